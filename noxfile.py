@@ -1,0 +1,48 @@
+"""torchgate: `nox -s SUITE... [-- OPTIONS]` runs PyTorch's tests against skiplists/."""
+
+import sys
+
+import nox
+
+from runner.sessions import add_sessions
+
+add_sessions()
+
+# The project's own sessions. They use the environment of `pip install -e ".[dev]"`.
+own = nox.session(venv_backend="none", default=False)
+
+
+def python(session: nox.Session, *arguments: str) -> None:
+    session.run(sys.executable, *arguments)
+
+
+@own
+def tests(session: nox.Session) -> None:
+    """torchgate's own tests. `-- tests/unit` runs only the quick ones."""
+    python(session, "-m", "pytest", "-n", "2", "--dist", "loadfile", *session.posargs)
+
+
+@own
+def lint(session: nox.Session) -> None:
+    """ruff on all code, and strict mypy on the source."""
+    python(session, "-m", "ruff", "check")
+    python(session, "-m", "ruff", "format", "--check")
+    python(session, "-m", "mypy")
+
+
+@own
+def compat(session: nox.Session) -> None:
+    """The end-to-end tests on other versions of PyTorch and pytest."""
+    python(session, "-m", "tests.compat", *session.posargs)
+
+
+@own
+def integration(session: nox.Session) -> None:
+    """The tests that need Chromium, Slurm, actionlint or a package build."""
+    python(session, "-m", "pytest", *(session.posargs or ["tests/integration"]))
+
+
+@own
+def bench(session: nox.Session) -> None:
+    """Measure torchgate against bare run_test.py, and at scale."""
+    python(session, "-m", "tests.bench", *session.posargs)

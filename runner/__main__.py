@@ -1,0 +1,5 @@
+"""`python -m runner` is the `torchgate` command."""
+
+from runner.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,156 @@
+"""`run` and `report`: the two commands that give a verdict."""
+
+import contextlib
+import os
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from runner.cli import Exit, inputs
+from runner.console import say
+from runner.errors import UserError
+from runner.execution.gate import Choices, gate_job, resolve_include
+from runner.execution.job import Job
+from runner.execution.run import describe, execute, rehearse
+from runner.files import shown, write_atomically
+from runner.plan import durations_in, parse_shard, read_plan
+from runner.pytorch.preflight import check_suite
+from runner.reports import github, terminal
+from runner.reports.advice import Advice
+from runner.reports.baseline import Baseline
+from runner.reports.completeness import check_merge, refuse_strangers
+from runner.reports.publish import publish
+from runner.reports.report import Report, assess
+from runner.results import folder as run_folder
+from runner.results.discovery import find_results, find_runs
+from runner.results.records import Run, Shard
+from runner.stop import Stop
+from runner.text import count
+from runner.verdict import Verdict
+
+
+def run(options: Namespace, stop: Stop) -> Exit:
+    stop.set_deadline(options.deadline)
+    shard = _shard(options)
+    names = list(dict.fromkeys(options.suites))
+    folders = [options.out / run_folder.name_for(name, shard) for name in names]
+    earlier = find_results(options.baseline)
+    if not (options.dry_run or options.resume):
+        for folder in folders:
+            run_folder.retire(folder)
+    jobs = _jobs(options, names, shard, earlier)
+    if options.dry_run:
+        for job, folder in zip(jobs, folders, strict=True):
+            show_rehearsal(job, folder)
+        return Exit.PASS
+    reports = []
+    with contextlib.ExitStack() as stack:
+        for folder in folders:
+            stack.enter_context(run_folder.claim(folder))
+        stack.enter_context(stop.catching_signals())
+        for job, folder in zip(jobs, folders, strict=True):
+            say(("\n" if reports else "") + opening(job))
+            executed = execute(job, inputs.settings(options), folder, stop)
+            reports.append(assess([executed.run], job.table, baseline=_baseline(earlier)))
+            _deliver(reports[-1], folder, inputs.advice(options), merged=False)
+    verdict = _worst(report.verdict for report in reports)
+    if len(reports) > 1:
+        each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
+        say(f"\n{verdict.name}: {each}{' (on the sample PyTorch)' if reports[0].is_sample else ''}")
+    return Exit[verdict.name]
+
+
+def report(options: Namespace, _: Stop) -> Exit:
+    out: Path = options.out
+    if run_folder.is_ours(out) and not run_folder.read_header(out).merged:
+        raise UserError(f"--out {out} is a run's own folder; choose another for the merged report")
+    with run_folder.claim(out):
+        try:
+            earlier = find_results(options.baseline)
+            runs = inputs.with_facts(options, find_runs(options.paths))
+        finally:
+            run_folder.void_verdict(out)
+        refuse_strangers(runs)
+        problems = list(check_merge(runs, read_plan(options.plan) if options.plan else None))
+        table, advice = inputs.table(options, runs), inputs.advice(options)
+        merged = assess(
+            runs, table, strict=options.strict, baseline=_baseline(earlier), problems=problems
+        )
+        if options.html:
+            from runner.reports.html import page
+
+            write_atomically(options.html, page(merged, advice))
+        run_folder.mark_unfinished(out, [], "the report was not finished", merged=True)
+        _deliver(merged, out, advice, merged=True)
+    return Exit[merged.verdict.name]
+
+
+def opening(job: Job) -> str:
+    info = describe(job)
+    return f"{info.title}: {count(len(job.pieces), 'file')}   {terminal.machine(info)}"
+
+
+def show_rehearsal(job: Job, folder: Path) -> None:
+    say(opening(job))
+    say(f"facts: {job.facts}")
+    for remark in job.expectations.remarks():
+        say(f"note: {remark}")
+    for piece in job.pieces:
+        winners = job.expectations.winners(piece.file)
+        part = f" (part {piece.part} of {piece.parts})" if piece.parts > 1 else ""
+        skipped = f" (skipped by {winners[0].place})" if job.expectations.skips(piece.file) else ""
+        say(f"  {piece.file}{part}{skipped}")
+    for call in rehearse(job, folder):
+        say(f"\n-k: {call.keyword or '(none)'}\n$ {call.shown}")
+    say(f"\nNothing was run. Results would go to {shown(folder)}.")
+
+
+def _shard(options: Namespace) -> Shard | None:
+    try:
+        return parse_shard(options.shard, os.environ) if options.shard else None
+    except ValueError as error:
+        raise UserError(f"--shard: {error}") from None
+
+
+def _jobs(
+    options: Namespace, names: list[str], shard: Shard | None, earlier: list[Run]
+) -> list[Job]:
+    """Every suite's job, after every check that can be made before anything runs."""
+    config = inputs.config(options)
+    suites = [config.suite(name) for name in names]
+    plan = read_plan(options.plan) if options.plan else None
+    target = inputs.target(options)
+    table = inputs.table(options, on_sample=target.sample)
+    companions = [config.suite(name) for name in options.alongside]
+    include = resolve_include(target.checkout, options.include, [*suites, *companions])
+    jobs = []
+    for suite in suites:
+        check_suite(target, suite, options.keyword)
+        last_time = run_folder.stored_infos(options.out / run_folder.name_for(suite.name, shard))
+        known = [*last_time, *(run.info for run in earlier if run.info.suite == suite.name)]
+        choices = Choices(
+            include=include,
+            full=options.full,
+            keyword=options.keyword.strip(),
+            shard=shard,
+            plan=plan,
+            retries=options.retries,
+            strict=options.strict,
+            durations=durations_in(known),
+        )
+        jobs.append(gate_job(target, suite, table, choices))
+    return jobs
+
+
+def _baseline(earlier: list[Run]) -> Baseline | None:
+    return Baseline(earlier) if earlier else None
+
+
+def _deliver(report: Report, folder: Path, advice: Advice, *, merged: bool) -> None:
+    publish(report, folder, advice, merged=merged)
+    github.announce(report, advice)
+    say(("" if merged else "\n") + terminal.summary(report, advice))
+
+
+def _worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=[Verdict.PASS, Verdict.INCOMPLETE, Verdict.FAIL].index)

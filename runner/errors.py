@@ -1,0 +1,22 @@
+"""Errors that the user can fix, kept apart from bugs."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Bad usage, table or set-up. The message gives the fact, the value and the remedy."""
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice that `word` is most likely a misspelling of."""
+    matches = difflib.get_close_matches(word[:200], list(choices), n=1, cutoff=cutoff)
+    return matches[0] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the likely one, or else all of them."""
+    choices = list(choices)
+    if match := closest(word.lower(), choices):
+        return f"did you mean '{match}'?"
+    return f"use one of: {', '.join(choices)}"

@@ -1,0 +1,1 @@
+"""Running tests: the plan, the rounds, the workers and their supervisor."""

@@ -1,0 +1,83 @@
+"""Checking from outside that a worker's devices still answer."""
+
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from runner.execution.job import Job
+from runner.stop import Stop
+from runner.processes import Child, Command, Finished
+
+MOST_SECONDS = 180
+
+_COMPUTE_ON_EACH = """\
+import sys, torch
+kind, needed = sys.argv[1], int(sys.argv[2])
+found = getattr(torch, kind).device_count()
+if found < needed:
+    sys.exit(f"{found} of {needed} {kind} devices are left")
+for index in range(found):
+    if (torch.ones(4, device=f"{kind}:{index}") + 1).sum().item() != 8:
+        sys.exit(f"{kind}:{index} computes a wrong sum")
+"""
+
+
+def health_command(job: Job, pinning: Mapping[str, str]) -> Command | None:
+    """The suite's own check, else a sum on each of the worker's devices. A CPU needs none."""
+    target, variables = job.target, {**job.suite.env, **pinning}
+    if job.suite.health_check:
+        return Command(job.suite.health_check, Path.cwd(), {**target.variables, **variables})
+    if not target.devices:
+        return None
+    needed = max(job.suite.devices, 1) if pinning else target.devices
+    return target.command(
+        ["-c", _COMPUTE_ON_EACH, str(target.machine.device), str(needed)], variables
+    )
+
+
+class Health:
+    """Runs one check at a time, beside the tests, so that none of them waits for it."""
+
+    def __init__(self, command: Command) -> None:
+        self._command = command
+        self._child: Child | None = None
+        self._wanted = False
+        self._started = 0.0
+        self.trusted_until = 0.0
+        self.failure = ""
+
+    def request(self) -> None:
+        self._wanted = True
+
+    def poll(self, seconds: float = 0) -> None:
+        if self._child:
+            status = self._child.wait(seconds)
+            if status is not None or time.time() - self._started > MOST_SECONDS:
+                self._output.seek(0)
+                self._conclude(Finished(status, self._output.read().decode(errors="replace")))
+        elif self._wanted:
+            self._wanted, self._started = False, time.time()
+            self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `cancel`)
+            self._child = Child(self._command, self._output)
+
+    def check_now(self, stop: Stop) -> None:
+        """A check of its own, waited for. After a stop request it concludes nothing."""
+        self.cancel()
+        self.failure, self._wanted = "", True
+        while (self._wanted or self._child) and not stop.reason:
+            self.poll(0.1)
+        self.cancel()
+
+    def cancel(self) -> None:
+        if self._child:
+            self._child.end()
+            self._output.close()
+        self._child = None
+
+    def _conclude(self, answer: Finished) -> None:
+        self.cancel()
+        if answer.status == 0:
+            self.trusted_until = self._started
+        else:
+            self.failure = answer.last_line

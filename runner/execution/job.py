@@ -1,0 +1,77 @@
+"""What to run, and within which limits. A gate, a probe and a repro differ only in their job."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from runner.plan import Piece
+from runner.facts import Facts
+from runner.plugin.orders import Scope
+from runner.pytorch.suites import Suite
+from runner.pytorch.target import Target
+from runner.results.records import Kind, Record, Selection, Shard
+from runner.table.model import Expectations, Table
+
+DEFAULT_TIMEOUT = 15 * 60
+_LEAST_FOR_IMPORT = 60
+_MOST_FOR_EXIT = 30
+
+
+def never(_: Record) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Kind
+    target: Target
+    suite: Suite
+    pieces: Sequence[Piece]
+    table: Table = field(default_factory=Table)
+    """Its skips are deselected."""
+    again: Callable[[Record], bool] = never
+    """Whether a result is to get one more attempt, in a new process."""
+    scope: Scope = field(default_factory=Scope)
+    selection: Selection = field(default_factory=Selection)
+    shard: Shard | None = None
+    strict: bool = False
+    overlay: Mapping[str, str] | None = None
+    """Source to use for modules of the installed torch, by module name."""
+
+    @property
+    def facts(self) -> Facts:
+        return self.target.facts.updated({"suite": self.suite.name})
+
+    @property
+    def expectations(self) -> Expectations:
+        return self.table.under(self.facts)
+
+    def flags_for(self, file: str) -> tuple[str, ...]:
+        phase = self.suite.phase_for(file)
+        flags = phase.flags if phase else ()
+        needs_xpu = self.target.machine.platform == "xpu" and "--xpu" not in flags
+        return (*flags, "--xpu") if needs_xpu else flags
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to run. None of this changes which tests get a result."""
+
+    jobs: int | None = None
+    timeout: float | None = None
+    resume: bool = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Seconds without progress after which the supervisor steps in."""
+
+    test: float
+    start: float
+    """For import and collection, and for a whole file that does not use pytest."""
+    exit: float
+
+    @classmethod
+    def of(cls, suite: Suite, settings: Settings) -> "Limits":
+        test = settings.timeout or suite.timeout or DEFAULT_TIMEOUT
+        start = suite.import_timeout or max(test, _LEAST_FOR_IMPORT)
+        return cls(test, start, min(max(test, 10), _MOST_FOR_EXIT))

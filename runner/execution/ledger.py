@@ -1,0 +1,200 @@
+"""What is known of every planned file and collected test, and so what is still to be run."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from runner.execution.job import Job
+from runner.execution.launch import Launch
+from runner.plan import Piece
+from runner.execution.visit import Key, Visit, read_visit
+from runner.plugin.orders import FileOrders
+from runner.results.outcomes import headline
+from runner.results.records import FAILURES, Attempt, FileInfo, Kind, Outcome, Record, Span
+
+
+@dataclass(frozen=True)
+class Task:
+    """One file's share of a launch."""
+
+    file: str
+    orders: FileOrders
+    seconds: float
+    has_serial_tests: bool
+
+
+@dataclass
+class _File:
+    piece: Piece
+    tests: dict[Key, list[Attempt]] = field(default_factory=dict)
+    own: list[Attempt] = field(default_factory=list)
+    culprits: set[Key] = field(default_factory=set)
+    leaders: set[Key] = field(default_factory=set)
+    serial: set[Key] = field(default_factory=set)
+    totals: dict[str, int] = field(default_factory=dict)
+    """The number of tests in all parts, for each variant that has been collected."""
+    has_ended_cleanly: bool = False
+    was_cut_short: bool = False
+    is_stalled: bool = False
+    rounds: int = 0
+    seconds: float = 0.0
+
+    @property
+    def may_have_more_variants(self) -> bool:
+        """run_test.py stops at the first backend whose process fails."""
+        return any(self.totals) and not self.has_ended_cleanly
+
+
+class Ledger:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._expectations = job.expectations
+        self._files = {piece.file: _File(piece) for piece in job.pieces}
+        self.spans: list[Span] = []
+        self.world_sizes: dict[str, str] = {}
+        self.sites: dict[Key, list[int]] = {}
+        self.notes: list[str] = []
+
+    def absorb(self, launch: Launch, *, from_earlier: bool = False) -> None:
+        """Take in a launch that has ended.
+
+        A file stalls when a whole visit gives nothing that was asked for. That bounds the rounds.
+        """
+        output, watch = launch.output, launch.watch
+        had_its_chance = not (from_earlier or watch.device_lost)
+        for name in watch.files:
+            file = self._files[name]
+            if name in output.sections:
+                visit = read_visit(launch, name)
+                has_advanced = self._absorb_visit(file, visit)
+                file.is_stalled = had_its_chance and not has_advanced and not watch.was_stopped
+            elif output.planned is not None and name not in output.planned:
+                file.own, file.is_stalled = [Attempt(Outcome.EXCLUDED)], True
+            elif not output.sections and watch.status is not None:
+                file.is_stalled = had_its_chance
+            if name in watch.times:
+                self.spans.append(Span(watch.worker, name, *watch.times[name]))
+                file.seconds += watch.times[name][1] - watch.times[name][0]
+
+    def _absorb_visit(self, file: _File, visit: Visit) -> bool:
+        asked_for = {*self._waiting(file), *self._suspects(file)}
+        retried_file = self._wants_file_again(file)
+        known = (len(file.totals), bool(file.tests))
+        self._absorb_collection(file, visit)
+        for key, attempts in visit.tests.items():
+            file.tests.setdefault(key, []).extend(attempts)
+        ran = {key for key, attempts in visit.tests.items() if attempts}
+        file.rounds += 1
+        file.leaders |= visit.leaders
+        file.was_cut_short = not visit.over
+        self.notes += filter(None, [visit.note])
+        has_advanced = known != (len(file.totals), bool(file.tests)) or bool(ran & asked_for)
+        if visit.own is not None:
+            has_failed = visit.own.outcome in FAILURES
+            file.has_ended_cleanly |= not has_failed
+            file.culprits |= visit.culprits
+            if has_failed or file.culprits <= ran:  # a clean end without them clears nothing
+                file.own.append(visit.own)
+                has_advanced |= retried_file or self._wants_file_again(file)
+        return has_advanced
+
+    def _absorb_collection(self, file: _File, visit: Visit) -> None:
+        for journal in visit.journals:
+            if (collected := journal.collected) and journal.opened:
+                variant = journal.variant
+                file.totals[variant] = max(file.totals.get(variant, 0), collected.total)
+                file.serial.update(Key(test, variant) for test in collected.serial)
+                self.sites.update({Key(test, variant): s for test, s in collected.sites.items()})
+                if variant and collected.tests:
+                    self.world_sizes[variant] = journal.opened.world_size
+
+    def next_task(self, name: str) -> Task | None:
+        """First whatever has not run yet; then another attempt for those that the job wants."""
+        file = self._files[name]
+        if file.is_stalled or self._expectations.skips(name):
+            return None
+        if self._job.kind is Kind.LISTING:
+            return None if file.rounds else self._task(file, [], only=True)
+        file_again, waiting = self._wants_file_again(file), self._waiting(file)
+        is_unknown = not file.totals and (file_again or not file.own)
+        if is_unknown or waiting or file.was_cut_short or file.may_have_more_variants:
+            return self._task(file, waiting, only=False)
+        suspects = self._suspects(file)
+        if file_again:
+            wanted = file.culprits.union(suspects)
+            suspects = [key for key in file.tests if key in wanted]
+        if suspects or file_again:
+            return self._task(file, self._reordered(file, suspects), only=True)
+        return None
+
+    def _waiting(self, file: _File) -> list[Key]:
+        skips = self._expectations.skips
+        return [key for key, tried in file.tests.items() if not tried and not skips(*key)]
+
+    def _suspects(self, file: _File) -> list[Key]:
+        again = self._job.again
+        return [
+            key for key, tried in file.tests.items() if tried and again(Record(*key, tuple(tried)))
+        ]
+
+    def _wants_file_again(self, file: _File) -> bool:
+        return bool(file.own) and self._job.again(Record(file.piece.file, "", tuple(file.own)))
+
+    def _reordered(self, file: _File, suspects: list[Key]) -> list[Key]:
+        """Put likely victims before likely causes, so that one test cannot condemn the rest.
+
+        Victims tend to share an error, and to follow another failure. Other ties change direction
+        with every round.
+        """
+        if self._job.kind is Kind.REPRO:
+            return suspects
+        causes = {key: headline(file.tests[key][-1].message) for key in suspects}
+        sharing = Counter(causes.values())
+        ordered = suspects[::-1] if file.rounds % 2 else suspects
+        return sorted(ordered, key=lambda key: (key in file.leaders, -sharing[causes[key]]))
+
+    def _task(self, file: _File, tests: list[Key], *, only: bool) -> Task:
+        piece = file.piece
+        settled = () if only else (key for key, tried in file.tests.items() if tried)
+        orders = FileOrders(
+            piece.part, piece.parts, _by_variant(settled), _by_variant(tests) if only else None
+        )
+        share = len(tests) / len(file.tests) if file.tests else 1
+        return Task(piece.file, orders, share * piece.seconds, not file.serial.isdisjoint(tests))
+
+    def records(self) -> Iterator[Record]:
+        """Exactly one record for each collected test and variant, and at least one for each file."""
+        for name, file in self._files.items():
+            for key, attempts in file.tests.items():
+                yield Record(*key, tuple(attempts))
+            if file.own or not file.tests:
+                yield Record(name, "", tuple(file.own))
+
+    def problems(self) -> Iterator[str]:
+        for name, file in self._files.items():
+            if file.may_have_more_variants and not file.was_cut_short:
+                yield f"{name} never got through all of its backends; see its log"
+
+    def file_infos(self) -> dict[str, FileInfo]:
+        return {
+            name: FileInfo(
+                self._job.flags_for(name),
+                file.piece.part,
+                file.piece.parts,
+                sum(file.totals.values()),
+                len(file.own) if file.tests and _all_passed(file.own) else 0,
+                round(file.seconds, 1),
+            )
+            for name, file in self._files.items()
+        }
+
+
+def _all_passed(attempts: Iterable[Attempt]) -> bool:
+    return all(attempt.outcome is Outcome.PASSED for attempt in attempts)
+
+
+def _by_variant(keys: Iterable[Key]) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for key in keys:
+        grouped.setdefault(key.variant, []).append(key.id)
+    return grouped

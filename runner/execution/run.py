@@ -1,0 +1,233 @@
+"""Carrying out a job: workers launch batches until the ledger has nothing left to ask for."""
+
+import itertools
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from runner.console import note
+from runner.errors import UserError
+from runner.execution.batches import Batch, Queue
+from runner.execution.health import Health, health_command
+from runner.execution.job import Job, Limits, Settings
+from runner.execution.launch import Launch, Watch
+from runner.execution.launcher import Call, install_plugin, prepare_call, write_call
+from runner.execution.ledger import Ledger
+from runner.execution.progress import Progress
+from runner.stop import Stop
+from runner.execution.supervisor import Supervisor
+from runner.execution.visit import Key
+from runner.execution.workers import Worker, hire
+from runner.files import shown
+from runner.pytorch import environment
+from runner.results import folder as run_folder
+from runner.results.outcomes import headline
+from runner.results.records import Kind, Run, RunInfo
+from runner.text import some
+
+_SAME_TO_RESUME = (
+    "kind",
+    "build",
+    "commit",
+    "sample",
+    "facts",
+    "environment",
+    "shard",
+    "selection",
+)
+
+
+@dataclass(frozen=True)
+class Executed:
+    run: Run
+    sites: dict[Key, list[int]]
+    """For `Scope.decorated`: the decorators that each test stood under."""
+
+
+def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
+    """Run a job in a folder that the caller has claimed. Stopped early, it returns what it has."""
+    folder = folder.absolute()
+    _require_healthy_devices(job, stop)
+    info, earlier = _begin(job, settings, folder)
+    with tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as scratch:
+        install_plugin(job, Path(scratch))
+        return _Crew(job, settings, info, folder, Path(scratch), stop, earlier).run()
+
+
+def rehearse(job: Job, folder: Path) -> Iterator[Call]:
+    """The calls that a run would start with, were there one worker."""
+    worker = hire(job, 1)[0]
+    queue = Queue(job, Ledger(job), [worker], Stop())
+    for number in itertools.count(1):
+        if (batch := queue.take(worker)) is None:
+            return
+        launch = Launch(folder.absolute(), number, Watch(batch.files, worker.number))
+        yield prepare_call(job, worker, batch, launch, Path(tempfile.gettempdir(), "torchgate"))
+        queue.settle(worker, None)
+
+
+def describe(job: Job) -> RunInfo:
+    target = job.target
+    return RunInfo(
+        id=uuid.uuid4().hex[:16],
+        kind=job.kind,
+        suite=job.suite.name,
+        facts=job.facts,
+        shard=job.shard,
+        selection=job.selection,
+        build=target.answers.build,
+        commit=target.checkout.commit,
+        sample=target.sample,
+        strict=job.strict,
+        environment=environment.recordable({**target.variables, **job.suite.env}),
+    )
+
+
+def _require_healthy_devices(job: Job, stop: Stop) -> None:
+    if command := health_command(job, {}):
+        health = Health(command)
+        health.check_now(stop)
+        if health.failure:
+            raise UserError(
+                f"the device check fails before the run ({health.failure}); repair the device, or "
+                "the suite's health_check"
+            )
+
+
+def _begin(job: Job, settings: Settings, folder: Path) -> tuple[RunInfo, list[Launch]]:
+    """The run's identity, and its earlier launches if it is being resumed."""
+    info, earlier = describe(job), []
+    stored = (
+        run_folder.read_header(folder).runs
+        if settings.resume and run_folder.is_ours(folder)
+        else []
+    )
+    unfinished = f"the run in {shown(folder)} did not finish; go on with --resume"
+    if stored:
+        for name in _SAME_TO_RESUME:
+            if getattr(stored[0], name) != getattr(info, name):
+                raise UserError(
+                    f"cannot resume {shown(folder)}: its {name} was {getattr(stored[0], name)} and is "
+                    f"now {getattr(info, name)}; restore that, or start anew without --resume"
+                )
+        info, earlier = msgspec.structs.replace(info, id=stored[0].id), Launch.stored(folder)
+    else:
+        if settings.resume:
+            note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
+        run_folder.mark_unfinished(folder, [], unfinished)  # half-cleared logs must not be resumed
+        run_folder.clear(folder)
+    run_folder.mark_unfinished(folder, [info], unfinished)
+    return info, earlier
+
+
+class _Crew:
+    def __init__(
+        self,
+        job: Job,
+        settings: Settings,
+        info: RunInfo,
+        folder: Path,
+        scratch: Path,
+        stop: Stop,
+        earlier: list[Launch],
+    ) -> None:
+        self._job, self._info, self._folder, self._scratch = job, info, folder, scratch
+        self._stop, self._limits = stop, Limits.of(job.suite, settings)
+        self._ledger = Ledger(job)
+        for launch in earlier:
+            self._ledger.absorb(launch, from_earlier=True)
+        self._earlier_seconds = _busy_seconds(earlier)
+        self._numbers = itertools.count(_next_number(folder))
+        self._workers = hire(job, settings.jobs)
+        self._queue = Queue(job, self._ledger, self._workers, stop)
+        self._progress = Progress(info.title, len(self._queue.files))
+        self._problems: list[str] = []
+
+    def run(self) -> Executed:
+        started = time.monotonic()
+        with ThreadPoolExecutor(len(self._workers)) as pool:
+            futures = [pool.submit(self._work, worker) for worker in self._workers]
+            while wait(futures, timeout=0.2).not_done:  # short waits let signal handlers run
+                pass
+        self._progress.close()
+        for future in futures:
+            future.result()
+        if self._stop.signalled or (self._stop.reason and self._queue.files):
+            self._problems.append(f"{self._stop.reason}; go on with --resume")
+        ledger = self._ledger
+        info = msgspec.structs.replace(
+            self._info,
+            world_sizes=ledger.world_sizes,
+            files=ledger.file_infos(),
+            spans=tuple(ledger.spans),
+            seconds=round(self._earlier_seconds + time.monotonic() - started, 1),
+            problems=(*dict.fromkeys(self._problems), *ledger.problems()),
+            notes=tuple(ledger.notes),
+        )
+        return Executed(Run(info, list(ledger.records()), self._folder), ledger.sites)
+
+    def _work(self, worker: Worker) -> None:
+        try:
+            while batch := self._queue.take(worker):
+                launch = self._launch(worker, batch)
+                self._queue.settle(worker, launch)
+                if launch.watch.device_lost:
+                    return
+        except BaseException:
+            self._stop.request("stopped by an error")
+            raise
+
+    def _launch(self, worker: Worker, batch: Batch) -> Launch:
+        launch = Launch(self._folder, next(self._numbers), Watch(batch.files, worker.number))
+        call = prepare_call(self._job, worker, batch, launch, self._scratch)
+        write_call(call, launch)
+        check = health_command(self._job, worker.pinning)
+        health = Health(check) if check else None
+        Supervisor(launch, self._limits, self._stop, health, self._observe).run(call.command)
+        if health and launch.watch.device_lost:
+            self._problems.append(
+                f"worker {worker.number} lost its device ({health.failure}); repair it, then --resume"
+            )
+        if not launch.output.sections and launch.output.planned != [] and not self._stop.reason:
+            self._explain_false_start(launch)
+        return launch
+
+    def _observe(self, launch: Launch) -> None:
+        planned = launch.output.planned
+        if planned is not None and self._job.kind is Kind.GATE:
+            named = self._job.selection.include
+            if dropped := [f for f in launch.watch.files if f in named and f not in planned]:
+                raise UserError(
+                    f"run_test.py excludes {some(dropped)} on this machine by its own lists; take "
+                    "that out of --include, or give the suite the flag it needs (--xpu, --onnx, --mps)"
+                )
+        self._progress.observe(launch)
+
+    def _explain_false_start(self, launch: Launch) -> None:
+        words, offset = launch.output.last_words(0, launch.output.size)
+        cause = headline(words) if words.startswith("Traceback") else words.rpartition("\n")[2]
+        place = shown(self._folder / launch.pointer(offset))
+        message = f"run_test.py started no file ({cause[:300]}); see {place}"
+        if launch.number == 1:
+            raise UserError(message)
+        self._problems.append(message)
+
+
+def _next_number(folder: Path) -> int:
+    names = (path.stem for path in (folder / run_folder.LOGS).glob("[0-9][0-9][0-9]*"))
+    return max((int(name) for name in names if name.isdigit()), default=0) + 1
+
+
+def _busy_seconds(launches: list[Launch]) -> float:
+    """How long the busiest worker of an interrupted run had worked."""
+    by_worker: dict[int, float] = {}
+    for watch in (launch.watch for launch in launches):
+        spent = sum(end - start for start, end in watch.times.values())
+        by_worker[watch.worker] = by_worker.get(watch.worker, 0) + spent
+    return max(by_worker.values(), default=0)

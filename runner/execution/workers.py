@@ -1,0 +1,60 @@
+"""Workers: how many there are, and the device and threads that each one gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import psutil
+
+from runner import system
+from runner.execution.job import Job
+from runner.pytorch import environment
+from runner.pytorch.names import is_distributed
+
+_THREADS = "OMP_NUM_THREADS"
+_MEMORY_FOR_EACH = 4 * 2**30
+_MOST_ON_A_CPU = 16
+
+
+@dataclass(frozen=True)
+class Worker:
+    number: int
+    place: int
+    """Workers with the same place share a device, or the CPU."""
+    shares_place: bool
+    pinning: Mapping[str, str]
+    threads: Mapping[str, str]
+
+    def variables(self, *, alone: bool) -> dict[str, str]:
+        """Alone on the CPU, a worker has all of its threads."""
+        return {**self.pinning, **({} if alone and not self.pinning else self.threads)}
+
+
+def hire(job: Job, jobs: int | None) -> list[Worker]:
+    target = job.target
+    variables = {**target.variables, **job.suite.env}
+    files = job.selection.include or job.suite.files_in(target.checkout.files)
+    if any(map(is_distributed, [*files, *(piece.file for piece in job.pieces)])):
+        return [Worker(1, 0, False, {}, {})]
+    each = max(job.suite.devices, 1)
+    places = target.devices // each if environment.can_pin(target.machine.platform) else 1
+    places = max(places, 1)
+    number = jobs or (places if target.devices else _cpu_workers())
+    number = max(1, min(number, len(job.pieces)))
+    cores = system.usable_cores()
+    threads = (
+        {} if _THREADS in variables or number == 1 else {_THREADS: str(max(1, cores // number))}
+    )
+    workers = []
+    for index in range(number):
+        place = index % places
+        chosen = range(place * each, (place + 1) * each)
+        can_hide = target.devices > each and environment.can_pin(target.machine.platform)
+        pinning = environment.pin(target.machine, chosen, variables) if can_hide else {}
+        sharing = len(range(place, number, places)) > 1
+        workers.append(Worker(index + 1, place, sharing, pinning, threads))
+    return workers
+
+
+def _cpu_workers() -> int:
+    by_memory = int(psutil.virtual_memory().available // _MEMORY_FOR_EACH)
+    return min(system.usable_cores(), by_memory, _MOST_ON_A_CPU)

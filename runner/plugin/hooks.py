@@ -1,0 +1,137 @@
+"""The pytest plugin: choose the tests, run through failures, and keep the journal."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from . import hazards
+from .journal import Journal, part, part_of_report
+from .orders import OPTION, Orders
+from .selection import Selection, raw_id
+from .undecorate import sites_of
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(OPTION, help="the file in which torchgate says what to run")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    # This early, a broken conftest or a bad flag leaves a journal that never ends.
+    path = Path(early_config.known_args_namespace.torchgate_orders)
+    early_config.pluginmanager.register(Gate(Orders.read(path), path.parent), "torchgate")
+
+
+class Gate:
+    def __init__(self, orders: Orders, folder: Path) -> None:
+        self._orders = orders
+        self._file = Path(sys.argv[0]).as_posix()
+        self._variant = os.environ.get("TEST_REPORT_SOURCE_OVERRIDE", "")
+        self._ids: dict[pytest.Item, str] = {}
+        self._parts: list[dict[str, str]] = []
+        self._idle = self._gave_up = False
+        if self._variant and orders.scope.world_size:
+            os.environ["WORLD_SIZE"] = orders.scope.world_size
+        self._journal = Journal(folder, orders.log)
+        self._journal.write(
+            "open",
+            pid=os.getpid(),
+            file=self._file,
+            variant=self._variant,
+            world_size=os.environ.get("WORLD_SIZE", ""),
+            offset=self._journal.log_size(),
+        )
+        hazards.listen_for_abort()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        # run_test.py passes `-x --reruns=2` after our arguments, so they cannot be overridden there.
+        config.option.maxfail = 0
+        config.option.reruns = None
+        config.option.continue_on_collection_errors = True
+        # With a test-times.json in the checkout it cuts long files into pieces. The first gets all.
+        self._idle = getattr(config.option, "shard_id", 1) > 1
+        config.option.shard_id = config.option.num_shards = 1
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, Any, None]:
+        selection = Selection(self._orders, self._file, self._variant, items)
+        selection.tag()
+        if (yield).excinfo:
+            return
+        choice, self._ids = selection.choose(items), selection.ids
+        if _is_single_test(config):
+            # The `--subprocess` parent chose it, with the whole file in view.
+            choice.now[:] = choice.tests[:] = self._ids
+        items[:] = [] if self._idle else choice.now
+        decorated = choice.tests if self._orders.scope.decorated else []
+        self._journal.write(
+            "collected",
+            tests=[self._ids[item] for item in choice.tests],
+            serial=[self._ids[item] for item in choice.serial],
+            sites={self._ids[item]: sites_of(item) for item in decorated},
+            total=choice.total,
+            chosen=len(items),
+            parent=config.option.collectonly,
+            xml=getattr(config.option, "xmlpath_reruns", None) or "",
+        )
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._journal.write("error", part=part_of_report(report))
+
+    def pytest_internalerror(self, excrepr: object) -> None:
+        self._journal.write(
+            "error", part=part("error", "pytest had an internal error", str(excrepr))
+        )
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self._parts = []
+        self._journal.write("start", test=self._ids[item])
+        if (yield).excinfo:
+            return
+        failed = any(part["kind"] not in ("skipped", "xfail") for part in self._parts)
+        self._journal.write(
+            "finish",
+            raw=raw_id(self._file, item),
+            parts=self._parts,
+            offset=self._journal.log_size() if failed else 0,
+        )
+        if self._parts and (
+            hazards.class_gave_up(item) or hazards.device_is_broken(self._orders.device)
+        ):
+            self._gave_up = True
+            item.session.shouldstop = "torchgate runs the other tests in a new process"
+            self._journal.write("give_up")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> None:
+        hazards.watch_ranks(item, lambda message: self._parts.append(part("failure", message)))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not report.passed:
+            self._parts.append(part_of_report(report))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        # An ordinary failure must not make run_test.py drop the remaining tests or backends.
+        if session.exitstatus == pytest.ExitCode.TESTS_FAILED or self._gave_up:
+            session.exitstatus = pytest.ExitCode.OK
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        self._journal.write("end")
+
+
+def _is_single_test(config: pytest.Config) -> bool:
+    return any("::" in argument for argument in config.args)

@@ -1,0 +1,55 @@
+"""Writing the journal: a line for each step of a test process, so that a crash loses nothing.
+
+`runner.results.journal` reads it, and defines the events.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+MAX_MESSAGE_CHARACTERS = 32_000_000
+
+
+class Journal:
+    def __init__(self, folder: Path, log: str) -> None:
+        self._pid = os.getpid()
+        self._log = Path(log)
+        self._stream = (folder / f"{time.time_ns()}-{self._pid}.jsonl").open("ab")
+        # Tests replace these with mocks, at times for longer than they mean to.
+        self._dumps, self._time, self._getpid = json.dumps, time.time, os.getpid
+
+    def write(self, event: str, **fields: Any) -> None:
+        if self._getpid() == self._pid:  # and not a fork of it that ran on into pytest
+            line = self._dumps({"event": event, "time": self._time(), **fields})
+            self._stream.write(line.encode() + b"\n")
+            self._stream.flush()
+
+    def log_size(self) -> int:
+        return self._log.stat().st_size
+
+
+def part_of_report(report: pytest.TestReport | pytest.CollectReport) -> dict[str, str]:
+    """A report that did not pass, in the terms in which JUnit holds it."""
+    if report.skipped and hasattr(report, "wasxfail"):
+        return part("xfail", report.wasxfail)
+    if report.skipped:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+        return part("skipped", reason.removeprefix("Skipped: "))
+    trace = str(report.longrepr)
+    crash = getattr(report.longrepr, "reprcrash", None)
+    kind = "failure" if report.when == "call" else "error"
+    return part(kind, crash.message if crash else trace, trace)
+
+
+def part(kind: str, message: str, trace: str = "") -> dict[str, str]:
+    return {"kind": kind, "message": _storable(message), "trace": _storable(trace)}
+
+
+def _storable(text: str) -> str:
+    return text[:MAX_MESSAGE_CHARACTERS].encode(errors="backslashreplace").decode()

@@ -1,0 +1,79 @@
+"""What torchgate tells the test processes of one `run_test.py` call."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+OPTION = "--torchgate-orders"
+OTHER_BACKEND = "?"
+
+
+class Listed(NamedTuple):
+    """One selector of the table."""
+
+    selector: str
+    expect: str
+    term: str
+    """What stands for it in `-k`, if it is a skip."""
+    backends: list[str] | None
+    """The backends under which it applies, or None for all."""
+
+
+@dataclass(frozen=True)
+class FileOrders:
+    """Which of a file's tests to run now. Both mappings are from variant to test ids."""
+
+    part: int = 1
+    parts: int = 1
+    settled: dict[str, list[str]] = field(default_factory=dict)
+    only: dict[str, list[str]] | None = None
+    """If given: just these, in this order."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which tests a run is about at all. The others get no result."""
+
+    keyword: str = ""
+    selectors: list[str] | None = None
+    variant: str | None = None
+    world_size: str | None = None
+    decorated: bool = False
+    """Only tests that carry a mark from `undecorate`."""
+
+
+@dataclass(frozen=True)
+class Orders:
+    files: dict[str, FileOrders]
+    scope: Scope = field(default_factory=Scope)
+    table: list[Listed] = field(default_factory=list)
+    named_backends: list[str] = field(default_factory=list)
+    device: str = "cpu"
+    shared: bool = False
+    """Whether other work runs alongside, so that tests marked `serial` must wait."""
+    log: str = ""
+
+    @classmethod
+    def read(cls, path: Path) -> Orders:
+        data = json.loads(path.read_bytes())
+        data["files"] = {name: FileOrders(**value) for name, value in data["files"].items()}
+        data["scope"] = Scope(**data["scope"])
+        data["table"] = [Listed(*row) for row in data["table"]]
+        return cls(**data)
+
+
+def part_of(name: str, parts: int) -> int:
+    """Which of `parts` parts, counted from 1, a name falls in. The same on every machine."""
+    digest = hashlib.sha256(name.encode(errors="replace")).digest()
+    return int.from_bytes(digest[:8], "big") % parts + 1
+
+
+def backend_of(variant: str) -> str:
+    """`gloo` for `dist-gloo-init-file`; empty for a test with no variant."""
+    match = re.match(r"dist-([^-]+)", variant)
+    return match[1] if match else ""

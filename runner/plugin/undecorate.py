@@ -1,0 +1,75 @@
+"""Running tests as if their skip decorators were absent.
+
+`probe --decorators` runs a copy of the sources in which `mark` stands in each decorator's place.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import TypeVar
+
+T = TypeVar("T")
+
+OVERLAY = "overlay"
+_PREFIX = "_torchgate_site_"
+
+
+def mark(*sites: int) -> Callable[[T], T]:
+    """Note on a test or class which decorators it had. `functools.wraps` hands that on."""
+
+    def decorate(target: T) -> T:
+        for site in sites:
+            with contextlib.suppress(AttributeError):
+                setattr(target, f"{_PREFIX}{site}", True)
+        return target
+
+    return decorate
+
+
+def sites_of(item: object) -> list[int]:
+    """The decorators under which a collected test stood."""
+    owners = (getattr(item, "function", None), *getattr(getattr(item, "cls", None), "__mro__", ()))
+    names = {name for owner in owners for name in getattr(owner, "__dict__", ())}
+    return sorted(int(name[len(_PREFIX) :]) for name in names if name.startswith(_PREFIX))
+
+
+def install(folder: Path) -> None:
+    """Take modules of the installed torch from `folder/overlay`. Called by `sitecustomize`."""
+    sys.meta_path.insert(0, _Overlay(folder / OVERLAY))
+    others = [entry for entry in sys.path if Path(entry) != folder]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+    if spec and spec.loader:  # the one that ours hides
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+class _Overlay(importlib.abc.MetaPathFinder):
+    def __init__(self, folder: Path) -> None:
+        self._sources = {path.stem: path for path in folder.glob("*.py")}
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if name not in self._sources:
+            return None
+        spec = importlib.machinery.PathFinder.find_spec(name, path)
+        if spec and spec.origin:
+            spec.loader = _Loader(name, spec.origin, self._sources[name])
+        return spec
+
+
+class _Loader(importlib.machinery.SourceFileLoader):
+    """Other source under the module's own path, with no bytecode read or written."""
+
+    def __init__(self, name: str, path: str, source: Path) -> None:
+        super().__init__(name, path)
+        self._source = source
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self._source.read_bytes(), self.path, "exec", dont_inherit=True)

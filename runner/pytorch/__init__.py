@@ -1,0 +1,1 @@
+"""All that knows PyTorch: its checkout, devices, suites, command line and output."""

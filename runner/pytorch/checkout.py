@@ -1,0 +1,123 @@
+"""A PyTorch source tree, read without importing torch."""
+
+import ast
+import functools
+import os
+import re
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.errors import UserError
+from runner.processes import Command, capture
+from runner.pytorch.names import file_name, runner_name
+
+# It must fail, and does only with CI set. Without, run_test.py reports it as a failed file.
+_SANITY_CHECK = "test_ci_sanity_check_fail"
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+
+    @classmethod
+    def at(cls, path: Path) -> "Checkout":
+        root = path.expanduser().resolve()
+        if (root / "run_test.py").is_file() and root.name == "test":
+            root = root.parent
+        for needed in ("test/run_test.py", "tools/testing/discover_tests.py"):
+            if not (root / needed).is_file():
+                raise UserError(f"{path} has no {needed}; give --pytorch a whole PyTorch checkout")
+        return cls(root)
+
+    @property
+    def tests(self) -> Path:
+        return self.root / "test"
+
+    @property
+    def script(self) -> Path:
+        return self.tests / "run_test.py"
+
+    def source(self, name: str) -> str:
+        """The text of a file under the root, or nothing if it is absent."""
+        path = self.root / name
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+    @property
+    def version(self) -> str:
+        return self.source("version.txt").strip()
+
+    @functools.cached_property
+    def commit(self) -> str:
+        if not (self.root / ".git").exists():
+            return ""
+        answer = capture(Command(["git", "rev-parse", "HEAD"], self.root, os.environ), 30)
+        return answer.last_line if answer.status == 0 else ""
+
+    @functools.cached_property
+    def files(self) -> list[str]:
+        """Every Python test file, by the checkout's own discovery."""
+        script = self.root / "tools" / "testing" / "discover_tests.py"
+        answer = capture(Command([sys.executable, str(script)], self.tests, os.environ), 120)
+        try:
+            names = set(ast.literal_eval(answer.last_line))
+        except (SyntaxError, ValueError):
+            message = f"{script} did not list the tests ({answer.last_line}); repair the checkout"
+            raise UserError(message) from None
+        return sorted(file_name(n) for n in names - {_SANITY_CHECK} if not n.startswith("cpp/"))
+
+    @functools.cached_property
+    def flags(self) -> set[str]:
+        """The options that this run_test.py defines. It would hand any other on to pytest."""
+        calls = [
+            node
+            for node in ast.walk(self._syntax)
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "add_argument"
+        ]
+        return {text for call in calls for argument in call.args for text in _strings(argument)}
+
+    def is_serial(self, file: str) -> bool:
+        """Whether upstream runs the file with nothing beside it."""
+        return "distributed" in file or runner_name(file) in self._serial_names
+
+    def size(self, file: str) -> int:
+        path = self.tests / file
+        return path.stat().st_size if path.is_file() else 0
+
+    def require_writable(self) -> None:
+        try:
+            (self.tests / "test-reports").mkdir(exist_ok=True)
+            tempfile.TemporaryFile(dir=self.tests).close()
+        except OSError as error:
+            raise UserError(
+                f"run_test.py writes into {self.tests}, which is read-only ({error.strerror}); "
+                "copy the checkout to a writable place and give that to --pytorch"
+            ) from None
+
+    @functools.cached_property
+    def _syntax(self) -> ast.Module:
+        try:
+            return ast.parse(self.source("test/run_test.py"))
+        except SyntaxError as error:
+            message = f"{self.script}:{error.lineno}: {error.msg}; repair it, or use a newer Python"
+            raise UserError(message) from None
+
+    @functools.cached_property
+    def _serial_names(self) -> set[str]:
+        """The names in every list that run_test.py's `must_serial` looks into."""
+        lists: set[str] = set()
+        values: dict[str, list[str]] = {}
+        for node in self._syntax.body:
+            if isinstance(node, ast.FunctionDef) and node.name == "must_serial":
+                lists = set(re.findall(r"\bfile in (\w+)", ast.unparse(node)))
+            elif isinstance(node, ast.Assign):
+                values[ast.unparse(node.targets[0])] = _strings(node.value)
+            elif isinstance(node, ast.AnnAssign | ast.AugAssign) and node.value:
+                values.setdefault(ast.unparse(node.target), []).extend(_strings(node.value))
+        return {text for name in lists for text in values.get(name, ())}
+
+
+def _strings(node: ast.AST) -> list[str]:
+    constants = (child.value for child in ast.walk(node) if isinstance(child, ast.Constant))
+    return [value for value in constants if isinstance(value, str)]

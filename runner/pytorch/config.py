@@ -1,0 +1,138 @@
+"""`suites.yaml`, which changes the built-in suites and adds others."""
+
+import dataclasses
+import re
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from runner.document import Document, Node, Problem
+from runner.errors import UserError, suggest
+from runner.facts import parse_word
+from runner.files import read_text, shown
+from runner.pytorch.command import OWN_FLAGS
+from runner.pytorch.environment import NEVER_SET
+from runner.pytorch.names import file_name
+from runner.pytorch.suites import BUILT_IN, Phase, Suite
+from runner.text import parse_duration, parse_whole_number
+
+VERSION = 1
+_RESERVED_NAMES = ("check", "probe", "logs", "junit")
+_SINGLE_VALUES: dict[str, Callable[[str], object]] = {
+    "description": str,
+    "timeout": parse_duration,
+    "import_timeout": parse_duration,
+    "shards": parse_whole_number,
+    "runner": str,
+    "platform": lambda text: parse_word("platform", text),
+    "devices": parse_whole_number,
+}
+SUITE_KEYS = ("files", "exclude", "flags", "pytest_flags", "env", "health_check", *_SINGLE_VALUES)
+
+
+@dataclass(frozen=True)
+class Config:
+    suites: Mapping[str, Suite] = field(default_factory=lambda: {s.name: s for s in BUILT_IN})
+    decorators: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Further skip decorators, by platform."""
+
+    def suite(self, name: str) -> Suite:
+        if name not in self.suites:
+            raise UserError(f"unknown suite '{name}'; {suggest(name, self.suites)}")
+        return self.suites[name]
+
+
+def load_config(folder: Path) -> Config:
+    config, problems = read_config(folder)
+    if problems:
+        raise UserError("\n".join(map(str, problems)))
+    return config
+
+
+def read_config(folder: Path) -> tuple[Config, list[Problem]]:
+    paths = [path for path in (folder / "suites.yaml", folder / "suites.yml") if path.is_file()]
+    if not paths:
+        return Config(), []
+    document = Document(shown(paths[0]), read_text(paths[0]).text)
+    if len(paths) > 1:
+        document.complain(1, "suites.yml stands beside this file; merge the two")
+    top = document.top(("defaults", "suites", "decorators"), VERSION)
+    sections = {key: document.mapping(top[key], key, None) for key in top.keys() - {"version"}}
+    suites = dict(Config().suites)
+    for name, node in sections.get("suites", {}).items():
+        if name not in suites:
+            suites[name] = _new_suite(document, name, node)
+    for name, suite in suites.items():
+        for node in filter(None, (top.get("defaults"), sections.get("suites", {}).get(name))):
+            suites[name] = suite = _changed(document, suite, node)
+    decorators = {
+        platform.lower(): document.each(node, "a decorator", str)
+        for platform, node in sections.get("decorators", {}).items()
+    }
+    return Config(suites, decorators), sorted(set(document.problems))
+
+
+def _new_suite(document: Document, name: str, node: Node) -> Suite:
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name) or name in _RESERVED_NAMES:
+        message = f"a suite cannot be named '{name}'; use another, of a-z, 0-9, _ and -"
+        document.complain(node.key_line, message)
+    if isinstance(node.value, dict) and "files" not in node.value:
+        hint = suggest(name, Config().suites)
+        document.complain(node.key_line, f"the new suite '{name}' needs 'files'; or {hint}")
+    return Suite(name, "Defined in suites.yaml.", (Phase(()),))
+
+
+def _changed(document: Document, suite: Suite, node: Node) -> Suite:
+    fields = document.mapping(node, "a suite", SUITE_KEYS)
+    changes: dict[str, Any] = {
+        key: value
+        for key, parse in _SINGLE_VALUES.items()
+        if key in fields and (value := document.parsed(fields[key], key, parse)) is not None
+    }
+
+    def listed(key: str, parse: Callable[[str], Any]) -> tuple[Any, ...]:
+        return document.each(fields[key], key, parse) if key in fields else ()
+
+    phases = suite.phases
+    if "files" in fields:
+        first = phases[0] if len(phases) == 1 else Phase(())
+        phases = (Phase(listed("files", file_name), first.exclude, first.flags),)
+        changes["sample_files"] = ()
+    exclude, flags = listed("exclude", file_name), sum(listed("flags", _parse_flags), ())
+    changes["phases"] = tuple(
+        dataclasses.replace(phase, exclude=phase.exclude + exclude, flags=phase.flags + flags)
+        for phase in phases
+    )
+    changes["pytest_flags"] = sum(listed("pytest_flags", _parse_flags), suite.pytest_flags)
+    if "env" in fields:
+        changes["env"] = {**suite.env, **_variables(document, fields["env"])}
+    if command := listed("health_check", str):
+        is_list = isinstance(fields["health_check"].value, list)
+        changes["health_check"] = command if is_list else sum(listed("health_check", _words), ())
+    return dataclasses.replace(suite, **changes)
+
+
+def _words(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError:
+        raise ValueError(f"'{text}' has an open quote; close it") from None
+
+
+def _parse_flags(text: str) -> tuple[str, ...]:
+    words = _words(text) if text.startswith("-") else (text,)
+    for word in words:
+        if word.partition("=")[0] in OWN_FLAGS:
+            raise ValueError(f"torchgate does the job of {word} itself; delete it")
+    return words
+
+
+def _variables(document: Document, node: Node) -> dict[str, str]:
+    variables = {}
+    for name, value in document.mapping(node, "env", None).items():
+        if name in NEVER_SET or not re.fullmatch(r"\w+", name):
+            document.complain(value.key_line, f"a suite cannot set {name}; delete it")
+        variables[name] = "" if value.value == "" else document.text(value, name)
+    return variables

@@ -1,0 +1,73 @@
+"""Asks the target interpreter about its torch, and prints the answers as one line of JSON.
+
+It is run from its source, by that interpreter: standard library only, Python 3.9.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.metadata
+import importlib.util
+import json
+import platform
+import sys
+from typing import Any
+
+PREFIX = "torchgate answers: "
+PACKAGES = (
+    "pytest",
+    "pytest-rerunfailures",
+    "pytest-flakefinder",
+    "pytest-xdist",
+    "expecttest",
+    "numpy",
+)
+
+
+def answers() -> dict[str, Any]:
+    torch = importlib.import_module("torch")
+    private = getattr(torch._C, "_get_privateuse1_backend_name", lambda: "")()
+    kinds = [kind for kind in ("cuda", "xpu", "hpu", private, "mps") if hasattr(torch, kind)]
+    return {
+        "torch": str(torch.__version__),
+        "revision": getattr(torch.version, "git_version", None) or "",
+        "built_for": {
+            name: str(version)
+            for name in ("cuda", "hip", "rocm", "xpu")
+            if (version := getattr(torch.version, name, None))
+        },
+        "devices": {kind: devices(kind, getattr(torch, kind)) for kind in kinds},
+        "python": platform.python_version(),
+        "prefix": sys.prefix,
+        "system": sys.platform,
+        "processor": platform.machine(),
+        "packages": {name: version for name in PACKAGES if (version := installed(name))},
+        "pkg_resources": importlib.util.find_spec("pkg_resources") is not None,
+    }
+
+
+def devices(kind: str, module: Any) -> dict[str, Any]:
+    try:
+        if not module.is_available():
+            return {"count": 0}
+        found = {"count": module.device_count()}
+        if hasattr(module, "get_device_name"):
+            found["name"] = str(module.get_device_name(0))
+        if kind == "cuda":
+            properties = module.get_device_properties(0)
+            found["gfx"] = getattr(properties, "gcnArchName", "")
+            found["capability"] = f"{properties.major}{properties.minor}"
+    except Exception as error:
+        return {"count": 0, "error": f"{type(error).__name__}: {error}"}
+    return found
+
+
+def installed(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+if __name__ == "__main__":
+    print(f"\n{PREFIX}{json.dumps(answers())}")

@@ -1,0 +1,133 @@
+"""Suites: which files run with which flags. The built-in ones follow upstream's CI."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from runner.plugin.selectors import glob
+
+
+@dataclass(frozen=True)
+class Phase:
+    files: tuple[str, ...]
+    exclude: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    on_request: tuple[str, ...] = ()
+    """Further files that `--include` may name."""
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    description: str
+    phases: tuple[Phase, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    pytest_flags: tuple[str, ...] = ()
+    timeout: float | None = None
+    import_timeout: float | None = None
+    shards: int = 1
+    runner: str = "ubuntu-latest"
+    platform: str = ""
+    devices: int = 0
+    health_check: tuple[str, ...] = ()
+    sample_files: tuple[str, ...] = ()
+    """A few minutes' worth of files, for the sample to run in place of all."""
+
+    def files_in(self, available: Iterable[str]) -> list[str]:
+        return [file for file in available if any(_holds(phase, file) for phase in self.phases)]
+
+    def excludes(self, file: str) -> bool:
+        return all(_any(phase.exclude, file) for phase in self.phases)
+
+    def phase_for(self, file: str) -> Phase | None:
+        """The phase that runs a file, always or on request. None if it has no place here."""
+        regular = (phase for phase in self.phases if _holds(phase, file))
+        on_request = (phase for phase in reversed(self.phases) if _any(phase.on_request, file))
+        return next(regular, None) or next(on_request, None)
+
+
+def _holds(phase: Phase, file: str) -> bool:
+    return _any(phase.files, file) and not _any(phase.exclude, file)
+
+
+def _any(patterns: Iterable[str], file: str) -> bool:
+    return any(glob(pattern, file) for pattern in patterns)
+
+
+_NOT_DEFAULT = ("distributed/*", "test_quantization*")
+_DEFAULT = Phase(("*",), _NOT_DEFAULT, on_request=("test_quantization*",))
+_QUICK = ("test_comparison_utils.py", "test_numpy_interop.py", "test_type_info.py")
+
+BUILT_IN = (
+    Suite(
+        "smoke",
+        "A few quick files, to see that everything is in place.",
+        (Phase(_QUICK, on_request=("*",)),),
+        sample_files=(*_QUICK, "test_weak.py"),
+    ),
+    Suite(
+        "default",
+        "Everything but the distributed and quantization tests.",
+        (_DEFAULT,),
+        shards=6,
+        sample_files=(*_QUICK, "test_complex.py", "test_itt.py", "test_view_ops.py"),
+    ),
+    Suite(
+        "distributed",
+        "The tests under distributed/, with all devices.",
+        (Phase(("distributed/*",)),),
+        shards=3,
+        sample_files=(
+            "distributed/test_c10d_pypg.py",
+            "distributed/test_control_collectives.py",
+            "distributed/test_fake_pg.py",
+            "distributed/test_multi_threaded_pg.py",
+            "distributed/test_serialization.py",
+        ),
+    ),
+    Suite(
+        "inductor",
+        "Core tests compiled by Inductor, then Inductor's own tests.",
+        (
+            Phase(
+                ("test_modules.py", "test_ops.py", "test_ops_gradients.py", "test_torch.py"),
+                flags=("--inductor",),
+                on_request=("*",),
+            ),
+            Phase(
+                (
+                    "inductor/test_aot_inductor.py",
+                    "inductor/test_cpu_select_algorithm.py",
+                    "inductor/test_torchinductor.py",
+                    "inductor/test_torchinductor_opinfo.py",
+                ),
+                on_request=("inductor/*",),
+            ),
+        ),
+        shards=2,
+        sample_files=(
+            "test_comparison_utils.py",
+            "inductor/test_indexing.py",
+            "inductor/test_ordered_set.py",
+            "inductor/test_utils.py",
+        ),
+    ),
+    Suite(
+        "dynamo",
+        "The default tests, traced by Dynamo.",
+        (
+            Phase(
+                ("*",),
+                (*_NOT_DEFAULT, "inductor/*", "export/*", "functorch/test_aotdispatch*"),
+                flags=("--dynamo",),
+            ),
+        ),
+        sample_files=("test_comparison_utils.py", "test_type_info.py"),
+    ),
+    Suite(
+        "slow",
+        "The default files, with only the tests that are marked as slow.",
+        (_DEFAULT,),
+        env={"PYTORCH_TEST_WITH_SLOW": "1", "PYTORCH_TEST_SKIP_FAST": "1"},
+        sample_files=("test_shape_ops.py", "test_sort_and_select.py"),
+    ),
+)

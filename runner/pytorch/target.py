@@ -1,0 +1,126 @@
+"""The PyTorch under test: a checkout, an interpreter, and the machine that it sees."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from runner.errors import UserError
+from runner.facts import Facts
+from runner.processes import Command, capture
+from runner.pytorch import environment, interview, sample
+from runner.pytorch.checkout import Checkout
+from runner.pytorch.machine import Answers, detect
+
+_HAS_TORCH = "import importlib.util as u, sys; sys.exit(not u.find_spec('torch'))"
+_INTERVIEW_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said about the target."""
+
+    pytorch: Path | None = None
+    python: str | None = None
+    sample: bool = False
+    facts: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Target:
+    checkout: Checkout
+    python: Path
+    sample: bool
+    answers: Answers
+    machine: Facts
+    """As detected. This decides the environment and the workers."""
+    facts: Facts
+    """With `--fact` applied. This decides what the table says."""
+    variables: Mapping[str, str]
+
+    def command(self, arguments: Sequence[str], variables: Mapping[str, str]) -> Command:
+        """The target's Python, in the folder where the tests run."""
+        whole = {**self.variables, **variables}
+        return Command([str(self.python), *arguments], self.checkout.tests, whole)
+
+    @property
+    def devices(self) -> int:
+        return int(self.machine.devices or 0)
+
+
+def open_target(request: Request) -> Target:
+    checkout, python, is_sample = locate(request)
+    variables = sample.isolated(environment.inherited()) if is_sample else environment.inherited()
+    variables |= environment.prepend(variables, "PATH", python.parent)
+    answers = ask(python, checkout.tests, variables)
+    if Path(answers.prefix, "conda-meta").is_dir():
+        variables["CONDA_PREFIX"] = answers.prefix  # conda's build of Inductor reads it at import
+    cpu_only = request.facts.get("platform") == "cpu"
+    machine = detect(answers, cpu_only=cpu_only)
+    variables |= environment.for_platform(machine, cpu_only=cpu_only)
+    facts = machine.updated(request.facts)
+    return Target(checkout, python, is_sample, answers, machine, facts, variables)
+
+
+def locate(request: Request) -> tuple[Checkout, Path, bool]:
+    """The checkout, the interpreter, and whether they are the sample's."""
+    if request.sample and request.python:
+        raise UserError("--sample brings its own Python; drop --python, or drop --sample")
+    if not request.sample:
+        if folder := configured_checkout(request):
+            return Checkout.at(folder), _interpreter(request.python), False
+        if request.python or os.environ.get("CI") or _interpreter_with_torch():
+            raise UserError(
+                "no PyTorch checkout is configured; pass --pytorch DIR or set PYTORCH_DIR, or try "
+                "the built-in CPU build with --sample"
+            )
+    installed = sample.install()
+    return Checkout.at(request.pytorch or installed.tree), installed.python, True
+
+
+def configured_checkout(request: Request) -> Path | None:
+    named = os.environ.get("PYTORCH_DIR")
+    return request.pytorch or (Path(named) if named else None)
+
+
+def ask(python: Path, cwd: Path, variables: Mapping[str, str]) -> Answers:
+    source = Path(interview.__file__).read_text(encoding="utf-8")
+    reply = capture(Command([str(python), "-c", source], cwd, variables), _INTERVIEW_SECONDS)
+    _, found, rest = reply.output.rpartition(f"\n{interview.PREFIX}")
+    if not found:
+        raise UserError(
+            f"{python} cannot import torch ({reply.last_line}); install torch there, or name "
+            "another interpreter with --python"
+        )
+    return msgspec.json.decode(rest.partition("\n")[0], type=Answers)
+
+
+def _interpreter(named: str | None) -> Path:
+    if named is None:
+        return _interpreter_with_torch() or _candidates()[0]
+    found = shutil.which(str(Path(named).expanduser()) if named.startswith("~") else named)
+    if found is None:
+        raise UserError(f"--python {named} is not a program; give the path of a Python with torch")
+    return Path(found).absolute()  # not resolved: a virtual environment's python is a link
+
+
+def _candidates() -> list[Path]:
+    """The active environment's Python, our own, and the one on PATH (for pipx)."""
+    prefix = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    folders = (
+        os.pathsep.join(str(Path(prefix, sub)) for sub in ("bin", "Scripts", "")) if prefix else ""
+    )
+    found = (shutil.which("python", path=folders), sys.executable, shutil.which("python"))
+    return [Path(path).absolute() for path in dict.fromkeys(found) if path]
+
+
+def _interpreter_with_torch() -> Path | None:
+    for python in _candidates():
+        check = Command([str(python), "-c", _HAS_TORCH], python.parent, os.environ)
+        if capture(check, 60).status == 0:
+            return python
+    return None

@@ -1,0 +1,1 @@
+"""Judging runs under a table, and showing the verdict in each format."""

@@ -1,0 +1,63 @@
+"""The next step for each kind of finding, as a command that can be pasted."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runner.files import shown
+from runner.plugin.selectors import split_id
+from runner.reports.report import Report, Result
+from runner.results.records import Kind
+from runner.text import one_line
+from runner.verdict import Status
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The user's own options, which the suggested commands need too."""
+
+    table_options: Sequence[str] = ()
+    target_options: Sequence[str] = ()
+
+    def reproduce(self, report: Report, result: Result) -> str:
+        if report.runs[result.run].info.kind is Kind.JUNIT:
+            file, _, name = split_id(result.id)
+            keyword = ["-k", name.partition("[")[0]] if name else []
+            return _command("run", "smoke", "--include", file, *keyword, *self.target_options)
+        variant = ["--variant", result.variant] if result.variant else []
+        return _command("repro", _path(report, result), result.id, *variant, *self.target_options)
+
+    def accept(self, report: Report, results: Sequence[Result]) -> str:
+        folders = dict.fromkeys(_path(report, result) for result in results)
+        return _command("add", *folders, *self.table_options, "--write")
+
+    def for_xpass(self, report: Report, result: Result) -> str:
+        if result.entry:
+            return f"remove {result.entry}"
+        return f"PyTorch expects it to fail; list it as `expect: pass` with {self.accept(report, [result])}"
+
+    def for_missing(self, report: Report, result: Result) -> str:
+        logs = shown(report.folder_of(result) / "logs")
+        return f"run the same command with --resume; if they stay missing, read {logs}"
+
+    def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
+        """What to do about all findings of one status."""
+        results = [r for group in report.of(status) for f in group.findings for r in f.results]
+        if status is Status.MISSING:
+            return [("finish", self.for_missing(report, results[0]))]
+        if status is Status.XPASS:
+            return []
+        accept = "accept" if status is Status.REGRESSION else "list as flaky"
+        return [
+            ("reproduce", self.reproduce(report, results[0])),
+            (accept, self.accept(report, results)),
+        ]
+
+
+def _path(report: Report, result: Result) -> str:
+    path = shown(report.folder_of(result))
+    return f"./{path}" if path.startswith("-") else path
+
+
+def _command(*words: str) -> str:
+    return shlex.join(["torchgate", *(one_line(word, 2000) for word in words)])

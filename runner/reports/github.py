@@ -1,0 +1,64 @@
+"""On GitHub Actions: the step summary, annotations, and step outputs."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from runner.reports import markdown
+from runner.reports.advice import Advice
+from runner.reports.report import Report
+from runner.text import one_line
+from runner.verdict import Status
+
+_MOST_ANNOTATIONS = 10  # GitHub shows no more errors than this for one step
+
+
+def announce(report: Report, advice: Advice) -> None:
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("ab") as stream:  # one step may run several suites
+            if (room := markdown.MAX_BYTES - stream.tell()) > 1000:
+                stream.write(markdown.summary(report, advice, room).encode())
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        for line in list(annotations(report))[:_MOST_ANNOTATIONS]:
+            print(line.encode("ascii", "backslashreplace").decode(), flush=True)
+
+
+def set_output(name: str, line: str) -> None:
+    if outputs := os.environ.get("GITHUB_OUTPUT"):
+        with Path(outputs).open("a", encoding="utf-8") as stream:
+            stream.write(f"{name}={line}\n")
+
+
+def annotations(report: Report) -> Iterator[str]:
+    for group in report.of(Status.XPASS):
+        for result in (finding.first for finding in group.findings):
+            place = {}
+            if result.entry:
+                place = {"file": _in_workspace(result.entry.file), "line": str(result.entry.line)}
+            remedy = "remove this line" if result.entry else "list it as `expect: pass`"
+            yield _error(f"{result.name} passes; {remedy}", title="XPASS", **place)
+    for group in report.of(Status.REGRESSION):
+        message = f"{len(group.findings)} x {group.cause} ({group.findings[0].first.name})"
+        yield _error(message, title="Regression")
+    for problem in report.problems:
+        yield _error(problem, title="Incomplete")
+
+
+def _in_workspace(file: str) -> str:
+    path, workspace = (
+        Path(file).absolute(),
+        Path(os.environ.get("GITHUB_WORKSPACE", ".")).absolute(),
+    )
+    return path.relative_to(workspace).as_posix() if path.is_relative_to(workspace) else file
+
+
+def _error(message: str, **properties: str) -> str:
+    pairs = (
+        f"{name}={_escape(value).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in properties.items()
+    )
+    return f"::error {','.join(pairs)}::{_escape(message)}"
+
+
+def _escape(text: str) -> str:
+    return one_line(text, 600).replace("%", "%25").replace("##[", "## [")

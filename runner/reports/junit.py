@@ -1,0 +1,74 @@
+"""`junit.xml`: one case for each result, failing exactly where the gate fails.
+
+It is written as a stream. A tree of a million cases would take a gigabyte.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from runner.plugin.selectors import split_id
+from runner.reports.report import Report, Result, cause_of
+from runner.text import one_line, printable
+from runner.verdict import Status, fails_the_gate
+
+_NOT_RUN = (Status.DESELECTED, Status.SKIPPED, Status.EMPTY, Status.EXCLUDED)
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
+_ORDINARY = re.compile(r"[ !#-%'-;=?-~]*").fullmatch
+
+
+def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
+    """`results` are the report's, with their messages cut."""
+    tags = {status: _tag(status, report.strict) for status in Status}
+    totals: Counter[str] = Counter({"error": len(report.problems)})
+    for status, number in report.counts.items():
+        totals[tags[status]] += number
+    counts = (
+        f'tests="{totals.total()}" failures="{totals["failure"]}" errors="{totals["error"]}" '
+        f'skipped="{totals["skipped"]}"'
+    )
+    yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {counts}>\n'
+    yield f'<testsuite name="{_text(report.title)}" {counts}>\n'
+    prefixes = [_text(f"{run.info.suite}.") for run in report.runs]
+    if len({run.info.family for run in report.runs}) > 1:
+        prefixes = [_text("-".join(run.info.family) + f".{run.info.suite}.") for run in report.runs]
+    for result in results:
+        file, cls, name = split_id(_text(result.id))
+        seconds = result.attempts[-1].seconds if result.attempts else 0
+        if result.variant:
+            name = f"{name} [{_text(result.variant)}]"
+        start = (
+            f'<testcase classname="{prefixes[result.run]}{file}{"::" if cls else ""}{cls}" '
+            f'name="{name or file}" file="{file}" time="{seconds}"'
+        )
+        tag = tags[result.status]
+        yield f"{start}>{_child(tag, result)}</testcase>\n" if tag else f"{start}/>\n"
+    for number, problem in enumerate(report.problems, 1):
+        error = f'<error type="incomplete" message="{_text(one_line(problem, 2000))}"/>'
+        yield f'<testcase classname="torchgate" name="problem {number}">{error}</testcase>\n'
+    yield "</testsuite>\n</testsuites>\n"
+
+
+def _tag(status: Status, strict: bool) -> str:
+    if fails_the_gate(status, strict=strict):
+        return "failure"
+    if status is Status.MISSING:
+        return "error"
+    return "skipped" if status in (*_NOT_RUN, Status.XFAIL, Status.FLAKY) else ""
+
+
+def _child(tag: str, result: Result) -> str:
+    attempt, status = result.evidence, result.status.value
+    message = status
+    if tag == "failure" and attempt:
+        message = f"{status}: {cause_of(result)}"
+    elif attempt and attempt.message:
+        message = f"{status}: {attempt.message}"
+    if result.entry:
+        message += f" ({result.entry})"
+    body = _text(attempt.message) if attempt and tag == "failure" else ""
+    return f'<{tag} type="{status}" message="{_text(one_line(message))}">{body}</{tag}>'
+
+
+def _text(text: str) -> str:
+    return text if _ORDINARY(text) else printable(text).translate(_ESCAPES)

@@ -1,0 +1,70 @@
+"""Writing a report's four files. `report.json` comes last, so a verdict is never ahead of them."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from runner.files import replacing, write_atomically
+from runner.reports import junit, markdown
+from runner.reports.advice import Advice
+from runner.reports.report import Report, Result
+from runner.results import folder as run_folder
+from runner.text import one_line
+from runner.verdict import Status
+
+_BLOCK = 10_000
+
+
+def publish(report: Report, folder: Path, advice: Advice, *, merged: bool) -> None:
+    results = [_stored(result, folder) for result in report.results]
+    encoder = msgspec.json.Encoder()
+    with replacing(folder / run_folder.RESULTS) as stream:
+        for start in range(0, len(results), _BLOCK):
+            stream.write(encoder.encode_lines(results[start : start + _BLOCK]))
+    with replacing(folder / run_folder.JUNIT) as stream:
+        lines = junit.lines(report, results)
+        while block := "".join(itertools.islice(lines, _BLOCK)):
+            stream.write(block.encode())
+    write_atomically(folder / run_folder.SUMMARY, markdown.summary(report, advice))
+    infos = [run.info for run in report.runs]
+    only = infos[0] if len(infos) == 1 else None
+    document = {
+        "verdict": report.verdict,
+        "counts": {status.value: report.counts[status] for status in Status},
+        "suite": only and only.suite,
+        "shard": only and only.shard and str(only.shard),
+        "facts": only and only.facts,
+        "sample": report.is_sample,
+        "problems": report.problems,
+        "notes": report.notes,
+        "findings": list(_findings(report)),
+        **run_folder.header_fields(infos, merged=merged, results=len(results)),
+    }
+    run_folder.write_json(folder / run_folder.REPORT, document)
+
+
+def _stored(result: Result, folder: Path) -> Result:
+    for attempt in result.attempts:
+        if len(attempt.message) > run_folder.MAX_STORED_CHARACTERS:
+            attempts = tuple(run_folder.cut(attempt, folder) for attempt in result.attempts)
+            return msgspec.structs.replace(result, attempts=attempts)
+    return result
+
+
+def _findings(report: Report) -> Iterator[dict[str, Any]]:
+    for group in report.groups:
+        for finding in group.findings:
+            result = finding.first
+            yield {
+                "id": result.id,
+                "suite": result.suite,
+                "variant": result.variant,
+                "status": result.status,
+                "cause": one_line(group.cause) if result.attempts else "",
+                "entry": result.entry,
+                "families": finding.families,
+                "new": finding.is_new,
+            }

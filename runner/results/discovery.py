@@ -1,0 +1,142 @@
+"""Finding runs under the paths that a user names: run folders in any nesting, or plain JUnit."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runner.errors import UserError
+from runner.facts import Facts
+from runner.files import shown
+from runner.plugin.selectors import file_of, without_addresses
+from runner.pytorch.names import RUN_PER_BACKEND
+from runner.results import folder
+from runner.results.junit import BrokenReport, JUnitReport, read_junit
+from runner.results.records import Attempt, Kind, Record, Run, RunInfo, worst
+
+JUNIT_SUITE = "junit"
+_VARIANT_FOLDER = re.compile(r"dist-\w+(-init-\w+)?|-init-\w+")
+
+
+def find_runs(paths: Sequence[Path]) -> list[Run]:
+    """Every run under `paths`. A path with none gives an empty run that says so."""
+    runs: list[Run] = []
+    loose: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise UserError(f"{path} does not exist; give a run folder, or JUnit files")
+        if path.name in (folder.REPORT, folder.RESULTS, folder.JUNIT) and folder.is_ours(
+            path.parent
+        ):
+            path = path.parent
+        folders, merges, reports = _search(path)
+        # A merged report only repeats runs, so it counts where it is all there is.
+        for found in folders or ([] if reports else merges):
+            runs += folder.read_runs(found) or [_nothing(found, "holds no finished run")]
+        loose += reports
+        if not (folders or merges or reports):
+            runs.append(_nothing(path, "holds no run folder and no JUnit file"))
+    groups: dict[Path, list[Path]] = {}
+    for report in dict.fromkeys(loose):
+        groups.setdefault(_root_and_variant(report)[0], []).append(report)
+    return runs + [_plain_run(root, reports) for root, reports in groups.items()]
+
+
+def find_results(paths: Sequence[Path]) -> list[Run]:
+    """As `find_runs`, for a command that has no verdict: each run once, and none is an error."""
+    runs = find_runs(paths)
+    for run in runs:
+        if not run.records and run.info.problems:
+            raise UserError(run.info.problems[0])
+    return list({run.info.id: run for run in runs}.values())
+
+
+def _search(path: Path) -> tuple[list[Path], list[Path], list[Path]]:
+    """The run folders, the merged reports and the JUnit files outside both."""
+    folders: list[Path] = []
+    merges: list[Path] = []
+    reports = [path] if path.is_file() else []
+    for directory, subfolders, names in os.walk(path, onerror=None if reports else _refuse):
+        here = Path(directory)
+        subfolders[:] = sorted(name for name in subfolders if name != "__MACOSX")
+        if folder.is_ours(here):
+            (merges if folder.read_header(here).merged else folders).append(here)
+            subfolders[:] = [name for name in subfolders if name != folder.LOGS]
+        elif folder.RESULTS in names or (here / folder.LOGS / "001").is_dir():
+            raise UserError(f"{shown(here)} has lost its {folder.REPORT}; fetch or run it again")
+        else:
+            reports += [here / name for name in sorted(names) if _is_xml(name)]
+    return folders, merges, reports
+
+
+def _refuse(error: OSError) -> None:
+    raise UserError(f"cannot read {error.filename}: {error.strerror}; check its permissions")
+
+
+def _is_xml(name: str) -> bool:
+    return name.lower().endswith(".xml") and not name.startswith("._")
+
+
+def _nothing(path: Path, why: str) -> Run:
+    problem = f"{shown(path)} {why}; check the path, and that the job uploaded its results"
+    return Run(RunInfo(str(path), Kind.JUNIT, JUNIT_SUITE, Facts(), problems=(problem,)), [], path)
+
+
+def _root_and_variant(report: Path) -> tuple[Path, str]:
+    """PyTorch writes `ROOT/<python-pytest or a backend's tag>/<file>/<file>-<hex>.xml`."""
+    for parent in report.parents[:2]:
+        if _VARIANT_FOLDER.fullmatch(parent.name):
+            return parent.parent, parent.name
+        if parent.name == "python-pytest":
+            return parent.parent, ""
+    own_folder = report.name.startswith(f"{report.parent.name}-")
+    return report.parent.parent if own_folder else report.parent, ""
+
+
+def _plain_run(root: Path, paths: list[Path]) -> Run:
+    """The reports of one `run_test.py`. A test that appears in several was attempted again."""
+    problems: list[str] = []
+    digest = hashlib.sha256()
+    attempts: dict[tuple[str, str], list[Attempt]] = {}
+    for path, report in sorted(_read_each(paths, problems), key=_moment):
+        digest.update(f"{path.name} {report.timestamp} {len(report.attempts)}".encode())
+        variant = _root_and_variant(path)[1]
+        for test_id, more in report.attempts.items():
+            known = attempts.setdefault((without_addresses(test_id), variant), [])
+            known += more
+            if len(known) > 1 and not _can_be_a_retry(test_id, variant):
+                known[:] = [worst(*known)]
+    info = RunInfo(
+        digest.hexdigest()[:16],
+        Kind.JUNIT,
+        JUNIT_SUITE,
+        Facts(),
+        problems=tuple(problems),
+        notes=(
+            "plain JUnit cannot show a test that crashed or never started; `torchgate run` can",
+        ),
+    )
+    return Run(info, [Record(*key, tuple(tried)) for key, tried in attempts.items()], root)
+
+
+def _can_be_a_retry(test_id: str, variant: str) -> bool:
+    """Under `--save-xml=DIR` all backends share a folder, and one's pass excuses no other."""
+    return bool(variant) or file_of(test_id) not in RUN_PER_BACKEND
+
+
+def _read_each(paths: list[Path], problems: list[str]) -> Iterator[tuple[Path, JUnitReport]]:
+    for path in paths:
+        try:
+            report = read_junit(path)
+        except BrokenReport as error:
+            problems.append(f"{shown(path)} cannot be judged: {error}; run those tests again")
+            continue
+        if report.interrupted:
+            problems.append(f"{shown(path)} ends in an interrupted test; run that file again")
+        yield path, report
+
+
+def _moment(item: tuple[Path, JUnitReport]) -> tuple[str, int]:
+    path, report = item
+    return report.timestamp, path.stat().st_mtime_ns

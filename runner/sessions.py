@@ -1,0 +1,77 @@
+"""The nox sessions. A noxfile needs two lines:
+
+from runner.sessions import add_sessions
+add_sessions()
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import nox
+
+from runner.cli import Exit, dispatch
+from runner.files import shown
+from runner.pytorch.config import read_config
+from runner.stop import Stop
+
+__all__ = ["add_sessions"]
+
+_MEANINGS = {
+    Exit.FAIL: "regression or XPASS",
+    Exit.USAGE: "bad usage, table or set-up",
+    Exit.INCOMPLETE: "incomplete",
+}
+
+
+def add_sessions(
+    skiplists: str | os.PathLike[str] = "skiplists", run_options: Sequence[str] = ()
+) -> None:
+    """Add a session for each suite, and `check` and `probe`. None of them runs by default.
+
+    `skiplists` is relative to the noxfile. `run_options` go before the user's own, to the suites.
+    """
+    ours = sys.argv[1 : sys.argv.index("--") if "--" in sys.argv else None]
+    _refuse_forgotten_dashes(ours)
+    table = Path(skiplists).absolute()
+    suites = read_config(table)[0].suites  # a session reports any errors in it when it runs
+    stop = Stop()
+    alongside = [f"--alongside={name}" for name in suites if name in ours]
+    # A default table that is absent is an empty one. Any other must exist.
+    named = table if table.is_dir() or skiplists != "skiplists" else None
+    for name, suite in suites.items():
+        _add(name, suite.description, ["run", name, *alongside, *run_options], named, stop)
+    _add("check", "Validate the table, and find stale entries.", ["check"], named, stop)
+    _add("probe", "Run what the table switches off, repeatedly.", ["probe"], named, stop)
+
+
+def _add(name: str, description: str, words: list[str], table: Path | None, stop: Stop) -> None:
+    def run(session: nox.Session) -> None:
+        # In nox's own process: a signal to nox then reaches torchgate, and so do the user's paths.
+        with session.chdir(session.invoked_from):
+            option = ["--skiplists", shown(table)] if table and shown(table) != "skiplists" else []
+            status = Exit(dispatch([*words, *option, *session.posargs], stop))
+        if stop.signalled:
+            raise KeyboardInterrupt  # or nox would start the next session
+        if status is not Exit.PASS:
+            session.error(f"{_MEANINGS[status]} (torchgate exit status {status.value})")
+
+    run.__doc__ = description
+    # With no environment of its own, the session sees the user's torch and installs nothing.
+    nox.session(run, name=name, venv_backend="none", default=False)
+
+
+def _refuse_forgotten_dashes(arguments: Sequence[str]) -> None:
+    """Given `-k` or `-t`, nox ignores `-s`, and runs other sessions or none."""
+
+    def has(*flags: str) -> bool:
+        return any(argument.startswith(flags) for argument in arguments)
+
+    if has("-s", "-e", "--session") and has("-k", "--keyword", "-t", "--tag"):
+        print(
+            "torchgate: error: nox takes -k and -t for itself, and then ignores -s; put -- before "
+            "torchgate's options, as in: nox -s inductor -- -k foo",
+            file=sys.stderr,
+        )
+        raise SystemExit(Exit.USAGE)

@@ -1,0 +1,45 @@
+"""Every call that exists only on some operating systems. Elsewhere each does what it can."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """Become the parent of every descendant whose own parent ends, even after `setsid`."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def wait_reaping(child: "subprocess.Popen[bytes]") -> int:
+    """Wait for `child`. Adopted orphans are reaped meanwhile: tests check that they are gone."""
+    if sys.platform == "win32":
+        return child.wait()
+    while True:
+        pid, status = os.wait()
+        if pid == child.pid:
+            return os.waitstatus_to_exitcode(status)
+
+
+def abort_with_stack(process: psutil.Process) -> None:
+    """Have a Python process print its stacks and end, with no core dump."""
+    if sys.platform == "win32":
+        return
+    with contextlib.suppress(psutil.Error):
+        if sys.platform == "linux":
+            process.rlimit(psutil.RLIMIT_CORE, (0, 0))
+        process.send_signal(signal.SIGABRT)
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which under Slurm is fewer than the machine has."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

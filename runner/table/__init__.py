@@ -1,0 +1,1 @@
+"""The table of known failures: its conditions, its files, and its `-k` expressions."""

@@ -1,0 +1,151 @@
+"""`when` and `unless`: tests on facts, which may hold, fail, or be undecided."""
+
+import functools
+import itertools
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from runner.facts import FACT_NAMES, RANGE_FACTS, Facts, parse_word, release
+from runner.plugin.selectors import glob
+
+_Version = tuple[int, ...]
+_COMPARISONS: dict[str, Callable[[_Version, _Version], bool]] = {
+    "": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_BOUND = re.compile(r"(==|!=|>=|<=|>|<|)\s*(\d+(?:\.\d+)*)(?:\.\*|(?:a|b|rc)\d+)?(?:\+[\w.]+)?")
+_MAX_TRIALS = 10_000
+
+
+@dataclass(frozen=True)
+class Clause:
+    """Facts, each with the values that it may have. All facts must agree; any value will do."""
+
+    tests: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+    @classmethod
+    def of(cls, values: Mapping[str, Sequence[str]]) -> "Clause":
+        return cls(tuple((name, tuple(values[name])) for name in FACT_NAMES if name in values))
+
+    def __bool__(self) -> bool:
+        return bool(self.tests)
+
+    def __str__(self) -> str:
+        return " and ".join(f"{name} is {' or '.join(values)}" for name, values in self.tests)
+
+    def as_dict(self) -> dict[str, tuple[str, ...]]:
+        return dict(self.tests)
+
+    def holds(self, facts: Facts) -> bool | None:
+        """None if the answer depends on a fact that nobody knows."""
+        answers = [_test(name, values, facts) for name, values in self.tests]
+        return False if False in answers else None if None in answers else True
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Every clause of `when` must hold and none of `unless`. A file and its entry each add one."""
+
+    when: tuple[Clause, ...] = ()
+    unless: tuple[Clause, ...] = ()
+
+    def plus(self, when: Clause, unless: Clause) -> "Condition":
+        return Condition(
+            (*self.when, when) if when else self.when,
+            (*self.unless, unless) if unless else self.unless,
+        )
+
+    def __str__(self) -> str:
+        parts = [f"when {c}" for c in self.when] + [f"unless {c}" for c in self.unless]
+        return ", ".join(parts) or "always"
+
+    def holds(self, facts: Facts) -> bool | None:
+        wanted = [clause.holds(facts) for clause in self.when]
+        unwanted = [clause.holds(facts) for clause in self.unless]
+        if False in wanted or True in unwanted:
+            return False
+        return None if None in wanted or None in unwanted else True
+
+    def values(self, fact: str) -> list[str]:
+        """Every value that is named for a fact."""
+        clauses = (*self.when, *self.unless)
+        return [value for clause in clauses for value in clause.as_dict().get(fact, ())]
+
+    def unknown(self, facts: Facts) -> list[str]:
+        return [name for name in FACT_NAMES if facts.get(name) is None and self.values(name)]
+
+    def obstacle(self, facts: Facts) -> str:
+        """Why this does not hold, in words."""
+        for clause in self.when:
+            for name, values in clause.tests:
+                if _test(name, values, facts) is False:
+                    return f"{name} is {facts.get(name) or 'none'}, not {' or '.join(values)}"
+        for clause in self.unless:
+            if clause.holds(facts):
+                return f"it is ruled out where {clause}"
+        return f"nobody knows {' or '.join(self.unknown(facts))}; give --fact NAME=VALUE"
+
+    def can_hold(self) -> bool:
+        """Whether any facts at all satisfy this, found by trying the values near those it names."""
+        choices = {name: _samples(name, self.values(name)) for name in FACT_NAMES}
+        names = [name for name in FACT_NAMES if choices[name]]
+        trials = itertools.product(*(choices[name] for name in names))
+        return any(
+            number == _MAX_TRIALS or self.holds(Facts().updated(dict(zip(names, row, strict=True))))
+            for number, row in enumerate(trials)
+        )
+
+
+def parse_value(fact: str, text: str) -> str:
+    """One value of a condition, checked and in its usual spelling."""
+    if fact not in RANGE_FACTS:
+        return parse_word(fact, text)
+    _bounds(text)
+    return text
+
+
+def _test(name: str, values: Sequence[str], facts: Facts) -> bool | None:
+    actual = facts.get(name)
+    if actual is None:
+        return None
+    if name in RANGE_FACTS:
+        return any(_in_range(release(actual), value) for value in values)
+    return any(glob(value, actual) for value in values)
+
+
+@functools.cache
+def _bounds(text: str) -> list[tuple[str, _Version]]:
+    matches = [_BOUND.fullmatch(part.strip()) for part in text.split(",")]
+    if not all(matches):
+        raise ValueError(f'\'{text}\' is not a range; write it like 2.12, ">=2.12" or ">=2.9,<3"')
+    return [(match[1], release(match[2])) for match in matches if match]
+
+
+def _in_range(version: _Version, text: str) -> bool:
+    """A bound compares as many numbers as it has, so 2.12.1 is `2.12` and `<=2.12`."""
+    return all(
+        _COMPARISONS[sign]((version + (0,) * len(bound))[: len(bound)], bound)
+        for sign, bound in _bounds(text)
+    )
+
+
+def _samples(name: str, values: Sequence[str]) -> list[str]:
+    if not values:
+        return []
+    if name in RANGE_FACTS:
+        return sorted({"0", *_around(bound for value in values for _, bound in _bounds(value))})
+    filled = {a.replace("*", b.replace("*", "")) for a in values for b in ("", "?", *values[:50])}
+    return sorted({"?", *filled})
+
+
+def _around(bounds: Iterable[_Version]) -> Iterator[str]:
+    for bound in bounds:
+        for version in (bound, (*bound[:-1], bound[-1] + 1)):
+            yield ".".join(map(str, version))

@@ -1,0 +1,178 @@
+"""Reading the table's files, strictly, with every error at once."""
+
+import datetime
+import functools
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from runner.document import Document, Node, Problem
+from runner.errors import UserError, suggest
+from runner.facts import FACT_NAMES
+from runner.files import read_text, shown
+from runner.plugin.selectors import Expect, Selector, split_id, without_addresses
+from runner.pytorch.names import file_name
+from runner.table.conditions import Clause, Condition, parse_value
+from runner.table.model import Entry, Rule, Table, Terms
+from runner.text import count
+
+VERSION = 1
+FILE_KEYS = ("when", "unless", "entries")
+ENTRY_KEYS = ("reason", "expect", "tests", "error", "when", "unless", "issue", "owner", "added")
+
+_NO_CLAUSE = Clause()
+_EXPECTS = {expect.value: expect for expect in Expect}
+_PROBLEMS_SHOWN = 20
+
+
+def table_files(folder: Path) -> list[Path]:
+    """Every YAML file under `folder` but the suites, and what editors and archives hide there."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in (".yaml", ".yml")
+        and path.stem.lower() != "suites"
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    )
+
+
+def load_table(paths: Sequence[Path], suites: Collection[str] | None = None) -> Table:
+    table, problems = read_table(paths, suites)
+    if problems:
+        lines = [str(problem) for problem in problems[:_PROBLEMS_SHOWN]]
+        if len(problems) > _PROBLEMS_SHOWN:
+            lines.append("`torchgate check` lists them all")
+        raise UserError("\n".join([f"the table has {count(len(problems), 'error')}:", *lines]))
+    return table
+
+
+def read_table(
+    paths: Sequence[Path], suites: Collection[str] | None = None
+) -> tuple[Table, list[Problem]]:
+    """What can be read, and what is wrong. `suites` are the names that conditions may use."""
+    rules: list[Rule] = []
+    problems: list[Problem] = []
+    for path in paths:
+        file = TableFile(path, read_text(path).text, suites)
+        rules += file.rules
+        problems += sorted(set(file.document.problems))
+    return Table(rules), problems
+
+
+def parse_selector(text: str) -> Selector:
+    """A selector as people write it, in its one spelling."""
+    file, cls, name = split_id(without_addresses(text))
+    selector = Selector(file_name(file), cls.strip(), name.strip())
+    if not selector.file or ("::" in text and not selector.name):
+        raise ValueError(f"'{text}' has an empty part; write FILE, FILE::NAME or FILE::CLASS::TEST")
+    if _is_not_a_file(selector.file):
+        raise ValueError(
+            f"'{text}' does not start with a file; write FILE::CLASS::TEST, with * for any file"
+        )
+    if "{" in text and (wrong := re.search(r"(?i:\{ ?dev\w* ?\})", _without_devices(text))):
+        raise ValueError(f"unknown placeholder {wrong[0]}; use {{device}} or {{DEVICE}}")
+    if " " in selector.name and re.search(r"\.py::| - |\n", selector.name.partition("[")[0]):
+        raise ValueError(f"'{text}' runs on after the test; give each test its own '- ' line")
+    return selector
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_not_a_file(file: str) -> bool:
+    return bool(re.search(r"[\s:\[\],]|^Test[A-Z]|\.py\..", file))
+
+
+def _without_devices(text: str) -> str:
+    return text.replace("{device}", "").replace("{DEVICE}", "")
+
+
+class TableFile:
+    """One file of the table: its rules, and the YAML that they came from."""
+
+    def __init__(self, path: Path, text: str, suites: Collection[str] | None = None) -> None:
+        self.document = Document(shown(path), text)
+        self._path, self._suites = path, suites
+        top = self.document.top(FILE_KEYS, VERSION)
+        self.condition = Condition().plus(self._clause(top, "when"), self._clause(top, "unless"))
+        self.entries = top.get("entries")
+        self.nodes: dict[Entry, Node] = {}
+        self.rules: list[Rule] = []
+        if self.entries and self.entries.value != "":
+            for node in self.document.items(self.entries):
+                self.rules += self._rules(node)
+
+    def _rules(self, node: Node) -> Iterator[Rule]:
+        document = self.document
+        fields = document.mapping(node, "an entry", ENTRY_KEYS)
+        if not isinstance(node.value, dict):
+            return
+        terms = self._terms(node, fields)
+        condition = self.condition
+        if terms.when or terms.unless:
+            condition = condition.plus(terms.when, terms.unless)
+        entry = Entry(terms, condition, self._path, document.name, node.line)
+        self.nodes[entry] = node
+        if "tests" not in fields or not fields["tests"].value:
+            document.complain(node.line, "the entry has no tests; list some, or delete it")
+            return
+        for item in document.items(fields["tests"]):
+            if selector := document.parsed(item, "a test", parse_selector):
+                yield Rule(selector, entry, item.line, item.column)
+
+    def _terms(self, node: Node, fields: dict[str, Node]) -> Terms:
+        document = self.document
+        expect, errors, added = Expect.SKIP, (), ""
+        if "reason" not in fields:
+            document.complain(node.line, "the entry has no reason; add 'reason: WHY'")
+        if "expect" in fields:
+            expect = document.parsed(fields["expect"], "expect", _parse_expect) or Expect.FAIL
+        if "added" in fields:
+            added = document.parsed(fields["added"], "added", _parse_date) or ""
+        if "error" in fields and expect is not Expect.FAIL:
+            message = f"'error' has no effect on '{expect.value}'; use 'expect: fail', or delete it"
+            document.complain(fields["error"].key_line, message)
+        return Terms(
+            reason=self._text(fields, "reason"),
+            expect=expect,
+            errors=self._values(fields["error"], "error") if "error" in fields else errors,
+            when=self._clause(fields, "when"),
+            unless=self._clause(fields, "unless"),
+            issue=self._text(fields, "issue"),
+            owner=self._text(fields, "owner"),
+            added=added,
+        )
+
+    def _text(self, fields: dict[str, Node], key: str) -> str:
+        return self.document.text(fields[key], key) if key in fields else ""
+
+    def _clause(self, fields: dict[str, Node], key: str) -> Clause:
+        if key not in fields:
+            return _NO_CLAUSE
+        tests = self.document.mapping(fields[key], f"'{key}'", FACT_NAMES)
+        return Clause.of({name: self._values(node, name) for name, node in tests.items()})
+
+    def _values(self, node: Node, name: str) -> tuple[str, ...]:
+        if node.value == []:
+            self.document.complain(
+                node.line, f"{name} is an empty list; give a value, or delete it"
+            )
+        return self.document.each(node, name, functools.partial(self._parse_value, name))
+
+    def _parse_value(self, name: str, text: str) -> str:
+        value = parse_value(name, text) if name in FACT_NAMES else text
+        if name == "suite" and self._suites is not None and value not in self._suites:
+            raise ValueError(f"unknown suite '{text}'; {suggest(text, self._suites)}")
+        return value
+
+
+def _parse_expect(text: str) -> Expect:
+    if text.lower() not in _EXPECTS:
+        raise ValueError(f"unknown expectation '{text}'; {suggest(text, _EXPECTS)}")
+    return _EXPECTS[text.lower()]
+
+
+def _parse_date(text: str) -> str:
+    try:
+        return datetime.date.fromisoformat(text[:10]).isoformat()
+    except ValueError:
+        raise ValueError(f"'{text}' is not a date; write it as YYYY-MM-DD") from None

@@ -1,0 +1,140 @@
+"""The table in memory, and what it expects under given facts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.facts import Facts
+from runner.plugin.orders import backend_of
+from runner.plugin.selectors import Expect, Index, Selector
+from runner.table.conditions import Clause, Condition
+from runner.text import count, some
+
+
+@dataclass(frozen=True)
+class Terms:
+    """All that an entry says apart from its tests."""
+
+    reason: str
+    expect: Expect = Expect.SKIP
+    errors: tuple[str, ...] = ()
+    when: Clause = field(default_factory=Clause)
+    unless: Clause = field(default_factory=Clause)
+    issue: str = ""
+    owner: str = ""
+    added: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    terms: Terms
+    condition: Condition
+    """The entry's own conditions together with its file's."""
+    path: Path
+    file: str
+    """`path` as it is shown."""
+    line: int
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Rule:
+    """One selector of one entry."""
+
+    selector: Selector
+    entry: Entry
+    line: int
+    column: int = 0
+
+    @property
+    def expect(self) -> Expect:
+        return self.entry.terms.expect
+
+    @property
+    def place(self) -> str:
+        return f"{self.entry.file}:{self.line}"
+
+    def spelt_for(self, facts: Facts) -> list[Selector]:
+        """The selector with the device filled in. Empty if it needs a device that is not known."""
+        text = str(self.selector)
+        if "{device}" not in text and "{DEVICE}" not in text:
+            return [self.selector]
+        text = text.replace("{device}", facts.device or "")
+        texts = dict.fromkeys(text.replace("{DEVICE}", end) for end in facts.device_classes)
+        return [Selector.of(text) for text in texts]
+
+
+@dataclass(frozen=True)
+class Table:
+    rules: Sequence[Rule] = ()
+    _views: dict[Facts, "Expectations"] = field(default_factory=dict, repr=False, compare=False)
+
+    def under(self, facts: Facts) -> "Expectations":
+        if facts not in self._views:
+            self._views[facts] = Expectations(self, facts)
+        return self._views[facts]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return list(dict.fromkeys(rule.entry for rule in self.rules))
+
+    def named(self, fact: str) -> list[str]:
+        """Every value that a condition names for a fact."""
+        conditions = {entry.condition for entry in self.entries}
+        return sorted({value for condition in conditions for value in condition.values(fact)})
+
+
+class Expectations:
+    """The rules that apply under one set of facts."""
+
+    def __init__(self, table: Table, facts: Facts) -> None:
+        self.table, self.facts = table, facts
+        self.rules: list[Rule] = []
+        self.index: Index[Rule] = Index()
+        self._undecided: dict[Entry, list[str]] = {}
+        answers: dict[Condition, bool | None] = {}
+        entry, holds = None, None
+        for rule in table.rules:
+            if rule.entry is not entry:
+                entry = rule.entry
+                if entry.condition not in answers:
+                    answers[entry.condition] = entry.condition.holds(facts)
+                holds = answers[entry.condition]
+            if holds is None:
+                self._undecided[entry] = entry.condition.unknown(facts)
+            elif holds:
+                self._add(rule)
+
+    def _add(self, rule: Rule) -> None:
+        selectors = rule.spelt_for(self.facts)
+        for selector in selectors:
+            self.index.add(selector, rule.expect, rule)
+        if selectors:
+            self.rules.append(rule)
+        else:
+            self._undecided[rule.entry] = ["platform"]
+
+    def for_backend(self, backend: str) -> "Expectations":
+        return self.table.under(self.facts.updated({"backend": backend}))
+
+    def for_variant(self, variant: str) -> "Expectations":
+        return self.for_backend(backend_of(variant)) if variant else self
+
+    def for_every_backend(self) -> list["Expectations"]:
+        return [self, *map(self.for_backend, self.table.named("backend"))]
+
+    def winners(self, test_id: str, variant: str = "") -> list[Rule]:
+        return self.for_variant(variant).index.winners(test_id)
+
+    def skips(self, test_id: str, variant: str = "") -> bool:
+        winners = self.winners(test_id, variant)
+        return bool(winners) and winners[0].expect is Expect.SKIP
+
+    def remarks(self) -> Iterator[str]:
+        """A line for each unknown fact that keeps entries from applying."""
+        for fact, number in Counter(f for facts in self._undecided.values() for f in facts).items():
+            places = [f"{e.file}:{e.line}" for e, facts in self._undecided.items() if fact in facts]
+            yield (
+                f"the fact '{fact}' is not known, so {count(number, 'entry', 'entries')} did not "
+                f"apply ({some(places)}); give it with --fact {fact}=VALUE"
+            )
