@@ -25,7 +25,7 @@ def note(text: str) -> None:
 
 
 def columns(
-    rows: Iterable[Sequence[object]],
+    rows: Iterable[Iterable[object]],
     headers: Sequence[str] = (),
     *,
     style: str = "simple",

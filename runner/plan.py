@@ -13,8 +13,9 @@ import msgspec
 from runner.errors import UserError
 from runner.files import read_text
 from runner.plugin.orders import part_of
+from runner.plugin.selectors import file_of
 from runner.pytorch.names import NOT_FILES, file_name
-from runner.results.records import MAX_SHARDS, Ordinal, RunInfo, Shard
+from runner.results.records import MAX_SHARDS, Kind, Ordinal, Run, Shard
 
 VERSION = 1
 UNKNOWN_SECONDS = 60.0
@@ -109,13 +110,16 @@ def read_plan(path: Path) -> Plan:
     return plan
 
 
-def durations_in(runs: Iterable[RunInfo]) -> dict[str, float]:
+def durations_in(runs: Iterable[Run]) -> dict[str, float]:
     """The mean time of each file, with a part counted up to the whole."""
     times: dict[str, list[float]] = {}
     for run in runs:
-        for name, file in run.files.items():
-            if file.seconds:
-                times.setdefault(name, []).append(file.seconds * file.parts)
+        seconds = {name: file.seconds * file.parts for name, file in run.info.files.items()}
+        for record in run.records if run.info.kind is Kind.JUNIT else ():
+            name = file_of(record.id)
+            seconds[name] = seconds.get(name, 0) + sum(a.seconds for a in record.attempts)
+        for name in filter(seconds.get, seconds):
+            times.setdefault(name, []).append(seconds[name])
     return {name: statistics.fmean(values) for name, values in times.items()}
 
 

@@ -144,7 +144,7 @@ def keep() -> None:
 
 
 def _end_tree(tag: str) -> None:
-    """Kill until nothing is left. A process stuck in a driver cannot die, so the wait is bounded."""
+    """Kill until nothing is left, or give up on a process that is stuck in a driver."""
     give_up = time.monotonic() + 10
     while (left := _members(tag)) and time.monotonic() < give_up:
         kill(left)

@@ -49,7 +49,8 @@ def dispatch(arguments: Sequence[str], stop: Stop) -> int:
         return Exit.INCOMPLETE
     except OSError as error:
         say(
-            f"INCOMPLETE: {error}; make room or fix the path, then try again (a run takes --resume)",
+            f"INCOMPLETE: {error}; make room or fix the path, then try again (a run takes "
+            "--resume)",
             sys.stderr,
         )
         return Exit.INCOMPLETE

@@ -43,7 +43,7 @@ def run(options: Namespace, stop: Stop) -> Exit:
         for job, folder in zip(jobs, folders, strict=True):
             show_rehearsal(job, folder)
         return Exit.PASS
-    reports = []
+    reports: list[Report] = []
     with contextlib.ExitStack() as stack:
         for folder in folders:
             stack.enter_context(run_folder.claim(folder))
@@ -126,8 +126,8 @@ def _jobs(
     jobs = []
     for suite in suites:
         check_suite(target, suite, options.keyword)
-        last_time = run_folder.stored_infos(options.out / run_folder.name_for(suite.name, shard))
-        known = [*last_time, *(run.info for run in earlier if run.info.suite == suite.name)]
+        last_time = run_folder.read_outlines(options.out / run_folder.name_for(suite.name, shard))
+        known = [*last_time, *(run for run in earlier if run.info.suite == suite.name)]
         choices = Choices(
             include=include,
             full=options.full,

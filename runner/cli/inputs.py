@@ -6,19 +6,22 @@ from pathlib import Path
 
 import msgspec
 
-from runner.console import note
+from runner.console import note, say
 from runner.errors import UserError
 from runner.execution.job import Settings
+from runner.files import shown
 from runner.pytorch import environment, sample
 from runner.pytorch.config import Config, load_config
 from runner.pytorch.preflight import check_target
 from runner.pytorch.target import Request, Target, open_target
 from runner.reports.advice import Advice
 from runner.results.records import Run
+from runner.table.editor import Edits
 from runner.table.loader import load_table, table_files
 from runner.table.model import Table
 
 DEFAULT_TABLE = Path("skiplists")
+_MOST_DIFF_LINES = 1000
 
 
 def table_folder(options: Namespace) -> Path:
@@ -68,7 +71,8 @@ def target(options: Namespace) -> Target:
     check_target(found, allow_version_mismatch=options.allow_version_mismatch)
     if ignored := environment.ignored():
         note(
-            f"ignoring {', '.join(ignored)} from the environment, which could hide tests or failures"
+            f"ignoring {', '.join(ignored)} from the environment, which could hide tests or "
+            "failures"
         )
     if found.facts.platform != found.machine.platform:
         note(
@@ -98,3 +102,23 @@ def advice(options: Namespace) -> Advice:
         return [word for name, value in values if value for word in (f"--{name}", str(value))]
 
     return Advice(given("skiplists"), given("pytorch", "python", "skiplists"))
+
+
+def apply(edits: Edits, options: Namespace, remarks: Sequence[str]) -> None:
+    """Print the diff and the remarks, and with `--write` change the table."""
+    changes = edits.changes()
+    for change in changes:
+        lines = change.diff().split("\n")
+        if options.write and len(lines) > _MOST_DIFF_LINES:
+            lines[_MOST_DIFF_LINES:] = [f"... and {len(lines) - _MOST_DIFF_LINES:,} more lines"]
+        say("\n".join(lines) + "\n")
+    for remark in remarks:
+        say(remark)
+    if not changes:
+        say("The table needs no change.")
+    elif not options.write:
+        say("Nothing was changed; add --write to apply this.")
+    else:
+        for change in changes:
+            change.write()
+            say(f"Wrote {shown(change.path)}.")

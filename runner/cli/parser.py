@@ -108,7 +108,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 _TABLE = "--skiplists --fact"
 _TARGET = "--pytorch --python --sample --allow-version-mismatch"
 _RUNNING = "--out --include -k --jobs --timeout --deadline --resume --dry-run"
-_KNOWN_TESTS = f"--run {_TARGET} --full --include --jobs"
+_KNOWN_TESTS = f"--run {_TARGET} --include --jobs"
 
 # Each command's name, its handler in this package, its job, and its options.
 _COMMANDS = (
@@ -135,7 +135,8 @@ _COMMANDS = (
         "repro",
         "ci:repro",
         "rerun one result as CI ran it",
-        f"path test --variant --repeat --with-predecessors --print {_TARGET} {_TABLE} --out --timeout",
+        f"path test --variant --repeat --with-predecessors --print {_TARGET} {_TABLE} --out "
+        "--timeout",
     ),
     (
         "check",

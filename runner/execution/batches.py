@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from runner.execution.job import Job
 from runner.execution.launch import Launch
 from runner.execution.ledger import Ledger, Task
-from runner.stop import Stop
 from runner.execution.workers import Worker
+from runner.stop import Stop
 
 MAX_NAME_CHARACTERS = 2500
 _START_SECONDS = 5

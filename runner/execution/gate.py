@@ -78,7 +78,7 @@ def resolve_include(checkout: Checkout, names: Sequence[str], suites: Sequence[S
             meant = closest(file_name(name), checkout.files, cutoff=0.75)
             remedy = f"did you mean {meant}?" if meant else "give a path under test/"
             if (checkout.tests / file_name(name)).is_file():
-                remedy = "name the file that imports it, such as test_jit for those under jit/"
+                remedy = "if another file imports it, name that (test_jit for those under jit/)"
             if "::" in name:
                 remedy = "give only the file here, and the test with -k"
             raise UserError(f"--include {name}: run_test.py does not launch such a file; {remedy}")

@@ -4,10 +4,11 @@ import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 from runner.execution.job import Job
-from runner.stop import Stop
 from runner.processes import Child, Command, Finished
+from runner.stop import Stop
 
 MOST_SECONDS = 180
 
@@ -42,6 +43,7 @@ class Health:
     def __init__(self, command: Command) -> None:
         self._command = command
         self._child: Child | None = None
+        self._output: IO[bytes]
         self._wanted = False
         self._started = 0.0
         self.trusted_until = 0.0

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from runner.plan import Piece
 from runner.facts import Facts
+from runner.plan import Piece
 from runner.plugin.orders import Scope
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from runner.execution.job import Job
 from runner.execution.launch import Launch
-from runner.plan import Piece
 from runner.execution.visit import Key, Visit, read_visit
+from runner.plan import Piece
 from runner.plugin.orders import FileOrders
 from runner.results.outcomes import headline
 from runner.results.records import FAILURES, Attempt, FileInfo, Kind, Outcome, Record, Span
@@ -163,7 +163,7 @@ class Ledger:
         return Task(piece.file, orders, share * piece.seconds, not file.serial.isdisjoint(tests))
 
     def records(self) -> Iterator[Record]:
-        """Exactly one record for each collected test and variant, and at least one for each file."""
+        """One record for each collected test and variant, and at least one for each file."""
         for name, file in self._files.items():
             for key, attempts in file.tests.items():
                 yield Record(*key, tuple(attempts))

@@ -20,7 +20,6 @@ from runner.execution.launch import Launch, Watch
 from runner.execution.launcher import Call, install_plugin, prepare_call, write_call
 from runner.execution.ledger import Ledger
 from runner.execution.progress import Progress
-from runner.stop import Stop
 from runner.execution.supervisor import Supervisor
 from runner.execution.visit import Key
 from runner.execution.workers import Worker, hire
@@ -29,6 +28,7 @@ from runner.pytorch import environment
 from runner.results import folder as run_folder
 from runner.results.outcomes import headline
 from runner.results.records import Kind, Run, RunInfo
+from runner.stop import Stop
 from runner.text import some
 
 _SAME_TO_RESUME = (
@@ -113,8 +113,9 @@ def _begin(job: Job, settings: Settings, folder: Path) -> tuple[RunInfo, list[La
         for name in _SAME_TO_RESUME:
             if getattr(stored[0], name) != getattr(info, name):
                 raise UserError(
-                    f"cannot resume {shown(folder)}: its {name} was {getattr(stored[0], name)} and is "
-                    f"now {getattr(info, name)}; restore that, or start anew without --resume"
+                    f"cannot resume {shown(folder)}: its {name} was {getattr(stored[0], name)} "
+                    f"and is now {getattr(info, name)}; restore that, or start anew without "
+                    "--resume"
                 )
         info, earlier = msgspec.structs.replace(info, id=stored[0].id), Launch.stored(folder)
     else:
@@ -192,7 +193,8 @@ class _Crew:
         Supervisor(launch, self._limits, self._stop, health, self._observe).run(call.command)
         if health and launch.watch.device_lost:
             self._problems.append(
-                f"worker {worker.number} lost its device ({health.failure}); repair it, then --resume"
+                f"worker {worker.number} lost its device ({health.failure}); repair it, then "
+                "--resume"
             )
         if not launch.output.sections and launch.output.planned != [] and not self._stop.reason:
             self._explain_false_start(launch)
@@ -205,7 +207,8 @@ class _Crew:
             if dropped := [f for f in launch.watch.files if f in named and f not in planned]:
                 raise UserError(
                     f"run_test.py excludes {some(dropped)} on this machine by its own lists; take "
-                    "that out of --include, or give the suite the flag it needs (--xpu, --onnx, --mps)"
+                    "that out of --include, or give the suite the flag it needs (--xpu, --onnx, "
+                    "--mps)"
                 )
         self._progress.observe(launch)
 

@@ -10,9 +10,9 @@ from runner import processes, system
 from runner.execution.health import Health
 from runner.execution.job import Limits
 from runner.execution.launch import Launch, Timeout
-from runner.stop import Stop
 from runner.processes import Child, Command
 from runner.results.journal import Journal
+from runner.stop import Stop
 
 _POLL_SECONDS = 0.1
 _MOST_STACKS = 9

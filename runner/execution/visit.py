@@ -158,7 +158,7 @@ class _Reader:
         self._visit.leaders.add(key)
 
     def _is_trusted(self, attempt: Attempt, time: float) -> bool:
-        """Without a health check after it, a skip proves nothing; on a dead device only a pass does."""
+        """A skip counts only after a health check. On a dead device, only a pass counts."""
         watch = self._launch.watch
         if watch.trusted_until is None or time <= watch.trusted_until:
             return True

@@ -51,7 +51,7 @@ class Gate:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        # run_test.py passes `-x --reruns=2` after our arguments, so they cannot be overridden there.
+        # run_test.py passes `-x --reruns=2` after our arguments, so only a plugin can undo them.
         config.option.maxfail = 0
         config.option.reruns = None
         config.option.continue_on_collection_errors = True

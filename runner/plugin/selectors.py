@@ -77,7 +77,7 @@ class Selector(NamedTuple):
         return "*" in self.file or "*" in self.cls or "*" in self.name
 
     def depth(self, cls: str, name: str) -> int | None:
-        """What this names of a test in its file: 2 the test, 1 its class, 0 less; None if no match."""
+        """What this names: 2 the test, 1 its class, 0 neither. None if it does not match."""
         if self.cls and not (cls and glob(self.cls, cls)):
             return None
         if self.name == "*":

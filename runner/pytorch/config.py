@@ -19,7 +19,7 @@ from runner.pytorch.suites import BUILT_IN, Phase, Suite
 from runner.text import parse_duration, parse_whole_number
 
 VERSION = 1
-_RESERVED_NAMES = ("check", "probe", "logs", "junit")
+_RESERVED_NAMES = ("check", "probe", "repro", "logs", "junit")
 _SINGLE_VALUES: dict[str, Callable[[str], object]] = {
     "description": str,
     "timeout": parse_duration,

@@ -11,6 +11,7 @@ import importlib.util
 import json
 import platform
 import sys
+from pathlib import Path
 from typing import Any
 
 PREFIX = "torchgate answers: "
@@ -37,6 +38,7 @@ def answers() -> dict[str, Any]:
             if (version := getattr(torch.version, name, None))
         },
         "devices": {kind: devices(kind, getattr(torch, kind)) for kind in kinds},
+        "location": str(Path(torch.__file__ or "").parent),
         "python": platform.python_version(),
         "prefix": sys.prefix,
         "system": sys.platform,

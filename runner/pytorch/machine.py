@@ -23,6 +23,7 @@ class Answers(Struct, frozen=True):
     revision: str
     built_for: dict[str, str]
     devices: dict[str, Devices]
+    location: str
     python: str
     prefix: str
     system: str
@@ -63,8 +64,9 @@ def _refuse_absent_device(answers: Answers) -> None:
         platform = "rocm" if "hip" in expected else expected[0]
         errors = "".join(f" ({found.error})" for found in answers.devices.values() if found.error)
         raise UserError(
-            f"torch {answers.torch} is built for {platform} but finds no such device{errors}; check "
-            "the driver and any *_VISIBLE_DEVICES mask, or pass --fact platform=cpu to test the CPU"
+            f"torch {answers.torch} is built for {platform} but finds no such device{errors}; "
+            "check the driver and any *_VISIBLE_DEVICES mask, or pass --fact platform=cpu to "
+            "test the CPU"
         )
 
 

@@ -43,7 +43,8 @@ def check_suite(target: Target, suite: Suite, keyword: str) -> None:
             meant = closest(flag, target.checkout.flags, cutoff=0.8)
             remedy = f"did you mean {meant}?" if meant else "delete it, or move it to pytest_flags"
             raise UserError(
-                f"suite '{suite.name}' passes {flag}, which this run_test.py does not have; {remedy}"
+                f"suite '{suite.name}' passes {flag}, which this run_test.py does not have; "
+                f"{remedy}"
             )
     _check_pytest(target, suite, keyword)
 

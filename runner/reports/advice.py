@@ -34,7 +34,10 @@ class Advice:
     def for_xpass(self, report: Report, result: Result) -> str:
         if result.entry:
             return f"remove {result.entry}"
-        return f"PyTorch expects it to fail; list it as `expect: pass` with {self.accept(report, [result])}"
+        return (
+            "PyTorch expects it to fail; list it as `expect: pass` with "
+            f"{self.accept(report, [result])}"
+        )
 
     def for_missing(self, report: Report, result: Result) -> str:
         logs = shown(report.folder_of(result) / "logs")

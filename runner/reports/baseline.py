@@ -65,8 +65,9 @@ class Baseline:
             # A renamed test leaves as many new ones as old ones.
             if len(gone) - len(running - tests) > TOLERATED_LOSS * len(tests):
                 comparison.problems.append(
-                    f"{file} ran {count(len(tests), 'test')} in the baseline and runs {len(running):,} "
-                    f"now (gone: {some(gone, 1)}); find out why, then list them or renew the baseline"
+                    f"{file} ran {count(len(tests), 'test')} in the baseline and runs "
+                    f"{len(running):,} now (gone: {some(gone, 1)}); find out why, then list them "
+                    "or renew the baseline"
                 )
             else:
                 few += gone

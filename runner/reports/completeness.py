@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from runner.errors import UserError
-from runner.plan import Plan
 from runner.files import shown
+from runner.plan import Plan
 from runner.plugin.selectors import file_of
 from runner.results.records import Kind, Record, Run, RunInfo
 from runner.text import some
@@ -27,13 +27,14 @@ def refuse_strangers(runs: Sequence[Run]) -> None:
     for run in runs:
         if run.info.kind not in (Kind.GATE, Kind.JUNIT):
             raise UserError(
-                f"{shown(run.folder)} is from `torchgate {run.info.kind.value}`, which runs only some "
-                "tests; name the folders of ordinary runs instead"
+                f"{shown(run.folder)} is from `torchgate {run.info.kind.value}`, which runs only "
+                "some tests; name the folders of ordinary runs instead"
             )
     samples = [run for run in runs if run.info.sample]
     if samples and any(run.records and not run.info.sample for run in runs):
         raise UserError(
-            f"{shown(samples[0].folder)} ran on the sample and others did not; report them separately"
+            f"{shown(samples[0].folder)} ran on the sample and others did not; report them "
+            "separately"
         )
 
 
@@ -45,12 +46,12 @@ def check_runs(runs: Sequence[Run]) -> Iterator[str]:
         )
         yield from (prefix + problem for problem in run.info.problems)
     for group in by_suite(runs):
-        if is_whole(group) and not any(run.info.problems for run in group):
-            if not any(_is_a_test_that_ran(r, run.info) for run in group for r in run.records):
-                yield (
-                    f"no test passed or failed in {_name(group)}; check -k, --include, the table "
-                    "and the devices"
-                )
+        tests = (_is_a_test_that_ran(r, run.info) for run in group for r in run.records)
+        if is_whole(group) and not any(run.info.problems for run in group) and not any(tests):
+            yield (
+                f"no test passed or failed in {_name(group)}; check -k, --include, the table and "
+                "the devices"
+            )
 
 
 def check_merge(runs: Sequence[Run], plan: Plan | None) -> Iterator[str]:
@@ -60,7 +61,9 @@ def check_merge(runs: Sequence[Run], plan: Plan | None) -> Iterator[str]:
         yield from _differences(family, _SAME_IN_A_FAMILY)
         for suite in plan.suites if plan else ():
             if all(run.info.suite != suite for run in family):
-                yield f"the plan's suite '{suite}' is absent for {_machine(family)}; run or fetch it"
+                yield (
+                    f"the plan's suite '{suite}' is absent for {_machine(family)}; run or fetch it"
+                )
     for group in by_suite(gates):
         yield from _differences(group, _SAME_IN_A_SUITE)
         yield from _absent_or_doubled(group)
@@ -90,8 +93,7 @@ def _is_a_test_that_ran(record: Record, info: RunInfo) -> bool:
     if not record.is_file:
         return record.ran
     # Only a file that does not use pytest passes with no tests.
-    has_tests = record.id in info.files and info.files[record.id].total > 0
-    return record.ran and not has_tests and not record.attempts[-1].message
+    return record.ran and record.is_uneventful and not info.has_tests(record.id)
 
 
 def _machine(group: Sequence[Run]) -> str:
@@ -112,8 +114,8 @@ def _differences(
         for run in group:
             if read(run.info) != usual:
                 yield (
-                    f"{shown(run.folder)} has another {aspect} ({read(run.info) or 'none'}) than the "
-                    f"other runs ({usual or 'none'}); run it again like them, or leave it out"
+                    f"{shown(run.folder)} has another {aspect} ({read(run.info) or 'none'}) than "
+                    f"the other runs ({usual or 'none'}); run it again like them, or leave it out"
                 )
 
 

@@ -15,7 +15,8 @@ _MOST_TESTS_IN_A_GROUP = 50
 
 def summary(report: Report, advice: Advice, limit: int = MAX_BYTES) -> str:
     ending = "\n\nThe rest is cut for size; see `report.json`.\n"
-    lines, size = [], len(ending)
+    lines: list[str] = []
+    size = len(ending)
     for line in _lines(report, advice):
         size += len(line.encode()) + 1
         if size > limit:

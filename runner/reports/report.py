@@ -14,7 +14,16 @@ from runner.reports.baseline import Baseline
 from runner.reports.completeness import check_runs
 from runner.reports.coverage import unmatched
 from runner.results.outcomes import headline
-from runner.results.records import FAILURES, NOT_RUN, Attempt, Outcome, Record, Run, RunInfo
+from runner.results.records import (
+    FAILURES,
+    NOT_RUN,
+    Attempt,
+    Outcome,
+    Record,
+    Run,
+    RunInfo,
+    display_name,
+)
 from runner.table.model import Rule, Table
 from runner.text import count
 from runner.verdict import Status, Verdict, conclude, judge
@@ -44,7 +53,7 @@ class Result(Struct, frozen=True, gc=False):
 
     @property
     def name(self) -> str:
-        return f"{self.id} [{self.variant}]" if self.variant else self.id
+        return display_name(self.id, self.variant)
 
     @property
     def evidence(self) -> Attempt | None:
@@ -52,7 +61,7 @@ class Result(Struct, frozen=True, gc=False):
         ran = [attempt for attempt in self.attempts if attempt.outcome not in NOT_RUN]
         if self.status in (Status.RECOVERED, Status.FLAKY):
             ran = [attempt for attempt in ran if attempt.outcome in FAILURES] or ran
-        return (ran or self.attempts or [None])[-1]
+        return (ran or self.attempts)[-1] if self.attempts else None
 
 
 @dataclass(frozen=True)
@@ -136,7 +145,8 @@ def assess(
         note for run in runs for note in (*run.info.notes, *table.under(run.info.facts).remarks())
     ]
     notes += [
-        f"{rule.place} matches no test ({rule.selector}); `torchgate check --run` suggests its new name"
+        f"{rule.place} matches no test ({rule.selector}); `torchgate check --run` suggests its "
+        "new name"
         for rule in unmatched(runs, table)
     ]
     if baseline:
@@ -175,10 +185,7 @@ def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
 
 def _goes_without_saying(record: Record, status: Status, info: RunInfo) -> bool:
     """A file's own result is left out where its tests speak for it."""
-    has_tests = record.id in info.files and info.files[record.id].total > 0
-    outcomes = {attempt.outcome for attempt in record.attempts}
-    is_uneventful = bool(outcomes) and outcomes <= {Outcome.PASSED, Outcome.EMPTY}
-    return has_tests and is_uneventful and status is not Status.XPASS
+    return info.has_tests(record.id) and record.is_uneventful and status is not Status.XPASS
 
 
 def family_label(facts: Facts, others: Sequence[Facts]) -> str:
@@ -216,10 +223,10 @@ def _groups(results: list[Result], runs: Sequence[Run], baseline: Baseline | Non
 
     def finding(same: list[Result]) -> Finding:
         families = sorted({labels[result.run] for result in same} - {""})
-        is_new = baseline and not all(
-            baseline.had(runs[r.run].info, r.id, r.variant, r.attempts) for r in same
-        )
-        return Finding(same, families, is_new)
+        if baseline is None:
+            return Finding(same, families, None)
+        known = (baseline.had(runs[r.run].info, r.id, r.variant, r.attempts) for r in same)
+        return Finding(same, families, not all(known))
 
     groups = [
         Group(

@@ -61,7 +61,10 @@ def _search(path: Path) -> tuple[list[Path], list[Path], list[Path]]:
         here = Path(directory)
         subfolders[:] = sorted(name for name in subfolders if name != "__MACOSX")
         if folder.is_ours(here):
-            (merges if folder.read_header(here).merged else folders).append(here)
+            header = folder.read_header(here)
+            # `repro` leaves its logs beside the runs, and is no part of them unless it is named.
+            if here == path or all(info.kind is not Kind.REPRO for info in header.runs):
+                (merges if header.merged else folders).append(here)
             subfolders[:] = [name for name in subfolders if name != folder.LOGS]
         elif folder.RESULTS in names or (here / folder.LOGS / "001").is_dir():
             raise UserError(f"{shown(here)} has lost its {folder.REPORT}; fetch or run it again")

@@ -74,10 +74,10 @@ def read_header(folder: Path) -> Header:
         raise UserError(f"{shown(path)} is damaged ({error}); fetch or run it again") from None
 
 
-def stored_infos(folder: Path) -> list[RunInfo]:
-    """What a folder says of its runs, if it says anything."""
+def read_outlines(folder: Path) -> list[Run]:
+    """A folder's runs without their records, if it has any."""
     with contextlib.suppress(UserError):
-        return read_header(folder).runs
+        return [Run(info, [], folder) for info in read_header(folder).runs]
     return []
 
 

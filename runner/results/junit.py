@@ -67,7 +67,7 @@ def _parse(path: Path) -> JUnitXml:
         if path.stat().st_size > MAX_XML_BYTES:
             raise BrokenReport(f"it is over the limit of {MAX_XML_BYTES >> 30} GiB")
         _refuse_doctype(path)
-        return JUnitXml.fromroot(ElementTree.parse(path).getroot())
+        return JUnitXml.fromfile(str(path), parse_func=ElementTree.parse)
     except JUnitXmlError:
         raise BrokenReport("it is XML, but not JUnit") from None
     except (OSError, ValueError, LookupError, ElementTree.ParseError, expat.ExpatError) as error:

@@ -57,7 +57,7 @@ def signal_name(number: int) -> str:
 
 
 def headline(message: str) -> str:
-    """The line that says what went wrong. For a rank or a whole traceback, that is not the first."""
+    """The line that says what went wrong. In a traceback, that is not the first."""
     start = message[:20_000].strip()
     first = start.partition("\n")[0]
     if _WRAPPER.search(first) and (inner := _EXCEPTION_LINE.search(start, len(first))):

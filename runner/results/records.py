@@ -52,6 +52,10 @@ def worst(*attempts: Attempt) -> Attempt:
     return max(attempts, key=lambda attempt: _SEVERITY[attempt.outcome])
 
 
+def display_name(test_id: str, variant: str) -> str:
+    return f"{test_id} [{variant}]" if variant else test_id
+
+
 class Record(Struct, frozen=True, gc=False):
     """One test under one variant, or a file's own result. No attempts: it did not run."""
 
@@ -64,6 +68,12 @@ class Record(Struct, frozen=True, gc=False):
     @property
     def is_file(self) -> bool:
         return "::" not in self.id
+
+    @property
+    def is_uneventful(self) -> bool:
+        """For a file: it was launched, and nothing went wrong outside its tests."""
+        outcomes = {attempt.outcome for attempt in self.attempts}
+        return bool(outcomes) and outcomes <= {Outcome.PASSED, Outcome.EMPTY}
 
     @property
     def ran(self) -> bool:
@@ -96,6 +106,8 @@ class Selection(Struct, frozen=True):
     plan: str = ""
     files: str = ""
     """A digest of the suite's files, with their flags, before sharding."""
+    selectors: tuple[str, ...] = ()
+    """For a probe: what it was to run."""
 
 
 class FileInfo(Struct, frozen=True, omit_defaults=True):
@@ -131,9 +143,9 @@ class RunInfo(Struct, frozen=True):
     """The checkout's revision, where it has one."""
     sample: bool = False
     strict: bool = False
-    environment: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
-    world_sizes: dict[str, str] = {}  # noqa: RUF012
-    files: dict[str, FileInfo] = {}  # noqa: RUF012
+    environment: dict[str, str] = {}
+    world_sizes: dict[str, str] = {}
+    files: dict[str, FileInfo] = {}
     spans: tuple[Span, ...] = ()
     seconds: float = 0.0
     problems: tuple[str, ...] = ()
@@ -143,6 +155,9 @@ class RunInfo(Struct, frozen=True):
     @property
     def title(self) -> str:
         return f"{self.suite} {self.shard}" if self.shard else self.suite
+
+    def has_tests(self, file: str) -> bool:
+        return file in self.files and self.files[file].total > 0
 
     @property
     def family(self) -> tuple[str, ...]:

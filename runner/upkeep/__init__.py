@@ -1,0 +1,1 @@
+"""Keeping the table true: checking, explaining, importing, adding, probing and pruning."""

@@ -1,0 +1,69 @@
+"""A `-k "not (a or (B and c))"` string, and the expressions that other lists paste into one."""
+
+import ast
+import itertools
+import math
+import re
+
+from runner.errors import UserError
+from runner.upkeep.importers.items import Found, Item, Substrings
+
+_TOKEN = re.compile(r"[()]|[\w:+.\[\]\\/-]+|\S")
+_OPERATORS = ("and", "or", "not", "(", ")")
+_MOST_ALTERNATIVES = 100_000
+
+_Alternatives = list[tuple[str, ...]]
+
+
+def looks_like_it(text: str) -> bool:
+    return bool(re.match(r"""[\s("']*not[\s(]""", _expression(text)))
+
+
+def read(name: str, text: str, found: Found) -> None:
+    found.format = "a -k expression"
+    try:
+        hidden = alternatives(_expression(text), negated=True)
+    except ValueError as error:
+        raise UserError(f"{name}: {error}; give the string as pytest gets it") from None
+    for words in hidden:
+        found.items.append(Item(name, Substrings(words), f"Imported from the -k in {name}"))
+
+
+def alternatives(expression: str, *, negated: bool = False) -> _Alternatives:
+    """The expression, or its opposite, as groups of words: any one group must match in full."""
+    tokens = _TOKEN.findall(expression)
+    if stray := next((t for t in tokens if len(t) == 1 and not re.match(r"[\w()]", t)), None):
+        raise ValueError(f"-k cannot hold the character {stray}")
+    # With every word in quotes, a -k expression is one in Python, which is parsed and never run.
+    source = " ".join(token if token in _OPERATORS else repr(token) for token in tokens)
+    if any(a not in _OPERATORS and b not in _OPERATORS for a, b in itertools.pairwise(tokens)):
+        raise ValueError("two names have no 'and' or 'or' between them")
+    try:
+        return _expand(ast.parse(source, mode="eval").body, negated)
+    except (SyntaxError, RecursionError, MemoryError):
+        raise ValueError("the expression is unbalanced, incomplete or nested too deeply") from None
+
+
+def _expand(node: ast.expr, negated: bool) -> _Alternatives:
+    if isinstance(node, ast.UnaryOp):
+        return _expand(node.operand, not negated)
+    if isinstance(node, ast.BoolOp):
+        parts = [_expand(value, negated) for value in node.values]
+        if isinstance(node.op, ast.Or) != negated:
+            return [words for part in parts for words in part]
+        if math.prod(map(len, parts)) > _MOST_ALTERNATIVES:
+            raise ValueError(f"the expression has over {_MOST_ALTERNATIVES:,} combinations")
+        return [sum(choice, ()) for choice in itertools.product(*parts)]
+    if not isinstance(node, ast.Constant):
+        raise SyntaxError
+    if negated:
+        raise ValueError(f"it selects {node.value!r}, and a table can only leave tests out")
+    return [(str(node.value),)]
+
+
+def _expression(text: str) -> str:
+    """The expression alone, out of a command line if it stands in one."""
+    text = re.sub(r"(?m)(^|\s)#.*$", "", re.sub(r"\\\r?\n", " ", text))
+    text = text.translate({0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"})
+    quoted = re.search(r"""(?:^\s*|-k[\s=]*)(["'])(.*?)\1""", text, re.DOTALL)
+    return quoted[2] if quoted else text.strip().removeprefix("-k")

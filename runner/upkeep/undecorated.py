@@ -1,0 +1,151 @@
+"""`probe --decorators`: running the decorated tests from a copy of the source, and the patch."""
+
+import contextlib
+import dataclasses
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.errors import UserError
+from runner.execution.job import Job
+from runner.execution.run import Executed
+from runner.execution.visit import Key
+from runner.files import write_atomically
+from runner.plugin.orders import Scope
+from runner.pytorch.checkout import Checkout
+from runner.pytorch.config import Config
+from runner.pytorch.suites import Suite
+from runner.pytorch.target import Target
+from runner.results.outcomes import headline
+from runner.results.records import Outcome, Record
+from runner.text import count, some
+from runner.upkeep import decorators
+from runner.upkeep.decorators import INTERNAL, Site
+from runner.upkeep.probe import Focus, State, repeating_job, state_of
+
+PATCH, INSTALLED_PATCH = "decorators.patch", "installed-torch.patch"
+
+
+@dataclass(frozen=True)
+class Survey:
+    sites: dict[int, Site]
+    users: dict[int, set[str]]
+    """For each site, the launched files in which its tests may be."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    site: Site
+    state: State
+    detail: str
+
+
+def survey(target: Target, config: Config, include: Sequence[str]) -> Survey:
+    on_rocm = target.variables.get("PYTORCH_TEST_WITH_ROCM") == "1"
+    platform = "rocm" if on_rocm else target.facts.platform or ""
+    names = (*decorators.BY_PLATFORM.get(platform, ()), *config.decorators.get(platform, ()))
+    if not names:
+        raise UserError(
+            f"no skip decorators are known for platform {platform}; list them under 'decorators' "
+            "in suites.yaml, or pass --fact platform=NAME"
+        )
+    sources = decorators.read_sources(target)
+    users = decorators.Users(sources, target.checkout.files)
+    sites = decorators.find_sites(sources, names)
+    sites = [site for site in sites if not include or not users.of(site).isdisjoint(include)]
+    return Survey(dict(enumerate(sites)), {n: users.of(site) for n, site in enumerate(sites)})
+
+
+@contextlib.contextmanager
+def undecorated_jobs(
+    target: Target, suites: Sequence[Suite], found: Survey, focus: Focus
+) -> Iterator[list[Job]]:
+    """Jobs on a temporary copy of the tests. Neither the checkout nor torch is changed."""
+    sources = {site.source for site in found.sites.values()}
+    overlay = {
+        source.name.removesuffix(".py")
+        .removesuffix("/__init__")
+        .replace("/", "."): decorators.marked(source, found.sites)
+        for source in sources
+        if source.name.startswith(INTERNAL)
+    }
+    files = set().union(*found.users.values())
+    files = files.intersection(focus.include) if focus.include else files
+    with tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as folder:
+        root = Path(folder).resolve()
+        _copy(target.checkout.root, root)
+        for source in (source for source in sources if not source.name.startswith(INTERNAL)):
+            (root / source.name).write_bytes(decorators.marked(source, found.sites).encode())
+        copy = dataclasses.replace(target, checkout=Checkout(root))
+        jobs = []
+        for suite in suites:
+            if ours := sorted(file for file in files if suite.phase_for(file)):
+                files.difference_update(ours)
+                job = repeating_job(copy, suite, ours, Scope(focus.keyword, decorated=True), focus)
+                jobs.append(dataclasses.replace(job, overlay=overlay))
+        yield jobs
+
+
+def _copy(checkout: Path, root: Path) -> None:
+    ignore = shutil.ignore_patterns("test-reports", "__pycache__")
+    for path in checkout.iterdir():
+        if path.name in ("test", "tools"):
+            shutil.copytree(path, root / path.name, ignore=ignore, ignore_dangling_symlinks=True)
+        elif path.is_file():
+            shutil.copy(path, root)
+        elif not path.name.startswith("."):
+            with contextlib.suppress(OSError):  # few tests look there, and Windows may refuse
+                (root / path.name).symlink_to(path, target_is_directory=True)
+
+
+def findings(found: Survey, executed: Sequence[Executed], focus: Focus) -> Iterator[Finding]:
+    under: dict[int, list[Record]] = {}
+    sound: set[str] = set()  # the files of which every decorated test is known
+    for done in executed:
+        troubled = set()
+        for record in done.run.records:
+            for number in done.sites.get(Key(record.id, record.variant), []):
+                under.setdefault(number, []).append(record)
+            if record.is_file and not record.is_uneventful:
+                troubled.add(record.id)
+        if not done.run.info.problems:
+            sound |= done.run.info.files.keys() - troubled
+    for number, site in found.sites.items():
+        unseen = sorted(found.users[number] - sound)
+        yield _finding(site, under.get(number, []), unseen, focus)
+
+
+def _finding(site: Site, records: list[Record], unseen: list[str], focus: Focus) -> Finding:
+    states = {state_of(record.attempts): record for record in records}
+    for state in (State.FAILING, State.FLAKY, State.UNKNOWN, State.SKIPPED):
+        if state in states:
+            others = [a for a in states[state].attempts if a.outcome is not Outcome.PASSED]
+            return Finding(site, state, headline(others[-1].message) if others else "")
+    if unseen:
+        return Finding(site, State.UNTRIED, f"it may also have tests in {some(unseen)}")
+    if focus.keyword:
+        return Finding(site, State.UNTRIED, "-k may leave out some of its tests")
+    if not records:
+        return Finding(site, State.GONE, "no test under it is collected here")
+    if any(len(record.attempts) < focus.repeat for record in records):
+        return Finding(site, State.UNKNOWN, f"fewer than {focus.repeat} attempts")
+    return Finding(site, State.FIXED, f"{count(len(records), 'test')} passed {focus.repeat}x")
+
+
+def write_patches(fixed: Sequence[Site], checkout: Checkout, folder: Path) -> Mapping[Path, int]:
+    """One patch for the checkout; another for files that only the installed torch has like this."""
+
+    def is_in_checkout(site: Site) -> bool:
+        path = checkout.root / site.source.name
+        return path.is_file() and path.read_bytes().decode(errors="replace") == site.source.text
+
+    written = {}
+    for name, in_checkout in ((PATCH, True), (INSTALLED_PATCH, False)):
+        sites = [site for site in fixed if is_in_checkout(site) == in_checkout]
+        if sites or (folder / name).exists():  # an older patch must not pass for today's
+            write_atomically(folder / name, decorators.patch(sites))
+        if sites:
+            written[folder / name] = len(sites)
+    return written
