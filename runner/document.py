@@ -20,6 +20,8 @@ _T = TypeVar("_T")
 _SYNTAX_HINTS = (
     (r"^\s*\t|[:-]\t", "YAML does not allow tabs here; use spaces"),
     (r"^(<{7}|={7}|>{7})", "this is a merge conflict marker; resolve the conflict"),
+    (r"^```", "this is a Markdown fence; delete it"),
+    (rf"[\[{{]{{{MAX_DEPTH}}}", f"nested over {MAX_DEPTH} deep; flatten it"),
     (r"^\s*\xa0|[:-]\xa0", "this line has no-break spaces; use ordinary spaces"),
     (r"(^\s*-|[:\[,])\s*\*", "a value that starts with * must be in quotes"),
     (r"(^\s*-|[:\[,])\s*(>=?|!=)\s*\d", 'a range must be in quotes, as in ">=2.12"'),
@@ -27,6 +29,7 @@ _SYNTAX_HINTS = (
         r"[\[{].*\{(device|DEVICE)\}|: \[.*\w\[",
         "inside [ ], a name with brackets must be in quotes",
     ),
+    (r"^[^#]*::\s", "a test's id has no spaces after ::, and does not end in it"),
     (r"^[^#]*?\w: [^\"'{\[].*:(\s|$)", "a value that holds ': ' must be in quotes"),
 )
 

@@ -19,7 +19,7 @@ from runner.results.records import MAX_SHARDS, Kind, Ordinal, Run, Shard
 
 VERSION = 1
 UNKNOWN_SECONDS = 60.0
-_SHORTEST_PART = 60
+_SHORTEST_PART = 120
 
 # For each CI system: the variable with the index, the one with the count, and the first index.
 _CI_SHARDS = (
@@ -54,10 +54,10 @@ def digest(value: object) -> str:
 
 
 def balance(files: Sequence[str], durations: Mapping[str, float], count: int) -> list[list[Piece]]:
-    """Longest first onto the lightest shard, after cutting what is over a third of a shard."""
+    """Longest first onto the lightest shard, after cutting what is over a tenth of a shard."""
     guess = fallback(files, durations)
     seconds = {file: durations.get(file, guess) for file in files}
-    longest = max(sum(seconds.values()) / count / 3, _SHORTEST_PART)
+    longest = max(sum(seconds.values()) / count / 10, _SHORTEST_PART)
     parts = {
         file: 1 if file in NOT_FILES else min(count, math.ceil(seconds[file] / longest) or 1)
         for file in files

@@ -8,6 +8,7 @@ operating system does for us however torchgate ends.
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,7 @@ from typing import IO
 import psutil
 
 from runner import system
+from runner.stop import SIGNALS
 
 _TAG = "TORCHGATE_PROCESS_TREE"
 _START_KEEPER = (
@@ -119,6 +121,8 @@ def is_running(process: psutil.Process) -> bool:
 def keep() -> None:
     """The keeper's main function."""
     system.adopt_orphans()
+    for number in SIGNALS:  # sent to a whole job, they must not end us before the tests
+        signal.signal(number, lambda *_: None)
     arguments, cwd, environment = json.loads(sys.stdin.buffer.readline())
     tag = os.urandom(16).hex()
     try:

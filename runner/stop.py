@@ -9,9 +9,7 @@ from collections.abc import Iterator
 from runner.text import duration
 
 _MOST_FOR_REPORTS = 120
-_SIGNALS = [
-    sig for sig in signal.Signals if sig.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
-]
+SIGNALS = [sig for sig in signal.Signals if sig.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 class Stop:
@@ -27,6 +25,10 @@ class Stop:
 
     def request(self, reason: str) -> None:
         self._reason = self._reason or reason
+
+    def withdraw(self, reason: str) -> None:
+        if self._reason == reason:
+            self._reason = ""
 
     @property
     def reason(self) -> str:
@@ -46,7 +48,7 @@ class Stop:
         in_main_thread = threading.current_thread() is threading.main_thread()
         before = {
             number: signal.signal(number, handle)
-            for number in _SIGNALS
+            for number in SIGNALS
             # nohup ignores SIGHUP on purpose.
             if in_main_thread
             and (number.name, signal.getsignal(number)) != ("SIGHUP", signal.SIG_IGN)

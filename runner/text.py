@@ -22,6 +22,11 @@ def one_line(text: str, limit: int = 300) -> str:
     return line + "..." if len(text) > limit else line
 
 
+def without_folders(text: str) -> str:
+    """`text` with each absolute path cut to its last part, to leave room for what it says."""
+    return re.sub(r"(?<![\w.:/])/[^\s:'\"]+/", ".../", text)
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     """`1 test`, `4,102 tests`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -17,7 +17,6 @@ from runner.plan import durations_in, parse_shard, read_plan
 from runner.pytorch.preflight import check_suite
 from runner.reports import github, terminal
 from runner.reports.advice import Advice
-from runner.reports.baseline import Baseline
 from runner.reports.completeness import check_merge, refuse_strangers
 from runner.reports.publish import publish
 from runner.reports.report import Report, assess
@@ -51,7 +50,7 @@ def run(options: Namespace, stop: Stop) -> Exit:
         for job, folder in zip(jobs, folders, strict=True):
             say(("\n" if reports else "") + opening(job))
             executed = execute(job, inputs.settings(options), folder, stop)
-            reports.append(assess([executed.run], job.table, baseline=_baseline(earlier)))
+            reports.append(assess([executed.run], job.table, baseline=earlier))
             _deliver(reports[-1], folder, inputs.advice(options), merged=False)
     verdict = _worst(report.verdict for report in reports)
     if len(reports) > 1:
@@ -67,15 +66,13 @@ def report(options: Namespace, _: Stop) -> Exit:
     with run_folder.claim(out):
         try:
             earlier = find_results(options.baseline)
-            runs = inputs.with_facts(options, find_runs(options.paths))
+            runs = inputs.with_facts(options, find_runs(options.paths, replaced=out))
         finally:
             run_folder.void_verdict(out)
         refuse_strangers(runs)
         problems = list(check_merge(runs, read_plan(options.plan) if options.plan else None))
         table, advice = inputs.table(options, runs), inputs.advice(options)
-        merged = assess(
-            runs, table, strict=options.strict, baseline=_baseline(earlier), problems=problems
-        )
+        merged = assess(runs, table, strict=options.strict, baseline=earlier, problems=problems)
         if options.html:
             from runner.reports.html import page
 
@@ -140,10 +137,6 @@ def _jobs(
         )
         jobs.append(gate_job(target, suite, table, choices))
     return jobs
-
-
-def _baseline(earlier: list[Run]) -> Baseline | None:
-    return Baseline(earlier) if earlier else None
 
 
 def _deliver(report: Report, folder: Path, advice: Advice, *, merged: bool) -> None:

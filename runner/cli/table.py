@@ -11,6 +11,7 @@ from runner.console import note, say
 from runner.errors import UserError
 from runner.execution.gate import resolve_include
 from runner.facts import Facts, split_assignment
+from runner.plugin.orders import backend_of
 from runner.plugin.selectors import Selector, glob
 from runner.pytorch.config import read_config
 from runner.pytorch.names import file_name
@@ -20,11 +21,11 @@ from runner.results.discovery import find_results
 from runner.results.records import Run
 from runner.stop import Stop
 from runner.table.conditions import parse_value
-from runner.table.loader import parse_selector, read_table
+from runner.table.loader import is_table_file, parse_selector, read_table
 from runner.text import count
 from runner.upkeep import add as adding
 from runner.upkeep import check as checking
-from runner.upkeep.explain import explanation, ids_in_table
+from runner.upkeep.explain import explanation, ids_like
 from runner.upkeep.expr import plain_expression
 from runner.upkeep.importers import read_source
 from runner.upkeep.importers.items import Substrings
@@ -74,12 +75,26 @@ def explain(options: Namespace, _: Stop) -> Exit:
     table = inputs.table(options, runs, on_sample=options.sample)
     if runs:
         test = find_test(options.test, (r.id for run in runs for r in run.records), "the run")
-        runs = [run for run in runs if any(record.id == test for record in run.records)]
-    elif "::" in options.test or options.test.endswith(".py"):
-        test = str(_selector(options.test))
+        cases = [
+            (test, run.info.facts.updated({"backend": backend_of(r.variant), **dict(options.fact)}))
+            for run in runs
+            for r in run.records
+            if r.id == test
+        ]
     else:
-        test = find_test(options.test, ids_in_table(table, options.test), "the table")
-    say("\n".join(explanation(test, table, _facts(options, runs))))
+        is_id = "::" in options.test or options.test.endswith(".py")
+        test = str(_selector(options.test)) if is_id else options.test
+        tests = [] if Selector.of(test).cls else ids_like(table, test)
+        cases = [
+            (one, facts) for facts in [_facts(options, runs)] for one in tests or [test] * is_id
+        ]
+    if not cases:
+        raise UserError(f"no entry names '{test}'; give its whole id, or a run with --run")
+    say(
+        "\n\n".join(
+            "\n".join(explanation(one, table, facts)) for one, facts in dict.fromkeys(cases)
+        )
+    )
     return Exit.PASS
 
 
@@ -159,9 +174,7 @@ def _collect(options: Namespace, target: Target, patterns: set[str], stop: Stop)
 
 def _into(options: Namespace, default: Path) -> Path:
     path: Path = options.into or default
-    if path.suffix not in (".yaml", ".yml") or not path.resolve().is_relative_to(
-        default.parent.resolve()
-    ):
+    if not is_table_file(path.absolute(), default.parent.absolute()):
         raise UserError(
             f"--into {path} would not be read; name a .yaml file under {default.parent}"
         )

@@ -40,8 +40,8 @@ def health_command(job: Job, pinning: Mapping[str, str]) -> Command | None:
 class Health:
     """Runs one check at a time, beside the tests, so that none of them waits for it."""
 
-    def __init__(self, command: Command) -> None:
-        self._command = command
+    def __init__(self, command: Command, *, beside_tests: bool = True) -> None:
+        self._command, self._beside_tests = command, beside_tests
         self._child: Child | None = None
         self._output: IO[bytes]
         self._wanted = False
@@ -50,7 +50,7 @@ class Health:
         self.failure = ""
 
     def request(self) -> None:
-        self._wanted = True
+        self._wanted = self._beside_tests
 
     def poll(self, seconds: float = 0) -> None:
         if self._child:

@@ -41,7 +41,10 @@ class Watch:
     """How run_test.py ended. None if torchgate ended it first."""
     trusted_until: float | None = None
     """When the last health check that passed was started. None if there is no such check."""
+    check_failed: bool = False
+    """A health check failed, beside the tests or after them."""
     device_lost: bool = False
+    """The check after them failed."""
     was_stopped: bool = False
     """By a signal or the deadline."""
 

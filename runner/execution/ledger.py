@@ -40,6 +40,11 @@ class _File:
     seconds: float = 0.0
 
     @property
+    def extent(self) -> tuple[int, ...]:
+        """How much is known of which tests the file has. Each number can grow only so far."""
+        return len(self.totals), bool(self.tests), self.has_ended_cleanly, not self.was_cut_short
+
+    @property
     def may_have_more_variants(self) -> bool:
         """run_test.py stops at the first backend whose process fails."""
         return any(self.totals) and not self.has_ended_cleanly
@@ -61,13 +66,13 @@ class Ledger:
         A file stalls when a whole visit gives nothing that was asked for. That bounds the rounds.
         """
         output, watch = launch.output, launch.watch
-        had_its_chance = not (from_earlier or watch.device_lost)
+        had_its_chance = not (from_earlier or watch.was_stopped or watch.check_failed)
         for name in watch.files:
             file = self._files[name]
             if name in output.sections:
                 visit = read_visit(launch, name)
                 has_advanced = self._absorb_visit(file, visit)
-                file.is_stalled = had_its_chance and not has_advanced and not watch.was_stopped
+                file.is_stalled = had_its_chance and not has_advanced
             elif output.planned is not None and name not in output.planned:
                 file.own, file.is_stalled = [Attempt(Outcome.EXCLUDED)], True
             elif not output.sections and watch.status is not None:
@@ -79,16 +84,16 @@ class Ledger:
     def _absorb_visit(self, file: _File, visit: Visit) -> bool:
         asked_for = {*self._waiting(file), *self._suspects(file)}
         retried_file = self._wants_file_again(file)
-        known = (len(file.totals), bool(file.tests))
+        extent = file.extent
         self._absorb_collection(file, visit)
         for key, attempts in visit.tests.items():
             file.tests.setdefault(key, []).extend(attempts)
         ran = {key for key, attempts in visit.tests.items() if attempts}
         file.rounds += 1
         file.leaders |= visit.leaders
-        file.was_cut_short = not visit.over
+        file.was_cut_short = not (visit.over and visit.is_vouched_for)
         self.notes += filter(None, [visit.note])
-        has_advanced = known != (len(file.totals), bool(file.tests)) or bool(ran & asked_for)
+        has_advanced = bool(ran & asked_for)
         if visit.own is not None:
             has_failed = visit.own.outcome in FAILURES
             file.has_ended_cleanly |= not has_failed
@@ -96,7 +101,9 @@ class Ledger:
             if has_failed or file.culprits <= ran:  # a clean end without them clears nothing
                 file.own.append(visit.own)
                 has_advanced |= retried_file or self._wants_file_again(file)
-        return has_advanced
+        return has_advanced or any(
+            now > then for now, then in zip(file.extent, extent, strict=True)
+        )
 
     def _absorb_collection(self, file: _File, visit: Visit) -> None:
         for journal in visit.journals:
@@ -116,7 +123,7 @@ class Ledger:
         if self._job.kind is Kind.LISTING:
             return None if file.rounds else self._task(file, [], only=True)
         file_again, waiting = self._wants_file_again(file), self._waiting(file)
-        is_unknown = not file.totals and (file_again or not file.own)
+        is_unknown = not file.tests and (file_again or not file.own)
         if is_unknown or waiting or file.was_cut_short or file.may_have_more_variants:
             return self._task(file, waiting, only=False)
         suspects = self._suspects(file)
@@ -172,8 +179,10 @@ class Ledger:
 
     def problems(self) -> Iterator[str]:
         for name, file in self._files.items():
-            if file.may_have_more_variants and not file.was_cut_short:
+            if file.may_have_more_variants and file.is_stalled:
                 yield f"{name} never got through all of its backends; see its log"
+            elif file.was_cut_short and file.is_stalled:
+                yield f"{name} was cut short, so it may have more tests; go on with --resume"
 
     def file_infos(self) -> dict[str, FileInfo]:
         return {

@@ -31,6 +31,7 @@ from runner.results.records import Kind, Run, RunInfo
 from runner.stop import Stop
 from runner.text import some
 
+_ERROR = "stopped by an error"
 _SAME_TO_RESUME = (
     "kind",
     "build",
@@ -142,6 +143,7 @@ class _Crew:
         self._stop, self._limits = stop, Limits.of(job.suite, settings)
         self._ledger = Ledger(job)
         for launch in earlier:
+            self._refuse_excluded(launch)
             self._ledger.absorb(launch, from_earlier=True)
         self._earlier_seconds = _busy_seconds(earlier)
         self._numbers = itertools.count(_next_number(folder))
@@ -149,6 +151,9 @@ class _Crew:
         self._queue = Queue(job, self._ledger, self._workers, stop)
         self._progress = Progress(info.title, len(self._queue.files))
         self._problems: list[str] = []
+        # Workers whose device has failed a check beside the tests, which may just be using all
+        # of it. From then on it is checked between batches only.
+        self._crowded: set[int] = set()
 
     def run(self) -> Executed:
         started = time.monotonic()
@@ -157,6 +162,7 @@ class _Crew:
             while wait(futures, timeout=0.2).not_done:  # short waits let signal handlers run
                 pass
         self._progress.close()
+        self._stop.withdraw(_ERROR)  # the next nox session is not to blame
         for future in futures:
             future.result()
         if self._stop.signalled or (self._stop.reason and self._queue.files):
@@ -181,7 +187,7 @@ class _Crew:
                 if launch.watch.device_lost:
                     return
         except BaseException:
-            self._stop.request("stopped by an error")
+            self._stop.request(_ERROR)
             raise
 
     def _launch(self, worker: Worker, batch: Batch) -> Launch:
@@ -189,8 +195,10 @@ class _Crew:
         call = prepare_call(self._job, worker, batch, launch, self._scratch)
         write_call(call, launch)
         check = health_command(self._job, worker.pinning)
-        health = Health(check) if check else None
+        health = Health(check, beside_tests=worker.number not in self._crowded) if check else None
         Supervisor(launch, self._limits, self._stop, health, self._observe).run(call.command)
+        if launch.watch.check_failed:
+            self._crowded.add(worker.number)
         if health and launch.watch.device_lost:
             self._problems.append(
                 f"worker {worker.number} lost its device ({health.failure}); repair it, then "
@@ -201,6 +209,10 @@ class _Crew:
         return launch
 
     def _observe(self, launch: Launch) -> None:
+        self._refuse_excluded(launch)
+        self._progress.observe(launch)
+
+    def _refuse_excluded(self, launch: Launch) -> None:
         planned = launch.output.planned
         if planned is not None and self._job.kind is Kind.GATE:
             named = self._job.selection.include
@@ -210,7 +222,6 @@ class _Crew:
                     "that out of --include, or give the suite the flag it needs (--xpu, --onnx, "
                     "--mps)"
                 )
-        self._progress.observe(launch)
 
     def _explain_false_start(self, launch: Launch) -> None:
         words, offset = launch.output.last_words(0, launch.output.size)

@@ -15,6 +15,8 @@ from runner.results.journal import Journal
 from runner.stop import Stop
 
 _POLL_SECONDS = 0.1
+# A `--subprocess` parent interrupts a test after 15 minutes, and tries it again. We must be first.
+_UNDER_A_PARENT = 14 * 60
 _MOST_STACKS = 9
 _SECONDS_FOR_A_STACK = 3
 
@@ -93,10 +95,11 @@ class Supervisor:
 
     def _last_health_check(self, health: Health) -> None:
         """A check beside the tests may fail because of them, so only this one condemns a device."""
-        had_failed = bool(health.failure)
+        failed_beside_tests = bool(health.failure)
         health.check_now(self._stop)
         self._watch.device_lost = bool(health.failure)
-        if not had_failed:  # or the device was away for a while, and skips since then mean nothing
+        self._watch.check_failed = failed_beside_tests or self._watch.device_lost
+        if not failed_beside_tests:  # or the device was away, and the skips since mean nothing
             self._watch.trusted_until = health.trusted_until
 
     def _journal(self) -> Journal | None:
@@ -106,7 +109,8 @@ class Supervisor:
     def _limit(self) -> float:
         journal = self._journal()
         if journal and journal.running:
-            return self._limits.test
+            has_parent = any(j.is_parent for j in self._launch.journals_of(self._output.current))
+            return min(self._limits.test, _UNDER_A_PARENT) if has_parent else self._limits.test
         if journal and journal.opened and journal.has_run_its_tests:
             return (
                 self._limits.exit if psutil.pid_exists(journal.opened.pid) else self._limits.start

@@ -36,6 +36,8 @@ class Visit:
     journals: list[Journal] = field(default_factory=list)
     over: bool = False
     """False if torchgate was stopped in the middle of the file."""
+    is_vouched_for: bool = True
+    """False if no health check passed after it. A file collects less without its device."""
     note: str = ""
 
 
@@ -50,7 +52,8 @@ class _Reader:
         self._timeout = launch.watch.timeouts.get(file)
         self._end = self._section.end or launch.output.size
         self._last_seen = launch.watch.times.get(file, (0, math.inf))[1]
-        self._visit = Visit(journals=launch.journals_of(file), over=self._section.end is not None)
+        journals = [journal for journal in launch.journals_of(file) if not journal.is_idle]
+        self._visit = Visit(journals=journals, over=self._section.end is not None)
         self._retried: set[Key] = set()
         self._faults: list[Attempt] = []
 
@@ -74,11 +77,15 @@ class _Reader:
             visit.own = self._clean_end()
         if visit.own and not self._is_trusted(visit.own, self._last_seen):
             visit.own = None
+        trusted_until = self._launch.watch.trusted_until
+        visit.is_vouched_for = trusted_until is None or self._last_seen <= trusted_until
         return visit
 
     def _has_failed(self) -> bool:
-        died_here = self._section.end == self._launch.output.size and self._launch.watch.status
-        return self._section.failure is not None or bool(died_here)
+        section, status = self._section, self._launch.watch.status
+        # A file without pytest runs inside run_test.py, where even an exit with 0 cuts it short.
+        died_here = section.ended_with_runner and (bool(status) or not section.executed)
+        return section.failure is not None or died_here
 
     def _clean_end(self) -> Attempt | None:
         if self._section.reached_pytest and not self._visit.journals:
@@ -97,6 +104,7 @@ class _Reader:
             error := attempt_from(journal.errors, 0, self._launch.pointer(start))
         ):
             self._faults.append(error)
+            self._visit.culprits.update(ran)
         if is_last and (self._timeout or not self._visit.over):
             return False
         exit_ = self._exit_between(start, end)
@@ -121,7 +129,9 @@ class _Reader:
             seconds = round(step.finish.time - step.start.time, 3)
             if (attempt := attempt_from(step.finish.parts, seconds, log)) is None:
                 continue
-            attempt = worst(*from_junit.get(step.finish.raw, ()), attempt)
+            # JUnit calls a test skipped if only one of its subtests is.
+            stated = [a for a in from_junit.get(step.finish.raw, ()) if a.outcome not in NOT_RUN]
+            attempt = worst(*stated, attempt)
             self._add(
                 key, msgspec.structs.replace(attempt, seconds=seconds, log=log), step.finish.time
             )
@@ -196,7 +206,7 @@ class _Reader:
         exit_ = self._exit_between(start, self._end)
         words, offset = self._launch.output.last_words(start, exit_.offset if exit_ else self._end)
         how, log = self._how(exit_), self._launch.pointer(offset)
-        self._visit.culprits.update(key for key, attempts in self._visit.tests.items() if attempts)
+        self._blame_all()
         if how.startswith("SIG") or self._section.failure is None or (exit_ and exit_.status > 255):
             return Attempt(Outcome.CRASH, 0, f"crash ({how})\n{words}", log)
         if words.startswith("Traceback"):
@@ -223,5 +233,11 @@ class _Reader:
                 self._add_unfinished(last, last.running, attempt(""))
         elif last and last.has_run_its_tests:
             visit.note = f"{self._file} hung after its last test and was ended; see {log}"
+            if not visit.tests and not any(journal.variant for journal in visit.journals):
+                visit.own = Attempt(Outcome.EMPTY)
         else:
             self._faults.append(attempt(", outside any test"))
+            self._blame_all()
+
+    def _blame_all(self) -> None:
+        self._visit.culprits.update(key for key, tried in self._visit.tests.items() if tried)

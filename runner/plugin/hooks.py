@@ -35,6 +35,7 @@ class Gate:
         self._variant = os.environ.get("TEST_REPORT_SOURCE_OVERRIDE", "")
         self._ids: dict[pytest.Item, str] = {}
         self._parts: list[dict[str, str]] = []
+        self._subtests: list[pytest.TestReport] = []
         self._idle = self._gave_up = False
         if self._variant and orders.scope.world_size:
             os.environ["WORLD_SIZE"] = orders.scope.world_size
@@ -80,6 +81,7 @@ class Gate:
             sites={self._ids[item]: sites_of(item) for item in decorated},
             total=choice.total,
             chosen=len(items),
+            idle=self._idle,
             parent=config.option.collectonly,
             xml=getattr(config.option, "xmlpath_reruns", None) or "",
         )
@@ -95,10 +97,12 @@ class Gate:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self._parts = []
+        self._parts, self._subtests = [], []
         self._journal.write("start", test=self._ids[item])
         if (yield).excinfo:
             return
+        if not any(report.passed for report in self._subtests):
+            self._parts += map(part_of_report, self._subtests)  # nothing but skips
         failed = any(part["kind"] not in ("skipped", "xfail") for part in self._parts)
         self._journal.write(
             "finish",
@@ -119,7 +123,9 @@ class Gate:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not report.passed:
+        if hasattr(report, "context") and not report.failed:
+            self._subtests.append(report)
+        elif not report.passed:
             self._parts.append(part_of_report(report))
 
     @pytest.hookimpl(trylast=True)

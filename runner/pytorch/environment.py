@@ -57,6 +57,7 @@ RECORDED = (
     "PYTORCH_ALLOC_CONF",
     "PYTORCH_CUDA_ALLOC_CONF",
     "PYTORCH_HIP_ALLOC_CONF",
+    "PYTORCH_HYPOTHESIS_PROFILE",
     "PYTORCH_TESTING_DEVICE_EXCEPT_FOR",
     "PYTORCH_TESTING_DEVICE_FOR_CUSTOM",
     "PYTORCH_TESTING_DEVICE_ONLY_FOR",
@@ -72,6 +73,7 @@ RECORDED = (
     "TORCH_BLAS_PREFER_HIPBLASLT",
 )
 ONLY_FOR = "PYTORCH_TESTING_DEVICE_ONLY_FOR"
+_PROFILE = "PYTORCH_HYPOTHESIS_PROFILE"
 
 # The variables that hide devices, the one that is applied last first.
 _MASKS = {
@@ -97,7 +99,8 @@ def ignored() -> list[str]:
 
 def for_platform(machine: Facts, *, cpu_only: bool) -> dict[str, str]:
     """What upstream's CI sets on such a machine."""
-    variables = {}
+    # CI is what makes PyTorch's property-based tests repeatable, and CI is not set.
+    variables = {_PROFILE: os.environ.get(_PROFILE, "pytorch_ci")}
     if machine.device and (machine.platform != "cpu" or cpu_only):
         variables[ONLY_FOR] = machine.device
     if machine.platform == "rocm":

@@ -45,6 +45,7 @@ class Section:
     lost_a_test: bool = False
     """A `--subprocess` parent has given up on a test, and so will fail."""
     failure: str | None = None
+    ended_with_runner: bool = False
 
 
 class Output:
@@ -81,7 +82,9 @@ class Output:
                 self._partial = text[end:][-_LONGEST_LINE:]
 
     def close(self) -> None:
-        """End the current section, since run_test.py has moved on or is gone."""
+        """End the current section, since run_test.py is gone."""
+        if self.current:
+            self.sections[self.current].ended_with_runner = True
         self._close(self.size)
 
     def line_at(self, offset: int) -> int:

@@ -32,7 +32,8 @@ SAMPLE = Build(
     ("pytorch ==2.8.0 cpu_generic_py311_h63106fc_0", "numpy 2.4.*", "pip", "setuptools <81"),
     (
         *("pytest==9.0.3", "pytest-flakefinder==1.1.0", "pytest-rerunfailures>=15,<17"),
-        *("pytest-xdist>=3,<4", "expecttest==0.3.0", "hypothesis>=6,<7", "psutil", "PyYAML"),
+        *("pytest-xdist>=3,<4", "expecttest==0.3.0", "psutil", "PyYAML"),
+        "hypothesis==6.56.4",  # PyTorch 2.8 cannot turn off the deadlines of today's
     ),
 )
 

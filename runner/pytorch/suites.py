@@ -62,7 +62,7 @@ BUILT_IN = (
         "smoke",
         "A few quick files, to see that everything is in place.",
         (Phase(_QUICK, on_request=("*",)),),
-        sample_files=(*_QUICK, "test_weak.py"),
+        sample_files=(*_QUICK, "test_license.py"),
     ),
     Suite(
         "default",

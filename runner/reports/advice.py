@@ -50,7 +50,7 @@ class Advice:
             return [("finish", self.for_missing(report, results[0]))]
         if status is Status.XPASS:
             return []
-        accept = "accept" if status is Status.REGRESSION else "list as flaky"
+        accept = "accept" if status is Status.REGRESSION else "as flaky"
         return [
             ("reproduce", self.reproduce(report, results[0])),
             (accept, self.accept(report, results)),

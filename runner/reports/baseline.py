@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from runner.plugin.orders import part_of
 from runner.plugin.selectors import file_of
 from runner.reports.completeness import by_suite, is_whole
-from runner.results.records import FAILURES, Attempt, Kind, Record, Run, RunInfo
+from runner.results.records import Kind, Record, Run, RunInfo
 from runner.table.model import Table
 from runner.text import count, some
+from runner.verdict import Status, judge
 
 # Upstream deletes a few tests every week. Losing more of a file than this is no such thing.
 TOLERATED_LOSS = 0.1
@@ -21,16 +22,17 @@ class Comparison:
 
 
 class Baseline:
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self._runs = runs
+    def __init__(self, runs: Sequence[Run], table: Table) -> None:
+        self._runs, self._table = runs, table
         self._indexes: dict[object, dict[tuple[str, str], Record]] = {}
 
-    def had(self, info: RunInfo, test: str, variant: str, attempts: Sequence[Attempt]) -> bool:
-        """Whether the test failed then if it fails now, or passed then if it passes now."""
+    def status(self, info: RunInfo, test: str, variant: str) -> Status | None:
+        """What today's table makes of a test's earlier result."""
         before = self._records(info).get((test, variant))
-        return before is not None and _summary(before.attempts) == _summary(attempts)
+        winners = self._table.under(info.facts).winners(test, variant)
+        return judge(before.attempts, winners) if before else None
 
-    def compare(self, runs: Sequence[Run], table: Table) -> Comparison:
+    def compare(self, runs: Sequence[Run]) -> Comparison:
         comparison = Comparison()
         for group in by_suite(runs):
             info = group[0].info
@@ -42,12 +44,12 @@ class Baseline:
                     "with another -k than the baseline, no test counts as vanished"
                 )
             else:
-                self._compare_group(group, table, comparison)
+                self._compare_group(group, comparison)
         return comparison
 
-    def _compare_group(self, group: Sequence[Run], table: Table, comparison: Comparison) -> None:
+    def _compare_group(self, group: Sequence[Run], comparison: Comparison) -> None:
         info = group[0].info
-        skips = table.under(info.facts).skips
+        skips = self._table.under(info.facts).skips
         before = _ran_by_file([r for r in self._records(info).values() if _covers(group, r.id)])
         now = _ran_by_file([record for run in group for record in run.records])
         failed = {
@@ -90,10 +92,6 @@ class Baseline:
                 (r.id, r.variant): r for run in self._like(info) for r in run.records
             }
         return self._indexes[key]
-
-
-def _summary(attempts: Sequence[Attempt]) -> bool | None:
-    return any(attempt.outcome in FAILURES for attempt in attempts) if attempts else None
 
 
 def _covers(group: Sequence[Run], test: str) -> bool:

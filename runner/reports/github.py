@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from runner.console import note
 from runner.reports import markdown
 from runner.reports.advice import Advice
 from runner.reports.report import Report
@@ -15,9 +16,12 @@ _MOST_ANNOTATIONS = 10  # GitHub shows no more errors than this for one step
 
 def announce(report: Report, advice: Advice) -> None:
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(summary).open("ab") as stream:  # one step may run several suites
-            if (room := markdown.MAX_BYTES - stream.tell()) > 1000:
-                stream.write(markdown.summary(report, advice, room).encode())
+        try:
+            with Path(summary).open("ab") as stream:  # one step may run several suites
+                if (room := markdown.MAX_BYTES - stream.tell()) > 1000:
+                    stream.write(markdown.summary(report, advice, room).encode())
+        except OSError as error:
+            note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); summary.md has the same")
     if os.environ.get("GITHUB_ACTIONS") == "true":
         for line in list(annotations(report))[:_MOST_ANNOTATIONS]:
             print(line.encode("ascii", "backslashreplace").decode(), flush=True)

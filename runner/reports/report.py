@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.facts import Facts
 from runner.plugin.selectors import file_of
@@ -135,7 +136,7 @@ def assess(
     table: Table,
     *,
     strict: bool = False,
-    baseline: Baseline | None = None,
+    baseline: Sequence[Run] = (),
     problems: Sequence[str] = (),
 ) -> Report:
     results = list(judge_runs(runs, table))
@@ -149,20 +150,27 @@ def assess(
         "new name"
         for rule in unmatched(runs, table)
     ]
-    if baseline:
-        vanished = baseline.compare(runs, table)
-        problems, notes = problems + vanished.problems, notes + vanished.notes
+    earlier = Baseline(baseline, table) if baseline else None
+    if earlier:
+        vanished = earlier.compare(runs)
+        runs = [_with_vanished(run, vanished.problems) for run in runs]
+        notes += vanished.notes
+    problems += [problem for run in runs for problem in run.info.vanished]
     strict = strict or any(run.info.strict for run in runs)
     return Report(
         runs,
         results,
         counts,
-        _groups([result for result in results if result.status in _SHOWN], runs, baseline),
+        _groups([result for result in results if result.status in _SHOWN], runs, earlier),
         list(dict.fromkeys(problems)),
         list(dict.fromkeys(notes)),
         strict,
         conclude(counts, has_problems=bool(problems), strict=strict),
     )
+
+
+def _with_vanished(run: Run, problems: list[str]) -> Run:
+    return replace(run, info=replace(run.info, vanished=tuple(problems)))
 
 
 def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
@@ -225,7 +233,7 @@ def _groups(results: list[Result], runs: Sequence[Run], baseline: Baseline | Non
         families = sorted({labels[result.run] for result in same} - {""})
         if baseline is None:
             return Finding(same, families, None)
-        known = (baseline.had(runs[r.run].info, r.id, r.variant, r.attempts) for r in same)
+        known = (baseline.status(runs[r.run].info, r.id, r.variant) is r.status for r in same)
         return Finding(same, families, not all(known))
 
     groups = [

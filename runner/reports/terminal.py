@@ -7,7 +7,7 @@ from runner.files import shown
 from runner.reports.advice import Advice
 from runner.reports.report import Finding, Group, Report
 from runner.results.records import RunInfo
-from runner.text import duration, one_line
+from runner.text import duration, one_line, without_folders
 from runner.verdict import Status
 
 HEADINGS = {
@@ -106,7 +106,7 @@ def _section(report: Report, status: Status, advice: Advice) -> Iterator[str]:
 
 
 def _group(report: Report, group: Group) -> Iterator[str]:
-    yield f"{len(group.findings):>4} x {one_line(group.cause, 160)}"
+    yield f"{len(group.findings):>4} x {one_line(without_folders(group.cause), 160)}"
     finding = next((finding for finding in group.findings if finding.is_new), group.findings[0])
     result = finding.first
     parts = [one_line(result.name), *remarks(report, finding)]

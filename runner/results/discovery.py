@@ -9,33 +9,39 @@ from pathlib import Path
 from runner.errors import UserError
 from runner.facts import Facts
 from runner.files import shown
-from runner.plugin.selectors import file_of, without_addresses
+from runner.plugin.selectors import without_addresses
 from runner.pytorch.names import RUN_PER_BACKEND
 from runner.results import folder
-from runner.results.junit import BrokenReport, JUnitReport, read_junit
+from runner.results.junit import BrokenReport, JUnitReport, launched_file, read_junit
 from runner.results.records import Attempt, Kind, Record, Run, RunInfo, worst
 
 JUNIT_SUITE = "junit"
+_OWN_FILES = (folder.REPORT, folder.RESULTS, folder.JUNIT)
 _VARIANT_FOLDER = re.compile(r"dist-\w+(-init-\w+)?|-init-\w+")
 
 
-def find_runs(paths: Sequence[Path]) -> list[Run]:
-    """Every run under `paths`. A path with none gives an empty run that says so."""
+def find_runs(paths: Sequence[Path], replaced: Path | None = None) -> list[Run]:
+    """Every run under `paths`. A path with none gives an empty run that says so.
+
+    `replaced` is where a new merged report will go. An old one there is no input.
+    """
     runs: list[Run] = []
     loose: list[Path] = []
     for path in paths:
         if not path.exists():
             raise UserError(f"{path} does not exist; give a run folder, or JUnit files")
-        if path.name in (folder.REPORT, folder.RESULTS, folder.JUNIT) and folder.is_ours(
-            path.parent
-        ):
+        if path.name in _OWN_FILES and folder.is_ours(path.parent):
             path = path.parent
         folders, merges, reports = _search(path)
-        # A merged report only repeats runs, so it counts where it is all there is.
-        for found in folders or ([] if reports else merges):
-            runs += folder.read_runs(found) or [_nothing(found, "holds no finished run")]
+        merges = [merge for merge in merges if not replaced or not merge.samefile(replaced)]
+        found = [run for name in folders for run in _runs_in(name)]
+        for merge in merges:  # it repeats runs, and counts only for those that are not here
+            ids = {run.info.id for run in found}
+            if any(info.id not in ids for info in folder.read_header(merge).runs) or not found:
+                found += [run for run in _runs_in(merge) if run.info.id not in ids]
+        runs += found
         loose += reports
-        if not (folders or merges or reports):
+        if not (found or reports):
             runs.append(_nothing(path, "holds no run folder and no JUnit file"))
     groups: dict[Path, list[Path]] = {}
     for report in dict.fromkeys(loose):
@@ -43,13 +49,23 @@ def find_runs(paths: Sequence[Path]) -> list[Run]:
     return runs + [_plain_run(root, reports) for root, reports in groups.items()]
 
 
+def _runs_in(path: Path) -> list[Run]:
+    return folder.read_runs(path) or [_nothing(path, "holds no finished run")]
+
+
 def find_results(paths: Sequence[Path]) -> list[Run]:
     """As `find_runs`, for a command that has no verdict: each run once, and none is an error."""
-    runs = find_runs(paths)
+    # The default --out holds both the runs and their last merge, which may be of older ones.
+    runs = [run for path in paths for run in find_runs([path], _merge_over_runs(path))]
     for run in runs:
         if not run.records and run.info.problems:
             raise UserError(run.info.problems[0])
     return list({run.info.id: run for run in runs}.values())
+
+
+def _merge_over_runs(path: Path) -> Path | None:
+    is_merge = folder.is_ours(path) and folder.read_header(path).merged
+    return path if is_merge and _search(path)[0] else None
 
 
 def _search(path: Path) -> tuple[list[Path], list[Path], list[Path]]:
@@ -103,13 +119,15 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
     digest = hashlib.sha256()
     attempts: dict[tuple[str, str], list[Attempt]] = {}
     for path, report in sorted(_read_each(paths, problems), key=_moment):
-        digest.update(f"{path.name} {report.timestamp} {len(report.attempts)}".encode())
+        digest.update(path.read_bytes())
         variant = _root_and_variant(path)[1]
+        is_retry = _can_be_a_retry(path, variant)
         for test_id, more in report.attempts.items():
             known = attempts.setdefault((without_addresses(test_id), variant), [])
-            known += more
-            if len(known) > 1 and not _can_be_a_retry(test_id, variant):
-                known[:] = [worst(*known)]
+            if known and more and not is_retry:
+                known[:] = known if worst(known[-1], more[-1]) is known[-1] else more
+            else:
+                known += more
     info = RunInfo(
         digest.hexdigest()[:16],
         Kind.JUNIT,
@@ -123,9 +141,13 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
     return Run(info, [Record(*key, tuple(tried)) for key, tried in attempts.items()], root)
 
 
-def _can_be_a_retry(test_id: str, variant: str) -> bool:
-    """Under `--save-xml=DIR` all backends share a folder, and one's pass excuses no other."""
-    return bool(variant) or file_of(test_id) not in RUN_PER_BACKEND
+def _can_be_a_retry(path: Path, variant: str) -> bool:
+    """Whether a test that another report has too was run again, and not somewhere else.
+
+    Only PyTorch's own names promise that, and under `--save-xml=DIR` all backends share a folder.
+    """
+    file = launched_file(path)
+    return bool(file) and (bool(variant) or file not in RUN_PER_BACKEND)
 
 
 def _read_each(paths: list[Path], problems: list[str]) -> Iterator[tuple[Path, JUnitReport]]:
@@ -135,8 +157,8 @@ def _read_each(paths: list[Path], problems: list[str]) -> Iterator[tuple[Path, J
         except BrokenReport as error:
             problems.append(f"{shown(path)} cannot be judged: {error}; run those tests again")
             continue
-        if report.interrupted:
-            problems.append(f"{shown(path)} ends in an interrupted test; run that file again")
+        if report.flaw:
+            problems.append(f"{shown(path)} {report.flaw}; run those tests again")
         yield path, report
 
 

@@ -185,8 +185,11 @@ def mark_unfinished(
     fields = header_fields(runs, merged=merged, results=results)
     try:
         write_json(folder / REPORT, {"verdict": "incomplete", "problems": [why], **fields})
-    except OSError:  # the disk is full, and the old verdict must still go
-        (folder / REPORT).write_bytes(b'{"tool": "torchgate"}')
+    except OSError:  # the disk is full, and an old verdict must still go
+        with contextlib.suppress(OSError), (folder / REPORT).open("r+b") as stream:
+            if (position := stream.read(100).find(b'"pass"')) >= 0:
+                stream.seek(position)
+                stream.write(b"null  ")
         raise
 
 

@@ -30,6 +30,8 @@ class Collected(_Event, frozen=True, tag="collected"):
     parent: bool
     """A `--subprocess` parent only collects. It then starts a process for each chosen test."""
     xml: str
+    idle: bool
+    """A later piece of a file that run_test.py has cut up. The first piece runs all tests."""
 
 
 class _Error(_Event, frozen=True, tag="error"):
@@ -99,6 +101,10 @@ class Journal:
     @property
     def is_parent(self) -> bool:
         return self.collected is not None and self.collected.parent
+
+    @property
+    def is_idle(self) -> bool:
+        return self.collected is not None and self.collected.idle
 
     @property
     def has_run_its_tests(self) -> bool:

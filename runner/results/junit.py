@@ -28,7 +28,8 @@ class JUnitReport:
     attempts: dict[str, list[Attempt]] = field(default_factory=dict)
     """By test id. A test that was not given its turn has none."""
     timestamp: str = ""
-    interrupted: bool = False
+    flaw: str = ""
+    """Why it does not tell the whole story, if it does not."""
 
 
 @dataclass(slots=True)
@@ -45,15 +46,27 @@ def read_junit(path: Path, file: str = "") -> JUnitReport:
     """`file` is the test file that was launched, if the caller knows it."""
     report = JUnitReport()
     cases: dict[str, _Case] = {}
-    file = file or _launched_file(path)
-    for suite in _parse(path):
-        report.timestamp = report.timestamp or suite.timestamp or ""
-        # junitparser hides `<rerun>`, which is not standard, so cases are read from its elements.
-        for element in suite._elem.iter("testcase"):
-            if not element.get("name"):
-                report.interrupted = True
-                continue
+    file = file or launched_file(path)
+    document = _parse(path)
+    report.timestamp = next((suite.timestamp for suite in document), None) or ""
+    # junitparser hides `<rerun>`, which is not standard, so the cases are read from its elements.
+    root = document._elem
+    for element in root.iter("testcase"):
+        if element.get("name"):
             _add(cases.setdefault(_test_id(element, file), _Case()), element)
+        else:
+            report.flaw = "ends in an interrupted test"
+    if not any(
+        part.kind in ("failure", "error")
+        for case in cases.values()
+        for part in case.parts + case.reruns
+    ):
+        for suite in root.iter("testsuite"):
+            if suite.find("error") is not None or {suite.get("failures"), suite.get("errors")} - {
+                None,
+                "0",
+            }:
+                report.flaw = "counts failures that none of its test cases has"
     for test_id, case in cases.items():
         attempts = [attempt_from([part], 0.0) for part in case.reruns]
         if case.concluded:
@@ -107,7 +120,7 @@ def _part(element: ElementTree.Element) -> Part:
     return Part(kind, element.get("message", ""), element.text or "")
 
 
-def _launched_file(path: Path) -> str:
+def launched_file(path: Path) -> str:
     """PyTorch names a report `nn.test_pooling/nn.test_pooling-<16 hex digits>.xml`."""
     match = re.fullmatch(r"(.*test.*)-[0-9a-f]{16}", path.stem)
     return file_name(match[1].replace(".", "/")) if match else ""
@@ -118,7 +131,10 @@ def _test_id(element: ElementTree.Element, file: str) -> str:
     name, dotted = element.get("name", "").strip(), element.get("classname", "").strip()
     if not dotted and (element.find("error") is not None or element.find("skipped") is not None):
         return file or file_name(name.replace(".", "/"))  # a collection error
-    if stated := element.get("file", "").strip().replace("\\", "/"):
+    stated = element.get("file", "").strip().replace("\\", "/")
+    if stated and f".{stated}" in dotted:  # torchgate's own junit.xml
+        return "::".join(dict.fromkeys(filter(None, (stated, dotted.partition("::")[2], name))))
+    if stated:
         module = stated.removesuffix(".py").replace("/", ".")
         if module.removeprefix("test.") not in dotted:
             dotted = f"{module}.{dotted}"

@@ -150,6 +150,8 @@ class RunInfo(Struct, frozen=True):
     seconds: float = 0.0
     problems: tuple[str, ...] = ()
     """Why the run is incomplete under any table."""
+    vanished: tuple[str, ...] = ()
+    """Why it is incomplete against its baseline, unless a report is given another."""
     notes: tuple[str, ...] = ()
 
     @property

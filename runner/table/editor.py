@@ -16,6 +16,8 @@ from runner.table.model import Rule, Terms
 from runner.table.writer import entry_lines
 
 _Span = tuple[int, int]
+_COMMENT = re.compile(r"(?<!\S)#")
+_COMMA = re.compile(r"\s*, *")
 
 
 @dataclass(frozen=True)
@@ -57,21 +59,20 @@ class Edits:
 
     def changes(self) -> list[Change]:
         paths = dict.fromkeys([*self._removed, *self._added])
-        return [_change(p, self._removed.get(p, []), self._added.get(p, [])) for p in paths]
+        changes = (_change(p, self._removed.get(p, []), self._added.get(p, [])) for p in paths)
+        return [change for change in changes if change.text != change.original.text]
 
 
 def _change(path: Path, removed: list[Rule], added: list[Draft]) -> Change:
     original = read_text(path) if path.exists() else TextFile("")
     before = TableFile(path, original.text)
     places = {(rule.line, rule.column) for rule in removed}
+    kept = [rule for rule in before.rules if (rule.line, rule.column) not in places]
+    added = list(_not_yet_among(kept, added))
     text = _Text(original.text).without(before, places)
     if added:
         text = _Text(text).with_entries(TableFile(path, text) if removed else before, added)
-    expected = Counter(
-        (rule.selector, rule.entry.terms)
-        for rule in before.rules
-        if (rule.line, rule.column) not in places
-    )
+    expected = Counter((rule.selector, rule.entry.terms) for rule in kept)
     expected.update((selector, draft.terms) for draft in added for selector in draft.selectors)
     after = TableFile(path, text)
     if after.document.problems or expected != Counter(
@@ -83,6 +84,24 @@ def _change(path: Path, removed: list[Rule], added: list[Draft]) -> Change:
             "yourself"
         )
     return Change(path, original, text)
+
+
+def _not_yet_among(rules: list[Rule], drafts: list[Draft]) -> Iterator[Draft]:
+    def effect(terms: Terms) -> object:
+        return terms.expect, terms.errors, terms.when, terms.unless
+
+    present = {(rule.selector, effect(rule.entry.terms)) for rule in rules}
+    for draft in drafts:
+        if new := [s for s in draft.selectors if (s, effect(draft.terms)) not in present]:
+            yield Draft(draft.terms, new)
+
+
+def _texts_in(node: Node) -> Iterator[Node]:
+    if isinstance(node.value, str):
+        yield node
+    else:
+        for child in node.value.values() if isinstance(node.value, dict) else node.value:
+            yield from _texts_in(child)
 
 
 class _Text:
@@ -137,29 +156,31 @@ class _Text:
         return self._starts[min(line, len(self._starts) - 1)]
 
     def _lines_of(self, node: Node) -> Iterator[_Span]:
-        """The lines of a list item. Those that hold only a comment stay."""
-        texts = (
-            [n for n in node.value.values() if isinstance(n.value, str)]
-            if isinstance(node.value, dict)
-            else []
-        )
-        for line in range(self._dash_line(node), self._last_line(node) + 1):
-            in_text = any(text.line < line <= self._last_line(text) for text in texts)
-            if in_text or not self._line(line).lstrip().startswith("#"):
-                yield self._starts[line - 1], self._starts[line]
+        """The lines of a list item, except for its comments."""
+        texts = list(_texts_in(node))
+        for number in range(self._dash_line(node), self._last_line(node) + 1):
+            line, start = self._line(number), self._starts[number - 1]
+            here = [text for text in texts if text.line <= number <= self._last_line(text)]
+            after = max(
+                (t.end_column if t.end_line == number else len(line) for t in here), default=0
+            )
+            if comment := _COMMENT.search(line, after):
+                indent = len(line) - len(line.lstrip())
+                yield start + indent, start + comment.start()
+            else:
+                yield start, self._starts[number]
 
     def _flow_items(self, items: list[Node], gone: list[Node]) -> Iterator[_Span]:
         """Items of `[a, b, c]`, each with one comma."""
         last_kept = max(index for index, item in enumerate(items) if item not in gone)
         for index, item in enumerate(items):
             start, end = self._start(item), self._end(item)
-            if index < last_kept and item in gone:
-                comma = re.compile(r"\s*,[ ]*").match(self._text, end)
+            before = self._end(items[index - 1]) if index else start
+            if index > last_kept and "#" not in self._text[before:start]:
+                yield before, end
+            elif item in gone:
+                comma = _COMMA.match(self._text, end)
                 yield start, comma.end() if comma else end
-            elif index > last_kept:
-                before = self._end(items[index - 1])
-                has_comment = "#" in self._text[before:start]
-                yield (start if has_comment else before), end
 
     def _line(self, number: int) -> str:
         return self._text[self._starts[number - 1] : self._starts[number]]
@@ -171,7 +192,7 @@ class _Text:
         return self._starts[node.end_line - 1] + node.end_column
 
     def _dash_line(self, node: Node) -> int:
-        stands_alone = node.line > 1 and self._line(node.line - 1).strip() == "-"
+        stands_alone = node.line > 1 and self._line(node.line - 1).partition("#")[0].strip() == "-"
         return node.line - 1 if stands_alone else node.line
 
     def _last_line(self, node: Node) -> int:

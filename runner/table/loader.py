@@ -26,14 +26,16 @@ _PROBLEMS_SHOWN = 20
 
 
 def table_files(folder: Path) -> list[Path]:
-    """Every YAML file under `folder` but the suites, and what editors and archives hide there."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in (".yaml", ".yml")
+    return sorted(p for p in folder.rglob("*") if is_table_file(p, folder) and not p.is_dir())
+
+
+def is_table_file(path: Path, folder: Path) -> bool:
+    """Every YAML file under `folder` is, but the suites, and what editors and archives hide."""
+    return (
+        path.is_relative_to(folder)
+        and path.suffix.lower() in (".yaml", ".yml")
         and path.stem.lower() != "suites"
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
     )
 
 
@@ -72,14 +74,16 @@ def parse_selector(text: str) -> Selector:
         )
     if "{" in text and (wrong := re.search(r"(?i:\{ ?dev\w* ?\})", _without_devices(text))):
         raise ValueError(f"unknown placeholder {wrong[0]}; use {{device}} or {{DEVICE}}")
-    if " " in selector.name and re.search(r"\.py::| - |\n", selector.name.partition("[")[0]):
+    if " " in text and re.search(r"\.py::| - |\n", text.partition("::")[2].partition("[")[0]):
         raise ValueError(f"'{text}' runs on after the test; give each test its own '- ' line")
+    if "[" in text and "*" not in text and text.count("[") > text.count("]"):
+        raise ValueError(f"'{text}' has an open bracket; put the whole name in quotes")
     return selector
 
 
 @functools.lru_cache(maxsize=4096)
 def _is_not_a_file(file: str) -> bool:
-    return bool(re.search(r"[\s:\[\],]|^Test[A-Z]|\.py\..", file))
+    return bool(re.search(r"[\s:\[\],]|^Test[A-Z]|\.(?!py$|\*)", file))
 
 
 def _without_devices(text: str) -> str:
@@ -149,7 +153,8 @@ class TableFile:
         if key not in fields:
             return _NO_CLAUSE
         tests = self.document.mapping(fields[key], f"'{key}'", FACT_NAMES)
-        return Clause.of({name: self._values(node, name) for name, node in tests.items()})
+        values = {name: self._values(node, name) for name, node in tests.items()}
+        return Clause.of({name: valid for name, valid in values.items() if valid})
 
     def _values(self, node: Node, name: str) -> tuple[str, ...]:
         if node.value == []:

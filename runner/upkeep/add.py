@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.errors import UserError
 from runner.facts import Facts
+from runner.files import read_text, shown
 from runner.plugin.orders import backend_of
 from runner.plugin.selectors import Expect, Selector
 from runner.reports.report import Result, cause_of, judge_runs, same_cause
 from runner.results.outcomes import headline
 from runner.results.records import ABNORMAL_ENDS, CLEAN_FAILURES, NOT_RUN, Outcome, Run, RunInfo
-from runner.table.conditions import Clause
+from runner.table.conditions import Clause, Condition
 from runner.table.editor import Edits
-from runner.table.loader import parse_selector
+from runner.table.loader import TableFile, parse_selector
 from runner.table.model import Table, Terms
-from runner.text import count, one_line, some
+from runner.text import count, one_line, some, without_folders
 from runner.verdict import Status
 
 # Paths, addresses, numbers, random names, and characters that JUnit spells differently.
@@ -25,6 +27,7 @@ _VOLATILE = re.compile(
     r"|\b(?=[a-z_]*\d)(?:tmp\w+|[0-9a-z]{12,})\b|#x[0-9A-F]+|[^ -~]"
 )
 _LONGEST_ERROR = 120
+_WRONG = (Status.REGRESSION, Status.RECOVERED, Status.XPASS)
 _SUITE_SWITCHES = (
     "PYTORCH_TEST_WITH_SLOW",
     "PYTORCH_TEST_WITH_DYNAMO",
@@ -58,6 +61,7 @@ def default_file(folder: Path, runs: Sequence[Run]) -> Path:
 
 def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tuple[Edits, list[str]]:
     """The new entries, and a remark on whatever entries cannot settle."""
+    _require_open_file(into, runs)
     results = list(judge_runs(runs, table))
     needs = {index: need for index, r in enumerate(results) if (need := _need(r, runs[r.run].info))}
     ids = {results[index].id for index in needs}
@@ -66,19 +70,43 @@ def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tupl
         if result.id in ids and result.status in (*_WRONG, Status.PASSED):
             twins.setdefault(result.id, []).append((_facts(result, runs), needs.get(index)))
     groups: dict[tuple[Expect, str, Clause], tuple[_Need, list[Selector]]] = {}
+    edits, remarks = Edits(), list(_remarks(results))
     for index, need in needs.items():
         result = results[index]
-        when, need = _condition(result, runs[result.run].info, need, twins[result.id])
+        info = runs[result.run].info
+        when, need = _condition(result, info, need, twins[result.id])
+        if (selector := _selector(result.id, remarks)) is None:
+            continue
+        for rule in table.under(info.facts).winners(result.id, result.variant):
+            is_same_line = (rule.selector, rule.entry.condition) == (selector, Condition((when,)))
+            if is_same_line and rule.expect is not need.expect:
+                edits.remove(rule)  # it would never apply again
         key = (need.expect, need.error or same_cause(need.reason), when)
-        groups.setdefault(key, (need, []))[1].append(parse_selector(result.id))
-    edits = Edits()
+        groups.setdefault(key, (need, []))[1].append(selector)
     for (_, _, when), (need, selectors) in groups.items():
         errors = (need.error,) if need.error else ()
         edits.add(into, Terms(need.reason, need.expect, errors, when, added=today), selectors)
-    return edits, list(_remarks(results))
+    return edits, list(dict.fromkeys(remarks))
 
 
-_WRONG = (Status.REGRESSION, Status.RECOVERED, Status.XPASS)
+def _require_open_file(path: Path, runs: Sequence[Run]) -> None:
+    condition = TableFile(path, read_text(path).text).condition if path.exists() else Condition()
+    for run in runs:
+        if not condition.holds(run.info.facts):
+            raise UserError(
+                f"no entry in {shown(path)} applies to {shown(run.folder)}, as "
+                f"{condition.obstacle(run.info.facts)}; name another file with --into"
+            )
+
+
+def _selector(test: str, remarks: list[str]) -> Selector | None:
+    if "*" in test:
+        remarks.append(f"the * in {test} is a wildcard in the table, and may cover other tests")
+    try:
+        return parse_selector(test)
+    except ValueError as error:
+        remarks.append(f"not listed, so list it yourself with a wildcard: {error}")
+        return None
 
 
 def _need(result: Result, info: RunInfo) -> _Need | None:
@@ -86,7 +114,7 @@ def _need(result: Result, info: RunInfo) -> _Need | None:
         return None
     if result.status is Status.XPASS:
         return _Need(Expect.PASS, "", "Passes here, although PyTorch expects it to fail")
-    reason = one_line(re.sub(r"(?<![\w.])/[^\s:'\"]+/", ".../", cause_of(result)), 160).strip()
+    reason = one_line(without_folders(cause_of(result)), 160).strip()
     ran = [attempt for attempt in result.attempts if attempt.outcome not in NOT_RUN]
     outcomes = {attempt.outcome for attempt in ran}
     if result.status is Status.RECOVERED or Outcome.PASSED in outcomes:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from runner.facts import Facts, minor_version
 from runner.plugin.orders import backend_of
-from runner.plugin.selectors import Expect, glob
+from runner.plugin.selectors import Expect, file_of, glob
+from runner.pytorch.names import is_distributed
 from runner.reports.completeness import by_suite, is_whole
-from runner.results.records import NOT_RUN, Attempt, Kind, Outcome, Record, Run
+from runner.results.records import FAILURES, NOT_RUN, Attempt, Kind, Outcome, Record, Run
 from runner.table.model import Rule, Table
 
 
@@ -30,7 +31,7 @@ class Evidence:
     tallies: dict[tuple[str, str, Facts], Tally] = field(default_factory=dict)
     runs: set[str] = field(default_factory=set)
     is_complete: bool = False
-    """Whether some run shows every test that the rule names."""
+    """Whether the runs show every test that the rule names."""
 
     def by_test(self) -> dict[str, list[Tally]]:
         tests: dict[str, list[Tally]] = {}
@@ -40,72 +41,73 @@ class Evidence:
 
 
 def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
-    """`runs` must hold each run once."""
+    """For each rule under which something ran: the tests for which it wins. Give each run once."""
     found: dict[Rule, Evidence] = {}
-    for group in by_suite(runs):
-        whole = is_whole(group)
-        for run in group:
-            expectations = table.under(run.info.facts)
-            touched = set()
-            for record in run.records:
-                for rule in expectations.for_variant(record.variant).index.matches(record.id):
-                    if rule.expect is not Expect.PASS and (
-                        record.attempts
-                        or rule.expect is not Expect.SKIP
-                        or run.info.kind is Kind.PROBE
-                    ):
-                        _count(found.setdefault(rule, Evidence()), run, record)
-                        touched.add(rule)
-            for rule in touched:
-                found[rule].is_complete |= whole and _shows_all_of(run, rule)
-    return found
+    for run in runs:
+        expectations = table.under(run.info.facts)
+        files = {record.id: record for record in run.records if record.is_file}
+        for record in run.records:
+            for rule in expectations.winners(record.id, record.variant):
+                if rule.expect is not Expect.PASS:
+                    _count(
+                        found.setdefault(rule, Evidence()),
+                        run,
+                        record,
+                        files.get(file_of(record.id)),
+                    )
+    whole = [run for group in by_suite(runs) if is_whole(group) for run in group]
+    for rule, evidence in found.items():
+        suites = {run.info.suite for run in whole if _shows_its_part_of(run, rule)}
+        evidence.is_complete = bool(suites) and _suites_needed(rule) <= suites
+    return {rule: evidence for rule, evidence in found.items() if evidence.runs}
 
 
-def _count(evidence: Evidence, run: Run, record: Record) -> None:
+def _count(evidence: Evidence, run: Run, record: Record, file: Record | None) -> None:
     facts = run.info.facts
     # Nightly builds and patch releases of one version are evidence for the same thing.
-    context = Facts(
-        facts.platform,
-        facts.arch,
-        facts.os,
-        facts.suite,
-        backend_of(record.variant),
-        torch=minor_version(facts.torch) or None,
-        runtime=minor_version(facts.runtime) or None,
+    versions = {name: minor_version(facts.get(name)) for name in ("torch", "runtime", "python")}
+    context = facts.updated(
+        {"backend": backend_of(record.variant), **{k: v for k, v in versions.items() if v}}
     )
-    tally = evidence.tallies.setdefault(
-        (record.id, record.variant, context), Tally(record.id, context)
-    )
+    key = (record.id, record.variant, context)
+    tally = evidence.tallies.setdefault(key, Tally(record.id, context))
     passes = sum(attempt.outcome is Outcome.PASSED for attempt in record.attempts)
     # A gate confirms an XPASS at once on the same machine, which says little about flakiness.
     tally.passes += passes if run.info.kind is Kind.PROBE else min(passes, 1)
     tally.failures += [a for a in record.attempts if a.outcome not in (*NOT_RUN, Outcome.PASSED)]
-    evidence.runs.add(run.info.id)
+    if file and file is not record and record.ran:  # it may be why its file crashes at exit
+        tally.failures += [attempt for attempt in file.attempts if attempt.outcome in FAILURES]
+    if record.attempts:
+        evidence.runs.add(run.info.id)
 
 
-def _shows_all_of(run: Run, rule: Rule) -> bool:
+def _shows_its_part_of(run: Run, rule: Rule) -> bool:
+    """Whether a run has a record of every test of its suite that the rule names."""
     info, selection = run.info, run.info.selection
     if info.kind is Kind.JUNIT or info.problems or selection.keyword:
         return False
     spelt = {str(selector) for selector in rule.spelt_for(info.facts)}
     if info.kind is Kind.PROBE and not spelt <= set(selection.selectors):
         return False
-    if "*" not in rule.selector.file:
-        return True
-    # It may name tests in files that this run left out, or that did not get as far as collecting.
-    unknown = [
-        r
-        for r in run.records
-        if r.is_file and glob(rule.selector.file, r.id) and not r.is_uneventful
-    ]
-    return not (selection.include or selection.narrowed or unknown) and (
-        info.kind is Kind.PROBE or _is_within_suite(run, rule)
+    files = [name for name in info.files if glob(rule.selector.file, name)]
+    if "*" in rule.selector.file and (selection.include or selection.narrowed):
+        return False
+    is_dark = {
+        r.id for r in run.records if r.is_file and not (r.is_uneventful or info.has_tests(r.id))
+    }
+    # A file that was never collected may hold more, unless the rule is about the file itself.
+    return bool(files) and (not rule.selector.name or is_dark.isdisjoint(files))
+
+
+def _suites_needed(rule: Rule) -> set[str]:
+    """Between them, default and distributed have every file that a wildcard can mean."""
+    pattern = rule.selector.file
+    if "*" not in pattern or rule.entry.condition.values("suite"):
+        return set()
+    if is_distributed(pattern):
+        return {"distributed"}
+    return (
+        {"default", "distributed"}
+        if "distributed/".startswith(pattern.partition("*")[0])
+        else {"default"}
     )
-
-
-def _is_within_suite(run: Run, rule: Rule) -> bool:
-    """An ordinary run of one suite says nothing of the files that only other suites have."""
-    in_distributed = rule.selector.file.startswith("distributed/")
-    return run.info.suite == (
-        "distributed" if in_distributed else "default"
-    ) and not rule.selector.file.startswith("*")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from runner.facts import Facts
-from runner.plugin.selectors import Expect, Index, Selector, split_id
+from runner.plugin.selectors import Expect, Index, Selector, glob, split_id
 from runner.table.model import Rule, Table
 
 _MEANINGS = {
@@ -40,16 +40,26 @@ def explanation(test: str, table: Table, facts: Facts) -> Iterator[str]:
         yield from _described(rule)
 
 
-def ids_in_table(table: Table, part: str) -> list[str]:
-    """The selectors that hold `part`. They stand in for test ids where no run is given."""
-    return [text for rule in table.rules if part in (text := str(rule.selector))]
+def ids_like(table: Table, test: str) -> list[str]:
+    """Whole ids for a name that lacks its class or file, taken from the selectors that fit it."""
+    wanted = Selector.of(test) if "::" in test else Selector("", "", test)
+    fitting = (
+        Selector(wanted.file or rule.selector.file, rule.selector.cls, wanted.name)
+        for rule in table.rules
+        if glob(rule.selector.file, wanted.file or rule.selector.file)
+        if rule.selector.name.strip("*") and glob(_any_device(rule.selector.name), wanted.name)
+    )
+    return list(dict.fromkeys(map(str, fitting)))
+
+
+def _any_device(text: str) -> str:
+    return text.replace("{device}", "*").replace("{DEVICE}", "*")
 
 
 def _under_any_facts(table: Table, test: str) -> list[Rule]:
     index: Index[Rule] = Index()
     for rule in table.rules:
-        text = str(rule.selector).replace("{device}", "*").replace("{DEVICE}", "*")
-        index.add(Selector.of(text), rule.expect, rule)
+        index.add(Selector.of(_any_device(str(rule.selector))), rule.expect, rule)
     return index.matches(test)
 
 

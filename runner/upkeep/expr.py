@@ -64,7 +64,9 @@ def _term(
     caveats: list[str],
 ) -> str:
     words = list(dict.fromkeys(word for part in selector for word in _words(part)))
-    if not words:
+    if not words or (
+        selector.file.endswith("/*") and not selector.name.strip("*") and not selector.cls
+    ):
         caveats.append(f"{rule.place}: -k cannot say {selector}, so it is left out")
         return ""
     if selector.name and not all(_WORD.fullmatch(p) for p in selector.name.split("*") if p):

@@ -81,7 +81,8 @@ class _Side:
         facts = [run.info.facts if run.info.facts.platform else _guess_facts(run) for run in runs]
         for result in judge_runs(runs, table):
             suite, file = result.suite if by_suite else "", file_of(result.id)
-            self.files.add((suite, file))
+            if not runs[result.run].info.selection.keyword:  # or an absent test proves nothing
+                self.files.add((suite, file))
             if result.id == file:
                 self.own[suite, file] = result
             test = neutral_id(result.id, facts[result.run])

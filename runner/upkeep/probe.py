@@ -206,6 +206,8 @@ def _answer(record: Record, rule: Rule | None) -> Answer:
     passes = sum(attempt.outcome is Outcome.PASSED for attempt in attempts)
     others = [attempt for attempt in attempts if attempt.outcome is not Outcome.PASSED]
     cause = (headline(others[-1].message) or others[-1].outcome.value) if others else ""
+    if others and others[-1].outcome is Outcome.UNEXPECTED_SUCCESS:
+        cause = "passes although PyTorch expects it to fail; list it as `expect: pass`"
     detail = f"{passes}/{len(attempts)} passed" if passes else ""
     name = display_name(record.id, record.variant)
     is_skip = rule is not None and rule.expect is Expect.SKIP

@@ -5,17 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.facts import RANGE_FACTS, WORD_FACTS, Facts
 from runner.plugin.selectors import Expect, Index, Selector
 from runner.reports import markdown
-from runner.table.conditions import Clause
 from runner.table.editor import Edits
 from runner.table.model import Rule, Terms
 from runner.text import count
 from runner.upkeep.evidence import Evidence, Tally
+from runner.upkeep.narrowing import unproven, what_remains
 from runner.upkeep.probe import steady_error
-
-_SEPARATING_FACTS = (*WORD_FACTS, "torch", "runtime")
 
 
 @dataclass(frozen=True)
@@ -44,9 +41,9 @@ def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: boo
     split, terms = _Split(), rule.entry.terms
     tests = evidence.by_test()
     for test, tallies in tests.items():
-        remaining = _what_remains(rule, tallies, min_passes)
+        remaining = what_remains(rule, tallies, min_passes)
         if remaining == terms and skip_to_fail:
-            remaining = _as_failure(terms, tallies, min_passes)
+            remaining = _as_failure(rule, tallies, min_passes)
         if remaining is None:
             split.fixed.append(test)
         elif remaining == terms:
@@ -57,7 +54,12 @@ def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: boo
     if not (split.fixed or split.changed):
         return Decision(rule, "kept", why)
     names_one = not rule.selector.has_wildcard and all(_is_named(rule, t) for t in tests.values())
-    if not (evidence.is_complete or names_one):
+    # Its tests' own names would not cover other devices, as the placeholder does.
+    is_portable = "{device}" in str(rule.selector).lower()
+    is_mixed = bool(split.kept) or bool(split.fixed and split.changed)
+    if not (evidence.is_complete or names_one) or (
+        is_portable and is_mixed and unproven(rule, [t.facts for t in evidence.tallies.values()])
+    ):
         return _with_exceptions(rule, split, why)
     outcomes = {
         *split.changed.values(),
@@ -113,59 +115,10 @@ def _can_override(rule: Rule, test: str) -> bool:
     return "::" in test and index.winners(test) == [True]
 
 
-def _what_remains(rule: Rule, tallies: list[Tally], min_passes: int) -> Terms | None:
-    """The entry's terms for one test, less where it is fixed. None if nothing is left."""
+def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> Terms:
     terms = rule.entry.terms
-    bad = {tally.facts for tally in tallies if not tally.is_fixed(min_passes)}
-    good = [tally.facts for tally in tallies if tally.facts not in bad]
-    if not good:
+    if unproven(rule, [tally.facts for tally in tallies]):
         return terms
-    names = _named_but_unproven(rule, good)
-    if bad and not all(any(_apart(name, good, [other]) for name in names) for other in bad):
-        separating = next(
-            (name for name in _SEPARATING_FACTS if _apart(name, good, list(bad))), None
-        )
-        if separating is None:
-            return terms
-        names.append(separating)
-    if not names:
-        return None
-    # Several facts are ruled out together, so only one combination of their values is proven.
-    proven = good if len(names) == 1 else good[:1]
-    return _without(terms, {name: sorted({f.get(name) or "" for f in proven}) for name in names})
-
-
-def _named_but_unproven(rule: Rule, good: list[Facts]) -> list[str]:
-    """The facts for which `when` names a value, or a wildcard, that no passing run had."""
-    named = [clause.as_dict() for clause in rule.entry.condition.when]
-    return [
-        name
-        for name in WORD_FACTS
-        if (lists := [set(values[name]) for values in named if name in values])
-        and not any(values <= {facts.get(name) for facts in good} for values in lists)
-    ]
-
-
-def _apart(name: str, good: list[Facts], bad: list[Facts]) -> bool:
-    ours = {facts.get(name) for facts in good}
-    return all(ours) and ours.isdisjoint(facts.get(name) for facts in bad)
-
-
-def _without(terms: Terms, fixed: dict[str, list[str]]) -> Terms:
-    """Terms that no longer hold for these facts; or the same terms, if no `unless` can say so."""
-    when, unless = terms.when.as_dict(), terms.unless.as_dict()
-    if len(fixed) == 1:
-        [(name, values)] = fixed.items()
-        listed = when.get(name, ())
-        if name not in RANGE_FACTS and set(values) < set(listed) and "*" not in "".join(listed):
-            rest = [value for value in listed if value not in values]
-            return dataclasses.replace(terms, when=Clause.of({**when, name: rest}))
-        if list(unless) == [name]:
-            return dataclasses.replace(terms, unless=Clause.of({name: [*unless[name], *values]}))
-    return terms if unless else dataclasses.replace(terms, unless=Clause.of(fixed))
-
-
-def _as_failure(terms: Terms, tallies: list[Tally], times: int) -> Terms:
     error = steady_error([attempt for tally in tallies for attempt in tally.failures])
     is_steady = all(not tally.passes and len(tally.failures) >= times for tally in tallies)
     if terms.expect is not Expect.SKIP or error is None or not is_steady:
@@ -183,7 +136,11 @@ def _summary(evidence: Evidence, split: _Split, min_passes: int) -> str:
     if (total := len(split.fixed) + len(split.changed) + len(split.kept)) > 1:
         parts.append(f"{len(split.fixed)} of {total} results fixed")
     elif split.kept and not failures:
-        parts.append(f"needs {min_passes}" if passes else "it never ran")
+        is_proven = all(tally.is_fixed(min_passes) for tally in tallies)
+        needs = f"needs {min_passes}" if passes else "it never ran"
+        parts.append(
+            "no `unless` can say where it is fixed; narrow it yourself" if is_proven else needs
+        )
     places = {
         " ".join(filter(None, (t.facts.platform, t.facts.arch, t.facts.backend))) for t in tallies
     }

@@ -35,9 +35,9 @@ def read_source(path: Path) -> Found:
 def _read_file(path: Path, text: str, found: Found) -> None:
     if python_dict.looks_like_it(text):
         python_dict.read(path, text, found)
-    elif text.lstrip().startswith("{") and not re.match(r"\s*\{[%{#]", text):
+    elif disabled_json.looks_like_it(text):
         disabled_json.read(shown(path), text, found)
-    elif pasted.looks_like_it(text):
-        pasted.read(shown(path), text, found)
     elif keyword_string.looks_like_it(text):
         keyword_string.read(shown(path), text, found)
+    elif pasted.looks_like_it(text):
+        pasted.read(shown(path), text, found)

@@ -27,6 +27,10 @@ _CONDITIONS = {
 _KEY = re.compile(r"(?P<name>.+) \((?P<path>[^()]*)\)")
 
 
+def looks_like_it(text: str) -> bool:
+    return bool(re.match(r'\s*\{\s*["}]', text) or re.search(r'\)"\s*:\s*\[', text))
+
+
 def read(name: str, text: str, found: Found) -> None:
     found.format = "disabled-tests JSON"
     try:
@@ -41,21 +45,23 @@ def read(name: str, text: str, found: Found) -> None:
         "as upstream does, a class is taken as a prefix; a test's name is taken whole, although "
         "upstream also matches it before a dtype (--run or --pytorch finds those)",
     )
+    if not all(isinstance(pair, tuple) for pair in pairs):
+        raise UserError(f"{name} is a JSON list; give an object with a key for each test")
     seen: set[str] = set()
     tags: Counter[str] = Counter()
     for key, value in pairs:
         if key in seen:
             found.remark(name, f"duplicate key '{key}'; both values are imported")
         seen.add(key)
-        if not (isinstance(value, list) and value and isinstance(value[-1], list)):
-            found.drop(name, f"'{key}' has no list of platforms")
+        if not (key.strip() and isinstance(value, list) and value and isinstance(value[-1], list)):
+            found.drop(name, f"'{key}' is not a test with a list of platforms")
             continue
         words = [str(word).strip() for word in value[-1] if str(word).strip()]
         conditions = tuple(
             dict.fromkeys(_CONDITIONS[w.lower()] for w in words if w.lower() in _CONDITIONS)
         )
         unknown = [word for word in words if word.lower() not in (*_CONDITIONS, "asan")]
-        if not conditions and "asan" in words:
+        if not conditions and "asan" in map(str.lower, words):
             found.drop(name, f"'{key}' is disabled only under ASAN, which is not a fact")
             continue
         tags.update(unknown)
@@ -86,6 +92,6 @@ def _selector(key: str, place: str, found: Found) -> Selector:
     if not re.fullmatch(r"[\w.]+\.\w+", path):
         cls = cls.removeprefix("__main__").strip()
         found.remark(place, f"'{key}' is malformed; its class is taken to be {cls}")
-    if "npu" in test:  # such a class ends in NPU or in PRIVATEUSE1, whichever was set up first
+    if "_npu" in test:  # such a class ends in NPU or in PRIVATEUSE1, whichever was set up first
         cls = re.sub(r"(NPU|PRIVATEUSE1)$", "", cls)
     return Selector("*", f"{cls}*", test)

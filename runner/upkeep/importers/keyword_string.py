@@ -9,6 +9,8 @@ from runner.errors import UserError
 from runner.upkeep.importers.items import Found, Item, Substrings
 
 _TOKEN = re.compile(r"[()]|[\w:+.\[\]\\/-]+|\S")
+_QUOTED = re.compile(r"""(["'])(.*?)\1""", re.DOTALL)
+_OPTION = re.compile(rf"-k[\s=]*{_QUOTED.pattern}", re.DOTALL)
 _OPERATORS = ("and", "or", "not", "(", ")")
 _MOST_ALTERNATIVES = 100_000
 
@@ -16,17 +18,20 @@ _Alternatives = list[tuple[str, ...]]
 
 
 def looks_like_it(text: str) -> bool:
-    return bool(re.match(r"""[\s("']*not[\s(]""", _expression(text)))
+    """A log may quote its command's `-k`, and is a list of node ids all the same."""
+    has_ids = ".py::" in _QUOTED.sub("", text) and bool(_OPTION.search(text))
+    return not has_ids and any(re.match(r"[\s(]*not[\s(]", one) for one in _expressions(text))
 
 
 def read(name: str, text: str, found: Found) -> None:
     found.format = "a -k expression"
-    try:
-        hidden = alternatives(_expression(text), negated=True)
-    except ValueError as error:
-        raise UserError(f"{name}: {error}; give the string as pytest gets it") from None
-    for words in hidden:
-        found.items.append(Item(name, Substrings(words), f"Imported from the -k in {name}"))
+    for expression in _expressions(text):
+        try:
+            hidden = alternatives(expression, negated=True)
+        except ValueError as error:
+            raise UserError(f"{name}: {error}; give the string as pytest gets it") from None
+        for words in hidden:
+            found.items.append(Item(name, Substrings(words), f"Imported from the -k in {name}"))
 
 
 def alternatives(expression: str, *, negated: bool = False) -> _Alternatives:
@@ -58,12 +63,12 @@ def _expand(node: ast.expr, negated: bool) -> _Alternatives:
         raise SyntaxError
     if negated:
         raise ValueError(f"it selects {node.value!r}, and a table can only leave tests out")
-    return [(str(node.value),)]
+    return [tuple(filter(None, str(node.value).split("::")))]
 
 
-def _expression(text: str) -> str:
-    """The expression alone, out of a command line if it stands in one."""
+def _expressions(text: str) -> list[str]:
+    """The expression of each `-k` in some commands; or all of the text, less its quotes."""
     text = re.sub(r"(?m)(^|\s)#.*$", "", re.sub(r"\\\r?\n", " ", text))
     text = text.translate({0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"})
-    quoted = re.search(r"""(?:^\s*|-k[\s=]*)(["'])(.*?)\1""", text, re.DOTALL)
-    return quoted[2] if quoted else text.strip().removeprefix("-k")
+    options = [match[2] for match in _OPTION.finditer(text)]
+    return options or [re.sub("[\"']", " ", text).strip().removeprefix("-k")]

@@ -1,5 +1,6 @@
 """Turning items into new entries, with every item accounted for."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from runner.plugin.selectors import Expect, Index, Selector
 from runner.table.conditions import Clause, Condition
 from runner.table.editor import Edits
 from runner.table.loader import parse_selector
-from runner.table.model import Table, Terms
+from runner.table.model import Rule, Table, Terms
 from runner.text import count, one_line, some
 from runner.upkeep.importers.items import Found, Item
 from runner.upkeep.importers.resolve import Resolver
@@ -39,7 +40,9 @@ def merge(
     when: Mapping[str, Sequence[str]],
     today: str,
 ) -> Imported:
-    listed = {(rule.selector, _flat(rule.entry.condition)) for rule in table.rules}
+    listed: dict[object, Rule | None] = {
+        (r.selector, _flat(r.entry.condition)): r for r in table.rules
+    }
     groups: dict[Terms, list[Selector]] = {}
     assumed: list[str] = []
     hidden: dict[str, list[str]] = {}
@@ -55,14 +58,20 @@ def merge(
         assumed += [str(item.target)] * resolution.is_assumed
         if resolution.once_hidden:
             hidden[str(item.target)] = resolution.once_hidden
+        if not (all_terms := list(_terms(item, when, today))):
+            found.drop(item.place, f"{item.target} is for other machines than --when names")
+            continue
         is_new = False
-        for terms in _terms(item, when, today):
-            for selector in selectors:
-                everything.add(selector, Expect.SKIP, None)
-                if (key := (selector, (frozenset(terms.when.tests), ()))) not in listed:
-                    listed.add(key)
-                    groups.setdefault(terms, []).append(selector)
-                    is_new = True
+        for terms, selector in itertools.product(all_terms, selectors):
+            everything.add(selector, Expect.SKIP, None)
+            key = (selector, (frozenset(terms.when.tests), ()))
+            if key not in listed:
+                listed[key], is_new = None, True
+                groups.setdefault(terms, []).append(selector)
+            elif (rule := listed[key]) and rule.expect is not item.expect:
+                found.remark(
+                    item.place, f"{selector} stays '{rule.expect.value}', as {rule.place} says"
+                )
         result.new += is_new
         result.known += not is_new
     for terms, selectors in groups.items():
@@ -84,7 +93,13 @@ def _flat(condition: Condition) -> tuple[frozenset[object], tuple[Clause, ...]]:
 
 def _terms(item: Item, when: Mapping[str, Sequence[str]], today: str) -> Iterator[Terms]:
     for clause in item.conditions:
-        whole = Clause.of({**clause.as_dict(), **when}) if when else clause
+        ours = clause.as_dict()
+        shared = {
+            name: [v for v in ours[name] if v in when[name]] for name in ours.keys() & when.keys()
+        }
+        if not all(shared.values()):
+            continue
+        whole = Clause.of({**ours, **when, **shared}) if when else clause
         yield Terms(
             one_line(item.reason).strip(), item.expect, when=whole, issue=item.issue, added=today
         )

@@ -1,7 +1,6 @@
 """Node ids as people paste them from issues and logs, with whatever stands around them."""
 
 import re
-from collections.abc import Iterator
 
 from runner.plugin.selectors import Selector, without_addresses
 from runner.pytorch.names import file_name
@@ -9,40 +8,46 @@ from runner.upkeep.importers.items import Found, Item
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _BRACKETS = r"\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]"
-_NAME = rf"\w(?:[\w.+-]|::|<[^<>\n]*>|\([^()\n]*\))*(?<![.-])(?:{_BRACKETS})?"
+_NAME = rf"\w(?:{_BRACKETS}|<[^<>\n]*>|\([^()\n]*\)|,(?![\w/]+\.py::)|[^\s\[\]<>(),'\"`|])*"
 _NODE_ID = re.compile(rf"(?<![\w./\\-])(?P<path>[\w./\\-]+\.py)::(?P<rest>{_NAME})")
 _UNITTEST = re.compile(r"\b(?P<test>test\w*) \((?:\w+\.)+?(?P<cls>\w+)(?:\.(?P=test))?\)")
 _MESSAGE = re.compile(r"\s+-\s+(.+)")
 
 
 def looks_like_it(text: str) -> bool:
-    return any(_ids_in(line) for line in _lines(text))
+    return any(_NODE_ID.search(line) or _UNITTEST.search(line) for line in _lines(text))
 
 
 def read(name: str, text: str, found: Found) -> None:
     found.format = "pasted node ids"
     for number, line in enumerate(_lines(text), 1):
-        ids = _ids_in(line)
-        for selector, message in ids:
-            found.items.append(
-                Item(f"{name}:{number}", selector, message or f"Imported from {name}")
-            )
-        if not ids and re.search(r"\btest_\w|::", line):
-            found.drop(f"{name}:{number}", f"no whole node id in '{line.strip()[:100]}'")
+        place, reason = f"{name}:{number}", f"Imported from {name}"
+        matches = list(_NODE_ID.finditer(line)) if ".py::" in line else []
+        for match in matches:
+            _add(match, place, reason, found)
+        for match in () if matches else (matches := list(_UNITTEST.finditer(line))):
+            found.items.append(Item(place, Selector("*", match["cls"], match["test"]), reason))
+        if not matches and re.search(r"\btest_\w|::", line):
+            found.drop(place, f"no whole node id in '{line.strip()[:100]}'")
 
 
-def _lines(text: str) -> Iterator[str]:
-    return iter(_COLOUR.sub("", text).splitlines())
+def _lines(text: str) -> list[str]:
+    return _COLOUR.sub("", text).splitlines()
 
 
-def _ids_in(line: str) -> list[tuple[Selector, str]]:
-    """Each id in a line, with the error that follows it, if any."""
-    ids = []
-    for match in _NODE_ID.finditer(line) if ".py::" in line else ():
+def _add(match: "re.Match[str]", place: str, reason: str, found: Found) -> None:
+    """An id that is cut short would name more tests than were meant, so it is left out."""
+    rest, line = match["rest"], match.string
+    if rest.endswith(("::", "...", "\u2026")) or line.startswith("[", match.end()):
+        found.drop(place, f"{match[0]} is cut short")
+    elif "~~" in rest:
+        found.drop(place, f"{match[0].rstrip('~')} is struck out")
+    else:
+        rest = rest.rstrip(".,;:").removesuffix("**")
+        selector = Selector.of(without_addresses(f"{_under_test(match['path'])}::{rest}"))
         message = _MESSAGE.match(line, match.end())
-        selector = Selector.of(without_addresses(f"{_under_test(match['path'])}::{match['rest']}"))
-        ids.append((selector, message[1].strip() if message and ".py::" not in message[1] else ""))
-    return ids or [(Selector("*", m["cls"], m["test"]), "") for m in _UNITTEST.finditer(line)]
+        error = message[1].strip() if message and ".py::" not in message[1] else ""
+        found.items.append(Item(place, selector, error or reason))
 
 
 def _under_test(path: str) -> str:

@@ -57,10 +57,12 @@ def _read_sections(source: "_Source", table: ast.expr) -> None:
     )
     for section, modules in source.pairs(table):
         when = {"torch": [version[1]]} if version else {}
-        if section.lower() in SYSTEMS:
-            when["os"] = [section.lower()]
+        # A section applies where it is a substring of the system's or the GPU's name.
+        if systems := [name for name in SYSTEMS if section.lower() in name]:
+            when["os"] = systems
         elif section != "common":
-            when["arch"] = [re.sub(r"[^\w.+-]", "*", section.lower()) + "*"]
+            start = "" if section.lower().startswith("gfx") else "*"
+            when["arch"] = [start + re.sub(r"[^\w.+-]", "*", section.lower()) + "*"]
         for module, names in source.pairs(modules):
             source.add_names(names, _files_of(module), Clause.of(when))
 
@@ -199,20 +201,13 @@ class _Source:
         name = name.strip().lstrip(":")
         targets: list[Selector | Substrings]
         try:
-            if re.fullmatch(r"[\w/.-]+\.py(::)?", name):
-                targets = [
-                    parse_selector(
-                        files[0] if files[0].endswith(name.rstrip(":")) else name.rstrip(":")
-                    )
-                ]
-            elif ".py::" in name:
-                targets = [parse_selector(name)]
-            elif "[" in name and " and " not in name:
+            if named := re.fullmatch(r"([\w/.-]+\.py)(?:::(.*))?", name):
+                file = files[0] if files[0].endswith(named[1]) else named[1]
+                targets = [parse_selector(f"{file}::{named[2]}" if named[2] else file)]
+            elif "[" in name and not re.search(r" (and|or) ", name):
                 targets = [Substrings(tuple(name.split("::")), files)]
             else:
-                targets = [
-                    Substrings(words, files) for words in alternatives(name.replace("::", " and "))
-                ]
+                targets = [Substrings(words, files) for words in alternatives(name)]
         except ValueError as error:
             self.found.drop(place, f"'{name}': {error}")
             return
@@ -224,6 +219,6 @@ class _Source:
 
 def _key_text(key: ast.expr) -> str | None:
     """A key, or the end of one like `f"{PYTORCH_TEST_DIR}/test_nn.py"`."""
-    if isinstance(key, ast.JoinedStr) and key.values:
+    if isinstance(key, ast.JoinedStr) and 0 < len(key.values) <= 2:
         key = key.values[-1]
     return key.value if isinstance(key, ast.Constant) and isinstance(key.value, str) else None

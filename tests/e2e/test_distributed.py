@@ -1,0 +1,66 @@
+"""Faults inside `--subprocess` files, under one backend, and in ranks."""
+
+import shutil
+
+import pytest
+
+from tests.support import entries
+
+STORE, SPAWN = "distributed/test_store.py", "distributed/test_distributed_spawn.py"
+
+
+@pytest.fixture(scope="module")
+def gate(new_project):
+    project = new_project()
+    table = entries(
+        f"tests: {STORE}::test_listed",
+        "expect: fail, tests: distributed/test_tg_ranks.py::*",
+        "expect: fail, error: the listed error, tests: '*::test_b_listed'",
+    )
+    project.write("skiplists/table.yaml", table)
+    files = [STORE, SPAWN, "distributed/test_tg_*"]
+    project.done = project.run("run", "distributed", "--include", *files, "--retries", 0)
+    return project
+
+
+@pytest.fixture
+def run(gate):
+    assert gate.done.status == 1
+    return gate.results("test-results/distributed")
+
+
+def test_a_subprocess_file_runs_through(run):
+    assert run.statuses(STORE) == {
+        "test_a_fails": "regression",
+        "test_b_aborts_once": "recovered",
+        "test_listed": "deselected",
+        "test_z": "passed",
+    }
+    assert run.message("test_b_aborts_once").startswith("crash (SIGABRT)")
+
+
+def test_each_variant_has_its_own_result(run):
+    assert [row[1:] for row in run.all() if row[0].startswith(SPAWN)] == [
+        ("dist-gloo-init-env", "regression"),
+        ("dist-gloo-init-file", "passed"),
+    ]
+
+
+def test_a_rank_that_segfaults_is_a_crash_even_under_a_fail_entry(run):
+    assert run.status("test_rank_one_segfaults") == "regression"
+    assert run.message("test_rank_one_segfaults").startswith("crash (SIGSEGV) in a rank")
+
+
+def test_a_class_that_gave_up_goes_on_in_a_new_process(run):
+    assert (run.status("test_b_listed"), run.status("test_c_broken_too")) == ("xfail", "regression")
+    assert "a new error" in run.message("test_c_broken_too")
+
+
+def test_a_failure_under_one_backend_is_reproduced_from_its_moved_artifact(run, project):
+    shutil.copytree(run.path, project.folder / "downloads" / "artifact 1")
+    report = project.folder / "downloads/artifact 1/report.json"
+    report.write_text(report.read_text().replace('init-env": "3"', 'init-env": "2"'))
+    done = project.run("repro", "downloads", "TestBackend::test_b")
+    assert (done.status, done.last_line) == (1, "FAIL: 1 of 1 attempt failed (100%)")
+    assert "gloo with 2 ranks" in done.out
+    assert [row[1] for row in project.results("test-results/repro").all()] == ["dist-gloo-init-env"]

@@ -1,0 +1,23 @@
+"""The README's way in: the sample, its own table, and nox."""
+
+from tests.support import ROOT, Folder, finish, start, torchgate, write
+
+
+def test_smoke_passes_on_the_sample_and_its_table_is_what_makes_it_pass(tmp_path):
+    nox = start(tmp_path, "-f", ROOT / "noxfile.py", "-s", "smoke", "--", "--sample", module="nox")
+    done = finish(nox)
+    counts = Folder(tmp_path / "test-results/smoke").report["counts"]
+    assert done.status == 0
+    assert all(counts[status] for status in ("passed", "xfail", "deselected"))
+    assert "sample" in done.out.splitlines()[0]
+    assert "sample" in done.last_line
+
+    table = (ROOT / "skiplists/sample.yaml").read_text()
+    listed = "test_numpy_interop.py::TestNumPyInteropCPU::test_ctor_with_numpy_scalar_ctor_cpu"
+    passing = "test_type_info.py::TestDTypeInfo::test_finfo"
+    write(tmp_path / "skiplists/sample.yaml", table.replace(listed, passing))
+    line = table[: table.index(listed)].count("\n") + 1
+    red = torchgate(tmp_path, "report", "test-results/smoke")
+    assert red.status == 1
+    assert red.last_line == "FAIL: 1 regression, 1 XPASS (on the sample PyTorch)"
+    assert f"remove skiplists/sample.yaml:{line}" in red.out

@@ -1,0 +1,44 @@
+"""Prints what PyTorch's run_test.py prints, and starts each file once."""
+
+import argparse
+import signal
+import subprocess
+import sys
+
+import pkg_resources  # noqa: F401
+
+SERIAL_LIST = ["test_serial_file"]
+
+
+def must_serial(file):
+    return file in SERIAL_LIST
+
+
+def tell(text):
+    print(text, file=sys.stderr, flush=True)
+
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--keep-going", action="store_true")
+parser.add_argument("--inductor", action="store_true")
+parser.add_argument("--xpu", action="store_true")
+parser.add_argument("-i", nargs="+")
+parser.add_argument("-k")
+parser.add_argument("rest", nargs="*")
+options = parser.parse_args()
+files = sorted(name for name in options.i if name != "test_xpu")
+tell("Name: tests to run (est. time: 0.0min)\n  Serial tests:")
+tell("".join(f"    {name} 1/1\n" for name in files) + "Name: excluded (est. time: 0.0min)")
+failed = False
+for name in files:
+    tell(f"Running {name} 1/1 ... [now]")
+    keyword = ["-k", options.k] if options.k else []
+    command = [sys.executable, f"{name}.py", *options.rest, *keyword, "-x"]
+    tell(f"Executing {command} ... [now]")
+    if status := subprocess.call(command):
+        failed = True
+        tell(f"Got exit code {status}")
+        how = f" Received signal: {signal.Signals(-status).name}" if status < 0 else ""
+        tell(f"{name} 1/1 failed!{how}")
+tell("Running test batch 'tests to run' cost 1 seconds")
+sys.exit(failed)

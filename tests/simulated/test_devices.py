@@ -1,0 +1,99 @@
+import pytest
+
+TELLS = """
+    import os, time, pytest
+    from light import tell
+
+    def busy(name):
+        start = time.time()
+        time.sleep(0.5)
+        tell(f"{name} {os.environ.get('CUDA_VISIBLE_DEVICES')} {start} {time.time()}")
+
+    def test_plain(): busy("plain")
+"""
+
+
+def told(fake):
+    rows = (line.split() for line in (fake.folder / "state/told").read_text().splitlines())
+    return [(name, device, float(start), float(end)) for name, device, start, end in rows]
+
+
+def test_each_worker_gets_one_device_from_the_users_mask(fake):
+    for name in ("test_one.py", "test_two.py"):
+        fake.add_tests(name, TELLS)
+    gpus = {"FAKE_GPUS": "8", "CUDA_VISIBLE_DEVICES": "5,3"}
+    assert fake.run("run", "default", "--include", "test_one", "test_two", **gpus).status == 0
+    assert sorted(device for _, device, *_ in told(fake)) == ["3", "5"]
+
+
+def test_a_distributed_suite_gets_all_devices_and_one_worker(fake):
+    for name in ("distributed/test_one.py", "distributed/test_two.py"):
+        fake.add_tests(name, TELLS)
+    done = fake.run("run", "distributed", "--jobs", 2, FAKE_GPUS="8", CUDA_VISIBLE_DEVICES="5,3")
+    first, second = told(fake)
+    assert (done.status, first[1], second[1]) == (0, "5,3", "5,3")
+    assert first[3] < second[2]
+
+
+def test_serial_files_and_tests_run_beside_nothing(fake):
+    fake.add_tests("test_serial_file.py", TELLS.replace('"plain"', '"serial"'))
+    fake.add_tests(
+        "test_marked.py", TELLS + '\n    @pytest.mark.serial\n    def test_s(): busy("serial")'
+    )
+    fake.add_tests("test_other.py", TELLS)
+    assert fake.run("run", "default", "--jobs", 2).status == 0
+    spans = told(fake)
+    serial = [span for span in spans if span[0] == "serial"]
+    assert (len(spans), len(serial)) == (4, 2)
+    assert not any(a is not b and a[2] < b[3] and b[2] < a[3] for a in serial for b in spans)
+
+
+def test_the_other_worker_takes_over_from_a_dead_device(fake):
+    body = """
+        import os, pytest
+        from light import first_time
+
+        @pytest.mark.parametrize("number", range(200))
+        def test_on_gpu(number):
+            if os.environ["CUDA_VISIBLE_DEVICES"] == "0":
+                first_time("dead-0")
+                pytest.skip("no GPU") if number % 2 else pytest.fail("CUDA error")
+    """
+    for name in ("test_one.py", "test_two.py"):
+        fake.add_tests(name, body)
+    done = fake.run("run", "default", "--include", "test_one", "test_two", FAKE_GPUS="2")
+    run = fake.results("test-results/default")
+    assert (done.status, run.report["counts"]["passed"], len(run.results)) == (3, 400, 400)
+    assert "lost its device (0 of 1 cuda devices are left)" in done.out
+
+
+def test_a_broken_context_ends_the_process_and_spares_the_next_test(fake):
+    body = """
+        import os, torch
+
+        def test_asserts():
+            os.environ["DEVICE_SIDE_ASSERT"] = "1"
+            torch.cuda.synchronize()
+
+        def test_next():
+            torch.cuda.synchronize()
+    """
+    fake.add_tests("test_context.py", body)
+    fake.run("run", "default", "--include", "test_context", "--retries", 0, FAKE_GPUS="1")
+    run = fake.results("test-results/default")
+    assert run.statuses() == {"test_asserts": "regression", "test_next": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("gpus", "suites", "message"),
+    [
+        ("0", "{}", "built for cuda but finds no such device"),
+        ("1", "{devices: 2}", "needs 2 accelerator device(s), but torch finds 1"),
+        ("-1", "{platform: rocm}", "needs 1 rocm device(s)"),
+        ("1", "{health_check: 'false'}", "the device check fails before the run"),
+    ],
+)
+def test_an_absent_device_is_refused_before_the_run(fake, gpus, suites, message):
+    fake.write("skiplists/suites.yaml", f"version: 1\ndefaults: {suites}")
+    done = fake.run("run", "default", FAKE_GPUS=gpus)
+    assert (done.status, message in done.err) == (2, True)

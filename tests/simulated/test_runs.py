@@ -1,0 +1,138 @@
+import json
+import signal
+import subprocess
+
+from tests.support import entries, environment, finish, processes_in, wait_until
+
+SLEEPS = """
+    import time
+    from light import first_time
+
+    def test_sleeps():
+        first_time("asleep")
+        time.sleep(900)
+"""
+
+
+def verdict(fake, name="default"):
+    return json.loads((fake.folder / "test-results" / name / "report.json").read_text())["verdict"]
+
+
+def test_a_hang_is_confirmed_once(fake):
+    fake.add_tests("test_hang.py", SLEEPS)
+    assert fake.run("run", "default", "--timeout", 1).status == 1
+    assert fake.results("test-results/default").outcomes("test_sleeps") == ["timeout", "timeout"]
+
+
+def test_the_deadline_leaves_a_partial_report_that_a_new_skip_and_resume_finish(fake):
+    fake.add_tests("test_hang.py", SLEEPS)
+    done = fake.run("run", "default", "--deadline", 6, "--jobs", 1)
+    assert (done.status, "stopped at the deadline of 6 s" in done.out) == (3, True)
+    assert processes_in(fake.tree) == []
+    for change in ({"FAKE_TORCH": "2.12.1"}, {}):
+        refused = fake.run("run", "default", "--resume", *([] if change else ["-k", "a"]), **change)
+        assert (refused.status, "cannot resume" in refused.err) == (2, True)
+    fake.write("skiplists/table.yaml", entries("tests: test_hang.py::test_sleeps"))
+    assert fake.run("run", "default", "--resume").status == 0
+
+
+def test_an_old_pass_never_survives_and_a_second_run_is_kept_out(fake):
+    assert fake.run("run", "default").status == 0
+    fake.add_tests("test_hang.py", SLEEPS)
+    running = fake.start("run", "default", *fake.target)
+    wait_until((fake.folder / "state/asleep").exists)
+    assert verdict(fake) == "incomplete"
+    assert "another run is writing to" in fake.run("run", "default").err
+    assert fake.run("run", "default", "--include", "test_green", "--out", "elsewhere").status == 0
+    running.send_signal(signal.SIGINT)
+    done = finish(running)
+    assert (done.status, "stopped by SIGINT" in done.out) == (3, True)
+    assert processes_in(fake.tree) == []
+
+
+def test_a_set_up_error_voids_the_old_verdict_but_keeps_its_results(fake):
+    fake.run("run", "default")
+    assert fake.run("run", "default", "--include", "nothing").status == 2
+    assert (verdict(fake), len(fake.results("test-results/default").results)) == ("incomplete", 2)
+
+
+def test_a_full_disk_is_incomplete_and_can_be_resumed(fake):
+    """A limit on the size of files stands in for the full disk."""
+    body = """
+        import pytest
+        from light import tell
+
+        @pytest.mark.parametrize("number", range(400))
+        def test_number(number):
+            tell(number)
+    """
+    fake.add_tests("test_many.py", body)
+    command = ["-m", "runner", "run", "default", *fake.target, "--jobs", "1"]
+    limited = ["sh", "-c", 'ulimit -f 80; exec "$@"', "sh", fake.python, *command]
+    variables = environment(**{**fake.variables, "PYTHONDONTWRITEBYTECODE": "1"})
+    assert subprocess.call(limited, cwd=fake.folder, env=variables) == 3
+    assert verdict(fake) == "incomplete"
+    assert fake.run("run", "default", "--resume").status == 0
+    assert len(fake.results("test-results/default").results) >= 402
+
+
+def test_out_keeps_other_peoples_files_and_drops_old_results(fake):
+    fake.add_tests("test_old.py", "def test_old(): pass")
+    fake.run("run", "default")
+    theirs = [
+        fake.write(f"test-results/default/{name}", "mine") for name in ("a.xml", "logs/001/a")
+    ]
+    assert fake.run("run", "default", "--include", "test_green").status == 0
+    assert list(fake.results("test-results/default").statuses()) == ["test_a", "test_b"]
+    assert all(path.exists() for path in theirs)
+    foreign = fake.write("other/default/junit.xml", "mine")
+    assert (fake.run("run", "default", "--out", "other").status, foreign.read_text()) == (2, "mine")
+
+
+def test_a_run_folder_holds_no_secret(fake):
+    fake.run("run", "default", API_TOKEN="hunter2", OMP_NUM_THREADS="3")
+    files = [path for path in (fake.folder / "test-results").rglob("*") if path.is_file()]
+    assert not any(b"hunter2" in path.read_bytes() for path in files)
+    [info] = fake.results("test-results/default").report["runs"]
+    assert info["environment"] == {
+        "OMP_NUM_THREADS": "3",
+        "PYTORCH_HYPOTHESIS_PROFILE": "pytorch_ci",
+    }
+
+
+def test_strict_fails_on_a_recovered_test(fake):
+    fake.add_tests(
+        "test_once.py", "from light import *\ndef test_once(): assert not first_time('x')"
+    )
+    assert fake.run("run", "default").last_line == "PASS: 2 passed, 1 recovered"
+    assert fake.torchgate("report", "test-results", "--strict").status == 1
+
+
+def test_a_skipped_file_is_never_imported_and_a_fixed_one_is_an_xpass(fake):
+    fake.add_tests("test_bomb.py", "from light import tell\ntell('imported')")
+    table = entries("tests: test_bomb", "expect: fail, tests: test_green")
+    fake.write("skiplists/table.yaml", table)
+    assert fake.run("run", "default").status == 1
+    statuses = fake.results("test-results/default").statuses()
+    assert (statuses["test_bomb.py"], statuses["test_green.py"]) == ("deselected", "xpass")
+    assert not (fake.folder / "state/told").exists()
+
+
+def test_names_that_change_in_every_process_cannot_make_the_rounds_endless(fake):
+    body = """
+        import os, pytest
+
+        @pytest.mark.parametrize("name", [os.urandom(4).hex() for _ in range(3)])
+        def test_random(name):
+            os.abort()
+    """
+    fake.add_tests("test_random.py", body)
+    assert fake.run("run", "default", "--include", "test_random").status == 1
+
+
+def test_shards_with_no_plan_cover_every_file_once(fake):
+    for number in range(5):
+        fake.add_tests(f"test_file{number}.py", "def test_a(): pass")
+    for shard in ("1/2", "2/2"):
+        assert fake.run("run", "default", "--shard", shard, "--jobs", 1).status == 0
+    assert fake.torchgate("report", "test-results").last_line == "PASS: 7 passed"

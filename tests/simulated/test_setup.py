@@ -1,0 +1,93 @@
+import shutil
+
+import pytest
+
+from tests.support import ROOT, entries, finish, write
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "message"),
+    [
+        ("version.txt", "2.13.0a0", "--allow-version-mismatch"),
+        ("test/conftest.py", "import nothing_like_it", "No module named 'nothing_like_it'"),
+        ("site/torch/__init__.py", "raise ImportError('libamdhip64')", "cannot import torch"),
+        ("site/pytest_xdist-1.dist-info", None, "-m pip install pytest-xdist"),
+        (
+            "test/run_test.py",
+            "raise SystemExit('too old')",
+            "run_test.py started no file (too old)",
+        ),
+        ("test/run_test.py", None, "has no test/run_test.py"),
+        (".additional_ci_files/td_results.json", "{}", "replace torchgate's -k"),
+    ],
+)
+def test_a_bad_set_up_is_one_sentence_with_its_remedy(fake, path, text, message):
+    path = fake.tree / path
+    if text is not None:
+        write(path, text)
+    else:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    if "xdist" in path.name:  # the real one is installed here too
+        write(fake.tree / "site/sitecustomize.py", HIDE_XDIST)
+    done = fake.run("run", "default")
+    assert (done.status, message in done.err, done.err.count("\n")) == (2, True, 1)
+
+
+HIDE_XDIST = """
+    import importlib.metadata as m
+    version = m.version
+    m.version = lambda name: version("absent" if name == "pytest-xdist" else name)
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--include", "test_gren"], "did you mean test_green.py?"),
+        (["-k", "a) or (b"], "Wrong expression"),
+        (["--shard", "0/3"], "counted from 1"),
+        (["--skiplists", "nowhere"], "--skiplists nowhere is not a folder"),
+    ],
+)
+def test_bad_options(fake, options, message):
+    done = fake.run("run", "default", *options)
+    assert (done.status, message in done.err) == (2, True)
+
+
+def test_a_flag_that_this_run_test_lacks_is_refused(fake):
+    fake.write("skiplists/suites.yaml", "version: 1\ndefaults: {flags: --exclude-jit-executor}")
+    assert "which this run_test.py does not have" in fake.run("run", "default").err
+
+
+def test_a_version_mismatch_can_be_allowed(fake):
+    write(fake.tree / "version.txt", "2.13.0a0")
+    assert fake.run("run", "default", "--allow-version-mismatch").status == 0
+
+
+def test_ci_never_falls_back_on_the_sample(fake):
+    done = fake.torchgate("run", "smoke", CI="true")
+    assert (done.status, "no PyTorch checkout is configured" in done.err) == (2, True)
+
+
+def test_a_dry_run_prints_the_k_and_writes_nothing(fake):
+    fake.write("skiplists/table.yaml", entries("tests: test_green.py::test_a"))
+    done = fake.run("run", "default", "--dry-run", "-k", "a or b")
+    assert "-k: (a or b) and not /test_green.py::test_a/" in done.out
+    assert not (fake.folder / "test-results").exists()
+
+
+def test_nox_refuses_a_forgotten_double_dash_and_runs_nothing_by_default(fake):
+    def nox(*arguments):
+        return finish(fake.start("-f", ROOT / "noxfile.py", *arguments, module="nox"))
+
+    forgotten = nox("-s", "inductor", "-k", "foo")
+    assert (forgotten.status, "nox -s inductor -- -k foo" in forgotten.err) == (2, True)
+    bare = nox()
+    assert (bare.status, "No sessions selected" in bare.out) == (0, True)
+
+
+def test_a_vendors_noxfile_gets_its_own_suites(fake):
+    shutil.copy(ROOT / "docs/examples/noxfile.py", fake.folder)
+    fake.write("ci/skiplists/suites.yaml", "version: 1\nsuites: {quick: {files: test_green}}")
+    done = finish(fake.start("-s", "quick", "--", *fake.target, module="nox"))
+    assert (done.status, done.last_line) == (0, "PASS: 2 passed")

@@ -1,0 +1,216 @@
+"""What the tests share: running torchgate, and reading or making run folders."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from runner.facts import Facts
+from runner.reports.advice import Advice
+from runner.reports.publish import publish
+from runner.reports.report import assess
+from runner.results.records import Attempt, FileInfo, Kind, Outcome, Record, Run, RunInfo
+from runner.table.loader import TableFile
+from runner.table.model import Table
+
+ROOT = Path(__file__).parents[1]
+RESOURCES = ROOT / "tests" / "resources"
+CPU = Facts("cpu", "x86_64", "linux", "default", torch="2.12.0", python="3.11.7", devices="0")
+GFX942 = CPU.updated({"platform": "rocm", "arch": "gfx942", "runtime": "7.1", "devices": "8"})
+
+# What would let the machine that runs these tests leak into them.
+OUTSIDE = ("CI", "PYTORCH_DIR", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")
+
+
+@dataclass
+class Done:
+    status: int
+    out: str
+    err: str = ""
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def last_line(self):
+        return self.out.strip().splitlines()[-1]
+
+
+def environment(**more):
+    ours = {name: value for name, value in os.environ.items() if name not in OUTSIDE}
+    return {**ours, "PYTHONPATH": str(ROOT), **more}
+
+
+def start(cwd, *arguments, module="runner", **variables):
+    return subprocess.Popen(
+        [sys.executable, "-m", module, *map(str, arguments)],
+        cwd=cwd,
+        env=environment(**variables),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process, timeout=540):
+    try:
+        out, err = process.communicate(timeout=timeout)
+    finally:
+        process.kill()
+    print(out, err)
+    return Done(process.returncode, out, err)
+
+
+def torchgate(cwd, *arguments, **variables):
+    """Run the command as a process of its own."""
+    return finish(start(cwd, *arguments, **variables))
+
+
+def wait_until(condition, seconds=180):
+    give_up = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < give_up, "it never happened"
+        time.sleep(0.05)
+
+
+def processes_in(folder):
+    """The live processes whose working folder is under `folder`."""
+    return [
+        process
+        for process in psutil.process_iter(["cwd"])
+        if process.info["cwd"] and Path(process.info["cwd"]).is_relative_to(folder)
+    ]
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(textwrap.dedent(text).lstrip("\n").encode())
+    return path
+
+
+def entries(*lines):
+    """A table's text, from one flow mapping's content for each entry."""
+    return "version: 1\nentries:\n" + "".join(f"  - {{reason: why, {line}}}\n" for line in lines)
+
+
+def table_of(text):
+    file = TableFile(Path("table.yaml"), textwrap.dedent(text))
+    assert file.document.problems == []
+    return Table(file.rules)
+
+
+class Folder:
+    """A run folder, read as a script would read it."""
+
+    def __init__(self, path):
+        self.path = Path(path)
+        self.report = json.loads((self.path / "report.json").read_text())
+        lines = (self.path / "results.jsonl").read_bytes().splitlines()
+        self.results = [json.loads(line) for line in lines]
+
+    def find(self, ending, variant=""):
+        [found] = [r for r in self.results if r["id"].endswith(ending) and r["variant"] == variant]
+        return found
+
+    def status(self, ending, variant=""):
+        return self.find(ending, variant)["status"]
+
+    def outcomes(self, ending, variant=""):
+        return [attempt["outcome"] for attempt in self.find(ending, variant)["attempts"]]
+
+    def message(self, ending, variant=""):
+        return self.find(ending, variant)["attempts"][0]["message"]
+
+    def statuses(self, file=""):
+        """By the last part of each id."""
+        ours = (r for r in self.results if r["id"].startswith(file))
+        return {r["id"].rpartition("::")[2]: r["status"] for r in ours}
+
+    def all(self):
+        return sorted((r["id"], r["variant"], r["status"]) for r in self.results)
+
+
+def attempts(spelling):
+    """Attempts from words such as `failed:boom,passed`."""
+    pairs = (word.partition(":") for word in spelling.split(",") if word)
+    return tuple(Attempt(Outcome(outcome), 0.1, message) for outcome, _, message in pairs)
+
+
+def store_run(folder, results, facts=CPU, **fields):
+    """A run folder with these results: attempts by id, or by (id, variant)."""
+    keys = {(key, "") if isinstance(key, str) else key: value for key, value in results.items()}
+    records = [
+        Record(*key, attempts(value) if isinstance(value, str) else value)
+        for key, value in keys.items()
+    ]
+    names = [record.id.partition("::") for record in records]
+    files = {
+        file: FileInfo(total=total, passes=min(total, 1), seconds=10)
+        for file in dict.fromkeys(name[0] for name in names)
+        for total in [sum(name[0] == file and bool(name[1]) for name in names)]
+    }
+    defaults = {"id": str(folder), "kind": Kind.GATE, "files": files, "build": facts.torch}
+    info = RunInfo(suite=facts.suite, facts=facts, **{**defaults, **fields})
+    publish(
+        assess([Run(info, records, Path(folder))], Table()), Path(folder), Advice(), merged=False
+    )
+    return Path(folder)
+
+
+def copy_resources(name, into):
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(RESOURCES / name, into, dirs_exist_ok=True, ignore=ignore)
+
+
+@dataclass
+class Project:
+    """A working folder with a table, beside a PyTorch tree."""
+
+    folder: Path
+    tree: Path
+    python: Path
+
+    def __post_init__(self):
+        (self.folder / "skiplists").mkdir()
+        (self.folder / "state").mkdir()
+
+    @property
+    def target(self):
+        return ["--pytorch", self.tree, "--python", self.python]
+
+    @property
+    def variables(self):
+        shared = os.pathsep.join([str(ROOT), str(RESOURCES / "light")])
+        state = str(self.folder / "state")
+        return {"STATE": state, "PYTHONPATH": shared, "PYTHONDONTWRITEBYTECODE": ""}
+
+    def start(self, *arguments, module="runner", **variables):
+        return start(self.folder, *arguments, module=module, **self.variables, **variables)
+
+    def torchgate(self, *arguments, **variables):
+        return finish(self.start(*arguments, **variables))
+
+    def run(self, *arguments, **variables):
+        return self.torchgate(*arguments, *self.target, **variables)
+
+    def results(self, name):
+        return Folder(self.folder / name)
+
+    def write(self, name, text):
+        return write(self.folder / name, text)
+
+    def add_tests(self, name, body):
+        ending = (
+            '\n\nif __name__ == "__main__":\n    from light import run_tests\n    run_tests()\n'
+        )
+        path = write(self.tree / "test" / name, body)
+        path.write_text(path.read_text() + ending)

@@ -1,0 +1,159 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from runner.results.records import Kind, Selection
+from runner.table.loader import load_table, table_files
+from runner.upkeep.add import stable_error
+from tests.support import CPU, GFX942, entries, store_run, write
+
+GLOO, NCCL = "dist-gloo-init-env", "dist-nccl-init-env"
+GFX90A = GFX942.updated({"arch": "gfx90a"})
+FIXED = "passed,passed,passed"
+
+
+def rules():
+    table = load_table(table_files(Path("skiplists")))
+    return [f"{r.expect.value} {r.selector} {r.entry.condition}" for r in table.rules]
+
+
+@pytest.mark.parametrize(
+    ("message", "error"),
+    [
+        (
+            "AssertionError: Scalars are not close!\nExpected 3.87",
+            "AssertionError: Scalars are not close!",
+        ),
+        (
+            "RuntimeError: HIP out of memory. Tried 20.00 MiB",
+            "RuntimeError: HIP out of memory. Tried",
+        ),
+        (
+            "OSError: /tmp/x/lib.so: cannot open shared object file",
+            "cannot open shared object file",
+        ),
+        ("TypeError: no float32 kernel at 0x7f12", "TypeError: no float32 kernel at"),
+        ("AssertionError: 3 != 4", "AssertionError"),
+    ],
+)
+def test_errors_are_free_of_what_changes(message, error):
+    assert stable_error(message) == error
+
+
+def test_add_groups_by_error_and_never_lists_what_is_missing(cli):
+    results = {
+        "a.py::test_1": "failed:ValueError: the result is off by 1",
+        "a.py::test_2": "failed:ValueError: the result is off by 2",
+        "a.py::test_crash": "crash:crash (SIGSEGV)",
+        "a.py::test_flaky": "failed:boom,passed",
+        "a.py::test_surprise": "unexpected_success",
+        ("b.py::test_b", NCCL): "failed:NCCL error",
+        ("b.py::test_b", GLOO): "passed",
+        "a.py::test_missing": "",
+    }
+    store_run("run", results, GFX942)
+    assert "add --write" in cli("add", "run").out
+    assert rules() == []
+    assert "1 missing result cannot be listed" in cli("add", "run", "--write").out
+    assert rules() == [
+        "fail a.py::test_1 when platform is rocm",
+        "fail a.py::test_2 when platform is rocm",
+        "skip a.py::test_crash when platform is rocm",
+        "flaky a.py::test_flaky when platform is rocm",
+        "pass a.py::test_surprise when platform is rocm",
+        "fail b.py::test_b when platform is rocm and backend is nccl",
+    ]
+    assert Path("skiplists/rocm-failures.yaml").read_text().count('off by"\n') == 1
+    assert cli("report", "run").last_line == "INCOMPLETE: 1 missing"
+
+
+outcomes = st.sampled_from(
+    ["passed", "failed:one", "failed:other", "crash", "skipped", "unexpected_success"]
+)
+tried = st.lists(outcomes, min_size=1, max_size=3).map(",".join)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(tried, tried, tried), min_size=3, max_size=3))
+def test_after_add_the_same_runs_pass(cli, runs):
+    Path("skiplists/rocm-failures.yaml").unlink(missing_ok=True)
+    families = (GFX942, GFX90A, GFX942.updated({"suite": "inductor"}))
+    keys = [("a.py::test_a", variant) for variant in (GLOO, "dist-gloo-init-file", NCCL)]
+    for number, (facts, results) in enumerate(zip(families, runs, strict=True)):
+        store_run(
+            f"runs/{number}", {**dict(zip(keys, results, strict=True)), "a.py::ok": "passed"}, facts
+        )
+    cli("add", "runs", "--write")
+    assert cli("report", "runs").status == 0
+
+
+def probe(name, results, facts=CPU, selectors=()):
+    return store_run(
+        name, results, facts, kind=Kind.PROBE, selection=Selection(selectors=selectors)
+    )
+
+
+def test_prune_needs_independent_passes_and_no_failure(cli):
+    write(
+        "skiplists/t.yaml",
+        entries("expect: fail, tests: [a.py::test_a, a.py::test_b, a.py::test_c]"),
+    )
+    for name, b in (("one", FIXED), ("two", "failed"), ("three", FIXED), ("four", FIXED)):
+        store_run(name, {"a.py::test_a": FIXED, "a.py::test_b": b, "a.py::test_c": "skipped"})
+    assert "The table needs no change" in cli("prune", "one", "one", "three", "--write").out
+    done = cli("prune", "one", "two", "three", "four", "--write", "--evidence", "why.md")
+    assert rules() == ["fail a.py::test_b always", "fail a.py::test_c always"]
+    row = "| removed | `a.py::test_a` | `skiplists/t.yaml:3` | `4 passes and 0 failures in 4 runs"
+    assert row in Path("why.md").read_text()
+    assert row in done.out
+
+
+@pytest.mark.parametrize(
+    ("condition", "evidence", "left"),
+    [
+        ("when: {platform: rocm}", [(GFX942, "", FIXED)], None),
+        ("when: {arch: [gfx942, gfx90a]}", [(GFX942, "", FIXED)], "when arch is gfx90a"),
+        ("when: {arch: [gfx942, gfx90a]}", [(GFX942, "", FIXED), (GFX90A, "", FIXED)], None),
+        (
+            "when: {arch: 'gfx9*'}",
+            [(GFX942, "", FIXED)],
+            "when arch is gfx9*, unless arch is gfx942",
+        ),
+        ("owner: me", [(GFX942, "", FIXED), (GFX90A, "", "crash")], "unless arch is gfx942"),
+        ("owner: me", [(CPU, GLOO, FIXED), (CPU, NCCL, "skipped")], "unless backend is gloo"),
+        ("owner: me", [(CPU, GLOO, FIXED), (CPU, "dist-gloo-init-file", "failed")], "always"),
+        (
+            "unless: {os: windows}, when: {arch: 'gfx9*'}",
+            [(GFX942, "", FIXED)],
+            "when arch is gfx9*, unless os is windows",
+        ),
+    ],
+)
+def test_prune_narrows_to_what_the_evidence_leaves(cli, condition, evidence, left):
+    write("skiplists/t.yaml", entries(f"{condition}, tests: a.py::test_a"))
+    for number, (facts, variant, results) in enumerate(evidence):
+        probe(f"runs/{number}", {("a.py::test_a", variant): results}, facts)
+    cli("prune", "runs", "--write")
+    assert rules() == ([f"skip a.py::test_a {left}"] if left else [])
+
+
+@pytest.mark.parametrize(
+    ("selectors", "left"),
+    [
+        (("a.py::test_*",), ["skip a.py::test_b always"]),
+        (
+            ("a.py::test_a", "a.py::test_b"),
+            ["skip a.py::test_* always", "pass a.py::test_a always"],
+        ),
+    ],
+)
+def test_a_wildcard_is_spelt_out_only_if_all_of_it_was_probed(cli, selectors, left):
+    write("skiplists/t.yaml", entries("tests: a.py::test_*"))
+    cli(
+        "prune",
+        probe("run", {"a.py::test_a": FIXED, "a.py::test_b": "crash"}, CPU, selectors),
+        "--write",
+    )
+    assert rules() == left

@@ -1,0 +1,91 @@
+"""The project's own rules: the direction of imports, and docs that are true."""
+
+import ast
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from runner.cli.parser import make_parser
+from runner.pytorch.config import read_config
+from runner.table.loader import TableFile
+from tests.support import ROOT, write
+
+# A part may import only from the lines below its own.
+LAYERS = (
+    "__main__ sessions",
+    "cli",
+    "upkeep",
+    "reports execution",
+    "verdict plan",
+    "table results",
+    "pytorch",
+    "processes document",
+    "console facts files stop system",
+    "plugin errors text __init__",
+)
+LEVELS = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
+SOURCES = sorted((ROOT / "runner").rglob("*.py"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_point_one_way():
+    for path in SOURCES:
+        part = path.relative_to(ROOT / "runner").parts[0].removesuffix(".py")
+        for name in imports(path):
+            package, other, *_ = [*name.split("."), ""]
+            assert package != "torch", path
+            if package == "runner" and other not in (part, "__version__"):
+                assert LEVELS[other] > LEVELS[part], f"{path} imports {name}"
+
+
+def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
+    for path in [*(ROOT / "runner/plugin").glob("*.py"), ROOT / "runner/pytorch/interview.py"]:
+        ast.parse(path.read_text(), feature_version=(3, 9))
+        packages = {name.partition(".")[0] for name in imports(path)}
+        assert packages <= {*sys.stdlib_module_names, "pytest", "_pytest"}, path
+
+
+def test_posix_only_calls_stand_in_one_module():
+    posix = re.compile(
+        r"os\.(wait|fork|killpg|setsid|sched_\w+)\(|SIGKILL\b|import (fcntl|resource)"
+    )
+    assert [path.name for path in SOURCES if posix.search(path.read_text())] == ["system.py"]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    return [block for page in PAGES for block in pattern.findall(page.read_text())]
+
+
+@pytest.mark.parametrize("text", blocks("yaml"))
+def test_every_yaml_example_loads(text, tmp_path):
+    if "entries" in yaml.safe_load(text):
+        assert TableFile(Path("example.yaml"), text).document.problems == []
+    else:
+        assert read_config(write(tmp_path / "suites.yaml", text).parent)[1] == []
+
+
+def test_every_command_in_the_docs_parses():
+    lines = [line for block in blocks("(?:sh|console)") for line in block.splitlines()]
+    commands = [line.removeprefix("$ ") for line in lines if re.match(r"(\$ )?torchgate ", line)]
+    assert commands
+    for command in commands:
+        make_parser().parse_args(shlex.split(command, comments=True)[1:])
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

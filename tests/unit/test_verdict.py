@@ -1,0 +1,57 @@
+import pytest
+
+from runner.verdict import judge, needs_confirming
+from tests.support import CPU, attempts, entries, table_of
+
+
+def winners(*terms):
+    table = table_of(entries(*(f"{text}, tests: f.py::t" for text in terms if text)))
+    return table.under(CPU).winners("f.py::t")
+
+
+@pytest.mark.parametrize(
+    ("tried", "statuses"),
+    [
+        # no entry, skip, fail, flaky, pass
+        ("passed", "passed deselected xpass passed passed"),
+        ("failed", "regression deselected xfail flaky regression"),
+        ("error", "regression deselected xfail flaky regression"),
+        ("crash", "regression deselected regression flaky regression"),
+        ("timeout", "regression deselected regression flaky regression"),
+        ("unexpected_success", "xpass deselected xpass passed passed"),
+        ("expected_failure", "xfail deselected xfail xfail regression"),
+        ("skipped", "skipped skipped skipped skipped skipped"),
+        ("", "missing deselected missing missing missing"),
+        ("failed,passed", "recovered deselected xpass flaky recovered"),
+        ("passed,failed", "regression deselected recovered flaky regression"),
+        ("failed,skipped", "regression deselected xfail flaky regression"),
+        ("crash,failed", "regression deselected recovered flaky regression"),
+        ("error,empty", "regression deselected xfail flaky regression"),
+    ],
+)
+def test_the_verdict_table(tried, statuses):
+    columns = ("", "expect: skip", "expect: fail", "expect: flaky", "expect: pass")
+    assert [judge(attempts(tried), winners(c)).value for c in columns] == statuses.split()
+
+
+def test_error_is_a_case_sensitive_substring_and_any_of_several_will_do():
+    rules = winners("expect: fail, error: [not close, OOM]", "expect: fail, error: HIP")
+    messages = ("Scalars are not close!", "a HIP error", "Not Close")
+    statuses = [judge(attempts(f"failed:{message}"), rules).value for message in messages]
+    assert statuses == ["xfail", "xfail", "regression"]
+
+
+@pytest.mark.parametrize(
+    ("tried", "retries", "again"),
+    [
+        ("failed,failed", None, True),
+        ("failed,failed,failed", None, False),
+        ("failed,passed", None, False),
+        ("timeout", None, True),
+        ("timeout,timeout", None, False),
+        ("timeout,timeout", 2, True),
+        ("failed", 0, False),
+    ],
+)
+def test_confirming(tried, retries, again):
+    assert needs_confirming(attempts(tried), [], retries) is again
