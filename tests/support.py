@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -152,11 +153,10 @@ def store_run(folder, results, facts=CPU, **fields):
         Record(*key, attempts(value) if isinstance(value, str) else value)
         for key, value in keys.items()
     ]
-    names = [record.id.partition("::") for record in records]
+    totals = Counter(record.id.partition("::")[0] for record in records if not record.is_file)
     files = {
-        file: FileInfo(total=total, passes=min(total, 1), seconds=10)
-        for file in dict.fromkeys(name[0] for name in names)
-        for total in [sum(name[0] == file and bool(name[1]) for name in names)]
+        file: FileInfo(total=totals[file], passes=min(totals[file], 1), seconds=10)
+        for file in dict.fromkeys(record.id.partition("::")[0] for record in records)
     }
     defaults = {"id": str(folder), "kind": Kind.GATE, "files": files, "build": facts.torch}
     info = RunInfo(suite=facts.suite, facts=facts, **{**defaults, **fields})

@@ -46,7 +46,10 @@ class _Need:
 
 def stable_error(message: str) -> str:
     """A part of a message's first line that will be the same next time."""
-    pieces = [piece.strip(" ,:;([{='\"") for piece in _VOLATILE.split(headline(message)[:1000])]
+    pieces = [
+        piece.strip(" ,:;([{='\"").lstrip(")]} ")
+        for piece in _VOLATILE.split(headline(message)[:1000])
+    ]
     first, longest = pieces[0], max(pieces, key=len)
     # The first piece has the exception's type, but may have little else.
     best = first if len(first.partition(": ")[2]) >= 12 or len(longest) < 20 else longest

@@ -69,7 +69,14 @@ def find_subject(runs: Sequence[Run], part: str, variant: str | None) -> Subject
     if any(run.info.kind is Kind.JUNIT for run in runs):
         raise UserError("plain JUnit does not say how it was run; use `torchgate run --include -k`")
     where = shown(runs[0].folder) if len(runs) == 1 else "these runs"
-    test = find_test(part, (record.id for run in runs for record in run.records), where)
+    # A file whose tests speak for it is no result of its own.
+    ids = (
+        r.id
+        for run in runs
+        for r in run.records
+        if not (run.info.has_tests(r.id) and r.is_uneventful)
+    )
+    test = find_test(part, ids, where)
     found = [Subject(run, record) for run in runs for record in run.records if record.id == test]
     wanted = [subject for subject in found if variant in (None, subject.record.variant)]
     if not wanted:

@@ -38,6 +38,6 @@ def project(new_project):
 
 
 @pytest.fixture(scope="session")
-def pytest_version(pytorch):
+def their_pytest(pytorch):
     code = "import pytest; print(pytest.version_tuple[0])"
     return int(subprocess.check_output([pytorch[1], "-c", code]))

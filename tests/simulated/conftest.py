@@ -17,7 +17,7 @@ class Fake(support.Project):
     def variables(self):
         variables = super().variables
         path = f"{variables['PYTHONPATH']}:{self.tree / 'site'}"
-        return {**variables, "PYTHONPATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        return {**variables, "PYTHONPATH": path}
 
 
 def make_fake(folder):

@@ -35,6 +35,7 @@ def rules():
             "cannot open shared object file",
         ),
         ("TypeError: no float32 kernel at 0x7f12", "TypeError: no float32 kernel at"),
+        ("OSError: [Errno 2] No such file or directory: '/a'", "No such file or directory"),
         ("AssertionError: 3 != 4", "AssertionError"),
     ],
 )

@@ -1,6 +1,5 @@
 """`import`: other teams' skip lists, as entries of the table."""
 
-import re
 from pathlib import Path
 
 from runner.errors import UserError

@@ -1,0 +1,71 @@
+# Plan, run a matrix of shards, and merge them into one verdict.
+# It assumes that this repository has a noxfile.py, a skiplists/ folder and a requirements.txt with
+# torchgate in it, and that the GPU runners have torch installed and a checkout in /opt/pytorch.
+name: PyTorch tests
+
+on:
+  schedule:
+    - cron: "0 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    outputs:
+      matrix: ${{ steps.plan.outputs.matrix }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: pip install -r requirements.txt
+      # Upstream's file of durations. An earlier night's merged report does better: --run merged
+      - id: plan
+        run: torchgate plan default distributed inductor --times ci/test-times.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: plan
+          path: plan.json
+
+  test:
+    needs: plan
+    name: ${{ matrix.name }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 360
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    env:
+      PYTORCH_DIR: /opt/pytorch
+      SUITE: ${{ matrix.suite }}
+      SHARD: ${{ matrix.shard }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: plan
+      - run: pip install -r requirements.txt
+      - run: nox -s "$SUITE" -- --shard "$SHARD" --plan plan.json --deadline 5h30m
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: results-${{ matrix.name }}
+          path: test-results
+          overwrite: true
+
+  verdict:
+    needs: test
+    if: always()
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          path: artifacts
+      - run: pip install -r requirements.txt
+      - run: torchgate report artifacts --plan artifacts/plan/plan.json --out merged --html merged/report.html
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: merged
+          path: merged

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Runs a suite as a Slurm job array, and merges the shards in a job that waits for all of them.
+#
+#     slurm.sh SUITE SHARDS [OPTIONS FOR `torchgate run`...]
+#
+# Start it in a folder that every node sees, with torchgate on PATH. Ask for resources through
+# sbatch's own variables, such as SBATCH_PARTITION and SBATCH_GRES=gpu:8.
+set -euo pipefail
+suite=$1 shards=$2
+shift 2
+
+# Each array gets a folder of its own, in which --resume lets a requeued shard go on.
+array=$(sbatch --parsable --array="1-$shards" --job-name="$suite" --requeue /dev/stdin "$suite" "$@" <<'JOB'
+#!/usr/bin/env bash
+exec torchgate run "$@" --shard auto --resume --out "results-$SLURM_ARRAY_JOB_ID"
+JOB
+)
+array=${array%%;*}
+
+# afterany, since a shard that fails or dies must be reported too. The verdict is our exit status.
+sbatch --wait --dependency="afterany:$array" --job-name="$suite-verdict" --output="verdict-$array.txt" \
+    --wrap="torchgate report results-$array --out results-$array --html results-$array/report.html"

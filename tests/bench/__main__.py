@@ -1,0 +1,41 @@
+import argparse
+import tempfile
+from pathlib import Path
+
+from tabulate import tabulate
+
+from tests.bench import real, scale
+
+PARTS = {
+    "ten-failures": real.ten_failures,
+    "thirty-failures": real.thirty_failures,
+    "green": real.green_files,
+    "plugin": scale.plugin,
+    "check": scale.check,
+    "report": scale.report,
+    "shards": scale.shards,
+    "start-up": scale.start_up,
+}
+
+parser = argparse.ArgumentParser(prog="nox -s bench --")
+parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+parser.add_argument("--repeat", type=int, default=3, help="runs to take the median of")
+options = parser.parse_args()
+
+rows = []
+for name in options.only:
+    with tempfile.TemporaryDirectory() as folder:
+        for row in PARTS[name](Path(folder), options.repeat):
+            rows.append(
+                (
+                    row.work,
+                    row.ours,
+                    row.against,
+                    row.result,
+                    row.target,
+                    "yes" if row.met else "NO",
+                )
+            )
+            print("measured:", *rows[-1], flush=True)
+headers = ("Work", "torchgate", "Against", "Result", "Target", "Met")
+print(tabulate(rows, headers, tablefmt="github", disable_numparse=True))

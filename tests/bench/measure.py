@@ -1,0 +1,42 @@
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+from tests.support import environment
+
+TORCHGATE = [sys.executable, "-m", "runner"]
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: str
+    against: str
+    result: str
+    target: str
+    met: bool
+
+
+def run(command, cwd, expected=0, **variables):
+    """Run a command, check its exit status, and return its peak memory in bytes."""
+    variables = environment(PYTHONDONTWRITEBYTECODE="", **variables)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, cwd=cwd, env=variables, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == expected, f"{command} gave exit status {process.returncode}"
+    return usage.ru_maxrss * 1024
+
+
+def medians(repeat, *functions):
+    """The median seconds of each function. They take turns, so that drift affects all alike."""
+    times = [[] for _ in functions]
+    for _ in range(repeat):
+        for function, seconds in zip(functions, times, strict=True):
+            start = time.perf_counter()
+            function()
+            seconds.append(time.perf_counter() - start)
+    return [statistics.median(seconds) for seconds in times]
