@@ -11,7 +11,8 @@ from runner.console import say
 from runner.errors import UserError
 from runner.execution.gate import Choices, gate_job, resolve_include
 from runner.execution.job import Job
-from runner.execution.run import describe, execute, rehearse
+from runner.execution.run import execute, rehearse
+from runner.execution.start import describe
 from runner.files import shown, write_atomically
 from runner.plan import durations_in, parse_shard, read_plan
 from runner.pytorch.preflight import check_suite

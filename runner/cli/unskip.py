@@ -14,12 +14,12 @@ from runner.execution.job import Job
 from runner.execution.run import Executed, execute
 from runner.files import read_text, shown, write_atomically
 from runner.pytorch.preflight import check_suite
-from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.reports.publish import publish
 from runner.reports.report import assess
 from runner.results import folder as run_folder
 from runner.results.discovery import find_results
+from runner.results.records import Run
 from runner.stop import Stop
 from runner.table.model import Table
 from runner.text import count
@@ -30,7 +30,9 @@ from runner.upkeep import undecorated
 from runner.upkeep.evidence import gather
 from runner.upkeep.importers import pasted
 from runner.upkeep.importers.items import Found
-from runner.upkeep.probe import Focus, State
+from runner.upkeep.parity_formats import render
+from runner.upkeep.probe import Focus
+from runner.upkeep.states import State, answers
 
 
 def probe(options: Namespace, stop: Stop) -> Exit:
@@ -43,79 +45,54 @@ def probe(options: Namespace, stop: Stop) -> Exit:
     suites = [config.suite(name) for name in dict.fromkeys(names)]
     ids = _pasted_ids(options)
     target = inputs.target(options)
-    include = resolve_include(target.checkout, options.include, suites)
     focus = Focus(
-        options.entry, ids, include, options.keyword, options.repeat or probing.DEFAULT_REPEAT
+        suites,
+        suites_are_named=bool(options.any_suites),
+        entries=options.entry,
+        ids=ids,
+        include=resolve_include(target.checkout, options.include, suites),
+        keyword=options.keyword,
+        repeat=options.repeat or probing.DEFAULT_REPEAT,
     )
-    if options.decorators:
-        return _probe_decorators(options, target, suites, focus, stop)
+    return (_probe_decorators if options.decorators else _probe_table)(options, target, focus, stop)
+
+
+def _probe_table(options: Namespace, target: Target, focus: Focus, stop: Stop) -> Exit:
     table = inputs.table(options, on_sample=target.sample)
     probing.require_entries(table, focus.entries)
-    named = bool(options.any_suites)
-    jobs = list(probing.probe_jobs(target, suites, table, focus, every_suite=named))
+    jobs = list(probing.probe_jobs(target, table, focus))
     runs = [executed.run for executed in _run(options, jobs, "probe", stop)]
     if options.dry_run:
         return Exit.PASS
-    answers = probing.answers(runs, table, target, suites, focus, every_suite=named)
-    rows = [
-        (a.state.value, a.test, a.rule.place if a.rule else "not listed", a.detail[:120])
-        for a in sorted(answers, key=lambda answer: list(State).index(answer.state))
-    ]
-    say(
-        "\n"
-        + (
-            columns(rows, ("state", "test", "entry", "today"))
-            or "The table switches nothing off here."
-        )
-    )
-    words = [
-        "torchgate",
-        "prune",
-        *(shown(run.folder) for run in runs),
-        *inputs.advice(options).table_options,
-    ]
-    if any(answer.rule and answer.state is State.FIXED for answer in answers):
-        say(f"\nremove what is fixed: {shlex.join(words)} --write")
-    if watchable := sum(answer.should_fail for answer in answers):
-        say(
-            f"\n{count(watchable, 'skipped test')} now fail cleanly; as `expect: fail` they would "
-            f"run and be watched: {shlex.join(words)} --skip-to-fail --write"
-        )
-    return _conclude(
-        (answer.state for answer in answers), [p for run in runs for p in run.info.problems]
-    )
+    found = answers(runs, table, target, focus)
+    rows = [(a.state.value, a.test, a.place, a.detail[:120]) for a in found]
+    say("\n" + columns(rows, ("state", "test", "entry", "today")))
+    command = inputs.advice(options).prune([run.folder for run in runs])
+    if any(answer.rule and answer.state is State.FIXED for answer in found):
+        say(f"\nto remove what is fixed: {command} --write")
+    if any(answer.should_fail for answer in found):
+        say(f"\nto watch the skips that fail cleanly, as `fail`: {command} --skip-to-fail --write")
+    return _conclude((answer.state for answer in found), runs)
 
 
-def _probe_decorators(
-    options: Namespace, target: Target, suites: list[Suite], focus: Focus, stop: Stop
-) -> Exit:
+def _probe_decorators(options: Namespace, target: Target, focus: Focus, stop: Stop) -> Exit:
     found = undecorated.survey(target, inputs.config(options), focus.include)
     if options.dry_run:
-        sites = [(s.place, s.decorator, ".".join(s.owner)) for s in found.sites.values()]
+        sites = [(site.place, site.decorator, site.test) for site in found.sites.values()]
         say(columns(sites, ("place", "decorator", "test")))
         say(f"\n{count(len(sites), 'decorator')}; nothing was run.")
         return Exit.PASS
-    with undecorated.undecorated_jobs(target, suites, found, focus) as jobs:
+    with undecorated.undecorated_jobs(target, found, focus) as jobs:
         executed = _run(options, jobs, "decorators", stop)
-    findings = sorted(
-        undecorated.findings(found, executed, focus), key=lambda f: list(State).index(f.state)
-    )
-    rows = [(f.state.value, f.site.place, ".".join(f.site.owner), f.detail[:120]) for f in findings]
+    findings = undecorated.findings(found, executed, focus)
+    rows = [(f.state.value, f.site.place, f.site.test, f.detail[:120]) for f in findings]
     say("\n" + columns(rows, ("state", "decorator", "test", "today")))
     fixed = [finding.site for finding in findings if finding.state is State.FIXED]
     for path, number in undecorated.write_patches(fixed, target.checkout, options.out).items():
-        where = (
-            "the checkout"
-            if path.name == undecorated.PATCH
-            else "the source of the installed torch"
-        )
-        say(
-            f"\nto delete {count(number, 'decorator')}, in {where}: git apply "
-            f"{shlex.quote(str(path.absolute()))}"
-        )
-    return _conclude(
-        (f.state for f in findings), [p for done in executed for p in done.run.info.problems]
-    )
+        where = "the checkout" if path.name == undecorated.PATCH else "the installed torch's source"
+        command = shlex.join(["git", "apply", str(path.absolute())])
+        say(f"\nto delete {count(number, 'decorator')}, in {where}: {command}")
+    return _conclude((finding.state for finding in findings), [done.run for done in executed])
 
 
 def _pasted_ids(options: Namespace) -> list[str]:
@@ -150,13 +127,17 @@ def _run(options: Namespace, jobs: Sequence[Job], prefix: str, stop: Stop) -> li
     return executed
 
 
-def _conclude(states: Iterable[State], problems: Sequence[str]) -> Exit:
+def _conclude(states: Iterable[State], runs: Sequence[Run]) -> Exit:
     counts = Counter(states)
+    problems = [problem for run in runs for problem in run.info.problems]
     for problem in problems:
         note(problem)
     tally = ", ".join(f"{counts[state]:,} {state.value}" for state in State if counts[state])
     is_incomplete = bool(problems or counts[State.UNKNOWN])
-    say(f"\n{'INCOMPLETE' if is_incomplete else 'PROBED'}: {tally or 'nothing'}")
+    say(
+        f"\n{'INCOMPLETE' if is_incomplete else 'PROBED'}: "
+        f"{tally or 'nothing is switched off here'}"
+    )
     return Exit.INCOMPLETE if is_incomplete else Exit.PASS
 
 
@@ -187,5 +168,5 @@ def parity(options: Namespace, _: Stop) -> Exit:
         raise UserError("no test passes on the reference; give --reference a run in which some do")
     for problem in (problem for run in (*here, *reference) for problem in run.info.problems):
         note(problem)
-    say(comparison.render(result, options.format))
+    say(render(result, options.format))
     return Exit.PASS

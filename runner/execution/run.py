@@ -3,7 +3,6 @@
 import itertools
 import tempfile
 import time
-import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import msgspec
 
-from runner.console import note
 from runner.errors import UserError
 from runner.execution.batches import Batch, Queue
 from runner.execution.health import Health, health_command
@@ -20,28 +18,17 @@ from runner.execution.launch import Launch, Watch
 from runner.execution.launcher import Call, install_plugin, prepare_call, write_call
 from runner.execution.ledger import Ledger
 from runner.execution.progress import Progress
+from runner.execution.start import Start, begin
 from runner.execution.supervisor import Supervisor
 from runner.execution.visit import Key
 from runner.execution.workers import Worker, hire
 from runner.files import shown
-from runner.pytorch import environment
-from runner.results import folder as run_folder
 from runner.results.outcomes import headline
-from runner.results.records import Kind, Run, RunInfo
+from runner.results.records import Kind, Run
 from runner.stop import Stop
 from runner.text import some
 
 _ERROR = "stopped by an error"
-_SAME_TO_RESUME = (
-    "kind",
-    "build",
-    "commit",
-    "sample",
-    "facts",
-    "environment",
-    "shard",
-    "selection",
-)
 
 
 @dataclass(frozen=True)
@@ -55,10 +42,10 @@ def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
     """Run a job in a folder that the caller has claimed. Stopped early, it returns what it has."""
     folder = folder.absolute()
     _require_healthy_devices(job, stop)
-    info, earlier = _begin(job, settings, folder)
+    start = begin(job, folder, resume=settings.resume)
     with tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as scratch:
         install_plugin(job, Path(scratch))
-        return _Crew(job, settings, info, folder, Path(scratch), stop, earlier).run()
+        return _Crew(job, settings, start, Path(scratch), stop).run()
 
 
 def rehearse(job: Job, folder: Path) -> Iterator[Call]:
@@ -73,23 +60,6 @@ def rehearse(job: Job, folder: Path) -> Iterator[Call]:
         queue.settle(worker, None)
 
 
-def describe(job: Job) -> RunInfo:
-    target = job.target
-    return RunInfo(
-        id=uuid.uuid4().hex[:16],
-        kind=job.kind,
-        suite=job.suite.name,
-        facts=job.facts,
-        shard=job.shard,
-        selection=job.selection,
-        build=target.answers.build,
-        commit=target.checkout.commit,
-        sample=target.sample,
-        strict=job.strict,
-        environment=environment.recordable({**target.variables, **job.suite.env}),
-    )
-
-
 def _require_healthy_devices(job: Job, stop: Stop) -> None:
     if command := health_command(job, {}):
         health = Health(command)
@@ -101,55 +71,20 @@ def _require_healthy_devices(job: Job, stop: Stop) -> None:
             )
 
 
-def _begin(job: Job, settings: Settings, folder: Path) -> tuple[RunInfo, list[Launch]]:
-    """The run's identity, and its earlier launches if it is being resumed."""
-    info, earlier = describe(job), []
-    stored = (
-        run_folder.read_header(folder).runs
-        if settings.resume and run_folder.is_ours(folder)
-        else []
-    )
-    unfinished = f"the run in {shown(folder)} did not finish; go on with --resume"
-    if stored:
-        for name in _SAME_TO_RESUME:
-            if getattr(stored[0], name) != getattr(info, name):
-                raise UserError(
-                    f"cannot resume {shown(folder)}: its {name} was {getattr(stored[0], name)} "
-                    f"and is now {getattr(info, name)}; restore that, or start anew without "
-                    "--resume"
-                )
-        info, earlier = msgspec.structs.replace(info, id=stored[0].id), Launch.stored(folder)
-    else:
-        if settings.resume:
-            note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
-        run_folder.mark_unfinished(folder, [], unfinished)  # half-cleared logs must not be resumed
-        run_folder.clear(folder)
-    run_folder.mark_unfinished(folder, [info], unfinished)
-    return info, earlier
-
-
 class _Crew:
     def __init__(
-        self,
-        job: Job,
-        settings: Settings,
-        info: RunInfo,
-        folder: Path,
-        scratch: Path,
-        stop: Stop,
-        earlier: list[Launch],
+        self, job: Job, settings: Settings, start: Start, scratch: Path, stop: Stop
     ) -> None:
-        self._job, self._info, self._folder, self._scratch = job, info, folder, scratch
+        self._job, self._start, self._folder, self._scratch = job, start, start.folder, scratch
         self._stop, self._limits = stop, Limits.of(job.suite, settings)
         self._ledger = Ledger(job)
-        for launch in earlier:
+        for launch in start.earlier:
             self._refuse_excluded(launch)
             self._ledger.absorb(launch, from_earlier=True)
-        self._earlier_seconds = _busy_seconds(earlier)
-        self._numbers = itertools.count(_next_number(folder))
+        self._numbers = itertools.count(start.next_number)
         self._workers = hire(job, settings.jobs)
         self._queue = Queue(job, self._ledger, self._workers, stop)
-        self._progress = Progress(info.title, len(self._queue.files))
+        self._progress = Progress(start.info.title, len(self._queue.files))
         self._problems: list[str] = []
         # Workers whose device has failed a check beside the tests, which may just be using all
         # of it. From then on it is checked between batches only.
@@ -169,11 +104,11 @@ class _Crew:
             self._problems.append(f"{self._stop.reason}; go on with --resume")
         ledger = self._ledger
         info = msgspec.structs.replace(
-            self._info,
+            self._start.info,
             world_sizes=ledger.world_sizes,
             files=ledger.file_infos(),
             spans=tuple(ledger.spans),
-            seconds=round(self._earlier_seconds + time.monotonic() - started, 1),
+            seconds=round(self._start.seconds + time.monotonic() - started, 1),
             problems=(*dict.fromkeys(self._problems), *ledger.problems()),
             notes=tuple(ledger.notes),
         )
@@ -231,17 +166,3 @@ class _Crew:
         if launch.number == 1:
             raise UserError(message)
         self._problems.append(message)
-
-
-def _next_number(folder: Path) -> int:
-    names = (path.stem for path in (folder / run_folder.LOGS).glob("[0-9][0-9][0-9]*"))
-    return max((int(name) for name in names if name.isdigit()), default=0) + 1
-
-
-def _busy_seconds(launches: list[Launch]) -> float:
-    """How long the busiest worker of an interrupted run had worked."""
-    by_worker: dict[int, float] = {}
-    for watch in (launch.watch for launch in launches):
-        spent = sum(end - start for start, end in watch.times.values())
-        by_worker[watch.worker] = by_worker.get(watch.worker, 0) + spent
-    return max(by_worker.values(), default=0)

@@ -3,10 +3,12 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from runner.files import shown
 from runner.plugin.selectors import split_id
-from runner.reports.report import Report, Result
+from runner.reports.judging import Result
+from runner.reports.report import Report
 from runner.results.records import Kind
 from runner.text import one_line
 from runner.verdict import Status
@@ -30,6 +32,9 @@ class Advice:
     def accept(self, report: Report, results: Sequence[Result]) -> str:
         folders = dict.fromkeys(_path(report, result) for result in results)
         return _command("add", *folders, *self.table_options, "--write")
+
+    def prune(self, folders: Sequence[Path]) -> str:
+        return _command("prune", *map(shown, folders), *self.table_options)
 
     def for_xpass(self, report: Report, result: Result) -> str:
         if result.entry:

@@ -13,7 +13,8 @@ from markupsafe import Markup
 from runner.plugin.selectors import file_of
 from runner.reports import terminal
 from runner.reports.advice import Advice
-from runner.reports.report import Report, family_label
+from runner.reports.findings import family_label
+from runner.reports.report import Report
 from runner.text import duration, one_line, printable
 
 _PAGE = Path(__file__).with_name("page")

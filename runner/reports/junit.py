@@ -8,7 +8,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from runner.plugin.selectors import split_id
-from runner.reports.report import Report, Result, cause_of
+from runner.reports.findings import cause_of
+from runner.reports.judging import Result
+from runner.reports.report import Report
 from runner.text import one_line, printable
 from runner.verdict import Status, fails_the_gate
 

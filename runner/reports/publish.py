@@ -10,7 +10,8 @@ import msgspec
 from runner.files import replacing, write_atomically
 from runner.reports import junit, markdown
 from runner.reports.advice import Advice
-from runner.reports.report import Report, Result
+from runner.reports.judging import Result
+from runner.reports.report import Report
 from runner.results import folder as run_folder
 from runner.text import one_line
 from runner.verdict import Status

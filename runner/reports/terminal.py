@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from runner.console import columns
 from runner.files import shown
 from runner.reports.advice import Advice
-from runner.reports.report import Finding, Group, Report
+from runner.reports.findings import Finding, Group
+from runner.reports.report import Report
 from runner.results.records import RunInfo
 from runner.text import duration, one_line, without_folders
 from runner.verdict import Status

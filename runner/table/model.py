@@ -54,12 +54,16 @@ class Rule:
     def place(self) -> str:
         return f"{self.entry.file}:{self.line}"
 
+    @property
+    def has_placeholder(self) -> bool:
+        text = str(self.selector)
+        return "{device}" in text or "{DEVICE}" in text
+
     def spelt_for(self, facts: Facts) -> list[Selector]:
         """The selector with the device filled in. Empty if it needs a device that is not known."""
-        text = str(self.selector)
-        if "{device}" not in text and "{DEVICE}" not in text:
+        if not self.has_placeholder:
             return [self.selector]
-        text = text.replace("{device}", facts.device or "")
+        text = str(self.selector).replace("{device}", facts.device or "")
         texts = dict.fromkeys(text.replace("{DEVICE}", end) for end in facts.device_classes)
         return [Selector.of(text) for text in texts]
 

@@ -10,7 +10,8 @@ from runner.facts import Facts
 from runner.files import read_text, shown
 from runner.plugin.orders import backend_of
 from runner.plugin.selectors import Expect, Selector
-from runner.reports.report import Result, cause_of, judge_runs, same_cause
+from runner.reports.findings import cause_of, same_cause
+from runner.reports.judging import Result, judge_runs
 from runner.results.outcomes import headline
 from runner.results.records import ABNORMAL_ENDS, CLEAN_FAILURES, NOT_RUN, Outcome, Run, RunInfo
 from runner.table.conditions import Clause, Condition

@@ -70,9 +70,10 @@ def rules_under(table: Table, facts: Sequence[Facts]) -> list[Rule]:
 
 
 def never_launched(
-    rules: Sequence[Rule], files: Sequence[str], checkout: Checkout | None
+    rules: Sequence[Rule], runs: Sequence[Run], checkout: Checkout | None
 ) -> Iterator[Problem]:
-    """Rules about files that are not among those that `run_test.py` launches."""
+    """Rules about files that `run_test.py` does not launch, if it is known which it does."""
+    files = checkout.files if checkout else _files_of_whole_suites(runs)
 
     @functools.cache
     def remedy(pattern: str) -> str:
@@ -87,7 +88,7 @@ def never_launched(
             f"did you mean {meant}?" if meant else "name the file that imports it, or delete this"
         )
 
-    for rule in rules:
+    for rule in rules if files else ():
         if step := remedy(rule.selector.file):
             yield _problem(rule, f"run_test.py never launches {rule.selector.file}; {step}")
 
@@ -110,7 +111,7 @@ def stale(runs: Sequence[Run], table: Table) -> Iterator[Problem]:
         yield _problem(rule, f"{rule.selector} matches no test; {remedy}")
 
 
-def files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
+def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
     """Every launched file, if the runs hold both of the suites that together have them all."""
     whole = [
         run

@@ -50,6 +50,10 @@ class Site:
     def place(self) -> str:
         return f"{self.source.name}:{self.lines.start}"
 
+    @property
+    def test(self) -> str:
+        return ".".join(self.owner)
+
 
 def read_sources(target: Target) -> list[Source]:
     internal = Path(target.answers.location, "testing", "_internal")

@@ -33,6 +33,10 @@ class Evidence:
     is_complete: bool = False
     """Whether the runs show every test that the rule names."""
 
+    @property
+    def facts(self) -> list[Facts]:
+        return [tally.facts for tally in self.tallies.values()]
+
     def by_test(self) -> dict[str, list[Tally]]:
         tests: dict[str, list[Tally]] = {}
         for tally in self.tallies.values():

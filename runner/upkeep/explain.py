@@ -1,10 +1,15 @@
 """`explain`: which entry applies to a test, and why the others do not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from runner.errors import UserError
 from runner.facts import Facts
+from runner.plugin.orders import backend_of
 from runner.plugin.selectors import Expect, Index, Selector, glob, split_id
+from runner.results.records import Run
+from runner.table.loader import parse_selector
 from runner.table.model import Rule, Table
+from runner.upkeep.lookup import find_test
 
 _MEANINGS = {
     None: "it runs, and must pass",
@@ -40,16 +45,34 @@ def explanation(test: str, table: Table, facts: Facts) -> Iterator[str]:
         yield from _described(rule)
 
 
-def ids_like(table: Table, test: str) -> list[str]:
-    """Whole ids for a name that lacks its class or file, taken from the selectors that fit it."""
-    wanted = Selector.of(test) if "::" in test else Selector("", "", test)
-    fitting = (
-        Selector(wanted.file or rule.selector.file, rule.selector.cls, wanted.name)
-        for rule in table.rules
-        if glob(rule.selector.file, wanted.file or rule.selector.file)
-        if rule.selector.name.strip("*") and glob(_any_device(rule.selector.name), wanted.name)
+def cases_in_runs(part: str, runs: Sequence[Run]) -> list[tuple[str, Facts]]:
+    """The test that `part` means, under each set of facts with which it has a result."""
+    test = find_test(part, (record.id for run in runs for record in run.records), "the run")
+    every = (
+        run.info.facts.updated({"backend": backend_of(record.variant) or run.info.facts.backend})
+        for run in runs
+        for record in run.records
+        if record.id == test
     )
-    return list(dict.fromkeys(map(str, fitting)))
+    return [(test, facts) for facts in dict.fromkeys(every)]
+
+
+def ids_like(table: Table, text: str) -> list[str]:
+    """The id that `text` is. If it lacks its class or file, those of the selectors that fit it."""
+    is_id = "::" in text or text.endswith(".py")
+    try:
+        wanted = parse_selector(text) if is_id else Selector("", "", text)
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    fitting = [
+        Selector(wanted.file or selector.file, selector.cls, wanted.name)
+        for selector in (rule.selector for rule in table.rules if not wanted.cls)
+        if glob(selector.file, wanted.file or selector.file)
+        if selector.name.strip("*") and glob(_any_device(selector.name), wanted.name)
+    ]
+    if not (fitting or is_id):
+        raise UserError(f"no entry names '{text}'; give its whole id, or a run with --run")
+    return list(dict.fromkeys(map(str, fitting or [wanted])))
 
 
 def _any_device(text: str) -> str:

@@ -42,7 +42,7 @@ def unproven(rule: Rule, seen: Sequence[Facts]) -> list[str]:
         named |= clause.as_dict()
     names = [name for name in named if not all(_was_seen({name: v}, seen) for v in named[name])]
     names += [name for name in _VERSIONS if name in named and _allows_older(rule, name, seen)]
-    if "platform" not in named and "{device}" in str(rule.selector).lower():
+    if "platform" not in named and rule.has_placeholder:
         names.append("platform")
     several = [name for name in named if len(named[name]) > 1]
     rows = itertools.product(*(named[name] for name in several))

@@ -1,28 +1,22 @@
 """`parity`: the tests that pass on a reference platform and not here, by cause."""
 
-import csv
-import io
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import Enum
 
-from runner.console import columns
 from runner.facts import Facts
 from runner.plugin.selectors import file_of, split_id
-from runner.reports import markdown
-from runner.reports.report import Result, cause_of, judge_runs
+from runner.reports.findings import cause_of
+from runner.reports.judging import Result, judge_runs
 from runner.results.records import Kind, Outcome, Run
 from runner.table.model import Table
-from runner.text import one_line, some
+from runner.text import one_line
 from runner.verdict import Status
 
-VERSION = 1
 _DEVICE_CLASS = re.compile(r"(CUDA|XPU|HPU|MPS|NPU|MLU|MUSA|PRIVATEUSE1|CPU)$")
 _ACCELERATOR_BACKEND = re.compile(r"(?<=^dist-)(?!gloo|mpi)[^-]+")
-_MOST_ROWS = 40
 
 
 class Cause(str, Enum):
@@ -70,32 +64,33 @@ class Parity:
         return [(cause.value, f"{number:,}", detail) for (cause, detail), number in ordered]
 
 
-class _Side:
-    """One platform's results, under ids that have the device taken out."""
+@dataclass(frozen=True)
+class _Entry:
+    """A result, with the names under which it can be paired with one of another platform."""
 
-    def __init__(self, runs: Sequence[Run], table: Table, *, by_suite: bool) -> None:
-        self.results: dict[tuple[str, str, str], list[Result]] = {}
-        self.own: dict[tuple[str, str], Result] = {}
-        self.files: set[tuple[str, str]] = set()
-        self.device_files: set[str] = set()
-        facts = [run.info.facts if run.info.facts.platform else _guess_facts(run) for run in runs]
-        for result in judge_runs(runs, table):
-            suite, file = result.suite if by_suite else "", file_of(result.id)
-            if not runs[result.run].info.selection.keyword:  # or an absent test proves nothing
-                self.files.add((suite, file))
-            if result.id == file:
-                self.own[suite, file] = result
-            test = neutral_id(result.id, facts[result.run])
-            variant = _ACCELERATOR_BACKEND.sub("accelerator", result.variant)
-            # Under its own id too: a CPU test on the reference is the same test here.
-            for key in (
-                {(suite, test, variant), (suite, result.id, variant)}
-                if test != result.id
-                else [(suite, test, variant)]
-            ):
-                self.results.setdefault(key, []).append(result)
-            if test != result.id:
-                self.device_files.add(file)
+    result: Result
+    suite: str
+    neutral: str
+
+    @property
+    def file(self) -> tuple[str, str]:
+        return self.suite, file_of(self.result.id)
+
+    @property
+    def keys(self) -> list[tuple[str, str, str]]:
+        """Its own id too, since a CPU test on the reference is the same test here."""
+        variant = _ACCELERATOR_BACKEND.sub("accelerator", self.result.variant)
+        return [
+            (self.suite, test, variant) for test in dict.fromkeys((self.neutral, self.result.id))
+        ]
+
+
+def _entries(runs: Sequence[Run], table: Table, *, by_suite: bool) -> list[_Entry]:
+    facts = [run.info.facts if run.info.facts.platform else _guess_facts(run) for run in runs]
+    return [
+        _Entry(result, result.suite if by_suite else "", neutral_id(result.id, facts[result.run]))
+        for result in judge_runs(runs, table)
+    ]
 
 
 def neutral_id(test: str, facts: Facts) -> str:
@@ -130,35 +125,37 @@ def _passes(result: Result) -> bool:
 
 
 def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Parity:
-    by_suite = all(run.info.kind is not Kind.JUNIT for run in (*here, *reference))
-    by_suite &= (
-        len({run.info.suite for run in here}) > 1 or len({r.info.suite for r in reference}) > 1
-    )
-    ours, theirs = (
-        _Side(here, table, by_suite=by_suite),
-        _Side(reference, Table(), by_suite=by_suite),
-    )
+    # One suite is compared with one suite whatever their names, and plain JUnit has none.
+    has_several = any(len({run.info.suite for run in runs}) > 1 for runs in (here, reference))
+    by_suite = has_several and all(run.info.kind is not Kind.JUNIT for run in (*here, *reference))
+    ours = _entries(here, table, by_suite=by_suite)
+    theirs = _entries(reference, Table(), by_suite=by_suite)
+    twins: dict[tuple[str, str, str], list[Result]] = {}
+    for entry in ours:
+        for key in entry.keys:
+            twins.setdefault(key, []).append(entry.result)
+    own = {entry.file: entry.result for entry in ours if "::" not in entry.result.id}
+    # Under a -k, an absent test proves nothing.
+    whole = {entry.file for entry in ours if not here[entry.result.run].info.selection.keyword}
     reasons = {rule.place: rule.entry.terms.reason for rule in table.rules}
-    # For each test that passes there: the keys it goes by, its neutral one first.
-    passing: dict[tuple[str, str, str], list[tuple[str, str, str]]] = {}
-    for key, results in theirs.results.items():
-        for result in filter(_passes, results):
-            passing.setdefault((result.suite, result.id, result.variant), []).append(key)
+    passing = {entry.keys[-1]: entry for entry in theirs if _passes(entry.result)}
     gaps = []
-    for (suite, test, variant), keys in passing.items():
-        keys = sorted(set(keys), key=lambda key: key[1] == test)
-        twins = next((ours.results[key] for key in keys if key in ours.results), [])
-        twin = next((result for result in twins if not _passes(result)), None)
-        if twin or not twins:
-            place = (keys[0][0], file_of(test))
-            cause, detail = _cause(twin or ours.own.get(place), place in ours.files, reasons)
+    for entry in passing.values():
+        found = next((twins[key] for key in entry.keys if key in twins), [])
+        twin = next((result for result in found if not _passes(result)), None)
+        if twin or not found:
+            cause, detail = _cause(twin or own.get(entry.file), entry.file in whole, reasons)
+            there, name = entry.result, twin.id if twin else ""
             gaps.append(
-                Gap(test, twin.id if twin else "", suite, variant, cause, detail or place[1])
+                Gap(there.id, name, there.suite, there.variant, cause, detail or entry.file[1])
             )
-    ran_here = {file for _, file in ours.files} - {
-        file for (_, file), own in ours.own.items() if own.status is not Status.EMPTY
-    }
-    return Parity(len(passing), gaps, sorted((theirs.device_files & ran_here) - ours.device_files))
+    collected = {file for file in whole if file not in own or own[file].status is Status.EMPTY}
+    lacking = (_with_device_tests(theirs) & collected) - _with_device_tests(ours)
+    return Parity(len(passing), gaps, sorted({name for _, name in lacking}))
+
+
+def _with_device_tests(entries: Sequence[_Entry]) -> set[tuple[str, str]]:
+    return {entry.file for entry in entries if entry.neutral != entry.result.id}
 
 
 def _cause(result: Result | None, file_was_run: bool, reasons: dict[str, str]) -> tuple[Cause, str]:
@@ -174,48 +171,3 @@ def _cause(result: Result | None, file_was_run: bool, reasons: dict[str, str]) -
     if result.status in (Status.EXCLUDED, Status.MISSING):
         return (Cause.EXCLUDED if result.status is Status.EXCLUDED else Cause.NOT_RUN), ""
     return Cause.FAILING, cause_of(result)
-
-
-def render(parity: Parity, style: str) -> str:
-    if style == "json":
-        fields = {"version": VERSION, "percentage": parity.percentage, **asdict(parity)}
-        return json.dumps(fields, indent=1)
-    if style == "csv":
-        return _as_csv(parity)
-    return "\n".join(_as_markdown(parity) if style == "markdown" else _as_table(parity))
-
-
-def _as_table(parity: Parity) -> Iterator[str]:
-    yield parity.headline
-    if rows := parity.causes():
-        totals = Counter(gap.cause.value for gap in parity.gaps)
-        yield "\n" + columns(((c, f"{n:,}") for c, n in totals.most_common()), ("cause", "tests"))
-        largest = sorted(rows, key=lambda row: -int(row[1].replace(",", "")))[:_MOST_ROWS]
-        yield "\n" + columns((row for row in rows if row in largest), ("cause", "tests", "detail"))
-        yield "\n--format csv lists every test."
-    if parity.files_to_generalise:
-        yield f"\nFiles with no test for this device: {some(parity.files_to_generalise, 100)}"
-
-
-def _as_markdown(parity: Parity) -> Iterator[str]:
-    yield from (f"## {parity.headline}", "")
-    rows = ((cause, number, markdown.code(detail)) for cause, number, detail in parity.causes())
-    yield from markdown.table(("Cause", "Tests", "Detail"), rows)
-    if parity.files_to_generalise:
-        yield from ("", "### Files with no test for this device", "")
-        yield from (f"- {markdown.code(file)}" for file in parity.files_to_generalise)
-
-
-def _as_csv(parity: Parity) -> str:
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    writer.writerow(("reference", "here", "suite", "variant", "cause", "detail"))
-    for gap in parity.gaps:
-        cells = (gap.reference, gap.here, gap.suite, gap.variant, gap.cause.value, gap.detail)
-        writer.writerow(_cell(one_line(cell, 1000)) for cell in cells)
-    return stream.getvalue().removesuffix("\n")
-
-
-def _cell(text: str) -> str:
-    """A spreadsheet takes a cell that starts with = + - or @ for a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner.plugin.selectors import Expect, Index, Selector
@@ -12,7 +12,7 @@ from runner.table.model import Rule, Terms
 from runner.text import count
 from runner.upkeep.evidence import Evidence, Tally
 from runner.upkeep.narrowing import unproven, what_remains
-from runner.upkeep.probe import steady_error
+from runner.upkeep.states import steady_error
 
 
 @dataclass(frozen=True)
@@ -28,91 +28,68 @@ class Decision:
         return self.removes_line or bool(self.replacements)
 
 
-@dataclass
-class _Split:
-    """A rule's tests, by what is to become of them."""
-
-    fixed: list[str] = field(default_factory=list)
-    changed: dict[str, Terms] = field(default_factory=dict)
-    kept: list[str] = field(default_factory=list)
+_Fates = dict[str, Terms | None]
+"""For each of a rule's tests: the terms under which it stays listed, or None if it goes."""
 
 
 def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: bool) -> Decision:
-    split, terms = _Split(), rule.entry.terms
-    tests = evidence.by_test()
-    for test, tallies in tests.items():
-        remaining = what_remains(rule, tallies, min_passes)
-        if remaining == terms and skip_to_fail:
-            remaining = _as_failure(rule, tallies, min_passes)
-        if remaining is None:
-            split.fixed.append(test)
-        elif remaining == terms:
-            split.kept.append(test)
-        else:
-            split.changed[test] = remaining
-    why = _summary(evidence, split, min_passes)
-    if not (split.fixed or split.changed):
+    terms = rule.entry.terms
+    fates: _Fates = {}
+    for test, tallies in evidence.by_test().items():
+        fates[test] = what_remains(rule, tallies, min_passes)
+        if fates[test] == terms and skip_to_fail:
+            fates[test] = _as_failure(rule, tallies, min_passes)
+    why, kinds = _summary(evidence, fates, min_passes), set(fates.values())
+    if kinds == {terms}:
+        if all(tally.is_fixed(min_passes) for tally in evidence.tallies.values()):
+            why += "; no `unless` can say where it is fixed, so narrow it yourself"
         return Decision(rule, "kept", why)
-    names_one = not rule.selector.has_wildcard and all(_is_named(rule, t) for t in tests.values())
-    # Its tests' own names would not cover other devices, as the placeholder does.
-    is_portable = "{device}" in str(rule.selector).lower()
-    is_mixed = bool(split.kept) or bool(split.fixed and split.changed)
-    if not (evidence.is_complete or names_one) or (
-        is_portable and is_mixed and unproven(rule, [t.facts for t in evidence.tallies.values()])
-    ):
-        return _with_exceptions(rule, split, why)
-    outcomes = {
-        *split.changed.values(),
-        *([None] if split.fixed else []),
-        *([terms] if split.kept else []),
-    }
-    if len(outcomes) == 1:  # all alike, so the selector stays whole
-        left = [(new, rule.selector) for new in outcomes if new]
-        return Decision(rule, _action(terms, left), why, left, removes_line=True)
-    if (
-        any("::" not in test for test in (*split.kept, *split.changed))
-        and rule.expect is Expect.SKIP
-        and rule.selector.file in tests
-    ):
+    if not (evidence.is_complete or _names_only(rule, evidence)):
+        return _with_exceptions(rule, fates, why)
+    if len(kinds) == 1:  # all alike, so the selector stays whole
+        left = [(kind, rule.selector) for kind in kinds if kind]
+        return Decision(rule, _action(terms, kinds.pop()), why, left, removes_line=True)
+    if "platform" in unproven(rule, evidence.facts) and rule.has_placeholder:
+        return Decision(rule, "kept", f"{why}; its tests' names would not cover other devices")
+    if fates.get(rule.selector.file):
         return Decision(rule, "kept", f"{why}; the file itself is not clean yet")
-    left = [(terms, Selector.of(test)) for test in split.kept]
-    left += [(new, Selector.of(test)) for test, new in split.changed.items()]
+    left = [(fate, Selector.of(test)) for test, fate in fates.items() if fate]
     return Decision(rule, "narrowed", why, left, removes_line=True)
 
 
-def _is_named(rule: Rule, tallies: list[Tally]) -> bool:
-    """Whether the rule is about this test alone, and not about its class, file or parameters."""
-    tally = tallies[0]
-    is_whole_id = any(str(selector) == tally.test for selector in rule.spelt_for(tally.facts))
-    return is_whole_id and ("::" in tally.test or rule.expect is not Expect.SKIP)
+def _names_only(rule: Rule, evidence: Evidence) -> bool:
+    """Whether the rule is one test's whole id, and so cannot name any that the runs lack."""
+    is_about_one = bool(rule.selector.name) or rule.expect is not Expect.SKIP
+    return is_about_one and all(
+        Selector.of(tally.test) in rule.spelt_for(tally.facts)
+        for tally in evidence.tallies.values()
+    )
 
 
-def _action(before: Terms, left: Sequence[tuple[Terms, Selector]]) -> str:
-    if not left:
+def _action(before: Terms, after: Terms | None) -> str:
+    if after is None:
         return "removed"
-    return "narrowed" if left[0][0].expect is before.expect else f"now {left[0][0].expect.value}"
+    return "narrowed" if after.expect is before.expect else f"now {after.expect.value}"
 
 
-def _with_exceptions(rule: Rule, split: _Split, why: str) -> Decision:
+def _with_exceptions(rule: Rule, fates: _Fates, why: str) -> Decision:
     """The rule may name tests that no run shows, so it stays, and exact entries override it."""
     reason = f"Fixed, unlike other tests of {rule.selector}"
     passing = dataclasses.replace(rule.entry.terms, reason=reason, expect=Expect.PASS, errors=())
-    exceptions = [(passing, Selector.of(test)) for test in split.fixed if _can_override(rule, test)]
-    if exceptions:
-        return Decision(
-            rule, "narrowed", f"{why}; the runs may not show all of its tests", exceptions
-        )
-    return Decision(rule, "kept", f"{why}; probe all of it with --entry {rule.place}")
+    fixed = [test for test, fate in fates.items() if fate is None and _can_override(rule, test)]
+    if not fixed:
+        return Decision(rule, "kept", f"{why}; probe all of it with --entry {rule.place}")
+    why += "; the runs may not show all of its tests"
+    return Decision(rule, "narrowed", why, [(passing, Selector.of(test)) for test in fixed])
 
 
 def _can_override(rule: Rule, test: str) -> bool:
+    if rule.has_placeholder:
+        return rule.selector.has_wildcard and bool(rule.selector.name)
     index: Index[bool] = Index()
-    spelling = str(rule.selector).replace("{device}", "").replace("{DEVICE}", "")
-    if spelling != str(rule.selector) and not rule.selector.has_wildcard:
-        return False
     index.add(rule.selector, rule.expect, False)
     index.add(Selector.of(test), Expect.PASS, True)
-    return "::" in test and index.winners(test) == [True]
+    return index.winners(test) == [True]
 
 
 def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> Terms:
@@ -126,25 +103,19 @@ def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> Terms:
     return dataclasses.replace(terms, expect=Expect.FAIL, errors=(error,) if error else ())
 
 
-def _summary(evidence: Evidence, split: _Split, min_passes: int) -> str:
+def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:
     tallies = evidence.tallies.values()
     passes, failures = sum(t.passes for t in tallies), sum(len(t.failures) for t in tallies)
-    parts = [
-        f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')} in "
-        f"{count(len(evidence.runs), 'run')}"
-    ]
-    if (total := len(split.fixed) + len(split.changed) + len(split.kept)) > 1:
-        parts.append(f"{len(split.fixed)} of {total} results fixed")
-    elif split.kept and not failures:
-        is_proven = all(tally.is_fixed(min_passes) for tally in tallies)
-        needs = f"needs {min_passes}" if passes else "it never ran"
-        parts.append(
-            "no `unless` can say where it is fixed; narrow it yourself" if is_proven else needs
-        )
-    places = {
-        " ".join(filter(None, (t.facts.platform, t.facts.arch, t.facts.backend))) for t in tallies
-    }
-    return ", ".join(parts) + (f" ({', '.join(sorted(places))})" if any(places) else "")
+    text = f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')}"
+    text += f" in {count(len(evidence.runs), 'run')}"
+    places = {" ".join(filter(None, (f.platform, f.arch, f.backend))) for f in evidence.facts}
+    if any(places):
+        text += f" ({', '.join(sorted(places))})"
+    if len(fates) > 1:
+        return f"{text}, {list(fates.values()).count(None)} of {len(fates)} results fixed"
+    if failures or all(tally.is_fixed(min_passes) for tally in tallies):
+        return text
+    return f"{text}, needs {min_passes}" if passes else f"{text}, as PyTorch skips it"
 
 
 def edits_for(decisions: Sequence[Decision]) -> Edits:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from runner.errors import UserError
 from runner.execution.job import Job
-from runner.execution.run import describe
+from runner.execution.start import describe
 from runner.facts import FACT_NAMES
 from runner.files import shown
 from runner.plan import Piece

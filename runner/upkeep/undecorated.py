@@ -16,14 +16,14 @@ from runner.files import write_atomically
 from runner.plugin.orders import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.config import Config
-from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.results.outcomes import headline
 from runner.results.records import Outcome, Record
 from runner.text import count, some
 from runner.upkeep import decorators
 from runner.upkeep.decorators import INTERNAL, Site
-from runner.upkeep.probe import Focus, State, repeating_job, state_of
+from runner.upkeep.probe import Focus, repeating_job
+from runner.upkeep.states import State, state_of
 
 PATCH, INSTALLED_PATCH = "decorators.patch", "installed-torch.patch"
 
@@ -59,33 +59,32 @@ def survey(target: Target, config: Config, include: Sequence[str]) -> Survey:
 
 
 @contextlib.contextmanager
-def undecorated_jobs(
-    target: Target, suites: Sequence[Suite], found: Survey, focus: Focus
-) -> Iterator[list[Job]]:
+def undecorated_jobs(target: Target, found: Survey, focus: Focus) -> Iterator[list[Job]]:
     """Jobs on a temporary copy of the tests. Neither the checkout nor torch is changed."""
     sources = {site.source for site in found.sites.values()}
+    marked = {source.name: decorators.marked(source, found.sites) for source in sources}
     overlay = {
-        source.name.removesuffix(".py")
-        .removesuffix("/__init__")
-        .replace("/", "."): decorators.marked(source, found.sites)
-        for source in sources
-        if source.name.startswith(INTERNAL)
+        _module(name): marked.pop(name) for name in list(marked) if name.startswith(INTERNAL)
     }
     files = set().union(*found.users.values())
     files = files.intersection(focus.include) if focus.include else files
     with tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as folder:
         root = Path(folder).resolve()
         _copy(target.checkout.root, root)
-        for source in (source for source in sources if not source.name.startswith(INTERNAL)):
-            (root / source.name).write_bytes(decorators.marked(source, found.sites).encode())
+        for name, text in marked.items():
+            (root / name).write_bytes(text.encode())
         copy = dataclasses.replace(target, checkout=Checkout(root))
         jobs = []
-        for suite in suites:
+        for suite in focus.suites:
             if ours := sorted(file for file in files if suite.phase_for(file)):
                 files.difference_update(ours)
                 job = repeating_job(copy, suite, ours, Scope(focus.keyword, decorated=True), focus)
                 jobs.append(dataclasses.replace(job, overlay=overlay))
         yield jobs
+
+
+def _module(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 def _copy(checkout: Path, root: Path) -> None:
@@ -100,7 +99,7 @@ def _copy(checkout: Path, root: Path) -> None:
                 (root / path.name).symlink_to(path, target_is_directory=True)
 
 
-def findings(found: Survey, executed: Sequence[Executed], focus: Focus) -> Iterator[Finding]:
+def findings(found: Survey, executed: Sequence[Executed], focus: Focus) -> list[Finding]:
     under: dict[int, list[Record]] = {}
     sound: set[str] = set()  # the files of which every decorated test is known
     for done in executed:
@@ -112,9 +111,11 @@ def findings(found: Survey, executed: Sequence[Executed], focus: Focus) -> Itera
                 troubled.add(record.id)
         if not done.run.info.problems:
             sound |= done.run.info.files.keys() - troubled
-    for number, site in found.sites.items():
-        unseen = sorted(found.users[number] - sound)
-        yield _finding(site, under.get(number, []), unseen, focus)
+    each = (
+        _finding(site, under.get(number, []), sorted(found.users[number] - sound), focus)
+        for number, site in found.sites.items()
+    )
+    return sorted(each, key=lambda finding: list(State).index(finding.state))
 
 
 def _finding(site: Site, records: list[Record], unseen: list[str], focus: Focus) -> Finding:

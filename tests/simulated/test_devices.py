@@ -97,3 +97,31 @@ def test_an_absent_device_is_refused_before_the_run(fake, gpus, suites, message)
     fake.write("skiplists/suites.yaml", f"version: 1\ndefaults: {suites}")
     done = fake.run("run", "default", FAKE_GPUS=gpus)
     assert (done.status, message in done.err) == (2, True)
+
+
+def test_a_file_that_was_collected_without_its_device_is_collected_again(fake):
+    body = """
+        import torch
+        from light import first_time
+
+        if first_time("dropped"):
+            first_time("dead-0")
+        else:
+            def test_on_gpu(): assert False
+
+        def test_on_cpu(): pass
+    """
+    fake.add_tests("test_generic.py", body)
+    options = ["run", "default", "--include", "test_generic", "--retries", 0, "--resume"]
+    assert fake.run(*options, FAKE_GPUS="1").status == 3
+    (fake.folder / "state/dead-0").unlink()
+    assert fake.run(*options, FAKE_GPUS="1").last_line == "FAIL: 1 regression"
+
+
+def test_a_check_that_fails_only_beside_the_tests_loses_nothing(fake):
+    busy = "import os, time\nfrom light import *\nfirst_time('busy')\ntime.sleep(2)\n"
+    fake.add_tests("test_hog.py", busy + "os.remove('../../state/busy')\ndef test_a(): pass")
+    check = "sh -c 'sleep 0.5; ! rm state/busy || { touch state/failed; false; }'"
+    fake.write("skiplists/suites.yaml", f"version: 1\ndefaults:\n  health_check: {check}")
+    assert fake.run("run", "default", "--jobs", 1).last_line == "PASS: 3 passed"
+    assert (fake.folder / "state/failed").exists()

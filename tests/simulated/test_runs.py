@@ -136,3 +136,18 @@ def test_shards_with_no_plan_cover_every_file_once(fake):
     for shard in ("1/2", "2/2"):
         assert fake.run("run", "default", "--shard", shard, "--jobs", 1).status == 0
     assert fake.torchgate("report", "test-results").last_line == "PASS: 7 passed"
+
+
+def test_one_skipped_subtest_does_not_hide_that_the_rest_pass(fake):
+    body = """
+        import unittest
+
+        class TestSome(unittest.TestCase):
+            def test_fixed(self):
+                for number in range(2):
+                    with self.subTest(number):
+                        number or self.skipTest("not this one")
+    """
+    fake.add_tests("test_some.py", body)
+    fake.write("skiplists/table.yaml", entries("expect: fail, tests: '*::test_fixed'"))
+    assert fake.run("run", "default", "--retries", 0).last_line == "FAIL: 1 XPASS"

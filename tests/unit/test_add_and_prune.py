@@ -158,3 +158,67 @@ def test_a_wildcard_is_spelt_out_only_if_all_of_it_was_probed(cli, selectors, le
         "--write",
     )
     assert rules() == left
+
+
+@pytest.mark.parametrize(
+    ("entry", "left"),
+    [
+        ("tests: 'a.py::test_{device}'", "skip a.py::test_{device} unless platform is rocm"),
+        ("when: {torch: '>=2.12'}, tests: a.py::test_cuda", None),
+        (
+            "when: {torch: '>=2.9'}, tests: a.py::test_cuda",
+            "skip a.py::test_cuda when torch is >=2.9, unless torch is >=2.12",
+        ),
+        (
+            "when: {devices: [1, 8]}, tests: a.py::test_cuda",
+            "skip a.py::test_cuda when devices is 1 or 8, unless devices is 8",
+        ),
+    ],
+)
+def test_one_device_or_version_proves_nothing_of_others(cli, entry, left):
+    write("skiplists/t.yaml", entries(entry))
+    cli("prune", probe("run", {"a.py::test_cuda": FIXED}, GFX942), "--write")
+    assert rules() == ([left] if left else [])
+
+
+@pytest.mark.parametrize(
+    ("lines", "results"),
+    [
+        (["tests: a.py::test_*", "expect: pass, tests: a.py::test_a"], {"a.py::test_hangs": ""}),
+        (["tests: a.py::test_a"], {"a.py": "crash"}),
+    ],
+)
+def test_a_skip_stays_if_its_tests_never_ran_or_their_file_crashed(cli, lines, results):
+    write("skiplists/t.yaml", entries(*lines))
+    store_run("run", {"a.py::test_a": "passed", **results})
+    assert "The table needs no change" in cli("prune", "run", "--min-passes", 1).out
+
+
+def test_a_wildcard_file_needs_every_suite_that_it_can_be_in(cli):
+    write("skiplists/t.yaml", entries("tests: '*::test_a'"))
+    probe("runs/one", {"a.py::test_a": FIXED}, CPU, ("*::test_a",))
+    assert "+    expect: pass" in cli("prune", "runs").out
+    distributed = CPU.updated({"suite": "distributed"})
+    probe("runs/two", {"distributed/b.py": "empty"}, distributed, ("*::test_a",))
+    cli("prune", "runs", "--write")
+    assert rules() == []
+
+
+def test_copies_of_one_junit_file_are_one_pass(cli):
+    write("skiplists/t.yaml", entries("tests: test_a.py::test_a"))
+    for name in "abc":
+        write(
+            f"{name}/{name}.xml",
+            '<testsuite><testcase classname="test_a" name="test_a"/></testsuite>',
+        )
+    assert "1 pass and 0 failures in 1 run, needs 3" in cli("prune", "a", "b", "c").out
+
+
+def test_add_replaces_a_line_that_it_overrides_and_refuses_a_file_that_cannot_apply(cli):
+    write("skiplists/t.yaml", entries("expect: fail, when: {platform: cpu}, tests: a.py::test_a"))
+    write("skiplists/amd.yaml", "version: 1\nwhen: {platform: rocm}\n")
+    store_run("run", {"a.py::test_a": "crash"})
+    assert "platform is cpu, not rocm" in cli("add", "run", "--into", "skiplists/amd.yaml").err
+    assert "would not be read" in cli("add", "run", "--into", "skiplists/suites.yaml").err
+    cli("add", "run", "--write")
+    assert rules() == ["skip a.py::test_a when platform is cpu"]

@@ -181,3 +181,23 @@ def test_pasted_ids(cli, line, selectors):
 def test_bad_sources(cli, text, message):
     done = cli("import", write("source", text), "--write")
     assert (done.status, message in done.err, table_files(Path("skiplists"))) == (2, True, [])
+
+
+@pytest.mark.parametrize("line", ["a.py::TestA::", "a.py::test_b[cut sho", "~~a.py::test_b~~"])
+def test_an_id_that_is_cut_short_or_struck_out_is_left_out(cli, line):
+    out, rows = imported(cli, write("pasted.txt", f"{line}\na.py::test_k=3,4_[1, 2]_cuda"))
+    assert [row.partition(" [")[0] for row in rows] == ["skip a.py::test_k=3,4_[1, 2]_cuda"]
+    assert "pasted.txt:1: not imported" in out
+
+
+def test_every_k_of_a_script_is_read(cli):
+    script = """pytest -k "not test_a" a.py\npytest -k 'not TestB::test_b' b.py"""
+    _, rows = imported(cli, write("ci.sh", script))
+    assert [row.split()[1] for row in rows] == ["*::test_a", "*::TestB*::test_b"]
+
+
+def test_when_narrows_the_sources_conditions_and_never_replaces_them(cli):
+    source = {"test_a (m.A)": ["", ["xpu"]], "test_b (m.B)": ["", ["win"]]}
+    out, rows = imported(cli, write("d.json", json.dumps(source)), "--when", "platform=rocm")
+    assert rows == ["skip *::B*::test_b [platform is rocm and os is windows] Disabled"]
+    assert "1 not imported" in out

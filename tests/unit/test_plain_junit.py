@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from runner.results.outcomes import Part, attempt_from, headline
@@ -146,3 +148,20 @@ def test_error_matches_a_cause_but_not_quoted_source(cli):
 def test_what_pytorch_says_of_ranks(message, outcome, cause):
     attempt = attempt_from([Part("failure", message)], 0)
     assert (attempt.outcome.value, headline(attempt.message)) == (outcome, cause)
+
+
+def test_files_with_other_names_than_pytorchs_are_never_retries(cli):
+    report(case("<failure/>"), "xml/gfx942.xml"), report(case(), "xml/gfx90a.xml", "11:00")
+    assert cli("report", "xml").status == 1
+
+
+def test_failures_that_no_case_shows_are_a_problem(cli):
+    path = write("a.xml", f'<testsuite failures="2">{case()}</testsuite>')
+    assert "counts failures that none of its test cases has" in cli("report", path).out
+
+
+def test_our_own_junit_reads_back(cli):
+    cli("report", report(case()))
+    write("copy.xml", Path("test-results/junit.xml").read_text())
+    cli("report", "copy.xml", "--out", "again")
+    assert Folder("again").all() == Folder("test-results").all()

@@ -184,3 +184,26 @@ def test_github_gets_a_summary_within_its_limit_and_the_line_of_an_xpass(
     summary = (tmp_path / "summary").read_bytes()
     assert 900_000 < len(summary) < 2**20
     assert summary.endswith(b"see `report.json`.\n")
+
+
+def test_a_merged_report_counts_unless_its_runs_are_there_too(cli):
+    store_run("old", {"a.py::test_a": "failed"}, GFX942)
+    cli("report", "old", "--out", "got/merged")
+    store_run("got/other", {"a.py::test_a": "passed"})
+    assert cli("report", "got").last_line == "FAIL: 1 regression"
+    shutil.move("old", "got")
+    assert cli("report", "got").last_line == "FAIL: 1 regression"
+
+
+def test_vanished_tests_are_not_forgotten_without_the_baseline(cli):
+    store_run("old", {"a.py::test_a": "passed", "a.py::test_b": "passed"})
+    store_run("new", {"a.py::test_a": "passed"})
+    cli("report", "new", "--baseline", "old", "--out", "first")
+    assert cli("report", "first").status == 3
+    assert cli("report", "first", "--baseline", "new").status == 0
+
+
+def test_a_crash_where_the_baseline_failed_as_listed_is_new(cli):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
+    store_run("old", {"a.py::test_a": "failed"}), store_run("new", {"a.py::test_a": "crash"})
+    assert "1 new, 0 continuing" in cli("report", "new", "--baseline", "old").out

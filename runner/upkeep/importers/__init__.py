@@ -1,5 +1,6 @@
 """`import`: other teams' skip lists, as entries of the table."""
 
+import re
 from pathlib import Path
 
 from runner.errors import UserError
@@ -29,6 +30,13 @@ def read_source(path: Path) -> Found:
     if not found.format:
         raise UserError(f"{path} is in no known format; give {FORMATS}")
     return found
+
+
+def file_for(source: Path) -> str:
+    """The name of the table file that gets a source's entries."""
+    stem = source.resolve().name.removesuffix(".gz").rsplit(".", 1)[0]
+    name = re.sub(r"[^\w.]+", "-", stem).strip("-.")
+    return f"imported-{name or 'tests'}.yaml"
 
 
 def _read_file(path: Path, text: str, found: Found) -> None:

@@ -36,6 +36,14 @@ class Found:
     remarks: list[str] = field(default_factory=list)
     dropped: int = 0
 
+    @property
+    def files(self) -> set[str]:
+        """The patterns of the files that the items can be in."""
+        targets = (item.target for item in self.items)
+        return {
+            file for t in targets for file in (t.files if isinstance(t, Substrings) else [t.file])
+        }
+
     def remark(self, place: str, text: str) -> None:
         self.remarks.append(f"{place}: {text}" if place else text)
 
