@@ -144,7 +144,7 @@ class Document:
         children = roots
         stack: list[tuple[Node, list[Node], str | None]] = []
         anchors: dict[str, Node] = {}
-        aliased = 0
+        has_anchors, aliased = "&" in text, 0
         event: Any
         for event in iter(_Loader(text).get_event, None):
             kind, start = type(event), event.start_mark
@@ -171,7 +171,7 @@ class Document:
                 else:
                     last = children[-1]
                     node.end_line, node.end_column = last.end_line, last.end_column
-                if anchors or anchor or any(entry[2] for entry in stack):
+                if has_anchors:
                     node.size += sum(child.size for child in children)
                 if anchor:
                     anchors[anchor] = node

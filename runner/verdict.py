@@ -49,6 +49,8 @@ _TABLE = {outcome: dict(zip(_COLUMNS, row, strict=True)) for outcome, row in _RO
 
 def judge(attempts: Sequence[Attempt], winners: Sequence[Rule]) -> Status:
     """The status of one result. `winners` are the table's rules for it, all of one expectation."""
+    if not winners and len(attempts) == 1 and attempts[0].outcome is Outcome.PASSED:
+        return Status.PASSED  # nearly all of a million results
     expect = winners[0].expect if winners else None
     # A skip on a retry confirms nothing, so only attempts that ran count.
     ran = [attempt for attempt in attempts if attempt.outcome not in NOT_RUN]

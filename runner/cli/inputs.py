@@ -45,9 +45,9 @@ def table_paths(options: Namespace, *, on_sample: bool = False) -> list[Path]:
     built_in = sample.table_file() if on_sample and options.skiplists is None else None
     if built_in and built_in.name not in {path.name for path in paths}:
         paths.append(built_in)
+        note("using the sample's own table too; with --skiplists DIR only that folder counts")
     if not folder.exists():
-        what = "only the sample's own table applies" if built_in else "the table is empty"
-        note(f"there is no {folder} folder here, so {what}")
+        note(f"there is no {folder} folder here, so your table is empty")
     return paths
 
 
