@@ -19,7 +19,9 @@ _RANK_KILLED = re.compile(
     r"|process \d+ terminated with signal (SIG\w+)"
 )
 _NOT_ITS_TURN = "Previous test failed"
-_FRAME_SOURCE = re.compile(r'^([ |]*)(File ".*", line \d+.*\n)(?:\1  (?!File ").*\n)+', re.MULTILINE)
+_FRAME_SOURCE = re.compile(
+    r'^([ |]*)(File ".*", line \d+.*\n)(?:\1  (?!File ").*\n)+', re.MULTILINE
+)
 _FIXTURE_ERROR = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
 _EXCEPTION_LINE = re.compile(r"^[\w.]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
 _WRAPPER = re.compile(

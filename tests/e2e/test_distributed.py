@@ -39,11 +39,16 @@ def test_a_subprocess_file_runs_through(run):
     assert run.message("test_b_aborts_once").startswith("crash (SIGABRT)")
 
 
-def test_each_variant_has_its_own_result(run):
-    assert [row[1:] for row in run.all() if row[0].startswith(SPAWN)] == [
-        ("dist-gloo-init-env", "regression"),
-        ("dist-gloo-init-file", "passed"),
-    ]
+@pytest.fixture
+def variants(gate):
+    """The variant that fails, then any other. PyTorch 2.5 has one tag for both init methods."""
+    has_two = "-init-" in (gate.tree / "test/run_test.py").read_text()
+    return ["dist-gloo-init-env", "dist-gloo-init-file"] if has_two else ["dist-gloo"]
+
+
+def test_each_variant_has_its_own_result(run, variants):
+    expected = list(zip(variants, ["regression", "passed"], strict=False))
+    assert [row[1:] for row in run.all() if row[0].startswith(SPAWN)] == expected
 
 
 def test_a_rank_that_segfaults_is_a_crash_even_under_a_fail_entry(run):
@@ -56,11 +61,11 @@ def test_a_class_that_gave_up_goes_on_in_a_new_process(run):
     assert "a new error" in run.message("test_c_broken_too")
 
 
-def test_a_failure_under_one_backend_is_reproduced_from_its_moved_artifact(run, project):
+def test_a_failure_under_one_backend_is_reproduced_from_its_moved_artifact(run, project, variants):
     shutil.copytree(run.path, project.folder / "downloads" / "artifact 1")
     report = project.folder / "downloads/artifact 1/report.json"
-    report.write_text(report.read_text().replace('init-env": "3"', 'init-env": "2"'))
+    report.write_text(report.read_text().replace(f'{variants[0]}": "3"', f'{variants[0]}": "2"'))
     done = project.run("repro", "downloads", "TestBackend::test_b")
     assert (done.status, done.last_line) == (1, "FAIL: 1 of 1 attempt failed (100%)")
     assert "gloo with 2 ranks" in done.out
-    assert [row[1] for row in project.results("test-results/repro").all()] == ["dist-gloo-init-env"]
+    assert [row[1] for row in project.results("test-results/repro").all()] == variants[:1]

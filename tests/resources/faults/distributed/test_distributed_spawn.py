@@ -11,7 +11,7 @@ from torch.testing._internal.common_utils import TestCase, run_tests
 
 class TestBackend(TestCase):
     def test_b(self):
-        if os.environ["TEST_REPORT_SOURCE_OVERRIDE"].endswith("env"):
+        if not os.environ["TEST_REPORT_SOURCE_OVERRIDE"].endswith("file"):
             self.fail(f"{os.environ['BACKEND']} with {os.environ['WORLD_SIZE']} ranks")
 
 

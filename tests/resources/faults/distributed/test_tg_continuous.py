@@ -1,11 +1,13 @@
 from torch.testing._internal import common_distributed
-from torch.testing._internal.common_utils import run_tests
+from torch.testing._internal.common_utils import TestCase, run_tests
 
 # Its name has a typo up to 2.8.
 Continuous = (
     getattr(common_distributed, "MultiProcContinuousTest", None)
     or common_distributed.MultiProcContinousTest
 )
+if not hasattr(Continuous, "poison_pill"):  # it does not give up in 2.5
+    Continuous = TestCase
 
 
 class TestContinuous(Continuous):
