@@ -33,6 +33,7 @@ class Supervisor:
         self._launch, self._watch, self._output = launch, launch.watch, launch.output
         self._limits, self._stop, self._health, self._observe = limits, stop, health, observe
         self._last_progress = time.monotonic()
+        self._ran_without_pool = False
         self._steps_seen: dict[Journal, int] = {}
 
     def run(self, command: Command) -> None:
@@ -120,19 +121,25 @@ class Supervisor:
     def _is_only_tidying_up(self, child: Child) -> bool:
         """After its last file run_test.py starts a pool of workers that import torch for nothing.
 
-        That costs more than a small file does (2.4 to 2.13), and every result is in by then.
+        That costs more than a small file does, and every result is in by then (2.8). But 2.5 starts
+        the pool first, so it counts only if the last file was seen running without it.
         """
         file = self._output.current
         if self._output.done or not (file and self._output.is_on_last_file):
             return self._output.done
         journal = self._journal()
-        if not self._output.sections[file].executed or (journal and journal.running):
+        is_testing = journal is not None and journal.running is not None
+        if not self._output.sections[file].executed or (is_testing and self._ran_without_pool):
             return False
         tree = child.tree()
-        with contextlib.suppress(psutil.Error):
-            children = [process for process in tree[1:] if process.ppid() == tree[0].pid]
-            return any("--multiprocessing-fork" in process.cmdline() for process in children)
-        return False
+        try:
+            commands = [process.cmdline() for process in tree[1:] if process.ppid() == tree[0].pid]
+        except psutil.Error:
+            return False
+        has_pool = any("--multiprocessing-fork" in command for command in commands)
+        has_file = any(file in command for command in commands)
+        self._ran_without_pool |= has_file and not has_pool
+        return self._ran_without_pool and has_pool and not has_file
 
     def _end_hung_file(self, child: Child, limit: float) -> bool:
         """End the current file's processes. False if run_test.py itself hangs, and must go."""

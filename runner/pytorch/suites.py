@@ -105,7 +105,7 @@ BUILT_IN = (
         ),
         shards=2,
         sample_files=(
-            "test_comparison_utils.py",
+            "test_type_info.py",  # it needs no C++ compiler
             "inductor/test_indexing.py",
             "inductor/test_ordered_set.py",
             "inductor/test_utils.py",

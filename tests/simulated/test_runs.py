@@ -151,3 +151,7 @@ def test_one_skipped_subtest_does_not_hide_that_the_rest_pass(fake):
     fake.add_tests("test_some.py", body)
     fake.write("skiplists/table.yaml", entries("expect: fail, tests: '*::test_fixed'"))
     assert fake.run("run", "default", "--retries", 0).last_line == "FAIL: 1 XPASS"
+
+
+def test_a_pool_that_is_started_first_is_not_taken_for_the_end(fake):
+    assert fake.run("run", "default", FAKE_POOL_FIRST="1").last_line == "PASS: 2 passed"

@@ -1,6 +1,7 @@
 """Prints what PyTorch's run_test.py prints, and starts each file once."""
 
 import argparse
+import os
 import signal
 import subprocess
 import sys
@@ -29,6 +30,10 @@ options = parser.parse_args()
 files = sorted(name for name in options.i if name != "test_xpu")
 tell("Name: tests to run (est. time: 0.0min)\n  Serial tests:")
 tell("".join(f"    {name} 1/1\n" for name in files) + "Name: excluded (est. time: 0.0min)")
+if os.environ.get("FAKE_POOL_FIRST"):  # as in PyTorch 2.5
+    subprocess.Popen(
+        [sys.executable, "-c", "import time; time.sleep(60)", "--multiprocessing-fork"]
+    )
 failed = False
 for name in files:
     tell(f"Running {name} 1/1 ... [now]")
