@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import msgspec
@@ -135,3 +136,29 @@ def test_the_sample_says_where_it_does_not_exist(monkeypatch):
     monkeypatch.setattr("platform.machine", lambda: "aarch64")
     with pytest.raises(UserError, match=r"x86-64 Linux only.*--pytorch DIR"):
         sample.install()
+
+
+def test_the_sample_is_installed_once_if_started_twice_or_interrupted(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHGATE_CACHE", str(tmp_path))
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr(sample, "capture", lambda *_, **__: SimpleNamespace(status=0))
+    starts = []
+
+    def fetch(build, root):
+        starts.append(sorted(root.glob("*")))
+        package = root / "packages/pytorch"
+        for folder in ("test", "tools"):
+            write(package / "info/test" / folder / "file", "")
+        record = json.dumps({"extracted_package_dir": str(package)})
+        write(root / "env/conda-meta/pytorch-2.8.0.json", record)
+        if len(starts) == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(sample, "_install_conda_packages", fetch)
+    with pytest.raises(KeyboardInterrupt):
+        sample.install()
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(sample.install, [sample.SAMPLE] * 2)
+    assert (starts, first) == ([[], []], second)
+    assert (first.tree / "test/file").exists()
