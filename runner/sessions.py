@@ -59,7 +59,7 @@ def _add(name: str, description: str, words: list[str], table: Path | None, stop
 
     run.__doc__ = description
     # With no environment of its own, the session sees the user's torch and installs nothing.
-    nox.session(name=name, venv_backend="none", default=False)(run)
+    nox.session(name=name, venv_backend="none", default=False, allow_parallel=False)(run)
 
 
 def _refuse_forgotten_dashes(arguments: Sequence[str]) -> None:

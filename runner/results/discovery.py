@@ -76,16 +76,17 @@ def _search(path: Path) -> tuple[list[Path], list[Path], list[Path]]:
     for directory, subfolders, names in os.walk(path, onerror=None if reports else _refuse):
         here = Path(directory)
         subfolders[:] = sorted(name for name in subfolders if name != "__MACOSX")
+        xml = [name for name in sorted(names) if _is_xml(name)]
         if folder.is_ours(here):
             header = folder.read_header(here)
             # `repro` leaves its logs beside the runs, and is no part of them unless it is named.
             if here == path or all(info.kind is not Kind.REPRO for info in header.runs):
                 (merges if header.merged else folders).append(here)
             subfolders[:] = [name for name in subfolders if name != folder.LOGS]
+            xml = [name for name in xml if header.merged and name != folder.JUNIT]
         elif folder.RESULTS in names or (here / folder.LOGS / "001").is_dir():
             raise UserError(f"{shown(here)} has lost its {folder.REPORT}; fetch or run it again")
-        else:
-            reports += [here / name for name in sorted(names) if _is_xml(name)]
+        reports += [here / name for name in xml]
     return folders, merges, reports
 
 

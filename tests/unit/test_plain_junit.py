@@ -165,3 +165,9 @@ def test_our_own_junit_reads_back(cli):
     write("copy.xml", Path("test-results/junit.xml").read_text())
     cli("report", "copy.xml", "--out", "again")
     assert Folder("again").all() == Folder("test-results").all()
+
+
+def test_a_file_beside_an_old_merged_report_is_not_overlooked(cli):
+    cli("report", report(case(), "test-results/one/a.xml"))
+    report(case("<failure/>"), "test-results/new.xml")
+    assert cli("report", "test-results").status == 1
