@@ -19,7 +19,9 @@ def python(session: nox.Session, *arguments: str) -> None:
 @own
 def tests(session: nox.Session) -> None:
     """torchgate's own tests. `-- tests/unit` runs only the quick ones."""
-    python(session, "-m", "pytest", "-n", "2", "--dist", "loadfile", *session.posargs)
+    # Whole files to two workers, in the order given: the slow end-to-end files come first.
+    parallel = ("-n", "2", "--dist", "loadfile", "--no-loadscope-reorder")
+    python(session, "-m", "pytest", *parallel, *session.posargs)
 
 
 @own

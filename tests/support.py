@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from runner.facts import Facts
+from runner.pytorch.environment import NOT_INHERITED
 from runner.reports.advice import Advice
 from runner.reports.publish import publish
 from runner.reports.report import assess
@@ -27,7 +28,7 @@ CPU = Facts("cpu", "x86_64", "linux", "default", torch="2.12.0", python="3.11.7"
 GFX942 = CPU.updated({"platform": "rocm", "arch": "gfx942", "runtime": "7.1", "devices": "8"})
 
 # What would let the machine that runs these tests leak into them.
-OUTSIDE = ("CI", "PYTORCH_DIR", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")
+OUTSIDE = (*NOT_INHERITED, "PYTORCH_DIR", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")
 
 
 @dataclass
