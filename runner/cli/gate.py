@@ -34,9 +34,10 @@ def run(options: Namespace, stop: Stop) -> Exit:
     shard = _shard(options)
     names = list(dict.fromkeys(options.suites))
     folders = [options.out / run_folder.name_for(name, shard) for name in names]
-    earlier = find_results(options.baseline)
-    if not (options.dry_run or options.resume):
-        for folder in folders:
+    try:
+        earlier = find_results(options.baseline)  # first, as it may be the run that we replace
+    finally:
+        for folder in () if options.dry_run or options.resume else folders:
             run_folder.retire(folder)
     jobs = _jobs(options, names, shard, earlier)
     if options.dry_run:

@@ -2,6 +2,8 @@ import json
 import signal
 import subprocess
 
+import pytest
+
 from tests.support import entries, environment, finish, processes_in, wait_until
 
 SLEEPS = """
@@ -50,9 +52,10 @@ def test_an_old_pass_never_survives_and_a_second_run_is_kept_out(fake):
     assert processes_in(fake.tree) == []
 
 
-def test_a_set_up_error_voids_the_old_verdict_but_keeps_its_results(fake):
+@pytest.mark.parametrize("option", ["--include", "--baseline"])
+def test_a_set_up_error_voids_the_old_verdict_but_keeps_its_results(fake, option):
     fake.run("run", "default")
-    assert fake.run("run", "default", "--include", "nothing").status == 2
+    assert fake.run("run", "default", option, "nothing").status == 2
     assert (verdict(fake), len(fake.results("test-results/default").results)) == ("incomplete", 2)
 
 
