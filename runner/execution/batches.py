@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.execution.job import Job
@@ -76,9 +77,10 @@ class Queue:
         tasks = sorted(self._tasks.values(), key=self._cost, reverse=True)
         sociable = [task for task in tasks if not (worker.shares_place and self._is_serial(task))]
         if sociable:
-            return self._fill(sociable, self._budget(sociable), alone=not worker.shares_place)
+            share = self._share(sociable)
+            return self._fill(share, self._budget(share), alone=not worker.shares_place)
         if tasks and not neighbours:
-            return self._fill(tasks, max(_SMALL_SHARE, self._budget(tasks)), alone=True)
+            return self._fill(tasks, self._budget(self._share(tasks)), alone=True)
         return None
 
     def _is_serial(self, task: Task) -> bool:
@@ -90,12 +92,16 @@ class Queue:
             return max(task.seconds, _START_SECONDS)
         return _START_SECONDS + self._job.target.checkout.size(task.file) / _BYTES_PER_SECOND
 
-    def _budget(self, tasks: list[Task]) -> float:
-        """An even share of what is left; half of a large one, because estimates are rough."""
+    def _share(self, tasks: list[Task]) -> list[Task]:
         now = time.monotonic()
-        under_way = sum(max(0, batch.expected_end - now) for _, batch in self._busy.values())
-        share = (sum(map(self._cost, tasks)) + under_way) / self._workers
-        return share if self._workers == 1 else min(share, max(_SMALL_SHARE, share / 2))
+        under_way = [max(0, batch.expected_end - now) for _, batch in self._busy.values()]
+        loads = [0.0] * (self._workers - len(under_way)) + under_way
+        return [tasks[index] for index in first_hand([self._cost(task) for task in tasks], loads)]
+
+    def _budget(self, share: list[Task]) -> float:
+        """Half of a large share stays in the queue, because estimates are rough."""
+        seconds = sum(map(self._cost, share))
+        return seconds if self._workers == 1 else max(_SMALL_SHARE, seconds / 2)
 
     def _fill(self, tasks: list[Task], budget: float, *, alone: bool) -> Batch:
         flags = self._job.flags_for(tasks[0].file)
@@ -109,3 +115,17 @@ class Queue:
                 seconds += self._cost(task)
                 characters += len(task.file)
         return Batch(chosen, flags, alone, time.monotonic() + seconds)
+
+
+def first_hand(costs: Sequence[float], loads: Sequence[float]) -> list[int]:
+    """Deal each cost to the least loaded worker, and say which ones the first worker gets.
+
+    Every hand is a mix of long and short files, so the errors in their estimates even out.
+    """
+    totals, hand = list(loads), []
+    for index, cost in enumerate(costs):
+        lightest = totals.index(min(totals))
+        totals[lightest] += cost
+        if lightest == 0:
+            hand.append(index)
+    return hand

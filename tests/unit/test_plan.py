@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.errors import UserError
+from runner.execution.batches import first_hand
 from runner.plan import balance, parse_shard, pieces_of, read_plan
 from runner.plugin.orders import part_of
 from runner.results.records import Shard
@@ -35,6 +36,14 @@ def test_long_tails_are_balanced(seed):
     durations = {f"test_{n}.py": 5 * numbers.paretovariate(0.7) for n in range(500)}
     loads = [sum(p.seconds for p in shard) for shard in balance(list(durations), durations, 6)]
     assert max(loads) <= 1.05 * sum(durations.values()) / 6
+
+
+@pytest.mark.parametrize(
+    ("loads", "hand"),
+    [([0], range(8)), ([0, 0], [0, 3, 4, 6]), ([0, 30], [0, 1, 2, 4, 6]), ([0, 900], range(8))],
+)
+def test_a_worker_is_dealt_long_and_short_files_alike(loads, hand):
+    assert first_hand([15, 14, 11, 10, 5, 5, 5, 5], loads) == list(hand)
 
 
 @pytest.mark.parametrize(
