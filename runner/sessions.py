@@ -12,9 +12,9 @@ from pathlib import Path
 import nox
 
 from runner.cli import Exit, dispatch
-from runner.files import shown
 from runner.pytorch.config import read_config
-from runner.stop import Stop
+from runner.support.files import shown
+from runner.support.stop import Stop
 
 __all__ = ["add_sessions"]
 

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import psutil
 
-from runner.facts import Facts
+from runner.judge.report import assess
+from runner.model.facts import Facts
+from runner.model.records import Attempt, FileInfo, Kind, Outcome, Record, Run, RunInfo
 from runner.pytorch.environment import NOT_INHERITED
 from runner.reports.advice import Advice
 from runner.reports.publish import publish
-from runner.reports.report import assess
-from runner.results.records import Attempt, FileInfo, Kind, Outcome, Record, Run, RunInfo
 from runner.table.loader import TableFile
 from runner.table.model import Table
 

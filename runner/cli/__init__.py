@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from runner.cli.parser import make_parser
-from runner.console import say
-from runner.errors import UserError
-from runner.stop import Stop
+from runner.support.console import say
+from runner.support.errors import UserError
+from runner.support.stop import Stop
 
 __all__ = ["main"]
 

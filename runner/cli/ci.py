@@ -7,12 +7,20 @@ from argparse import Namespace
 from pathlib import Path
 
 from runner.cli import Exit, inputs
-from runner.console import columns, say
-from runner.errors import UserError
+from runner.commands.repro import reproduction
 from runner.execution.gate import resolve_include, suite_files
-from runner.execution.run import execute
-from runner.files import shown
-from runner.plan import VERSION, Piece, Plan, balance, durations_in, fallback, read_test_times
+from runner.execution.pool import execute
+from runner.execution.shards import (
+    VERSION,
+    Piece,
+    Plan,
+    balance,
+    durations_in,
+    fallback,
+    read_test_times,
+)
+from runner.judge.report import assess
+from runner.model.records import Kind, Run, Shard
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.names import file_name
 from runner.pytorch.preflight import check_suite
@@ -20,13 +28,13 @@ from runner.pytorch.suites import Suite
 from runner.pytorch.target import configured_checkout, locate
 from runner.reports import github
 from runner.reports.publish import publish
-from runner.reports.report import assess
-from runner.results import folder as run_folder
-from runner.results.discovery import find_results
-from runner.results.records import Kind, Run, Shard
-from runner.stop import Stop
-from runner.text import count, duration, one_line
-from runner.upkeep import repro as reproduction
+from runner.store import folder as run_folder
+from runner.store.discovery import find_results
+from runner.support.console import columns, say
+from runner.support.errors import UserError
+from runner.support.files import shown
+from runner.support.stop import Stop
+from runner.support.text import count, duration, one_line
 
 
 def plan(options: Namespace, _: Stop) -> Exit:

@@ -7,26 +7,26 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from runner.cli import Exit, inputs
-from runner.console import say
-from runner.errors import UserError
 from runner.execution.gate import Choices, gate_job, resolve_include
 from runner.execution.job import Job
-from runner.execution.run import execute, rehearse
-from runner.execution.start import describe
-from runner.files import shown, write_atomically
-from runner.plan import durations_in, parse_shard, read_plan
+from runner.execution.pool import execute, rehearse
+from runner.execution.resume import describe
+from runner.execution.shards import durations_in, parse_shard, read_plan
+from runner.judge.completeness import check_merge, refuse_strangers
+from runner.judge.report import Report, assess
+from runner.judge.verdict import Verdict
+from runner.model.records import Run, Shard
 from runner.pytorch.preflight import check_suite
 from runner.reports import github, terminal
 from runner.reports.advice import Advice
-from runner.reports.completeness import check_merge, refuse_strangers
 from runner.reports.publish import publish
-from runner.reports.report import Report, assess
-from runner.results import folder as run_folder
-from runner.results.discovery import find_results, find_runs
-from runner.results.records import Run, Shard
-from runner.stop import Stop
-from runner.text import count
-from runner.verdict import Verdict
+from runner.store import folder as run_folder
+from runner.store.discovery import find_results, find_runs
+from runner.support.console import say
+from runner.support.errors import UserError
+from runner.support.files import shown, write_atomically
+from runner.support.stop import Stop
+from runner.support.text import count
 
 
 def run(options: Namespace, stop: Stop) -> Exit:

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import msgspec
 
-from runner.console import note, say
-from runner.errors import UserError
 from runner.execution.job import Settings
-from runner.files import shown
+from runner.model.records import Run
 from runner.pytorch import environment, sample
 from runner.pytorch.config import Config, load_config
 from runner.pytorch.preflight import check_target
 from runner.pytorch.target import Request, Target, open_target
 from runner.reports.advice import Advice
-from runner.results.records import Run
+from runner.support.console import note, say
+from runner.support.errors import UserError
+from runner.support.files import shown
 from runner.table.editor import Edits
 from runner.table.loader import load_table, table_files
 from runner.table.model import Table

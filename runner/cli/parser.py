@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from runner import __version__
-from runner.facts import parse_fact
-from runner.text import parse_duration, parse_whole_number
+from runner.model.facts import parse_fact
+from runner.support.text import parse_duration, parse_whole_number
 
 
 def _checked(parse: Callable[[str], object]) -> Callable[[str], object]:

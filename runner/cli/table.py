@@ -6,29 +6,29 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from runner.cli import Exit, inputs
-from runner.console import note, say
-from runner.errors import UserError
+from runner.commands import add as adding
+from runner.commands import explain as explaining
+from runner.commands.check import problems as checking
+from runner.commands.expr import plain_expression
 from runner.execution.gate import resolve_include
-from runner.facts import Facts, split_assignment
-from runner.plugin.selectors import glob
+from runner.execution.listing import list_tests
+from runner.importers import file_for, read_source
+from runner.importers.merge import merge
+from runner.importers.resolve import Resolver
+from runner.model.facts import Facts, split_assignment
+from runner.model.records import Run
+from runner.model.selectors import glob
 from runner.pytorch.config import read_config
 from runner.pytorch.names import file_name
 from runner.pytorch.suites import BUILT_IN
 from runner.pytorch.target import Target, open_target
-from runner.results.discovery import find_results
-from runner.results.records import Run
-from runner.stop import Stop
+from runner.store.discovery import find_results
+from runner.support.console import note, say
+from runner.support.errors import UserError
+from runner.support.stop import Stop
+from runner.support.text import count
 from runner.table.conditions import parse_value
 from runner.table.loader import is_table_file, read_table
-from runner.text import count
-from runner.upkeep import add as adding
-from runner.upkeep import check as checking
-from runner.upkeep import explain as explaining
-from runner.upkeep.expr import plain_expression
-from runner.upkeep.importers import file_for, read_source
-from runner.upkeep.importers.merge import merge
-from runner.upkeep.importers.resolve import Resolver
-from runner.upkeep.listing import list_tests
 
 
 def check(options: Namespace, stop: Stop) -> Exit:

@@ -7,32 +7,32 @@ from collections.abc import Iterable, Sequence
 
 from runner.cli import Exit, inputs
 from runner.cli.gate import opening, show_rehearsal
-from runner.console import columns, note, say
-from runner.errors import UserError
+from runner.commands.parity import comparison
+from runner.commands.parity.formats import render
+from runner.commands.probe import decorator_probe as undecorated
+from runner.commands.probe import jobs as probing
+from runner.commands.probe.jobs import Focus
+from runner.commands.probe.states import State, answers
+from runner.commands.prune import decisions as pruning
+from runner.commands.prune.evidence import gather
 from runner.execution.gate import resolve_include
 from runner.execution.job import Job
-from runner.execution.run import Executed, execute
-from runner.files import read_text, shown, write_atomically
+from runner.execution.pool import Executed, execute
+from runner.importers import pasted
+from runner.importers.items import Found
+from runner.judge.report import assess
+from runner.model.records import Run
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.target import Target
 from runner.reports.publish import publish
-from runner.reports.report import assess
-from runner.results import folder as run_folder
-from runner.results.discovery import find_results
-from runner.results.records import Run
-from runner.stop import Stop
+from runner.store import folder as run_folder
+from runner.store.discovery import find_results
+from runner.support.console import columns, note, say
+from runner.support.errors import UserError
+from runner.support.files import read_text, shown, write_atomically
+from runner.support.stop import Stop
+from runner.support.text import count
 from runner.table.model import Table
-from runner.text import count
-from runner.upkeep import parity as comparison
-from runner.upkeep import probe as probing
-from runner.upkeep import prune as pruning
-from runner.upkeep import undecorated
-from runner.upkeep.evidence import gather
-from runner.upkeep.importers import pasted
-from runner.upkeep.importers.items import Found
-from runner.upkeep.parity_formats import render
-from runner.upkeep.probe import Focus
-from runner.upkeep.states import State, answers
 
 
 def probe(options: Namespace, stop: Stop) -> Exit:

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from runner.errors import UserError, closest
 from runner.execution.job import Job
-from runner.plan import Piece, Plan, digest, pieces_of
-from runner.plugin.orders import Scope
-from runner.plugin.selectors import glob
+from runner.execution.shards import Piece, Plan, digest, pieces_of
+from runner.judge.verdict import needs_confirming
+from runner.model.records import Kind, Record, Selection, Shard
+from runner.model.selectors import glob
+from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.names import file_name
 from runner.pytorch.suites import BUILT_IN, Suite
 from runner.pytorch.target import Target
-from runner.results.records import Kind, Record, Selection, Shard
+from runner.support.errors import UserError, closest
 from runner.table.model import Table
-from runner.verdict import needs_confirming
 
 
 @dataclass(frozen=True)

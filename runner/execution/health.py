@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO
 
 from runner.execution.job import Job
-from runner.processes import Child, Command, Finished
-from runner.stop import Stop
+from runner.support.processes import Child, Command, Finished
+from runner.support.stop import Stop
 
 MOST_SECONDS = 180
 

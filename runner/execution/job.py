@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from runner.facts import Facts
-from runner.plan import Piece
-from runner.plugin.orders import Scope
+from runner.execution.shards import Piece
+from runner.model.facts import Facts
+from runner.model.records import Kind, Record, Selection, Shard
+from runner.plugin.config import Scope
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
-from runner.results.records import Kind, Record, Selection, Shard
 from runner.table.model import Expectations, Table
 
 DEFAULT_TIMEOUT = 15 * 60

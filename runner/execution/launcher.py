@@ -8,19 +8,20 @@ from pathlib import Path
 import msgspec
 
 from runner import plugin
-from runner.execution.batches import Batch
+from runner.drivers import run_test as command
+from runner.drivers.launch import Launch
 from runner.execution.job import Job
-from runner.execution.launch import Launch
+from runner.execution.queue import Batch
 from runner.execution.workers import Worker
-from runner.plugin.orders import Orders
-from runner.plugin.undecorate import OVERLAY
-from runner.processes import Command
-from runner.pytorch import command, environment
+from runner.plugin.config import Orders
+from runner.plugin.skip_marks import OVERLAY
+from runner.pytorch import environment
+from runner.support.processes import Command
 from runner.table.keywords import deselection
 
 _SITECUSTOMIZE = f"""\
 from pathlib import Path
-from {plugin.PACKAGE}.undecorate import install
+from {plugin.PACKAGE}.plugin.skip_marks import install
 install(Path(__file__).parent)
 """
 
@@ -37,7 +38,9 @@ class Call:
 def install_plugin(job: Job, scratch: Path) -> None:
     """Copy the plugin to where it is alone, so that the tests can import nothing else of ours."""
     ignore = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(plugin.__file__).parent, scratch / "path" / plugin.PACKAGE, ignore=ignore)
+    for part in ("plugin", "model"):
+        folder = Path(plugin.__file__).parents[1] / part
+        shutil.copytree(folder, scratch / "path" / plugin.PACKAGE / part, ignore=ignore)
     if job.overlay is not None:
         (scratch / "path" / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
         (scratch / "path" / OVERLAY).mkdir()

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from runner.drivers.launch import Launch
+from runner.drivers.reader import Key, Visit, read_visit
 from runner.execution.job import Job
-from runner.execution.launch import Launch
-from runner.execution.visit import Key, Visit, read_visit
-from runner.plan import Piece
-from runner.plugin.orders import FileOrders
-from runner.results.outcomes import headline
-from runner.results.records import FAILURES, Attempt, FileInfo, Kind, Outcome, Record, Span
+from runner.execution.shards import Piece
+from runner.model.records import FAILURES, Attempt, FileInfo, Kind, Outcome, Record, Span
+from runner.plugin.config import FileOrders
+from runner.store.outcomes import headline
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import os
 import sys
 import threading
 
-from runner.console import say
-from runner.execution.launch import Launch
-from runner.text import count, duration, one_line
+from runner.drivers.launch import Launch
+from runner.support.console import say
+from runner.support.text import count, duration, one_line
 
 
 class Progress:

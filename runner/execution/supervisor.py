@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 import psutil
 
-from runner import processes, system
+from runner.drivers.launch import Launch, Timeout
 from runner.execution.health import Health
 from runner.execution.job import Limits
-from runner.execution.launch import Launch, Timeout
-from runner.processes import Child, Command
-from runner.results.journal import Journal
-from runner.stop import Stop
+from runner.store.journal import Journal
+from runner.support import processes, system
+from runner.support.processes import Child, Command
+from runner.support.stop import Stop
 
 _POLL_SECONDS = 0.1
 # A `--subprocess` parent interrupts a test after 15 minutes, and tries it again. We must be first.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import psutil
 
-from runner import system
 from runner.execution.job import Job
 from runner.pytorch import environment
 from runner.pytorch.names import is_distributed
+from runner.support import system
 
 _THREADS = "OMP_NUM_THREADS"
 _MEMORY_FOR_EACH = 4 * 2**30

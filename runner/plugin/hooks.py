@@ -10,11 +10,11 @@ from typing import Any
 
 import pytest
 
-from . import hazards
+from . import failures
+from .config import OPTION, Orders
 from .journal import Journal, part, part_of_report
-from .orders import OPTION, Orders
 from .selection import Selection, raw_id
-from .undecorate import sites_of
+from .skip_marks import sites_of
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,7 +48,7 @@ class Gate:
             world_size=os.environ.get("WORLD_SIZE", ""),
             offset=self._journal.log_size(),
         )
-        hazards.listen_for_abort()
+        failures.listen_for_abort()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
@@ -111,7 +111,7 @@ class Gate:
             offset=self._journal.log_size() if failed else 0,
         )
         if self._parts and (
-            hazards.class_gave_up(item) or hazards.device_is_broken(self._orders.device)
+            failures.class_gave_up(item) or failures.device_is_broken(self._orders.device)
         ):
             self._gave_up = True
             item.session.shouldstop = "torchgate runs the other tests in a new process"
@@ -119,7 +119,7 @@ class Gate:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        hazards.watch_ranks(item, lambda message: self._parts.append(part("failure", message)))
+        failures.watch_ranks(item, lambda message: self._parts.append(part("failure", message)))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

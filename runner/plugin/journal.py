@@ -1,6 +1,6 @@
 """Writing the journal: a line for each step of a test process, so that a crash loses nothing.
 
-`runner.results.journal` reads it, and defines the events.
+`runner.store.journal` reads it, and defines the events.
 """
 
 from __future__ import annotations

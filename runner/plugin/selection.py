@@ -9,9 +9,9 @@ import pytest
 from _pytest.mark import KeywordMatcher
 from _pytest.mark.expression import Expression
 
-from .orders import OTHER_BACKEND, FileOrders, Listed, Orders, backend_of, part_of
-from .selectors import Expect, Index, Selector, without_addresses
-from .undecorate import sites_of
+from ..model.selectors import Expect, Index, Selector, without_addresses
+from .config import OTHER_BACKEND, FileOrders, Listed, Orders, backend_of, part_of
+from .skip_marks import sites_of
 
 
 @dataclass(frozen=True)

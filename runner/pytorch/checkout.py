@@ -9,9 +9,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.errors import UserError
-from runner.processes import Command, capture
 from runner.pytorch.names import file_name, runner_name
+from runner.support.errors import UserError
+from runner.support.processes import Command, capture
 
 # It must fail, and does only with CI set. Without, run_test.py reports it as a failed file.
 _SANITY_CHECK = "test_ci_sanity_check_fail"

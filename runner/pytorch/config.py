@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from runner.document import Document, Node, Problem
-from runner.errors import UserError, suggest
-from runner.facts import parse_word
-from runner.files import read_text, shown
-from runner.pytorch.command import OWN_FLAGS
+from runner.drivers.run_test import OWN_FLAGS
+from runner.model.facts import parse_word
 from runner.pytorch.environment import NEVER_SET
 from runner.pytorch.names import file_name
 from runner.pytorch.suites import BUILT_IN, Phase, Suite
-from runner.text import parse_duration, parse_whole_number
+from runner.support.document import Document, Node, Problem
+from runner.support.errors import UserError, suggest
+from runner.support.files import read_text, shown
+from runner.support.text import parse_duration, parse_whole_number
 
 VERSION = 1
 _RESERVED_NAMES = ("check", "probe", "repro", "logs", "junit")

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from runner.facts import Facts
+from runner.model.facts import Facts
 
 # With CI set, run_test.py downloads a second skip list and, in newer versions, uploads reports.
 # The others change how it runs or reports in ways that torchgate could not follow.

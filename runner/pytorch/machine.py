@@ -4,8 +4,8 @@ import re
 
 from msgspec import Struct
 
-from runner.errors import UserError
-from runner.facts import Facts
+from runner.model.facts import Facts
+from runner.support.errors import UserError
 
 
 class Devices(Struct, frozen=True):

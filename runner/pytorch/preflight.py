@@ -4,12 +4,12 @@ import re
 import shlex
 import tempfile
 
-from runner.errors import UserError, closest
-from runner.facts import minor_version, release
-from runner.processes import capture
-from runner.pytorch.interview import PACKAGES
+from runner.model.facts import minor_version, release
+from runner.pytorch.inspect_torch import PACKAGES
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
+from runner.support.errors import UserError, closest
+from runner.support.processes import capture
 
 _NO_TESTS_COLLECTED = 5
 

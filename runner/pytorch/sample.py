@@ -8,9 +8,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.console import note
-from runner.errors import UserError
-from runner.processes import Command, capture
+from runner.support.console import note
+from runner.support.errors import UserError
+from runner.support.processes import Command, capture
 
 _PYTEST_INI = """\
 [pytest]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from runner.plugin.selectors import glob
+from runner.model.selectors import glob
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from runner.errors import UserError
-from runner.facts import Facts
-from runner.processes import Command, capture
-from runner.pytorch import environment, interview, sample
+from runner.model.facts import Facts
+from runner.pytorch import environment, sample
+from runner.pytorch import inspect_torch as interview
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.machine import Answers, detect
+from runner.support.errors import UserError
+from runner.support.processes import Command, capture
 
 _HAS_TORCH = "import importlib.util as u, sys; sys.exit(not u.find_spec('torch'))"
 _INTERVIEW_SECONDS = 300

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.files import shown
-from runner.plugin.selectors import split_id
-from runner.reports.judging import Result
-from runner.reports.report import Report
-from runner.results.records import Kind
-from runner.text import one_line
-from runner.verdict import Status
+from runner.judge.report import Report
+from runner.judge.results import Result
+from runner.judge.verdict import Status
+from runner.model.records import Kind
+from runner.model.selectors import split_id
+from runner.support.files import shown
+from runner.support.text import one_line
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.console import note
+from runner.judge.report import Report
+from runner.judge.verdict import Status
 from runner.reports import markdown
 from runner.reports.advice import Advice
-from runner.reports.report import Report
-from runner.text import one_line
-from runner.verdict import Status
+from runner.support.console import note
+from runner.support.text import one_line
 
 _MOST_ANNOTATIONS = 10  # GitHub shows no more errors than this for one step
 

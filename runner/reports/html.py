@@ -10,12 +10,12 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from runner.plugin.selectors import file_of
+from runner.judge.findings import family_label
+from runner.judge.report import Report
+from runner.model.selectors import file_of
 from runner.reports import terminal
 from runner.reports.advice import Advice
-from runner.reports.findings import family_label
-from runner.reports.report import Report
-from runner.text import duration, one_line, printable
+from runner.support.text import duration, one_line, printable
 
 _PAGE = Path(__file__).with_name("page")
 _MOST_GROUPS = 200

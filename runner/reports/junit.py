@@ -7,12 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from runner.plugin.selectors import split_id
-from runner.reports.findings import cause_of
-from runner.reports.judging import Result
-from runner.reports.report import Report
-from runner.text import one_line, printable
-from runner.verdict import Status, fails_the_gate
+from runner.judge.findings import cause_of
+from runner.judge.report import Report
+from runner.judge.results import Result
+from runner.judge.verdict import Status, fails_the_gate
+from runner.model.selectors import split_id
+from runner.support.text import one_line, printable
 
 _NOT_RUN = (Status.DESELECTED, Status.SKIPPED, Status.EMPTY, Status.EXCLUDED)
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})

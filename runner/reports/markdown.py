@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from runner.judge.report import Report
+from runner.judge.verdict import Status
 from runner.reports import terminal
 from runner.reports.advice import Advice
-from runner.reports.report import Report
-from runner.text import one_line
-from runner.verdict import Status
+from runner.support.text import one_line
 
 MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
 _MOST_TESTS_IN_A_GROUP = 50

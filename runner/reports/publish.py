@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
-from runner.files import replacing, write_atomically
+from runner.judge.report import Report
+from runner.judge.results import Result
+from runner.judge.verdict import Status
 from runner.reports import junit, markdown
 from runner.reports.advice import Advice
-from runner.reports.judging import Result
-from runner.reports.report import Report
-from runner.results import folder as run_folder
-from runner.text import one_line
-from runner.verdict import Status
+from runner.store import folder as run_folder
+from runner.support.files import replacing, write_atomically
+from runner.support.text import one_line
 
 _BLOCK = 10_000
 

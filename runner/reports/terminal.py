@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from runner.console import columns
-from runner.files import shown
+from runner.judge.findings import Finding, Group
+from runner.judge.report import Report
+from runner.judge.verdict import Status
+from runner.model.records import RunInfo
 from runner.reports.advice import Advice
-from runner.reports.findings import Finding, Group
-from runner.reports.report import Report
-from runner.results.records import RunInfo
-from runner.text import duration, one_line, without_folders
-from runner.verdict import Status
+from runner.support.console import columns
+from runner.support.files import shown
+from runner.support.text import duration, one_line, without_folders
 
 HEADINGS = {
     Status.REGRESSION: "Regressions",

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from runner.facts import FACT_NAMES, RANGE_FACTS, Facts, parse_word, release
-from runner.plugin.selectors import glob
+from runner.model.facts import FACT_NAMES, RANGE_FACTS, Facts, parse_word, release
+from runner.model.selectors import glob
 
 _Version = tuple[int, ...]
 _COMPARISONS: dict[str, Callable[[_Version, _Version], bool]] = {

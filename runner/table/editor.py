@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.document import LINE_BREAK, Node
-from runner.errors import UserError
-from runner.files import TextFile, read_text, shown, write_atomically
-from runner.plugin.selectors import Selector
+from runner.model.selectors import Selector
+from runner.support.document import LINE_BREAK, Node
+from runner.support.errors import UserError
+from runner.support.files import TextFile, read_text, shown, write_atomically
 from runner.table.loader import VERSION, TableFile
 from runner.table.model import Rule, Terms
 from runner.table.writer import entry_lines

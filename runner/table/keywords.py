@@ -9,8 +9,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.plugin.orders import OTHER_BACKEND, Listed
-from runner.plugin.selectors import Expect, Selector
+from runner.model.selectors import Expect, Selector, split_id
+from runner.plugin.config import OTHER_BACKEND, Listed
 from runner.table.model import Expectations, Rule
 
 # With the file names and the other arguments, this stays under cmd.exe's 8,191 characters.
@@ -53,6 +53,12 @@ def deselection(expectations: Expectations, files: Sequence[str], keyword: str) 
         table = [row._replace(term=ALL_SKIPS) if row.term else row for row in table]
     parts = [f"({keyword})"] if keyword else []
     return Deselection(all_of(parts + [f"not {term}" for term in terms]), table)
+
+
+def names_of(test: str) -> str:
+    """What `-k` looks at, as one text in lower case."""
+    file, cls, name = split_id(test)
+    return "\n".join([*file.split("/"), cls, name]).lower()
 
 
 def all_of(parts: Sequence[str]) -> str:

@@ -6,15 +6,15 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from runner.document import Document, Node, Problem
-from runner.errors import UserError, suggest
-from runner.facts import FACT_NAMES
-from runner.files import read_text, shown
-from runner.plugin.selectors import Expect, Selector, split_id, without_addresses
+from runner.model.facts import FACT_NAMES
+from runner.model.selectors import Expect, Selector, split_id, without_addresses
 from runner.pytorch.names import file_name
+from runner.support.document import Document, Node, Problem
+from runner.support.errors import UserError, suggest
+from runner.support.files import read_text, shown
+from runner.support.text import count
 from runner.table.conditions import Clause, Condition, parse_value
 from runner.table.model import Entry, Rule, Table, Terms
-from runner.text import count
 
 VERSION = 1
 FILE_KEYS = ("when", "unless", "entries")

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.facts import Facts
-from runner.plugin.orders import backend_of
-from runner.plugin.selectors import Expect, Index, Selector
+from runner.model.facts import Facts
+from runner.model.selectors import Expect, Index, Selector
+from runner.plugin.config import backend_of
+from runner.support.text import count, some
 from runner.table.conditions import Clause, Condition
-from runner.text import count, some
 
 
 @dataclass(frozen=True)

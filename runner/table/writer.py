@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from runner.plugin.selectors import Selector
+from runner.model.selectors import Selector
 from runner.table.conditions import Clause
 from runner.table.model import Terms
 

@@ -5,10 +5,10 @@ import sys
 
 import msgspec
 
-from runner.plan import balance
-from runner.plugin.orders import OPTION, FileOrders, Orders
+from runner.execution.shards import balance
+from runner.model.records import Attempt, Outcome, Shard
+from runner.plugin.config import OPTION, FileOrders, Orders
 from runner.pytorch import sample
-from runner.results.records import Attempt, Outcome, Shard
 from runner.table.keywords import deselection
 from tests.bench.measure import TORCHGATE, Row, medians, run
 from tests.support import CPU, ROOT, store_run, table_of, write

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from runner.pytorch.interview import PACKAGES
+from runner.pytorch.inspect_torch import PACKAGES
 from tests import support
 
 

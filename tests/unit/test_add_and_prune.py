@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.results.records import Kind, Selection
+from runner.commands.add import stable_error
+from runner.model.records import Kind, Selection
 from runner.table.loader import load_table, table_files
-from runner.upkeep.add import stable_error
 from tests.support import CPU, GFX942, entries, store_run, write
 
 GLOO, NCCL = "dist-gloo-init-env", "dist-nccl-init-env"

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.errors import UserError
-from runner.plugin.selectors import Selector
+from runner.model.selectors import Selector
+from runner.support.errors import UserError
 from runner.table.editor import Edits
 from runner.table.loader import load_table
 from runner.table.model import Terms

@@ -1,6 +1,6 @@
 """What users have stored in each released format version still opens whole."""
 
-from runner.plan import read_plan
+from runner.execution.shards import read_plan
 from tests.support import RESOURCES, Folder
 
 V1 = RESOURCES / "formats" / "v1"

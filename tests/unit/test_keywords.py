@@ -9,10 +9,10 @@ from _pytest.mark import deselect_by_keyword
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from runner.execution.batches import MAX_NAME_CHARACTERS
-from runner.plugin.orders import FileOrders, Orders, Scope
+from runner.drivers.run_test import run_test_arguments
+from runner.execution.queue import MAX_NAME_CHARACTERS
+from runner.plugin.config import FileOrders, Orders, Scope
 from runner.plugin.selection import Selection
-from runner.pytorch.command import run_test_arguments
 from runner.table.keywords import ALL_SKIPS, all_of, deselection
 from tests.support import CPU, ROOT, entries, table_of
 

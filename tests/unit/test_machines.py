@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from runner.errors import UserError
-from runner.pytorch import environment, interview, preflight, sample
+from runner.pytorch import environment, preflight, sample
+from runner.pytorch import inspect_torch as interview
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.machine import Answers, detect
+from runner.support.errors import UserError
 from tests.support import CPU, RESOURCES, write
 
 MACHINES = json.loads((RESOURCES / "answers/machines.json").read_text())

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.results.outcomes import Part, attempt_from, headline
+from runner.store.outcomes import Part, attempt_from, headline
 from tests.support import Folder, entries, write
 
 HEX = "0123456789abcde"

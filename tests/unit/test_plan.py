@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.errors import UserError
-from runner.execution.batches import first_hand
-from runner.plan import balance, parse_shard, pieces_of, read_plan
-from runner.plugin.orders import part_of
-from runner.results.records import Shard
+from runner.execution.queue import first_hand
+from runner.execution.shards import balance, parse_shard, pieces_of, read_plan
+from runner.model.records import Shard
+from runner.plugin.config import part_of
+from runner.support.errors import UserError
 from tests.support import store_run, write
 
 files = st.lists(st.text("abc", min_size=1, max_size=2), unique=True)

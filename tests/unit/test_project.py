@@ -18,14 +18,14 @@ from tests.support import ROOT, write
 LAYERS = (
     "__main__ sessions",
     "cli",
-    "upkeep",
-    "reports execution",
-    "verdict plan",
-    "table results",
+    "commands",
+    "importers reports execution",
+    "judge drivers",
+    "table store",
     "pytorch",
-    "processes document",
-    "console facts files stop system",
-    "plugin errors text __init__",
+    "plugin",
+    "model",
+    "support __init__",
 )
 LEVELS = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
 SOURCES = sorted((ROOT / "runner").rglob("*.py"))
@@ -51,7 +51,7 @@ def test_imports_point_one_way():
 
 
 def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
-    for path in [*(ROOT / "runner/plugin").glob("*.py"), ROOT / "runner/pytorch/interview.py"]:
+    for path in [*(ROOT / "runner/plugin").glob("*.py"), ROOT / "runner/pytorch/inspect_torch.py"]:
         ast.parse(path.read_text(), feature_version=(3, 9))
         packages = {name.partition(".")[0] for name in imports(path)}
         assert packages <= {*sys.stdlib_module_names, "pytest", "_pytest"}, path

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from junitparser import JUnitXml
 
-from runner.results.records import Attempt, FileInfo, Kind, Outcome, Selection, Shard
+from runner.model.records import Attempt, FileInfo, Kind, Outcome, Selection, Shard
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 
 

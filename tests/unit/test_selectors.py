@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.plugin.selectors import Expect, Index, Selector, glob, split_id
+from runner.model.selectors import Expect, Index, Selector, glob, split_id
 from tests.support import CPU, GFX942, entries, table_of
 
 TEST = "nn/test_a.py::TestA::test_x[1, b::c]"

@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 import yaml
 
-from runner.facts import FACT_NAMES, Facts
-from runner.plugin.selectors import Expect
+from runner.model.facts import FACT_NAMES, Facts
+from runner.model.selectors import Expect
 from runner.table import loader
 from runner.table.loader import TableFile, load_table, table_files
 from tests.support import CPU, GFX942, ROOT, entries, table_of, write

@@ -1,6 +1,6 @@
 import pytest
 
-from runner.verdict import judge, needs_confirming
+from runner.judge.verdict import judge, needs_confirming
 from tests.support import CPU, attempts, entries, table_of
 
 

@@ -1,0 +1,183 @@
+"""`check`: what is wrong with a table on its own, and against the tests that exist."""
+
+import datetime
+import functools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from runner.judge.completeness import by_suite, is_whole
+from runner.judge.coverage import matched, unmatched
+from runner.model.facts import Facts
+from runner.model.records import Kind, Outcome, Run
+from runner.model.selectors import Expect, Selector, file_of, glob, split_id
+from runner.pytorch.checkout import Checkout
+from runner.support.console import columns
+from runner.support.document import Problem
+from runner.support.errors import closest
+from runner.support.text import count
+from runner.table.conditions import Condition
+from runner.table.model import Rule, Table
+
+_MOST_GUESSES = 200
+_MOST_ROWS = 15
+_AGES = ((30, "under a month"), (182, "1 to 6 months"), (365, "6 to 12 months"))
+
+
+def contradictions(table: Table) -> Iterator[Problem]:
+    """Conditions that can never hold, and tests that are listed twice."""
+    can_hold = functools.cache(Condition.can_hold)
+    for entry in table.entries:
+        if not can_hold(entry.condition):
+            message = f"this can never apply ({entry.condition}); correct it, or delete the entry"
+            yield Problem(entry.file, entry.line, message)
+    seen: dict[Selector, dict[tuple[Condition, Expect, tuple[str, ...]], Rule]] = {}
+    for rule in table.rules:
+        earlier = seen.setdefault(rule.selector, {})
+        for other in earlier.values():
+            ours, theirs = rule.entry.condition, other.entry.condition
+            both = Condition(ours.when + theirs.when, ours.unless + theirs.unless)
+            if message := _clash(rule, other, ours == theirs, can_hold(both)):
+                yield _problem(rule, message)
+                break
+        earlier.setdefault((rule.entry.condition, rule.expect, rule.entry.terms.errors), rule)
+
+
+def _clash(rule: Rule, other: Rule, same_condition: bool, overlaps: bool) -> str:
+    if rule.expect is other.expect:
+        is_duplicate = same_condition and rule.entry.terms.errors == other.entry.terms.errors
+        return f"duplicate of {other.place}; delete one of them" if is_duplicate else ""
+    strong, weak = sorted((rule, other), key=lambda r: list(Expect).index(r.expect))
+    # A skip for one GPU beside a fail for all is how the table says "except". The reverse is dead.
+    if same_condition or (overlaps and _implies(weak.entry.condition, strong.entry.condition)):
+        return (
+            f"conflicts with {other.place}: '{strong.expect.value}' always wins over "
+            f"'{weak.expect.value}' here; delete one, or set them apart with when or unless"
+        )
+    return ""
+
+
+def _implies(narrow: Condition, wide: Condition) -> bool:
+    """Whether `wide` holds wherever `narrow` does."""
+    exceptions = [Condition(narrow.when, (*narrow.unless, clause)) for clause in wide.when]
+    exceptions += [Condition((*narrow.when, clause), narrow.unless) for clause in wide.unless]
+    return not any(exception.can_hold() for exception in exceptions)
+
+
+def rules_under(table: Table, facts: Sequence[Facts]) -> list[Rule]:
+    """The rules that apply under any of the facts, with any backend."""
+    views = [view for each in facts for view in table.under(each).for_every_backend()]
+    return list(dict.fromkeys(rule for view in views for rule in view.rules))
+
+
+def never_launched(
+    rules: Sequence[Rule], runs: Sequence[Run], checkout: Checkout | None
+) -> Iterator[Problem]:
+    """Rules about files that `run_test.py` does not launch, if it is known which it does."""
+    files = checkout.files if checkout else _files_of_whole_suites(runs)
+
+    @functools.cache
+    def remedy(pattern: str) -> str:
+        if any(glob(pattern, file) for file in files):
+            return ""
+        if checkout and "/" in pattern and (checkout.tests / pattern).is_file():
+            umbrella = f"test_{pattern.partition('/')[0]}.py"
+            if umbrella in files:
+                return f"its tests run under {umbrella}, so name that"
+        meant = closest(pattern, files, cutoff=0.8)
+        return (
+            f"did you mean {meant}?" if meant else "name the file that imports it, or delete this"
+        )
+
+    for rule in rules if files else ():
+        if step := remedy(rule.selector.file):
+            yield _problem(rule, f"run_test.py never launches {rule.selector.file}; {step}")
+
+
+def stale(runs: Sequence[Run], table: Table) -> Iterator[Problem]:
+    """Rules that name no test of a file that was collected, or a file that run_test.py excludes."""
+    tests: dict[str, list[str]] = {}
+    for run in runs:
+        for record in run.records:
+            if record.attempts and record.attempts[-1].outcome is Outcome.EXCLUDED:
+                for rule in table.under(run.info.facts).index.in_file(record.id):
+                    if rule.selector.file == record.id:
+                        yield _problem(rule, f"run_test.py excludes {record.id} here; delete this")
+            elif not record.is_file:
+                tests.setdefault(file_of(record.id), []).append(record.id)
+    for number, rule in enumerate(unmatched(runs, table)):
+        spelt = next(s for run in runs for s in rule.spelt_for(run.info.facts))
+        meant = _renamed(spelt, tests) if number < _MOST_GUESSES else None
+        remedy = f"did you mean {meant}?" if meant else "delete it, if the test is gone"
+        yield _problem(rule, f"{rule.selector} matches no test; {remedy}")
+
+
+def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
+    """Every launched file, if the runs hold both of the suites that together have them all."""
+    whole = [
+        run
+        for group in by_suite(runs)
+        for run in group
+        if is_whole(group) and run.info.kind is Kind.GATE
+        if not (run.info.selection.include or run.info.selection.narrowed)
+    ]
+    has_all = {"default", "distributed"} <= {run.info.suite for run in whole}
+    return (
+        sorted({"test_quantization.py", *(f for run in whole for f in run.info.files)})
+        if has_all
+        else []
+    )
+
+
+def _renamed(selector: Selector, tests: dict[str, list[str]]) -> str | None:
+    """The same test in another class, as happens when it is made device-generic; or a near name."""
+    nearby = [test for file, ids in tests.items() if glob(selector.file, file) for test in ids]
+    stem = selector.name.strip("*")
+    same = [test for test in nearby if split_id(test)[2] == stem]
+    grown = [test for test in nearby if split_id(test)[2].startswith(f"{stem}_")]
+    if found := closest(str(selector), (same or grown)[:500], cutoff=0):
+        return found
+    names = {part: test for test in nearby[:50_000] for part in split_id(test)[1:]}
+    if (meant := closest(stem, names, cutoff=0.8)) is None:
+        return None
+    file, cls, name = split_id(names[meant])
+    return names[meant] if meant == name else f"{file}::{cls}"
+
+
+def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
+    """How many tests each selector covers that can cover several."""
+    found = matched(runs, table)
+    rows = [
+        (rule.place, f"{sum('::' in test for test in tests):,}", rule.selector)
+        for rule, tests in sorted(found.items(), key=lambda item: -len(item[1]))
+        if rule.selector.has_wildcard or len(tests) > 1
+    ]
+    rest = f"\nand {len(rows) - 200:,} more" if len(rows) > 200 else ""
+    return columns(rows[:200], ("line", "tests", "selector")) + rest
+
+
+def overview(table: Table, today: datetime.date) -> str:
+    """The table's selectors by expectation, by cause and by age."""
+    terms = [rule.entry.terms for rule in table.rules]
+    age = functools.cache(lambda added: _age(added, today))
+    views = {
+        "expectation": Counter(t.expect.value for t in terms),
+        "cause": Counter(t.reason for t in terms),
+        "age": Counter(age(t.added) for t in terms),
+    }
+    blocks = []
+    for title, counts in views.items():
+        rows = [(f"{number:,}", name[:100]) for name, number in counts.most_common(_MOST_ROWS)]
+        rest = [("", f"and {count(len(counts) - len(rows), 'other')}")] * (len(counts) > len(rows))
+        blocks.append(columns(rows + rest, ("lines", title)))
+    return "\n\n".join(filter(None, blocks))
+
+
+def _age(added: str, today: datetime.date) -> str:
+    if not added:
+        return "no 'added' date"
+    days = (today - datetime.date.fromisoformat(added)).days
+    return next((label for limit, label in _AGES if days < limit), "over a year")
+
+
+def _problem(rule: Rule, message: str) -> Problem:
+    return Problem(rule.entry.file, rule.line, message)

@@ -1,0 +1,110 @@
+"""`explain`: which entry applies to a test, and why the others do not."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.commands.lookup import find_test
+from runner.model.facts import Facts
+from runner.model.records import Run
+from runner.model.selectors import Expect, Index, Selector, glob, split_id
+from runner.plugin.config import backend_of
+from runner.support.errors import UserError
+from runner.table.loader import parse_selector
+from runner.table.model import Rule, Table
+
+_MEANINGS = {
+    None: "it runs, and must pass",
+    Expect.SKIP: "it is deselected",
+    Expect.FAIL: "it runs, and must fail without a crash or hang",
+    Expect.FLAKY: "it runs, and may pass or fail",
+    Expect.PASS: "it runs, and must pass even if PyTorch expects it to fail",
+}
+
+
+def explanation(test: str, table: Table, facts: Facts) -> Iterator[str]:
+    expectations = table.under(facts)
+    matches = expectations.index.matches(test)
+    winners = expectations.winners(test)
+    expect = winners[0].expect if winners else None
+    yield test
+    yield f"  facts: {facts}"
+    yield f"  {expect.value if expect else 'no entry applies'}: {_MEANINGS[expect]}"
+    for rule in dict.fromkeys([*matches, *_under_any_facts(table, test)]):
+        if rule in winners:
+            verdict = "applies"
+        elif rule in matches:
+            verdict = f"loses to {winners[0].place}, {_why_it_wins(winners[0], rule, test, facts)}"
+        elif rule.entry.condition.holds(facts):
+            verdict = (
+                "does not apply: the device is "
+                f"{facts.device or 'not known; give --fact platform=NAME'}"
+            )
+        else:
+            verdict = f"does not apply: {rule.entry.condition.obstacle(facts)}"
+        yield ""
+        yield f"{rule.place}: {verdict}"
+        yield from _described(rule)
+
+
+def cases_in_runs(part: str, runs: Sequence[Run]) -> list[tuple[str, Facts]]:
+    """The test that `part` means, under each set of facts with which it has a result."""
+    test = find_test(part, (record.id for run in runs for record in run.records), "the run")
+    every = (
+        run.info.facts.updated({"backend": backend_of(record.variant) or run.info.facts.backend})
+        for run in runs
+        for record in run.records
+        if record.id == test
+    )
+    return [(test, facts) for facts in dict.fromkeys(every)]
+
+
+def ids_like(table: Table, text: str) -> list[str]:
+    """The id that `text` is. If it lacks its class or file, those of the selectors that fit it."""
+    is_id = "::" in text or text.endswith(".py")
+    try:
+        wanted = parse_selector(text) if is_id else Selector("", "", text)
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    fitting = [
+        Selector(wanted.file or selector.file, selector.cls, wanted.name)
+        for selector in (rule.selector for rule in table.rules if not wanted.cls)
+        if glob(selector.file, wanted.file or selector.file)
+        if selector.name.strip("*") and glob(_any_device(selector.name), wanted.name)
+    ]
+    if not (fitting or is_id):
+        raise UserError(f"no entry names '{text}'; give its whole id, or a run with --run")
+    return list(dict.fromkeys(map(str, fitting or [wanted])))
+
+
+def _any_device(text: str) -> str:
+    return text.replace("{device}", "*").replace("{DEVICE}", "*")
+
+
+def _under_any_facts(table: Table, test: str) -> list[Rule]:
+    index: Index[Rule] = Index()
+    for rule in table.rules:
+        index.add(Selector.of(_any_device(str(rule.selector))), rule.expect, rule)
+    return index.matches(test)
+
+
+def _why_it_wins(winner: Rule, loser: Rule, test: str, facts: Facts) -> str:
+    if not winner.selector.name:
+        return (
+            "which skips the whole file" if loser.selector.name else "a stronger entry for the file"
+        )
+    _, cls, name = split_id(test)
+    ours, theirs = (
+        max(s.depth(cls, name) or 0 for s in r.spelt_for(facts)) for r in (winner, loser)
+    )
+    if ours > theirs:
+        return "which names the test" if ours == 2 else "which names its class"
+    if loser.selector.has_wildcard and not winner.selector.has_wildcard:
+        return "which has no wildcard"
+    return f"since {winner.expect.value} comes before {loser.expect.value}"
+
+
+def _described(rule: Rule) -> Iterator[str]:
+    terms = rule.entry.terms
+    yield f"  {terms.expect.value} {rule.selector}, {rule.entry.condition}"
+    details = {"reason": terms.reason, "error": " or ".join(terms.errors), "issue": terms.issue}
+    details |= {"owner": terms.owner, "added": terms.added}
+    yield from (f"  {key}: {value}" for key, value in details.items() if value)

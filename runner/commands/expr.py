@@ -1,0 +1,119 @@
+"""`expr`: the table's skips as a plain `-k`, for use with no plugin.
+
+A plain `-k` has only substrings, in any case, of a test's name, class, file and folders.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from runner.model.selectors import Expect, Selector, file_of, split_id
+from runner.support.text import count, some
+from runner.table.keywords import all_of, names_of
+from runner.table.model import Expectations, Rule
+
+_WORD = re.compile(r"[A-Za-z0-9_:+.\[\]-]+")
+_KEYWORDS = ("and", "or", "not")
+_WINDOWS_LIMIT, _LINUX_LIMIT = 8191, 131_071
+
+
+@dataclass
+class Expression:
+    text: str = ""
+    caveats: list[str] = field(default_factory=list)
+
+
+def plain_expression(
+    expectations: Expectations, files: Sequence[str], tests: Sequence[str]
+) -> Expression:
+    """`files` narrows the table. `tests` are known ids, whose neighbours can then be spared."""
+    result = Expression()
+    rules = expectations.rules
+    if files:
+        wanted = {rule for file in files for rule in expectations.index.in_file(file)}
+        rules = [rule for rule in rules if rule in wanted]
+    skips = [rule for rule in rules if rule.expect is Expect.SKIP]
+    names = {test: names_of(test) for test in tests if "::" in test}
+    hidden = {test: text for test, text in names.items() if expectations.skips(test)}
+    spared = {test: text for test, text in names.items() if test not in hidden}
+    terms = [
+        _term(rule, selector, hidden, spared, result.caveats)
+        for rule in skips
+        for selector in rule.spelt_for(expectations.facts)
+    ]
+    result.text = all_of([f"not {term}" for term in dict.fromkeys(terms) if term])
+    result.caveats += _general_caveats(expectations, rules, result.text, has_tests=bool(names))
+    return result
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text) if word not in _KEYWORDS]
+
+
+def _term(
+    rule: Rule,
+    selector: Selector,
+    hidden: dict[str, str],
+    spared: dict[str, str],
+    caveats: list[str],
+) -> str:
+    words = list(dict.fromkeys(word for part in selector for word in _words(part)))
+    if not words or (
+        selector.file.endswith("/*") and not selector.name.strip("*") and not selector.cls
+    ):
+        caveats.append(f"{rule.place}: -k cannot say {selector}, so it is left out")
+        return ""
+    if selector.name and not all(_WORD.fullmatch(p) for p in selector.name.split("*") if p):
+        caveats.append(f"{rule.place}: -k cannot spell {selector.name}, so its parts stand in")
+    if not selector.name:
+        caveats.append(f"{rule.place}: {selector} is still imported; exclude the file as well")
+    lowered = sorted((word.lower() for word in words), key=len, reverse=True)
+    targets, neighbours = (_holding(lowered, group) for group in (hidden, spared))
+    guards: list[str] = []
+    unguarded: list[str] = []
+    for test, text in neighbours.items():
+        if not any(guard.lower() in text for guard in guards):
+            guard = _guard(test, list(targets.values()), selector)
+            (guards if guard else unguarded).append(guard or test)
+    if unguarded:
+        caveats.append(f"{rule.place}: -k also hides {some(unguarded)}")
+    parts = words + [f"not {guard}" for guard in guards]
+    return parts[0] if len(parts) == 1 else f"({all_of(parts)})"
+
+
+def _holding(words: list[str], names: dict[str, str]) -> dict[str, str]:
+    for word in words:
+        names = {test: text for test, text in names.items() if word in text}
+    return names
+
+
+def _guard(neighbour: str, targets: list[str], selector: Selector) -> str:
+    """A word that the neighbour has, and that no test which is to be skipped has or could have."""
+    _, cls, name = split_id(neighbour)
+    words = [*_words(name), *_words(cls), *_words(file_of(neighbour))]
+    ours = [*targets, str(selector).lower()]
+    return next((word for word in words if not any(word.lower() in text for text in ours)), "")
+
+
+def _general_caveats(
+    expectations: Expectations, rules: Sequence[Rule], text: str, *, has_tests: bool
+) -> list[str]:
+    caveats = list(expectations.remarks())
+    if text and not has_tests:
+        caveats.append(
+            "-k matches substrings in any case, so this may hide more than the table names; give "
+            "--run PATH to guard against the tests of an earlier run"
+        )
+    if running := sum(rule.expect is not Expect.SKIP for rule in rules):
+        caveats.append(
+            f"{count(running, 'line')} of the table say fail, flaky or pass; those tests run"
+        )
+    everywhere = {rule for view in expectations.for_every_backend() for rule in view.rules}
+    if by_backend := [
+        r.place for r in everywhere.difference(expectations.rules) if r.expect is Expect.SKIP
+    ]:
+        caveats.append(f"left out, as they need --fact backend=NAME: {some(sorted(by_backend))}")
+    if len(text) > _WINDOWS_LIMIT:
+        where = "Linux allows in one argument" if len(text) > _LINUX_LIMIT else "cmd.exe allows"
+        caveats.append(f"{len(text):,} characters are more than {where}; narrow it with --include")
+    return caveats

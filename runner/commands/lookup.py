@@ -1,0 +1,31 @@
+"""Finding a test from a part of its name."""
+
+from collections.abc import Iterable
+
+from runner.model.selectors import Selector, split_id
+from runner.pytorch.names import file_name
+from runner.support.errors import UserError, closest
+from runner.support.text import count
+
+_MOST_SHOWN = 10
+
+
+def find_test(part: str, ids: Iterable[str], where: str) -> str:
+    """The one id that `part` is, ends with, or is in, in that order of preference."""
+    ids = list(dict.fromkeys(ids))
+    file, cls, name = split_id(part.strip())
+    whole = str(Selector(file_name(file), cls, name))
+    matches = (
+        [test for test in ids if test == whole]
+        or [test for test in ids if test.endswith(f"::{part}")]
+        or [test for test in ids if part in test]
+    )
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        lines = [f"'{part}' matches {count(len(matches), 'test')} in {where}; give more of one:"]
+        raise UserError("\n  ".join(lines + matches[:_MOST_SHOWN]))
+    names = {split_id(test)[2] for test in ids[:200_000]}
+    meant = closest(name or part, names, cutoff=0.8)
+    remedy = f"did you mean {meant}?" if meant else "look it up in results.jsonl"
+    raise UserError(f"no test in {where} matches '{part}'; {remedy}")

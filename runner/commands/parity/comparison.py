@@ -1,0 +1,173 @@
+"""`parity`: the tests that pass on a reference platform and not here, by cause."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from runner.judge.findings import cause_of
+from runner.judge.results import Result, judge_runs
+from runner.judge.verdict import Status
+from runner.model.facts import Facts
+from runner.model.records import Kind, Outcome, Run
+from runner.model.selectors import file_of, split_id
+from runner.support.text import one_line
+from runner.table.model import Table
+
+_DEVICE_CLASS = re.compile(r"(CUDA|XPU|HPU|MPS|NPU|MLU|MUSA|PRIVATEUSE1|CPU)$")
+_ACCELERATOR_BACKEND = re.compile(r"(?<=^dist-)(?!gloo|mpi)[^-]+")
+
+
+class Cause(str, Enum):
+    TABLE = "our table"
+    UPSTREAM = "skipped by PyTorch"
+    EXCLUDED = "excluded file"
+    FAILING = "failing"
+    NOT_INSTANTIATED = "not instantiated for this device"
+    NOT_RUN = "not run"
+
+
+@dataclass(frozen=True)
+class Gap:
+    reference: str
+    here: str
+    suite: str
+    variant: str
+    cause: Cause
+    detail: str
+
+
+@dataclass(frozen=True)
+class Parity:
+    passing_there: int
+    gaps: list[Gap]
+    files_to_generalise: list[str]
+    """Files with tests for the reference's device, and none for ours."""
+
+    @property
+    def percentage(self) -> float:
+        """Rounded down, so that 100 means all."""
+        return (1000 * (self.passing_there - len(self.gaps)) // self.passing_there) / 10
+
+    @property
+    def headline(self) -> str:
+        both = self.passing_there - len(self.gaps)
+        return (
+            f"{self.percentage}% parity: {both:,} of the {self.passing_there:,} tests that pass "
+            "on the reference pass here"
+        )
+
+    def causes(self) -> list[tuple[str, str, str]]:
+        counts = Counter((gap.cause, one_line(gap.detail, 120)) for gap in self.gaps)
+        ordered = sorted(counts.items(), key=lambda item: (list(Cause).index(item[0][0]), -item[1]))
+        return [(cause.value, f"{number:,}", detail) for (cause, detail), number in ordered]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A result, with the names under which it can be paired with one of another platform."""
+
+    result: Result
+    suite: str
+    neutral: str
+
+    @property
+    def file(self) -> tuple[str, str]:
+        return self.suite, file_of(self.result.id)
+
+    @property
+    def keys(self) -> list[tuple[str, str, str]]:
+        """Its own id too, since a CPU test on the reference is the same test here."""
+        variant = _ACCELERATOR_BACKEND.sub("accelerator", self.result.variant)
+        return [
+            (self.suite, test, variant) for test in dict.fromkeys((self.neutral, self.result.id))
+        ]
+
+
+def _entries(runs: Sequence[Run], table: Table, *, by_suite: bool) -> list[_Entry]:
+    facts = [run.info.facts if run.info.facts.platform else _guess_facts(run) for run in runs]
+    return [
+        _Entry(result, result.suite if by_suite else "", neutral_id(result.id, facts[result.run]))
+        for result in judge_runs(runs, table)
+    ]
+
+
+def neutral_id(test: str, facts: Facts) -> str:
+    """`TestFoo{DEVICE}::test_x_{device}_float32` for `TestFooCUDA::test_x_cuda_float32`."""
+    file, cls, name = split_id(test)
+    if not name or not facts.device:
+        return test
+    for ending in facts.device_classes:
+        if cls.endswith(ending):
+            cls = cls.removesuffix(ending) + "{DEVICE}"
+    # Parameters come before the device, and may name other devices; so it is the last mention.
+    name = re.sub(rf"^(.*[_\[-]){re.escape(facts.device)}(?![A-Za-z0-9])", r"\1{device}", name)
+    return "::".join(filter(None, (file, cls, name)))
+
+
+def _guess_facts(run: Run) -> Facts:
+    """Plain JUnit states no device, but its class names do."""
+    endings = Counter(m[1] for r in run.records if (m := _DEVICE_CLASS.search(split_id(r.id)[1])))
+    ending = next((name for name, _ in endings.most_common() if name != "CPU"), "CPU")
+    if ending == "PRIVATEUSE1":
+        names = (split_id(r.id)[2] for r in run.records if split_id(r.id)[1].endswith(ending))
+        words = Counter(word for name in names for word in set(name.split("_")[2:]))
+        return Facts(platform=words.most_common(1)[0][0] if words else None)
+    return Facts(platform=ending.lower())
+
+
+def _passes(result: Result) -> bool:
+    if result.status in (Status.XPASS, Status.RECOVERED):
+        last = [a.outcome for a in result.attempts if a.outcome is not Outcome.SKIPPED][-1]
+        return last in (Outcome.PASSED, Outcome.UNEXPECTED_SUCCESS)
+    return result.status is Status.PASSED
+
+
+def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Parity:
+    # One suite is compared with one suite whatever their names, and plain JUnit has none.
+    has_several = any(len({run.info.suite for run in runs}) > 1 for runs in (here, reference))
+    by_suite = has_several and all(run.info.kind is not Kind.JUNIT for run in (*here, *reference))
+    ours = _entries(here, table, by_suite=by_suite)
+    theirs = _entries(reference, Table(), by_suite=by_suite)
+    twins: dict[tuple[str, str, str], list[Result]] = {}
+    for entry in ours:
+        for key in entry.keys:
+            twins.setdefault(key, []).append(entry.result)
+    own = {entry.file: entry.result for entry in ours if "::" not in entry.result.id}
+    # Under a -k, an absent test proves nothing.
+    whole = {entry.file for entry in ours if not here[entry.result.run].info.selection.keyword}
+    reasons = {rule.place: rule.entry.terms.reason for rule in table.rules}
+    passing = {entry.keys[-1]: entry for entry in theirs if _passes(entry.result)}
+    gaps = []
+    for entry in passing.values():
+        found = next((twins[key] for key in entry.keys if key in twins), [])
+        twin = next((result for result in found if not _passes(result)), None)
+        if twin or not found:
+            cause, detail = _cause(twin or own.get(entry.file), entry.file in whole, reasons)
+            there, name = entry.result, twin.id if twin else ""
+            gaps.append(
+                Gap(there.id, name, there.suite, there.variant, cause, detail or entry.file[1])
+            )
+    collected = {file for file in whole if file not in own or own[file].status is Status.EMPTY}
+    lacking = (_with_device_tests(theirs) & collected) - _with_device_tests(ours)
+    return Parity(len(passing), gaps, sorted({name for _, name in lacking}))
+
+
+def _with_device_tests(entries: Sequence[_Entry]) -> set[tuple[str, str]]:
+    return {entry.file for entry in entries if entry.neutral != entry.result.id}
+
+
+def _cause(result: Result | None, file_was_run: bool, reasons: dict[str, str]) -> tuple[Cause, str]:
+    """`result` is the test's own, or else its file's."""
+    if result is None or result.status is Status.EMPTY:
+        return (Cause.NOT_INSTANTIATED if file_was_run else Cause.NOT_RUN), ""
+    if result.status is Status.SKIPPED:
+        return Cause.UPSTREAM, result.attempts[-1].message.partition("\n")[0] or "no reason given"
+    if result.entry and result.status in (Status.DESELECTED, Status.XFAIL, Status.FLAKY):
+        return Cause.TABLE, reasons[str(result.entry)]
+    if result.status is Status.XFAIL:
+        return Cause.UPSTREAM, "expected failure"
+    if result.status in (Status.EXCLUDED, Status.MISSING):
+        return (Cause.EXCLUDED if result.status is Status.EXCLUDED else Cause.NOT_RUN), ""
+    return Cause.FAILING, cause_of(result)

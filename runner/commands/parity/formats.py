@@ -1,0 +1,61 @@
+"""A parity comparison as a table, Markdown, JSON or CSV."""
+
+import csv
+import io
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from runner.commands.parity.comparison import Parity
+from runner.reports import markdown
+from runner.support.console import columns
+from runner.support.text import one_line, some
+
+VERSION = 1
+_MOST_ROWS = 40
+
+
+def render(parity: Parity, style: str) -> str:
+    if style == "json":
+        fields = {"version": VERSION, "percentage": parity.percentage, **asdict(parity)}
+        return json.dumps(fields, indent=1)
+    if style == "csv":
+        return _as_csv(parity)
+    return "\n".join(_as_markdown(parity) if style == "markdown" else _as_table(parity))
+
+
+def _as_table(parity: Parity) -> Iterator[str]:
+    yield parity.headline
+    if rows := parity.causes():
+        totals = Counter(gap.cause.value for gap in parity.gaps)
+        yield "\n" + columns(((c, f"{n:,}") for c, n in totals.most_common()), ("cause", "tests"))
+        largest = sorted(rows, key=lambda row: -int(row[1].replace(",", "")))[:_MOST_ROWS]
+        yield "\n" + columns((row for row in rows if row in largest), ("cause", "tests", "detail"))
+        yield "\n--format csv lists every test."
+    if parity.files_to_generalise:
+        yield f"\nFiles with no test for this device: {some(parity.files_to_generalise, 100)}"
+
+
+def _as_markdown(parity: Parity) -> Iterator[str]:
+    yield from (f"## {parity.headline}", "")
+    rows = ((cause, number, markdown.code(detail)) for cause, number, detail in parity.causes())
+    yield from markdown.table(("Cause", "Tests", "Detail"), rows)
+    if parity.files_to_generalise:
+        yield from ("", "### Files with no test for this device", "")
+        yield from (f"- {markdown.code(file)}" for file in parity.files_to_generalise)
+
+
+def _as_csv(parity: Parity) -> str:
+    stream = io.StringIO()
+    writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    writer.writerow(("reference", "here", "suite", "variant", "cause", "detail"))
+    for gap in parity.gaps:
+        cells = (gap.reference, gap.here, gap.suite, gap.variant, gap.cause.value, gap.detail)
+        writer.writerow(_cell(one_line(cell, 1000)) for cell in cells)
+    return stream.getvalue().removesuffix("\n")
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet takes a cell that starts with = + - or @ for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,152 @@
+"""`probe --decorators`: running the decorated tests from a copy of the source, and the patch."""
+
+import contextlib
+import dataclasses
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.commands.probe import decorator_sites as decorators
+from runner.commands.probe.decorator_sites import INTERNAL, Site
+from runner.commands.probe.jobs import Focus, repeating_job
+from runner.commands.probe.states import State, state_of
+from runner.drivers.reader import Key
+from runner.execution.job import Job
+from runner.execution.pool import Executed
+from runner.model.records import Outcome, Record
+from runner.plugin.config import Scope
+from runner.pytorch.checkout import Checkout
+from runner.pytorch.config import Config
+from runner.pytorch.target import Target
+from runner.store.outcomes import headline
+from runner.support.errors import UserError
+from runner.support.files import write_atomically
+from runner.support.text import count, some
+
+PATCH, INSTALLED_PATCH = "decorators.patch", "installed-torch.patch"
+
+
+@dataclass(frozen=True)
+class Survey:
+    sites: dict[int, Site]
+    users: dict[int, set[str]]
+    """For each site, the launched files in which its tests may be."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    site: Site
+    state: State
+    detail: str
+
+
+def survey(target: Target, config: Config, include: Sequence[str]) -> Survey:
+    on_rocm = target.variables.get("PYTORCH_TEST_WITH_ROCM") == "1"
+    platform = "rocm" if on_rocm else target.facts.platform or ""
+    names = (*decorators.BY_PLATFORM.get(platform, ()), *config.decorators.get(platform, ()))
+    if not names:
+        raise UserError(
+            f"no skip decorators are known for platform {platform}; list them under 'decorators' "
+            "in suites.yaml, or pass --fact platform=NAME"
+        )
+    sources = decorators.read_sources(target)
+    users = decorators.Users(sources, target.checkout.files)
+    sites = decorators.find_sites(sources, names)
+    sites = [site for site in sites if not include or not users.of(site).isdisjoint(include)]
+    return Survey(dict(enumerate(sites)), {n: users.of(site) for n, site in enumerate(sites)})
+
+
+@contextlib.contextmanager
+def undecorated_jobs(target: Target, found: Survey, focus: Focus) -> Iterator[list[Job]]:
+    """Jobs on a temporary copy of the tests. Neither the checkout nor torch is changed."""
+    sources = {site.source for site in found.sites.values()}
+    marked = {source.name: decorators.marked(source, found.sites) for source in sources}
+    overlay = {
+        _module(name): marked.pop(name) for name in list(marked) if name.startswith(INTERNAL)
+    }
+    files = set().union(*found.users.values())
+    files = files.intersection(focus.include) if focus.include else files
+    with tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as folder:
+        root = Path(folder).resolve()
+        _copy(target.checkout.root, root)
+        for name, text in marked.items():
+            (root / name).write_bytes(text.encode())
+        copy = dataclasses.replace(target, checkout=Checkout(root))
+        jobs = []
+        for suite in focus.suites:
+            if ours := sorted(file for file in files if suite.phase_for(file)):
+                files.difference_update(ours)
+                job = repeating_job(copy, suite, ours, Scope(focus.keyword, decorated=True), focus)
+                jobs.append(dataclasses.replace(job, overlay=overlay))
+        yield jobs
+
+
+def _module(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def _copy(checkout: Path, root: Path) -> None:
+    ignore = shutil.ignore_patterns("test-reports", "__pycache__")
+    for path in checkout.iterdir():
+        if path.name in ("test", "tools"):
+            shutil.copytree(path, root / path.name, ignore=ignore, ignore_dangling_symlinks=True)
+        elif path.is_file():
+            shutil.copy(path, root)
+        elif not path.name.startswith("."):
+            with contextlib.suppress(OSError):  # few tests look there, and Windows may refuse
+                (root / path.name).symlink_to(path, target_is_directory=True)
+
+
+def findings(found: Survey, executed: Sequence[Executed], focus: Focus) -> list[Finding]:
+    under: dict[int, list[Record]] = {}
+    sound: set[str] = set()  # the files of which every decorated test is known
+    for done in executed:
+        troubled = set()
+        for record in done.run.records:
+            for number in done.sites.get(Key(record.id, record.variant), []):
+                under.setdefault(number, []).append(record)
+            if record.is_file and not record.is_uneventful:
+                troubled.add(record.id)
+        if not done.run.info.problems:
+            sound |= done.run.info.files.keys() - troubled
+    each = (
+        _finding(site, under.get(number, []), sorted(found.users[number] - sound), focus)
+        for number, site in found.sites.items()
+    )
+    return sorted(each, key=lambda finding: list(State).index(finding.state))
+
+
+def _finding(site: Site, records: list[Record], unseen: list[str], focus: Focus) -> Finding:
+    states = {state_of(record.attempts): record for record in records}
+    for state in (State.FAILING, State.FLAKY, State.UNKNOWN, State.SKIPPED):
+        if state in states:
+            others = [a for a in states[state].attempts if a.outcome is not Outcome.PASSED]
+            return Finding(site, state, headline(others[-1].message) if others else "")
+    if unseen:
+        return Finding(site, State.UNTRIED, f"it may also have tests in {some(unseen)}")
+    if focus.keyword:
+        return Finding(site, State.UNTRIED, "-k may leave out some of its tests")
+    if not records:
+        return Finding(site, State.GONE, "no test under it is collected here")
+    if any(len(record.attempts) < focus.repeat for record in records):
+        return Finding(site, State.UNKNOWN, f"fewer than {focus.repeat} attempts")
+    return Finding(site, State.FIXED, f"{count(len(records), 'test')} passed {focus.repeat}x")
+
+
+def write_patches(fixed: Sequence[Site], checkout: Checkout, folder: Path) -> Mapping[Path, int]:
+    """One patch for the checkout; another for files that only the installed torch has like this."""
+
+    def is_in_checkout(site: Site) -> bool:
+        path = checkout.root / site.source.name
+        return path.is_file() and path.read_bytes().decode(errors="replace") == site.source.text
+
+    written = {}
+    for name, in_checkout in ((PATCH, True), (INSTALLED_PATCH, False)):
+        sites = [site for site in fixed if is_in_checkout(site) == in_checkout]
+        if sites or (folder / name).exists():  # an older patch must not pass for today's
+            write_atomically(folder / name, decorators.patch(sites))
+        if sites:
+            written[folder / name] = len(sites)
+    return written

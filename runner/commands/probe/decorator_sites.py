@@ -1,0 +1,176 @@
+"""Skip decorators in PyTorch's source: finding them, and the source without them."""
+
+import ast
+import difflib
+import re
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner import plugin
+from runner.pytorch.target import Target
+
+INTERNAL = "torch/testing/_internal"
+BY_PLATFORM = {
+    "rocm": ("skipIfRocm", "skip_if_rocm", "skip_if_rocm_multiprocess", "skipCUDAIfRocm"),
+    "xpu": ("skipIfXpu", "skipXPU", "skip_if_xpu"),
+    "hpu": ("skipIfHpu", "skipHPU", "skip_if_hpu"),
+    "mps": ("skipIfMPS", "skipIfMps", "skipMPS"),
+}
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t][^\n(]*(?:\([^)]*\))?", re.MULTILINE)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    """Its path in a PyTorch checkout, such as `test/test_nn.py`."""
+    text: str
+
+    @property
+    def lines(self) -> list[str]:
+        return re.findall(r"[^\n]*\n|[^\n]+", self.text)
+
+
+@dataclass(frozen=True)
+class Site:
+    """One use of a skip decorator."""
+
+    source: Source
+    decorator: str
+    lines: range
+    top_line: int
+    """The first line of all the decorators on this definition."""
+    owner: tuple[str, ...]
+    """The classes and functions around it, and last the one that it decorates."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.source.name}:{self.lines.start}"
+
+    @property
+    def test(self) -> str:
+        return ".".join(self.owner)
+
+
+def read_sources(target: Target) -> list[Source]:
+    internal = Path(target.answers.location, "testing", "_internal")
+    return [
+        Source(
+            f"{prefix}/{path.relative_to(root).as_posix()}",
+            path.read_bytes().decode(errors="replace"),
+        )
+        for prefix, root in (("test", target.checkout.tests), (INTERNAL, internal))
+        for path in sorted(root.rglob("*.py"))
+        if path.is_file()
+    ]
+
+
+def find_sites(sources: Sequence[Source], names: Collection[str]) -> list[Site]:
+    mentions = re.compile(rf"@[\w.]*(?:{'|'.join(map(re.escape, names))})\b")
+    return [
+        site
+        for source in sources
+        if mentions.search(source.text)
+        for site in _sites_under(_parse(source), source, names, ())
+    ]
+
+
+def _parse(source: Source) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source.text)
+    except (SyntaxError, ValueError):  # written for a newer Python than ours
+        return ast.Module([], [])
+
+
+def _sites_under(
+    node: ast.AST, source: Source, names: Collection[str], owner: tuple[str, ...]
+) -> Iterator[Site]:
+    if isinstance(node, _Definition):
+        owner = (*owner, node.name)
+        for decorator in node.decorator_list:
+            callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+            if (name := ast.unparse(callee).rpartition(".")[2]) in names:
+                lines = range(decorator.lineno, (decorator.end_lineno or decorator.lineno) + 1)
+                yield Site(source, name, lines, node.decorator_list[0].lineno, owner)
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _sites_under(child, source, names, owner)
+
+
+class Users:
+    """Which test files can have tests that stand under a decorator."""
+
+    def __init__(self, sources: Sequence[Source], launched: Collection[str]) -> None:
+        self._launched = set(launched)
+        self._importers: dict[str, list[Source]] = {}
+        self._known: dict[tuple[Source, str], set[str]] = {}
+        for source in sources:
+            for word in set(re.findall(r"\w+", " ".join(_IMPORT.findall(source.text)))):
+                self._importers.setdefault(word, []).append(source)
+
+    def of(self, site: Site) -> set[str]:
+        key = (site.source, site.owner[0])
+        if key not in self._known:
+            reached: set[Source] = set()
+            self._follow(site.source, {site.owner[0]}, reached)
+            self._known[key] = {s.name.removeprefix("test/") for s in reached} & self._launched
+        return self._known[key]
+
+    def _follow(self, source: Source, names: set[str], reached: set[Source]) -> None:
+        """Go on to each file that imports this one and uses `names`, or what builds on them."""
+        reached.add(source)
+        module = Path(source.name).stem
+        importers = [other for other in self._importers.get(module, ()) if other not in reached]
+        if not importers:
+            return
+        names = _built_on(source, names)
+        uses = re.compile(rf"\b(?:{'|'.join(names)})\b|{module} import \*")
+        for other in importers:
+            if other not in reached and uses.search(other.text):
+                self._follow(other, names, reached)
+
+
+def _built_on(source: Source, names: set[str]) -> set[str]:
+    """`names`, and the file's own classes and variables whose definitions mention one of them."""
+    names = set(names)
+    for statement in re.split(r"\n(?=class |\w+ = |def )", source.text):
+        defined = re.match(r"class (\w+)|(\w+) = ", statement)
+        if defined and not names.isdisjoint(re.findall(r"\w+", statement)):
+            names.add(defined[1] or defined[2])
+    return names
+
+
+def marked(source: Source, sites: dict[int, Site]) -> str:
+    """The source with an outermost, numbered mark in place of each skip decorator."""
+    lines = source.lines
+    by_definition: dict[int, list[int]] = {}
+    for number, site in sites.items():
+        if site.source is source:
+            by_definition.setdefault(site.top_line, []).append(number)
+    for top, numbers in by_definition.items():
+        gone = {line for number in numbers for line in sites[number].lines}
+        indent = lines[top - 1].partition("@")[0]
+        module = f'__import__("{plugin.PACKAGE}.plugin.skip_marks", fromlist=["mark"])'
+        mark = f"{indent}@{module}.mark(*{numbers})\n"
+        kept = [lines[line - 1] for line in range(top, max(gone)) if line not in gone]
+        lines[top - 1 : max(gone)] = [mark, *kept, *["\n"] * (len(gone) - 1)]  # no line moves on
+    return "".join(lines)
+
+
+def patch(sites: Sequence[Site]) -> str:
+    """A diff for `git apply` that deletes these decorators."""
+    pieces = []
+    for source in dict.fromkeys(site.source for site in sites):
+        gone = {line for site in sites if site.source is source for line in site.lines}
+        before = source.lines
+        after = [line for number, line in enumerate(before, 1) if number not in gone]
+        for line in difflib.unified_diff(before, after, f"a/{source.name}", f"b/{source.name}"):
+            pieces.append(
+                line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+            )
+    return "".join(pieces)

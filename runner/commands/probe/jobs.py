@@ -1,0 +1,107 @@
+"""`probe`: running what the table lists, several times."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from runner.execution.job import Job
+from runner.execution.shards import Piece, digest
+from runner.model.records import FAILURES, Kind, Record, Selection
+from runner.model.selectors import Expect, Index, Selector, glob
+from runner.plugin.config import Scope
+from runner.pytorch.suites import Suite
+from runner.pytorch.target import Target
+from runner.support.errors import UserError
+from runner.table.model import Rule, Table
+
+DEFAULT_REPEAT = 3
+
+
+@dataclass(frozen=True)
+class Focus:
+    """What a probe is narrowed to."""
+
+    suites: Sequence[Suite]
+    suites_are_named: bool = False
+    """If not, a selector is tried in only the first suite that has its file."""
+    entries: Sequence[str] = ()
+    ids: Sequence[str] = ()
+    include: Sequence[str] = ()
+    keyword: str = ""
+    repeat: int = DEFAULT_REPEAT
+
+
+def chosen_rules(table: Table, target: Target, suite: Suite, focus: Focus) -> list[Rule]:
+    """The rules that switch something off here, under any backend."""
+    views = table.under(target.facts.updated({"suite": suite.name})).for_every_backend()
+    rules = dict.fromkeys(r for view in views for r in view.rules if r.expect is not Expect.PASS)
+    places = focus.entries
+    return [rule for rule in rules if not places or any(_is_at(rule, place) for place in places)]
+
+
+def require_entries(table: Table, entries: Sequence[str]) -> None:
+    for place in entries:
+        if not any(_is_at(rule, place) for rule in table.rules):
+            raise UserError(f"--entry {place}: no entry or test is there; give FILE:LINE, or FILE")
+
+
+def _is_at(rule: Rule, place: str) -> bool:
+    entry = rule.entry
+    places = (rule.place, f"{entry.file}:{entry.line}", entry.file)
+    return any(f"/{ours}".endswith(f"/{place.removeprefix('./')}") for ours in places)
+
+
+def probe_jobs(target: Target, table: Table, focus: Focus) -> Iterator[Job]:
+    """A job for each suite that has something to probe."""
+    taken: set[tuple[Selector, str]] = set()
+    for suite in focus.suites:
+        index = _wanted(target, table, suite, focus)
+        due = {
+            (selector, file)
+            for file in focus.include or target.checkout.files
+            for selector, is_for_this_suite in index.in_file(file)
+            if suite.phase_for(file)
+            if is_for_this_suite or (_is_home(suite, file) and (selector, file) not in taken)
+        }
+        taken |= due
+        if due:
+            scope = Scope(focus.keyword, sorted({str(selector) for selector, _ in due}))
+            yield repeating_job(target, suite, sorted({file for _, file in due}), scope, focus)
+
+
+def _wanted(
+    target: Target, table: Table, suite: Suite, focus: Focus
+) -> Index[tuple[Selector, bool]]:
+    """The selectors to probe, each with whether the user or its entry asks for this very suite."""
+    index: Index[tuple[Selector, bool]] = Index()
+    for selector in map(Selector.of, focus.ids):
+        index.add(selector, Expect.SKIP, (selector, focus.suites_are_named))
+    for rule in () if focus.ids else chosen_rules(table, target, suite, focus):
+        is_named = focus.suites_are_named or suite.name in rule.entry.condition.values("suite")
+        for selector in rule.spelt_for(target.facts):
+            index.add(selector, Expect.SKIP, (selector, is_named))
+    return index
+
+
+def _is_home(suite: Suite, file: str) -> bool:
+    return suite.name == "default" or bool(suite.files_in([file]))
+
+
+def repeating_job(
+    target: Target, suite: Suite, files: Sequence[str], scope: Scope, focus: Focus
+) -> Job:
+    whole_files = [text for text in scope.selectors or () if "::" not in text]
+
+    def again(record: Record) -> bool:
+        is_of_interest = not record.is_file or any(glob(p, record.id) for p in whole_files)
+        is_of_interest |= any(attempt.outcome in FAILURES for attempt in record.attempts)
+        return is_of_interest and record.ran and len(record.attempts) < focus.repeat
+
+    selection = Selection(
+        keyword=focus.keyword,
+        include=tuple(focus.include),
+        narrowed=bool(focus.ids or scope.decorated),
+        files=digest([files, scope]),
+        selectors=tuple(scope.selectors or ()),
+    )
+    pieces = [Piece(file) for file in files]
+    return Job(Kind.PROBE, target, suite, pieces, again=again, scope=scope, selection=selection)

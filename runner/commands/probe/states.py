@@ -1,0 +1,130 @@
+"""What a probe found: the state of each test that it ran, or looked for in vain."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from runner.commands.add import stable_error
+from runner.commands.probe.jobs import Focus, chosen_rules
+from runner.model.records import (
+    CLEAN_FAILURES,
+    NOT_RUN,
+    Attempt,
+    Outcome,
+    Record,
+    Run,
+    display_name,
+)
+from runner.model.selectors import Expect, Index, Selector, file_of, glob
+from runner.pytorch.target import Target
+from runner.store.outcomes import headline
+from runner.table.model import Rule, Table
+
+
+class State(str, Enum):
+    FIXED = "fixed"
+    FLAKY = "flaky"
+    FAILING = "still failing"
+    SKIPPED = "skipped upstream"
+    GONE = "gone"
+    UNTRIED = "not fully tried"
+    UNKNOWN = "no result"
+
+
+@dataclass(frozen=True)
+class Answer:
+    test: str
+    state: State
+    detail: str
+    rule: Rule | None
+    should_fail: bool = False
+    """A skip that fails cleanly, and so could be watched as a `fail`."""
+
+    @property
+    def place(self) -> str:
+        return self.rule.place if self.rule else "not listed"
+
+
+def state_of(attempts: Sequence[Attempt]) -> State:
+    outcomes = {attempt.outcome for attempt in attempts}
+    if not outcomes:
+        return State.UNKNOWN
+    if outcomes == {Outcome.PASSED}:
+        return State.FIXED
+    if outcomes <= NOT_RUN | {Outcome.EXPECTED_FAILURE}:
+        return State.SKIPPED
+    return State.FLAKY if Outcome.PASSED in outcomes else State.FAILING
+
+
+def steady_error(attempts: Sequence[Attempt]) -> str | None:
+    """If every attempt is the same clean failure: the `error` for it, which may be empty."""
+    if not attempts or any(attempt.outcome not in CLEAN_FAILURES for attempt in attempts):
+        return None
+    error = stable_error(attempts[-1].message)
+    return error if all(error in attempt.message for attempt in attempts) else None
+
+
+def answers(runs: Sequence[Run], table: Table, target: Target, focus: Focus) -> list[Answer]:
+    """An answer for each test that was probed, and for each rule or id that named none."""
+    found: list[Answer] = []
+    asked: Index[str] = Index()
+    for test in focus.ids:
+        asked.add(Selector.of(test), Expect.SKIP, test)
+    seen: set[Rule | str] = set()
+    trouble: dict[str, Record] = {}
+    for run in runs:
+        expectations = table.under(run.info.facts)
+        for record in run.records:
+            matches = expectations.for_variant(record.variant).index.matches(record.id)
+            seen.update(matches, asked.matches(record.id))
+            rule = next((rule for rule in matches if rule.expect is not Expect.PASS), None)
+            if record.is_file and not record.is_uneventful:
+                trouble[record.id] = record
+            if not record.is_file or rule or (record.ran and record.id in trouble):
+                found.append(_answer(record, rule))
+    expectations = table.under(target.facts.updated({"suite": focus.suites[0].name}))
+    for test in (test for test in focus.ids if test not in seen):
+        found.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
+    for rule in _looked_for_in_full(table, target, focus):
+        if rule not in seen:
+            found.append(_absent(str(rule.selector), rule, trouble))
+    return sorted(found, key=lambda answer: list(State).index(answer.state))
+
+
+def _looked_for_in_full(table: Table, target: Target, focus: Focus) -> list[Rule]:
+    """The rules of which the probe left no file and no test out."""
+    if focus.ids or focus.keyword:
+        return []
+    left_out = [
+        file
+        for file in target.checkout.files
+        if (focus.include and file not in focus.include)
+        or not any(suite.phase_for(file) for suite in focus.suites)
+    ]
+    rules = (rule for suite in focus.suites for rule in chosen_rules(table, target, suite, focus))
+    is_whole = functools.cache(lambda pattern: not any(glob(pattern, file) for file in left_out))
+    return [rule for rule in dict.fromkeys(rules) if is_whole(rule.selector.file)]
+
+
+def _answer(record: Record, rule: Rule | None) -> Answer:
+    state, attempts = state_of(record.attempts), record.attempts
+    passes = sum(attempt.outcome is Outcome.PASSED for attempt in attempts)
+    others = [attempt for attempt in attempts if attempt.outcome is not Outcome.PASSED]
+    cause = (headline(others[-1].message) or others[-1].outcome.value) if others else ""
+    if others and others[-1].outcome is Outcome.UNEXPECTED_SUCCESS:
+        cause = "passes although PyTorch expects it to fail; list it as `expect: pass`"
+    detail = f"{passes}/{len(attempts)} passed" if passes else ""
+    name = display_name(record.id, record.variant)
+    is_skip = rule is not None and rule.expect is Expect.SKIP
+    should_fail = is_skip and steady_error(attempts) is not None
+    return Answer(name, state, "; ".join(filter(None, (detail, cause))), rule, should_fail)
+
+
+def _absent(test: str, rule: Rule | None, trouble: dict[str, Record]) -> Answer:
+    """A test that was not collected is gone, unless its file had no chance to collect it."""
+    for file, record in trouble.items():
+        if glob(file_of(test), file):
+            answer = _answer(record, None)
+            return Answer(test, answer.state, f"its file: {answer.detail or 'no result'}", rule)
+    return Answer(test, State.GONE, "no such test is collected here", rule)

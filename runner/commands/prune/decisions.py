@@ -1,0 +1,147 @@
+"""`prune`: removing from the table what the evidence shows to be fixed, and no more."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.commands.probe.states import steady_error
+from runner.commands.prune.evidence import Evidence, Tally
+from runner.commands.prune.narrowing import unproven, what_remains
+from runner.model.selectors import Expect, Index, Selector
+from runner.reports import markdown
+from runner.support.text import count
+from runner.table.editor import Edits
+from runner.table.model import Rule, Terms
+
+
+@dataclass(frozen=True)
+class Decision:
+    rule: Rule
+    action: str
+    why: str
+    replacements: Sequence[tuple[Terms, Selector]] = ()
+    removes_line: bool = False
+
+    @property
+    def changes_table(self) -> bool:
+        return self.removes_line or bool(self.replacements)
+
+
+_Fates = dict[str, Terms | None]
+"""For each of a rule's tests: the terms under which it stays listed, or None if it goes."""
+
+
+def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: bool) -> Decision:
+    terms = rule.entry.terms
+    fates: _Fates = {}
+    for test, tallies in evidence.by_test().items():
+        fates[test] = what_remains(rule, tallies, min_passes)
+        if fates[test] == terms and skip_to_fail:
+            fates[test] = _as_failure(rule, tallies, min_passes)
+    why, kinds = _summary(evidence, fates, min_passes), set(fates.values())
+    if kinds == {terms}:
+        if all(tally.is_fixed(min_passes) for tally in evidence.tallies.values()):
+            why += "; no `unless` can say where it is fixed, so narrow it yourself"
+        return Decision(rule, "kept", why)
+    if not (evidence.is_complete or _names_only(rule, evidence)):
+        return _with_exceptions(rule, fates, why)
+    if len(kinds) == 1:  # all alike, so the selector stays whole
+        left = [(kind, rule.selector) for kind in kinds if kind]
+        return Decision(rule, _action(terms, kinds.pop()), why, left, removes_line=True)
+    if "platform" in unproven(rule, evidence.facts) and rule.has_placeholder:
+        return Decision(rule, "kept", f"{why}; its tests' names would not cover other devices")
+    if fates.get(rule.selector.file):
+        return Decision(rule, "kept", f"{why}; the file itself is not clean yet")
+    left = [(fate, Selector.of(test)) for test, fate in fates.items() if fate]
+    return Decision(rule, "narrowed", why, left, removes_line=True)
+
+
+def _names_only(rule: Rule, evidence: Evidence) -> bool:
+    """Whether the rule is one test's whole id, and so cannot name any that the runs lack."""
+    is_about_one = bool(rule.selector.name) or rule.expect is not Expect.SKIP
+    return is_about_one and all(
+        Selector.of(tally.test) in rule.spelt_for(tally.facts)
+        for tally in evidence.tallies.values()
+    )
+
+
+def _action(before: Terms, after: Terms | None) -> str:
+    if after is None:
+        return "removed"
+    return "narrowed" if after.expect is before.expect else f"now {after.expect.value}"
+
+
+def _with_exceptions(rule: Rule, fates: _Fates, why: str) -> Decision:
+    """The rule may name tests that no run shows, so it stays, and exact entries override it."""
+    reason = f"Fixed, unlike other tests of {rule.selector}"
+    passing = dataclasses.replace(rule.entry.terms, reason=reason, expect=Expect.PASS, errors=())
+    fixed = [test for test, fate in fates.items() if fate is None and _can_override(rule, test)]
+    if not fixed:
+        return Decision(rule, "kept", f"{why}; probe all of it with --entry {rule.place}")
+    why += "; the runs may not show all of its tests"
+    return Decision(rule, "narrowed", why, [(passing, Selector.of(test)) for test in fixed])
+
+
+def _can_override(rule: Rule, test: str) -> bool:
+    if rule.has_placeholder:
+        return rule.selector.has_wildcard and bool(rule.selector.name)
+    index: Index[bool] = Index()
+    index.add(rule.selector, rule.expect, False)
+    index.add(Selector.of(test), Expect.PASS, True)
+    return index.winners(test) == [True]
+
+
+def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> Terms:
+    terms = rule.entry.terms
+    if unproven(rule, [tally.facts for tally in tallies]):
+        return terms
+    error = steady_error([attempt for tally in tallies for attempt in tally.failures])
+    is_steady = all(not tally.passes and len(tally.failures) >= times for tally in tallies)
+    if terms.expect is not Expect.SKIP or error is None or not is_steady:
+        return terms
+    return dataclasses.replace(terms, expect=Expect.FAIL, errors=(error,) if error else ())
+
+
+def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:
+    tallies = evidence.tallies.values()
+    passes, failures = sum(t.passes for t in tallies), sum(len(t.failures) for t in tallies)
+    text = f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')}"
+    text += f" in {count(len(evidence.runs), 'run')}"
+    places = {" ".join(filter(None, (f.platform, f.arch, f.backend))) for f in evidence.facts}
+    if any(places):
+        text += f" ({', '.join(sorted(places))})"
+    if len(fates) > 1:
+        return f"{text}, {list(fates.values()).count(None)} of {len(fates)} results fixed"
+    if failures or all(tally.is_fixed(min_passes) for tally in tallies):
+        return text
+    return f"{text}, needs {min_passes}" if passes else f"{text}, as PyTorch skips it"
+
+
+def edits_for(decisions: Sequence[Decision]) -> Edits:
+    edits = Edits()
+    added: dict[tuple[Path, Terms], list[Selector]] = {}
+    for decision in decisions:
+        if decision.removes_line:
+            edits.remove(decision.rule)
+        for terms, selector in decision.replacements:
+            added.setdefault((decision.rule.entry.path, terms), []).append(selector)
+    for (path, terms), selectors in added.items():
+        edits.add(path, terms, selectors)
+    return edits
+
+
+def as_markdown(decisions: Sequence[Decision], min_passes: int) -> Iterator[str]:
+    changed = [decision for decision in decisions if decision.changes_table]
+    yield f"### Evidence for {count(len(changed), 'change')} to the table"
+    yield ""
+    yield (
+        "A test counts as fixed after "
+        f"{count(min_passes, 'independent pass', 'independent passes')} and no failure."
+    )
+    yield ""
+    rows = (
+        (d.action, *map(markdown.code, (str(d.rule.selector), d.rule.place, d.why)))
+        for d in sorted(decisions, key=lambda decision: not decision.changes_table)
+    )
+    yield from markdown.table(("Decision", "Test", "Line", "Evidence"), rows)

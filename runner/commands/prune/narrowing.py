@@ -1,0 +1,98 @@
+"""Narrowing an entry's conditions to where one of its tests is not yet shown to be fixed."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+from runner.commands.prune.evidence import Tally
+from runner.model.facts import FACT_NAMES, RANGE_FACTS, WORD_FACTS, Facts, release
+from runner.table.conditions import Clause
+from runner.table.model import Rule, Terms
+
+_VERSIONS = ("torch", "runtime")
+
+
+def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> Terms | None:
+    """The entry's terms for one test, less where it is fixed. None if nothing is left."""
+    terms = rule.entry.terms
+    bad = [tally.facts for tally in tallies if not tally.is_fixed(min_passes)]
+    good = [tally.facts for tally in tallies if tally.facts not in bad]
+    if not good:
+        return terms
+    names = unproven(rule, good)
+    if not all(any(_apart(name, good, [other]) for name in names) for other in bad):
+        separating = next((name for name in FACT_NAMES if _apart(name, good, bad)), None)
+        if separating is None:
+            return terms
+        names.append(separating)
+    if not names:
+        return None
+    # Several facts are ruled out together, so only one combination of their values is proven.
+    proven = good if len(names) == 1 else good[:1]
+    return _without(terms, {name: _values(name, proven, bad) for name in names})
+
+
+def unproven(rule: Rule, seen: Sequence[Facts]) -> list[str]:
+    """The facts for which the entry names a value, or a combination, that no run had.
+
+    A fact that it does not name is taken not to matter, or no entry could ever be removed.
+    """
+    named: dict[str, tuple[str, ...]] = {}
+    for clause in rule.entry.condition.when:
+        named |= clause.as_dict()
+    names = [name for name in named if not all(_was_seen({name: v}, seen) for v in named[name])]
+    names += [name for name in _VERSIONS if name in named and _allows_older(rule, name, seen)]
+    if "platform" not in named and rule.has_placeholder:
+        names.append("platform")
+    several = [name for name in named if len(named[name]) > 1]
+    rows = itertools.product(*(named[name] for name in several))
+    if not names and not all(_was_seen(dict(zip(several, row, strict=True)), seen) for row in rows):
+        return several
+    return list(dict.fromkeys(names))
+
+
+def _was_seen(values: dict[str, str], seen: Sequence[Facts]) -> bool:
+    """A word must have been seen as it is, so a wildcard never was."""
+    return any(
+        all(_matches(name, value, facts) for name, value in values.items()) for facts in seen
+    )
+
+
+def _matches(name: str, value: str, facts: Facts) -> bool:
+    if name in WORD_FACTS:
+        return facts.get(name) == value
+    # Evidence is kept by minor version, so 2.8 stands for 2.8.0 too.
+    return value.startswith(f"{facts.get(name)}.") or bool(Clause.of({name: [value]}).holds(facts))
+
+
+def _allows_older(rule: Rule, name: str, seen: Sequence[Facts]) -> bool:
+    """A fix holds for later versions, and says nothing of earlier ones."""
+    oldest = min((facts.get(name) or "0" for facts in seen), key=release)
+    condition = rule.entry.condition.plus(Clause.of({name: [f"<{oldest}"]}), Clause())
+    return condition.can_hold()
+
+
+def _apart(name: str, good: Sequence[Facts], bad: Sequence[Facts]) -> bool:
+    ours = {facts.get(name) for facts in good}
+    return all(ours) and ours.isdisjoint(facts.get(name) for facts in bad)
+
+
+def _values(name: str, good: Sequence[Facts], bad: Sequence[Facts]) -> list[str]:
+    values = sorted({facts.get(name) or "" for facts in good}, key=lambda v: (release(v), v))
+    if name in _VERSIONS and all(release(f.get(name) or "") < release(values[0]) for f in bad):
+        return [f">={values[0]}"]
+    return values
+
+
+def _without(terms: Terms, fixed: dict[str, list[str]]) -> Terms:
+    """Terms that no longer hold for these facts; or the same terms, if no `unless` can say so."""
+    when, unless = terms.when.as_dict(), terms.unless.as_dict()
+    if len(fixed) == 1:
+        [(name, values)] = fixed.items()
+        listed = when.get(name, ())
+        if name not in RANGE_FACTS and set(values) < set(listed) and "*" not in "".join(listed):
+            rest = [value for value in listed if value not in values]
+            return dataclasses.replace(terms, when=Clause.of({**when, name: rest}))
+        if list(unless) == [name]:
+            return dataclasses.replace(terms, unless=Clause.of({name: [*unless[name], *values]}))
+    return terms if unless else dataclasses.replace(terms, unless=Clause.of(fixed))

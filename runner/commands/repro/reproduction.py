@@ -1,0 +1,219 @@
+"""`repro`: one result of a stored run, run again as it was.
+
+The run folder is data from elsewhere. Its file must be one that this checkout launches, and its
+flags and variables count only if they are on an allow-list.
+"""
+
+import dataclasses
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from runner.commands.lookup import find_test
+from runner.execution.job import Job
+from runner.execution.resume import describe
+from runner.execution.shards import Piece
+from runner.judge.verdict import Status, Verdict, judge
+from runner.model.facts import FACT_NAMES
+from runner.model.records import FAILURES, Kind, Record, Run, Selection, display_name
+from runner.model.selectors import file_of
+from runner.plugin.config import Scope, backend_of
+from runner.pytorch import environment
+from runner.pytorch.config import Config
+from runner.pytorch.names import NOT_FILES
+from runner.pytorch.suites import Phase, Suite
+from runner.pytorch.target import Target
+from runner.store.folder import LOGS
+from runner.store.journal import Journal
+from runner.store.outcomes import headline
+from runner.support.errors import UserError
+from runner.support.files import shown
+from runner.support.text import count, one_line
+from runner.table.model import Table
+
+# Each flag that a run folder may bring, with what it sets for the test processes.
+_FLAGS = {
+    "--inductor": {"PYTORCH_TEST_WITH_INDUCTOR": "1"},
+    "--dynamo": {"PYTORCH_TEST_WITH_DYNAMO": "1"},
+    "--no-translation-validation": {},
+    "--showlocals": {},
+    "--onnx": {},
+    "--xpu": {},
+}
+_MOST_MESSAGE_LINES = 40
+_DEVICE_VARIABLES = (environment.ONLY_FOR, "PYTORCH_TEST_WITH_ROCM")
+
+
+@dataclass(frozen=True)
+class Subject:
+    run: Run
+    record: Record
+
+    @property
+    def file(self) -> str:
+        return file_of(self.record.id)
+
+    @property
+    def name(self) -> str:
+        return display_name(self.record.id, self.record.variant)
+
+    @property
+    def recorded_flags(self) -> tuple[str, ...]:
+        file = self.run.info.files.get(self.file)
+        return file.flags if file else ()
+
+
+def find_subject(runs: Sequence[Run], part: str, variant: str | None) -> Subject:
+    """The result to reproduce. Of several for one test, the first that failed."""
+    if any(run.info.kind is Kind.JUNIT for run in runs):
+        raise UserError("plain JUnit does not say how it was run; use `torchgate run --include -k`")
+    where = shown(runs[0].folder) if len(runs) == 1 else "these runs"
+    # A file whose tests speak for it is no result of its own.
+    ids = (
+        r.id
+        for run in runs
+        for r in run.records
+        if not (run.info.has_tests(r.id) and r.is_uneventful)
+    )
+    test = find_test(part, ids, where)
+    found = [Subject(run, record) for run in runs for record in run.records if record.id == test]
+    wanted = [subject for subject in found if variant in (None, subject.record.variant)]
+    if not wanted:
+        known = ", ".join(sorted({subject.record.variant or "none" for subject in found}))
+        raise UserError(f"{test} has no variant {variant}; its variants are: {known}")
+    return max(wanted, key=lambda s: any(a.outcome in FAILURES for a in s.record.attempts))
+
+
+def predecessors(subject: Subject) -> list[str]:
+    """The tests that ran before it in the first process that started it."""
+    paths = (subject.run.folder / LOGS).glob("*/*.jsonl")
+    for path in sorted(paths, key=lambda path: path.name):
+        with path.open("rb") as stream:
+            if subject.file.encode() not in stream.readline():
+                continue
+        journal = Journal(path)
+        journal.advance()
+        started = [step.start.test for step in journal.steps]
+        started += [journal.running.test] if journal.running else []
+        if journal.variant == subject.record.variant and subject.record.id in started:
+            return started[: started.index(subject.record.id)]
+    raise UserError(
+        f"{shown(subject.run.folder / LOGS)} has no journal that starts {subject.record.id}; fetch "
+        "the run's whole folder, or drop --with-predecessors"
+    )
+
+
+def repro_job(
+    subject: Subject, target: Target, config: Config, before: Sequence[str], repeat: int
+) -> Job:
+    info, record = subject.run.info, subject.record
+    if subject.file not in target.checkout.files:
+        raise UserError(
+            f"this checkout does not launch {subject.file}; check out "
+            f"{info.commit or 'the same version'}"
+        )
+    local = config.suites.get(info.suite, Suite("repro", "", ()))
+    local_phase = local.phase_for(subject.file)
+    flags = tuple(flag for flag in subject.recorded_flags if flag in _FLAGS and flag != "--xpu")
+    if local_phase and set(subject.recorded_flags) - {"--xpu"} == set(local_phase.flags):
+        flags = local_phase.flags  # this machine's own suites.yaml vouches for them
+    recorded = environment.recordable(info.environment)
+    if info.facts.platform != target.facts.platform:
+        recorded = {
+            name: value for name, value in recorded.items() if name not in _DEVICE_VARIABLES
+        }
+    suite = dataclasses.replace(
+        local, phases=(Phase((subject.file,), flags=flags),), env={**local.env, **recorded}
+    )
+    world_size = info.world_sizes.get(record.variant, "")
+    scope = Scope(
+        selectors=None if record.is_file else [*before, record.id],
+        variant=None if record.is_file else record.variant,
+        world_size=world_size if re.fullmatch(r"[1-9][0-9]?", world_size) else None,
+    )
+
+    def again(other: Record) -> bool:
+        return other.is_file == record.is_file and len(other.attempts) < repeat
+
+    selection = Selection(include=(subject.file,), narrowed=True)
+    return Job(
+        Kind.REPRO,
+        target,
+        suite,
+        [Piece(subject.file)],
+        again=again,
+        scope=scope,
+        selection=selection,
+    )
+
+
+def differences(subject: Subject, job: Job) -> Iterator[tuple[str, str, str]]:
+    """What is otherwise on this machine: its name, the recorded value, and the value here."""
+    there, here = subject.run.info, describe(job)
+    rows = [
+        (name, there.facts.get(name), here.facts.get(name))
+        for name in FACT_NAMES
+        if name != "suite"
+    ]
+    rows += [("build", there.build, here.build), ("checkout", there.commit, here.commit)]
+    rows.append(("flags", " ".join(subject.recorded_flags), " ".join(job.flags_for(subject.file))))
+    for name in sorted(there.environment.keys() | here.environment.keys()):
+        rows.append((name, there.environment.get(name), here.environment.get(name)))
+    for name, recorded, local in rows:
+        if recorded != local:
+            yield name, recorded or "-", local or "-"
+
+
+def direct_command(subject: Subject, job: Job) -> str:
+    """The test process alone, with no run_test.py and no plugin, for a POSIX shell."""
+    target, flags = job.target, job.flags_for(subject.file)
+    variables = {**environment.recordable(target.variables), **job.suite.env}
+    if "CONDA_PREFIX" in target.variables:
+        variables["CONDA_PREFIX"] = target.variables["CONDA_PREFIX"]
+    for flag in flags:
+        variables |= _FLAGS.get(flag, {})
+    if "--no-translation-validation" not in flags:
+        variables["PYTORCH_TEST_WITH_TV"] = "1"
+    steps = [shlex.join(["cd", str(target.checkout.tests)])]
+    if backend := backend_of(subject.record.variant):
+        variables |= {"BACKEND": backend, "WORLD_SIZE": job.scope.world_size or "2"}
+        steps.append('export TEMP_DIR="$(mktemp -d)"')
+        steps.append('mkdir "$TEMP_DIR/barrier" "$TEMP_DIR/test_dir"')
+    tests = [test for test in job.scope.selectors or () if file_of(test) == subject.file]
+    arguments = [subject.file, "--use-pytest", *(["--pytest-single-test", *tests] if tests else [])]
+    if subject.file in NOT_FILES:
+        arguments = ["run_test.py", "-i", subject.file]
+    assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    return " && ".join(
+        [*steps, " ".join([*assignments, shlex.join([str(target.python), *arguments])])]
+    )
+
+
+def outcome(subject: Subject, run: Run, table: Table) -> tuple[Verdict, list[str]]:
+    """Whether it failed here, or passed against the table; and what to tell the user."""
+    records = {(record.id, record.variant): record for record in run.records}
+    record = records.get((subject.record.id, subject.record.variant))
+    if run.info.problems:
+        return Verdict.INCOMPLETE, [f"INCOMPLETE: {run.info.problems[0].partition(';')[0]}"]
+    if record is None:
+        own = records.get((subject.file, ""))
+        why = headline(own.attempts[-1].message) if own and own.attempts else ""
+        raise UserError(
+            f"{subject.name} is not collected on this machine{f' ({why})' if why else ''}; see the "
+            f"differences above, and {shown(run.folder / LOGS)}"
+        )
+    if not record.ran:
+        why = next((a.message or a.outcome.value for a in record.attempts), "no result")
+        return Verdict.INCOMPLETE, [f"INCOMPLETE: it does not run here ({one_line(why)})"]
+    failures = [attempt for attempt in record.attempts if attempt.outcome in FAILURES]
+    lines = []
+    if failures:
+        message = failures[-1].message[:20_000].splitlines()[:_MOST_MESSAGE_LINES]
+        lines = ["", *map(one_line, message), "", f"log: {shown(run.folder / failures[-1].log)}"]
+    winners = table.under(run.info.facts).winners(record.id, record.variant)
+    is_xpass = any(judge([attempt], winners) is Status.XPASS for attempt in record.attempts)
+    verdict = Verdict.FAIL if failures or is_xpass else Verdict.PASS
+    tried = len(record.attempts)
+    rate = f"{len(failures)} of {count(tried, 'attempt')} failed ({len(failures) / tried:.0%})"
+    return verdict, [*lines, f"{verdict.name}: {rate}{', which is an XPASS' * is_xpass}"]

@@ -1,0 +1,1 @@
+"""How test files are launched, and how their end is read."""

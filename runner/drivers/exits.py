@@ -1,0 +1,80 @@
+"""How a file's processes ended, as attempts: read from run_test.py's log and the supervisor."""
+
+import re
+
+from runner.drivers.launch import Launch, Timeout
+from runner.drivers.log import Exit
+from runner.model.records import Attempt, Outcome
+from runner.store.journal import Journal
+from runner.store.outcomes import signal_name, without_source
+from runner.support.text import duration
+
+
+class Endings:
+    def __init__(self, launch: Launch, file: str) -> None:
+        self._launch, self._output = launch, launch.output
+        self._section = launch.output.sections[file]
+        self._has_parent = any(journal.is_parent for journal in launch.journals_of(file))
+        self.end = self._section.end or launch.output.size
+
+    @property
+    def file_has_failed(self) -> bool:
+        section, status = self._section, self._launch.watch.status
+        # A file without pytest runs inside run_test.py, where even an exit with 0 cuts it short.
+        died_here = section.ended_with_runner and (bool(status) or not section.executed)
+        return section.failure is not None or died_here
+
+    def crash(self, journal: Journal, start: int, end: int) -> Attempt | None:
+        """The abnormal end, if any, of the process that wrote this stretch of the log."""
+        exit_ = self._exit_between(start, end)
+        how = self._how(exit_)
+        if journal.ended and journal.running:
+            how = "pytest was interrupted"
+        elif journal.ended and exit_:
+            how += " after the last test"
+        elif journal.ended:
+            return None
+        words, log = self._last_words(start, exit_.offset if exit_ else end)
+        return Attempt(Outcome.CRASH, 0, f"crash ({how})\n{words}", log)
+
+    def failure_outside_pytest(self, start: int) -> Attempt:
+        """An import error, for instance."""
+        exit_, stated = self._exit_between(start, self.end), self._section.failure
+        how = self._how(exit_)
+        words, log = self._last_words(start, exit_.offset if exit_ else self.end)
+        is_windows_crash = exit_ is not None and exit_.status > 255
+        if how.startswith("SIG") or is_windows_crash or stated is None:
+            return Attempt(Outcome.CRASH, 0, f"crash ({how})\n{words}", log)
+        if words.startswith("Traceback"):
+            return Attempt(Outcome.ERROR, 0, without_source(words + "\n").strip(), log)
+        cause = stated or f"failed outside any test ({how})"
+        return Attempt(Outcome.ERROR, 0, f"{cause}\n{words}", log)
+
+    def hang(self, timeout: Timeout) -> Attempt:
+        where = "" if timeout.test else ", outside any test"
+        stacks = self._output.text(*timeout.stacks).removeprefix("Fatal Python error: Aborted")
+        message = f"timeout (no result after {duration(timeout.seconds)}{where})\n{stacks.strip()}"
+        log = self._launch.pointer(timeout.stacks[0])
+        return Attempt(Outcome.TIMEOUT, timeout.seconds, message, log)
+
+    def _exit_between(self, start: int, end: int) -> Exit | None:
+        """Tests may print the same words, so an exit counts only where there can have been one."""
+        has_failed = self._section.failure is not None
+        for exit_ in self._section.exits:
+            is_possible = self._has_parent if exit_.of_single_test else has_failed
+            if is_possible and start <= exit_.offset < end:
+                return exit_
+        return None
+
+    def _how(self, exit_: Exit | None) -> str:
+        if exit_:
+            return signal_name(-exit_.status) if exit_.status < 0 else f"exit status {exit_.status}"
+        if named := re.search(r"SIG\w+", self._section.failure or ""):
+            return named[0]
+        if not self.file_has_failed:
+            return "exit status 0"
+        return "run_test.py ended" if self._section.failure is None else "a failing exit status"
+
+    def _last_words(self, start: int, end: int) -> tuple[str, str]:
+        words, offset = self._output.last_words(start, end)
+        return words, self._launch.pointer(offset)

@@ -1,0 +1,163 @@
+"""Shards: a balanced plan from known durations, and the same split on every machine without one."""
+
+import hashlib
+import math
+import re
+import statistics
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from runner.model.records import MAX_SHARDS, Kind, Ordinal, Run, Shard
+from runner.model.selectors import file_of
+from runner.plugin.config import part_of
+from runner.pytorch.names import NOT_FILES, file_name
+from runner.support.errors import UserError
+from runner.support.files import read_text
+
+VERSION = 1
+UNKNOWN_SECONDS = 60.0
+_SHORTEST_PART = 120
+
+# For each CI system: the variable with the index, the one with the count, and the first index.
+_CI_SHARDS = (
+    ("SLURM_ARRAY_TASK_ID", "SLURM_ARRAY_TASK_COUNT", "SLURM_ARRAY_TASK_MIN"),
+    ("CI_NODE_INDEX", "CI_NODE_TOTAL", "1"),
+    ("BUILDKITE_PARALLEL_JOB", "BUILDKITE_PARALLEL_JOB_COUNT", "0"),
+    ("SHARD_NUMBER", "NUM_TEST_SHARDS", "1"),
+)
+
+
+class Piece(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A file, or the tests of it whose ids hash to one of several parts."""
+
+    file: str
+    seconds: float = 0.0
+    part: Ordinal = 1
+    parts: Ordinal = 1
+
+
+class Plan(msgspec.Struct, frozen=True):
+    version: int
+    suites: dict[str, list[list[Piece]]]
+    """For each suite, the pieces of each shard."""
+
+    @property
+    def id(self) -> str:
+        return digest(self.suites)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:12]
+
+
+def balance(files: Sequence[str], durations: Mapping[str, float], count: int) -> list[list[Piece]]:
+    """Longest first onto the lightest shard, after cutting what is over a tenth of a shard."""
+    guess = fallback(files, durations)
+    seconds = {file: durations.get(file, guess) for file in files}
+    longest = max(sum(seconds.values()) / count / 10, _SHORTEST_PART)
+    parts = {
+        file: 1 if file in NOT_FILES else min(count, math.ceil(seconds[file] / longest) or 1)
+        for file in files
+    }
+    shards: list[list[Piece]] = [[] for _ in range(count)]
+    loads = [0.0] * count
+    for file in sorted(files, key=lambda file: (-seconds[file] / parts[file], file)):
+        lightest = sorted(range(count), key=lambda index: (loads[index], len(shards[index])))
+        for part, index in enumerate(lightest[: parts[file]], 1):
+            shards[index].append(
+                Piece(file, round(seconds[file] / parts[file], 1), part, parts[file])
+            )
+            loads[index] += seconds[file] / parts[file]
+    return shards
+
+
+def fallback(files: Sequence[str], durations: Mapping[str, float]) -> float:
+    """The time assumed for a file that has none: the median of the others."""
+    known = [durations[file] for file in files if file in durations]
+    return statistics.median(known) if known else UNKNOWN_SECONDS
+
+
+def pieces_of(files: Sequence[str], shard: Shard, planned: list[list[Piece]]) -> list[Piece]:
+    """One shard's work. A file that the plan lacks goes where the hash of its name says."""
+    present, known = set(files), {piece.file for pieces in planned for piece in pieces}
+    ours = [piece for piece in planned[shard.index - 1] if piece.file in present] if planned else []
+    others = [file for file in files if file not in known]
+    return ours + [Piece(file) for file in others if part_of(file, shard.count) == shard.index]
+
+
+def read_plan(path: Path) -> Plan:
+    remedy = "make it again with `torchgate plan`"
+    try:
+        text = read_text(path).text
+        if (version := msgspec.json.decode(text, type=dict).get("version")) != VERSION:
+            raise UserError(f"{path} has plan version {version}; upgrade torchgate, or {remedy}")
+        plan = msgspec.json.decode(text, type=Plan)
+    except msgspec.DecodeError as error:
+        raise UserError(f"{path} is not a plan ({error}); {remedy}") from None
+    for shards in plan.suites.values():
+        parts: dict[str, list[tuple[int, int]]] = {}
+        for pieces in shards:
+            for piece in pieces:
+                parts.setdefault(piece.file, []).append((piece.part, piece.parts))
+            if repeated := [f for f, n in Counter(p.file for p in pieces).items() if n > 1]:
+                raise UserError(f"{path} has {repeated[0]} twice in one shard; {remedy}")
+        for file, found in parts.items():
+            if sorted(found) != [(part, len(found)) for part in range(1, len(found) + 1)]:
+                raise UserError(f"{path} does not hold each test of {file} exactly once; {remedy}")
+    return plan
+
+
+def durations_in(runs: Iterable[Run]) -> dict[str, float]:
+    """The mean time of each file, with a part counted up to the whole."""
+    times: dict[str, list[float]] = {}
+    for run in runs:
+        seconds = {name: file.seconds * file.parts for name, file in run.info.files.items()}
+        for record in run.records if run.info.kind is Kind.JUNIT else ():
+            name = file_of(record.id)
+            seconds[name] = seconds.get(name, 0) + sum(a.seconds for a in record.attempts)
+        for name in filter(seconds.get, seconds):
+            times.setdefault(name, []).append(seconds[name])
+    return {name: statistics.fmean(values) for name, values in times.items()}
+
+
+def read_test_times(path: Path, suite: str) -> dict[str, float]:
+    """Upstream's `test-times.json`: its `default` job, under the suite's name or else `default`."""
+    try:
+        jobs = msgspec.json.decode(
+            read_text(path).text, type=dict[str, dict[str, dict[str, float]]]
+        )
+    except msgspec.DecodeError as error:
+        shape = '{"default": {"default": {"test_ops": SECONDS}}}'
+        raise UserError(
+            f"{path} is not a test-times.json ({error}); it looks like {shape}"
+        ) from None
+    configs = jobs.get("default") or next(iter(jobs.values()), {})
+    names = ("default", "dynamo_wrapped" if suite == "dynamo" else suite)
+    times = {name: time for key in names for name, time in configs.get(key, {}).items()}
+    return {file_name(name): max(time, 0) for name, time in times.items()}
+
+
+def parse_shard(text: str, variables: Mapping[str, str]) -> Shard:
+    """`I/N`, or `auto` for the index that the CI system gives."""
+    if text == "auto":
+        return _shard_from_ci(variables)
+    match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]) <= MAX_SHARDS:
+        raise ValueError(f"'{text}' is not a shard; write I/N, counted from 1 (as in 2/3), or auto")
+    return Shard(int(match[1]), int(match[2]))
+
+
+def _shard_from_ci(variables: Mapping[str, str]) -> Shard:
+    for index, count, first in _CI_SHARDS:
+        if variables.get(index) and variables.get(count):
+            try:
+                start = int(first if first.isdigit() else variables.get(first, "1"))
+                return parse_shard(f"{int(variables[index]) - start + 1}/{variables[count]}", {})
+            except ValueError:
+                found = f"{index}={variables[index]} and {count}={variables[count]}"
+                raise ValueError(f"{found} are no shard; number the jobs without gaps") from None
+    names = ", ".join(index for index, _, _ in _CI_SHARDS)
+    raise ValueError(f"auto found none of {names} with its count; give I/N")

@@ -1,0 +1,1 @@
+"""From raw attempts and the table to statuses, findings and a verdict."""

@@ -1,0 +1,154 @@
+"""Whether a set of runs is all of the work, done once, on one PyTorch."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from runner.execution.shards import Plan
+from runner.model.records import Kind, Record, Run, RunInfo
+from runner.model.selectors import file_of
+from runner.support.errors import UserError
+from runner.support.files import shown
+from runner.support.text import some
+
+_SAME_IN_A_FAMILY: dict[str, Callable[[RunInfo], object]] = {
+    "torch build": lambda info: info.build,
+    "checkout commit": lambda info: info.commit,
+}
+_SAME_IN_A_SUITE: dict[str, Callable[[RunInfo], object]] = {
+    "number of shards": lambda info: info.shard.count if info.shard else 1,
+    "plan": lambda info: info.selection.plan,
+    "-k expression": lambda info: info.selection.keyword,
+    "list of files and flags": lambda info: info.selection.files,
+}
+
+
+def refuse_strangers(runs: Sequence[Run]) -> None:
+    """Probes and the sample have no place in a gate's verdict."""
+    for run in runs:
+        if run.info.kind not in (Kind.GATE, Kind.JUNIT):
+            raise UserError(
+                f"{shown(run.folder)} is from `torchgate {run.info.kind.value}`, which runs only "
+                "some tests; name the folders of ordinary runs instead"
+            )
+    samples = [run for run in runs if run.info.sample]
+    if samples and any(run.records and not run.info.sample for run in runs):
+        raise UserError(
+            f"{shown(samples[0].folder)} ran on the sample and others did not; report them "
+            "separately"
+        )
+
+
+def check_runs(runs: Sequence[Run]) -> Iterator[str]:
+    """What makes any one of the runs incomplete. A lone shard may well have run nothing."""
+    for run in runs:
+        prefix = (
+            f"{shown(run.folder)}: " if len(runs) > 1 and run.info.kind is not Kind.JUNIT else ""
+        )
+        yield from (prefix + problem for problem in run.info.problems)
+    for group in by_suite(runs):
+        tests = (_is_a_test_that_ran(r, run.info) for run in group for r in run.records)
+        if is_whole(group) and not any(run.info.problems for run in group) and not any(tests):
+            yield (
+                f"no test passed or failed in {_name(group)}; check -k, --include, the table and "
+                "the devices"
+            )
+
+
+def check_merge(runs: Sequence[Run], plan: Plan | None) -> Iterator[str]:
+    """What is absent, doubled or foreign among the runs of a merged report."""
+    gates = [run for run in runs if run.info.kind is Kind.GATE]
+    for family in _grouped(gates, lambda info: info.family):
+        yield from _differences(family, _SAME_IN_A_FAMILY)
+        for suite in plan.suites if plan else ():
+            if all(run.info.suite != suite for run in family):
+                yield (
+                    f"the plan's suite '{suite}' is absent for {_machine(family)}; run or fetch it"
+                )
+    for group in by_suite(gates):
+        yield from _differences(group, _SAME_IN_A_SUITE)
+        yield from _absent_or_doubled(group)
+        yield from _unevenly_split(group)
+    for run in gates:
+        if plan and run.info.selection.plan != plan.id:
+            yield f"{shown(run.folder)} is from another plan; run it again with this --plan"
+
+
+def by_suite(runs: Sequence[Run]) -> list[list[Run]]:
+    """The runs that should together be one suite on one family of machines."""
+    return _grouped(runs, lambda info: (info.suite, info.family, info.kind is Kind.JUNIT))
+
+
+def is_whole(group: Sequence[Run]) -> bool:
+    return not _absent(group)
+
+
+def _grouped(runs: Sequence[Run], key: Callable[[RunInfo], object]) -> list[list[Run]]:
+    groups: dict[object, list[Run]] = {}
+    for run in runs:
+        groups.setdefault(key(run.info), []).append(run)
+    return list(groups.values())
+
+
+def _is_a_test_that_ran(record: Record, info: RunInfo) -> bool:
+    if not record.is_file:
+        return record.ran
+    # Only a file that does not use pytest passes with no tests.
+    return record.ran and record.is_uneventful and not info.has_tests(record.id)
+
+
+def _machine(group: Sequence[Run]) -> str:
+    return " ".join(filter(None, group[0].info.family[:3]))
+
+
+def _name(group: Sequence[Run]) -> str:
+    if group[0].info.kind is Kind.JUNIT:
+        return some([shown(run.folder) for run in group])
+    return f"{group[0].info.suite} on {_machine(group)}"
+
+
+def _differences(
+    group: Sequence[Run], aspects: dict[str, Callable[[RunInfo], object]]
+) -> Iterator[str]:
+    for aspect, read in aspects.items():
+        usual = Counter(read(run.info) for run in group).most_common(1)[0][0]
+        for run in group:
+            if read(run.info) != usual:
+                yield (
+                    f"{shown(run.folder)} has another {aspect} ({read(run.info) or 'none'}) than "
+                    f"the other runs ({usual or 'none'}); run it again like them, or leave it out"
+                )
+
+
+def _index(run: Run) -> int:
+    return run.info.shard.index if run.info.shard else 1
+
+
+def _absent(group: Sequence[Run]) -> list[str]:
+    total = max(run.info.shard.count if run.info.shard else 1 for run in group)
+    present = set(map(_index, group))
+    return [f"{index}/{total}" for index in range(1, total + 1) if index not in present]
+
+
+def _absent_or_doubled(group: Sequence[Run]) -> Iterator[str]:
+    if absent := _absent(group):
+        yield f"shard {some(absent, 12)} of {_name(group)} is absent; run or fetch it"
+    for same in _grouped(group, lambda info: info.shard):
+        if len(same) > 1:
+            places = some([shown(run.folder) for run in same])
+            yield f"{same[0].info.title} on {_machine(same)} is given twice ({places}); keep one"
+
+
+def _unevenly_split(group: Sequence[Run]) -> Iterator[str]:
+    """The parts of a file add up to the whole only if every machine collected the same tests."""
+    split = {name for run in group for name, file in run.info.files.items() if file.parts > 1}
+    if not split or not is_whole(group):
+        return
+    found = Counter(file_of(r.id) for run in group for r in run.records if not r.is_file)
+    for name in sorted(split):
+        totals = {run.info.files[name].total for run in group if name in run.info.files}
+        if totals != {found[name]}:
+            yield (
+                f"the shards of {_name(group)} collected different tests in {name} "
+                f"({' and '.join(map(str, sorted(totals)))}, with {found[name]} results); use like "
+                "machines for all shards"
+            )

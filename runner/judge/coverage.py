@@ -1,0 +1,43 @@
+"""What each rule of the table matched in some runs, and which rules matched nothing."""
+
+from collections.abc import Sequence
+
+from runner.judge.completeness import by_suite, is_whole
+from runner.model.records import Kind, Run
+from runner.model.selectors import file_of
+from runner.table.model import Rule, Table
+
+
+def matched(runs: Sequence[Run], table: Table) -> dict[Rule, set[str]]:
+    """The ids that each rule names, whether or not it wins there."""
+    found: dict[Rule, set[str]] = {}
+    for run in runs:
+        expectations = table.under(run.info.facts)
+        for record in run.records:
+            for rule in expectations.for_variant(record.variant).index.matches(record.id):
+                found.setdefault(rule, set()).add(record.id)
+    return found
+
+
+def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
+    """The rules that apply to files whose tests were all collected, and that name none of them."""
+    stale: set[Rule] = set()
+    for group in filter(is_whole, by_suite(runs)):
+        info = group[0].info
+        if info.selection.keyword or any(run.info.problems for run in group):
+            continue
+        some_files_only = (
+            info.selection.include or info.selection.narrowed or info.kind is Kind.JUNIT
+        )
+        collected = {name for run in group for name, file in run.info.files.items() if file.total}
+        if info.kind is Kind.JUNIT:
+            collected = {file_of(r.id) for run in group for r in run.records if not r.is_file}
+        expectations = table.under(info.facts)
+        for view in {
+            expectations.for_variant(v) for run in group for v in ("", *run.info.world_sizes)
+        }:
+            for rule in {rule for file in collected for rule in view.index.in_file(file)}:
+                if not (some_files_only and "*" in rule.selector.file):
+                    stale.add(rule)
+    found = matched(runs, table) if stale else {}
+    return [rule for rule in table.rules if rule in stale and rule not in found]

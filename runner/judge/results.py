@@ -1,0 +1,64 @@
+"""From raw records to results: each with its status, and the line of the table that gave it."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from runner.judge.verdict import Status, judge
+from runner.model.records import FAILURES, NOT_RUN, Attempt, Record, Run, RunInfo, display_name
+from runner.table.model import Rule, Table
+
+
+class Place(Struct, frozen=True, gc=False):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Result(Struct, frozen=True, gc=False):
+    """One line of `results.jsonl`."""
+
+    id: str
+    suite: str
+    variant: str
+    status: Status
+    attempts: tuple[Attempt, ...]
+    entry: Place | None
+    run: int
+
+    @property
+    def name(self) -> str:
+        return display_name(self.id, self.variant)
+
+    @property
+    def evidence(self) -> Attempt | None:
+        """The attempt that shows why it has this status."""
+        ran = [attempt for attempt in self.attempts if attempt.outcome not in NOT_RUN]
+        if self.status in (Status.RECOVERED, Status.FLAKY):
+            ran = [attempt for attempt in ran if attempt.outcome in FAILURES] or ran
+        return (ran or self.attempts)[-1] if self.attempts else None
+
+
+def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
+    places: dict[Rule, Place] = {}
+    for number, run in enumerate(runs):
+        expectations, suite = table.under(run.info.facts), run.info.suite
+        find = expectations.index.winners
+        for record in run.records:
+            test, variant = record.id, record.variant
+            winners = expectations.winners(test, variant) if variant else find(test)
+            status, place = judge(record.attempts, winners), None
+            if winners:
+                rule = winners[0]
+                place = places.get(rule) or places.setdefault(
+                    rule, Place(rule.entry.file, rule.line)
+                )
+            if "::" in test or not _goes_without_saying(record, status, run.info):
+                yield Result(test, suite, variant, status, record.attempts, place, number)
+
+
+def _goes_without_saying(record: Record, status: Status, info: RunInfo) -> bool:
+    """A file's own result is left out where its tests speak for it."""
+    return info.has_tests(record.id) and record.is_uneventful and status is not Status.XPASS

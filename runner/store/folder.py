@@ -1,0 +1,225 @@
+"""The run folder: its format, and the rule that only torchgate's own files are ever deleted."""
+
+import contextlib
+import hashlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import msgspec
+
+from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, Shard
+from runner.support.errors import UserError
+from runner.support.files import shown, write_atomically
+
+VERSION = 1
+REPORT, RESULTS, JUNIT, SUMMARY = "report.json", "results.jsonl", "junit.xml", "summary.md"
+LOGS = "logs"
+MAX_STORED_CHARACTERS = 8000
+
+_MESSAGE = re.compile(r"logs/messages/[0-9a-f]{16}\.txt")
+_OURS = re.compile(
+    rf"\.[\w.]+\.\d+\.tmp|{_MESSAGE.pattern}|logs/\d{{3,}}(\.log|/(orders|watch)\.json"
+    r"|/\d+-\d+\.jsonl|/xml/[^/]+/[^/]+-[0-9a-f]{16}\.xml)"
+)
+
+
+class Header(msgspec.Struct, frozen=True):
+    """The part of `report.json` that is read back. The rest is judged anew each time."""
+
+    tool: str
+    version: int
+    merged: bool
+    runs: list[RunInfo]
+    results: int | None
+    """The lines in `results.jsonl`; None until a run has written it."""
+
+
+class _Stamp(msgspec.Struct):
+    tool: str = ""
+    version: int = 0
+
+
+def name_for(suite: str, shard: Shard | None) -> str:
+    return f"{suite}-{shard.index}of{shard.count}" if shard else suite
+
+
+def header_fields(runs: list[RunInfo], *, merged: bool, results: int | None) -> dict[str, Any]:
+    return msgspec.structs.asdict(Header("torchgate", VERSION, merged, runs, results))
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+
+
+def is_ours(folder: Path) -> bool:
+    """Whether torchgate wrote the `report.json` here, be it whole or not."""
+    try:
+        with (folder / REPORT).open("rb") as stream:
+            return re.search(rb'"tool": ?"torchgate"', stream.read()) is not None
+    except OSError:
+        return False
+
+
+def read_header(folder: Path) -> Header:
+    path = folder / REPORT
+    try:
+        data = path.read_bytes()
+        if (version := msgspec.json.decode(data, type=_Stamp).version) != VERSION:
+            raise UserError(f"{shown(path)} has format version {version}; upgrade torchgate")
+        return msgspec.json.decode(data, type=Header)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise UserError(f"{shown(path)} is damaged ({error}); fetch or run it again") from None
+
+
+def read_outlines(folder: Path) -> list[Run]:
+    """A folder's runs without their records, if it has any."""
+    with contextlib.suppress(UserError):
+        return [Run(info, [], folder) for info in read_header(folder).runs]
+    return []
+
+
+def read_runs(folder: Path) -> list[Run]:
+    """The run in a folder, or the runs of a merged report, with their messages uncut."""
+    header = read_header(folder)
+    records, damage = _read_records(folder, header)
+    runs = []
+    for number, info in enumerate(header.runs):
+        own = records if len(header.runs) == 1 else [r for r in records if r.run == number]
+        info = msgspec.structs.replace(info, problems=(*info.problems, *damage))
+        runs.append(Run(info, own + passing_files(info, own), folder))
+    return runs
+
+
+def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:
+    """The results of files that simply worked. They are stored as a count, and rarely shown."""
+    stored = {record.id for record in records if "::" not in record.id}
+    return [
+        Record(name, "", (Attempt(Outcome.PASSED),) * file.passes)
+        for name, file in info.files.items()
+        if file.passes and name not in stored
+    ]
+
+
+def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[str]]:
+    if header.results is None:
+        return [], []
+    path = folder / RESULTS
+    decoder = msgspec.json.Decoder(Record)
+    records: list[Record] = []
+    try:
+        with path.open("rb") as stream:
+            while lines := stream.readlines(2**22):
+                block = b"".join(lines)
+                batch = decoder.decode_lines(block)
+                records += [_uncut(r, folder) for r in batch] if b'"uncut"' in block else batch
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        return records, [f"{shown(path)} cannot be read ({error}); fetch or run it again"]
+    if len(records) != header.results:
+        found = f"{len(records):,} of its {header.results:,} results"
+        return records, [f"{shown(path)} holds {found}; fetch or run it again"]
+    return records, []
+
+
+def _uncut(record: Record, folder: Path) -> Record:
+    attempts = []
+    for attempt in record.attempts:
+        if _MESSAGE.fullmatch(attempt.uncut):
+            with contextlib.suppress(OSError):
+                message = (folder / attempt.uncut).read_bytes().decode(errors="replace")
+                attempt = msgspec.structs.replace(attempt, message=message, uncut="")
+        attempts.append(attempt)
+    return msgspec.structs.replace(record, attempts=tuple(attempts))
+
+
+def cut(attempt: Attempt, folder: Path) -> Attempt:
+    """The attempt as it is stored: a long message goes whole into a file, and is cut here."""
+    if len(attempt.message) <= MAX_STORED_CHARACTERS or attempt.uncut:
+        return attempt
+    data = attempt.message.encode()
+    name = f"{LOGS}/messages/{hashlib.sha256(data).hexdigest()[:16]}.txt"
+    if not (folder / name).exists():
+        write_atomically(folder / name, data)
+    keep = MAX_STORED_CHARACTERS // 2 - 100
+    gap = f"\n[cut: all {len(attempt.message):,} characters are in {name}]\n"
+    message = attempt.message[:keep] + gap + attempt.message[-keep:]
+    return msgspec.structs.replace(attempt, message=message, uncut=name)
+
+
+@contextlib.contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Hold a folder for writing, unless another run or somebody else's files are in the way."""
+    if not is_ours(folder):
+        for name in (REPORT, RESULTS, JUNIT, SUMMARY, f"{LOGS}/001.log"):
+            if (folder / name).exists():
+                raise UserError(
+                    f"{shown(folder / name)} was not written by torchgate, which would replace "
+                    "it; move it, or choose another --out"
+                )
+    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise UserError(
+            f"another run is writing to {shown(folder)}; choose another --out"
+        ) from None
+    except OSError as error:
+        message = f"cannot write to {shown(folder)}: {error.strerror}; choose another --out"
+        raise UserError(message) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def mark_unfinished(
+    folder: Path, runs: list[RunInfo], why: str, *, merged: bool = False, results: int | None = None
+) -> None:
+    """Take away any verdict, so that nothing here can be read as a pass until a run ends."""
+    for name in (JUNIT, SUMMARY):
+        (folder / name).unlink(missing_ok=True)
+    runs = [msgspec.structs.replace(info, problems=(why,)) for info in runs]
+    fields = header_fields(runs, merged=merged, results=results)
+    try:
+        write_json(folder / REPORT, {"verdict": "incomplete", "problems": [why], **fields})
+    except OSError:  # the disk is full, and an old verdict must still go
+        with contextlib.suppress(OSError), (folder / REPORT).open("r+b") as stream:
+            if (position := stream.read(100).find(b'"pass"')) >= 0:
+                stream.seek(position)
+                stream.write(b"null  ")
+        raise
+
+
+def retire(folder: Path) -> None:
+    """Void an earlier run's verdict before anything can go wrong with the one that replaces it."""
+    if is_ours(folder):
+        with claim(folder):
+            void_verdict(folder)
+
+
+def void_verdict(folder: Path) -> None:
+    """As `mark_unfinished`, but the results stay readable until new ones really come."""
+    if not is_ours(folder):
+        return
+    why = f"the results in {shown(folder)} are old: a later command did not get to replace them"
+    try:
+        old = read_header(folder)
+    except UserError:
+        mark_unfinished(folder, [], why)
+    else:
+        mark_unfinished(folder, old.runs, why, merged=old.merged, results=old.results)
+
+
+def clear(folder: Path) -> None:
+    """Delete the results and logs of an earlier run, and nothing else."""
+    (folder / RESULTS).unlink(missing_ok=True)
+    for path in sorted([*folder.glob(".*.tmp"), *(folder / LOGS).rglob("*")], reverse=True):
+        name = path.relative_to(folder).as_posix()
+        if _OURS.fullmatch(name):
+            path.unlink()
+        elif re.match(r"logs/(\d{3,}|messages)(/|$)", name):
+            with contextlib.suppress(OSError):
+                path.rmdir()

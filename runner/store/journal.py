@@ -1,0 +1,132 @@
+"""Reading the journal of one test process, while it is being written or afterwards."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from runner.store.outcomes import Part
+
+
+class _Event(msgspec.Struct, frozen=True, tag_field="event"):
+    time: float
+
+
+class Open(_Event, frozen=True, tag="open"):
+    pid: int
+    file: str
+    variant: str
+    world_size: str
+    offset: int
+    """The size of the log at that moment, here and in `Finish`."""
+
+
+class Collected(_Event, frozen=True, tag="collected"):
+    tests: list[str]
+    serial: list[str]
+    sites: dict[str, list[int]]
+    total: int
+    chosen: int
+    parent: bool
+    """A `--subprocess` parent only collects. It then starts a process for each chosen test."""
+    xml: str
+    idle: bool
+    """A later piece of a file that run_test.py has cut up. The first piece runs all tests."""
+
+
+class _Error(_Event, frozen=True, tag="error"):
+    part: Part
+
+
+class Start(_Event, frozen=True, tag="start"):
+    test: str
+
+
+class Finish(_Event, frozen=True, tag="finish"):
+    raw: str
+    """The id as JUnit has it, with any memory addresses."""
+    parts: list[Part]
+    offset: int
+
+
+class _GiveUp(_Event, frozen=True, tag="give_up"):
+    pass
+
+
+class _End(_Event, frozen=True, tag="end"):
+    pass
+
+
+_AnyEvent = Open | Collected | _Error | Start | Finish | _GiveUp | _End
+_DECODER: msgspec.json.Decoder[_AnyEvent] = msgspec.json.Decoder(_AnyEvent)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A test that ran to its end."""
+
+    start: Start
+    finish: Finish
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.opened: Open | None = None
+        self.collected: Collected | None = None
+        self.errors: list[Part] = []
+        self.steps: list[Step] = []
+        self.running: Start | None = None
+        self.gave_up = False
+        self.ended = False
+        self._position = 0
+
+    def advance(self) -> bool:
+        """Read the lines added since the last call, and say whether there were any."""
+        with self.path.open("rb") as stream:
+            stream.seek(self._position)
+            whole_lines, newline, _ = stream.read().rpartition(b"\n")
+        self._position += len(whole_lines) + len(newline)
+        for line in whole_lines.splitlines():
+            try:
+                self._apply(_DECODER.decode(line))
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                self.running = None  # a line torn by a full disk or a power cut: its test reruns
+        return bool(newline)
+
+    @property
+    def variant(self) -> str:
+        return self.opened.variant if self.opened else ""
+
+    @property
+    def is_parent(self) -> bool:
+        return self.collected is not None and self.collected.parent
+
+    @property
+    def is_idle(self) -> bool:
+        return self.collected is not None and self.collected.idle
+
+    @property
+    def has_run_its_tests(self) -> bool:
+        """Whether pytest is done with the tests. What remains is for the process to exit."""
+        if self.collected is None or self.running or (self.is_parent and self.collected.chosen):
+            return False
+        return self.ended or self.gave_up
+
+    def _apply(self, event: _AnyEvent) -> None:
+        match event:
+            case Start():
+                self.running = event
+            case Finish() if self.running:
+                self.steps.append(Step(self.running, event))
+                self.running = None
+            case Open():
+                self.opened = event
+            case Collected():
+                self.collected = event
+            case _Error():
+                self.errors.append(event.part)
+            case _GiveUp():
+                self.gave_up = True
+            case _End():
+                self.ended = True

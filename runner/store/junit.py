@@ -1,0 +1,149 @@
+"""Reading one JUnit file as PyTorch's pytest writes it."""
+
+import contextlib
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+from junitparser import JUnitXml, JUnitXmlError
+
+from runner.model.records import Attempt
+from runner.pytorch.names import file_name
+from runner.store.outcomes import Part, attempt_from
+
+MAX_XML_BYTES = 2**30
+_RESULTS = ("failure", "error", "skipped")
+_RERUNS = ("rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError")
+
+
+class BrokenReport(Exception):
+    """Why a file is not a whole JUnit report."""
+
+
+@dataclass
+class JUnitReport:
+    attempts: dict[str, list[Attempt]] = field(default_factory=dict)
+    """By test id. A test that was not given its turn has none."""
+    timestamp: str = ""
+    flaw: str = ""
+    """Why it does not tell the whole story, if it does not."""
+
+
+@dataclass(slots=True)
+class _Case:
+    """All `<testcase>` elements with one id: teardown errors and reruns each add one."""
+
+    reruns: list[Part] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    seconds: float = 0.0
+    concluded: bool = False
+
+
+def read_junit(path: Path, file: str = "") -> JUnitReport:
+    """`file` is the test file that was launched, if the caller knows it."""
+    report = JUnitReport()
+    cases: dict[str, _Case] = {}
+    file = file or launched_file(path)
+    document = _parse(path)
+    report.timestamp = next((suite.timestamp for suite in document), None) or ""
+    # junitparser hides `<rerun>`, which is not standard, so the cases are read from its elements.
+    root = document._elem
+    for element in root.iter("testcase"):
+        if element.get("name"):
+            _add(cases.setdefault(_test_id(element, file), _Case()), element)
+        else:
+            report.flaw = "ends in an interrupted test"
+    if not any(
+        part.kind in ("failure", "error")
+        for case in cases.values()
+        for part in case.parts + case.reruns
+    ):
+        for suite in root.iter("testsuite"):
+            if suite.find("error") is not None or {suite.get("failures"), suite.get("errors")} - {
+                None,
+                "0",
+            }:
+                report.flaw = "counts failures that none of its test cases has"
+    for test_id, case in cases.items():
+        attempts = [attempt_from([part], 0.0) for part in case.reruns]
+        if case.concluded:
+            attempts.append(attempt_from(case.parts, case.seconds))
+        report.attempts[test_id] = [attempt for attempt in attempts if attempt]
+    return report
+
+
+def _parse(path: Path) -> JUnitXml:
+    try:
+        if path.stat().st_size > MAX_XML_BYTES:
+            raise BrokenReport(f"it is over the limit of {MAX_XML_BYTES >> 30} GiB")
+        _refuse_doctype(path)
+        return JUnitXml.fromfile(str(path), parse_func=ElementTree.parse)
+    except JUnitXmlError:
+        raise BrokenReport("it is XML, but not JUnit") from None
+    except (OSError, ValueError, LookupError, ElementTree.ParseError, expat.ExpatError) as error:
+        raise BrokenReport(f"it is empty, cut short or not XML ({error})") from None
+
+
+def _refuse_doctype(path: Path) -> None:
+    """Entities can expand without bound. Only a DOCTYPE declares them, and JUnit has none."""
+
+    def refuse(*_: object) -> None:
+        raise BrokenReport("it has a DOCTYPE, which could expand without limit")
+
+    def stop(*_: object) -> None:
+        raise StopIteration
+
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler, parser.StartElementHandler = refuse, stop
+    with path.open("rb") as stream, contextlib.suppress(StopIteration):
+        parser.ParseFile(stream)
+
+
+def _add(case: _Case, element: ElementTree.Element) -> None:
+    with contextlib.suppress(ValueError):
+        seconds = float(element.get("time", 0))
+        case.seconds += seconds if math.isfinite(seconds) else 0
+    results = [_part(child) for child in element if child.tag in _RESULTS]
+    reruns = [_part(child) for child in element if child.tag in _RERUNS]
+    case.parts += results
+    case.reruns += reruns
+    case.concluded |= bool(results) or not reruns
+
+
+def _part(element: ElementTree.Element) -> Part:
+    kind = element.tag if element.tag in _RESULTS else "failure"
+    if kind == "skipped" and element.get("type") == "pytest.xfail":
+        kind = "xfail"
+    return Part(kind, element.get("message", ""), element.text or "")
+
+
+def launched_file(path: Path) -> str:
+    """PyTorch names a report `nn.test_pooling/nn.test_pooling-<16 hex digits>.xml`."""
+    match = re.fullmatch(r"(.*test.*)-[0-9a-f]{16}", path.stem)
+    return file_name(match[1].replace(".", "/")) if match else ""
+
+
+def _test_id(element: ElementTree.Element, file: str) -> str:
+    """The node id, from `classname` as pytest writes it or as PyTorch rewrites it afterwards."""
+    name, dotted = element.get("name", "").strip(), element.get("classname", "").strip()
+    if not dotted and (element.find("error") is not None or element.find("skipped") is not None):
+        return file or file_name(name.replace(".", "/"))  # a collection error
+    stated = element.get("file", "").strip().replace("\\", "/")
+    if stated and f".{stated}" in dotted:  # torchgate's own junit.xml
+        return "::".join(dict.fromkeys(filter(None, (stated, dotted.partition("::")[2], name))))
+    if stated:
+        module = stated.removesuffix(".py").replace("/", ".")
+        if module.removeprefix("test.") not in dotted:
+            dotted = f"{module}.{dotted}"
+    words = dotted.removeprefix("test.").split(".")
+    stem = file.removesuffix(".py").rpartition("/")[2]
+    if stem in words:
+        length = len(words) - words[::-1].index(stem)
+    else:
+        modules = [n for n, word in enumerate(words, 1) if word.startswith("test_")]
+        length = modules[-1] if modules else max(1, len(words) - 1)
+    file = file or file_name("/".join(words[:length]))
+    return "::".join(part for part in (file, ".".join(words[length:]), name) if part)

@@ -1,0 +1,109 @@
+"""From what pytest reports about a test to one attempt. JUnit and the journal both come here."""
+
+import re
+import signal
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from runner.model.records import Attempt, Outcome, worst
+
+_UNEXPECTED_SUCCESS = re.compile(
+    r"(Failed: )?Unexpected success|\[XPASS\(strict\)\]|RuntimeError: Unexpected success, please"
+)
+# PyTorch reports a rank that hung or was killed as an ordinary failure, in these words.
+_RANK_HUNG = re.compile(r"(?:Process|Thread) \d+ terminated or timed out after")
+_RANK_KILLED = re.compile(
+    r"Expect(?:ed| process \d+)[\w ]{0,20} exit code[\w ,]{0,50} but got -(\d+)"
+    r"|Process \d+ ended with exit code -(\d+)"
+    r"|process \d+ terminated with signal (SIG\w+)"
+)
+_NOT_ITS_TURN = "Previous test failed"
+_FRAME_SOURCE = re.compile(
+    r'^([ |]*)(File ".*", line \d+.*\n)(?:\1  (?!File ").*\n)+', re.MULTILINE
+)
+_FIXTURE_ERROR = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
+_EXCEPTION_LINE = re.compile(r"^[\w.]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
+_WRAPPER = re.compile(
+    r"(Process|Thread) \d+ exited with|process \d+ terminated with the|^Traceback"
+)
+
+
+class Part(Struct, frozen=True, gc=False):
+    """One child of a JUnit test case: `failure`, `error`, `skipped` or `xfail`."""
+
+    kind: str
+    message: str
+    trace: str = ""
+
+
+def attempt_from(parts: Sequence[Part], seconds: float, log: str = "") -> Attempt | None:
+    """The worst of a test's parts. None if PyTorch skipped it because an earlier test failed."""
+    if not parts:
+        return Attempt(Outcome.PASSED, seconds)
+    attempts = [Attempt(_outcome(part), seconds, _message(part)) for part in parts]
+    first = worst(*attempts)
+    if first.outcome is Outcome.SKIPPED and first.message.startswith(_NOT_ITS_TURN):
+        return None
+    if first.outcome in (Outcome.SKIPPED, Outcome.EXPECTED_FAILURE):
+        return first
+    messages = [a.message for a in (first, *attempts) if a.outcome is not Outcome.SKIPPED]
+    return Attempt(first.outcome, seconds, "\n\n".join(dict.fromkeys(messages)), log)
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def headline(message: str) -> str:
+    """The line that says what went wrong. In a traceback, that is not the first."""
+    start = message[:20_000].strip()
+    first = start.partition("\n")[0]
+    if _WRAPPER.search(first) and (inner := _EXCEPTION_LINE.search(start, len(first))):
+        return inner[0].strip()
+    if "Caused by" in first[:20] and (inner := _EXCEPTION_LINE.search(start, len(first))):
+        return inner[0].strip()  # OpInfo tests wrap the error in one that names the sample
+    return first.strip()
+
+
+def without_source(trace: str) -> str:
+    """A traceback less the code that it quotes, in which an entry's `error` must not match."""
+    if "Traceback (most recent call last)" in trace or "\nE  " not in trace:
+        return _FRAME_SOURCE.sub(r"\1\2", trace)
+    return "\n".join(line[1:].strip() for line in trace.splitlines() if line.startswith("E  "))
+
+
+def _outcome(part: Part) -> Outcome:
+    if part.kind == "skipped":
+        return Outcome.SKIPPED
+    if part.kind == "xfail":
+        return Outcome.EXPECTED_FAILURE
+    message = part.message or part.trace
+    if _RANK_KILLED.search(message):
+        return Outcome.CRASH
+    if _RANK_HUNG.search(message):
+        return Outcome.TIMEOUT
+    if part.kind == "error":
+        return Outcome.ERROR
+    return Outcome.UNEXPECTED_SUCCESS if _UNEXPECTED_SUCCESS.match(message) else Outcome.FAILED
+
+
+def _message(part: Part) -> str:
+    if part.kind in ("skipped", "xfail"):
+        return part.message
+    message = part.message.strip()
+    if wrapped := _FIXTURE_ERROR.fullmatch(message):
+        message = wrapped[1]
+    if message == "collection failure":
+        message = ""
+    trace = without_source(part.trace.strip().removesuffix(message)).strip()
+    if killed := _RANK_KILLED.search(message or trace):
+        message = (
+            f"crash ({killed[3] or signal_name(int(killed[1] or killed[2]))}) in a rank\n{message}"
+        )
+    elif _RANK_HUNG.search(message or trace):
+        message = f"timeout in a rank\n{message}"
+    return f"{message}\n\n{trace}".strip()

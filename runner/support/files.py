@@ -1,0 +1,98 @@
+"""Reading text as people save it, and writing files so that none is ever half there."""
+
+import codecs
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from runner.support.errors import UserError
+
+MAX_TEXT_BYTES = 128 * 2**20
+
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file's text, with what it takes to save it again in the same encoding."""
+
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding)
+
+
+def read_text(path: Path) -> TextFile:
+    """Read UTF-8, UTF-16 or UTF-32, also when gzipped. `-` is standard input."""
+    try:
+        data = _read_bytes(path)
+    except (OSError, EOFError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise UserError(f"cannot read {path}: {reason}; check the path") from None
+    if len(data) > MAX_TEXT_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB; split it")
+    mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
+    encoding = _BYTE_ORDER_MARKS.get(mark) or _unmarked_encoding(data)
+    try:
+        return TextFile(data[len(mark) :].decode(encoding), encoding, mark)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start + len(mark)) + 1
+        raise UserError(f"{path}:{line}: not valid {encoding}; save the file as UTF-8") from None
+
+
+def _read_bytes(path: Path) -> bytes:
+    import gzip
+
+    if str(path) == "-":
+        return sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
+        return stream.read(MAX_TEXT_BYTES + 1)
+
+
+def _unmarked_encoding(data: bytes) -> str:
+    if data[1:2] == b"\0":
+        return "utf-16-le"
+    return "utf-16-be" if data[:1] == b"\0" else "utf-8"
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose content takes the place of `path` in one step, once all is on disk."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with draft.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    with replacing(path) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
+
+
+def shown(path: Path) -> str:
+    """`path` as a person would type it: relative, if it lies under the current folder."""
+    with contextlib.suppress(ValueError):
+        return path.absolute().relative_to(Path.cwd()).as_posix()
+    return path.as_posix()

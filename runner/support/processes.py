@@ -1,0 +1,172 @@
+"""Child processes that never outlive torchgate, even when it is killed.
+
+Each command runs under a keeper: this module, started as a program. The keeper ends the
+command's whole tree when the command exits or when its own standard input closes, which the
+operating system does for us however torchgate ends.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from runner.support import system
+from runner.support.stop import SIGNALS
+
+_TAG = "TORCHGATE_PROCESS_TREE"
+_START_KEEPER = (
+    f"import sys; sys.path[0] = {str(Path(__file__).parents[2])!r}; "
+    "from runner.support.processes import keep; keep()"
+)
+_SIGNAL_BASE = 128
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    cwd: Path
+    environment: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int | None
+    """None if the command ran out of time."""
+    output: str
+
+    @property
+    def last_line(self) -> str:
+        if self.status is None:
+            return "no answer in time"
+        return self.output.strip().rpartition("\n")[2].strip() or f"exit status {self.status}"
+
+
+class Child:
+    """A running command, and everything that it starts."""
+
+    def __init__(self, command: Command, output: IO[bytes]) -> None:
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-c", _START_KEEPER],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        assert self._keeper.stdin
+        self._lifeline = self._keeper.stdin
+        request = [list(command.arguments), str(command.cwd), dict(command.environment)]
+        self._lifeline.write(json.dumps(request).encode() + b"\n")
+        self._lifeline.flush()
+
+    def __enter__(self) -> "Child":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.end()
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit status (minus the signal that ended it), or None if it is still running."""
+        try:
+            status = self._keeper.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+        return _SIGNAL_BASE - status if _SIGNAL_BASE < status < 255 else status
+
+    def tree(self) -> list[psutil.Process]:
+        """The command's own process, then all that it started and that still runs."""
+        try:
+            return sorted(psutil.Process(self._keeper.pid).children(recursive=True), key=_age)
+        except psutil.Error:
+            return []
+
+    def end(self) -> None:
+        with contextlib.suppress(OSError):
+            self._lifeline.close()
+        self._keeper.wait()
+
+
+def capture(command: Command, timeout: float) -> Finished:
+    """Run a command to its end, or until `timeout`, and return what it printed."""
+    with tempfile.TemporaryFile() as output:
+        with Child(command, output) as child:
+            status = child.wait(timeout)
+        output.seek(0)
+        return Finished(status, output.read().decode(errors="replace"))
+
+
+def kill(processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+def is_running(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def keep() -> None:
+    """The keeper's main function."""
+    system.adopt_orphans()
+    for number in SIGNALS:  # sent to a whole job, they must not end us before the tests
+        signal.signal(number, lambda *_: None)
+    arguments, cwd, environment = json.loads(sys.stdin.buffer.readline())
+    tag = os.urandom(16).hex()
+    try:
+        child = subprocess.Popen(
+            arguments,
+            cwd=cwd,
+            env={**environment, _TAG: tag},
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError as error:
+        sys.exit(f"cannot start {arguments[0]}: {error.strerror}")
+
+    def end_with_torchgate() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        _end_tree(tag)
+        os._exit(1)
+
+    threading.Thread(target=end_with_torchgate, daemon=True).start()
+    status = system.wait_reaping(child)
+    _end_tree(tag)
+    os._exit(_SIGNAL_BASE - status if status < 0 else status)
+
+
+def _end_tree(tag: str) -> None:
+    """Kill until nothing is left, or give up on a process that is stuck in a driver."""
+    give_up = time.monotonic() + 10
+    while (left := _members(tag)) and time.monotonic() < give_up:
+        kill(left)
+        time.sleep(0.01)
+
+
+def _members(tag: str) -> list[psutil.Process]:
+    """Our descendants. Where orphans are not adopted, their environment still shows them."""
+    found = set(psutil.Process().children(recursive=True))
+    for process in psutil.process_iter(["environ"]):
+        if (process.info["environ"] or {}).get(_TAG) == tag:
+            found.add(process)
+    # Parents first, or they would report the deaths of their children.
+    return sorted(filter(is_running, found), key=_age)
+
+
+def _age(process: psutil.Process) -> tuple[float, int]:
+    try:
+        return process.create_time(), process.pid
+    except psutil.Error:
+        return float("inf"), process.pid

@@ -1,0 +1,60 @@
+"""The reasons to end a run early: a signal, the deadline, or an error in another worker."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Iterator
+
+from runner.support.text import duration
+
+_MOST_FOR_REPORTS = 120
+SIGNALS = [sig for sig in signal.Signals if sig.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
+
+
+class Stop:
+    def __init__(self) -> None:
+        self.signalled = False
+        self._reason = ""
+        self._started = time.monotonic()
+        self._deadline: float | None = None
+
+    def set_deadline(self, seconds: float | None) -> None:
+        """Counted from when this object was made, so that several suites share one."""
+        self._deadline = seconds
+
+    def request(self, reason: str) -> None:
+        self._reason = self._reason or reason
+
+    def withdraw(self, reason: str) -> None:
+        if self._reason == reason:
+            self._reason = ""
+
+    @property
+    def reason(self) -> str:
+        """Empty while the run may go on."""
+        if self._deadline is not None:
+            for_reports = min(max(self._deadline / 20, 1), _MOST_FOR_REPORTS)
+            if time.monotonic() - self._started > self._deadline - for_reports:
+                self.request(f"stopped at the deadline of {duration(self._deadline)}")
+        return self._reason
+
+    @contextlib.contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        def handle(number: int, _: object) -> None:
+            self.signalled = True
+            self.request(f"stopped by {signal.Signals(number).name}")
+
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        before = {
+            number: signal.signal(number, handle)
+            for number in SIGNALS
+            # nohup ignores SIGHUP on purpose.
+            if in_main_thread
+            and (number.name, signal.getsignal(number)) != ("SIGHUP", signal.SIG_IGN)
+        }
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

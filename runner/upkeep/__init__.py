@@ -1,1 +1,0 @@
-"""Keeping the table true: checking, explaining, importing, adding, probing and pruning."""
