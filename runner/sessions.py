@@ -11,17 +11,17 @@ from pathlib import Path
 
 import nox
 
-from runner.cli import Exit, dispatch
-from runner.pytorch.config import read_config
+from runner.cli import ExitStatus, dispatch
+from runner.pytorch.config import read_suites
 from runner.support.files import shown
 from runner.support.stop import Stop
 
 __all__ = ["add_sessions"]
 
 _MEANINGS = {
-    Exit.FAIL: "regression or XPASS",
-    Exit.USAGE: "bad usage, table or set-up",
-    Exit.INCOMPLETE: "incomplete",
+    ExitStatus.FAIL: "regression or XPASS",
+    ExitStatus.USAGE: "bad usage, table or set-up",
+    ExitStatus.INCOMPLETE: "incomplete",
 }
 
 
@@ -35,7 +35,7 @@ def add_sessions(
     ours = sys.argv[1 : sys.argv.index("--") if "--" in sys.argv else None]
     _refuse_forgotten_dashes(ours)
     table = Path(skiplists).absolute()
-    suites = read_config(table)[0].suites  # a session reports any errors in it when it runs
+    suites = read_suites(table)[0].suites  # a session reports any errors in it when it runs
     stop = Stop()
     alongside = [f"--alongside={name}" for name in suites if name in ours]
     # A default table that is absent is an empty one. Any other must exist.
@@ -51,10 +51,10 @@ def _add(name: str, description: str, words: list[str], table: Path | None, stop
         # In nox's own process: a signal to nox then reaches torchgate, and so do the user's paths.
         with session.chdir(session.invoked_from):
             option = ["--skiplists", shown(table)] if table and shown(table) != "skiplists" else []
-            status = Exit(dispatch([*words, *option, *session.posargs], stop))
+            status = ExitStatus(dispatch([*words, *option, *session.posargs], stop))
         if stop.signalled:
             raise KeyboardInterrupt  # or nox would start the next session
-        if status is not Exit.PASS:
+        if status is not ExitStatus.PASS:
             session.error(f"{_MEANINGS[status]} (torchgate exit status {status.value})")
 
     run.__doc__ = description
@@ -74,4 +74,4 @@ def _refuse_forgotten_dashes(arguments: Sequence[str]) -> None:
             "torchgate's options, as in: nox -s inductor -- -k foo",
             file=sys.stderr,
         )
-        raise SystemExit(Exit.USAGE)
+        raise SystemExit(ExitStatus.USAGE)

@@ -15,7 +15,7 @@ import psutil
 
 from runner.judge.report import assess
 from runner.model.facts import Facts
-from runner.model.records import Attempt, FileInfo, Kind, Outcome, Record, Run, RunInfo
+from runner.model.records import Attempt, FileInfo, Outcome, Record, Run, RunInfo, RunKind
 from runner.pytorch.environment import NOT_INHERITED
 from runner.reports.advice import Advice
 from runner.reports.publish import publish
@@ -159,7 +159,7 @@ def store_run(folder, results, facts=CPU, **fields):
         file: FileInfo(total=totals[file], passes=min(totals[file], 1), seconds=10)
         for file in dict.fromkeys(record.id.partition("::")[0] for record in records)
     }
-    defaults = {"id": str(folder), "kind": Kind.GATE, "files": files, "build": facts.torch}
+    defaults = {"id": str(folder), "kind": RunKind.GATE, "files": files, "build": facts.torch}
     info = RunInfo(suite=facts.suite, facts=facts, **{**defaults, **fields})
     publish(
         assess([Run(info, records, Path(folder))], Table()), Path(folder), Advice(), merged=False

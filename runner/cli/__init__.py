@@ -14,7 +14,7 @@ from runner.support.stop import Stop
 __all__ = ["main"]
 
 
-class Exit(IntEnum):
+class ExitStatus(IntEnum):
     PASS = 0
     FAIL = 1
     USAGE = 2
@@ -30,7 +30,7 @@ def dispatch(arguments: Sequence[str], stop: Stop) -> int:
     try:
         options = make_parser().parse_args(arguments)
     except SystemExit as early:  # argparse has printed the help, the version or an error
-        return Exit.USAGE if early.code else Exit.PASS
+        return ExitStatus.USAGE if early.code else ExitStatus.PASS
     # A command's module is imported only now, which keeps `--help` quick.
     module, _, function = options.handler.partition(":")
     handler = getattr(importlib.import_module(f"runner.cli.{module}"), function)
@@ -40,19 +40,19 @@ def dispatch(arguments: Sequence[str], stop: Stop) -> int:
         return int(handler(options, stop))
     except UserError as error:
         say(f"torchgate: error: {error}", sys.stderr)
-        return Exit.USAGE
+        return ExitStatus.USAGE
     except KeyboardInterrupt:
         stop.signalled = True
         say("INCOMPLETE: interrupted", sys.stderr)
-        return Exit.INCOMPLETE
+        return ExitStatus.INCOMPLETE
     except BrokenPipeError:
-        return Exit.INCOMPLETE
+        return ExitStatus.INCOMPLETE
     except OSError as error:
         say(
             f"INCOMPLETE: {error}; make room or fix the path, then try again (a run takes "
             "--resume)",
             sys.stderr,
         )
-        return Exit.INCOMPLETE
+        return ExitStatus.INCOMPLETE
     finally:
         gc.set_threshold(*thresholds)

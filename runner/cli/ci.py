@@ -6,21 +6,14 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from runner.cli import Exit, inputs
+from runner.cli import ExitStatus, inputs
 from runner.commands.repro import reproduction
 from runner.execution.gate import resolve_include, suite_files
 from runner.execution.pool import execute
-from runner.execution.shards import (
-    VERSION,
-    Piece,
-    Plan,
-    balance,
-    durations_in,
-    fallback,
-    read_test_times,
-)
+from runner.execution.shards import VERSION, balance, durations_in, fallback, read_test_times
 from runner.judge.report import assess
-from runner.model.records import Kind, Run, Shard
+from runner.model.plan import Plan, PlannedFile
+from runner.model.records import Run, RunKind, Shard
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.names import file_name
 from runner.pytorch.preflight import check_suite
@@ -37,7 +30,7 @@ from runner.support.stop import Stop
 from runner.support.text import count, duration, one_line
 
 
-def plan(options: Namespace, _: Stop) -> Exit:
+def plan(options: Namespace, _: Stop) -> ExitStatus:
     config = inputs.config(options)
     suites = [config.suite(name) for name in dict.fromkeys(options.suites)]
     runs = find_results(options.run)
@@ -61,7 +54,7 @@ def plan(options: Namespace, _: Stop) -> Exit:
     say(f"Run each as: torchgate run SUITE --shard I/N --plan {shown(path)}", sys.stderr)
     github.set_output("matrix", json.dumps({"include": matrix}))
     say(json.dumps({"include": matrix}))
-    return Exit.PASS
+    return ExitStatus.PASS
 
 
 def _checkout(options: Namespace) -> Checkout | None:
@@ -74,8 +67,10 @@ def _checkout(options: Namespace) -> Checkout | None:
 
 def _plan_suite(
     options: Namespace, suite: Suite, runs: list[Run], checkout: Checkout | None, include: list[str]
-) -> list[list[Piece]]:
-    earlier = [run for run in runs if run.info.suite == suite.name or run.info.kind is Kind.JUNIT]
+) -> list[list[PlannedFile]]:
+    earlier = [
+        run for run in runs if run.info.suite == suite.name or run.info.kind is RunKind.JUNIT
+    ]
     durations = read_test_times(options.times, suite.name) if options.times else {}
     durations |= durations_in(earlier)
     if checkout:
@@ -98,31 +93,31 @@ def _plan_suite(
     return balance(files, durations, options.shards or suite.shards)
 
 
-def repro(options: Namespace, stop: Stop) -> Exit:
-    subject = reproduction.find_subject(find_results([options.path]), options.test, options.variant)
-    before = reproduction.predecessors(subject) if options.with_predecessors else []
-    options.sample |= subject.run.info.sample and not options.python
+def repro(options: Namespace, stop: Stop) -> ExitStatus:
+    original = reproduction.find_result(find_results([options.path]), options.test, options.variant)
+    before = reproduction.predecessors(original) if options.with_predecessors else []
+    options.sample |= original.run.info.sample and not options.python
     target = inputs.target(options)
     job = reproduction.repro_job(
-        subject, target, inputs.config(options), before, options.repeat or 1
+        original, target, inputs.config(options), before, options.repeat or 1
     )
     # With --print, standard output is the command alone.
     stream = sys.stderr if options.print else sys.stdout
-    say(one_line(subject.name, 1000), stream)
-    rows = list(reproduction.differences(subject, job))
+    say(one_line(original.name, 1000), stream)
+    rows = list(reproduction.differences(original, job))
     say(
         columns(rows, ("differs", "recorded", "here")) or "This machine matches the recorded one.",
         stream,
     )
     if options.print:
-        say(reproduction.direct_command(subject, job))
-        return Exit.PASS
+        say(reproduction.direct_command(original, job))
+        return ExitStatus.PASS
     check_suite(target, dataclasses.replace(job.suite, platform="", devices=0), "")
     table = inputs.table(options, on_sample=target.sample)
     folder = options.out / "repro"
     with run_folder.claim(folder), stop.catching_signals():
         run = execute(job, inputs.settings(options), folder, stop).run
         publish(assess([run], table), folder, inputs.advice(options), merged=False)
-    verdict, lines = reproduction.outcome(subject, run, table)
+    verdict, lines = reproduction.outcome(original, run, table)
     say("\n".join(lines))
-    return Exit[verdict.name]
+    return ExitStatus[verdict.name]

@@ -6,13 +6,13 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from runner.cli import Exit, inputs
-from runner.execution.gate import Choices, gate_job, resolve_include
+from runner.cli import ExitStatus, inputs
+from runner.execution.gate import GateChoices, gate_job, resolve_include
 from runner.execution.job import Job
-from runner.execution.pool import execute, rehearse
+from runner.execution.pool import dry_run, execute
 from runner.execution.resume import describe
 from runner.execution.shards import durations_in, parse_shard, read_plan
-from runner.judge.completeness import check_merge, refuse_strangers
+from runner.judge.completeness import check_merge, require_gate_runs
 from runner.judge.report import Report, assess
 from runner.judge.verdict import Verdict
 from runner.model.records import Run, Shard
@@ -29,7 +29,7 @@ from runner.support.stop import Stop
 from runner.support.text import count
 
 
-def run(options: Namespace, stop: Stop) -> Exit:
+def run(options: Namespace, stop: Stop) -> ExitStatus:
     stop.set_deadline(options.deadline)
     shard = _shard(options)
     names = list(dict.fromkeys(options.suites))
@@ -42,8 +42,8 @@ def run(options: Namespace, stop: Stop) -> Exit:
     jobs = _jobs(options, names, shard, earlier)
     if options.dry_run:
         for job, folder in zip(jobs, folders, strict=True):
-            show_rehearsal(job, folder)
-        return Exit.PASS
+            show_dry_run(job, folder)
+        return ExitStatus.PASS
     reports: list[Report] = []
     with contextlib.ExitStack() as stack:
         for folder in folders:
@@ -58,10 +58,10 @@ def run(options: Namespace, stop: Stop) -> Exit:
     if len(reports) > 1:
         each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
         say(f"\n{verdict.name}: {each}{' (on the sample PyTorch)' if reports[0].is_sample else ''}")
-    return Exit[verdict.name]
+    return ExitStatus[verdict.name]
 
 
-def report(options: Namespace, _: Stop) -> Exit:
+def report(options: Namespace, _: Stop) -> ExitStatus:
     out: Path = options.out
     if run_folder.is_ours(out) and not run_folder.read_header(out).merged:
         raise UserError(f"--out {out} is a run's own folder; choose another for the merged report")
@@ -71,7 +71,7 @@ def report(options: Namespace, _: Stop) -> Exit:
             runs = inputs.with_facts(options, find_runs(options.paths, replaced=out))
         finally:
             run_folder.void_verdict(out)
-        refuse_strangers(runs)
+        require_gate_runs(runs)
         problems = list(check_merge(runs, read_plan(options.plan) if options.plan else None))
         table, advice = inputs.table(options, runs), inputs.advice(options)
         merged = assess(runs, table, strict=options.strict, baseline=earlier, problems=problems)
@@ -81,25 +81,25 @@ def report(options: Namespace, _: Stop) -> Exit:
             write_atomically(options.html, page(merged, advice))
         run_folder.mark_unfinished(out, [], "the report was not finished", merged=True)
         _deliver(merged, out, advice, merged=True)
-    return Exit[merged.verdict.name]
+    return ExitStatus[merged.verdict.name]
 
 
 def opening(job: Job) -> str:
     info = describe(job)
-    return f"{info.title}: {count(len(job.pieces), 'file')}   {terminal.machine(info)}"
+    return f"{info.title}: {count(len(job.files), 'file')}   {terminal.machine(info)}"
 
 
-def show_rehearsal(job: Job, folder: Path) -> None:
+def show_dry_run(job: Job, folder: Path) -> None:
     say(opening(job))
     say(f"facts: {job.facts}")
     for remark in job.expectations.remarks():
         say(f"note: {remark}")
-    for piece in job.pieces:
+    for piece in job.files:
         winners = job.expectations.winners(piece.file)
         part = f" (part {piece.part} of {piece.parts})" if piece.parts > 1 else ""
         skipped = f" (skipped by {winners[0].place})" if job.expectations.skips(piece.file) else ""
         say(f"  {piece.file}{part}{skipped}")
-    for call in rehearse(job, folder):
+    for call in dry_run(job, folder):
         say(f"\n-k: {call.keyword or '(none)'}\n$ {call.shown}")
     say(f"\nNothing was run. Results would go to {shown(folder)}.")
 
@@ -127,7 +127,7 @@ def _jobs(
         check_suite(target, suite, options.keyword)
         last_time = run_folder.read_outlines(options.out / run_folder.name_for(suite.name, shard))
         known = [*last_time, *(run for run in earlier if run.info.suite == suite.name)]
-        choices = Choices(
+        choices = GateChoices(
             include=include,
             full=options.full,
             keyword=options.keyword.strip(),

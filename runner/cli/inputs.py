@@ -9,9 +9,9 @@ import msgspec
 from runner.execution.job import Settings
 from runner.model.records import Run
 from runner.pytorch import environment, sample
-from runner.pytorch.config import Config, load_config
+from runner.pytorch.config import SuitesFile, load_suites
 from runner.pytorch.preflight import check_target
-from runner.pytorch.target import Request, Target, open_target
+from runner.pytorch.target import Target, TargetRequest, open_target
 from runner.reports.advice import Advice
 from runner.support.console import note, say
 from runner.support.errors import UserError
@@ -34,8 +34,8 @@ def table_folder(options: Namespace) -> Path:
     return folder
 
 
-def config(options: Namespace) -> Config:
-    return load_config(table_folder(options))
+def config(options: Namespace) -> SuitesFile:
+    return load_suites(table_folder(options))
 
 
 def table_paths(options: Namespace, *, on_sample: bool = False) -> list[Path]:
@@ -56,9 +56,11 @@ def table(options: Namespace, runs: Sequence[Run] = (), *, on_sample: bool = Fal
     return load_table(paths, {*config(options).suites, *(run.info.suite for run in runs)})
 
 
-def request(options: Namespace) -> Request:
+def request(options: Namespace) -> TargetRequest:
     python = getattr(options, "python", None)
-    return Request(options.pytorch, python, options.sample, dict(getattr(options, "fact", ())))
+    return TargetRequest(
+        options.pytorch, python, options.sample, dict(getattr(options, "fact", ()))
+    )
 
 
 def names_a_target(options: Namespace) -> bool:

@@ -165,7 +165,7 @@ _COMMANDS = (
     ("add", "table:add", "write entries for a run's regressions", f"paths --into --write {_TABLE}"),
     (
         "probe",
-        "unskip:probe",
+        "unskip:probe_",
         "run what is switched off, repeatedly",
         f"any_suites --entry --ids --decorators --repeat {_TARGET} {_TABLE} {_RUNNING}",
     ),

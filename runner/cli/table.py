@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from runner.cli import Exit, inputs
+from runner.cli import ExitStatus, inputs
 from runner.commands import add as adding
 from runner.commands import explain as explaining
 from runner.commands.check import problems as checking
@@ -18,7 +18,7 @@ from runner.importers.resolve import Resolver
 from runner.model.facts import Facts, split_assignment
 from runner.model.records import Run
 from runner.model.selectors import glob
-from runner.pytorch.config import read_config
+from runner.pytorch.config import read_suites
 from runner.pytorch.names import file_name
 from runner.pytorch.suites import BUILT_IN
 from runner.pytorch.target import Target, open_target
@@ -31,9 +31,9 @@ from runner.table.conditions import parse_value
 from runner.table.loader import is_table_file, read_table
 
 
-def check(options: Namespace, stop: Stop) -> Exit:
+def check(options: Namespace, stop: Stop) -> ExitStatus:
     runs = _runs(options)
-    config, errors = read_config(inputs.table_folder(options))
+    config, errors = read_suites(inputs.table_folder(options))
     on_sample = options.sample or any(run.info.sample for run in runs)
     paths = inputs.table_paths(options, on_sample=on_sample)
     table, problems = read_table(paths, {*config.suites, *(run.info.suite for run in runs)})
@@ -62,10 +62,10 @@ def check(options: Namespace, stop: Stop) -> Exit:
         count(len(table.entries), "entry", "entries"),
     )
     say(f"{lines} in {entries}: {count(len(errors), 'error')}, {count(len(warnings), 'warning')}")
-    return Exit.USAGE if errors else Exit.PASS
+    return ExitStatus.USAGE if errors else ExitStatus.PASS
 
 
-def explain(options: Namespace, _: Stop) -> Exit:
+def explain(options: Namespace, _: Stop) -> ExitStatus:
     runs = _runs(options)
     table = inputs.table(options, runs, on_sample=options.sample)
     if runs:
@@ -74,10 +74,10 @@ def explain(options: Namespace, _: Stop) -> Exit:
         facts = _facts(options, runs)
         cases = [(test, facts) for test in explaining.ids_like(table, options.test)]
     say("\n\n".join("\n".join(explaining.explanation(test, table, facts)) for test, facts in cases))
-    return Exit.PASS
+    return ExitStatus.PASS
 
 
-def expr(options: Namespace, _: Stop) -> Exit:
+def expr(options: Namespace, _: Stop) -> ExitStatus:
     runs = _runs(options)
     table = inputs.table(options, runs, on_sample=options.sample)
     files = [file_name(name) for name in options.include]
@@ -85,10 +85,10 @@ def expr(options: Namespace, _: Stop) -> Exit:
     for caveat in result.caveats:
         note(caveat)
     say(result.text)
-    return Exit.PASS
+    return ExitStatus.PASS
 
 
-def import_(options: Namespace, stop: Stop) -> Exit:
+def import_(options: Namespace, stop: Stop) -> ExitStatus:
     found, runs = read_source(options.source), _runs(options)
     table, when = inputs.table(options, runs), _conditions(options.when)
     into = _into(options, inputs.table_folder(options) / file_for(options.source))
@@ -97,15 +97,15 @@ def import_(options: Namespace, stop: Stop) -> Exit:
     imported = merge(found, table, Resolver(_ids(runs)), into, when, _today())
     remarks = [f"Read as {found.format}.", *imported.remarks, imported.account]
     inputs.apply(imported.edits, options, remarks)
-    return Exit.PASS
+    return ExitStatus.PASS
 
 
-def add(options: Namespace, _: Stop) -> Exit:
+def add(options: Namespace, _: Stop) -> ExitStatus:
     runs = inputs.with_facts(options, find_results(options.paths))
     into = _into(options, adding.default_file(inputs.table_folder(options), runs))
     edits, remarks = adding.additions(runs, inputs.table(options, runs), into, _today())
     inputs.apply(edits, options, remarks)
-    return Exit.PASS
+    return ExitStatus.PASS
 
 
 def _runs(options: Namespace) -> list[Run]:

@@ -5,13 +5,13 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from runner.cli import Exit, inputs
-from runner.cli.gate import opening, show_rehearsal
+from runner.cli import ExitStatus, inputs
+from runner.cli.gate import opening, show_dry_run
 from runner.commands.parity import comparison
 from runner.commands.parity.formats import render
-from runner.commands.probe import decorator_probe as undecorated
+from runner.commands.probe import decorator_probe
 from runner.commands.probe import jobs as probing
-from runner.commands.probe.jobs import Focus
+from runner.commands.probe.jobs import ProbeScope
 from runner.commands.probe.states import State, answers
 from runner.commands.prune import decisions as pruning
 from runner.commands.prune.evidence import gather
@@ -19,7 +19,7 @@ from runner.execution.gate import resolve_include
 from runner.execution.job import Job
 from runner.execution.pool import Executed, execute
 from runner.importers import pasted
-from runner.importers.items import Found
+from runner.importers.items import SourceList
 from runner.judge.report import assess
 from runner.model.records import Run
 from runner.pytorch.preflight import check_suite
@@ -35,7 +35,7 @@ from runner.support.text import count
 from runner.table.model import Table
 
 
-def probe(options: Namespace, stop: Stop) -> Exit:
+def probe_(options: Namespace, stop: Stop) -> ExitStatus:
     stop.set_deadline(options.deadline)
     if options.decorators and (options.ids or options.entry):
         raise UserError("--decorators does not use the table; narrow it with --include instead")
@@ -45,7 +45,7 @@ def probe(options: Namespace, stop: Stop) -> Exit:
     suites = [config.suite(name) for name in dict.fromkeys(names)]
     ids = _pasted_ids(options)
     target = inputs.target(options)
-    focus = Focus(
+    probe = ProbeScope(
         suites,
         suites_are_named=bool(options.any_suites),
         entries=options.entry,
@@ -54,17 +54,17 @@ def probe(options: Namespace, stop: Stop) -> Exit:
         keyword=options.keyword,
         repeat=options.repeat or probing.DEFAULT_REPEAT,
     )
-    return (_probe_decorators if options.decorators else _probe_table)(options, target, focus, stop)
+    return (_probe_decorators if options.decorators else _probe_table)(options, target, probe, stop)
 
 
-def _probe_table(options: Namespace, target: Target, focus: Focus, stop: Stop) -> Exit:
+def _probe_table(options: Namespace, target: Target, probe: ProbeScope, stop: Stop) -> ExitStatus:
     table = inputs.table(options, on_sample=target.sample)
-    probing.require_entries(table, focus.entries)
-    jobs = list(probing.probe_jobs(target, table, focus))
+    probing.require_entries(table, probe.entries)
+    jobs = list(probing.probe_jobs(target, table, probe))
     runs = [executed.run for executed in _run(options, jobs, "probe", stop)]
     if options.dry_run:
-        return Exit.PASS
-    found = answers(runs, table, target, focus)
+        return ExitStatus.PASS
+    found = answers(runs, table, target, probe)
     rows = [(a.state.value, a.test, a.place, a.detail[:120]) for a in found]
     say("\n" + columns(rows, ("state", "test", "entry", "today")))
     command = inputs.advice(options).prune([run.folder for run in runs])
@@ -75,21 +75,25 @@ def _probe_table(options: Namespace, target: Target, focus: Focus, stop: Stop) -
     return _conclude((answer.state for answer in found), runs)
 
 
-def _probe_decorators(options: Namespace, target: Target, focus: Focus, stop: Stop) -> Exit:
-    found = undecorated.survey(target, inputs.config(options), focus.include)
+def _probe_decorators(
+    options: Namespace, target: Target, probe: ProbeScope, stop: Stop
+) -> ExitStatus:
+    found = decorator_probe.survey(target, inputs.config(options), probe.include)
     if options.dry_run:
         sites = [(site.place, site.decorator, site.test) for site in found.sites.values()]
         say(columns(sites, ("place", "decorator", "test")))
         say(f"\n{count(len(sites), 'decorator')}; nothing was run.")
-        return Exit.PASS
-    with undecorated.undecorated_jobs(target, found, focus) as jobs:
+        return ExitStatus.PASS
+    with decorator_probe.undecorated_jobs(target, found, probe) as jobs:
         executed = _run(options, jobs, "decorators", stop)
-    findings = undecorated.findings(found, executed, focus)
+    findings = decorator_probe.findings(found, executed, probe)
     rows = [(f.state.value, f.site.place, f.site.test, f.detail[:120]) for f in findings]
     say("\n" + columns(rows, ("state", "decorator", "test", "today")))
     fixed = [finding.site for finding in findings if finding.state is State.FIXED]
-    for path, number in undecorated.write_patches(fixed, target.checkout, options.out).items():
-        where = "the checkout" if path.name == undecorated.PATCH else "the installed torch's source"
+    for path, number in decorator_probe.write_patches(fixed, target.checkout, options.out).items():
+        where = (
+            "the checkout" if path.name == decorator_probe.PATCH else "the installed torch's source"
+        )
         command = shlex.join(["git", "apply", str(path.absolute())])
         say(f"\nto delete {count(number, 'decorator')}, in {where}: {command}")
     return _conclude((finding.state for finding in findings), [done.run for done in executed])
@@ -98,7 +102,7 @@ def _probe_decorators(options: Namespace, target: Target, focus: Focus, stop: St
 def _pasted_ids(options: Namespace) -> list[str]:
     if options.ids is None:
         return []
-    found = Found()
+    found = SourceList()
     pasted.read(shown(options.ids), read_text(options.ids).text, found)
     for remark in found.remarks:
         note(remark)
@@ -116,7 +120,7 @@ def _run(options: Namespace, jobs: Sequence[Job], prefix: str, stop: Stop) -> li
     for job in jobs:
         folder = options.out / f"{prefix}-{job.suite.name}"
         if options.dry_run:
-            show_rehearsal(job, folder)
+            show_dry_run(job, folder)
             continue
         say(opening(job))
         with run_folder.claim(folder), stop.catching_signals():
@@ -127,7 +131,7 @@ def _run(options: Namespace, jobs: Sequence[Job], prefix: str, stop: Stop) -> li
     return executed
 
 
-def _conclude(states: Iterable[State], runs: Sequence[Run]) -> Exit:
+def _conclude(states: Iterable[State], runs: Sequence[Run]) -> ExitStatus:
     counts = Counter(states)
     problems = [problem for run in runs for problem in run.info.problems]
     for problem in problems:
@@ -138,10 +142,10 @@ def _conclude(states: Iterable[State], runs: Sequence[Run]) -> Exit:
         f"\n{'INCOMPLETE' if is_incomplete else 'PROBED'}: "
         f"{tally or 'nothing is switched off here'}"
     )
-    return Exit.INCOMPLETE if is_incomplete else Exit.PASS
+    return ExitStatus.INCOMPLETE if is_incomplete else ExitStatus.PASS
 
 
-def prune(options: Namespace, _: Stop) -> Exit:
+def prune(options: Namespace, _: Stop) -> ExitStatus:
     runs = inputs.with_facts(options, find_results(options.paths))
     table = inputs.table(options, runs)
     evidence = gather(runs, table)
@@ -155,10 +159,10 @@ def prune(options: Namespace, _: Stop) -> Exit:
     if options.evidence:
         write_atomically(options.evidence, markdown + "\n")
     inputs.apply(pruning.edits_for(decisions), options, [markdown, ""])
-    return Exit.PASS
+    return ExitStatus.PASS
 
 
-def parity(options: Namespace, _: Stop) -> Exit:
+def parity(options: Namespace, _: Stop) -> ExitStatus:
     here, reference = (
         inputs.with_facts(options, find_results(options.paths)),
         find_results(options.reference),
@@ -169,4 +173,4 @@ def parity(options: Namespace, _: Stop) -> Exit:
     for problem in (problem for run in (*here, *reference) for problem in run.info.problems):
         note(problem)
     say(render(result, options.format))
-    return Exit.PASS
+    return ExitStatus.PASS

@@ -19,7 +19,7 @@ from runner.support.text import count, one_line, some, without_folders
 from runner.table.conditions import Clause, Condition
 from runner.table.editor import Edits
 from runner.table.loader import TableFile, parse_selector
-from runner.table.model import Table, Terms
+from runner.table.model import EntryFields, Table
 
 # Paths, addresses, numbers, random names, and characters that JUnit spells differently.
 _VOLATILE = re.compile(
@@ -89,7 +89,7 @@ def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tupl
         groups.setdefault(key, (need, []))[1].append(selector)
     for (_, _, when), (need, selectors) in groups.items():
         errors = (need.error,) if need.error else ()
-        edits.add(into, Terms(need.reason, need.expect, errors, when, added=today), selectors)
+        edits.add(into, EntryFields(need.reason, need.expect, errors, when, added=today), selectors)
     return edits, list(dict.fromkeys(remarks))
 
 

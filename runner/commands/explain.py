@@ -93,7 +93,7 @@ def _why_it_wins(winner: Rule, loser: Rule, test: str, facts: Facts) -> str:
         )
     _, cls, name = split_id(test)
     ours, theirs = (
-        max(s.depth(cls, name) or 0 for s in r.spelt_for(facts)) for r in (winner, loser)
+        max(s.depth(cls, name) or 0 for s in r.selectors_for(facts)) for r in (winner, loser)
     )
     if ours > theirs:
         return "which names the test" if ours == 2 else "which names its class"
@@ -103,8 +103,8 @@ def _why_it_wins(winner: Rule, loser: Rule, test: str, facts: Facts) -> str:
 
 
 def _described(rule: Rule) -> Iterator[str]:
-    terms = rule.entry.terms
-    yield f"  {terms.expect.value} {rule.selector}, {rule.entry.condition}"
-    details = {"reason": terms.reason, "error": " or ".join(terms.errors), "issue": terms.issue}
-    details |= {"owner": terms.owner, "added": terms.added}
+    fields = rule.entry.fields
+    yield f"  {fields.expect.value} {rule.selector}, {rule.entry.condition}"
+    details = {"reason": fields.reason, "error": " or ".join(fields.errors), "issue": fields.issue}
+    details |= {"owner": fields.owner, "added": fields.added}
     yield from (f"  {key}: {value}" for key, value in details.items() if value)

@@ -39,7 +39,7 @@ def plain_expression(
     terms = [
         _term(rule, selector, hidden, spared, result.caveats)
         for rule in skips
-        for selector in rule.spelt_for(expectations.facts)
+        for selector in rule.selectors_for(expectations.facts)
     ]
     result.text = all_of([f"not {term}" for term in dict.fromkeys(terms) if term])
     result.caveats += _general_caveats(expectations, rules, result.text, has_tests=bool(names))

@@ -3,14 +3,14 @@
 import re
 
 from runner.drivers.launch import Launch, Timeout
-from runner.drivers.log import Exit
+from runner.drivers.log import ProcessExit
 from runner.model.records import Attempt, Outcome
 from runner.store.journal import Journal
 from runner.store.outcomes import signal_name, without_source
 from runner.support.text import duration
 
 
-class Endings:
+class ExitReader:
     def __init__(self, launch: Launch, file: str) -> None:
         self._launch, self._output = launch, launch.output
         self._section = launch.output.sections[file]
@@ -57,7 +57,7 @@ class Endings:
         log = self._launch.pointer(timeout.stacks[0])
         return Attempt(Outcome.TIMEOUT, timeout.seconds, message, log)
 
-    def _exit_between(self, start: int, end: int) -> Exit | None:
+    def _exit_between(self, start: int, end: int) -> ProcessExit | None:
         """Tests may print the same words, so an exit counts only where there can have been one."""
         has_failed = self._section.failure is not None
         for exit_ in self._section.exits:
@@ -66,7 +66,7 @@ class Endings:
                 return exit_
         return None
 
-    def _how(self, exit_: Exit | None) -> str:
+    def _how(self, exit_: ProcessExit | None) -> str:
         if exit_:
             return signal_name(-exit_.status) if exit_.status < 0 else f"exit status {exit_.status}"
         if named := re.search(r"SIG\w+", self._section.failure or ""):

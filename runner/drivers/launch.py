@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from runner.drivers.log import Output
+from runner.drivers.log import Log
 from runner.store.folder import LOGS
 from runner.store.journal import Journal
 from runner.support.errors import UserError
@@ -31,7 +31,7 @@ class Timeout:
 
 
 @dataclass
-class Watch:
+class Supervision:
     files: list[str]
     worker: int
     times: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -50,10 +50,10 @@ class Watch:
 
 
 class Launch:
-    def __init__(self, run_folder: Path, number: int, watch: Watch) -> None:
+    def __init__(self, run_folder: Path, number: int, watch: Supervision) -> None:
         self.folder = run_folder / LOGS / f"{number:03}"
         self.watch = watch
-        self.output = Output(self.folder.with_suffix(".log"))
+        self.output = Log(self.folder.with_suffix(".log"))
         self.journals: list[Journal] = []
         self._names: set[str] = set()
 
@@ -63,7 +63,7 @@ class Launch:
         launches = []
         for path in (run_folder / LOGS).glob("[0-9]*/watch.json"):
             try:
-                watch = msgspec.json.decode(path.read_bytes(), type=Watch)
+                watch = msgspec.json.decode(path.read_bytes(), type=Supervision)
                 launches.append(cls(run_folder, int(path.parent.name), watch))
                 launches[-1].advance()
             except (OSError, ValueError, msgspec.DecodeError) as error:

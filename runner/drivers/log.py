@@ -25,7 +25,7 @@ _EVENT = re.compile(
 
 
 @dataclass(frozen=True)
-class Exit:
+class ProcessExit:
     offset: int
     status: int
     of_single_test: bool
@@ -41,14 +41,14 @@ class Section:
     executed: bool = False
     """False for the few names that run_test.py handles without pytest."""
     reached_pytest: bool = False
-    exits: list[Exit] = field(default_factory=list)
+    exits: list[ProcessExit] = field(default_factory=list)
     lost_a_test: bool = False
     """A `--subprocess` parent has given up on a test, and so will fail."""
     failure: str | None = None
     ended_with_runner: bool = False
 
 
-class Output:
+class Log:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.planned: list[str] | None = None
@@ -134,7 +134,7 @@ class Output:
         section.lost_a_test |= bool(match["last_status"])
         if status := match["status"] or match["last_status"]:
             section.exits.append(
-                Exit(offset, int(status), not match["status"] or bool(match["retry"]))
+                ProcessExit(offset, int(status), not match["status"] or bool(match["retry"]))
             )
         elif match["failure"] is not None:
             name = (self.current or "").removesuffix(".py").encode()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from runner.drivers.exits import Endings
+from runner.drivers.exits import ExitReader
 from runner.drivers.launch import Launch, Timeout
 from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, worst
 from runner.store.journal import Journal
@@ -17,20 +17,20 @@ from runner.store.junit import BrokenReport, read_junit
 from runner.store.outcomes import attempt_from
 
 
-class Key(NamedTuple):
+class ResultKey(NamedTuple):
     id: str
     variant: str
 
 
 @dataclass
-class Visit:
-    tests: dict[Key, list[Attempt]] = field(default_factory=dict)
+class FileRun:
+    tests: dict[ResultKey, list[Attempt]] = field(default_factory=dict)
     """Every test that was collected, whether it ran or not."""
     own: Attempt | None = None
     """The file's own result. None if the visit tells nothing about it."""
-    culprits: set[Key] = field(default_factory=set)
+    culprits: set[ResultKey] = field(default_factory=set)
     """The tests that had run in a process that then failed outside them."""
-    leaders: set[Key] = field(default_factory=set)
+    leaders: set[ResultKey] = field(default_factory=set)
     """The tests that began a streak of failures, and so may have caused the rest of it."""
     journals: list[Journal] = field(default_factory=list)
     over: bool = False
@@ -40,7 +40,7 @@ class Visit:
     note: str = ""
 
 
-def read_visit(launch: Launch, file: str) -> Visit:
+def read_visit(launch: Launch, file: str) -> FileRun:
     return _Reader(launch, file).read()
 
 
@@ -48,18 +48,18 @@ class _Reader:
     def __init__(self, launch: Launch, file: str) -> None:
         self._launch, self._file = launch, file
         self._section = launch.output.sections[file]
-        self._endings = Endings(launch, file)
+        self._endings = ExitReader(launch, file)
         self._timeout = launch.watch.timeouts.get(file)
         self._last_seen = launch.watch.times.get(file, (0, math.inf))[1]
-        self._visit = Visit(
+        self._visit = FileRun(
             journals=[journal for journal in launch.journals_of(file) if not journal.is_idle],
             over=self._section.end is not None,
             is_vouched_for=self._is_vouched_for(self._last_seen),
         )
-        self._retried: set[Key] = set()
+        self._retried: set[ResultKey] = set()
         self._faults: list[Attempt] = []
 
-    def read(self) -> Visit:
+    def read(self) -> FileRun:
         visit, endings = self._visit, self._endings
         starts = [journal.opened.offset for journal in visit.journals if journal.opened]
         spans = itertools.pairwise([*starts, endings.end])
@@ -89,7 +89,7 @@ class _Reader:
     def _read_process(self, journal: Journal, start: int, end: int) -> bool:
         """Take in one process's tests, and say whether it crashed."""
         for test in journal.collected.tests if journal.collected else ():
-            self._visit.tests.setdefault(Key(test, journal.variant), [])
+            self._visit.tests.setdefault(ResultKey(test, journal.variant), [])
         ran = self._read_steps(journal)
         error = journal.errors and attempt_from(journal.errors, 0, self._launch.pointer(start))
         if error:
@@ -100,7 +100,7 @@ class _Reader:
         if we_ended_it or not (crash := self._endings.crash(journal, start, end)):
             return False
         if journal.running:
-            self._add_unfinished(Key(journal.running.test, journal.variant), crash)
+            self._add_unfinished(ResultKey(journal.running.test, journal.variant), crash)
         elif not error:
             self._blame(crash, ran)
         self._retried.update(self._visit.tests)
@@ -112,7 +112,7 @@ class _Reader:
         if timeout.test is not None:
             # If the test finished just as its time ran out, the next one is not to blame.
             if last and last.running and last.running.test == timeout.test:
-                self._add_unfinished(Key(timeout.test, last.variant), hang)
+                self._add_unfinished(ResultKey(timeout.test, last.variant), hang)
         elif last and last.has_run_its_tests:
             visit.note = f"{self._file} hung after its last test and was ended; see {hang.log}"
             if not visit.tests and not last.variant:
@@ -120,12 +120,12 @@ class _Reader:
         else:
             self._blame(hang, self._all_that_ran())
 
-    def _read_steps(self, journal: Journal) -> list[Key]:
+    def _read_steps(self, journal: Journal) -> list[ResultKey]:
         """JUnit gives the results where it is whole. The journal fills in, and can only worsen."""
         from_junit = self._junit(journal)
         ran, in_streak = [], False
         for step in journal.steps:
-            key = Key(step.start.test, journal.variant)
+            key = ResultKey(step.start.test, journal.variant)
             log = self._launch.pointer(step.finish.offset) if step.finish.offset else ""
             seconds = round(step.finish.time - step.start.time, 3)
             if (attempt := attempt_from(step.finish.parts, seconds, log)) is None:
@@ -151,7 +151,7 @@ class _Reader:
                 return attempts if unique else {}
         return {}
 
-    def _add(self, key: Key, attempt: Attempt, time: float) -> None:
+    def _add(self, key: ResultKey, attempt: Attempt, time: float) -> None:
         attempts = self._visit.tests.setdefault(key, [])
         if not self._is_trusted(attempt, time):
             return
@@ -161,15 +161,15 @@ class _Reader:
             attempts.append(attempt)
         self._retried.discard(key)
 
-    def _add_unfinished(self, key: Key, attempt: Attempt) -> None:
+    def _add_unfinished(self, key: ResultKey, attempt: Attempt) -> None:
         self._add(key, attempt, self._last_seen)
         self._visit.leaders.add(key)
 
-    def _blame(self, fault: Attempt, culprits: list[Key]) -> None:
+    def _blame(self, fault: Attempt, culprits: list[ResultKey]) -> None:
         self._faults.append(fault)
         self._visit.culprits.update(culprits)
 
-    def _all_that_ran(self) -> list[Key]:
+    def _all_that_ran(self) -> list[ResultKey]:
         return [key for key, tried in self._visit.tests.items() if tried]
 
     def _is_vouched_for(self, time: float) -> bool:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import msgspec
 
 from runner.execution.job import Job
-from runner.execution.shards import Piece, Plan, digest, pieces_of
+from runner.execution.shards import files_of_shard
 from runner.judge.verdict import needs_confirming
-from runner.model.records import Kind, Record, Selection, Shard
+from runner.model.plan import Plan, PlannedFile, digest
+from runner.model.records import Record, RunKind, Selection, Shard
 from runner.model.selectors import glob
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
@@ -20,7 +21,7 @@ from runner.table.model import Table
 
 
 @dataclass(frozen=True)
-class Choices:
+class GateChoices:
     """What the user asked of a gate run."""
 
     include: Sequence[str] = ()
@@ -34,14 +35,14 @@ class Choices:
     durations: Mapping[str, float] = field(default_factory=dict)
 
 
-def gate_job(target: Target, suite: Suite, table: Table, choices: Choices) -> Job:
+def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -> Job:
     short = target.sample and not choices.full
     files = suite_files(target.checkout, suite, choices.include, short=short)
-    pieces = [Piece(file) for file in files]
+    pieces = [PlannedFile(file) for file in files]
     planned = _planned_shards(suite, choices)
     shard = choices.shard or (Shard(1, 1) if planned else None)
     if shard:
-        pieces = pieces_of(files, shard, planned)
+        pieces = files_of_shard(files, shard, planned)
     expectations = table.under(target.facts.updated({"suite": suite.name}))
 
     def again(record: Record) -> bool:
@@ -50,7 +51,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: Choices) -> Jo
 
     flags = [phase.flags for phase in suite.phases]
     return Job(
-        Kind.GATE,
+        RunKind.GATE,
         target,
         suite,
         [_timed(piece, choices.durations) for piece in pieces],
@@ -120,7 +121,7 @@ def _require_every_pattern(checkout: Checkout, suite: Suite) -> None:
             )
 
 
-def _planned_shards(suite: Suite, choices: Choices) -> list[list[Piece]]:
+def _planned_shards(suite: Suite, choices: GateChoices) -> list[list[PlannedFile]]:
     if choices.plan is None:
         return []
     if suite.name not in choices.plan.suites:
@@ -132,6 +133,6 @@ def _planned_shards(suite: Suite, choices: Choices) -> list[list[Piece]]:
     return planned
 
 
-def _timed(piece: Piece, durations: Mapping[str, float]) -> Piece:
+def _timed(piece: PlannedFile, durations: Mapping[str, float]) -> PlannedFile:
     seconds = piece.seconds or durations.get(piece.file, 0.0) / piece.parts
     return msgspec.structs.replace(piece, seconds=seconds)

@@ -37,7 +37,7 @@ def health_command(job: Job, pinning: Mapping[str, str]) -> Command | None:
     )
 
 
-class Health:
+class HealthCheck:
     """Runs one check at a time, beside the tests, so that none of them waits for it."""
 
     def __init__(self, command: Command, *, beside_tests: bool = True) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from runner.execution.shards import Piece
 from runner.model.facts import Facts
-from runner.model.records import Kind, Record, Selection, Shard
+from runner.model.plan import PlannedFile
+from runner.model.records import Record, RunKind, Selection, Shard
 from runner.plugin.config import Scope
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
@@ -22,10 +22,10 @@ def never(_: Record) -> bool:
 
 @dataclass(frozen=True)
 class Job:
-    kind: Kind
+    kind: RunKind
     target: Target
     suite: Suite
-    pieces: Sequence[Piece]
+    files: Sequence[PlannedFile]
     table: Table = field(default_factory=Table)
     """Its skips are deselected."""
     again: Callable[[Record], bool] = never
@@ -62,7 +62,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Limits:
+class Timeouts:
     """Seconds without progress after which the supervisor steps in."""
 
     test: float
@@ -71,7 +71,7 @@ class Limits:
     exit: float
 
     @classmethod
-    def of(cls, suite: Suite, settings: Settings) -> "Limits":
+    def of(cls, suite: Suite, settings: Settings) -> "Timeouts":
         test = settings.timeout or suite.timeout or DEFAULT_TIMEOUT
         start = suite.import_timeout or max(test, _LEAST_FOR_IMPORT)
         return cls(test, start, min(max(test, 10), _MOST_FOR_EXIT))

@@ -13,7 +13,7 @@ from runner.drivers.launch import Launch
 from runner.execution.job import Job
 from runner.execution.queue import Batch
 from runner.execution.workers import Worker
-from runner.plugin.config import Orders
+from runner.plugin.config import PluginConfig
 from runner.plugin.skip_marks import OVERLAY
 from runner.pytorch import environment
 from runner.support.processes import Command
@@ -29,7 +29,7 @@ install(Path(__file__).parent)
 @dataclass(frozen=True)
 class Call:
     command: Command
-    orders: Orders
+    orders: PluginConfig
     keyword: str
     shown: str
     """The command line with the variables that may be recorded."""
@@ -51,7 +51,7 @@ def install_plugin(job: Job, scratch: Path) -> None:
 def prepare_call(job: Job, worker: Worker, batch: Batch, launch: Launch, scratch: Path) -> Call:
     target = job.target
     chosen = deselection(job.expectations, batch.files, job.scope.keyword)
-    orders = Orders(
+    orders = PluginConfig(
         files={task.file: task.orders for task in batch.tasks},
         scope=job.scope,
         table=chosen.table,

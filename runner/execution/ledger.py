@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from runner.drivers.launch import Launch
-from runner.drivers.reader import Key, Visit, read_visit
+from runner.drivers.reader import FileRun, ResultKey, read_visit
 from runner.execution.job import Job
-from runner.execution.shards import Piece
-from runner.model.records import FAILURES, Attempt, FileInfo, Kind, Outcome, Record, Span
-from runner.plugin.config import FileOrders
+from runner.model.plan import PlannedFile
+from runner.model.records import FAILURES, Attempt, FileInfo, Outcome, Record, RunKind, Span
+from runner.plugin.config import FileConfig
 from runner.store.outcomes import headline
 
 
@@ -18,19 +18,19 @@ class Task:
     """One file's share of a launch."""
 
     file: str
-    orders: FileOrders
+    orders: FileConfig
     seconds: float
     has_serial_tests: bool
 
 
 @dataclass
 class _File:
-    piece: Piece
-    tests: dict[Key, list[Attempt]] = field(default_factory=dict)
+    piece: PlannedFile
+    tests: dict[ResultKey, list[Attempt]] = field(default_factory=dict)
     own: list[Attempt] = field(default_factory=list)
-    culprits: set[Key] = field(default_factory=set)
-    leaders: set[Key] = field(default_factory=set)
-    serial: set[Key] = field(default_factory=set)
+    culprits: set[ResultKey] = field(default_factory=set)
+    leaders: set[ResultKey] = field(default_factory=set)
+    serial: set[ResultKey] = field(default_factory=set)
     totals: dict[str, int] = field(default_factory=dict)
     """The number of tests in all parts, for each variant that has been collected."""
     has_ended_cleanly: bool = False
@@ -54,10 +54,10 @@ class Ledger:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._expectations = job.expectations
-        self._files = {piece.file: _File(piece) for piece in job.pieces}
+        self._files = {piece.file: _File(piece) for piece in job.files}
         self.spans: list[Span] = []
         self.world_sizes: dict[str, str] = {}
-        self.sites: dict[Key, list[int]] = {}
+        self.sites: dict[ResultKey, list[int]] = {}
         self.notes: list[str] = []
 
     def absorb(self, launch: Launch, *, from_earlier: bool = False) -> None:
@@ -81,7 +81,7 @@ class Ledger:
                 self.spans.append(Span(watch.worker, name, *watch.times[name]))
                 file.seconds += watch.times[name][1] - watch.times[name][0]
 
-    def _absorb_visit(self, file: _File, visit: Visit) -> bool:
+    def _absorb_visit(self, file: _File, visit: FileRun) -> bool:
         asked_for = {*self._waiting(file), *self._suspects(file)}
         retried_file = self._wants_file_again(file)
         extent = file.extent
@@ -105,13 +105,15 @@ class Ledger:
             now > then for now, then in zip(file.extent, extent, strict=True)
         )
 
-    def _absorb_collection(self, file: _File, visit: Visit) -> None:
+    def _absorb_collection(self, file: _File, visit: FileRun) -> None:
         for journal in visit.journals:
             if (collected := journal.collected) and journal.opened:
                 variant = journal.variant
                 file.totals[variant] = max(file.totals.get(variant, 0), collected.total)
-                file.serial.update(Key(test, variant) for test in collected.serial)
-                self.sites.update({Key(test, variant): s for test, s in collected.sites.items()})
+                file.serial.update(ResultKey(test, variant) for test in collected.serial)
+                self.sites.update(
+                    {ResultKey(test, variant): s for test, s in collected.sites.items()}
+                )
                 if variant and collected.tests:
                     self.world_sizes[variant] = journal.opened.world_size
 
@@ -120,7 +122,7 @@ class Ledger:
         file = self._files[name]
         if file.is_stalled or self._expectations.skips(name):
             return None
-        if self._job.kind is Kind.LISTING:
+        if self._job.kind is RunKind.LISTING:
             return None if file.rounds else self._task(file, [], only=True)
         file_again, waiting = self._wants_file_again(file), self._waiting(file)
         is_unknown = not file.tests and (file_again or not file.own)
@@ -134,11 +136,11 @@ class Ledger:
             return self._task(file, self._reordered(file, suspects), only=True)
         return None
 
-    def _waiting(self, file: _File) -> list[Key]:
+    def _waiting(self, file: _File) -> list[ResultKey]:
         skips = self._expectations.skips
         return [key for key, tried in file.tests.items() if not tried and not skips(*key)]
 
-    def _suspects(self, file: _File) -> list[Key]:
+    def _suspects(self, file: _File) -> list[ResultKey]:
         again = self._job.again
         return [
             key for key, tried in file.tests.items() if tried and again(Record(*key, tuple(tried)))
@@ -147,23 +149,23 @@ class Ledger:
     def _wants_file_again(self, file: _File) -> bool:
         return bool(file.own) and self._job.again(Record(file.piece.file, "", tuple(file.own)))
 
-    def _reordered(self, file: _File, suspects: list[Key]) -> list[Key]:
+    def _reordered(self, file: _File, suspects: list[ResultKey]) -> list[ResultKey]:
         """Put likely victims before likely causes, so that one test cannot condemn the rest.
 
         Victims tend to share an error, and to follow another failure. Other ties change direction
         with every round.
         """
-        if self._job.kind is Kind.REPRO:
+        if self._job.kind is RunKind.REPRO:
             return suspects
         causes = {key: headline(file.tests[key][-1].message) for key in suspects}
         sharing = Counter(causes.values())
         ordered = suspects[::-1] if file.rounds % 2 else suspects
         return sorted(ordered, key=lambda key: (key in file.leaders, -sharing[causes[key]]))
 
-    def _task(self, file: _File, tests: list[Key], *, only: bool) -> Task:
+    def _task(self, file: _File, tests: list[ResultKey], *, only: bool) -> Task:
         piece = file.piece
         settled = () if only else (key for key, tried in file.tests.items() if tried)
-        orders = FileOrders(
+        orders = FileConfig(
             piece.part, piece.parts, _by_variant(settled), _by_variant(tests) if only else None
         )
         share = len(tests) / len(file.tests) if file.tests else 1
@@ -202,7 +204,7 @@ def _all_passed(attempts: Iterable[Attempt]) -> bool:
     return all(attempt.outcome is Outcome.PASSED for attempt in attempts)
 
 
-def _by_variant(keys: Iterable[Key]) -> dict[str, list[str]]:
+def _by_variant(keys: Iterable[ResultKey]) -> dict[str, list[str]]:
     grouped: dict[str, list[str]] = {}
     for key in keys:
         grouped.setdefault(key.variant, []).append(key.id)

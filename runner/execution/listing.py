@@ -6,8 +6,8 @@ from pathlib import Path
 
 from runner.execution.job import Job, Settings
 from runner.execution.pool import execute
-from runner.execution.shards import Piece
-from runner.model.records import Kind, Run, Selection
+from runner.model.plan import PlannedFile
+from runner.model.records import Run, RunKind, Selection
 from runner.pytorch.names import NOT_FILES
 from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target
@@ -20,7 +20,9 @@ def list_tests(target: Target, files: Sequence[str], settings: Settings, stop: S
     files = [file for file in files if file not in NOT_FILES]
     suite = Suite("default", "", (Phase(()),))
     selection = Selection(narrowed=len(files) < len(target.checkout.files) - len(NOT_FILES))
-    job = Job(Kind.LISTING, target, suite, [Piece(file) for file in files], selection=selection)
+    job = Job(
+        RunKind.LISTING, target, suite, [PlannedFile(file) for file in files], selection=selection
+    )
     with tempfile.TemporaryDirectory(prefix="torchgate-") as folder, stop.catching_signals():
         run = execute(job, settings, Path(folder), stop).run
     if stop.reason:

@@ -10,18 +10,18 @@ from pathlib import Path
 
 import msgspec
 
-from runner.drivers.launch import Launch, Watch
-from runner.drivers.reader import Key
-from runner.execution.health import Health, health_command
-from runner.execution.job import Job, Limits, Settings
+from runner.drivers.launch import Launch, Supervision
+from runner.drivers.reader import ResultKey
+from runner.execution.health import HealthCheck, health_command
+from runner.execution.job import Job, Settings, Timeouts
 from runner.execution.launcher import Call, install_plugin, prepare_call, write_call
 from runner.execution.ledger import Ledger
 from runner.execution.progress import Progress
 from runner.execution.queue import Batch, Queue
-from runner.execution.resume import Start, begin
+from runner.execution.resume import RunStart, begin
 from runner.execution.supervisor import Supervisor
-from runner.execution.workers import Worker, hire
-from runner.model.records import Kind, Run
+from runner.execution.workers import Worker, make_workers
+from runner.model.records import Run, RunKind
 from runner.store.outcomes import headline
 from runner.support.errors import UserError
 from runner.support.files import shown
@@ -34,7 +34,7 @@ _ERROR = "stopped by an error"
 @dataclass(frozen=True)
 class Executed:
     run: Run
-    sites: dict[Key, list[int]]
+    sites: dict[ResultKey, list[int]]
     """For `Scope.decorated`: the decorators that each test stood under."""
 
 
@@ -45,24 +45,24 @@ def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
     start = begin(job, folder, resume=settings.resume)
     with tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as scratch:
         install_plugin(job, Path(scratch))
-        return _Crew(job, settings, start, Path(scratch), stop).run()
+        return WorkerPool(job, settings, start, Path(scratch), stop).run()
 
 
-def rehearse(job: Job, folder: Path) -> Iterator[Call]:
+def dry_run(job: Job, folder: Path) -> Iterator[Call]:
     """The calls that a run would start with, were there one worker."""
-    worker = hire(job, 1)[0]
+    worker = make_workers(job, 1)[0]
     queue = Queue(job, Ledger(job), [worker], Stop())
     for number in itertools.count(1):
         if (batch := queue.take(worker)) is None:
             return
-        launch = Launch(folder.absolute(), number, Watch(batch.files, worker.number))
+        launch = Launch(folder.absolute(), number, Supervision(batch.files, worker.number))
         yield prepare_call(job, worker, batch, launch, Path(tempfile.gettempdir(), "torchgate"))
         queue.settle(worker, None)
 
 
 def _require_healthy_devices(job: Job, stop: Stop) -> None:
     if command := health_command(job, {}):
-        health = Health(command)
+        health = HealthCheck(command)
         health.check_now(stop)
         if health.failure:
             raise UserError(
@@ -71,18 +71,18 @@ def _require_healthy_devices(job: Job, stop: Stop) -> None:
             )
 
 
-class _Crew:
+class WorkerPool:
     def __init__(
-        self, job: Job, settings: Settings, start: Start, scratch: Path, stop: Stop
+        self, job: Job, settings: Settings, start: RunStart, scratch: Path, stop: Stop
     ) -> None:
         self._job, self._start, self._folder, self._scratch = job, start, start.folder, scratch
-        self._stop, self._limits = stop, Limits.of(job.suite, settings)
+        self._stop, self._limits = stop, Timeouts.of(job.suite, settings)
         self._ledger = Ledger(job)
         for launch in start.earlier:
             self._refuse_excluded(launch)
             self._ledger.absorb(launch, from_earlier=True)
         self._numbers = itertools.count(start.next_number)
-        self._workers = hire(job, settings.jobs)
+        self._workers = make_workers(job, settings.jobs)
         self._queue = Queue(job, self._ledger, self._workers, stop)
         self._progress = Progress(start.info.title, len(self._queue.files))
         self._problems: list[str] = []
@@ -126,11 +126,13 @@ class _Crew:
             raise
 
     def _launch(self, worker: Worker, batch: Batch) -> Launch:
-        launch = Launch(self._folder, next(self._numbers), Watch(batch.files, worker.number))
+        launch = Launch(self._folder, next(self._numbers), Supervision(batch.files, worker.number))
         call = prepare_call(self._job, worker, batch, launch, self._scratch)
         write_call(call, launch)
         check = health_command(self._job, worker.pinning)
-        health = Health(check, beside_tests=worker.number not in self._crowded) if check else None
+        health = (
+            HealthCheck(check, beside_tests=worker.number not in self._crowded) if check else None
+        )
         Supervisor(launch, self._limits, self._stop, health, self._observe).run(call.command)
         if launch.watch.check_failed:
             self._crowded.add(worker.number)
@@ -149,7 +151,7 @@ class _Crew:
 
     def _refuse_excluded(self, launch: Launch) -> None:
         planned = launch.output.planned
-        if planned is not None and self._job.kind is Kind.GATE:
+        if planned is not None and self._job.kind is RunKind.GATE:
             named = self._job.selection.include
             if dropped := [f for f in launch.watch.files if f in named and f not in planned]:
                 raise UserError(

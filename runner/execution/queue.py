@@ -37,9 +37,9 @@ class Queue:
         self._workers = len(workers)
         self._changed = threading.Condition()
         self._busy: dict[int, tuple[Worker, Batch]] = {}
-        self._timed = {piece.file for piece in job.pieces if piece.seconds}
+        self._timed = {piece.file for piece in job.files if piece.seconds}
         self._tasks: dict[str, Task] = {}
-        self._refill([piece.file for piece in job.pieces])
+        self._refill([piece.file for piece in job.files])
 
     @property
     def files(self) -> list[str]:
@@ -75,9 +75,9 @@ class Queue:
         if any(batch.alone for batch in neighbours):
             return None
         tasks = sorted(self._tasks.values(), key=self._cost, reverse=True)
-        sociable = [task for task in tasks if not (worker.shares_place and self._is_serial(task))]
-        if sociable:
-            share = self._share(sociable)
+        shareable = [task for task in tasks if not (worker.shares_place and self._is_serial(task))]
+        if shareable:
+            share = self._share(shareable)
             return self._fill(share, self._budget(share), alone=not worker.shares_place)
         if tasks and not neighbours:
             return self._fill(tasks, self._budget(self._share(tasks)), alone=True)
@@ -96,7 +96,7 @@ class Queue:
         now = time.monotonic()
         under_way = [max(0, batch.expected_end - now) for _, batch in self._busy.values()]
         loads = [0.0] * (self._workers - len(under_way)) + under_way
-        return [tasks[index] for index in first_hand([self._cost(task) for task in tasks], loads)]
+        return [tasks[index] for index in first_share([self._cost(task) for task in tasks], loads)]
 
     def _budget(self, share: list[Task]) -> float:
         """Half of a large share stays in the queue, because estimates are rough."""
@@ -117,7 +117,7 @@ class Queue:
         return Batch(chosen, flags, alone, time.monotonic() + seconds)
 
 
-def first_hand(costs: Sequence[float], loads: Sequence[float]) -> list[int]:
+def first_share(costs: Sequence[float], loads: Sequence[float]) -> list[int]:
     """Deal each cost to the least loaded worker, and say which ones the first worker gets.
 
     Every hand is a mix of long and short files, so the errors in their estimates even out.

@@ -32,7 +32,7 @@ _SAME_TO_RESUME = {
 
 
 @dataclass(frozen=True)
-class Start:
+class RunStart:
     info: RunInfo
     folder: Path
     earlier: list[Launch]
@@ -62,7 +62,7 @@ def describe(job: Job) -> RunInfo:
         facts=job.facts,
         shard=job.shard,
         selection=job.selection,
-        build=target.answers.build,
+        build=target.torch.build,
         commit=target.checkout.commit,
         sample=target.sample,
         strict=job.strict,
@@ -70,7 +70,7 @@ def describe(job: Job) -> RunInfo:
     )
 
 
-def begin(job: Job, folder: Path, *, resume: bool) -> Start:
+def begin(job: Job, folder: Path, *, resume: bool) -> RunStart:
     info, earlier = describe(job), []
     unfinished = f"the run in {shown(folder)} did not finish; go on with --resume"
     if resume and run_folder.is_ours(folder) and (stored := run_folder.read_header(folder).runs):
@@ -82,7 +82,7 @@ def begin(job: Job, folder: Path, *, resume: bool) -> Start:
         run_folder.mark_unfinished(folder, [], unfinished)  # half-cleared logs must not be resumed
         run_folder.clear(folder)
     run_folder.mark_unfinished(folder, [info], unfinished)
-    return Start(info, folder, earlier)
+    return RunStart(info, folder, earlier)
 
 
 def _require_same(stored: RunInfo, info: RunInfo, folder: Path) -> None:

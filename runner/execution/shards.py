@@ -1,6 +1,5 @@
 """Shards: a balanced plan from known durations, and the same split on every machine without one."""
 
-import hashlib
 import math
 import re
 import statistics
@@ -10,7 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from runner.model.records import MAX_SHARDS, Kind, Ordinal, Run, Shard
+from runner.model.plan import Plan, PlannedFile
+from runner.model.records import MAX_SHARDS, Run, RunKind, Shard
 from runner.model.selectors import file_of
 from runner.plugin.config import part_of
 from runner.pytorch.names import NOT_FILES, file_name
@@ -30,30 +30,9 @@ _CI_SHARDS = (
 )
 
 
-class Piece(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A file, or the tests of it whose ids hash to one of several parts."""
-
-    file: str
-    seconds: float = 0.0
-    part: Ordinal = 1
-    parts: Ordinal = 1
-
-
-class Plan(msgspec.Struct, frozen=True):
-    version: int
-    suites: dict[str, list[list[Piece]]]
-    """For each suite, the pieces of each shard."""
-
-    @property
-    def id(self) -> str:
-        return digest(self.suites)
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:12]
-
-
-def balance(files: Sequence[str], durations: Mapping[str, float], count: int) -> list[list[Piece]]:
+def balance(
+    files: Sequence[str], durations: Mapping[str, float], count: int
+) -> list[list[PlannedFile]]:
     """Longest first onto the lightest shard, after cutting what is over a tenth of a shard."""
     guess = fallback(files, durations)
     seconds = {file: durations.get(file, guess) for file in files}
@@ -62,13 +41,13 @@ def balance(files: Sequence[str], durations: Mapping[str, float], count: int) ->
         file: 1 if file in NOT_FILES else min(count, math.ceil(seconds[file] / longest) or 1)
         for file in files
     }
-    shards: list[list[Piece]] = [[] for _ in range(count)]
+    shards: list[list[PlannedFile]] = [[] for _ in range(count)]
     loads = [0.0] * count
     for file in sorted(files, key=lambda file: (-seconds[file] / parts[file], file)):
         lightest = sorted(range(count), key=lambda index: (loads[index], len(shards[index])))
         for part, index in enumerate(lightest[: parts[file]], 1):
             shards[index].append(
-                Piece(file, round(seconds[file] / parts[file], 1), part, parts[file])
+                PlannedFile(file, round(seconds[file] / parts[file], 1), part, parts[file])
             )
             loads[index] += seconds[file] / parts[file]
     return shards
@@ -80,12 +59,16 @@ def fallback(files: Sequence[str], durations: Mapping[str, float]) -> float:
     return statistics.median(known) if known else UNKNOWN_SECONDS
 
 
-def pieces_of(files: Sequence[str], shard: Shard, planned: list[list[Piece]]) -> list[Piece]:
+def files_of_shard(
+    files: Sequence[str], shard: Shard, planned: list[list[PlannedFile]]
+) -> list[PlannedFile]:
     """One shard's work. A file that the plan lacks goes where the hash of its name says."""
     present, known = set(files), {piece.file for pieces in planned for piece in pieces}
     ours = [piece for piece in planned[shard.index - 1] if piece.file in present] if planned else []
     others = [file for file in files if file not in known]
-    return ours + [Piece(file) for file in others if part_of(file, shard.count) == shard.index]
+    return ours + [
+        PlannedFile(file) for file in others if part_of(file, shard.count) == shard.index
+    ]
 
 
 def read_plan(path: Path) -> Plan:
@@ -115,7 +98,7 @@ def durations_in(runs: Iterable[Run]) -> dict[str, float]:
     times: dict[str, list[float]] = {}
     for run in runs:
         seconds = {name: file.seconds * file.parts for name, file in run.info.files.items()}
-        for record in run.records if run.info.kind is Kind.JUNIT else ():
+        for record in run.records if run.info.kind is RunKind.JUNIT else ():
             name = file_of(record.id)
             seconds[name] = seconds.get(name, 0) + sum(a.seconds for a in record.attempts)
         for name in filter(seconds.get, seconds):

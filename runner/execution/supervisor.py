@@ -7,8 +7,8 @@ from collections.abc import Callable
 import psutil
 
 from runner.drivers.launch import Launch, Timeout
-from runner.execution.health import Health
-from runner.execution.job import Limits
+from runner.execution.health import HealthCheck
+from runner.execution.job import Timeouts
 from runner.store.journal import Journal
 from runner.support import processes, system
 from runner.support.processes import Child, Command
@@ -25,9 +25,9 @@ class Supervisor:
     def __init__(
         self,
         launch: Launch,
-        limits: Limits,
+        limits: Timeouts,
         stop: Stop,
-        health: Health | None,
+        health: HealthCheck | None,
         observe: Callable[[Launch], None],
     ) -> None:
         self._launch, self._watch, self._output = launch, launch.watch, launch.output
@@ -94,7 +94,7 @@ class Supervisor:
             found |= any(step.finish.offset for step in new)
         return found
 
-    def _last_health_check(self, health: Health) -> None:
+    def _last_health_check(self, health: HealthCheck) -> None:
         """A check beside the tests may fail because of them, so only this one condemns a device."""
         failed_beside_tests = bool(health.failure)
         health.check_now(self._stop)

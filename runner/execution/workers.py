@@ -29,17 +29,17 @@ class Worker:
         return {**self.pinning, **({} if alone and not self.pinning else self.threads)}
 
 
-def hire(job: Job, jobs: int | None) -> list[Worker]:
+def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     target = job.target
     variables = {**target.variables, **job.suite.env}
     files = job.selection.include or job.suite.files_in(target.checkout.files)
-    if any(map(is_distributed, [*files, *(piece.file for piece in job.pieces)])):
+    if any(map(is_distributed, [*files, *(piece.file for piece in job.files)])):
         return [Worker(1, 0, False, {}, {})]
     each = max(job.suite.devices, 1)
     places = target.devices // each if environment.can_pin(target.machine.platform) else 1
     places = max(places, 1)
     number = jobs or (places if target.devices else _cpu_workers())
-    number = max(1, min(number, len(job.pieces)))
+    number = max(1, min(number, len(job.files)))
     cores = system.usable_cores()
     threads = (
         {} if _THREADS in variables or number == 1 else {_THREADS: str(max(1, cores // number))}

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from runner.importers import disabled_json, keyword_string, markers, pasted, python_dict
-from runner.importers.items import Found
+from runner.importers.items import SourceList
 from runner.support.errors import UserError
 from runner.support.files import read_text, shown
 
@@ -14,9 +14,9 @@ FORMATS = (
 )
 
 
-def read_source(path: Path) -> Found:
+def read_source(path: Path) -> SourceList:
     """Detect the format, and read it."""
-    found = Found()
+    found = SourceList()
     if not path.is_dir():
         _read_file(path, read_text(path).text, found)
     elif markers.is_marker_folder(path):
@@ -39,7 +39,7 @@ def file_for(source: Path) -> str:
     return f"imported-{name or 'tests'}.yaml"
 
 
-def _read_file(path: Path, text: str, found: Found) -> None:
+def _read_file(path: Path, text: str, found: SourceList) -> None:
     if python_dict.looks_like_it(text):
         python_dict.read(path, text, found)
     elif disabled_json.looks_like_it(text):

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-from runner.importers.items import Found, Item
+from runner.importers.items import Item, SourceList
 from runner.model.selectors import Selector
 from runner.support.errors import UserError
 from runner.support.text import count
@@ -31,7 +31,7 @@ def looks_like_it(text: str) -> bool:
     return bool(re.match(r'\s*\{\s*["}]', text) or re.search(r'\)"\s*:\s*\[', text))
 
 
-def read(name: str, text: str, found: Found) -> None:
+def read(name: str, text: str, found: SourceList) -> None:
     found.format = "disabled-tests JSON"
     try:
         pairs = json.loads(text, object_pairs_hook=list)
@@ -78,7 +78,7 @@ def read(name: str, text: str, found: Found) -> None:
         )
 
 
-def _selector(key: str, place: str, found: Found) -> Selector:
+def _selector(key: str, place: str, found: SourceList) -> Selector:
     match = _KEY.fullmatch(key.strip())
     if match is None:
         found.remark(place, f"'{key}' has no class, so it is imported for every class")

@@ -30,7 +30,7 @@ class Item:
 
 
 @dataclass
-class Found:
+class SourceList:
     format: str = ""
     items: list[Item] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)

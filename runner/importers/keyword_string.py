@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 
-from runner.importers.items import Found, Item, Substrings
+from runner.importers.items import Item, SourceList, Substrings
 from runner.support.errors import UserError
 
 _TOKEN = re.compile(r"[()]|[\w:+.\[\]\\/-]+|\S")
@@ -23,7 +23,7 @@ def looks_like_it(text: str) -> bool:
     return not has_ids and any(re.match(r"[\s(]*not[\s(]", one) for one in _expressions(text))
 
 
-def read(name: str, text: str, found: Found) -> None:
+def read(name: str, text: str, found: SourceList) -> None:
     found.format = "a -k expression"
     for expression in _expressions(text):
         try:

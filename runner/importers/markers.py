@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from runner.importers.items import Found, Item
+from runner.importers.items import Item, SourceList
 from runner.model.selectors import Expect, Selector
 from runner.support.files import read_text, shown
 from runner.table.conditions import Clause
@@ -15,7 +15,7 @@ def is_marker_folder(folder: Path) -> bool:
     return any(re.fullmatch(r"[^.]+\.test[^.]*", path.name) for path in folder.iterdir())
 
 
-def read(folder: Path, found: Found) -> None:
+def read(folder: Path, found: SourceList) -> None:
     name = folder.resolve().name
     found.format = f"a {name} folder"
     # PyTorch runs the tests of its `_skips` folders, and ignores their result.
@@ -32,6 +32,6 @@ def read(folder: Path, found: Found) -> None:
             found.drop(shown(path), "its name is not Class.test")
         else:
             file = f"*/{match['module']}.py" if match["module"] else "*"
-            reason = " ".join(read_text(path).text.split()) or f"Listed in {name}"
+            reason = " ".join(read_text(path).text.split()) or f"TableRow in {name}"
             selector = Selector(file, match["cls"], match["test"])
             found.items.append(Item(shown(path), selector, reason, (when,), expect))

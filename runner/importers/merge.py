@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.importers.items import Found, Item
+from runner.importers.items import Item, SourceList
 from runner.importers.resolve import Resolver
 from runner.model.selectors import Expect, Index, Selector
 from runner.support.text import count, one_line, some
 from runner.table.conditions import Clause, Condition
 from runner.table.editor import Edits
 from runner.table.loader import parse_selector
-from runner.table.model import Rule, Table, Terms
+from runner.table.model import EntryFields, Rule, Table
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Imported:
 
 
 def merge(
-    found: Found,
+    found: SourceList,
     table: Table,
     resolver: Resolver,
     into: Path,
@@ -43,7 +43,7 @@ def merge(
     listed: dict[object, Rule | None] = {
         (r.selector, _flat(r.entry.condition)): r for r in table.rules
     }
-    groups: dict[Terms, list[Selector]] = {}
+    groups: dict[EntryFields, list[Selector]] = {}
     assumed: list[str] = []
     hidden: dict[str, list[str]] = {}
     everything: Index[None] = Index()
@@ -58,24 +58,24 @@ def merge(
         assumed += [str(item.target)] * resolution.is_assumed
         if resolution.once_hidden:
             hidden[str(item.target)] = resolution.once_hidden
-        if not (all_terms := list(_terms(item, when, today))):
+        if not (all_fields := list(_fields(item, when, today))):
             found.drop(item.place, f"{item.target} is for other machines than --when names")
             continue
         is_new = False
-        for terms, selector in itertools.product(all_terms, selectors):
+        for fields, selector in itertools.product(all_fields, selectors):
             everything.add(selector, Expect.SKIP, None)
-            key = (selector, (frozenset(terms.when.tests), ()))
+            key = (selector, (frozenset(fields.when.tests), ()))
             if key not in listed:
                 listed[key], is_new = None, True
-                groups.setdefault(terms, []).append(selector)
+                groups.setdefault(fields, []).append(selector)
             elif (rule := listed[key]) and rule.expect is not item.expect:
                 found.remark(
                     item.place, f"{selector} stays '{rule.expect.value}', as {rule.place} says"
                 )
         result.new += is_new
         result.known += not is_new
-    for terms, selectors in groups.items():
-        result.edits.add(into, terms, selectors)
+    for fields, selectors in groups.items():
+        result.edits.add(into, fields, selectors)
     result.dropped = found.dropped
     result.remarks = [*dict.fromkeys(found.remarks), *_assumption(assumed, resolver)]
     for name, tests in hidden.items():
@@ -91,7 +91,7 @@ def _flat(condition: Condition) -> tuple[frozenset[object], tuple[Clause, ...]]:
     return frozenset(test for clause in condition.when for test in clause.tests), condition.unless
 
 
-def _terms(item: Item, when: Mapping[str, Sequence[str]], today: str) -> Iterator[Terms]:
+def _fields(item: Item, when: Mapping[str, Sequence[str]], today: str) -> Iterator[EntryFields]:
     for clause in item.conditions:
         ours = clause.as_dict()
         shared = {
@@ -100,7 +100,7 @@ def _terms(item: Item, when: Mapping[str, Sequence[str]], today: str) -> Iterato
         if not all(shared.values()):
             continue
         whole = Clause.of({**ours, **when, **shared}) if when else clause
-        yield Terms(
+        yield EntryFields(
             one_line(item.reason).strip(), item.expect, when=whole, issue=item.issue, added=today
         )
 

@@ -2,7 +2,7 @@
 
 import re
 
-from runner.importers.items import Found, Item
+from runner.importers.items import Item, SourceList
 from runner.model.selectors import Selector, without_addresses
 from runner.pytorch.names import file_name
 
@@ -18,7 +18,7 @@ def looks_like_it(text: str) -> bool:
     return any(_NODE_ID.search(line) or _UNITTEST.search(line) for line in _lines(text))
 
 
-def read(name: str, text: str, found: Found) -> None:
+def read(name: str, text: str, found: SourceList) -> None:
     found.format = "pasted node ids"
     for number, line in enumerate(_lines(text), 1):
         place, reason = f"{name}:{number}", f"Imported from {name}"
@@ -35,7 +35,7 @@ def _lines(text: str) -> list[str]:
     return _COLOUR.sub("", text).splitlines()
 
 
-def _add(match: "re.Match[str]", place: str, reason: str, found: Found) -> None:
+def _add(match: "re.Match[str]", place: str, reason: str, found: SourceList) -> None:
     """An id that is cut short would name more tests than were meant, so it is left out."""
     rest, line = match["rest"], match.string
     if rest.endswith(("::", "...", "\u2026")) or line.startswith("[", match.end()):

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.importers.items import Found, Item, Substrings
+from runner.importers.items import Item, SourceList, Substrings
 from runner.importers.keyword_string import alternatives
 from runner.model.facts import SYSTEMS
 from runner.model.selectors import Selector
@@ -27,7 +27,7 @@ def looks_like_it(text: str) -> bool:
     return bool(_ASSIGNMENT.search(text))
 
 
-def read(path: Path, text: str, found: Found) -> None:
+def read(path: Path, text: str, found: SourceList) -> None:
     source = _Source(path, text, found)
     for statement in source.tree.body:
         name, value = _assignment(statement)
@@ -98,7 +98,7 @@ def _read_files(source: "_Source", table: ast.expr) -> None:
 
 
 class _Source:
-    def __init__(self, path: Path, text: str, found: Found) -> None:
+    def __init__(self, path: Path, text: str, found: SourceList) -> None:
         self.path, self.name, self.found = path, shown(path), found
         text = re.sub(r"\r\n?", "\n", text)
         try:

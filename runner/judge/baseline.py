@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from runner.judge.completeness import by_suite, is_whole
 from runner.judge.verdict import Status, judge
-from runner.model.records import Kind, Record, Run, RunInfo
+from runner.model.records import Record, Run, RunInfo, RunKind
 from runner.model.selectors import file_of
 from runner.plugin.config import part_of
 from runner.support.text import count, some
@@ -81,7 +81,7 @@ class Baseline:
         suite = [
             r
             for r in self._runs
-            if Kind.JUNIT in (r.info.kind, info.kind) or r.info.suite == info.suite
+            if RunKind.JUNIT in (r.info.kind, info.kind) or r.info.suite == info.suite
         ]
         return [run for run in suite if run.info.family == info.family] or suite
 

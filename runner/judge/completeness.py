@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from runner.execution.shards import Plan
-from runner.model.records import Kind, Record, Run, RunInfo
+from runner.model.plan import Plan
+from runner.model.records import Record, Run, RunInfo, RunKind
 from runner.model.selectors import file_of
 from runner.support.errors import UserError
 from runner.support.files import shown
@@ -22,10 +22,10 @@ _SAME_IN_A_SUITE: dict[str, Callable[[RunInfo], object]] = {
 }
 
 
-def refuse_strangers(runs: Sequence[Run]) -> None:
+def require_gate_runs(runs: Sequence[Run]) -> None:
     """Probes and the sample have no place in a gate's verdict."""
     for run in runs:
-        if run.info.kind not in (Kind.GATE, Kind.JUNIT):
+        if run.info.kind not in (RunKind.GATE, RunKind.JUNIT):
             raise UserError(
                 f"{shown(run.folder)} is from `torchgate {run.info.kind.value}`, which runs only "
                 "some tests; name the folders of ordinary runs instead"
@@ -42,7 +42,7 @@ def check_runs(runs: Sequence[Run]) -> Iterator[str]:
     """What makes any one of the runs incomplete. A lone shard may well have run nothing."""
     for run in runs:
         prefix = (
-            f"{shown(run.folder)}: " if len(runs) > 1 and run.info.kind is not Kind.JUNIT else ""
+            f"{shown(run.folder)}: " if len(runs) > 1 and run.info.kind is not RunKind.JUNIT else ""
         )
         yield from (prefix + problem for problem in run.info.problems)
     for group in by_suite(runs):
@@ -56,7 +56,7 @@ def check_runs(runs: Sequence[Run]) -> Iterator[str]:
 
 def check_merge(runs: Sequence[Run], plan: Plan | None) -> Iterator[str]:
     """What is absent, doubled or foreign among the runs of a merged report."""
-    gates = [run for run in runs if run.info.kind is Kind.GATE]
+    gates = [run for run in runs if run.info.kind is RunKind.GATE]
     for family in _grouped(gates, lambda info: info.family):
         yield from _differences(family, _SAME_IN_A_FAMILY)
         for suite in plan.suites if plan else ():
@@ -75,7 +75,7 @@ def check_merge(runs: Sequence[Run], plan: Plan | None) -> Iterator[str]:
 
 def by_suite(runs: Sequence[Run]) -> list[list[Run]]:
     """The runs that should together be one suite on one family of machines."""
-    return _grouped(runs, lambda info: (info.suite, info.family, info.kind is Kind.JUNIT))
+    return _grouped(runs, lambda info: (info.suite, info.family, info.kind is RunKind.JUNIT))
 
 
 def is_whole(group: Sequence[Run]) -> bool:
@@ -101,7 +101,7 @@ def _machine(group: Sequence[Run]) -> str:
 
 
 def _name(group: Sequence[Run]) -> str:
-    if group[0].info.kind is Kind.JUNIT:
+    if group[0].info.kind is RunKind.JUNIT:
         return some([shown(run.folder) for run in group])
     return f"{group[0].info.suite} on {_machine(group)}"
 

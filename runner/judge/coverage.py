@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from runner.judge.completeness import by_suite, is_whole
-from runner.model.records import Kind, Run
+from runner.model.records import Run, RunKind
 from runner.model.selectors import file_of
 from runner.table.model import Rule, Table
 
@@ -27,10 +27,10 @@ def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
         if info.selection.keyword or any(run.info.problems for run in group):
             continue
         some_files_only = (
-            info.selection.include or info.selection.narrowed or info.kind is Kind.JUNIT
+            info.selection.include or info.selection.narrowed or info.kind is RunKind.JUNIT
         )
         collected = {name for run in group for name, file in run.info.files.items() if file.total}
-        if info.kind is Kind.JUNIT:
+        if info.kind is RunKind.JUNIT:
             collected = {file_of(r.id) for run in group for r in run.records if not r.is_file}
         expectations = table.under(info.facts)
         for view in {

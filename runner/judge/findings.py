@@ -31,7 +31,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Group:
+class FindingGroup:
     status: Status
     cause: str
     findings: list[Finding]
@@ -61,7 +61,7 @@ def same_cause(cause: str) -> str:
 
 def group_findings(
     results: list[Result], runs: Sequence[Run], baseline: Baseline | None
-) -> list[Group]:
+) -> list[FindingGroup]:
     everyone = [run.info.facts for run in runs]
     labels = [family_label(facts, everyone) for facts in everyone]
     grouped: dict[tuple[Status, str], dict[tuple[str, ...], list[Result]]] = {}
@@ -80,7 +80,7 @@ def group_findings(
         return Finding(same, families, not all(known))
 
     groups = [
-        Group(
+        FindingGroup(
             status,
             cause_of(next(iter(rows.values()))[0]),
             [finding(same) for same in rows.values()],

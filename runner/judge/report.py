@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from runner.judge.baseline import Baseline
 from runner.judge.completeness import check_runs
 from runner.judge.coverage import unmatched
-from runner.judge.findings import Group, group_findings
+from runner.judge.findings import FindingGroup, group_findings
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status, Verdict, conclude
 from runner.model.records import Run
@@ -23,14 +23,14 @@ class Report:
     runs: Sequence[Run]
     results: list[Result]
     counts: Counter[Status]
-    groups: list[Group]
+    groups: list[FindingGroup]
     problems: list[str]
     """Why the runs are incomplete, apart from missing results."""
     notes: list[str]
     strict: bool
     verdict: Verdict
 
-    def of(self, status: Status) -> list[Group]:
+    def of(self, status: Status) -> list[FindingGroup]:
         return [group for group in self.groups if group.status is status]
 
     def folder_of(self, result: Result) -> Path:

@@ -55,10 +55,10 @@ def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
                 place = places.get(rule) or places.setdefault(
                     rule, Place(rule.entry.file, rule.line)
                 )
-            if "::" in test or not _goes_without_saying(record, status, run.info):
+            if "::" in test or not _is_implied_by_its_tests(record, status, run.info):
                 yield Result(test, suite, variant, status, record.attempts, place, number)
 
 
-def _goes_without_saying(record: Record, status: Status, info: RunInfo) -> bool:
+def _is_implied_by_its_tests(record: Record, status: Status, info: RunInfo) -> bool:
     """A file's own result is left out where its tests speak for it."""
     return info.has_tests(record.id) and record.is_uneventful and status is not Status.XPASS

@@ -76,7 +76,7 @@ def _judge_attempt(attempt: Attempt, expect: Expect | None, winners: Sequence[Ru
 
 
 def _excuses(rule: Rule, attempt: Attempt) -> bool:
-    errors = rule.entry.terms.errors
+    errors = rule.entry.fields.errors
     return not errors or any(error in attempt.message for error in errors)
 
 

@@ -80,7 +80,7 @@ class Record(Struct, frozen=True, gc=False):
         return any(attempt.outcome not in NOT_RUN for attempt in self.attempts)
 
 
-class Kind(str, Enum):
+class RunKind(str, Enum):
     GATE = "run"
     PROBE = "probe"
     REPRO = "repro"
@@ -132,7 +132,7 @@ class Span(Struct, frozen=True, array_like=True):
 
 class RunInfo(Struct, frozen=True):
     id: str
-    kind: Kind
+    kind: RunKind
     suite: str
     facts: Facts
     shard: Shard | None = None

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-OPTION = "--torchgate-orders"
+OPTION = "--torchgate-config"
 OTHER_BACKEND = "?"
 
 
-class Listed(NamedTuple):
+class TableRow(NamedTuple):
     """One selector of the table."""
 
     selector: str
@@ -25,7 +25,7 @@ class Listed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FileOrders:
+class FileConfig:
     """Which of a file's tests to run now. Both mappings are from variant to test ids."""
 
     part: int = 1
@@ -48,10 +48,10 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Orders:
-    files: dict[str, FileOrders]
+class PluginConfig:
+    files: dict[str, FileConfig]
     scope: Scope = field(default_factory=Scope)
-    table: list[Listed] = field(default_factory=list)
+    table: list[TableRow] = field(default_factory=list)
     named_backends: list[str] = field(default_factory=list)
     device: str = "cpu"
     shared: bool = False
@@ -59,11 +59,11 @@ class Orders:
     log: str = ""
 
     @classmethod
-    def read(cls, path: Path) -> Orders:
+    def read(cls, path: Path) -> PluginConfig:
         data = json.loads(path.read_bytes())
-        data["files"] = {name: FileOrders(**value) for name, value in data["files"].items()}
+        data["files"] = {name: FileConfig(**value) for name, value in data["files"].items()}
         data["scope"] = Scope(**data["scope"])
-        data["table"] = [Listed(*row) for row in data["table"]]
+        data["table"] = [TableRow(*row) for row in data["table"]]
         return cls(**data)
 
 

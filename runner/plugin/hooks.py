@@ -11,9 +11,9 @@ from typing import Any
 import pytest
 
 from . import failures
-from .config import OPTION, Orders
-from .journal import Journal, part, part_of_report
-from .selection import Selection, raw_id
+from .config import OPTION, PluginConfig
+from .journal import JournalWriter, part, part_of_report
+from .selection import ItemFilter, raw_id
 from .skip_marks import sites_of
 
 
@@ -24,22 +24,22 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # This early, a broken conftest or a bad flag leaves a journal that never ends.
-    path = Path(early_config.known_args_namespace.torchgate_orders)
-    early_config.pluginmanager.register(Gate(Orders.read(path), path.parent), "torchgate")
+    path = Path(early_config.known_args_namespace.torchgate_config)
+    early_config.pluginmanager.register(Plugin(PluginConfig.read(path), path.parent), "torchgate")
 
 
-class Gate:
-    def __init__(self, orders: Orders, folder: Path) -> None:
-        self._orders = orders
+class Plugin:
+    def __init__(self, config: PluginConfig, folder: Path) -> None:
+        self._config = config
         self._file = Path(sys.argv[0]).as_posix()
         self._variant = os.environ.get("TEST_REPORT_SOURCE_OVERRIDE", "")
         self._ids: dict[pytest.Item, str] = {}
         self._parts: list[dict[str, str]] = []
         self._subtests: list[pytest.TestReport] = []
         self._idle = self._gave_up = False
-        if self._variant and orders.scope.world_size:
-            os.environ["WORLD_SIZE"] = orders.scope.world_size
-        self._journal = Journal(folder, orders.log)
+        if self._variant and config.scope.world_size:
+            os.environ["WORLD_SIZE"] = config.scope.world_size
+        self._journal = JournalWriter(folder, config.log)
         self._journal.write(
             "open",
             pid=os.getpid(),
@@ -64,7 +64,7 @@ class Gate:
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Generator[None, Any, None]:
-        selection = Selection(self._orders, self._file, self._variant, items)
+        selection = ItemFilter(self._config, self._file, self._variant, items)
         selection.tag()
         if (yield).excinfo:
             return
@@ -73,7 +73,7 @@ class Gate:
             # The `--subprocess` parent chose it, with the whole file in view.
             choice.now[:] = choice.tests[:] = self._ids
         items[:] = [] if self._idle else choice.now
-        decorated = choice.tests if self._orders.scope.decorated else []
+        decorated = choice.tests if self._config.scope.decorated else []
         self._journal.write(
             "collected",
             tests=[self._ids[item] for item in choice.tests],
@@ -111,7 +111,7 @@ class Gate:
             offset=self._journal.log_size() if failed else 0,
         )
         if self._parts and (
-            failures.class_gave_up(item) or failures.device_is_broken(self._orders.device)
+            failures.class_gave_up(item) or failures.device_is_broken(self._config.device)
         ):
             self._gave_up = True
             item.session.shouldstop = "torchgate runs the other tests in a new process"

@@ -16,7 +16,7 @@ import pytest
 MAX_MESSAGE_CHARACTERS = 32_000_000
 
 
-class Journal:
+class JournalWriter:
     def __init__(self, folder: Path, log: str) -> None:
         self._pid = os.getpid()
         self._log = Path(log)

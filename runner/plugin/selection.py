@@ -10,12 +10,12 @@ from _pytest.mark import KeywordMatcher
 from _pytest.mark.expression import Expression
 
 from ..model.selectors import Expect, Index, Selector, without_addresses
-from .config import OTHER_BACKEND, FileOrders, Listed, Orders, backend_of, part_of
+from .config import OTHER_BACKEND, FileConfig, PluginConfig, TableRow, backend_of, part_of
 from .skip_marks import sites_of
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenItems:
     tests: list[pytest.Item]
     """Every test that this run owes a result, those that the table skips included."""
     now: list[pytest.Item]
@@ -25,22 +25,24 @@ class Choice:
     """How many tests the file has in all of its parts."""
 
 
-class Selection:
+class ItemFilter:
     """Call `tag` before pytest applies `-k`, and `choose` after it."""
 
-    def __init__(self, orders: Orders, file: str, variant: str, items: list[pytest.Item]) -> None:
-        self._orders, self._variant = orders, variant
-        self._mine = orders.files.get(file)
+    def __init__(
+        self, config: PluginConfig, file: str, variant: str, items: list[pytest.Item]
+    ) -> None:
+        self._config, self._variant = config, variant
+        self._mine = config.files.get(file)
         self._skipped: set[pytest.Item] = set()
         self.ids = _stable_ids(file, items)
 
     def tag(self) -> None:
         """Give each test for which a `skip` wins the keyword that `-k` says `not` to."""
         backend = backend_of(self._variant)
-        if backend and backend not in self._orders.named_backends:
+        if backend and backend not in self._config.named_backends:
             backend = OTHER_BACKEND
-        index: Index[Listed] = Index()
-        for row in self._orders.table:
+        index: Index[TableRow] = Index()
+        for row in self._config.table:
             if row.backends is None or backend in row.backends:
                 index.add(Selector.of(row.selector), Expect(row.expect), row)
         asked = self._asked_for([item for item, id_ in self.ids.items() if index.winners(id_)])
@@ -51,24 +53,24 @@ class Selection:
                 if item in asked:
                     self._skipped.add(item)
 
-    def choose(self, kept: list[pytest.Item]) -> Choice:
+    def choose(self, kept: list[pytest.Item]) -> ChosenItems:
         if self._mine is None:  # `run_test.py --mps` runs its own list of files, whatever we ask
-            return Choice([], [], [], 0)
+            return ChosenItems([], [], [], 0)
         wanted = {*kept, *self._skipped, *self._hit_by_accident()}
         whole = self._in_scope([item for item in self.ids if item in wanted])
         tests = [item for item in whole if self._in_part(item, self._mine)]
         runnable = [item for item in tests if item not in self._skipped]
         serial = [item for item in runnable if item.get_closest_marker("serial")]
-        if self._orders.shared:
+        if self._config.shared:
             waiting = set(serial)
             runnable = [item for item in runnable if item not in waiting]
-        return Choice(tests, self._this_round(runnable, self._mine), serial, len(whole))
+        return ChosenItems(tests, self._this_round(runnable, self._mine), serial, len(whole))
 
     def _asked_for(self, items: list[pytest.Item]) -> set[pytest.Item]:
         """Those of `items` that the user's own `-k` selects."""
-        if not self._orders.scope.keyword:
+        if not self._config.scope.keyword:
             return set(items)
-        expression = Expression.compile(self._orders.scope.keyword)
+        expression = Expression.compile(self._config.scope.keyword)
         return {item for item in items if expression.evaluate(KeywordMatcher.from_item(item))}
 
     def _hit_by_accident(self) -> set[pytest.Item]:
@@ -77,7 +79,7 @@ class Selection:
         return self._asked_for(odd)
 
     def _in_scope(self, items: list[pytest.Item]) -> list[pytest.Item]:
-        scope = self._orders.scope
+        scope = self._config.scope
         if scope.variant not in (None, self._variant):
             return []
         if scope.decorated:
@@ -89,10 +91,10 @@ class Selection:
             items = [item for item in items if index.matches(self.ids[item])]
         return items
 
-    def _in_part(self, item: pytest.Item, mine: FileOrders) -> bool:
+    def _in_part(self, item: pytest.Item, mine: FileConfig) -> bool:
         return mine.parts == 1 or part_of(self.ids[item], mine.parts) == mine.part
 
-    def _this_round(self, items: list[pytest.Item], mine: FileOrders) -> list[pytest.Item]:
+    def _this_round(self, items: list[pytest.Item], mine: FileConfig) -> list[pytest.Item]:
         if mine.only is None:
             settled = set(mine.settled.get(self._variant, ()))
             return [item for item in items if self.ids[item] not in settled]

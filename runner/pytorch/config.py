@@ -33,7 +33,7 @@ SUITE_KEYS = ("files", "exclude", "flags", "pytest_flags", "env", "health_check"
 
 
 @dataclass(frozen=True)
-class Config:
+class SuitesFile:
     suites: Mapping[str, Suite] = field(default_factory=lambda: {s.name: s for s in BUILT_IN})
     decorators: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Further skip decorators, by platform."""
@@ -44,23 +44,23 @@ class Config:
         return self.suites[name]
 
 
-def load_config(folder: Path) -> Config:
-    config, problems = read_config(folder)
+def load_suites(folder: Path) -> SuitesFile:
+    config, problems = read_suites(folder)
     if problems:
         raise UserError("\n".join(map(str, problems)))
     return config
 
 
-def read_config(folder: Path) -> tuple[Config, list[Problem]]:
+def read_suites(folder: Path) -> tuple[SuitesFile, list[Problem]]:
     paths = [path for path in (folder / "suites.yaml", folder / "suites.yml") if path.is_file()]
     if not paths:
-        return Config(), []
+        return SuitesFile(), []
     document = Document(shown(paths[0]), read_text(paths[0]).text)
     if len(paths) > 1:
         document.complain(1, "suites.yml stands beside this file; merge the two")
     top = document.top(("defaults", "suites", "decorators"), VERSION)
     sections = {key: document.mapping(top[key], key, None) for key in top.keys() - {"version"}}
-    suites = dict(Config().suites)
+    suites = dict(SuitesFile().suites)
     for name, node in sections.get("suites", {}).items():
         if name not in suites:
             suites[name] = _new_suite(document, name, node)
@@ -71,7 +71,7 @@ def read_config(folder: Path) -> tuple[Config, list[Problem]]:
         platform.lower(): document.each(node, "a decorator", str)
         for platform, node in sections.get("decorators", {}).items()
     }
-    return Config(suites, decorators), sorted(set(document.problems))
+    return SuitesFile(suites, decorators), sorted(set(document.problems))
 
 
 def _new_suite(document: Document, name: str, node: Node) -> Suite:
@@ -79,7 +79,7 @@ def _new_suite(document: Document, name: str, node: Node) -> Suite:
         message = f"a suite cannot be named '{name}'; use another, of a-z, 0-9, _ and -"
         document.complain(node.key_line, message)
     if isinstance(node.value, dict) and "files" not in node.value:
-        hint = suggest(name, Config().suites)
+        hint = suggest(name, SuitesFile().suites)
         document.complain(node.key_line, f"the new suite '{name}' needs 'files'; or {hint}")
     return Suite(name, "Defined in suites.yaml.", (Phase(()),))
 

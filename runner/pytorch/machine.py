@@ -1,4 +1,4 @@
-"""From the target interpreter's answers to facts."""
+"""From the target interpreter's info to facts."""
 
 import re
 
@@ -16,8 +16,8 @@ class Devices(Struct, frozen=True):
     error: str = ""
 
 
-class Answers(Struct, frozen=True):
-    """What `interview.py` prints."""
+class TorchInfo(Struct, frozen=True):
+    """What `inspect_torch.py` prints."""
 
     torch: str
     revision: str
@@ -37,34 +37,34 @@ class Answers(Struct, frozen=True):
         return f"{self.torch} ({self.revision[:10]})" if known else self.torch
 
 
-def detect(answers: Answers, *, cpu_only: bool = False) -> Facts:
+def detect(info: TorchInfo, *, cpu_only: bool = False) -> Facts:
     """The facts of the machine. A build for a GPU that finds none is an error, not a CPU."""
-    kind = next((kind for kind, found in answers.devices.items() if found.count), "cpu")
+    kind = next((kind for kind, found in info.devices.items() if found.count), "cpu")
     if cpu_only:
         kind = "cpu"
     elif kind == "cpu":
-        _refuse_absent_device(answers)
-    devices = answers.devices.get(kind, Devices(0))
-    platform = "rocm" if kind == "cuda" and "hip" in answers.built_for else kind
+        _refuse_absent_device(info)
+    devices = info.devices.get(kind, Devices(0))
+    platform = "rocm" if kind == "cuda" and "hip" in info.built_for else kind
     return Facts(
         platform=platform,
-        arch=_arch(platform, devices, answers.processor),
-        os={"win32": "windows", "darwin": "macos"}.get(answers.system, answers.system),
-        torch=answers.torch,
-        runtime=_runtime(platform, answers.built_for),
-        python=answers.python,
+        arch=_arch(platform, devices, info.processor),
+        os={"win32": "windows", "darwin": "macos"}.get(info.system, info.system),
+        torch=info.torch,
+        runtime=_runtime(platform, info.built_for),
+        python=info.python,
         devices=str(devices.count),
     )
 
 
-def _refuse_absent_device(answers: Answers) -> None:
+def _refuse_absent_device(info: TorchInfo) -> None:
     # Every build has torch.cuda, torch.xpu and torch.mps. Other modules come from a plugin.
-    plugins = [kind for kind in answers.devices if kind not in ("cuda", "xpu", "mps")]
-    if expected := [*answers.built_for, *plugins]:
+    plugins = [kind for kind in info.devices if kind not in ("cuda", "xpu", "mps")]
+    if expected := [*info.built_for, *plugins]:
         platform = "rocm" if "hip" in expected else expected[0]
-        errors = "".join(f" ({found.error})" for found in answers.devices.values() if found.error)
+        errors = "".join(f" ({found.error})" for found in info.devices.values() if found.error)
         raise UserError(
-            f"torch {answers.torch} is built for {platform} but finds no such device{errors}; "
+            f"torch {info.torch} is built for {platform} but finds no such device{errors}; "
             "check the driver and any *_VISIBLE_DEVICES mask, or pass --fact platform=cpu to "
             "test the CPU"
         )

@@ -15,21 +15,21 @@ _NO_TESTS_COLLECTED = 5
 
 
 def check_target(target: Target, *, allow_version_mismatch: bool) -> None:
-    checkout, answers = target.checkout, target.answers
-    stated, installed = minor_version(checkout.version), minor_version(answers.torch)
+    checkout, info = target.checkout, target.torch
+    stated, installed = minor_version(checkout.version), minor_version(info.torch)
     if stated and stated != installed and not allow_version_mismatch:
         raise UserError(
             f"the tests in {checkout.root} are for PyTorch {checkout.version}, but torch is "
-            f"{answers.torch}; check out the matching version, or pass --allow-version-mismatch"
+            f"{info.torch}; check out the matching version, or pass --allow-version-mismatch"
         )
-    if missing := [name for name in PACKAGES if name not in answers.packages]:
+    if missing := [name for name in PACKAGES if name not in info.packages]:
         raise _needs(target, f"PyTorch's tests need {', '.join(missing)}", *missing)
-    if not answers.pkg_resources and "import pkg_resources" in checkout.source("test/run_test.py"):
+    if not info.pkg_resources and "import pkg_resources" in checkout.source("test/run_test.py"):
         reason = "this run_test.py imports pkg_resources, which newer setuptools lacks"
         raise _needs(target, reason, "setuptools<81")
     old_hook = re.search(r"makemodule\([^)]*\bpath\b", checkout.source("test/conftest.py"))
-    if old_hook and release(answers.packages["pytest"]) >= (9, 1):
-        reason = f"this PyTorch's conftest.py cannot use pytest {answers.packages['pytest']}"
+    if old_hook and release(info.packages["pytest"]) >= (9, 1):
+        reason = f"this PyTorch's conftest.py cannot use pytest {info.packages['pytest']}"
         raise _needs(target, reason, "pytest<9.1")
     if (choices := checkout.root / ".additional_ci_files" / "td_results.json").exists():
         raise UserError(f"{choices} makes run_test.py replace torchgate's -k; delete that file")

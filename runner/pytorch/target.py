@@ -10,19 +10,18 @@ from pathlib import Path
 import msgspec
 
 from runner.model.facts import Facts
-from runner.pytorch import environment, sample
-from runner.pytorch import inspect_torch as interview
+from runner.pytorch import environment, inspect_torch, sample
 from runner.pytorch.checkout import Checkout
-from runner.pytorch.machine import Answers, detect
+from runner.pytorch.machine import TorchInfo, detect
 from runner.support.errors import UserError
 from runner.support.processes import Command, capture
 
 _HAS_TORCH = "import importlib.util as u, sys; sys.exit(not u.find_spec('torch'))"
-_INTERVIEW_SECONDS = 300
+_INSPECTION_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Request:
+class TargetRequest:
     """What the user said about the target."""
 
     pytorch: Path | None = None
@@ -36,7 +35,7 @@ class Target:
     checkout: Checkout
     python: Path
     sample: bool
-    answers: Answers
+    torch: TorchInfo
     machine: Facts
     """As detected. This decides the environment and the workers."""
     facts: Facts
@@ -53,7 +52,7 @@ class Target:
         return int(self.machine.devices or 0)
 
 
-def open_target(request: Request) -> Target:
+def open_target(request: TargetRequest) -> Target:
     checkout, python, is_sample = locate(request)
     variables = sample.isolated(environment.inherited()) if is_sample else environment.inherited()
     variables |= environment.prepend(variables, "PATH", python.parent)
@@ -67,7 +66,7 @@ def open_target(request: Request) -> Target:
     return Target(checkout, python, is_sample, answers, machine, facts, variables)
 
 
-def locate(request: Request) -> tuple[Checkout, Path, bool]:
+def locate(request: TargetRequest) -> tuple[Checkout, Path, bool]:
     """The checkout, the interpreter, and whether they are the sample's."""
     if request.sample and request.python:
         raise UserError("--sample brings its own Python; drop --python, or drop --sample")
@@ -83,21 +82,21 @@ def locate(request: Request) -> tuple[Checkout, Path, bool]:
     return Checkout.at(request.pytorch or installed.tree), installed.python, True
 
 
-def configured_checkout(request: Request) -> Path | None:
+def configured_checkout(request: TargetRequest) -> Path | None:
     named = os.environ.get("PYTORCH_DIR")
     return request.pytorch or (Path(named) if named else None)
 
 
-def ask(python: Path, cwd: Path, variables: Mapping[str, str]) -> Answers:
-    source = Path(interview.__file__).read_text(encoding="utf-8")
-    reply = capture(Command([str(python), "-c", source], cwd, variables), _INTERVIEW_SECONDS)
-    _, found, rest = reply.output.rpartition(f"\n{interview.PREFIX}")
+def ask(python: Path, cwd: Path, variables: Mapping[str, str]) -> TorchInfo:
+    source = Path(inspect_torch.__file__).read_text(encoding="utf-8")
+    reply = capture(Command([str(python), "-c", source], cwd, variables), _INSPECTION_SECONDS)
+    _, found, rest = reply.output.rpartition(f"\n{inspect_torch.PREFIX}")
     if not found:
         raise UserError(
             f"{python} cannot import torch ({reply.last_line}); install torch there, or name "
             "another interpreter with --python"
         )
-    return msgspec.json.decode(rest.partition("\n")[0], type=Answers)
+    return msgspec.json.decode(rest.partition("\n")[0], type=TorchInfo)
 
 
 def _interpreter(named: str | None) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
-from runner.model.records import Kind
+from runner.model.records import RunKind
 from runner.model.selectors import split_id
 from runner.support.files import shown
 from runner.support.text import one_line
@@ -22,7 +22,7 @@ class Advice:
     target_options: Sequence[str] = ()
 
     def reproduce(self, report: Report, result: Result) -> str:
-        if report.runs[result.run].info.kind is Kind.JUNIT:
+        if report.runs[result.run].info.kind is RunKind.JUNIT:
             file, _, name = split_id(result.id)
             keyword = ["-k", name.partition("[")[0]] if name else []
             return _command("run", "smoke", "--include", file, *keyword, *self.target_options)

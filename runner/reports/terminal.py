@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from runner.judge.findings import Finding, Group
+from runner.judge.findings import Finding, FindingGroup
 from runner.judge.report import Report
 from runner.judge.verdict import Status
 from runner.model.records import RunInfo
@@ -106,7 +106,7 @@ def _section(report: Report, status: Status, advice: Advice) -> Iterator[str]:
         yield f"  {label + ':':<10} {step}"
 
 
-def _group(report: Report, group: Group) -> Iterator[str]:
+def _group(report: Report, group: FindingGroup) -> Iterator[str]:
     yield f"{len(group.findings):>4} x {one_line(without_folders(group.cause), 160)}"
     finding = next((finding for finding in group.findings if finding.is_new), group.findings[0])
     result = finding.first

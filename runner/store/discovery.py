@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from runner.model.facts import Facts
-from runner.model.records import Attempt, Kind, Record, Run, RunInfo, worst
+from runner.model.records import Attempt, Record, Run, RunInfo, RunKind, worst
 from runner.model.selectors import without_addresses
 from runner.pytorch.names import RUN_PER_BACKEND
 from runner.store import folder
@@ -80,7 +80,7 @@ def _search(path: Path) -> tuple[list[Path], list[Path], list[Path]]:
         if folder.is_ours(here):
             header = folder.read_header(here)
             # `repro` leaves its logs beside the runs, and is no part of them unless it is named.
-            if here == path or all(info.kind is not Kind.REPRO for info in header.runs):
+            if here == path or all(info.kind is not RunKind.REPRO for info in header.runs):
                 (merges if header.merged else folders).append(here)
             subfolders[:] = [name for name in subfolders if name != folder.LOGS]
             xml = [name for name in xml if header.merged and name != folder.JUNIT]
@@ -100,7 +100,9 @@ def _is_xml(name: str) -> bool:
 
 def _nothing(path: Path, why: str) -> Run:
     problem = f"{shown(path)} {why}; check the path, and that the job uploaded its results"
-    return Run(RunInfo(str(path), Kind.JUNIT, JUNIT_SUITE, Facts(), problems=(problem,)), [], path)
+    return Run(
+        RunInfo(str(path), RunKind.JUNIT, JUNIT_SUITE, Facts(), problems=(problem,)), [], path
+    )
 
 
 def _root_and_variant(report: Path) -> tuple[Path, str]:
@@ -131,7 +133,7 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
                 known += more
     info = RunInfo(
         digest.hexdigest()[:16],
-        Kind.JUNIT,
+        RunKind.JUNIT,
         JUNIT_SUITE,
         Facts(),
         problems=tuple(problems),

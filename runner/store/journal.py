@@ -12,13 +12,13 @@ class _Event(msgspec.Struct, frozen=True, tag_field="event"):
     time: float
 
 
-class Open(_Event, frozen=True, tag="open"):
+class Opened(_Event, frozen=True, tag="open"):
     pid: int
     file: str
     variant: str
     world_size: str
     offset: int
-    """The size of the log at that moment, here and in `Finish`."""
+    """The size of the log at that moment, here and in `TestFinished`."""
 
 
 class Collected(_Event, frozen=True, tag="collected"):
@@ -38,11 +38,11 @@ class _Error(_Event, frozen=True, tag="error"):
     part: Part
 
 
-class Start(_Event, frozen=True, tag="start"):
+class TestStarted(_Event, frozen=True, tag="start"):
     test: str
 
 
-class Finish(_Event, frozen=True, tag="finish"):
+class TestFinished(_Event, frozen=True, tag="finish"):
     raw: str
     """The id as JUnit has it, with any memory addresses."""
     parts: list[Part]
@@ -57,26 +57,26 @@ class _End(_Event, frozen=True, tag="end"):
     pass
 
 
-_AnyEvent = Open | Collected | _Error | Start | Finish | _GiveUp | _End
+_AnyEvent = Opened | Collected | _Error | TestStarted | TestFinished | _GiveUp | _End
 _DECODER: msgspec.json.Decoder[_AnyEvent] = msgspec.json.Decoder(_AnyEvent)
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class FinishedTest:
     """A test that ran to its end."""
 
-    start: Start
-    finish: Finish
+    start: TestStarted
+    finish: TestFinished
 
 
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.opened: Open | None = None
+        self.opened: Opened | None = None
         self.collected: Collected | None = None
         self.errors: list[Part] = []
-        self.steps: list[Step] = []
-        self.running: Start | None = None
+        self.steps: list[FinishedTest] = []
+        self.running: TestStarted | None = None
         self.gave_up = False
         self.ended = False
         self._position = 0
@@ -115,12 +115,12 @@ class Journal:
 
     def _apply(self, event: _AnyEvent) -> None:
         match event:
-            case Start():
+            case TestStarted():
                 self.running = event
-            case Finish() if self.running:
-                self.steps.append(Step(self.running, event))
+            case TestFinished() if self.running:
+                self.steps.append(FinishedTest(self.running, event))
                 self.running = None
-            case Open():
+            case Opened():
                 self.opened = event
             case Collected():
                 self.collected = event

@@ -12,7 +12,7 @@ from runner.support.document import LINE_BREAK, Node
 from runner.support.errors import UserError
 from runner.support.files import TextFile, read_text, shown, write_atomically
 from runner.table.loader import VERSION, TableFile
-from runner.table.model import Rule, Terms
+from runner.table.model import EntryFields, Rule
 from runner.table.writer import entry_lines
 
 _Span = tuple[int, int]
@@ -24,7 +24,7 @@ _COMMA = re.compile(r"\s*, *")
 class Draft:
     """An entry that is yet to be written."""
 
-    terms: Terms
+    fields: EntryFields
     selectors: Sequence[Selector]
 
 
@@ -53,9 +53,9 @@ class Edits:
     def remove(self, rule: Rule) -> None:
         self._removed.setdefault(rule.entry.path, []).append(rule)
 
-    def add(self, path: Path, terms: Terms, selectors: Iterable[Selector]) -> None:
+    def add(self, path: Path, fields: EntryFields, selectors: Iterable[Selector]) -> None:
         if unique := list(dict.fromkeys(selectors)):
-            self._added.setdefault(path, []).append(Draft(terms, unique))
+            self._added.setdefault(path, []).append(Draft(fields, unique))
 
     def changes(self) -> list[Change]:
         paths = dict.fromkeys([*self._removed, *self._added])
@@ -72,11 +72,11 @@ def _change(path: Path, removed: list[Rule], added: list[Draft]) -> Change:
     text = _Text(original.text).without(before, places)
     if added:
         text = _Text(text).with_entries(TableFile(path, text) if removed else before, added)
-    expected = Counter((rule.selector, rule.entry.terms) for rule in kept)
-    expected.update((selector, draft.terms) for draft in added for selector in draft.selectors)
+    expected = Counter((rule.selector, rule.entry.fields) for rule in kept)
+    expected.update((selector, draft.fields) for draft in added for selector in draft.selectors)
     after = TableFile(path, text)
     if after.document.problems or expected != Counter(
-        (r.selector, r.entry.terms) for r in after.rules
+        (r.selector, r.entry.fields) for r in after.rules
     ):
         raise UserError(
             f"cannot edit {shown(path)} without changing more than is meant, so nothing was "
@@ -87,13 +87,13 @@ def _change(path: Path, removed: list[Rule], added: list[Draft]) -> Change:
 
 
 def _not_yet_among(rules: list[Rule], drafts: list[Draft]) -> Iterator[Draft]:
-    def effect(terms: Terms) -> object:
-        return terms.expect, terms.errors, terms.when, terms.unless
+    def effect(fields: EntryFields) -> object:
+        return fields.expect, fields.errors, fields.when, fields.unless
 
-    present = {(rule.selector, effect(rule.entry.terms)) for rule in rules}
+    present = {(rule.selector, effect(rule.entry.fields)) for rule in rules}
     for draft in drafts:
-        if new := [s for s in draft.selectors if (s, effect(draft.terms)) not in present]:
-            yield Draft(draft.terms, new)
+        if new := [s for s in draft.selectors if (s, effect(draft.fields)) not in present]:
+            yield Draft(draft.fields, new)
 
 
 def _texts_in(node: Node) -> Iterator[Node]:
@@ -144,7 +144,7 @@ class _Text:
             if entries.flow:
                 start = len(text[:start].rstrip(" "))
                 text, at = text[:start] + text[end:], at - (end - start)
-        lines = [line for draft in drafts for line in entry_lines(draft.terms, draft.selectors)]
+        lines = [line for draft in drafts for line in entry_lines(draft.fields, draft.selectors)]
         block = "".join(line + self._newline for line in head + [" " * indent + x for x in lines])
         separator = self._newline if text[:at] and not text[:at].endswith(("\n", "\r")) else ""
         return text[:at] + separator + block + text[at:]

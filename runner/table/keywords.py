@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.model.selectors import Expect, Selector, split_id
-from runner.plugin.config import OTHER_BACKEND, Listed
+from runner.plugin.config import OTHER_BACKEND, TableRow
 from runner.table.model import Expectations, Rule
 
 # With the file names and the other arguments, this stays under cmd.exe's 8,191 characters.
@@ -24,7 +24,7 @@ _FLAT_TERMS = 16
 @dataclass(frozen=True)
 class Deselection:
     expression: str
-    table: list[Listed]
+    table: list[TableRow]
 
 
 def deselection(expectations: Expectations, files: Sequence[str], keyword: str) -> Deselection:
@@ -38,14 +38,14 @@ def deselection(expectations: Expectations, files: Sequence[str], keyword: str) 
         for rule in dict.fromkeys(rule for file in files for rule in index.in_file(file)):
             applies.setdefault(rule, []).append(backend)
     table = [
-        Listed(
+        TableRow(
             str(selector),
             rule.expect.value,
             _term(selector) if rule.expect is Expect.SKIP else "",
             None if under == backends else under,
         )
         for rule, under in applies.items()
-        for selector in rule.spelt_for(expectations.facts)
+        for selector in rule.selectors_for(expectations.facts)
     ]
     terms = list(dict.fromkeys(row.term for row in table if row.term))
     if sum(len(f"(not {term}) and ") for term in terms) + len(keyword) > MAX_CHARACTERS:

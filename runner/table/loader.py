@@ -14,7 +14,7 @@ from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
 from runner.support.text import count
 from runner.table.conditions import Clause, Condition, parse_value
-from runner.table.model import Entry, Rule, Table, Terms
+from runner.table.model import Entry, EntryFields, Rule, Table
 
 VERSION = 1
 FILE_KEYS = ("when", "unless", "entries")
@@ -107,52 +107,52 @@ class TableFile:
 
     def _rules(self, node: Node) -> Iterator[Rule]:
         document = self.document
-        fields = document.mapping(node, "an entry", ENTRY_KEYS)
+        nodes = document.mapping(node, "an entry", ENTRY_KEYS)
         if not isinstance(node.value, dict):
             return
-        terms = self._terms(node, fields)
+        fields = self._fields(node, nodes)
         condition = self.condition
-        if terms.when or terms.unless:
-            condition = condition.plus(terms.when, terms.unless)
-        entry = Entry(terms, condition, self._path, document.name, node.line)
+        if fields.when or fields.unless:
+            condition = condition.plus(fields.when, fields.unless)
+        entry = Entry(fields, condition, self._path, document.name, node.line)
         self.nodes[entry] = node
-        if "tests" not in fields or not fields["tests"].value:
+        if "tests" not in nodes or not nodes["tests"].value:
             document.complain(node.line, "the entry has no tests; list some, or delete it")
             return
-        for item in document.items(fields["tests"]):
+        for item in document.items(nodes["tests"]):
             if selector := document.parsed(item, "a test", parse_selector):
                 yield Rule(selector, entry, item.line, item.column)
 
-    def _terms(self, node: Node, fields: dict[str, Node]) -> Terms:
+    def _fields(self, node: Node, nodes: dict[str, Node]) -> EntryFields:
         document = self.document
         expect, errors, added = Expect.SKIP, (), ""
-        if "reason" not in fields:
+        if "reason" not in nodes:
             document.complain(node.line, "the entry has no reason; add 'reason: WHY'")
-        if "expect" in fields:
-            expect = document.parsed(fields["expect"], "expect", _parse_expect) or Expect.FAIL
-        if "added" in fields:
-            added = document.parsed(fields["added"], "added", _parse_date) or ""
-        if "error" in fields and expect is not Expect.FAIL:
+        if "expect" in nodes:
+            expect = document.parsed(nodes["expect"], "expect", _parse_expect) or Expect.FAIL
+        if "added" in nodes:
+            added = document.parsed(nodes["added"], "added", _parse_date) or ""
+        if "error" in nodes and expect is not Expect.FAIL:
             message = f"'error' has no effect on '{expect.value}'; use 'expect: fail', or delete it"
-            document.complain(fields["error"].key_line, message)
-        return Terms(
-            reason=self._text(fields, "reason"),
+            document.complain(nodes["error"].key_line, message)
+        return EntryFields(
+            reason=self._text(nodes, "reason"),
             expect=expect,
-            errors=self._values(fields["error"], "error") if "error" in fields else errors,
-            when=self._clause(fields, "when"),
-            unless=self._clause(fields, "unless"),
-            issue=self._text(fields, "issue"),
-            owner=self._text(fields, "owner"),
+            errors=self._values(nodes["error"], "error") if "error" in nodes else errors,
+            when=self._clause(nodes, "when"),
+            unless=self._clause(nodes, "unless"),
+            issue=self._text(nodes, "issue"),
+            owner=self._text(nodes, "owner"),
             added=added,
         )
 
-    def _text(self, fields: dict[str, Node], key: str) -> str:
-        return self.document.text(fields[key], key) if key in fields else ""
+    def _text(self, nodes: dict[str, Node], key: str) -> str:
+        return self.document.text(nodes[key], key) if key in nodes else ""
 
-    def _clause(self, fields: dict[str, Node], key: str) -> Clause:
-        if key not in fields:
+    def _clause(self, nodes: dict[str, Node], key: str) -> Clause:
+        if key not in nodes:
             return _NO_CLAUSE
-        tests = self.document.mapping(fields[key], f"'{key}'", FACT_NAMES)
+        tests = self.document.mapping(nodes[key], f"'{key}'", FACT_NAMES)
         values = {name: self._values(node, name) for name, node in tests.items()}
         return Clause.of({name: valid for name, valid in values.items() if valid})
 

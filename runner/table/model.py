@@ -13,7 +13,7 @@ from runner.table.conditions import Clause, Condition
 
 
 @dataclass(frozen=True)
-class Terms:
+class EntryFields:
     """All that an entry says apart from its tests."""
 
     reason: str
@@ -28,7 +28,7 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    terms: Terms
+    fields: EntryFields
     condition: Condition
     """The entry's own conditions together with its file's."""
     path: Path
@@ -48,7 +48,7 @@ class Rule:
 
     @property
     def expect(self) -> Expect:
-        return self.entry.terms.expect
+        return self.entry.fields.expect
 
     @property
     def place(self) -> str:
@@ -59,7 +59,7 @@ class Rule:
         text = str(self.selector)
         return "{device}" in text or "{DEVICE}" in text
 
-    def spelt_for(self, facts: Facts) -> list[Selector]:
+    def selectors_for(self, facts: Facts) -> list[Selector]:
         """The selector with the device filled in. Empty if it needs a device that is not known."""
         if not self.has_placeholder:
             return [self.selector]
@@ -110,7 +110,7 @@ class Expectations:
                 self._add(rule)
 
     def _add(self, rule: Rule) -> None:
-        selectors = rule.spelt_for(self.facts)
+        selectors = rule.selectors_for(self.facts)
         for selector in selectors:
             self.index.add(selector, rule.expect, rule)
         if selectors:

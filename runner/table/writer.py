@@ -5,25 +5,25 @@ from collections.abc import Iterator, Sequence
 
 from runner.model.selectors import Selector
 from runner.table.conditions import Clause
-from runner.table.model import Terms
+from runner.table.model import EntryFields
 
 _PLAIN = re.compile(r"[A-Za-z_](?:[ !$-9;-~]|:(?! |$))*(?<! )")
 _PLAIN_IN_BRACKETS = re.compile(r"[A-Za-z_][A-Za-z0-9_.*+-]*")
 _NOT_TEXT = ("true", "false", "yes", "no", "on", "off", "null")
 
 
-def entry_lines(terms: Terms, selectors: Sequence[Selector]) -> Iterator[str]:
-    yield f"- reason: {_scalar(terms.reason)}"
-    yield f"  expect: {terms.expect.value}"
-    if len(terms.errors) == 1:
-        yield f"  error: {_scalar(terms.errors[0])}"
-    elif terms.errors:
+def entry_lines(fields: EntryFields, selectors: Sequence[Selector]) -> Iterator[str]:
+    yield f"- reason: {_scalar(fields.reason)}"
+    yield f"  expect: {fields.expect.value}"
+    if len(fields.errors) == 1:
+        yield f"  error: {_scalar(fields.errors[0])}"
+    elif fields.errors:
         yield "  error:"
-        yield from (f"    - {_scalar(error)}" for error in terms.errors)
-    for key, clause in (("when", terms.when), ("unless", terms.unless)):
+        yield from (f"    - {_scalar(error)}" for error in fields.errors)
+    for key, clause in (("when", fields.when), ("unless", fields.unless)):
         if clause:
             yield f"  {key}: {_clause(clause)}"
-    for key, text in (("issue", terms.issue), ("owner", terms.owner), ("added", terms.added)):
+    for key, text in (("issue", fields.issue), ("owner", fields.owner), ("added", fields.added)):
         if text:
             yield f"  {key}: {text if key == 'added' else _scalar(text)}"
     yield "  tests:"

@@ -7,7 +7,7 @@ import msgspec
 
 from runner.execution.shards import balance
 from runner.model.records import Attempt, Outcome, Shard
-from runner.plugin.config import OPTION, FileOrders, Orders
+from runner.plugin.config import OPTION, FileConfig, PluginConfig
 from runner.pytorch import sample
 from runner.table.keywords import deselection
 from tests.bench.measure import TORCHGATE, Row, medians, run
@@ -39,8 +39,8 @@ def large_table(size):
 def plugin(folder, repeat):
     write(folder / "test_many.py", MANY_TESTS)
     chosen = deselection(table_of(large_table(32_000)).under(CPU), ["test_many.py"], "")
-    orders = Orders(
-        {"test_many.py": FileOrders()}, table=chosen.table, log=str(folder / "test_many.py")
+    orders = PluginConfig(
+        {"test_many.py": FileConfig()}, table=chosen.table, log=str(folder / "test_many.py")
     )
     (folder / "orders.json").write_bytes(msgspec.json.encode(orders))
     plain = [sample.install().python, "test_many.py"]

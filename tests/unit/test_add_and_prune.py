@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runner.commands.add import stable_error
-from runner.model.records import Kind, Selection
+from runner.model.records import RunKind, Selection
 from runner.table.loader import load_table, table_files
 from tests.support import CPU, GFX942, entries, store_run, write
 
@@ -92,7 +92,7 @@ def test_after_add_the_same_runs_pass(cli, runs):
 
 def probe(name, results, facts=CPU, selectors=()):
     return store_run(
-        name, results, facts, kind=Kind.PROBE, selection=Selection(selectors=selectors)
+        name, results, facts, kind=RunKind.PROBE, selection=Selection(selectors=selectors)
     )
 
 

@@ -6,7 +6,7 @@ from runner.model.selectors import Selector
 from runner.support.errors import UserError
 from runner.table.editor import Edits
 from runner.table.loader import load_table
-from runner.table.model import Terms
+from runner.table.model import EntryFields
 
 TABLE = """\
 # top
@@ -38,7 +38,7 @@ def edit(path, data, remove="", add=False):
         if rule.selector.file[0] in remove:
             edits.remove(rule)
     if add:
-        edits.add(path, Terms("new"), [Selector("n.py")])
+        edits.add(path, EntryFields("new"), [Selector("n.py")])
     for change in edits.changes():
         change.write()
     return path.read_bytes()
@@ -100,5 +100,7 @@ def test_an_edit_that_would_change_more_is_refused(tmp_path):
 @given(st.text(min_size=1).filter(lambda text: text == text.strip()))
 def test_any_reason_is_written_so_that_it_reads_back(tmp_path_factory, reason):
     edits = Edits()
-    edits.add(tmp_path_factory.getbasetemp() / "absent.yaml", Terms(reason), [Selector("a.py")])
+    edits.add(
+        tmp_path_factory.getbasetemp() / "absent.yaml", EntryFields(reason), [Selector("a.py")]
+    )
     assert len(edits.changes()) == 1  # which has read the new text back, and compared it

@@ -14,7 +14,7 @@ def imported(cli, source, *options):
     assert "The table needs no change." in cli("import", source, *options).out
     rules = load_table(table_files(Path("skiplists"))).rules
     rows = [
-        f"{r.expect.value} {r.selector} [{r.entry.terms.when}] {r.entry.terms.reason}"
+        f"{r.expect.value} {r.selector} [{r.entry.fields.when}] {r.entry.fields.reason}"
         for r in rules
     ]
     return done.out, rows
@@ -130,10 +130,10 @@ def test_expected_failure_folders(cli):
     write("inductor_skips/TestB.test_b", "")
     imported(cli, "dynamo_expected_failures")
     assert imported(cli, "inductor_skips")[1] == [
-        "fail */test_math.py::MathTests::testDegrees [suite is dynamo] Listed in "
+        "fail */test_math.py::MathTests::testDegrees [suite is dynamo] TableRow in "
         "dynamo_expected_failures",
         "fail *::TestA::test_a [suite is dynamo] a reason",
-        "flaky *::TestB::test_b [suite is inductor] Listed in inductor_skips",
+        "flaky *::TestB::test_b [suite is inductor] TableRow in inductor_skips",
     ]
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from runner.drivers.run_test import run_test_arguments
 from runner.execution.queue import MAX_NAME_CHARACTERS
-from runner.plugin.config import FileOrders, Orders, Scope
-from runner.plugin.selection import Selection
+from runner.plugin.config import FileConfig, PluginConfig, Scope
+from runner.plugin.selection import ItemFilter
 from runner.table.keywords import ALL_SKIPS, all_of, deselection
 from tests.support import CPU, ROOT, entries, table_of
 
@@ -52,9 +52,11 @@ def after_k(items, expression):
 def select(table, tests, keyword="", variant=""):
     """The names that pytest's -k keeps, and the plugin's whole choice."""
     chosen = deselection(table.under(CPU), [FILE], keyword)
-    orders = Orders({FILE: FileOrders()}, Scope(keyword), chosen.table, table.named("backend"))
+    orders = PluginConfig(
+        {FILE: FileConfig()}, Scope(keyword), chosen.table, table.named("backend")
+    )
     items = [Item(*test) for test in tests]
-    selection = Selection(orders, FILE, variant, items)
+    selection = ItemFilter(orders, FILE, variant, items)
     selection.tag()
     kept = after_k(items, chosen.expression)
     return kept, selection.choose(kept), selection.ids

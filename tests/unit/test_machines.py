@@ -8,10 +8,9 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from runner.pytorch import environment, preflight, sample
-from runner.pytorch import inspect_torch as interview
+from runner.pytorch import environment, inspect_torch, preflight, sample
 from runner.pytorch.checkout import Checkout
-from runner.pytorch.machine import Answers, detect
+from runner.pytorch.machine import TorchInfo, detect
 from runner.support.errors import UserError
 from tests.support import CPU, RESOURCES, write
 
@@ -24,13 +23,13 @@ USUAL = {
     "prefix": "",
     "system": "linux",
     "processor": "x86_64",
-    "packages": dict.fromkeys(interview.PACKAGES, "9.0.3"),
+    "packages": dict.fromkeys(inspect_torch.PACKAGES, "9.0.3"),
     "pkg_resources": True,
 }
 
 
 def answers(name, **changes):
-    return msgspec.convert({**USUAL, **MACHINES[name], **changes}, Answers)
+    return msgspec.convert({**USUAL, **MACHINES[name], **changes}, TorchInfo)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +76,7 @@ def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
         npu=module(4),
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
-    facts = detect(msgspec.convert(interview.answers(), Answers))
+    facts = detect(msgspec.convert(inspect_torch.answers(), TorchInfo))
     assert (facts.platform, facts.devices) == ("npu", "4")
 
 
@@ -113,7 +112,7 @@ def test_pinning_stays_inside_the_users_mask(platform, before, after):
     ("changes", "remedy"),
     [
         ({"pkg_resources": False}, "setuptools<81"),
-        ({"packages": dict.fromkeys(interview.PACKAGES, "9.1.0")}, "pytest<9.1"),
+        ({"packages": dict.fromkeys(inspect_torch.PACKAGES, "9.1.0")}, "pytest<9.1"),
         ({"packages": {"pytest": "8"}}, "pip install pytest-rerunfailures"),
     ],
 )
@@ -121,7 +120,7 @@ def test_packages_that_this_pytorch_cannot_use(tmp_path, changes, remedy):
     write(tmp_path / "test/run_test.py", "import pkg_resources")
     write(tmp_path / "test/conftest.py", "def pytest_pycollect_makemodule(module_path, path): ...")
     target = SimpleNamespace(
-        checkout=Checkout(tmp_path), answers=answers("cpu", **changes), python="py"
+        checkout=Checkout(tmp_path), torch=answers("cpu", **changes), python="py"
     )
     with pytest.raises(UserError, match=remedy):
         preflight.check_target(target, allow_version_mismatch=False)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.execution.queue import first_hand
-from runner.execution.shards import balance, parse_shard, pieces_of, read_plan
+from runner.execution.queue import first_share
+from runner.execution.shards import balance, files_of_shard, parse_shard, read_plan
 from runner.model.records import Shard
 from runner.plugin.config import part_of
 from runner.support.errors import UserError
@@ -23,7 +23,7 @@ def test_every_test_is_in_exactly_one_shard_whatever_the_plan_knew(known, presen
     runs = Counter(
         (piece.file, test)
         for index in range(1, count + 1)
-        for piece in pieces_of(present, Shard(index, count), planned)
+        for piece in files_of_shard(present, Shard(index, count), planned)
         for test in "0123456789"
         if part_of(test, piece.parts) == piece.part
     )
@@ -43,7 +43,7 @@ def test_long_tails_are_balanced(seed):
     [([0], range(8)), ([0, 0], [0, 3, 4, 6]), ([0, 30], [0, 1, 2, 4, 6]), ([0, 900], range(8))],
 )
 def test_a_worker_is_dealt_long_and_short_files_alike(loads, hand):
-    assert first_hand([15, 14, 11, 10, 5, 5, 5, 5], loads) == list(hand)
+    assert first_share([15, 14, 11, 10, 5, 5, 5, 5], loads) == list(hand)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from runner.cli.parser import make_parser
-from runner.pytorch.config import read_config
+from runner.pytorch.config import read_suites
 from runner.table.loader import TableFile
 from tests.support import ROOT, write
 
@@ -74,7 +74,7 @@ def test_every_yaml_example_loads(text, tmp_path):
     if "entries" in yaml.safe_load(text):
         assert TableFile(Path("example.yaml"), text).document.problems == []
     else:
-        assert read_config(write(tmp_path / "suites.yaml", text).parent)[1] == []
+        assert read_suites(write(tmp_path / "suites.yaml", text).parent)[1] == []
 
 
 def test_every_command_in_the_docs_parses():

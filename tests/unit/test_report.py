@@ -6,7 +6,7 @@ import shutil
 import pytest
 from junitparser import JUnitXml
 
-from runner.model.records import Attempt, FileInfo, Kind, Outcome, Selection, Shard
+from runner.model.records import Attempt, FileInfo, Outcome, RunKind, Selection, Shard
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 
 
@@ -30,7 +30,7 @@ def test_all_shards_pass_together(cli):
         ({"selection": Selection(plan="other")}, 3, "got/2 has another plan"),
         ({"selection": Selection(files="other")}, 3, "got/2 has another list of files"),
         ({"problems": ("stopped by SIGTERM",)}, 3, "got/2: stopped by SIGTERM"),
-        ({"kind": Kind.PROBE}, 2, "got/2 is from `torchgate probe`"),
+        ({"kind": RunKind.PROBE}, 2, "got/2 is from `torchgate probe`"),
         ({"sample": True}, 2, "got/2 ran on the sample"),
     ],
 )

@@ -23,7 +23,7 @@ entries:
 
 
 def meaning(table):
-    return [(rule.selector, rule.entry.terms) for rule in table.rules]
+    return [(rule.selector, rule.entry.fields) for rule in table.rules]
 
 
 @pytest.mark.parametrize(

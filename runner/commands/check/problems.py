@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from runner.judge.completeness import by_suite, is_whole
 from runner.judge.coverage import matched, unmatched
 from runner.model.facts import Facts
-from runner.model.records import Kind, Outcome, Run
+from runner.model.records import Outcome, Run, RunKind
 from runner.model.selectors import Expect, Selector, file_of, glob, split_id
 from runner.pytorch.checkout import Checkout
 from runner.support.console import columns
@@ -39,12 +39,12 @@ def contradictions(table: Table) -> Iterator[Problem]:
             if message := _clash(rule, other, ours == theirs, can_hold(both)):
                 yield _problem(rule, message)
                 break
-        earlier.setdefault((rule.entry.condition, rule.expect, rule.entry.terms.errors), rule)
+        earlier.setdefault((rule.entry.condition, rule.expect, rule.entry.fields.errors), rule)
 
 
 def _clash(rule: Rule, other: Rule, same_condition: bool, overlaps: bool) -> str:
     if rule.expect is other.expect:
-        is_duplicate = same_condition and rule.entry.terms.errors == other.entry.terms.errors
+        is_duplicate = same_condition and rule.entry.fields.errors == other.entry.fields.errors
         return f"duplicate of {other.place}; delete one of them" if is_duplicate else ""
     strong, weak = sorted((rule, other), key=lambda r: list(Expect).index(r.expect))
     # A skip for one GPU beside a fail for all is how the table says "except". The reverse is dead.
@@ -105,7 +105,7 @@ def stale(runs: Sequence[Run], table: Table) -> Iterator[Problem]:
             elif not record.is_file:
                 tests.setdefault(file_of(record.id), []).append(record.id)
     for number, rule in enumerate(unmatched(runs, table)):
-        spelt = next(s for run in runs for s in rule.spelt_for(run.info.facts))
+        spelt = next(s for run in runs for s in rule.selectors_for(run.info.facts))
         meant = _renamed(spelt, tests) if number < _MOST_GUESSES else None
         remedy = f"did you mean {meant}?" if meant else "delete it, if the test is gone"
         yield _problem(rule, f"{rule.selector} matches no test; {remedy}")
@@ -117,7 +117,7 @@ def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
         run
         for group in by_suite(runs)
         for run in group
-        if is_whole(group) and run.info.kind is Kind.GATE
+        if is_whole(group) and run.info.kind is RunKind.GATE
         if not (run.info.selection.include or run.info.selection.narrowed)
     ]
     has_all = {"default", "distributed"} <= {run.info.suite for run in whole}
@@ -157,12 +157,12 @@ def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
 
 def overview(table: Table, today: datetime.date) -> str:
     """The table's selectors by expectation, by cause and by age."""
-    terms = [rule.entry.terms for rule in table.rules]
+    fields = [rule.entry.fields for rule in table.rules]
     age = functools.cache(lambda added: _age(added, today))
     views = {
-        "expectation": Counter(t.expect.value for t in terms),
-        "cause": Counter(t.reason for t in terms),
-        "age": Counter(age(t.added) for t in terms),
+        "expectation": Counter(t.expect.value for t in fields),
+        "cause": Counter(t.reason for t in fields),
+        "age": Counter(age(t.added) for t in fields),
     }
     blocks = []
     for title, counts in views.items():

@@ -10,7 +10,7 @@ from runner.judge.findings import cause_of
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status
 from runner.model.facts import Facts
-from runner.model.records import Kind, Outcome, Run
+from runner.model.records import Outcome, Run, RunKind
 from runner.model.selectors import file_of, split_id
 from runner.support.text import one_line
 from runner.table.model import Table
@@ -65,7 +65,7 @@ class Parity:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Comparable:
     """A result, with the names under which it can be paired with one of another platform."""
 
     result: Result
@@ -85,10 +85,12 @@ class _Entry:
         ]
 
 
-def _entries(runs: Sequence[Run], table: Table, *, by_suite: bool) -> list[_Entry]:
+def _entries(runs: Sequence[Run], table: Table, *, by_suite: bool) -> list[_Comparable]:
     facts = [run.info.facts if run.info.facts.platform else _guess_facts(run) for run in runs]
     return [
-        _Entry(result, result.suite if by_suite else "", neutral_id(result.id, facts[result.run]))
+        _Comparable(
+            result, result.suite if by_suite else "", neutral_id(result.id, facts[result.run])
+        )
         for result in judge_runs(runs, table)
     ]
 
@@ -127,7 +129,9 @@ def _passes(result: Result) -> bool:
 def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Parity:
     # One suite is compared with one suite whatever their names, and plain JUnit has none.
     has_several = any(len({run.info.suite for run in runs}) > 1 for runs in (here, reference))
-    by_suite = has_several and all(run.info.kind is not Kind.JUNIT for run in (*here, *reference))
+    by_suite = has_several and all(
+        run.info.kind is not RunKind.JUNIT for run in (*here, *reference)
+    )
     ours = _entries(here, table, by_suite=by_suite)
     theirs = _entries(reference, Table(), by_suite=by_suite)
     twins: dict[tuple[str, str, str], list[Result]] = {}
@@ -137,7 +141,7 @@ def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Pari
     own = {entry.file: entry.result for entry in ours if "::" not in entry.result.id}
     # Under a -k, an absent test proves nothing.
     whole = {entry.file for entry in ours if not here[entry.result.run].info.selection.keyword}
-    reasons = {rule.place: rule.entry.terms.reason for rule in table.rules}
+    reasons = {rule.place: rule.entry.fields.reason for rule in table.rules}
     passing = {entry.keys[-1]: entry for entry in theirs if _passes(entry.result)}
     gaps = []
     for entry in passing.values():
@@ -154,7 +158,7 @@ def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Pari
     return Parity(len(passing), gaps, sorted({name for _, name in lacking}))
 
 
-def _with_device_tests(entries: Sequence[_Entry]) -> set[tuple[str, str]]:
+def _with_device_tests(entries: Sequence[_Comparable]) -> set[tuple[str, str]]:
     return {entry.file for entry in entries if entry.neutral != entry.result.id}
 
 

@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.commands.probe import decorator_sites as decorators
+from runner.commands.probe import decorator_sites
 from runner.commands.probe.decorator_sites import INTERNAL, Site
-from runner.commands.probe.jobs import Focus, repeating_job
+from runner.commands.probe.jobs import ProbeScope, repeating_job
 from runner.commands.probe.states import State, state_of
-from runner.drivers.reader import Key
+from runner.drivers.reader import ResultKey
 from runner.execution.job import Job
 from runner.execution.pool import Executed
 from runner.model.records import Outcome, Record
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
-from runner.pytorch.config import Config
+from runner.pytorch.config import SuitesFile
 from runner.pytorch.target import Target
 from runner.store.outcomes import headline
 from runner.support.errors import UserError
@@ -29,45 +29,49 @@ PATCH, INSTALLED_PATCH = "decorators.patch", "installed-torch.patch"
 
 
 @dataclass(frozen=True)
-class Survey:
+class DecoratorSites:
     sites: dict[int, Site]
     users: dict[int, set[str]]
     """For each site, the launched files in which its tests may be."""
 
 
 @dataclass(frozen=True)
-class Finding:
+class DecoratorResult:
     site: Site
     state: State
     detail: str
 
 
-def survey(target: Target, config: Config, include: Sequence[str]) -> Survey:
+def survey(target: Target, config: SuitesFile, include: Sequence[str]) -> DecoratorSites:
     on_rocm = target.variables.get("PYTORCH_TEST_WITH_ROCM") == "1"
     platform = "rocm" if on_rocm else target.facts.platform or ""
-    names = (*decorators.BY_PLATFORM.get(platform, ()), *config.decorators.get(platform, ()))
+    names = (*decorator_sites.BY_PLATFORM.get(platform, ()), *config.decorators.get(platform, ()))
     if not names:
         raise UserError(
             f"no skip decorators are known for platform {platform}; list them under 'decorators' "
             "in suites.yaml, or pass --fact platform=NAME"
         )
-    sources = decorators.read_sources(target)
-    users = decorators.Users(sources, target.checkout.files)
-    sites = decorators.find_sites(sources, names)
+    sources = decorator_sites.read_sources(target)
+    users = decorator_sites.Users(sources, target.checkout.files)
+    sites = decorator_sites.find_sites(sources, names)
     sites = [site for site in sites if not include or not users.of(site).isdisjoint(include)]
-    return Survey(dict(enumerate(sites)), {n: users.of(site) for n, site in enumerate(sites)})
+    return DecoratorSites(
+        dict(enumerate(sites)), {n: users.of(site) for n, site in enumerate(sites)}
+    )
 
 
 @contextlib.contextmanager
-def undecorated_jobs(target: Target, found: Survey, focus: Focus) -> Iterator[list[Job]]:
+def undecorated_jobs(
+    target: Target, found: DecoratorSites, probe: ProbeScope
+) -> Iterator[list[Job]]:
     """Jobs on a temporary copy of the tests. Neither the checkout nor torch is changed."""
     sources = {site.source for site in found.sites.values()}
-    marked = {source.name: decorators.marked(source, found.sites) for source in sources}
+    marked = {source.name: decorator_sites.marked(source, found.sites) for source in sources}
     overlay = {
         _module(name): marked.pop(name) for name in list(marked) if name.startswith(INTERNAL)
     }
     files = set().union(*found.users.values())
-    files = files.intersection(focus.include) if focus.include else files
+    files = files.intersection(probe.include) if probe.include else files
     with tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as folder:
         root = Path(folder).resolve()
         _copy(target.checkout.root, root)
@@ -75,10 +79,10 @@ def undecorated_jobs(target: Target, found: Survey, focus: Focus) -> Iterator[li
             (root / name).write_bytes(text.encode())
         copy = dataclasses.replace(target, checkout=Checkout(root))
         jobs = []
-        for suite in focus.suites:
+        for suite in probe.suites:
             if ours := sorted(file for file in files if suite.phase_for(file)):
                 files.difference_update(ours)
-                job = repeating_job(copy, suite, ours, Scope(focus.keyword, decorated=True), focus)
+                job = repeating_job(copy, suite, ours, Scope(probe.keyword, decorated=True), probe)
                 jobs.append(dataclasses.replace(job, overlay=overlay))
         yield jobs
 
@@ -99,40 +103,46 @@ def _copy(checkout: Path, root: Path) -> None:
                 (root / path.name).symlink_to(path, target_is_directory=True)
 
 
-def findings(found: Survey, executed: Sequence[Executed], focus: Focus) -> list[Finding]:
+def findings(
+    found: DecoratorSites, executed: Sequence[Executed], probe: ProbeScope
+) -> list[DecoratorResult]:
     under: dict[int, list[Record]] = {}
     sound: set[str] = set()  # the files of which every decorated test is known
     for done in executed:
         troubled = set()
         for record in done.run.records:
-            for number in done.sites.get(Key(record.id, record.variant), []):
+            for number in done.sites.get(ResultKey(record.id, record.variant), []):
                 under.setdefault(number, []).append(record)
             if record.is_file and not record.is_uneventful:
                 troubled.add(record.id)
         if not done.run.info.problems:
             sound |= done.run.info.files.keys() - troubled
     each = (
-        _finding(site, under.get(number, []), sorted(found.users[number] - sound), focus)
+        _finding(site, under.get(number, []), sorted(found.users[number] - sound), probe)
         for number, site in found.sites.items()
     )
     return sorted(each, key=lambda finding: list(State).index(finding.state))
 
 
-def _finding(site: Site, records: list[Record], unseen: list[str], focus: Focus) -> Finding:
+def _finding(
+    site: Site, records: list[Record], unseen: list[str], probe: ProbeScope
+) -> DecoratorResult:
     states = {state_of(record.attempts): record for record in records}
     for state in (State.FAILING, State.FLAKY, State.UNKNOWN, State.SKIPPED):
         if state in states:
             others = [a for a in states[state].attempts if a.outcome is not Outcome.PASSED]
-            return Finding(site, state, headline(others[-1].message) if others else "")
+            return DecoratorResult(site, state, headline(others[-1].message) if others else "")
     if unseen:
-        return Finding(site, State.UNTRIED, f"it may also have tests in {some(unseen)}")
-    if focus.keyword:
-        return Finding(site, State.UNTRIED, "-k may leave out some of its tests")
+        return DecoratorResult(site, State.UNTRIED, f"it may also have tests in {some(unseen)}")
+    if probe.keyword:
+        return DecoratorResult(site, State.UNTRIED, "-k may leave out some of its tests")
     if not records:
-        return Finding(site, State.GONE, "no test under it is collected here")
-    if any(len(record.attempts) < focus.repeat for record in records):
-        return Finding(site, State.UNKNOWN, f"fewer than {focus.repeat} attempts")
-    return Finding(site, State.FIXED, f"{count(len(records), 'test')} passed {focus.repeat}x")
+        return DecoratorResult(site, State.GONE, "no test under it is collected here")
+    if any(len(record.attempts) < probe.repeat for record in records):
+        return DecoratorResult(site, State.UNKNOWN, f"fewer than {probe.repeat} attempts")
+    return DecoratorResult(
+        site, State.FIXED, f"{count(len(records), 'test')} passed {probe.repeat}x"
+    )
 
 
 def write_patches(fixed: Sequence[Site], checkout: Checkout, folder: Path) -> Mapping[Path, int]:
@@ -146,7 +156,7 @@ def write_patches(fixed: Sequence[Site], checkout: Checkout, folder: Path) -> Ma
     for name, in_checkout in ((PATCH, True), (INSTALLED_PATCH, False)):
         sites = [site for site in fixed if is_in_checkout(site) == in_checkout]
         if sites or (folder / name).exists():  # an older patch must not pass for today's
-            write_atomically(folder / name, decorators.patch(sites))
+            write_atomically(folder / name, decorator_sites.patch(sites))
         if sites:
             written[folder / name] = len(sites)
     return written

@@ -56,7 +56,7 @@ class Site:
 
 
 def read_sources(target: Target) -> list[Source]:
-    internal = Path(target.answers.location, "testing", "_internal")
+    internal = Path(target.torch.location, "testing", "_internal")
     return [
         Source(
             f"{prefix}/{path.relative_to(root).as_posix()}",

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.execution.job import Job
-from runner.execution.shards import Piece, digest
-from runner.model.records import FAILURES, Kind, Record, Selection
+from runner.model.plan import PlannedFile, digest
+from runner.model.records import FAILURES, Record, RunKind, Selection
 from runner.model.selectors import Expect, Index, Selector, glob
 from runner.plugin.config import Scope
 from runner.pytorch.suites import Suite
@@ -17,7 +17,7 @@ DEFAULT_REPEAT = 3
 
 
 @dataclass(frozen=True)
-class Focus:
+class ProbeScope:
     """What a probe is narrowed to."""
 
     suites: Sequence[Suite]
@@ -30,11 +30,11 @@ class Focus:
     repeat: int = DEFAULT_REPEAT
 
 
-def chosen_rules(table: Table, target: Target, suite: Suite, focus: Focus) -> list[Rule]:
+def chosen_rules(table: Table, target: Target, suite: Suite, probe: ProbeScope) -> list[Rule]:
     """The rules that switch something off here, under any backend."""
     views = table.under(target.facts.updated({"suite": suite.name})).for_every_backend()
     rules = dict.fromkeys(r for view in views for r in view.rules if r.expect is not Expect.PASS)
-    places = focus.entries
+    places = probe.entries
     return [rule for rule in rules if not places or any(_is_at(rule, place) for place in places)]
 
 
@@ -50,34 +50,34 @@ def _is_at(rule: Rule, place: str) -> bool:
     return any(f"/{ours}".endswith(f"/{place.removeprefix('./')}") for ours in places)
 
 
-def probe_jobs(target: Target, table: Table, focus: Focus) -> Iterator[Job]:
+def probe_jobs(target: Target, table: Table, probe: ProbeScope) -> Iterator[Job]:
     """A job for each suite that has something to probe."""
     taken: set[tuple[Selector, str]] = set()
-    for suite in focus.suites:
-        index = _wanted(target, table, suite, focus)
+    for suite in probe.suites:
+        index = _wanted(target, table, suite, probe)
         due = {
             (selector, file)
-            for file in focus.include or target.checkout.files
+            for file in probe.include or target.checkout.files
             for selector, is_for_this_suite in index.in_file(file)
             if suite.phase_for(file)
             if is_for_this_suite or (_is_home(suite, file) and (selector, file) not in taken)
         }
         taken |= due
         if due:
-            scope = Scope(focus.keyword, sorted({str(selector) for selector, _ in due}))
-            yield repeating_job(target, suite, sorted({file for _, file in due}), scope, focus)
+            scope = Scope(probe.keyword, sorted({str(selector) for selector, _ in due}))
+            yield repeating_job(target, suite, sorted({file for _, file in due}), scope, probe)
 
 
 def _wanted(
-    target: Target, table: Table, suite: Suite, focus: Focus
+    target: Target, table: Table, suite: Suite, probe: ProbeScope
 ) -> Index[tuple[Selector, bool]]:
     """The selectors to probe, each with whether the user or its entry asks for this very suite."""
     index: Index[tuple[Selector, bool]] = Index()
-    for selector in map(Selector.of, focus.ids):
-        index.add(selector, Expect.SKIP, (selector, focus.suites_are_named))
-    for rule in () if focus.ids else chosen_rules(table, target, suite, focus):
-        is_named = focus.suites_are_named or suite.name in rule.entry.condition.values("suite")
-        for selector in rule.spelt_for(target.facts):
+    for selector in map(Selector.of, probe.ids):
+        index.add(selector, Expect.SKIP, (selector, probe.suites_are_named))
+    for rule in () if probe.ids else chosen_rules(table, target, suite, probe):
+        is_named = probe.suites_are_named or suite.name in rule.entry.condition.values("suite")
+        for selector in rule.selectors_for(target.facts):
             index.add(selector, Expect.SKIP, (selector, is_named))
     return index
 
@@ -87,21 +87,21 @@ def _is_home(suite: Suite, file: str) -> bool:
 
 
 def repeating_job(
-    target: Target, suite: Suite, files: Sequence[str], scope: Scope, focus: Focus
+    target: Target, suite: Suite, files: Sequence[str], scope: Scope, probe: ProbeScope
 ) -> Job:
     whole_files = [text for text in scope.selectors or () if "::" not in text]
 
     def again(record: Record) -> bool:
         is_of_interest = not record.is_file or any(glob(p, record.id) for p in whole_files)
         is_of_interest |= any(attempt.outcome in FAILURES for attempt in record.attempts)
-        return is_of_interest and record.ran and len(record.attempts) < focus.repeat
+        return is_of_interest and record.ran and len(record.attempts) < probe.repeat
 
     selection = Selection(
-        keyword=focus.keyword,
-        include=tuple(focus.include),
-        narrowed=bool(focus.ids or scope.decorated),
+        keyword=probe.keyword,
+        include=tuple(probe.include),
+        narrowed=bool(probe.ids or scope.decorated),
         files=digest([files, scope]),
         selectors=tuple(scope.selectors or ()),
     )
-    pieces = [Piece(file) for file in files]
-    return Job(Kind.PROBE, target, suite, pieces, again=again, scope=scope, selection=selection)
+    pieces = [PlannedFile(file) for file in files]
+    return Job(RunKind.PROBE, target, suite, pieces, again=again, scope=scope, selection=selection)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from runner.commands.add import stable_error
-from runner.commands.probe.jobs import Focus, chosen_rules
+from runner.commands.probe.jobs import ProbeScope, chosen_rules
 from runner.model.records import (
     CLEAN_FAILURES,
     NOT_RUN,
@@ -33,7 +33,7 @@ class State(str, Enum):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProbeResult:
     test: str
     state: State
     detail: str
@@ -65,11 +65,13 @@ def steady_error(attempts: Sequence[Attempt]) -> str | None:
     return error if all(error in attempt.message for attempt in attempts) else None
 
 
-def answers(runs: Sequence[Run], table: Table, target: Target, focus: Focus) -> list[Answer]:
+def answers(
+    runs: Sequence[Run], table: Table, target: Target, probe: ProbeScope
+) -> list[ProbeResult]:
     """An answer for each test that was probed, and for each rule or id that named none."""
-    found: list[Answer] = []
+    found: list[ProbeResult] = []
     asked: Index[str] = Index()
-    for test in focus.ids:
+    for test in probe.ids:
         asked.add(Selector.of(test), Expect.SKIP, test)
     seen: set[Rule | str] = set()
     trouble: dict[str, Record] = {}
@@ -83,31 +85,31 @@ def answers(runs: Sequence[Run], table: Table, target: Target, focus: Focus) -> 
                 trouble[record.id] = record
             if not record.is_file or rule or (record.ran and record.id in trouble):
                 found.append(_answer(record, rule))
-    expectations = table.under(target.facts.updated({"suite": focus.suites[0].name}))
-    for test in (test for test in focus.ids if test not in seen):
+    expectations = table.under(target.facts.updated({"suite": probe.suites[0].name}))
+    for test in (test for test in probe.ids if test not in seen):
         found.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
-    for rule in _looked_for_in_full(table, target, focus):
+    for rule in _looked_for_in_full(table, target, probe):
         if rule not in seen:
             found.append(_absent(str(rule.selector), rule, trouble))
     return sorted(found, key=lambda answer: list(State).index(answer.state))
 
 
-def _looked_for_in_full(table: Table, target: Target, focus: Focus) -> list[Rule]:
+def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list[Rule]:
     """The rules of which the probe left no file and no test out."""
-    if focus.ids or focus.keyword:
+    if probe.ids or probe.keyword:
         return []
     left_out = [
         file
         for file in target.checkout.files
-        if (focus.include and file not in focus.include)
-        or not any(suite.phase_for(file) for suite in focus.suites)
+        if (probe.include and file not in probe.include)
+        or not any(suite.phase_for(file) for suite in probe.suites)
     ]
-    rules = (rule for suite in focus.suites for rule in chosen_rules(table, target, suite, focus))
+    rules = (rule for suite in probe.suites for rule in chosen_rules(table, target, suite, probe))
     is_whole = functools.cache(lambda pattern: not any(glob(pattern, file) for file in left_out))
     return [rule for rule in dict.fromkeys(rules) if is_whole(rule.selector.file)]
 
 
-def _answer(record: Record, rule: Rule | None) -> Answer:
+def _answer(record: Record, rule: Rule | None) -> ProbeResult:
     state, attempts = state_of(record.attempts), record.attempts
     passes = sum(attempt.outcome is Outcome.PASSED for attempt in attempts)
     others = [attempt for attempt in attempts if attempt.outcome is not Outcome.PASSED]
@@ -118,13 +120,15 @@ def _answer(record: Record, rule: Rule | None) -> Answer:
     name = display_name(record.id, record.variant)
     is_skip = rule is not None and rule.expect is Expect.SKIP
     should_fail = is_skip and steady_error(attempts) is not None
-    return Answer(name, state, "; ".join(filter(None, (detail, cause))), rule, should_fail)
+    return ProbeResult(name, state, "; ".join(filter(None, (detail, cause))), rule, should_fail)
 
 
-def _absent(test: str, rule: Rule | None, trouble: dict[str, Record]) -> Answer:
+def _absent(test: str, rule: Rule | None, trouble: dict[str, Record]) -> ProbeResult:
     """A test that was not collected is gone, unless its file had no chance to collect it."""
     for file, record in trouble.items():
         if glob(file_of(test), file):
             answer = _answer(record, None)
-            return Answer(test, answer.state, f"its file: {answer.detail or 'no result'}", rule)
-    return Answer(test, State.GONE, "no such test is collected here", rule)
+            return ProbeResult(
+                test, answer.state, f"its file: {answer.detail or 'no result'}", rule
+            )
+    return ProbeResult(test, State.GONE, "no such test is collected here", rule)

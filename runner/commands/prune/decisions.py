@@ -12,7 +12,7 @@ from runner.model.selectors import Expect, Index, Selector
 from runner.reports import markdown
 from runner.support.text import count
 from runner.table.editor import Edits
-from runner.table.model import Rule, Terms
+from runner.table.model import EntryFields, Rule
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Decision:
     rule: Rule
     action: str
     why: str
-    replacements: Sequence[tuple[Terms, Selector]] = ()
+    replacements: Sequence[tuple[EntryFields, Selector]] = ()
     removes_line: bool = False
 
     @property
@@ -28,19 +28,19 @@ class Decision:
         return self.removes_line or bool(self.replacements)
 
 
-_Fates = dict[str, Terms | None]
-"""For each of a rule's tests: the terms under which it stays listed, or None if it goes."""
+_Fates = dict[str, EntryFields | None]
+"""For each of a rule's tests: the fields under which it stays listed, or None if it goes."""
 
 
 def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: bool) -> Decision:
-    terms = rule.entry.terms
+    fields = rule.entry.fields
     fates: _Fates = {}
     for test, tallies in evidence.by_test().items():
         fates[test] = what_remains(rule, tallies, min_passes)
-        if fates[test] == terms and skip_to_fail:
+        if fates[test] == fields and skip_to_fail:
             fates[test] = _as_failure(rule, tallies, min_passes)
     why, kinds = _summary(evidence, fates, min_passes), set(fates.values())
-    if kinds == {terms}:
+    if kinds == {fields}:
         if all(tally.is_fixed(min_passes) for tally in evidence.tallies.values()):
             why += "; no `unless` can say where it is fixed, so narrow it yourself"
         return Decision(rule, "kept", why)
@@ -48,7 +48,7 @@ def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: boo
         return _with_exceptions(rule, fates, why)
     if len(kinds) == 1:  # all alike, so the selector stays whole
         left = [(kind, rule.selector) for kind in kinds if kind]
-        return Decision(rule, _action(terms, kinds.pop()), why, left, removes_line=True)
+        return Decision(rule, _action(fields, kinds.pop()), why, left, removes_line=True)
     if "platform" in unproven(rule, evidence.facts) and rule.has_placeholder:
         return Decision(rule, "kept", f"{why}; its tests' names would not cover other devices")
     if fates.get(rule.selector.file):
@@ -61,12 +61,12 @@ def _names_only(rule: Rule, evidence: Evidence) -> bool:
     """Whether the rule is one test's whole id, and so cannot name any that the runs lack."""
     is_about_one = bool(rule.selector.name) or rule.expect is not Expect.SKIP
     return is_about_one and all(
-        Selector.of(tally.test) in rule.spelt_for(tally.facts)
+        Selector.of(tally.test) in rule.selectors_for(tally.facts)
         for tally in evidence.tallies.values()
     )
 
 
-def _action(before: Terms, after: Terms | None) -> str:
+def _action(before: EntryFields, after: EntryFields | None) -> str:
     if after is None:
         return "removed"
     return "narrowed" if after.expect is before.expect else f"now {after.expect.value}"
@@ -75,7 +75,7 @@ def _action(before: Terms, after: Terms | None) -> str:
 def _with_exceptions(rule: Rule, fates: _Fates, why: str) -> Decision:
     """The rule may name tests that no run shows, so it stays, and exact entries override it."""
     reason = f"Fixed, unlike other tests of {rule.selector}"
-    passing = dataclasses.replace(rule.entry.terms, reason=reason, expect=Expect.PASS, errors=())
+    passing = dataclasses.replace(rule.entry.fields, reason=reason, expect=Expect.PASS, errors=())
     fixed = [test for test, fate in fates.items() if fate is None and _can_override(rule, test)]
     if not fixed:
         return Decision(rule, "kept", f"{why}; probe all of it with --entry {rule.place}")
@@ -92,15 +92,15 @@ def _can_override(rule: Rule, test: str) -> bool:
     return index.winners(test) == [True]
 
 
-def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> Terms:
-    terms = rule.entry.terms
+def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> EntryFields:
+    fields = rule.entry.fields
     if unproven(rule, [tally.facts for tally in tallies]):
-        return terms
+        return fields
     error = steady_error([attempt for tally in tallies for attempt in tally.failures])
     is_steady = all(not tally.passes and len(tally.failures) >= times for tally in tallies)
-    if terms.expect is not Expect.SKIP or error is None or not is_steady:
-        return terms
-    return dataclasses.replace(terms, expect=Expect.FAIL, errors=(error,) if error else ())
+    if fields.expect is not Expect.SKIP or error is None or not is_steady:
+        return fields
+    return dataclasses.replace(fields, expect=Expect.FAIL, errors=(error,) if error else ())
 
 
 def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:
@@ -120,14 +120,14 @@ def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:
 
 def edits_for(decisions: Sequence[Decision]) -> Edits:
     edits = Edits()
-    added: dict[tuple[Path, Terms], list[Selector]] = {}
+    added: dict[tuple[Path, EntryFields], list[Selector]] = {}
     for decision in decisions:
         if decision.removes_line:
             edits.remove(decision.rule)
-        for terms, selector in decision.replacements:
-            added.setdefault((decision.rule.entry.path, terms), []).append(selector)
-    for (path, terms), selectors in added.items():
-        edits.add(path, terms, selectors)
+        for fields, selector in decision.replacements:
+            added.setdefault((decision.rule.entry.path, fields), []).append(selector)
+    for (path, fields), selectors in added.items():
+        edits.add(path, fields, selectors)
     return edits
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from runner.judge.completeness import by_suite, is_whole
 from runner.model.facts import Facts, minor_version
-from runner.model.records import FAILURES, NOT_RUN, Attempt, Kind, Outcome, Record, Run
+from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Record, Run, RunKind
 from runner.model.selectors import Expect, file_of, glob
 from runner.plugin.config import backend_of
 from runner.pytorch.names import is_distributed
@@ -77,7 +77,7 @@ def _count(evidence: Evidence, run: Run, record: Record, file: Record | None) ->
     tally = evidence.tallies.setdefault(key, Tally(record.id, context))
     passes = sum(attempt.outcome is Outcome.PASSED for attempt in record.attempts)
     # A gate confirms an XPASS at once on the same machine, which says little about flakiness.
-    tally.passes += passes if run.info.kind is Kind.PROBE else min(passes, 1)
+    tally.passes += passes if run.info.kind is RunKind.PROBE else min(passes, 1)
     tally.failures += [a for a in record.attempts if a.outcome not in (*NOT_RUN, Outcome.PASSED)]
     if file and file is not record and record.ran:  # it may be why its file crashes at exit
         tally.failures += [attempt for attempt in file.attempts if attempt.outcome in FAILURES]
@@ -88,19 +88,19 @@ def _count(evidence: Evidence, run: Run, record: Record, file: Record | None) ->
 def _shows_its_part_of(run: Run, rule: Rule) -> bool:
     """Whether a run has a record of every test of its suite that the rule names."""
     info, selection = run.info, run.info.selection
-    if info.kind is Kind.JUNIT or info.problems or selection.keyword:
+    if info.kind is RunKind.JUNIT or info.problems or selection.keyword:
         return False
-    spelt = {str(selector) for selector in rule.spelt_for(info.facts)}
-    if info.kind is Kind.PROBE and not spelt <= set(selection.selectors):
+    spelt = {str(selector) for selector in rule.selectors_for(info.facts)}
+    if info.kind is RunKind.PROBE and not spelt <= set(selection.selectors):
         return False
     files = [name for name in info.files if glob(rule.selector.file, name)]
     if "*" in rule.selector.file and (selection.include or selection.narrowed):
         return False
-    is_dark = {
+    uncollected = {
         r.id for r in run.records if r.is_file and not (r.is_uneventful or info.has_tests(r.id))
     }
     # A file that was never collected may hold more, unless the rule is about the file itself.
-    return bool(files) and (not rule.selector.name or is_dark.isdisjoint(files))
+    return bool(files) and (not rule.selector.name or uncollected.isdisjoint(files))
 
 
 def _suites_needed(rule: Rule) -> set[str]:

@@ -7,29 +7,29 @@ from collections.abc import Sequence
 from runner.commands.prune.evidence import Tally
 from runner.model.facts import FACT_NAMES, RANGE_FACTS, WORD_FACTS, Facts, release
 from runner.table.conditions import Clause
-from runner.table.model import Rule, Terms
+from runner.table.model import EntryFields, Rule
 
 _VERSIONS = ("torch", "runtime")
 
 
-def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> Terms | None:
-    """The entry's terms for one test, less where it is fixed. None if nothing is left."""
-    terms = rule.entry.terms
+def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> EntryFields | None:
+    """The entry's fields for one test, less where it is fixed. None if nothing is left."""
+    fields = rule.entry.fields
     bad = [tally.facts for tally in tallies if not tally.is_fixed(min_passes)]
     good = [tally.facts for tally in tallies if tally.facts not in bad]
     if not good:
-        return terms
+        return fields
     names = unproven(rule, good)
     if not all(any(_apart(name, good, [other]) for name in names) for other in bad):
         separating = next((name for name in FACT_NAMES if _apart(name, good, bad)), None)
         if separating is None:
-            return terms
+            return fields
         names.append(separating)
     if not names:
         return None
     # Several facts are ruled out together, so only one combination of their values is proven.
     proven = good if len(names) == 1 else good[:1]
-    return _without(terms, {name: _values(name, proven, bad) for name in names})
+    return _without(fields, {name: _values(name, proven, bad) for name in names})
 
 
 def unproven(rule: Rule, seen: Sequence[Facts]) -> list[str]:
@@ -84,15 +84,15 @@ def _values(name: str, good: Sequence[Facts], bad: Sequence[Facts]) -> list[str]
     return values
 
 
-def _without(terms: Terms, fixed: dict[str, list[str]]) -> Terms:
-    """Terms that no longer hold for these facts; or the same terms, if no `unless` can say so."""
-    when, unless = terms.when.as_dict(), terms.unless.as_dict()
+def _without(fields: EntryFields, fixed: dict[str, list[str]]) -> EntryFields:
+    """An entry that no longer applies under these facts; or the same, if no `unless` can say so."""
+    when, unless = fields.when.as_dict(), fields.unless.as_dict()
     if len(fixed) == 1:
         [(name, values)] = fixed.items()
         listed = when.get(name, ())
         if name not in RANGE_FACTS and set(values) < set(listed) and "*" not in "".join(listed):
             rest = [value for value in listed if value not in values]
-            return dataclasses.replace(terms, when=Clause.of({**when, name: rest}))
+            return dataclasses.replace(fields, when=Clause.of({**when, name: rest}))
         if list(unless) == [name]:
-            return dataclasses.replace(terms, unless=Clause.of({name: [*unless[name], *values]}))
-    return terms if unless else dataclasses.replace(terms, unless=Clause.of(fixed))
+            return dataclasses.replace(fields, unless=Clause.of({name: [*unless[name], *values]}))
+    return fields if unless else dataclasses.replace(fields, unless=Clause.of(fixed))

@@ -13,14 +13,14 @@ from dataclasses import dataclass
 from runner.commands.lookup import find_test
 from runner.execution.job import Job
 from runner.execution.resume import describe
-from runner.execution.shards import Piece
 from runner.judge.verdict import Status, Verdict, judge
 from runner.model.facts import FACT_NAMES
-from runner.model.records import FAILURES, Kind, Record, Run, Selection, display_name
+from runner.model.plan import PlannedFile
+from runner.model.records import FAILURES, Record, Run, RunKind, Selection, display_name
 from runner.model.selectors import file_of
 from runner.plugin.config import Scope, backend_of
 from runner.pytorch import environment
-from runner.pytorch.config import Config
+from runner.pytorch.config import SuitesFile
 from runner.pytorch.names import NOT_FILES
 from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target
@@ -46,7 +46,7 @@ _DEVICE_VARIABLES = (environment.ONLY_FOR, "PYTORCH_TEST_WITH_ROCM")
 
 
 @dataclass(frozen=True)
-class Subject:
+class RecordedResult:
     run: Run
     record: Record
 
@@ -64,9 +64,9 @@ class Subject:
         return file.flags if file else ()
 
 
-def find_subject(runs: Sequence[Run], part: str, variant: str | None) -> Subject:
+def find_result(runs: Sequence[Run], part: str, variant: str | None) -> RecordedResult:
     """The result to reproduce. Of several for one test, the first that failed."""
-    if any(run.info.kind is Kind.JUNIT for run in runs):
+    if any(run.info.kind is RunKind.JUNIT for run in runs):
         raise UserError("plain JUnit does not say how it was run; use `torchgate run --include -k`")
     where = shown(runs[0].folder) if len(runs) == 1 else "these runs"
     # A file whose tests speak for it is no result of its own.
@@ -77,46 +77,48 @@ def find_subject(runs: Sequence[Run], part: str, variant: str | None) -> Subject
         if not (run.info.has_tests(r.id) and r.is_uneventful)
     )
     test = find_test(part, ids, where)
-    found = [Subject(run, record) for run in runs for record in run.records if record.id == test]
-    wanted = [subject for subject in found if variant in (None, subject.record.variant)]
+    found = [
+        RecordedResult(run, record) for run in runs for record in run.records if record.id == test
+    ]
+    wanted = [original for original in found if variant in (None, original.record.variant)]
     if not wanted:
-        known = ", ".join(sorted({subject.record.variant or "none" for subject in found}))
+        known = ", ".join(sorted({original.record.variant or "none" for original in found}))
         raise UserError(f"{test} has no variant {variant}; its variants are: {known}")
     return max(wanted, key=lambda s: any(a.outcome in FAILURES for a in s.record.attempts))
 
 
-def predecessors(subject: Subject) -> list[str]:
+def predecessors(original: RecordedResult) -> list[str]:
     """The tests that ran before it in the first process that started it."""
-    paths = (subject.run.folder / LOGS).glob("*/*.jsonl")
+    paths = (original.run.folder / LOGS).glob("*/*.jsonl")
     for path in sorted(paths, key=lambda path: path.name):
         with path.open("rb") as stream:
-            if subject.file.encode() not in stream.readline():
+            if original.file.encode() not in stream.readline():
                 continue
         journal = Journal(path)
         journal.advance()
         started = [step.start.test for step in journal.steps]
         started += [journal.running.test] if journal.running else []
-        if journal.variant == subject.record.variant and subject.record.id in started:
-            return started[: started.index(subject.record.id)]
+        if journal.variant == original.record.variant and original.record.id in started:
+            return started[: started.index(original.record.id)]
     raise UserError(
-        f"{shown(subject.run.folder / LOGS)} has no journal that starts {subject.record.id}; fetch "
-        "the run's whole folder, or drop --with-predecessors"
+        f"{shown(original.run.folder / LOGS)} has no journal that starts {original.record.id}; "
+        "fetch the run's whole folder, or drop --with-predecessors"
     )
 
 
 def repro_job(
-    subject: Subject, target: Target, config: Config, before: Sequence[str], repeat: int
+    original: RecordedResult, target: Target, config: SuitesFile, before: Sequence[str], repeat: int
 ) -> Job:
-    info, record = subject.run.info, subject.record
-    if subject.file not in target.checkout.files:
+    info, record = original.run.info, original.record
+    if original.file not in target.checkout.files:
         raise UserError(
-            f"this checkout does not launch {subject.file}; check out "
+            f"this checkout does not launch {original.file}; check out "
             f"{info.commit or 'the same version'}"
         )
     local = config.suites.get(info.suite, Suite("repro", "", ()))
-    local_phase = local.phase_for(subject.file)
-    flags = tuple(flag for flag in subject.recorded_flags if flag in _FLAGS and flag != "--xpu")
-    if local_phase and set(subject.recorded_flags) - {"--xpu"} == set(local_phase.flags):
+    local_phase = local.phase_for(original.file)
+    flags = tuple(flag for flag in original.recorded_flags if flag in _FLAGS and flag != "--xpu")
+    if local_phase and set(original.recorded_flags) - {"--xpu"} == set(local_phase.flags):
         flags = local_phase.flags  # this machine's own suites.yaml vouches for them
     recorded = environment.recordable(info.environment)
     if info.facts.platform != target.facts.platform:
@@ -124,7 +126,7 @@ def repro_job(
             name: value for name, value in recorded.items() if name not in _DEVICE_VARIABLES
         }
     suite = dataclasses.replace(
-        local, phases=(Phase((subject.file,), flags=flags),), env={**local.env, **recorded}
+        local, phases=(Phase((original.file,), flags=flags),), env={**local.env, **recorded}
     )
     world_size = info.world_sizes.get(record.variant, "")
     scope = Scope(
@@ -136,28 +138,30 @@ def repro_job(
     def again(other: Record) -> bool:
         return other.is_file == record.is_file and len(other.attempts) < repeat
 
-    selection = Selection(include=(subject.file,), narrowed=True)
+    selection = Selection(include=(original.file,), narrowed=True)
     return Job(
-        Kind.REPRO,
+        RunKind.REPRO,
         target,
         suite,
-        [Piece(subject.file)],
+        [PlannedFile(original.file)],
         again=again,
         scope=scope,
         selection=selection,
     )
 
 
-def differences(subject: Subject, job: Job) -> Iterator[tuple[str, str, str]]:
+def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, str]]:
     """What is otherwise on this machine: its name, the recorded value, and the value here."""
-    there, here = subject.run.info, describe(job)
+    there, here = original.run.info, describe(job)
     rows = [
         (name, there.facts.get(name), here.facts.get(name))
         for name in FACT_NAMES
         if name != "suite"
     ]
     rows += [("build", there.build, here.build), ("checkout", there.commit, here.commit)]
-    rows.append(("flags", " ".join(subject.recorded_flags), " ".join(job.flags_for(subject.file))))
+    rows.append(
+        ("flags", " ".join(original.recorded_flags), " ".join(job.flags_for(original.file)))
+    )
     for name in sorted(there.environment.keys() | here.environment.keys()):
         rows.append((name, there.environment.get(name), here.environment.get(name)))
     for name, recorded, local in rows:
@@ -165,9 +169,9 @@ def differences(subject: Subject, job: Job) -> Iterator[tuple[str, str, str]]:
             yield name, recorded or "-", local or "-"
 
 
-def direct_command(subject: Subject, job: Job) -> str:
+def direct_command(original: RecordedResult, job: Job) -> str:
     """The test process alone, with no run_test.py and no plugin, for a POSIX shell."""
-    target, flags = job.target, job.flags_for(subject.file)
+    target, flags = job.target, job.flags_for(original.file)
     variables = {**environment.recordable(target.variables), **job.suite.env}
     if "CONDA_PREFIX" in target.variables:
         variables["CONDA_PREFIX"] = target.variables["CONDA_PREFIX"]
@@ -176,32 +180,36 @@ def direct_command(subject: Subject, job: Job) -> str:
     if "--no-translation-validation" not in flags:
         variables["PYTORCH_TEST_WITH_TV"] = "1"
     steps = [shlex.join(["cd", str(target.checkout.tests)])]
-    if backend := backend_of(subject.record.variant):
+    if backend := backend_of(original.record.variant):
         variables |= {"BACKEND": backend, "WORLD_SIZE": job.scope.world_size or "2"}
         steps.append('export TEMP_DIR="$(mktemp -d)"')
         steps.append('mkdir "$TEMP_DIR/barrier" "$TEMP_DIR/test_dir"')
-    tests = [test for test in job.scope.selectors or () if file_of(test) == subject.file]
-    arguments = [subject.file, "--use-pytest", *(["--pytest-single-test", *tests] if tests else [])]
-    if subject.file in NOT_FILES:
-        arguments = ["run_test.py", "-i", subject.file]
+    tests = [test for test in job.scope.selectors or () if file_of(test) == original.file]
+    arguments = [
+        original.file,
+        "--use-pytest",
+        *(["--pytest-single-test", *tests] if tests else []),
+    ]
+    if original.file in NOT_FILES:
+        arguments = ["run_test.py", "-i", original.file]
     assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
     return " && ".join(
         [*steps, " ".join([*assignments, shlex.join([str(target.python), *arguments])])]
     )
 
 
-def outcome(subject: Subject, run: Run, table: Table) -> tuple[Verdict, list[str]]:
+def outcome(original: RecordedResult, run: Run, table: Table) -> tuple[Verdict, list[str]]:
     """Whether it failed here, or passed against the table; and what to tell the user."""
     records = {(record.id, record.variant): record for record in run.records}
-    record = records.get((subject.record.id, subject.record.variant))
+    record = records.get((original.record.id, original.record.variant))
     if run.info.problems:
         return Verdict.INCOMPLETE, [f"INCOMPLETE: {run.info.problems[0].partition(';')[0]}"]
     if record is None:
-        own = records.get((subject.file, ""))
+        own = records.get((original.file, ""))
         why = headline(own.attempts[-1].message) if own and own.attempts else ""
         raise UserError(
-            f"{subject.name} is not collected on this machine{f' ({why})' if why else ''}; see the "
-            f"differences above, and {shown(run.folder / LOGS)}"
+            f"{original.name} is not collected on this machine{f' ({why})' if why else ''}; see "
+            f"the differences above, and {shown(run.folder / LOGS)}"
         )
     if not record.ran:
         why = next((a.message or a.outcome.value for a in record.attempts), "no result")

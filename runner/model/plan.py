@@ -1,0 +1,30 @@
+"""The plan: which files each shard of each suite runs."""
+
+import hashlib
+
+import msgspec
+
+from runner.model.records import Ordinal
+
+
+class PlannedFile(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A file, or the tests of it whose ids hash to one of several parts."""
+
+    file: str
+    seconds: float = 0.0
+    part: Ordinal = 1
+    parts: Ordinal = 1
+
+
+class Plan(msgspec.Struct, frozen=True):
+    version: int
+    suites: dict[str, list[list[PlannedFile]]]
+    """For each suite, the pieces of each shard."""
+
+    @property
+    def id(self) -> str:
+        return digest(self.suites)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:12]
