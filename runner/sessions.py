@@ -11,8 +11,9 @@ from pathlib import Path
 
 import nox
 
-from runner.cli import ExitStatus, dispatch
+from runner.cli import dispatch
 from runner.pytorch.config import read_suites
+from runner.support.errors import ExitStatus
 from runner.support.files import shown
 from runner.support.stop import Stop
 

@@ -15,10 +15,12 @@ import psutil
 
 from runner.judge.report import assess
 from runner.model.facts import Facts
+from runner.model.ids import TestId
 from runner.model.records import Attempt, FileInfo, Outcome, Record, Run, RunInfo, RunKind
 from runner.pytorch.environment import NOT_INHERITED
 from runner.reports.advice import Advice
 from runner.reports.publish import publish
+from runner.reports.view import ReportView
 from runner.table.loader import TableFile
 from runner.table.model import Table
 
@@ -151,18 +153,20 @@ def store_run(folder, results, facts=CPU, **fields):
     """A run folder with these results: attempts by id, or by (id, variant)."""
     keys = {(key, "") if isinstance(key, str) else key: value for key, value in results.items()}
     records = [
-        Record(*key, attempts(value) if isinstance(value, str) else value)
+        Record(TestId(key[0]), key[1], attempts(value) if isinstance(value, str) else value)
         for key, value in keys.items()
     ]
-    totals = Counter(record.id.partition("::")[0] for record in records if not record.is_file)
+    totals = Counter(record.id.file for record in records if not record.id.is_file)
     files = {
         file: FileInfo(total=totals[file], passes=min(totals[file], 1), seconds=10)
-        for file in dict.fromkeys(record.id.partition("::")[0] for record in records)
+        for file in dict.fromkeys(record.id.file for record in records)
     }
     defaults = {"id": str(folder), "kind": RunKind.GATE, "files": files, "build": facts.torch}
     info = RunInfo(suite=facts.suite, facts=facts, **{**defaults, **fields})
     publish(
-        assess([Run(info, records, Path(folder))], Table()), Path(folder), Advice(), merged=False
+        ReportView(assess([Run(info, records, Path(folder))], Table()), Advice()),
+        Path(folder),
+        merged=False,
     )
     return Path(folder)
 

@@ -1,24 +1,15 @@
 """The `torchgate` command: arguments in, exit status out."""
 
 import gc
-import importlib
 import sys
 from collections.abc import Sequence
-from enum import IntEnum
 
-from runner.cli.parser import make_parser
+from runner.cli.parser import parse
 from runner.support.console import say
-from runner.support.errors import UserError
+from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
 
 __all__ = ["main"]
-
-
-class ExitStatus(IntEnum):
-    PASS = 0
-    FAIL = 1
-    USAGE = 2
-    INCOMPLETE = 3
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,16 +19,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def dispatch(arguments: Sequence[str], stop: Stop) -> int:
     try:
-        options = make_parser().parse_args(arguments)
+        command, options = parse(arguments)
     except SystemExit as early:  # argparse has printed the help, the version or an error
         return ExitStatus.USAGE if early.code else ExitStatus.PASS
-    # A command's module is imported only now, which keeps `--help` quick.
-    module, _, function = options.handler.partition(":")
-    handler = getattr(importlib.import_module(f"runner.cli.{module}"), function)
     thresholds = gc.get_threshold()
     gc.set_threshold(1_000_000)  # a large table or report is millions of objects, with no cycles
     try:
-        return int(handler(options, stop))
+        return int(command.main(options, stop))
     except UserError as error:
         say(f"torchgate: error: {error}", sys.stderr)
         return ExitStatus.USAGE

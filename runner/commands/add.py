@@ -1,20 +1,23 @@
 """`add`: from a run's regressions to entries that make the same run pass."""
 
+import datetime
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.commands.options import EditOptions, Into, Paths
 from runner.judge.findings import cause_of, same_cause
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status
 from runner.model.facts import Facts
+from runner.model.ids import TestId, backend_of
 from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, NOT_RUN, Outcome, Run, RunInfo
 from runner.model.selectors import Expect, Selector
-from runner.plugin.config import backend_of
 from runner.store.outcomes import headline
-from runner.support.errors import UserError
+from runner.support.errors import ExitStatus, UserError
 from runner.support.files import read_text, shown
+from runner.support.stop import Stop
 from runner.support.text import count, one_line, some, without_folders
 from runner.table.conditions import Clause, Condition
 from runner.table.editor import Edits
@@ -36,6 +39,22 @@ _SUITE_SWITCHES = (
 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Options(EditOptions):
+    paths: Paths
+    into: Into = None
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    runs = options.read_runs(options.paths)
+    platforms = {run.info.facts.platform for run in runs}
+    name = platforms.pop() if len(platforms) == 1 else None
+    into = options.table_file(options.into, f"{name or 'known'}-failures.yaml")
+    today = datetime.date.today().isoformat()
+    options.apply(*additions(runs, options.load_table(runs), into, today))
+    return ExitStatus.PASS
+
+
 @dataclass(frozen=True)
 class _Need:
     """What one result asks of the table."""
@@ -55,12 +74,6 @@ def stable_error(message: str) -> str:
     # The first piece has the exception's type, but may have little else.
     best = first if len(first.partition(": ")[2]) >= 12 or len(longest) < 20 else longest
     return best[:_LONGEST_ERROR].strip() if len(best) > 3 else ""
-
-
-def default_file(folder: Path, runs: Sequence[Run]) -> Path:
-    platforms = {run.info.facts.platform for run in runs}
-    name = platforms.pop() if len(platforms) == 1 else None
-    return folder / f"{name or 'known'}-failures.yaml"
 
 
 def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tuple[Edits, list[str]]:
@@ -103,7 +116,7 @@ def _require_open_file(path: Path, runs: Sequence[Run]) -> None:
             )
 
 
-def _selector(test: str, remarks: list[str]) -> Selector | None:
+def _selector(test: TestId, remarks: list[str]) -> Selector | None:
     if "*" in test:
         remarks.append(f"the * in {test} is a wildcard in the table, and may cover other tests")
     try:
@@ -141,7 +154,7 @@ def _condition(
     """The platform, and whatever else sets this result apart from others of the same test."""
     facts = info.facts.updated({"backend": backend_of(result.variant)})
     names = ["platform", "backend"]
-    file = info.files.get(result.id.partition("::")[0])
+    file = info.files.get(result.id.file)
     is_compiled = file is not None and not {"--inductor", "--dynamo"}.isdisjoint(file.flags)
     if is_compiled or any(name in info.environment for name in _SUITE_SWITCHES):
         names.append("suite")

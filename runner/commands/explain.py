@@ -1,13 +1,18 @@
 """`explain`: which entry applies to a test, and why the others do not."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from runner.commands.lookup import find_test
+from runner.commands.options import EarlierRuns, TargetOptions, Test
 from runner.model.facts import Facts
+from runner.model.ids import TestId, backend_of
 from runner.model.records import Run
-from runner.model.selectors import Expect, Index, Selector, glob, split_id
-from runner.plugin.config import backend_of
-from runner.support.errors import UserError
+from runner.model.selectors import Expect, Index, Selector, glob
+from runner.pytorch.platforms import platform_named
+from runner.support.console import say
+from runner.support.errors import ExitStatus, UserError
+from runner.support.stop import Stop
 from runner.table.loader import parse_selector
 from runner.table.model import Rule, Table
 
@@ -20,7 +25,25 @@ _MEANINGS = {
 }
 
 
-def explanation(test: str, table: Table, facts: Facts) -> Iterator[str]:
+@dataclass(frozen=True, kw_only=True)
+class Options(TargetOptions):
+    test: Test
+    run: EarlierRuns = ()
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    runs = options.read_runs(options.run)
+    table = options.load_table(runs, on_sample=options.sample)
+    if runs:
+        cases = _cases_in_runs(options.test, runs)
+    else:
+        facts = options.facts_of(runs)
+        cases = [(test, facts) for test in _ids_like(table, options.test)]
+    say("\n\n".join("\n".join(_explanation(test, table, facts)) for test, facts in cases))
+    return ExitStatus.PASS
+
+
+def _explanation(test: TestId, table: Table, facts: Facts) -> Iterator[str]:
     expectations = table.under(facts)
     matches = expectations.index.matches(test)
     winners = expectations.winners(test)
@@ -34,10 +57,8 @@ def explanation(test: str, table: Table, facts: Facts) -> Iterator[str]:
         elif rule in matches:
             verdict = f"loses to {winners[0].place}, {_why_it_wins(winners[0], rule, test, facts)}"
         elif rule.entry.condition.holds(facts):
-            verdict = (
-                "does not apply: the device is "
-                f"{facts.device or 'not known; give --fact platform=NAME'}"
-            )
+            device = platform_named(facts.platform or "not known; give --fact platform=NAME").device
+            verdict = f"does not apply: the device is {device}"
         else:
             verdict = f"does not apply: {rule.entry.condition.obstacle(facts)}"
         yield ""
@@ -45,7 +66,7 @@ def explanation(test: str, table: Table, facts: Facts) -> Iterator[str]:
         yield from _described(rule)
 
 
-def cases_in_runs(part: str, runs: Sequence[Run]) -> list[tuple[str, Facts]]:
+def _cases_in_runs(part: str, runs: Sequence[Run]) -> list[tuple[TestId, Facts]]:
     """The test that `part` means, under each set of facts with which it has a result."""
     test = find_test(part, (record.id for run in runs for record in run.records), "the run")
     every = (
@@ -57,7 +78,7 @@ def cases_in_runs(part: str, runs: Sequence[Run]) -> list[tuple[str, Facts]]:
     return [(test, facts) for facts in dict.fromkeys(every)]
 
 
-def ids_like(table: Table, text: str) -> list[str]:
+def _ids_like(table: Table, text: str) -> list[TestId]:
     """The id that `text` is. If it lacks its class or file, those of the selectors that fit it."""
     is_id = "::" in text or text.endswith(".py")
     try:
@@ -72,26 +93,26 @@ def ids_like(table: Table, text: str) -> list[str]:
     ]
     if not (fitting or is_id):
         raise UserError(f"no entry names '{text}'; give its whole id, or a run with --run")
-    return list(dict.fromkeys(map(str, fitting or [wanted])))
+    return list(dict.fromkeys(map(TestId, fitting or [wanted])))
 
 
 def _any_device(text: str) -> str:
     return text.replace("{device}", "*").replace("{DEVICE}", "*")
 
 
-def _under_any_facts(table: Table, test: str) -> list[Rule]:
+def _under_any_facts(table: Table, test: TestId) -> list[Rule]:
     index: Index[Rule] = Index()
     for rule in table.rules:
         index.add(Selector.of(_any_device(str(rule.selector))), rule.expect, rule)
     return index.matches(test)
 
 
-def _why_it_wins(winner: Rule, loser: Rule, test: str, facts: Facts) -> str:
+def _why_it_wins(winner: Rule, loser: Rule, test: TestId, facts: Facts) -> str:
     if not winner.selector.name:
         return (
             "which skips the whole file" if loser.selector.name else "a stronger entry for the file"
         )
-    _, cls, name = split_id(test)
+    _, cls, name = test.parts
     ours, theirs = (
         max(s.depth(cls, name) or 0 for s in r.selectors_for(facts)) for r in (winner, loser)
     )

@@ -7,7 +7,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from runner.model.selectors import Expect, Selector, file_of, split_id
+from runner.commands.options import EarlierRuns, Include, TargetOptions
+from runner.model.ids import TestId, file_name
+from runner.model.selectors import Expect, Selector
+from runner.support.console import note, say
+from runner.support.errors import ExitStatus
+from runner.support.stop import Stop
 from runner.support.text import count, some
 from runner.table.keywords import all_of, names_of
 from runner.table.model import Expectations, Rule
@@ -23,8 +28,25 @@ class Expression:
     caveats: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Options(TargetOptions):
+    run: EarlierRuns = ()
+    include: Include = ()
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    runs = options.read_runs(options.run)
+    expectations = options.load_table(runs, on_sample=options.sample).under(options.facts_of(runs))
+    tests = [record.id for run in runs for record in run.records]
+    expression = plain_expression(expectations, list(map(file_name, options.include)), tests)
+    for caveat in expression.caveats:
+        note(caveat)
+    say(expression.text)
+    return ExitStatus.PASS
+
+
 def plain_expression(
-    expectations: Expectations, files: Sequence[str], tests: Sequence[str]
+    expectations: Expectations, files: Sequence[str], tests: Sequence[TestId]
 ) -> Expression:
     """`files` narrows the table. `tests` are known ids, whose neighbours can then be spared."""
     result = Expression()
@@ -33,7 +55,7 @@ def plain_expression(
         wanted = {rule for file in files for rule in expectations.index.in_file(file)}
         rules = [rule for rule in rules if rule in wanted]
     skips = [rule for rule in rules if rule.expect is Expect.SKIP]
-    names = {test: names_of(test) for test in tests if "::" in test}
+    names = {test: names_of(test) for test in tests if not test.is_file}
     hidden = {test: text for test, text in names.items() if expectations.skips(test)}
     spared = {test: text for test, text in names.items() if test not in hidden}
     terms = [
@@ -53,8 +75,8 @@ def _words(text: str) -> list[str]:
 def _term(
     rule: Rule,
     selector: Selector,
-    hidden: dict[str, str],
-    spared: dict[str, str],
+    hidden: dict[TestId, str],
+    spared: dict[TestId, str],
     caveats: list[str],
 ) -> str:
     words = list(dict.fromkeys(word for part in selector for word in _words(part)))
@@ -81,16 +103,16 @@ def _term(
     return parts[0] if len(parts) == 1 else f"({all_of(parts)})"
 
 
-def _holding(words: list[str], names: dict[str, str]) -> dict[str, str]:
+def _holding(words: list[str], names: dict[TestId, str]) -> dict[TestId, str]:
     for word in words:
         names = {test: text for test, text in names.items() if word in text}
     return names
 
 
-def _guard(neighbour: str, targets: list[str], selector: Selector) -> str:
+def _guard(neighbour: TestId, targets: list[str], selector: Selector) -> str:
     """A word that the neighbour has, and that no test which is to be skipped has or could have."""
-    _, cls, name = split_id(neighbour)
-    words = [*_words(name), *_words(cls), *_words(file_of(neighbour))]
+    _, cls, name = neighbour.parts
+    words = [*_words(name), *_words(cls), *_words(neighbour.file)]
     ours = [*targets, str(selector).lower()]
     return next((word for word in words if not any(word.lower() in text for text in ours)), "")
 

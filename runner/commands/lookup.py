@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 
-from runner.model.selectors import Selector, split_id
-from runner.pytorch.names import file_name
+from runner.model.ids import TestId, file_name
+from runner.model.selectors import Selector
 from runner.support.errors import UserError, closest
 from runner.support.text import count
 
 _MOST_SHOWN = 10
 
 
-def find_test(part: str, ids: Iterable[str], where: str) -> str:
+def find_test(part: str, ids: Iterable[TestId], where: str) -> TestId:
     """The one id that `part` is, ends with, or is in, in that order of preference."""
     ids = list(dict.fromkeys(ids))
-    file, cls, name = split_id(part.strip())
+    file, cls, name = TestId(part.strip()).parts
     whole = str(Selector(file_name(file), cls, name))
     matches = (
         [test for test in ids if test == whole]
@@ -24,8 +24,8 @@ def find_test(part: str, ids: Iterable[str], where: str) -> str:
         return matches[0]
     if matches:
         lines = [f"'{part}' matches {count(len(matches), 'test')} in {where}; give more of one:"]
-        raise UserError("\n  ".join(lines + matches[:_MOST_SHOWN]))
-    names = {split_id(test)[2] for test in ids[:200_000]}
+        raise UserError("\n  ".join([*lines, *matches[:_MOST_SHOWN]]))
+    names = {test.name for test in ids[:200_000]}
     meant = closest(name or part, names, cutoff=0.8)
     remedy = f"did you mean {meant}?" if meant else "look it up in results.jsonl"
     raise UserError(f"no test in {where} matches '{part}'; {remedy}")

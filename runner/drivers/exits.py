@@ -1,9 +1,10 @@
-"""How a file's processes ended, as attempts: read from run_test.py's log and the supervisor."""
+"""How a file's processes ended abnormally, as attempts."""
 
 import re
 
-from runner.drivers.launch import Launch, Timeout
+from runner.drivers.launch import Hang
 from runner.drivers.log import ProcessExit
+from runner.drivers.transcript import Transcript
 from runner.model.records import Attempt, Outcome
 from runner.store.journal import Journal
 from runner.store.outcomes import signal_name, without_source
@@ -11,17 +12,18 @@ from runner.support.text import duration
 
 
 class ExitReader:
-    def __init__(self, launch: Launch, file: str) -> None:
-        self._launch, self._output = launch, launch.output
-        self._section = launch.output.sections[file]
-        self._has_parent = any(journal.is_parent for journal in launch.journals_of(file))
-        self.end = self._section.end or launch.output.size
+    def __init__(self, transcript: Transcript, file: str, status: int | None) -> None:
+        """`status` is that of the launch's own command."""
+        self._transcript, self._log, self._status = transcript, transcript.log, status
+        self._section = self._log.sections[file]
+        self._has_parent = transcript.runs_one_test_per_process(file)
+        self.end = self._section.end or self._log.size
 
     @property
     def file_has_failed(self) -> bool:
-        section, status = self._section, self._launch.watch.status
+        section, status = self._section, self._status
         # A file without pytest runs inside run_test.py, where even an exit with 0 cuts it short.
-        died_here = section.ended_with_runner and (bool(status) or not section.executed)
+        died_here = section.ended_with_launch and (bool(status) or not section.executed)
         return section.failure is not None or died_here
 
     def crash(self, journal: Journal, start: int, end: int) -> Attempt | None:
@@ -50,12 +52,12 @@ class ExitReader:
         cause = stated or f"failed outside any test ({how})"
         return Attempt(Outcome.ERROR, 0, f"{cause}\n{words}", log)
 
-    def hang(self, timeout: Timeout) -> Attempt:
-        where = "" if timeout.test else ", outside any test"
-        stacks = self._output.text(*timeout.stacks).removeprefix("Fatal Python error: Aborted")
-        message = f"timeout (no result after {duration(timeout.seconds)}{where})\n{stacks.strip()}"
-        log = self._launch.pointer(timeout.stacks[0])
-        return Attempt(Outcome.TIMEOUT, timeout.seconds, message, log)
+    def hang(self, hang: Hang) -> Attempt:
+        where = "" if hang.test else ", outside any test"
+        stacks = self._log.text(*hang.stacks).removeprefix("Fatal Python error: Aborted")
+        message = f"timeout (no result after {duration(hang.seconds)}{where})\n{stacks.strip()}"
+        log = self._transcript.pointer(hang.stacks[0])
+        return Attempt(Outcome.TIMEOUT, hang.seconds, message, log)
 
     def _exit_between(self, start: int, end: int) -> ProcessExit | None:
         """Tests may print the same words, so an exit counts only where there can have been one."""
@@ -76,5 +78,5 @@ class ExitReader:
         return "run_test.py ended" if self._section.failure is None else "a failing exit status"
 
     def _last_words(self, start: int, end: int) -> tuple[str, str]:
-        words, offset = self._output.last_words(start, end)
-        return words, self._launch.pointer(offset)
+        words, offset = self._log.last_words(start, end)
+        return words, self._transcript.pointer(offset)

@@ -1,35 +1,20 @@
-"""Reading what `run_test.py` prints: the only place where it says how each process ended."""
+"""A launch's log, divided into a section for each test file."""
 
 import bisect
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.pytorch.names import file_name
-
 _CHUNK = 2**23
-_LONGEST_LINE = 4096
 _EXCERPT = 2**16
-_PLAN = re.compile(rb"Name: tests to run \(est(.*?)Name: excluded", re.DOTALL)
-_PLANNED_FILE = re.compile(rb"^ {4}([^\s,]+).* \d+/\d+\r?$", re.MULTILINE)
-# A process that dies leaves half a line behind, so none of these is tied to the start of one.
-_EVENT = re.compile(
-    rb"Running (?P<running>[^\s,]+) \d+/\d+ \.\.\. \["
-    rb"|Running test batch (?P<done>')"
-    rb"|Executing (?P<executing>\[)"
-    rb"|Test results will be stored (?P<pytest>in )"
-    rb"|Got exit code (?P<status>-?\d+)(?P<retry>, retrying)?"
-    rb"|Test exited with non-zero exitcode (?P<last_status>-?\d+)"
-    rb"| \d+/\d+ failed!(?P<failure>[^\r\n]*)"
-)
 
 
 @dataclass(frozen=True)
 class ProcessExit:
     offset: int
     status: int
-    of_single_test: bool
-    """Reported by a `--subprocess` parent, and not by run_test.py."""
+    of_single_test: bool = False
+    """Reported by a `--subprocess` parent, and not by the driver's program."""
 
 
 @dataclass
@@ -39,53 +24,58 @@ class Section:
     start: int
     end: int | None = None
     executed: bool = False
-    """False for the few names that run_test.py handles without pytest."""
+    """Whether the file got a process of its own. `doctests`, for one, runs inside run_test.py."""
     reached_pytest: bool = False
     exits: list[ProcessExit] = field(default_factory=list)
+    """Those with a status other than 0."""
     lost_a_test: bool = False
     """A `--subprocess` parent has given up on a test, and so will fail."""
     failure: str | None = None
-    ended_with_runner: bool = False
+    """None unless the file failed as a whole. Then the reason, which may be empty."""
+    ended_with_launch: bool = False
 
 
 class Log:
+    """Reads a log as it grows. A driver's subclass finds the sections in it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.planned: list[str] | None = None
-        """The files that run_test.py said it would run."""
+        """The files that the program said it would run."""
+        self.waiting: list[str] = []
+        """Those that it has yet to start. One that it cuts into pieces is there for each."""
         self.sections: dict[str, Section] = {}
         self.current: str | None = None
-        self.done = False
         self.size = 0
-        self._waiting: list[str] = []
-        self._partial = b""
         self._lines_before = [(0, 0)]
 
     @property
-    def is_on_last_file(self) -> bool:
-        return self.current is not None and not self._waiting
+    def is_done(self) -> bool:
+        return bool(self.sections) and not (self.current or self.waiting)
 
     def advance(self) -> None:
         with self.path.open("rb") as stream:
             stream.seek(self.size)
             while chunk := stream.read(_CHUNK):
-                base, text = self.size - len(self._partial), self._partial + chunk
+                self.scan(chunk, self.size)
                 self.size += len(chunk)
-                lines = self._lines_before[-1][1] + chunk.count(b"\n")
-                self._lines_before.append((self.size, lines))
-                if self.planned is None and not self._read_plan(text):
-                    self._partial = text[-_CHUNK:]
-                    continue
-                end = text.rfind(b"\n") + 1
-                for match in _EVENT.finditer(text, 0, end):
-                    self._apply(match, base + match.start())
-                self._partial = text[end:][-_LONGEST_LINE:]
+                self._lines_before.append(
+                    (self.size, self._lines_before[-1][1] + chunk.count(b"\n"))
+                )
 
-    def close(self) -> None:
-        """End the current section, since run_test.py is gone."""
+    def scan(self, chunk: bytes, offset: int) -> None:
+        """Take in the next bytes, which start at `offset`."""
+
+    def close(self, status: int) -> None:
+        """End the current section, since the command has exited with `status`."""
         if self.current:
-            self.sections[self.current].ended_with_runner = True
-        self._close(self.size)
+            self.sections[self.current].ended_with_launch = True
+        self.end_section(self.size)
+
+    def end_section(self, offset: int) -> None:
+        if self.current:
+            self.sections[self.current].end = offset
+        self.current = None
 
     def line_at(self, offset: int) -> int:
         index = bisect.bisect_right(self._lines_before, (offset, offset)) - 1
@@ -109,43 +99,3 @@ class Log:
         with self.path.open("rb") as stream:
             stream.seek(start)
             return stream.read(max(0, end - start))
-
-    def _read_plan(self, text: bytes) -> bool:
-        if plan := _PLAN.search(text):
-            self._waiting = [_file(name) for name in _PLANNED_FILE.findall(plan[1])]
-            self.planned = list(self._waiting)
-        return plan is not None
-
-    def _apply(self, match: "re.Match[bytes]", offset: int) -> None:
-        if match["running"] and (file := _file(match["running"])) in self._waiting:
-            self._waiting.remove(file)
-            self._close(offset)
-            self.sections.setdefault(file, Section(offset)).end = None
-            self.current = file
-        elif match["done"] and not self._waiting:
-            self._close(offset)
-            self.done = True
-        elif self.current:
-            self._apply_to(self.sections[self.current], match, offset)
-
-    def _apply_to(self, section: Section, match: "re.Match[bytes]", offset: int) -> None:
-        section.executed |= bool(match["executing"])
-        section.reached_pytest |= bool(match["pytest"])
-        section.lost_a_test |= bool(match["last_status"])
-        if status := match["status"] or match["last_status"]:
-            section.exits.append(
-                ProcessExit(offset, int(status), not match["status"] or bool(match["retry"]))
-            )
-        elif match["failure"] is not None:
-            name = (self.current or "").removesuffix(".py").encode()
-            if match.string.endswith(name, 0, match.start()):
-                section.failure = match["failure"].decode(errors="replace").strip()
-
-    def _close(self, offset: int) -> None:
-        if self.current:
-            self.sections[self.current].end = offset
-        self.current = None
-
-
-def _file(name: bytes) -> str:
-    return file_name(name.decode(errors="replace"))

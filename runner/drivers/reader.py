@@ -1,124 +1,130 @@
-"""What became of one file in one launch: an attempt for each test, and every exit explained."""
+"""From a launch's transcript to a record for each file, with every exit explained."""
 
 import contextlib
 import itertools
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
 from runner.drivers.exits import ExitReader
-from runner.drivers.launch import Launch, Timeout
-from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, worst
+from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
+from runner.drivers.launch import Hang, Supervision
+from runner.drivers.transcript import Transcript
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Span, worst
 from runner.store.journal import Journal
 from runner.store.junit import BrokenReport, read_junit
-from runner.store.outcomes import attempt_from
+from runner.store.outcomes import attempt_from, headline
+from runner.support.files import shown
 
 
-class ResultKey(NamedTuple):
-    id: str
-    variant: str
+def read_launch(transcript: Transcript, supervision: Supervision) -> LaunchResult:
+    log, files = transcript.log, []
+    for file in supervision.files:
+        if file in log.sections:
+            files.append(_FileReader(transcript, supervision, file).read())
+        else:
+            is_excluded = log.planned is not None and file not in log.planned
+            files.append(FileRun(file, Reach.EXCLUDED if is_excluded else Reach.NOT_REACHED))
+    error = ""
+    if not log.sections and log.planned != [] and supervision.status is not None:
+        words, offset = log.last_words(0, log.size)
+        cause = headline(words) if words.startswith("Traceback") else words.rpartition("\n")[2]
+        place = shown(transcript.launch.run_folder / transcript.pointer(offset))
+        error = f"run_test.py started no file ({cause[:300]}); see {place}"
+    return LaunchResult(files, supervision.was_stopped or supervision.check_failed, error)
 
 
-@dataclass
-class FileRun:
-    tests: dict[ResultKey, list[Attempt]] = field(default_factory=dict)
-    """Every test that was collected, whether it ran or not."""
-    own: Attempt | None = None
-    """The file's own result. None if the visit tells nothing about it."""
-    culprits: set[ResultKey] = field(default_factory=set)
-    """The tests that had run in a process that then failed outside them."""
-    leaders: set[ResultKey] = field(default_factory=set)
-    """The tests that began a streak of failures, and so may have caused the rest of it."""
-    journals: list[Journal] = field(default_factory=list)
-    over: bool = False
-    """False if torchgate was stopped in the middle of the file."""
-    is_vouched_for: bool = True
-    """False if no health check passed after it. A file collects less without its device."""
-    note: str = ""
-
-
-def read_visit(launch: Launch, file: str) -> FileRun:
-    return _Reader(launch, file).read()
-
-
-class _Reader:
-    def __init__(self, launch: Launch, file: str) -> None:
-        self._launch, self._file = launch, file
-        self._section = launch.output.sections[file]
-        self._endings = ExitReader(launch, file)
-        self._timeout = launch.watch.timeouts.get(file)
-        self._last_seen = launch.watch.times.get(file, (0, math.inf))[1]
-        self._visit = FileRun(
-            journals=[journal for journal in launch.journals_of(file) if not journal.is_idle],
-            over=self._section.end is not None,
-            is_vouched_for=self._is_vouched_for(self._last_seen),
-        )
+class _FileReader:
+    def __init__(self, transcript: Transcript, supervision: Supervision, file: str) -> None:
+        self._transcript, self._supervision, self._file = transcript, supervision, file
+        self._section = transcript.log.sections[file]
+        self._exits = ExitReader(transcript, file, supervision.status)
+        self._journals = [j for j in transcript.journals_of(file) if not j.is_idle]
+        self._hang = supervision.timeouts.get(file)
+        self._is_over = self._section.end is not None
+        self._last_seen = supervision.times.get(file, (0, math.inf))[1]
+        self._tests: dict[ResultKey, list[Attempt]] = {}
+        self._culprits: set[ResultKey] = set()
+        self._leaders: set[ResultKey] = set()
         self._retried: set[ResultKey] = set()
         self._faults: list[Attempt] = []
+        self._note = ""
 
     def read(self) -> FileRun:
-        visit, endings = self._visit, self._endings
-        starts = [journal.opened.offset for journal in visit.journals if journal.opened]
-        spans = itertools.pairwise([*starts, endings.end])
-        crashes = [
-            self._read_process(j, *span) for j, span in zip(visit.journals, spans, strict=True)
-        ]
-        last_has_crashed = any(crashes[-1:])
-        if self._timeout:
-            self._read_timeout(self._timeout)
-        elif visit.over and not last_has_crashed and not endings.file_has_failed:
-            visit.own = self._clean_end()
-        elif visit.over and not last_has_crashed and not self._section.lost_a_test:
-            start = max(starts, default=self._section.start)
-            self._blame(endings.failure_outside_pytest(start), self._all_that_ran())
-        if self._faults:
-            visit.own = worst(*self._faults)
-        if visit.own and not self._is_trusted(visit.own, self._last_seen):
-            visit.own = None
-        return visit
+        starts = [journal.opened.offset for journal in self._journals if journal.opened]
+        spans = zip(self._journals, itertools.pairwise([*starts, self._exits.end]), strict=True)
+        crashes = [self._read_process(journal, *span) for journal, span in spans]
+        own = None
+        if self._hang:
+            own = self._read_hang(self._hang)
+        elif self._is_over and not any(crashes[-1:]):
+            own = self._read_end(max(starts, default=self._section.start))
+        own = worst(*self._faults) if self._faults else own
+        is_whole = self._is_over and self._is_vouched_for(self._last_seen)
+        times = self._supervision.times.get(self._file)
+        return FileRun(
+            self._file,
+            Reach.FINISHED if is_whole else Reach.CUT_SHORT,
+            self._tests,
+            own if own and self._is_trusted(own, self._last_seen) else None,
+            self._culprits,
+            self._leaders,
+            list(self._collections()),
+            Span(self._supervision.worker, self._file, *times) if times else None,
+            self._note,
+        )
 
-    def _clean_end(self) -> Attempt | None:
-        if self._section.reached_pytest and not self._visit.journals:
+    def _collections(self) -> Iterator[Collected]:
+        for journal in self._journals:
+            if (found := journal.collected) and journal.opened:
+                world_size = journal.opened.world_size if found.tests else ""
+                yield Collected(journal.variant, found.total, world_size, found.serial, found.sites)
+
+    def _read_end(self, start: int) -> Attempt | None:
+        """The file's own result, if its last process did not crash."""
+        if self._exits.file_has_failed:
+            if not self._section.lost_a_test:
+                self._blame(self._exits.failure_outside_pytest(start), self._all_that_ran())
+            return None
+        if self._section.reached_pytest and not self._journals:
             return None  # pytest ran and its journal is lost, so nothing is known
-        is_empty = self._section.executed and not self._visit.tests
+        is_empty = self._section.executed and not self._tests
         return Attempt(Outcome.EMPTY if is_empty else Outcome.PASSED)
 
     def _read_process(self, journal: Journal, start: int, end: int) -> bool:
         """Take in one process's tests, and say whether it crashed."""
         for test in journal.collected.tests if journal.collected else ():
-            self._visit.tests.setdefault(ResultKey(test, journal.variant), [])
+            self._tests.setdefault(ResultKey(test, journal.variant), [])
         ran = self._read_steps(journal)
-        error = journal.errors and attempt_from(journal.errors, 0, self._launch.pointer(start))
+        error = journal.errors and attempt_from(journal.errors, 0, self._transcript.pointer(start))
         if error:
             self._blame(error, ran)
-        we_ended_it = journal is self._visit.journals[-1] and (
-            self._timeout or not self._visit.over
-        )
-        if we_ended_it or not (crash := self._endings.crash(journal, start, end)):
+        we_ended_it = journal is self._journals[-1] and (self._hang or not self._is_over)
+        if we_ended_it or not (crash := self._exits.crash(journal, start, end)):
             return False
         if journal.running:
             self._add_unfinished(ResultKey(journal.running.test, journal.variant), crash)
         elif not error:
             self._blame(crash, ran)
-        self._retried.update(self._visit.tests)
+        self._retried.update(self._tests)
         return True
 
-    def _read_timeout(self, timeout: Timeout) -> None:
-        visit, hang = self._visit, self._endings.hang(timeout)
-        last = visit.journals[-1] if visit.journals else None
-        if timeout.test is not None:
+    def _read_hang(self, hang: Hang) -> Attempt | None:
+        attempt = self._exits.hang(hang)
+        last = self._journals[-1] if self._journals else None
+        if hang.test is not None:
             # If the test finished just as its time ran out, the next one is not to blame.
-            if last and last.running and last.running.test == timeout.test:
-                self._add_unfinished(ResultKey(timeout.test, last.variant), hang)
+            if last and last.running and last.running.test == hang.test:
+                self._add_unfinished(ResultKey(last.running.test, last.variant), attempt)
         elif last and last.has_run_its_tests:
-            visit.note = f"{self._file} hung after its last test and was ended; see {hang.log}"
-            if not visit.tests and not last.variant:
-                visit.own = Attempt(Outcome.EMPTY)
+            self._note = f"{self._file} hung after its last test and was ended; see {attempt.log}"
+            return None if self._tests or last.variant else Attempt(Outcome.EMPTY)
         else:
-            self._blame(hang, self._all_that_ran())
+            self._blame(attempt, self._all_that_ran())
+        return None
 
     def _read_steps(self, journal: Journal) -> list[ResultKey]:
         """JUnit gives the results where it is whole. The journal fills in, and can only worsen."""
@@ -126,7 +132,7 @@ class _Reader:
         ran, in_streak = [], False
         for step in journal.steps:
             key = ResultKey(step.start.test, journal.variant)
-            log = self._launch.pointer(step.finish.offset) if step.finish.offset else ""
+            log = self._transcript.pointer(step.finish.offset) if step.finish.offset else ""
             seconds = round(step.finish.time - step.start.time, 3)
             if (attempt := attempt_from(step.finish.parts, seconds, log)) is None:
                 continue
@@ -136,14 +142,14 @@ class _Reader:
             self._add(key, attempt, step.finish.time)
             ran.append(key)
             if attempt.outcome in FAILURES and not in_streak:
-                self._visit.leaders.add(key)
+                self._leaders.add(key)
             if attempt.outcome is not Outcome.SKIPPED:
                 in_streak = attempt.outcome in FAILURES
         return ran
 
-    def _junit(self, journal: Journal) -> dict[str, list[Attempt]]:
+    def _junit(self, journal: Journal) -> dict[TestId, list[Attempt]]:
         if journal.ended and journal.steps and journal.collected and journal.collected.xml:
-            path = self._launch.folder.joinpath("xml", *Path(journal.collected.xml).parts[-2:])
+            path = self._transcript.launch.xml.joinpath(*Path(journal.collected.xml).parts[-2:])
             with contextlib.suppress(BrokenReport):
                 attempts = read_junit(path, self._file).attempts
                 # Tests whose names differ only in an address share a case, but not a result.
@@ -152,7 +158,7 @@ class _Reader:
         return {}
 
     def _add(self, key: ResultKey, attempt: Attempt, time: float) -> None:
-        attempts = self._visit.tests.setdefault(key, [])
+        attempts = self._tests.setdefault(key, [])
         if not self._is_trusted(attempt, time):
             return
         if attempts and key not in self._retried:
@@ -163,23 +169,23 @@ class _Reader:
 
     def _add_unfinished(self, key: ResultKey, attempt: Attempt) -> None:
         self._add(key, attempt, self._last_seen)
-        self._visit.leaders.add(key)
+        self._leaders.add(key)
 
     def _blame(self, fault: Attempt, culprits: list[ResultKey]) -> None:
         self._faults.append(fault)
-        self._visit.culprits.update(culprits)
+        self._culprits.update(culprits)
 
     def _all_that_ran(self) -> list[ResultKey]:
-        return [key for key, tried in self._visit.tests.items() if tried]
+        return [key for key, tried in self._tests.items() if tried]
 
     def _is_vouched_for(self, time: float) -> bool:
-        trusted_until = self._launch.watch.trusted_until
+        trusted_until = self._supervision.trusted_until
         return trusted_until is None or time <= trusted_until
 
     def _is_trusted(self, attempt: Attempt, time: float) -> bool:
         """A skip counts only after a health check. On a dead device, only a pass counts."""
         if self._is_vouched_for(time):
             return True
-        if self._launch.watch.device_lost:
+        if self._supervision.device_lost:
             return attempt.outcome is Outcome.PASSED
         return attempt.outcome not in NOT_RUN

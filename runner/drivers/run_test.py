@@ -1,47 +1,95 @@
-"""The command line of `run_test.py`."""
+"""The driver for PyTorch's `run_test.py`: its command line, and what it prints."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
-from runner import plugin
-from runner.plugin.config import OPTION
-from runner.pytorch.names import runner_name
+from runner.drivers.driver import Driver, Invocation
+from runner.drivers.log import Log, ProcessExit, Section
+from runner.model.ids import file_name
 
-# What a suite must not pass, because it would choose tests or hide output behind torchgate's back.
-OWN_FLAGS = (
-    *("-i", "--include", "-x", "--exclude", "-k", "--pytest-k-expr", "--shard", "--dry-run"),
-    *("--enable-td", "--enable-timeout", "--pipe-logs", "--pytest-xdist-workers"),
-    *("--collect-only", "--co", "--setup-only", "--setup-plan", "--force-reruns", "-n"),
+_LONGEST_LINE = 4096
+_LONGEST_PLAN = 2**23
+_PLAN = re.compile(rb"Name: tests to run \(est(.*?)Name: excluded", re.DOTALL)
+_PLANNED_FILE = re.compile(rb"^ {4}([^\s,]+).* \d+/\d+\r?$", re.MULTILINE)
+# A process that dies leaves half a line behind, so none of these is tied to the start of one.
+_EVENT = re.compile(
+    rb"Running (?P<running>[^\s,]+) \d+/\d+ \.\.\. \["
+    rb"|Running test batch (?P<done>')"
+    rb"|Executing (?P<executing>\[)"
+    rb"|Test results will be stored (?P<pytest>in )"
+    rb"|Got exit code (?P<status>-?\d+)(?P<retry>, retrying)?"
+    rb"|Test exited with non-zero exitcode (?P<last_status>-?\d+)"
+    rb"| \d+/\d+ failed!(?P<failure>[^\r\n]*)"
 )
-VARIABLES = {
+
+
+@dataclass(frozen=True)
+class RunTestDriver(Driver):
+    script: Path
     # Otherwise most files start twice, in a pool that overwrites HIP_VISIBLE_DEVICES (all
     # versions) and some under xdist (after 2.13).
-    "PYTORCH_TEST_RUN_EVERYTHING_IN_SERIAL": "1",
-    "PYTHONFAULTHANDLER": "1",
-    "PYTHONUNBUFFERED": "1",
-}
+    variables: ClassVar[Mapping[str, str]] = {"PYTORCH_TEST_RUN_EVERYTHING_IN_SERIAL": "1"}
+
+    def arguments(self, invocation: Invocation) -> list[str]:
+        """Every version from 2.4 on has all of these flags."""
+        return [
+            *(str(self.script), "--keep-going", *invocation.flags),
+            *("-i", *(file.removesuffix(".py") for file in invocation.files)),
+            *(("-k", invocation.keyword) if invocation.keyword else ()),
+            *("--", f"--save-xml={invocation.launch.xml}", *invocation.pytest_flags),
+        ]
+
+    def log(self, path: Path, files: Sequence[str]) -> Log:
+        return RunTestLog(path)
 
 
-def run_test_arguments(
-    files: Sequence[str],
-    *,
-    flags: Sequence[str],
-    keyword: str,
-    pytest_flags: Sequence[str],
-    orders: Path,
-    cache: Path,
-) -> list[str]:
-    """What follows `python run_test.py`. Every version from 2.4 on has all of these flags."""
-    return [
-        "--keep-going",
-        *flags,
-        *("-i", *map(runner_name, files)),
-        *(("-k", keyword) if keyword else ()),
-        "--",
-        f"--save-xml={orders.parent / 'xml'}",
-        *("-p", f"{plugin.PACKAGE}.plugin.hooks", f"{OPTION}={orders}"),
-        # run_test.py looks for pytest's cache in the checkout. Not finding it, it gives up its own
-        # retry loop, which never ends after a crash at exit (all versions).
-        *("-o", f"cache_dir={cache}"),
-        *pytest_flags,
-    ]
+class RunTestLog(Log):
+    """run_test.py's output is the only place where it says how each process ended."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._partial = b""
+
+    def scan(self, chunk: bytes, offset: int) -> None:
+        base, text = offset - len(self._partial), self._partial + chunk
+        if self.planned is None and (plan := _PLAN.search(text)):
+            self.planned = [_file(name) for name in _PLANNED_FILE.findall(plan[1])]
+            self.waiting = list(self.planned)
+        if self.planned is None:
+            self._partial = text[-_LONGEST_PLAN:]
+            return
+        end = text.rfind(b"\n") + 1
+        for match in _EVENT.finditer(text, 0, end):
+            self._apply(match, base + match.start())
+        self._partial = text[end:][-_LONGEST_LINE:]
+
+    def _apply(self, match: re.Match[bytes], offset: int) -> None:
+        """Tests may print the same words, so they count only where run_test.py could say them."""
+        if match["running"] and (file := _file(match["running"])) in self.waiting:
+            self.waiting.remove(file)
+            self.end_section(offset)
+            self.sections.setdefault(file, Section(offset)).end = None
+            self.current = file
+        elif match["done"] and not self.waiting:
+            self.end_section(offset)
+        elif self.current:
+            _apply_to(self.sections[self.current], self.current, match, offset)
+
+
+def _apply_to(section: Section, file: str, match: re.Match[bytes], offset: int) -> None:
+    section.executed |= bool(match["executing"])
+    section.reached_pytest |= bool(match["pytest"])
+    section.lost_a_test |= bool(match["last_status"])
+    if status := match["status"] or match["last_status"]:
+        of_single_test = bool(match["last_status"] or match["retry"])
+        section.exits.append(ProcessExit(offset, int(status), of_single_test))
+    name = file.removesuffix(".py").encode()
+    if match["failure"] is not None and match.string.endswith(name, 0, match.start()):
+        section.failure = match["failure"].decode(errors="replace").strip()
+
+
+def _file(name: bytes) -> str:
+    return file_name(name.decode(errors="replace"))

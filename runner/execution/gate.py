@@ -8,12 +8,12 @@ import msgspec
 from runner.execution.job import Job
 from runner.execution.shards import files_of_shard
 from runner.judge.verdict import needs_confirming
+from runner.model.ids import file_name
 from runner.model.plan import Plan, PlannedFile, digest
 from runner.model.records import Record, RunKind, Selection, Shard
 from runner.model.selectors import glob
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
-from runner.pytorch.names import file_name
 from runner.pytorch.suites import BUILT_IN, Suite
 from runner.pytorch.target import Target
 from runner.support.errors import UserError, closest
@@ -54,7 +54,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         RunKind.GATE,
         target,
         suite,
-        [_timed(piece, choices.durations) for piece in pieces],
+        [_timed(part, choices.durations) for part in pieces],
         table,
         again,
         Scope(choices.keyword),
@@ -133,6 +133,6 @@ def _planned_shards(suite: Suite, choices: GateChoices) -> list[list[PlannedFile
     return planned
 
 
-def _timed(piece: PlannedFile, durations: Mapping[str, float]) -> PlannedFile:
-    seconds = piece.seconds or durations.get(piece.file, 0.0) / piece.parts
-    return msgspec.structs.replace(piece, seconds=seconds)
+def _timed(part: PlannedFile, durations: Mapping[str, float]) -> PlannedFile:
+    seconds = part.seconds or durations.get(part.file, 0.0) / part.parts
+    return msgspec.structs.replace(part, seconds=seconds)

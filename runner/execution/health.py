@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from runner.execution.job import Job
+from runner.support.errors import UserError
 from runner.support.processes import Child, Command, Finished
 from runner.support.stop import Stop
 
@@ -32,9 +33,18 @@ def health_command(job: Job, pinning: Mapping[str, str]) -> Command | None:
     if not target.devices:
         return None
     needed = max(job.suite.devices, 1) if pinning else target.devices
-    return target.command(
-        ["-c", _COMPUTE_ON_EACH, str(target.machine.device), str(needed)], variables
-    )
+    return target.command(["-c", _COMPUTE_ON_EACH, target.platform.device, str(needed)], variables)
+
+
+def require_healthy_devices(job: Job, stop: Stop) -> None:
+    if command := health_command(job, {}):
+        health = HealthCheck(command)
+        health.check_now(stop)
+        if health.failure:
+            raise UserError(
+                f"the device check fails before the run ({health.failure}); repair the device, or "
+                "the suite's health_check"
+            )
 
 
 class HealthCheck:

@@ -3,12 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from runner.drivers.driver import Driver
+from runner.drivers.run_test import RunTestDriver
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
 from runner.model.records import Record, RunKind, Selection, Shard
 from runner.plugin.config import Scope
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
+from runner.support.errors import UserError
+from runner.support.text import some
 from runner.table.model import Expectations, Table
 
 DEFAULT_TIMEOUT = 15 * 60
@@ -28,7 +32,7 @@ class Job:
     files: Sequence[PlannedFile]
     table: Table = field(default_factory=Table)
     """Its skips are deselected."""
-    again: Callable[[Record], bool] = never
+    wants_retry: Callable[[Record], bool] = never
     """Whether a result is to get one more attempt, in a new process."""
     scope: Scope = field(default_factory=Scope)
     selection: Selection = field(default_factory=Selection)
@@ -45,11 +49,23 @@ class Job:
     def expectations(self) -> Expectations:
         return self.table.under(self.facts)
 
+    @property
+    def driver(self) -> Driver:
+        return RunTestDriver(self.target.checkout.script)
+
+    def require_launched(self, excluded: Sequence[str]) -> None:
+        """Refuse to go on if run_test.py drops a file that the user has asked for."""
+        named = self.selection.include if self.kind is RunKind.GATE else ()
+        if dropped := [file for file in excluded if file in named]:
+            raise UserError(
+                f"run_test.py excludes {some(dropped)} on this machine by its own lists; take that "
+                "out of --include, or give the suite the flag it needs (--xpu, --onnx, --mps)"
+            )
+
     def flags_for(self, file: str) -> tuple[str, ...]:
         phase = self.suite.phase_for(file)
         flags = phase.flags if phase else ()
-        needs_xpu = self.target.machine.platform == "xpu" and "--xpu" not in flags
-        return (*flags, "--xpu") if needs_xpu else flags
+        return (*flags, *(flag for flag in self.target.platform.flags if flag not in flags))
 
 
 @dataclass(frozen=True)

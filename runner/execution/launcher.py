@@ -1,24 +1,30 @@
-"""From a batch to a call of `run_test.py`: its command, its orders, and the plugin's folder."""
+"""From a batch to a supervised launch, and to the record of what became of its files."""
 
+import dataclasses
 import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
 from runner import plugin
-from runner.drivers import run_test as command
-from runner.drivers.launch import Launch
-from runner.execution.job import Job
+from runner.drivers.driver import Invocation
+from runner.drivers.file_run import LaunchResult
+from runner.drivers.launch import Launch, Supervision
+from runner.execution.health import HealthCheck, health_command
+from runner.execution.job import Job, Timeouts
+from runner.execution.progress import Progress
 from runner.execution.queue import Batch
+from runner.execution.supervisor import Supervisor
 from runner.execution.workers import Worker
-from runner.plugin.config import PluginConfig
+from runner.model.codec import ENCODER
+from runner.plugin.config import OPTION, PluginConfig
 from runner.plugin.skip_marks import OVERLAY
 from runner.pytorch import environment
 from runner.support.processes import Command
+from runner.support.stop import Stop
 from runner.table.keywords import deselection
 
+_VARIABLES = {"PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
 _SITECUSTOMIZE = f"""\
 from pathlib import Path
 from {plugin.PACKAGE}.plugin.skip_marks import install
@@ -29,55 +35,90 @@ install(Path(__file__).parent)
 @dataclass(frozen=True)
 class Call:
     command: Command
-    orders: PluginConfig
+    config: PluginConfig
     keyword: str
     shown: str
     """The command line with the variables that may be recorded."""
 
 
-def install_plugin(job: Job, scratch: Path) -> None:
-    """Copy the plugin to where it is alone, so that the tests can import nothing else of ours."""
-    ignore = shutil.ignore_patterns("__pycache__")
-    for part in ("plugin", "model"):
-        folder = Path(plugin.__file__).parents[1] / part
-        shutil.copytree(folder, scratch / "path" / plugin.PACKAGE / part, ignore=ignore)
-    if job.overlay is not None:
-        (scratch / "path" / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
-        (scratch / "path" / OVERLAY).mkdir()
-        for module, source in job.overlay.items():
-            (scratch / "path" / OVERLAY / f"{module}.py").write_text(source, encoding="utf-8")
+class Launcher:
+    """Runs batches for all workers of one job. `scratch` is a folder that outlives no run."""
+
+    def __init__(
+        self, job: Job, timeouts: Timeouts, scratch: Path, stop: Stop, progress: Progress
+    ) -> None:
+        self._job, self._timeouts, self._scratch = job, timeouts, scratch
+        self._stop, self._progress = stop, progress
+        # Workers whose device has failed a check beside the tests, which may just be using all
+        # of it. From then on it is checked between batches only.
+        self._crowded: set[int] = set()
+        _install_plugin(job, scratch / "path")
+
+    def run(self, launch: Launch, worker: Worker, batch: Batch) -> LaunchResult:
+        job = self._job
+        call = prepare_call(job, worker, batch, launch, self._scratch)
+        launch.folder.mkdir(parents=True, exist_ok=True)
+        launch.plugin_config.write_bytes(ENCODER.encode(call.config))
+        launch.log.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
+        transcript = job.driver.follow(launch, batch.files)
+        check = health_command(job, worker.pinning)
+        beside_tests = worker.number not in self._crowded
+        health = HealthCheck(check, beside_tests=beside_tests) if check else None
+
+        def observe(supervision: Supervision) -> None:
+            if (planned := transcript.log.planned) is not None:
+                job.require_launched([file for file in batch.files if file not in planned])
+            self._progress.observe(transcript, supervision)
+
+        before = Supervision(batch.files, worker.number)
+        supervisor = Supervisor(transcript, before, self._timeouts, self._stop, health)
+        supervision = supervisor.run(call.command, observe)
+        if supervision.status is not None:
+            transcript.log.close(supervision.status)
+        observe(supervision)
+        if supervision.check_failed:
+            self._crowded.add(worker.number)
+        result = job.driver.read(launch, supervision)
+        return dataclasses.replace(result, device_error=health.failure if health else "")
 
 
 def prepare_call(job: Job, worker: Worker, batch: Batch, launch: Launch, scratch: Path) -> Call:
     target = job.target
     chosen = deselection(job.expectations, batch.files, job.scope.keyword)
-    orders = PluginConfig(
-        files={task.file: task.orders for task in batch.tasks},
+    config = PluginConfig(
+        files={task.file: task.config for task in batch.tasks},
         scope=job.scope,
         table=chosen.table,
         named_backends=job.table.named("backend"),
-        device=target.machine.device or "cpu",
+        device=target.platform.device,
         shared=not batch.alone,
-        log=str(launch.output.path),
+        log=str(launch.log),
     )
-    arguments = command.run_test_arguments(
-        batch.files,
-        flags=batch.flags,
-        keyword=chosen.expression,
-        pytest_flags=job.suite.pytest_flags,
-        orders=launch.orders,
-        cache=scratch / f"cache-{launch.number}",
-    )
-    ours = {**command.VARIABLES, **worker.variables(alone=batch.alone)}
+    pytest_flags = [
+        *("-p", f"{plugin.PACKAGE}.plugin.hooks", f"{OPTION}={launch.plugin_config}"),
+        # run_test.py looks for pytest's cache in the checkout. Not finding it, it gives up its own
+        # retry loop, which never ends after a crash at exit (all versions).
+        *("-o", f"cache_dir={scratch / f'cache-{launch.number}'}", *job.suite.pytest_flags),
+    ]
+    invocation = Invocation(launch, batch.files, batch.flags, chosen.expression, pytest_flags)
+    ours = {**job.driver.variables, **_VARIABLES, **worker.variables(alone=batch.alone)}
     variables = {**target.variables, **job.suite.env, **ours}
     variables |= environment.prepend(variables, "PYTHONPATH", scratch / "path")
-    call = target.command([str(target.checkout.script), *arguments], variables)
+    command = target.command(job.driver.arguments(invocation), variables)
     visible = environment.recordable(variables) | ours
     words = [f"{name}={shlex.quote(value)}" for name, value in visible.items()]
-    return Call(call, orders, chosen.expression, " ".join([*words, shlex.join(call.arguments)]))
+    return Call(
+        command, config, chosen.expression, " ".join([*words, shlex.join(command.arguments)])
+    )
 
 
-def write_call(call: Call, launch: Launch) -> None:
-    launch.folder.mkdir(parents=True, exist_ok=True)
-    launch.orders.write_bytes(msgspec.json.encode(call.orders))
-    launch.output.path.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
+def _install_plugin(job: Job, folder: Path) -> None:
+    """Copy the plugin to where it is alone, so that the tests can import nothing else of ours."""
+    ours, ignore = Path(plugin.__file__).parents[1], shutil.ignore_patterns("__pycache__")
+    for part in ("plugin", "model"):
+        shutil.copytree(ours / part, folder / plugin.PACKAGE / part, ignore=ignore)
+    if job.overlay is not None:
+        (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
+        (folder / OVERLAY).mkdir()
+        for module, source in job.overlay.items():
+            (folder / OVERLAY / f"{module}.py").write_text(source, encoding="utf-8")

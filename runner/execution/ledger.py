@@ -1,12 +1,13 @@
 """What is known of every planned file and collected test, and so what is still to be run."""
 
+import operator
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from runner.drivers.launch import Launch
-from runner.drivers.reader import FileRun, ResultKey, read_visit
+from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.execution.job import Job
+from runner.model.ids import ResultKey, TestId
 from runner.model.plan import PlannedFile
 from runner.model.records import FAILURES, Attempt, FileInfo, Outcome, Record, RunKind, Span
 from runner.plugin.config import FileConfig
@@ -18,14 +19,16 @@ class Task:
     """One file's share of a launch."""
 
     file: str
-    orders: FileConfig
+    config: FileConfig
     seconds: float
     has_serial_tests: bool
 
 
 @dataclass
 class _File:
-    piece: PlannedFile
+    """One planned file over all of its launches. See `FileRun` for the fields that it shares."""
+
+    planned: PlannedFile
     tests: dict[ResultKey, list[Attempt]] = field(default_factory=dict)
     own: list[Attempt] = field(default_factory=list)
     culprits: set[ResultKey] = field(default_factory=set)
@@ -54,73 +57,74 @@ class Ledger:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._expectations = job.expectations
-        self._files = {piece.file: _File(piece) for piece in job.files}
+        self._files = {planned.file: _File(planned) for planned in job.files}
         self.spans: list[Span] = []
         self.world_sizes: dict[str, str] = {}
         self.sites: dict[ResultKey, list[int]] = {}
         self.notes: list[str] = []
 
-    def absorb(self, launch: Launch, *, from_earlier: bool = False) -> None:
+    def absorb(self, result: LaunchResult) -> None:
         """Take in a launch that has ended.
 
-        A file stalls when a whole visit gives nothing that was asked for. That bounds the rounds.
+        A file that had its chance and gave nothing that was asked of it is stalled, and is not
+        launched again. That is what keeps the number of launches finite.
         """
-        output, watch = launch.output, launch.watch
-        had_its_chance = not (from_earlier or watch.was_stopped or watch.check_failed)
-        for name in watch.files:
-            file = self._files[name]
-            if name in output.sections:
-                visit = read_visit(launch, name)
-                has_advanced = self._absorb_visit(file, visit)
-                file.is_stalled = had_its_chance and not has_advanced
-            elif output.planned is not None and name not in output.planned:
-                file.own, file.is_stalled = [Attempt(Outcome.EXCLUDED)], True
-            elif not output.sections and watch.status is not None:
-                file.is_stalled = had_its_chance
-            if name in watch.times:
-                self.spans.append(Span(watch.worker, name, *watch.times[name]))
-                file.seconds += watch.times[name][1] - watch.times[name][0]
+        for run in result.files:
+            file = self._files[run.file]
+            match run.reach:
+                case Reach.EXCLUDED:
+                    file.own, file.is_stalled = [Attempt(Outcome.EXCLUDED)], True
+                case Reach.NOT_REACHED:
+                    file.is_stalled = bool(result.startup_error) and not result.was_interrupted
+                case Reach.CUT_SHORT | Reach.FINISHED:
+                    file.is_stalled = not (self._absorb_run(file, run) or result.was_interrupted)
+            if run.span:
+                self.spans.append(run.span)
+                file.seconds += run.span.end - run.span.start
 
-    def _absorb_visit(self, file: _File, visit: FileRun) -> bool:
+    def _absorb_run(self, file: _File, run: FileRun) -> bool:
+        """Enter a file's results, and say whether they bring it any further."""
         asked_for = {*self._waiting(file), *self._suspects(file)}
-        retried_file = self._wants_file_again(file)
-        extent = file.extent
-        self._absorb_collection(file, visit)
-        for key, attempts in visit.tests.items():
+        retried_file, extent = self._wants_file_again(file), file.extent
+        for collected in run.collections:
+            self._absorb_collection(file, collected)
+        for key, attempts in run.tests.items():
             file.tests.setdefault(key, []).extend(attempts)
-        ran = {key for key, attempts in visit.tests.items() if attempts}
+        ran = {key for key, attempts in run.tests.items() if attempts}
         file.rounds += 1
-        file.leaders |= visit.leaders
-        file.was_cut_short = not (visit.over and visit.is_vouched_for)
-        self.notes += filter(None, [visit.note])
+        file.leaders |= run.leaders
+        file.was_cut_short = run.reach is Reach.CUT_SHORT
+        self.notes += filter(None, [run.note])
         has_advanced = bool(ran & asked_for)
-        if visit.own is not None:
-            has_failed = visit.own.outcome in FAILURES
+        if run.own is not None:
+            has_failed = run.own.outcome in FAILURES
             file.has_ended_cleanly |= not has_failed
-            file.culprits |= visit.culprits
+            file.culprits |= run.culprits
             if has_failed or file.culprits <= ran:  # a clean end without them clears nothing
-                file.own.append(visit.own)
+                file.own.append(run.own)
                 has_advanced |= retried_file or self._wants_file_again(file)
-        return has_advanced or any(
-            now > then for now, then in zip(file.extent, extent, strict=True)
-        )
+        return has_advanced or any(map(operator.gt, file.extent, extent))
 
-    def _absorb_collection(self, file: _File, visit: FileRun) -> None:
-        for journal in visit.journals:
-            if (collected := journal.collected) and journal.opened:
-                variant = journal.variant
-                file.totals[variant] = max(file.totals.get(variant, 0), collected.total)
-                file.serial.update(ResultKey(test, variant) for test in collected.serial)
-                self.sites.update(
-                    {ResultKey(test, variant): s for test, s in collected.sites.items()}
-                )
-                if variant and collected.tests:
-                    self.world_sizes[variant] = journal.opened.world_size
+    def _absorb_collection(self, file: _File, collected: Collected) -> None:
+        variant = collected.variant
+        file.totals[variant] = max(file.totals.get(variant, 0), collected.total)
+        file.serial.update(ResultKey(test, variant) for test in collected.serial)
+        self.sites.update({ResultKey(test, variant): s for test, s in collected.sites.items()})
+        if variant and collected.world_size:
+            self.world_sizes[variant] = collected.world_size
+
+    @property
+    def busiest_seconds(self) -> float:
+        """How long the busiest worker has worked."""
+        spent: dict[int, float] = {}
+        for span in self.spans:
+            spent[span.worker] = spent.get(span.worker, 0) + span.end - span.start
+        return max(spent.values(), default=0)
 
     def next_task(self, name: str) -> Task | None:
-        """First whatever has not run yet; then another attempt for those that the job wants."""
+        """First whatever has not run yet; then the suspects, which are to get another attempt."""
         file = self._files[name]
-        if file.is_stalled or self._expectations.skips(name):
+        if file.is_stalled or self._expectations.skips_file(name):
             return None
         if self._job.kind is RunKind.LISTING:
             return None if file.rounds else self._task(file, [], only=True)
@@ -141,13 +145,15 @@ class Ledger:
         return [key for key, tried in file.tests.items() if not tried and not skips(*key)]
 
     def _suspects(self, file: _File) -> list[ResultKey]:
-        again = self._job.again
+        again = self._job.wants_retry
         return [
             key for key, tried in file.tests.items() if tried and again(Record(*key, tuple(tried)))
         ]
 
     def _wants_file_again(self, file: _File) -> bool:
-        return bool(file.own) and self._job.again(Record(file.piece.file, "", tuple(file.own)))
+        return bool(file.own) and self._job.wants_retry(
+            Record(TestId(file.planned.file), "", tuple(file.own))
+        )
 
     def _reordered(self, file: _File, suspects: list[ResultKey]) -> list[ResultKey]:
         """Put likely victims before likely causes, so that one test cannot condemn the rest.
@@ -163,13 +169,15 @@ class Ledger:
         return sorted(ordered, key=lambda key: (key in file.leaders, -sharing[causes[key]]))
 
     def _task(self, file: _File, tests: list[ResultKey], *, only: bool) -> Task:
-        piece = file.piece
+        planned = file.planned
         settled = () if only else (key for key, tried in file.tests.items() if tried)
-        orders = FileConfig(
-            piece.part, piece.parts, _by_variant(settled), _by_variant(tests) if only else None
+        config = FileConfig(
+            planned.part, planned.parts, _by_variant(settled), _by_variant(tests) if only else None
         )
         share = len(tests) / len(file.tests) if file.tests else 1
-        return Task(piece.file, orders, share * piece.seconds, not file.serial.isdisjoint(tests))
+        return Task(
+            planned.file, config, share * planned.seconds, not file.serial.isdisjoint(tests)
+        )
 
     def records(self) -> Iterator[Record]:
         """One record for each collected test and variant, and at least one for each file."""
@@ -177,7 +185,7 @@ class Ledger:
             for key, attempts in file.tests.items():
                 yield Record(*key, tuple(attempts))
             if file.own or not file.tests:
-                yield Record(name, "", tuple(file.own))
+                yield Record(TestId(name), "", tuple(file.own))
 
     def problems(self) -> Iterator[str]:
         for name, file in self._files.items():
@@ -190,8 +198,8 @@ class Ledger:
         return {
             name: FileInfo(
                 self._job.flags_for(name),
-                file.piece.part,
-                file.piece.parts,
+                file.planned.part,
+                file.planned.parts,
                 sum(file.totals.values()),
                 len(file.own) if file.tests and _all_passed(file.own) else 0,
                 round(file.seconds, 1),

@@ -4,7 +4,8 @@ import os
 import sys
 import threading
 
-from runner.drivers.launch import Launch
+from runner.drivers.launch import Supervision
+from runner.drivers.transcript import Transcript
 from runner.support.console import say
 from runner.support.text import count, duration, one_line
 
@@ -23,16 +24,20 @@ class Progress:
             layout = "{desc} {bar:20} {n_fmt}/{total_fmt} files [{elapsed}{postfix}]"
             self._bar = tqdm(desc=title, total=files, bar_format=layout, leave=False)
 
-    def observe(self, launch: Launch) -> None:
+    def observe(self, transcript: Transcript, supervision: Supervision) -> None:
+        number = transcript.launch.number
         with self._lock:
-            for file, section in launch.output.sections.items():
-                is_new = section.end and (launch.number, file) not in self._reported
-                if is_new and file in launch.watch.files:
-                    self._reported.add((launch.number, file))
-                    self._finish(launch, file)
+            for file, section in transcript.log.sections.items():
+                if (
+                    section.end
+                    and file in supervision.files
+                    and (number, file) not in self._reported
+                ):
+                    self._reported.add((number, file))
+                    self._finish(transcript, supervision, file)
             if self._bar is not None:
-                self._tests[launch.number] = sum(len(journal.steps) for journal in launch.journals)
-                now = [count(sum(self._tests.values()), "test"), launch.output.current]
+                self._tests[number] = sum(len(j.steps) for j in transcript.journals.values())
+                now = [count(sum(self._tests.values()), "test"), transcript.log.current]
                 self._bar.n = len(self._finished)
                 self._bar.set_postfix_str(one_line(", ".join(filter(None, now))))
 
@@ -40,19 +45,19 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def _finish(self, launch: Launch, file: str) -> None:
+    def _finish(self, transcript: Transcript, supervision: Supervision, file: str) -> None:
         again = " again" if file in self._finished else ""
         self._finished.add(file)
         if self._bar is not None:
             return
-        steps = [step for journal in launch.journals_of(file) for step in journal.steps]
-        facts = [count(len(steps), "test")]
-        if failed := sum(bool(step.finish.offset) for step in steps):
+        journals = transcript.journals_of(file)
+        facts = [count(sum(len(journal.steps) for journal in journals), "test")]
+        if failed := sum(journal.failures for journal in journals):
             facts.append(f"{failed:,} failed")
-        if file in launch.watch.timeouts:
+        if file in supervision.timeouts:
             facts.append("hung")
-        elif launch.output.sections[file].failure is not None:
+        elif transcript.log.sections[file].failure is not None:
             facts.append("ended abnormally")
-        start, end = launch.watch.times[file]
+        start, end = supervision.times[file]
         position = f"[{len(self._finished)}/{self._files}]"
         say(f"{position} {file}{again}: {', '.join(facts)}, {duration(end - start)}")

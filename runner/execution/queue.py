@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.drivers.launch import Launch
+from runner.drivers.file_run import LaunchResult
 from runner.execution.job import Job
 from runner.execution.ledger import Ledger, Task
 from runner.execution.workers import Worker
@@ -37,9 +37,9 @@ class Queue:
         self._workers = len(workers)
         self._changed = threading.Condition()
         self._busy: dict[int, tuple[Worker, Batch]] = {}
-        self._timed = {piece.file for piece in job.files if piece.seconds}
+        self._timed = {planned.file for planned in job.files if planned.seconds}
         self._tasks: dict[str, Task] = {}
-        self._refill([piece.file for piece in job.files])
+        self._refill([planned.file for planned in job.files])
 
     @property
     def files(self) -> list[str]:
@@ -58,13 +58,12 @@ class Queue:
                 self._changed.wait(0.5)
             return None
 
-    def settle(self, worker: Worker, launch: Launch | None) -> None:
+    def settle(self, worker: Worker, result: LaunchResult) -> None:
         """Enter a batch's results, and queue whatever they leave to do."""
         with self._changed:
-            _, batch = self._busy.pop(worker.number)
-            if launch:
-                self._ledger.absorb(launch)
-                self._refill(batch.files)
+            del self._busy[worker.number]
+            self._ledger.absorb(result)
+            self._refill([run.file for run in result.files])
             self._changed.notify_all()
 
     def _refill(self, files: list[str]) -> None:
@@ -88,7 +87,7 @@ class Queue:
 
     def _cost(self, task: Task) -> float:
         """Seconds, by the file's size where no earlier run has timed it."""
-        if task.file in self._timed or task.orders.only is not None:
+        if task.file in self._timed or task.config.only is not None:
             return max(task.seconds, _START_SECONDS)
         return _START_SECONDS + self._job.target.checkout.size(task.file) / _BYTES_PER_SECOND
 

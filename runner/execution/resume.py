@@ -1,17 +1,20 @@
 """The start of a run: its identity, and a folder that is either cleared or taken up again."""
 
+import dataclasses
 import uuid
-from dataclasses import dataclass
+from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 
+from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
 from runner.execution.job import Job
 from runner.model.records import RunInfo
 from runner.pytorch import environment
 from runner.store import folder as run_folder
+from runner.store.folder import Header
 from runner.support.console import note
 from runner.support.errors import UserError
 from runner.support.files import shown
@@ -31,28 +34,6 @@ _SAME_TO_RESUME = {
 }
 
 
-@dataclass(frozen=True)
-class RunStart:
-    info: RunInfo
-    folder: Path
-    earlier: list[Launch]
-    """The launches of an interrupted run that is being resumed."""
-
-    @property
-    def next_number(self) -> int:
-        names = (path.stem for path in (self.folder / run_folder.LOGS).glob("[0-9][0-9][0-9]*"))
-        return max((int(name) for name in names if name.isdigit()), default=0) + 1
-
-    @property
-    def seconds(self) -> float:
-        """How long the busiest worker of the interrupted run had worked."""
-        spent: dict[int, float] = {}
-        for watch in (launch.watch for launch in self.earlier):
-            seconds = sum(end - start for start, end in watch.times.values())
-            spent[watch.worker] = spent.get(watch.worker, 0) + seconds
-        return max(spent.values(), default=0)
-
-
 def describe(job: Job) -> RunInfo:
     target = job.target
     return RunInfo(
@@ -70,19 +51,33 @@ def describe(job: Job) -> RunInfo:
     )
 
 
-def begin(job: Job, folder: Path, *, resume: bool) -> RunStart:
+def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[LaunchResult]]:
+    """Mark the folder as unfinished. Returns the run's identity, and any launches to go on from."""
     info, earlier = describe(job), []
     unfinished = f"the run in {shown(folder)} did not finish; go on with --resume"
     if resume and run_folder.is_ours(folder) and (stored := run_folder.read_header(folder).runs):
         _require_same(stored[0], info, folder)
-        info, earlier = msgspec.structs.replace(info, id=stored[0].id), Launch.stored(folder)
+        info, earlier = msgspec.structs.replace(info, id=stored[0].id), list(_replay(job, folder))
     else:
         if resume:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
-        run_folder.mark_unfinished(folder, [], unfinished)  # half-cleared logs must not be resumed
+        run_folder.mark_unfinished(folder, Header(), unfinished)  # half-cleared logs are no run
         run_folder.clear(folder)
-    run_folder.mark_unfinished(folder, [info], unfinished)
-    return RunStart(info, folder, earlier)
+    run_folder.mark_unfinished(folder, Header(runs=[info]), unfinished)
+    return info, earlier
+
+
+def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
+    for launch in Launch.all_in(folder):
+        try:
+            result = (supervision := launch.load()) and job.driver.read(launch, supervision)
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            message = f"the logs in {shown(launch.folder)} are damaged ({error}); run it anew"
+            raise UserError(message) from None
+        if result:
+            job.require_launched([run.file for run in result.files if run.reach is Reach.EXCLUDED])
+            # Whatever stood in a file's way then, it gets another chance now.
+            yield dataclasses.replace(result, was_interrupted=True)
 
 
 def _require_same(stored: RunInfo, info: RunInfo, folder: Path) -> None:

@@ -9,11 +9,9 @@ from pathlib import Path
 
 import msgspec
 
+from runner.model.ids import NOT_FILES, file_name, part_of
 from runner.model.plan import Plan, PlannedFile
 from runner.model.records import MAX_SHARDS, Run, RunKind, Shard
-from runner.model.selectors import file_of
-from runner.plugin.config import part_of
-from runner.pytorch.names import NOT_FILES, file_name
 from runner.support.errors import UserError
 from runner.support.files import read_text
 
@@ -99,7 +97,7 @@ def durations_in(runs: Iterable[Run]) -> dict[str, float]:
     for run in runs:
         seconds = {name: file.seconds * file.parts for name, file in run.info.files.items()}
         for record in run.records if run.info.kind is RunKind.JUNIT else ():
-            name = file_of(record.id)
+            name = record.id.file
             seconds[name] = seconds.get(name, 0) + sum(a.seconds for a in record.attempts)
         for name in filter(seconds.get, seconds):
             times.setdefault(name, []).append(seconds[name])

@@ -1,12 +1,15 @@
 """Watching one launch from outside: timeouts, stacks, device health, and a certain end."""
 
 import contextlib
+import dataclasses
 import time
 from collections.abc import Callable
+from typing import Any
 
 import psutil
 
-from runner.drivers.launch import Launch, Timeout
+from runner.drivers.launch import Hang, Supervision
+from runner.drivers.transcript import Transcript
 from runner.execution.health import HealthCheck
 from runner.execution.job import Timeouts
 from runner.store.journal import Journal
@@ -24,43 +27,49 @@ _SECONDS_FOR_A_STACK = 3
 class Supervisor:
     def __init__(
         self,
-        launch: Launch,
-        limits: Timeouts,
+        transcript: Transcript,
+        supervision: Supervision,
+        timeouts: Timeouts,
         stop: Stop,
         health: HealthCheck | None,
-        observe: Callable[[Launch], None],
     ) -> None:
-        self._launch, self._watch, self._output = launch, launch.watch, launch.output
-        self._limits, self._stop, self._health, self._observe = limits, stop, health, observe
+        self._transcript, self._log, self._record = transcript, transcript.log, supervision
+        self._timeouts, self._stop, self._health = timeouts, stop, health
         self._last_progress = time.monotonic()
-        self._ran_without_pool = False
-        self._steps_seen: dict[Journal, int] = {}
+        self._failures_seen = 0
+        self._beside: dict[Journal, set[psutil.Process]] = {}
 
-    def run(self, command: Command) -> None:
+    def run(self, command: Command, observe: Callable[[Supervision], None]) -> Supervision:
         """Return when the launch is over and none of its processes is left."""
-        self._watch.trusted_until = 0.0 if self._health else None
-        self._launch.save()
+        self._update(trusted_until=0.0 if self._health else None)
         try:
-            with self._output.path.open("ab") as log, Child(command, log) as child:
-                self._watch.status = self._follow(child)
+            with self._log.path.open("ab") as log, Child(command, log) as child:
+                status = self._follow(child, observe)
             self._catch_up()
+            self._update(status=status)
             if self._health:
                 self._last_health_check(self._health)
         finally:
             if self._health:
                 self._health.cancel()
-        self._watch.was_stopped = bool(self._stop.reason)
-        self._launch.save()
+        self._update(was_stopped=bool(self._stop.reason))
+        return self._record
 
-    def _follow(self, child: Child) -> int | None:
+    def _update(self, **changes: Any) -> None:
+        """Each change goes to disk at once, for `--resume` after a kill."""
+        self._record = dataclasses.replace(self._record, **changes)
+        self._transcript.launch.save(self._record)
+
+    def _follow(self, child: Child, observe: Callable[[Supervision], None]) -> int | None:
         while True:
             status = child.wait(_POLL_SECONDS)
             self._catch_up()
+            observe(self._record)
             if self._stop.reason or (self._health and self._health.failure):
                 return None
             if status is not None:
                 return status
-            if self._is_only_tidying_up(child):
+            if self._log.is_done or self._has_started_its_idle_pool(child):
                 return 0
             if time.monotonic() - self._last_progress > (limit := self._limit()):
                 if not self._end_hung_file(child, limit):
@@ -68,100 +77,78 @@ class Supervisor:
                 self._last_progress = time.monotonic()
 
     def _catch_up(self) -> None:
-        before = self._output.current
-        if self._launch.advance():
+        before = self._log.current
+        if self._transcript.advance():
             self._last_progress = time.monotonic()
-        now, times = time.time(), self._watch.times
-        for file in self._output.sections:
-            if file not in times or file in (before, self._output.current):
+        now, times = time.time(), dict(self._record.times)
+        for file in self._log.sections:
+            if file not in times or file in (before, self._log.current):
                 times[file] = (times.get(file, (now,))[0], now)
-        has_news = before != self._output.current
+        self._record = dataclasses.replace(self._record, times=times)
+        has_moved_on = before != self._log.current
         if self._health:
-            if self._has_new_failure() or (has_news and before):
+            failures = sum(journal.failures for journal in self._transcript.journals.values())
+            if failures > self._failures_seen or (has_moved_on and before):
                 self._health.request()
+            self._failures_seen = failures
             self._health.poll()
-            has_news |= self._watch.trusted_until != self._health.trusted_until
-            self._watch.trusted_until = self._health.trusted_until
-        if has_news:
-            self._launch.save()
-        self._observe(self._launch)
-
-    def _has_new_failure(self) -> bool:
-        found = False
-        for journal in self._launch.journals:
-            new = journal.steps[self._steps_seen.get(journal, 0) :]
-            self._steps_seen[journal] = len(journal.steps)
-            found |= any(step.finish.offset for step in new)
-        return found
+        trusted_until = self._health.trusted_until if self._health else None
+        if has_moved_on or trusted_until != self._record.trusted_until:
+            self._update(trusted_until=trusted_until)
 
     def _last_health_check(self, health: HealthCheck) -> None:
         """A check beside the tests may fail because of them, so only this one condemns a device."""
         failed_beside_tests = bool(health.failure)
         health.check_now(self._stop)
-        self._watch.device_lost = bool(health.failure)
-        self._watch.check_failed = failed_beside_tests or self._watch.device_lost
+        is_lost = bool(health.failure)
+        self._update(device_lost=is_lost, check_failed=failed_beside_tests or is_lost)
         if not failed_beside_tests:  # or the device was away, and the skips since mean nothing
-            self._watch.trusted_until = health.trusted_until
-
-    def _journal(self) -> Journal | None:
-        journals = self._launch.journals_of(self._output.current)
-        return journals[-1] if journals else None
+            self._update(trusted_until=health.trusted_until)
 
     def _limit(self) -> float:
-        journal = self._journal()
+        journal, timeouts = self._transcript.journal, self._timeouts
         if journal and journal.running:
-            has_parent = any(j.is_parent for j in self._launch.journals_of(self._output.current))
-            return min(self._limits.test, _UNDER_A_PARENT) if has_parent else self._limits.test
+            has_parent = self._transcript.runs_one_test_per_process(self._log.current)
+            return min(timeouts.test, _UNDER_A_PARENT) if has_parent else timeouts.test
         if journal and journal.opened and journal.has_run_its_tests:
-            return (
-                self._limits.exit if psutil.pid_exists(journal.opened.pid) else self._limits.start
-            )
-        return self._limits.start
+            return timeouts.exit if psutil.pid_exists(journal.opened.pid) else timeouts.start
+        return timeouts.start
 
-    def _is_only_tidying_up(self, child: Child) -> bool:
-        """After its last file run_test.py starts a pool of workers that import torch for nothing.
+    def _has_started_its_idle_pool(self, child: Child) -> bool:
+        """After its last file run_test.py starts workers that import torch for nothing (2.8).
 
-        That costs more than a small file does, and every result is in by then (2.8). But 2.5 starts
-        the pool first, so it counts only if the last file was seen running without it.
+        That costs more than a small file does. Unless a file runs once for each backend, it gets
+        one process, and any that run_test.py starts after that one is such a worker.
         """
-        file = self._output.current
-        if self._output.done or not (file and self._output.is_on_last_file):
-            return self._output.done
-        journal = self._journal()
-        is_testing = journal is not None and journal.running is not None
-        if not self._output.sections[file].executed or (is_testing and self._ran_without_pool):
+        file, journal = self._log.current, self._transcript.journal
+        if not (file and journal) or journal.variant or self._log.waiting:
             return False
-        tree = child.tree()
-        try:
-            commands = [process.cmdline() for process in tree[1:] if process.ppid() == tree[0].pid]
-        except psutil.Error:
+        if not self._beside.get(journal):
+            self._beside = {journal: child.children()}
             return False
-        has_pool = any("--multiprocessing-fork" in command for command in commands)
-        has_file = any(file in command for command in commands)
-        self._ran_without_pool |= has_file and not has_pool
-        return self._ran_without_pool and has_pool and not has_file
+        ended_well = journal.ended and not self._log.sections[file].exits
+        return ended_well and not child.children() <= self._beside[journal]
 
     def _end_hung_file(self, child: Child, limit: float) -> bool:
-        """End the current file's processes. False if run_test.py itself hangs, and must go."""
-        file, journal = self._output.current, self._journal()
+        """End the current file's processes. False if the command itself hangs, and must go."""
+        file, journal = self._log.current, self._transcript.journal
         if not (tree := child.tree()):
             return True  # it has just ended by itself
         runner, *others = tree
-        is_runner_hung = not file or not others or file in self._watch.timeouts
-        is_runner_hung |= bool(file and not self._output.sections[file].executed)
-        for process in (runner, *others):  # or a parent would start the next process meanwhile
+        is_runner_hung = not file or not others or file in self._record.timeouts
+        is_runner_hung |= bool(file and not self._log.sections[file].executed)
+        for process in tree:  # or a parent would start the next process meanwhile
             with contextlib.suppress(psutil.Error):
                 process.suspend()
-        start = self._output.path.stat().st_size
+        start = self._log.path.stat().st_size
         suspect = journal.opened.pid if journal and journal.opened else None
         others.sort(key=lambda process: process.pid != suspect)
         for process in [*others, *([runner] if is_runner_hung else [])][:_MOST_STACKS]:
             _collect_stack(process)
         if file:
             test = journal.running.test if journal and journal.running else None
-            stacks = (start, self._output.path.stat().st_size)
-            self._watch.timeouts.setdefault(file, Timeout(test, limit, stacks))
-            self._launch.save()
+            hang = Hang(test, limit, (start, self._log.path.stat().st_size))
+            self._update(timeouts={file: hang, **self._record.timeouts})
         processes.kill(process for process in child.tree() if process != runner)
         with contextlib.suppress(psutil.Error):
             runner.resume()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import psutil
 
 from runner.execution.job import Job
+from runner.model.ids import is_distributed
 from runner.pytorch import environment
-from runner.pytorch.names import is_distributed
 from runner.support import system
 
 _THREADS = "OMP_NUM_THREADS"
@@ -33,10 +33,10 @@ def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     target = job.target
     variables = {**target.variables, **job.suite.env}
     files = job.selection.include or job.suite.files_in(target.checkout.files)
-    if any(map(is_distributed, [*files, *(piece.file for piece in job.files)])):
+    if any(map(is_distributed, [*files, *(part.file for part in job.files)])):
         return [Worker(1, 0, False, {}, {})]
     each = max(job.suite.devices, 1)
-    places = target.devices // each if environment.can_pin(target.machine.platform) else 1
+    places = target.devices // each if target.platform.masks else 1
     places = max(places, 1)
     number = jobs or (places if target.devices else _cpu_workers())
     number = max(1, min(number, len(job.files)))
@@ -48,8 +48,10 @@ def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     for index in range(number):
         place = index % places
         chosen = range(place * each, (place + 1) * each)
-        can_hide = target.devices > each and environment.can_pin(target.machine.platform)
-        pinning = environment.pin(target.machine, chosen, variables) if can_hide else {}
+        can_hide = target.devices > each and target.platform.masks
+        pinning = (
+            environment.pin(target.platform, target.devices, chosen, variables) if can_hide else {}
+        )
         sharing = len(range(place, number, places)) > 1
         workers.append(Worker(index + 1, place, sharing, pinning, threads))
     return workers

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from runner.importers.items import Item, SourceList
 from runner.importers.resolve import Resolver
+from runner.model.ids import TestId
 from runner.model.selectors import Expect, Index, Selector
 from runner.support.text import count, one_line, some
 from runner.table.conditions import Clause, Condition
@@ -45,7 +46,7 @@ def merge(
     }
     groups: dict[EntryFields, list[Selector]] = {}
     assumed: list[str] = []
-    hidden: dict[str, list[str]] = {}
+    hidden: dict[str, list[TestId]] = {}
     everything: Index[None] = Index()
     result = Imported()
     for item in list(found.items):

@@ -3,8 +3,8 @@
 import re
 
 from runner.importers.items import Item, SourceList
-from runner.model.selectors import Selector, without_addresses
-from runner.pytorch.names import file_name
+from runner.model.ids import TestId, file_name
+from runner.model.selectors import Selector
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _BRACKETS = r"\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]"
@@ -44,7 +44,7 @@ def _add(match: "re.Match[str]", place: str, reason: str, found: SourceList) -> 
         found.drop(place, f"{match[0].rstrip('~')} is struck out")
     else:
         rest = rest.rstrip(".,;:").removesuffix("**")
-        selector = Selector.of(without_addresses(f"{_under_test(match['path'])}::{rest}"))
+        selector = Selector.of(TestId(f"{_under_test(match['path'])}::{rest}").without_addresses())
         message = _MESSAGE.match(line, match.end())
         error = message[1].strip() if message and ".py::" not in message[1] else ""
         found.items.append(Item(place, selector, error or reason))

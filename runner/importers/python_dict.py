@@ -10,9 +10,9 @@ from pathlib import Path
 
 from runner.importers.items import Item, SourceList, Substrings
 from runner.importers.keyword_string import alternatives
-from runner.model.facts import SYSTEMS
+from runner.model.ids import file_name
 from runner.model.selectors import Selector
-from runner.pytorch.names import file_name
+from runner.pytorch.fact_values import SYSTEMS
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.table.conditions import Clause

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from runner.importers.items import Substrings
-from runner.model.selectors import Selector, file_of, glob, split_id
+from runner.model.ids import TestId
+from runner.model.selectors import Selector, glob
 from runner.table.keywords import names_of
 
 _DTYPES = (
@@ -17,16 +18,16 @@ _DTYPES = (
 class Resolution:
     selectors: list[Selector]
     is_assumed: bool = False
-    once_hidden: list[str] = field(default_factory=list)
+    once_hidden: list[TestId] = field(default_factory=list)
     """The known tests that the old `-k` deselected for this name."""
 
 
 class Resolver:
-    def __init__(self, tests: Iterable[str]) -> None:
-        self._names = {test: names_of(test) for test in tests if "::" in test}
-        self._by_name: dict[str, list[str]] = {}
+    def __init__(self, tests: Iterable[TestId]) -> None:
+        self._names = {test: names_of(test) for test in tests if not test.is_file}
+        self._by_name: dict[str, list[TestId]] = {}
         for test in self._names:
-            for name in _without_dtype(split_id(test)[2]):
+            for name in _without_dtype(test.name):
                 self._by_name.setdefault(name, []).append(test)
 
     @property
@@ -39,7 +40,7 @@ class Resolver:
         hidden = list(self._names)
         for word in sorted((word.lower() for word in target.words), key=len, reverse=True):
             hidden = [test for test in hidden if word in self._names[test]]
-        in_scope = [t for t in hidden if any(glob(files, file_of(t)) for files in target.files)]
+        in_scope = [t for t in hidden if any(glob(files, t.file) for files in target.files)]
         meant = _meant(target, in_scope)
         return Resolution(meant or _assumed(target), not meant, hidden)
 
@@ -81,7 +82,7 @@ def _meant(target: Substrings, hits: Sequence[str]) -> list[Selector]:
         [t for t in tests if lower in t.name.lower() or lower in t.cls.lower()],
     )
     meant = next(filter(None, readings), [])
-    if any(other.lower() not in names_of(str(s)) for s in meant for other in others):
+    if any(other.lower() not in names_of(TestId(s)) for s in meant for other in others):
         return tests  # a second word is part of the name, which no one pattern can say
     return list(dict.fromkeys(meant))
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from runner.judge.completeness import by_suite, is_whole
 from runner.judge.verdict import Status, judge
+from runner.model.ids import ResultKey, TestId, part_of
 from runner.model.records import Record, Run, RunInfo, RunKind
-from runner.model.selectors import file_of
-from runner.plugin.config import part_of
 from runner.support.text import count, some
 from runner.table.model import Table
 
@@ -20,15 +19,19 @@ class Comparison:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @classmethod
+    def stored_with(cls, runs: Sequence[Run]) -> "Comparison":
+        return cls(list(dict.fromkeys(p for run in runs for p in run.baseline_problems)))
+
 
 class Baseline:
     def __init__(self, runs: Sequence[Run], table: Table) -> None:
         self._runs, self._table = runs, table
-        self._indexes: dict[object, dict[tuple[str, str], Record]] = {}
+        self._indexes: dict[object, dict[ResultKey, Record]] = {}
 
-    def status(self, info: RunInfo, test: str, variant: str) -> Status | None:
+    def status(self, info: RunInfo, test: TestId, variant: str) -> Status | None:
         """What today's table makes of a test's earlier result."""
-        before = self._records(info).get((test, variant))
+        before = self._records(info).get(ResultKey(test, variant))
         winners = self._table.under(info.facts).winners(test, variant)
         return judge(before.attempts, winners) if before else None
 
@@ -56,12 +59,12 @@ class Baseline:
             r.id
             for run in group
             for r in run.records
-            if r.is_file and r.ran and r.attempts[-1].message
+            if r.id.is_file and r.ran and r.attempts[-1].message
         }
         few: list[str] = []
         for file, tests in before.items():
             running = now.get(file, set())
-            gone = sorted(key[0] for key in tests - running if not skips(*key))
+            gone = sorted(key.id for key in tests - running if not skips(*key))
             if file in failed and not running:
                 continue  # the file's own result says why, and the table may expect it
             # A renamed test leaves as many new ones as old ones.
@@ -85,26 +88,24 @@ class Baseline:
         ]
         return [run for run in suite if run.info.family == info.family] or suite
 
-    def _records(self, info: RunInfo) -> dict[tuple[str, str], Record]:
+    def _records(self, info: RunInfo) -> dict[ResultKey, Record]:
         key = (info.suite, info.family)
         if key not in self._indexes:
-            self._indexes[key] = {
-                (r.id, r.variant): r for run in self._like(info) for r in run.records
-            }
+            self._indexes[key] = {r.key: r for run in self._like(info) for r in run.records}
         return self._indexes[key]
 
 
-def _covers(group: Sequence[Run], test: str) -> bool:
+def _covers(group: Sequence[Run], test: TestId) -> bool:
     """Whether these runs were meant to hold the test."""
     if is_whole(group) and not group[0].info.selection.include:
         return True
-    files = (run.info.files.get(file_of(test)) for run in group)
+    files = (run.info.files.get(test.file) for run in group)
     return any(file and part_of(test, file.parts) == file.part for file in files)
 
 
-def _ran_by_file(records: Sequence[Record]) -> dict[str, set[tuple[str, str]]]:
-    ran: dict[str, set[tuple[str, str]]] = {}
+def _ran_by_file(records: Sequence[Record]) -> dict[str, set[ResultKey]]:
+    ran: dict[str, set[ResultKey]] = {}
     for record in records:
-        if record.ran and not record.is_file:
-            ran.setdefault(file_of(record.id), set()).add((record.id, record.variant))
+        if record.ran and not record.id.is_file:
+            ran.setdefault(record.id.file, set()).add(record.key)
     return ran

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from runner.model.plan import Plan
 from runner.model.records import Record, Run, RunInfo, RunKind
-from runner.model.selectors import file_of
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import some
@@ -90,7 +89,7 @@ def _grouped(runs: Sequence[Run], key: Callable[[RunInfo], object]) -> list[list
 
 
 def _is_a_test_that_ran(record: Record, info: RunInfo) -> bool:
-    if not record.is_file:
+    if not record.id.is_file:
         return record.ran
     # Only a file that does not use pytest passes with no tests.
     return record.ran and record.is_uneventful and not info.has_tests(record.id)
@@ -143,7 +142,7 @@ def _unevenly_split(group: Sequence[Run]) -> Iterator[str]:
     split = {name for run in group for name, file in run.info.files.items() if file.parts > 1}
     if not split or not is_whole(group):
         return
-    found = Counter(file_of(r.id) for run in group for r in run.records if not r.is_file)
+    found = Counter(r.id.file for run in group for r in run.records if not r.id.is_file)
     for name in sorted(split):
         totals = {run.info.files[name].total for run in group if name in run.info.files}
         if totals != {found[name]}:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from runner.judge.completeness import by_suite, is_whole
+from runner.model.ids import TestId
 from runner.model.records import Run, RunKind
-from runner.model.selectors import file_of
 from runner.table.model import Rule, Table
 
 
-def matched(runs: Sequence[Run], table: Table) -> dict[Rule, set[str]]:
+def matched(runs: Sequence[Run], table: Table) -> dict[Rule, set[TestId]]:
     """The ids that each rule names, whether or not it wins there."""
-    found: dict[Rule, set[str]] = {}
+    found: dict[Rule, set[TestId]] = {}
     for run in runs:
         expectations = table.under(run.info.facts)
         for record in run.records:
@@ -31,7 +31,7 @@ def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
         )
         collected = {name for run in group for name, file in run.info.files.items() if file.total}
         if info.kind is RunKind.JUNIT:
-            collected = {file_of(r.id) for run in group for r in run.records if not r.is_file}
+            collected = {r.id.file for run in group for r in run.records if not r.id.is_file}
         expectations = table.under(info.facts)
         for view in {
             expectations.for_variant(v) for run in group for v in ("", *run.info.world_sizes)

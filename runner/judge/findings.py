@@ -9,7 +9,6 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.facts import Facts
 from runner.model.records import Outcome, Run
-from runner.model.selectors import file_of
 from runner.store.outcomes import headline
 
 _SHOWN = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
@@ -48,7 +47,7 @@ def family_label(facts: Facts, others: Sequence[Facts]) -> str:
 def cause_of(result: Result) -> str:
     attempt = result.evidence
     if result.status is Status.MISSING or attempt is None:
-        return file_of(result.id)
+        return result.id.file
     if attempt.outcome is Outcome.EXPECTED_FAILURE:
         return "fails as PyTorch expects, but the table says pass"
     return headline(attempt.message) or attempt.outcome.value.replace("_", " ")

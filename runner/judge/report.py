@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from runner.judge.baseline import Baseline
+from runner.judge.baseline import Baseline, Comparison
 from runner.judge.completeness import check_runs
 from runner.judge.coverage import unmatched
 from runner.judge.findings import FindingGroup, group_findings
@@ -26,6 +24,8 @@ class Report:
     groups: list[FindingGroup]
     problems: list[str]
     """Why the runs are incomplete, apart from missing results."""
+    baseline_problems: list[str]
+    """Those of them that stand until a report is given another baseline."""
     notes: list[str]
     strict: bool
     verdict: Verdict
@@ -83,11 +83,9 @@ def assess(
         for rule in unmatched(runs, table)
     ]
     earlier = Baseline(baseline, table) if baseline else None
-    if earlier:
-        vanished = earlier.compare(runs)
-        runs = [_with_vanished(run, vanished.problems) for run in runs]
-        notes += vanished.notes
-    problems += [problem for run in runs for problem in run.info.vanished]
+    comparison = earlier.compare(runs) if earlier else Comparison.stored_with(runs)
+    problems += comparison.problems
+    notes += comparison.notes
     strict = strict or any(run.info.strict for run in runs)
     return Report(
         runs,
@@ -95,11 +93,8 @@ def assess(
         counts,
         group_findings(results, runs, earlier),
         list(dict.fromkeys(problems)),
+        comparison.problems,
         list(dict.fromkeys(notes)),
         strict,
         conclude(counts, has_problems=bool(problems), strict=strict),
     )
-
-
-def _with_vanished(run: Run, problems: list[str]) -> Run:
-    return replace(run, info=replace(run.info, vanished=tuple(problems)))

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from runner.judge.verdict import Status, judge
-from runner.model.records import FAILURES, NOT_RUN, Attempt, Record, Run, RunInfo, display_name
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import FAILURES, NOT_RUN, Attempt, Record, Run, RunInfo
 from runner.table.model import Rule, Table
 
 
@@ -20,7 +21,7 @@ class Place(Struct, frozen=True, gc=False):
 class Result(Struct, frozen=True, gc=False):
     """One line of `results.jsonl`."""
 
-    id: str
+    id: TestId
     suite: str
     variant: str
     status: Status
@@ -30,7 +31,7 @@ class Result(Struct, frozen=True, gc=False):
 
     @property
     def name(self) -> str:
-        return display_name(self.id, self.variant)
+        return str(ResultKey(self.id, self.variant))
 
     @property
     def evidence(self) -> Attempt | None:
@@ -55,7 +56,7 @@ def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
                 place = places.get(rule) or places.setdefault(
                     rule, Place(rule.entry.file, rule.line)
                 )
-            if "::" in test or not _is_implied_by_its_tests(record, status, run.info):
+            if not test.is_file or not _is_implied_by_its_tests(record, status, run.info):
                 yield Result(test, suite, variant, status, record.attempts, place, number)
 
 

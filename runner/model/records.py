@@ -3,6 +3,7 @@
 Records are frozen `msgspec` structs, so that reading one from an artifact also validates it.
 """
 
+from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from runner.model.facts import Facts, minor_version
+from runner.model.ids import ResultKey, TestId
 
 MAX_SHARDS = 1000
 Ordinal = Annotated[int, Meta(ge=1, le=MAX_SHARDS)]
@@ -52,22 +54,18 @@ def worst(*attempts: Attempt) -> Attempt:
     return max(attempts, key=lambda attempt: _SEVERITY[attempt.outcome])
 
 
-def display_name(test_id: str, variant: str) -> str:
-    return f"{test_id} [{variant}]" if variant else test_id
-
-
 class Record(Struct, frozen=True, gc=False):
     """One test under one variant, or a file's own result. No attempts: it did not run."""
 
-    id: str
+    id: TestId
     variant: str
     attempts: tuple[Attempt, ...]
     run: int = 0
     """Which of a stored report's runs it is from."""
 
     @property
-    def is_file(self) -> bool:
-        return "::" not in self.id
+    def key(self) -> ResultKey:
+        return ResultKey(self.id, self.variant)
 
     @property
     def is_uneventful(self) -> bool:
@@ -150,8 +148,6 @@ class RunInfo(Struct, frozen=True):
     seconds: float = 0.0
     problems: tuple[str, ...] = ()
     """Why the run is incomplete under any table."""
-    vanished: tuple[str, ...] = ()
-    """Why it is incomplete against its baseline, unless a report is given another."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -172,3 +168,5 @@ class Run(Struct, frozen=True):
     info: RunInfo
     records: list[Record]
     folder: Path
+    baseline_problems: Sequence[str] = ()
+    """What the report that it was read from held against its baseline."""

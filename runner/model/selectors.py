@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from enum import Enum
 from typing import Generic, NamedTuple, TypeVar
 
-T = TypeVar("T")
+from .ids import TestId
 
-_ADDRESS = re.compile(r"(?<= at 0x)[0-9a-fA-F]{4,}")
+T = TypeVar("T")
 
 
 class Expect(str, Enum):
@@ -22,24 +21,6 @@ class Expect(str, Enum):
 
 
 _STRENGTH = {expect: -position for position, expect in enumerate(Expect)}
-
-
-def split_id(test_id: str) -> tuple[str, str, str]:
-    """The file, class and name in a node id. Either of the last two may be empty."""
-    file, _, rest = test_id.partition("::")
-    cls, separator, name = rest.partition("::")
-    if not separator or "[" in cls:
-        return file, "", rest
-    return file, cls, name
-
-
-def file_of(test_id: str) -> str:
-    return test_id.partition("::")[0]
-
-
-def without_addresses(test_id: str) -> str:
-    """Some names hold `<function f at 0x7f...>`, which differs in every process."""
-    return _ADDRESS.sub("", test_id) if " at 0x" in test_id else test_id
 
 
 def glob(pattern: str, text: str) -> bool:
@@ -67,7 +48,7 @@ class Selector(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> Selector:
-        return Selector(*split_id(text))
+        return Selector(*TestId(text).parts)
 
     def __str__(self) -> str:
         return "::".join(part for part in self if part)
@@ -110,20 +91,20 @@ class Index(Generic[T]):
         for group in self._groups_for(file):
             yield from group.values
 
-    def matches(self, test_id: str) -> list[T]:
+    def matches(self, test_id: TestId) -> list[T]:
         """The value of every selector that applies to a test or a file, the strongest first."""
         return [value for _, value in self._ranked(test_id)]
 
-    def winners(self, test_id: str) -> list[T]:
+    def winners(self, test_id: TestId) -> list[T]:
         """The strongest match, with any that tie with it."""
         ranked = self._ranked(test_id)
         return [value for rank, value in ranked if rank == ranked[0][0]] if ranked else []
 
-    def _ranked(self, test_id: str) -> list[tuple[tuple[int, bool, int], T]]:
-        groups = self._groups_for(file_of(test_id))
+    def _ranked(self, test_id: TestId) -> list[tuple[tuple[int, bool, int], T]]:
+        groups = self._groups_for(test_id.file)
         if not groups:
             return []
-        _, cls, name = split_id(test_id)
+        _, cls, name = test_id.parts
         ranked = []
         for group in groups:
             for selector, expect, value in group.candidates(cls, name):

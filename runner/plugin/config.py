@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -65,15 +63,3 @@ class PluginConfig:
         data["scope"] = Scope(**data["scope"])
         data["table"] = [TableRow(*row) for row in data["table"]]
         return cls(**data)
-
-
-def part_of(name: str, parts: int) -> int:
-    """Which of `parts` parts, counted from 1, a name falls in. The same on every machine."""
-    digest = hashlib.sha256(name.encode(errors="replace")).digest()
-    return int.from_bytes(digest[:8], "big") % parts + 1
-
-
-def backend_of(variant: str) -> str:
-    """`gloo` for `dist-gloo-init-file`; empty for a test with no variant."""
-    match = re.match(r"dist-([^-]+)", variant)
-    return match[1] if match else ""

@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from ..model.ids import TestId
 from . import failures
 from .config import OPTION, PluginConfig
 from .journal import JournalWriter, part, part_of_report
@@ -33,7 +34,7 @@ class Plugin:
         self._config = config
         self._file = Path(sys.argv[0]).as_posix()
         self._variant = os.environ.get("TEST_REPORT_SOURCE_OVERRIDE", "")
-        self._ids: dict[pytest.Item, str] = {}
+        self._ids: dict[pytest.Item, TestId] = {}
         self._parts: list[dict[str, str]] = []
         self._subtests: list[pytest.TestReport] = []
         self._idle = self._gave_up = False

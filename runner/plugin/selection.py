@@ -9,8 +9,9 @@ import pytest
 from _pytest.mark import KeywordMatcher
 from _pytest.mark.expression import Expression
 
-from ..model.selectors import Expect, Index, Selector, without_addresses
-from .config import OTHER_BACKEND, FileConfig, PluginConfig, TableRow, backend_of, part_of
+from ..model.ids import TestId, backend_of, part_of
+from ..model.selectors import Expect, Index, Selector
+from .config import OTHER_BACKEND, FileConfig, PluginConfig, TableRow
 from .skip_marks import sites_of
 
 
@@ -98,22 +99,22 @@ class ItemFilter:
         if mine.only is None:
             settled = set(mine.settled.get(self._variant, ()))
             return [item for item in items if self.ids[item] not in settled]
-        by_id = {self.ids[item]: item for item in items}
+        by_id: dict[str, pytest.Item] = {self.ids[item]: item for item in items}
         return [by_id[id_] for id_ in mine.only.get(self._variant, ()) if id_ in by_id]
 
 
-def raw_id(file: str, item: pytest.Item) -> str:
-    return f"{file}::{item.nodeid.partition('::')[2]}"
+def raw_id(file: str, item: pytest.Item) -> TestId:
+    return TestId(f"{file}::{item.nodeid.partition('::')[2]}")
 
 
-def _stable_ids(file: str, items: list[pytest.Item]) -> dict[pytest.Item, str]:
+def _stable_ids(file: str, items: list[pytest.Item]) -> dict[pytest.Item, TestId]:
     """An id for each test that is unique, and the same in every process."""
     ids = {}
     seen: Counter[str] = Counter()
     for item in items:
-        test_id = without_addresses(raw_id(file, item))
+        test_id: str = raw_id(file, item).without_addresses()
         if not test_id.isascii():
             test_id = test_id.encode(errors="backslashreplace").decode()
         seen[test_id] += 1
-        ids[item] = test_id if seen[test_id] == 1 else f"{test_id}[#{seen[test_id]}]"
+        ids[item] = TestId(test_id if seen[test_id] == 1 else f"{test_id}[#{seen[test_id]}]")
     return ids

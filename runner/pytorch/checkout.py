@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.pytorch.names import file_name, runner_name
+from runner.model.ids import file_name
 from runner.support.errors import UserError
 from runner.support.processes import Command, capture
 
@@ -79,7 +79,7 @@ class Checkout:
 
     def is_serial(self, file: str) -> bool:
         """Whether upstream runs the file with nothing beside it."""
-        return "distributed" in file or runner_name(file) in self._serial_names
+        return "distributed" in file or file.removesuffix(".py") in self._serial_names
 
     def size(self, file: str) -> int:
         path = self.tests / file

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from runner.drivers.run_test import OWN_FLAGS
-from runner.model.facts import parse_word
+from runner.model.ids import file_name
 from runner.pytorch.environment import NEVER_SET
-from runner.pytorch.names import file_name
+from runner.pytorch.fact_values import parse_word
 from runner.pytorch.suites import BUILT_IN, Phase, Suite
 from runner.support.document import Document, Node, Problem
 from runner.support.errors import UserError, suggest
@@ -19,6 +18,12 @@ from runner.support.files import read_text, shown
 from runner.support.text import parse_duration, parse_whole_number
 
 VERSION = 1
+# What a suite must not pass, because it would choose tests or hide output behind torchgate's back.
+_OWN_FLAGS = (
+    *("-i", "--include", "-x", "--exclude", "-k", "--pytest-k-expr", "--shard", "--dry-run"),
+    *("--enable-td", "--enable-timeout", "--pipe-logs", "--pytest-xdist-workers"),
+    *("--collect-only", "--co", "--setup-only", "--setup-plan", "--force-reruns", "-n"),
+)
 _RESERVED_NAMES = ("check", "probe", "repro", "logs", "junit")
 _SINGLE_VALUES: dict[str, Callable[[str], object]] = {
     "description": str,
@@ -124,7 +129,7 @@ def _words(text: str) -> tuple[str, ...]:
 def _parse_flags(text: str) -> tuple[str, ...]:
     words = _words(text) if text.startswith("-") else (text,)
     for word in words:
-        if word.partition("=")[0] in OWN_FLAGS:
+        if word.partition("=")[0] in _OWN_FLAGS:
             raise ValueError(f"torchgate does the job of {word} itself; delete it")
     return words
 

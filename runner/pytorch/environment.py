@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from runner.model.facts import Facts
+from runner.pytorch.platforms import Platform
 
 # With CI set, run_test.py downloads a second skip list and, in newer versions, uploads reports.
 # The others change how it runs or reports in ways that torchgate could not follow.
@@ -73,18 +73,8 @@ RECORDED = (
     "TORCH_BLAS_PREFER_HIPBLASLT",
 )
 ONLY_FOR = "PYTORCH_TESTING_DEVICE_ONLY_FOR"
-_PROFILE = "PYTORCH_HYPOTHESIS_PROFILE"
+PROFILE = "PYTORCH_HYPOTHESIS_PROFILE"
 
-# The variables that hide devices, the one that is applied last first.
-_MASKS = {
-    "cuda": ("CUDA_VISIBLE_DEVICES",),
-    "rocm": ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
-    "xpu": ("ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK"),
-    "hpu": ("HABANA_VISIBLE_MODULES",),
-    "npu": ("ASCEND_RT_VISIBLE_DEVICES",),
-    "mlu": ("MLU_VISIBLE_DEVICES",),
-    "musa": ("MUSA_VISIBLE_DEVICES",),
-}
 _PLAIN_VALUE = re.compile(r"[\w.,:+-]{0,200}")
 
 
@@ -97,14 +87,12 @@ def ignored() -> list[str]:
     return [name for name in NOT_INHERITED if os.environ.get(name) and name != "CI"]
 
 
-def for_platform(machine: Facts, *, cpu_only: bool) -> dict[str, str]:
+def for_platform(platform: Platform, *, cpu_only: bool) -> dict[str, str]:
     """What upstream's CI sets on such a machine."""
     # CI is what makes PyTorch's property-based tests repeatable, and CI is not set.
-    variables = {_PROFILE: os.environ.get(_PROFILE, "pytorch_ci")}
-    if machine.device and (machine.platform != "cpu" or cpu_only):
-        variables[ONLY_FOR] = machine.device
-    if machine.platform == "rocm":
-        variables["PYTORCH_TEST_WITH_ROCM"] = "1"
+    variables = {PROFILE: os.environ.get(PROFILE, "pytorch_ci"), **platform.variables}
+    if platform.name != "cpu" or cpu_only:
+        variables[ONLY_FOR] = platform.device
     return variables
 
 
@@ -116,19 +104,16 @@ def recordable(variables: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def can_pin(platform: str | None) -> bool:
-    return platform in _MASKS
-
-
-def pin(machine: Facts, chosen: Sequence[int], variables: Mapping[str, str]) -> dict[str, str]:
+def pin(
+    platform: Platform, devices: int, chosen: Sequence[int], variables: Mapping[str, str]
+) -> dict[str, str]:
     """The variable that shows only the `chosen` of the visible devices, inside the user's mask."""
-    names = _MASKS[machine.platform or ""]
-    for name in names:
+    for name in platform.masks:
         backend, colon, mask = variables.get(name, "").rpartition(":")  # as in level_zero:2,3
         entries = [entry.strip() for entry in mask.split(",")]
-        if len(entries) >= max(2, int(machine.devices or 0)):
+        if len(entries) >= max(2, devices):
             return {name: backend + colon + ",".join(entries[index] for index in chosen)}
-    name = next(name for name in names if not name.endswith("SELECTOR"))
+    name = next(name for name in platform.masks if not name.endswith("SELECTOR"))
     return {name: ",".join(map(str, chosen))}
 
 

@@ -1,6 +1,7 @@
 """Asks the target interpreter about its torch, and prints the answers as one line of JSON.
 
-It is run from its source, by that interpreter: standard library only, Python 3.9.
+That interpreter runs it from its source, with the device types to look for as arguments:
+standard library only, Python 3.9.
 """
 
 from __future__ import annotations
@@ -25,18 +26,14 @@ PACKAGES = (
 )
 
 
-def answers() -> dict[str, Any]:
+def inspect(device_types: list[str]) -> dict[str, Any]:
     torch = importlib.import_module("torch")
     private = getattr(torch._C, "_get_privateuse1_backend_name", lambda: "")()
-    kinds = [kind for kind in ("cuda", "xpu", "hpu", private, "mps") if hasattr(torch, kind)]
+    kinds = [kind for kind in (private, *device_types) if hasattr(torch, kind)]
     return {
         "torch": str(torch.__version__),
         "revision": getattr(torch.version, "git_version", None) or "",
-        "built_for": {
-            name: str(version)
-            for name in ("cuda", "hip", "rocm", "xpu")
-            if (version := getattr(torch.version, name, None))
-        },
+        "built_for": {k: str(v) for k, v in vars(torch.version).items() if v and k[0] != "_"},
         "devices": {kind: devices(kind, getattr(torch, kind)) for kind in kinds},
         "location": str(Path(torch.__file__ or "").parent),
         "python": platform.python_version(),
@@ -72,4 +69,4 @@ def installed(package: str) -> str | None:
 
 
 if __name__ == "__main__":
-    print(f"\n{PREFIX}{json.dumps(answers())}")
+    print(f"\n{PREFIX}{json.dumps(inspect(sys.argv[1:]))}")

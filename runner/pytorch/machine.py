@@ -1,19 +1,13 @@
-"""From the target interpreter's info to facts."""
+"""From what the target's torch says about itself to facts."""
 
 import re
 
 from msgspec import Struct
 
 from runner.model.facts import Facts
+from runner.pytorch.fact_values import parse_system
+from runner.pytorch.platforms import PLATFORMS, Devices, Platform, platform_named
 from runner.support.errors import UserError
-
-
-class Devices(Struct, frozen=True):
-    count: int
-    name: str = ""
-    gfx: str = ""
-    capability: str = ""
-    error: str = ""
 
 
 class TorchInfo(Struct, frozen=True):
@@ -39,50 +33,38 @@ class TorchInfo(Struct, frozen=True):
 
 def detect(info: TorchInfo, *, cpu_only: bool = False) -> Facts:
     """The facts of the machine. A build for a GPU that finds none is an error, not a CPU."""
-    kind = next((kind for kind, found in info.devices.items() if found.count), "cpu")
-    if cpu_only:
-        kind = "cpu"
-    elif kind == "cpu":
-        _refuse_absent_device(info)
-    devices = info.devices.get(kind, Devices(0))
-    platform = "rocm" if kind == "cuda" and "hip" in info.built_for else kind
+    expected = _platforms_of(info)
+    present = [p for p in expected if p.device in info.devices and info.devices[p.device].count]
+    # Every build has torch.mps, so its presence promises nothing.
+    absent = [platform.name for platform in expected if platform.name != "mps"]
+    if absent and not present and not cpu_only:
+        errors = "".join(f" ({found.error})" for found in info.devices.values() if found.error)
+        raise UserError(
+            f"torch {info.torch} is built for {absent[0]} but finds no such device{errors}; check "
+            "the driver and any *_VISIBLE_DEVICES mask, or pass --fact platform=cpu to test the CPU"
+        )
+    platform = present[0] if present and not cpu_only else platform_named("cpu")
+    devices = info.devices.get(platform.device, Devices(0))
     return Facts(
-        platform=platform,
-        arch=_arch(platform, devices, info.processor),
-        os={"win32": "windows", "darwin": "macos"}.get(info.system, info.system),
+        platform=platform.name,
+        arch=(platform.arch(devices) if platform.arch else info.processor.lower()) or None,
+        os=parse_system(info.system),
         torch=info.torch,
-        runtime=_runtime(platform, info.built_for),
+        runtime=_runtime(platform, info),
         python=info.python,
         devices=str(devices.count),
     )
 
 
-def _refuse_absent_device(info: TorchInfo) -> None:
-    # Every build has torch.cuda, torch.xpu and torch.mps. Other modules come from a plugin.
-    plugins = [kind for kind in info.devices if kind not in ("cuda", "xpu", "mps")]
-    if expected := [*info.built_for, *plugins]:
-        platform = "rocm" if "hip" in expected else expected[0]
-        errors = "".join(f" ({found.error})" for found in info.devices.values() if found.error)
-        raise UserError(
-            f"torch {info.torch} is built for {platform} but finds no such device{errors}; "
-            "check the driver and any *_VISIBLE_DEVICES mask, or pass --fact platform=cpu to "
-            "test the CPU"
-        )
+def _platforms_of(info: TorchInfo) -> list[Platform]:
+    """Those that torch is built for, then those that a plugin has added."""
+    built = [p for p in PLATFORMS if not info.built_for.keys().isdisjoint(p.runtime_keys)]
+    others = map(platform_named, info.devices)
+    return built + [p for p in others if not p.runtime_keys or info.devices[p.name].count]
 
 
-def _arch(platform: str, devices: Devices, processor: str) -> str | None:
-    if platform == "rocm":
-        return devices.gfx.partition(":")[0] or None
-    if platform == "cuda":
-        return f"sm{devices.capability}"
-    name = processor if platform in ("cpu", "mps") else devices.name
-    return "-".join(re.findall(r"\w+", re.sub(r"\((r|tm)\)", " ", name.lower()))) or None
-
-
-def _runtime(platform: str, built_for: dict[str, str]) -> str | None:
-    version = built_for.get(platform)
-    if platform == "rocm":
-        return version or built_for["hip"].partition("-")[0]
-    if platform == "xpu" and version and re.fullmatch(r"\d{8}", version):
+def _runtime(platform: Platform, info: TorchInfo) -> str | None:
+    version = next(filter(None, map(info.built_for.get, platform.runtime_keys)), "")
+    if re.fullmatch(r"\d{8}", version):  # oneAPI writes 2025.1.1 as 20250101
         return f"{version[:4]}.{int(version[4:6])}.{int(version[6:])}"
-    return version
+    return version.partition("-")[0] or None

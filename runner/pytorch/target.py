@@ -13,6 +13,7 @@ from runner.model.facts import Facts
 from runner.pytorch import environment, inspect_torch, sample
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.machine import TorchInfo, detect
+from runner.pytorch.platforms import PLATFORMS, Platform, platform_named
 from runner.support.errors import UserError
 from runner.support.processes import Command, capture
 
@@ -48,6 +49,10 @@ class Target:
         return Command([str(self.python), *arguments], self.checkout.tests, whole)
 
     @property
+    def platform(self) -> Platform:
+        return platform_named(self.machine.platform or "cpu")
+
+    @property
     def devices(self) -> int:
         return int(self.machine.devices or 0)
 
@@ -56,14 +61,16 @@ def open_target(request: TargetRequest) -> Target:
     checkout, python, is_sample = locate(request)
     variables = sample.isolated(environment.inherited()) if is_sample else environment.inherited()
     variables |= environment.prepend(variables, "PATH", python.parent)
-    answers = ask(python, checkout.tests, variables)
-    if Path(answers.prefix, "conda-meta").is_dir():
-        variables["CONDA_PREFIX"] = answers.prefix  # conda's build of Inductor reads it at import
+    torch = _inspect(python, checkout.tests, variables)
+    if Path(torch.prefix, "conda-meta").is_dir():
+        variables["CONDA_PREFIX"] = torch.prefix  # conda's build of Inductor reads it at import
     cpu_only = request.facts.get("platform") == "cpu"
-    machine = detect(answers, cpu_only=cpu_only)
-    variables |= environment.for_platform(machine, cpu_only=cpu_only)
+    machine = detect(torch, cpu_only=cpu_only)
+    variables |= environment.for_platform(
+        platform_named(machine.platform or "cpu"), cpu_only=cpu_only
+    )
     facts = machine.updated(request.facts)
-    return Target(checkout, python, is_sample, answers, machine, facts, variables)
+    return Target(checkout, python, is_sample, torch, machine, facts, variables)
 
 
 def locate(request: TargetRequest) -> tuple[Checkout, Path, bool]:
@@ -87,9 +94,11 @@ def configured_checkout(request: TargetRequest) -> Path | None:
     return request.pytorch or (Path(named) if named else None)
 
 
-def ask(python: Path, cwd: Path, variables: Mapping[str, str]) -> TorchInfo:
+def _inspect(python: Path, cwd: Path, variables: Mapping[str, str]) -> TorchInfo:
     source = Path(inspect_torch.__file__).read_text(encoding="utf-8")
-    reply = capture(Command([str(python), "-c", source], cwd, variables), _INSPECTION_SECONDS)
+    device_types = [p.device for p in PLATFORMS if p.in_tree and p.name != "cpu"]
+    command = Command([str(python), "-c", source, *device_types], cwd, variables)
+    reply = capture(command, _INSPECTION_SECONDS)
     _, found, rest = reply.output.rpartition(f"\n{inspect_torch.PREFIX}")
     if not found:
         raise UserError(

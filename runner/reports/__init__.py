@@ -1,1 +1,1 @@
-"""Judging runs under a table, and showing the verdict in each format."""
+"""Renderers, one for each format, all over `view.ReportView`."""

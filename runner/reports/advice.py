@@ -9,7 +9,6 @@ from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.records import RunKind
-from runner.model.selectors import split_id
 from runner.support.files import shown
 from runner.support.text import one_line
 
@@ -23,7 +22,7 @@ class Advice:
 
     def reproduce(self, report: Report, result: Result) -> str:
         if report.runs[result.run].info.kind is RunKind.JUNIT:
-            file, _, name = split_id(result.id)
+            file, _, name = result.id.parts
             keyword = ["-k", name.partition("[")[0]] if name else []
             return _command("run", "smoke", "--include", file, *keyword, *self.target_options)
         variant = ["--variant", result.variant] if result.variant else []
@@ -36,23 +35,14 @@ class Advice:
     def prune(self, folders: Sequence[Path]) -> str:
         return _command("prune", *map(shown, folders), *self.table_options)
 
-    def for_xpass(self, report: Report, result: Result) -> str:
-        if result.entry:
-            return f"remove {result.entry}"
-        return (
-            "PyTorch expects it to fail; list it as `expect: pass` with "
-            f"{self.accept(report, [result])}"
-        )
-
-    def for_missing(self, report: Report, result: Result) -> str:
-        logs = shown(report.folder_of(result) / "logs")
-        return f"run the same command with --resume; if they stay missing, read {logs}"
-
     def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
         """What to do about all findings of one status."""
         results = [r for group in report.of(status) for f in group.findings for r in f.results]
         if status is Status.MISSING:
-            return [("finish", self.for_missing(report, results[0]))]
+            logs = shown(report.folder_of(results[0]) / "logs")
+            return [
+                ("finish", f"run the same command with --resume; if they stay missing, read {logs}")
+            ]
         if status is Status.XPASS:
             return []
         accept = "accept" if status is Status.REGRESSION else "as flaky"

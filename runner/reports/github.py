@@ -7,23 +7,23 @@ from pathlib import Path
 from runner.judge.report import Report
 from runner.judge.verdict import Status
 from runner.reports import markdown
-from runner.reports.advice import Advice
+from runner.reports.view import ReportView
 from runner.support.console import note
 from runner.support.text import one_line
 
 _MOST_ANNOTATIONS = 10  # GitHub shows no more errors than this for one step
 
 
-def announce(report: Report, advice: Advice) -> None:
+def announce(view: ReportView) -> None:
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(summary).open("ab") as stream:  # one step may run several suites
                 if (room := markdown.MAX_BYTES - stream.tell()) > 1000:
-                    stream.write(markdown.summary(report, advice, room).encode())
+                    stream.write(markdown.summary(view, room).encode())
         except OSError as error:
             note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); summary.md has the same")
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        for line in list(annotations(report))[:_MOST_ANNOTATIONS]:
+        for line in list(annotations(view.report))[:_MOST_ANNOTATIONS]:
             print(line.encode("ascii", "backslashreplace").decode(), flush=True)
 
 
@@ -49,10 +49,8 @@ def annotations(report: Report) -> Iterator[str]:
 
 
 def _in_workspace(file: str) -> str:
-    path, workspace = (
-        Path(file).absolute(),
-        Path(os.environ.get("GITHUB_WORKSPACE", ".")).absolute(),
-    )
+    path = Path(file).absolute()
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE", ".")).absolute()
     return path.relative_to(workspace).as_posix() if path.is_relative_to(workspace) else file
 
 

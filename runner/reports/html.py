@@ -12,15 +12,11 @@ from markupsafe import Markup
 
 from runner.judge.findings import family_label
 from runner.judge.report import Report
-from runner.model.selectors import file_of
-from runner.reports import terminal
-from runner.reports.advice import Advice
+from runner.reports.view import ReportView
 from runner.support.text import duration, one_line, printable
 
 _PAGE = Path(__file__).with_name("page")
-_MOST_GROUPS = 200
-_MOST_IN_A_GROUP = 10
-_MOST_MESSAGE_CHARACTERS = 2000
+_LIMITS = {"groups": 200, "tests": 10, "message": 2000}
 _SLOWEST = 15
 
 
@@ -32,7 +28,8 @@ class _Bar:
     is_red: bool
 
 
-def page(report: Report, advice: Advice) -> str:
+def page(view: ReportView) -> str:
+    report = view.report
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGE),
         autoescape=True,
@@ -44,15 +41,9 @@ def page(report: Report, advice: Advice) -> str:
     lanes, length = _timeline(report, labels)
     return environment.get_template("report.html").render(
         report=report,
-        advice=advice,
-        terminal=terminal,
+        view=view,
         duration=duration,
-        limits={
-            "groups": _MOST_GROUPS,
-            "tests": _MOST_IN_A_GROUP,
-            "message": _MOST_MESSAGE_CHARACTERS,
-        },
-        notes=[*terminal.not_run(report), *report.notes],
+        limits=_LIMITS,
         labels=sorted(set(labels)),
         slowest=_slowest(report, labels),
         lanes=lanes,
@@ -87,9 +78,7 @@ def _slowest(report: Report, labels: list[str]) -> list[tuple[tuple[str, str], f
     for run, label in zip(report.runs, labels, strict=True):
         for name, file in run.info.files.items():
             seconds[name, label] = seconds.get((name, label), 0) + file.seconds
-    return sorted((item for item in seconds.items() if item[1]), key=lambda item: -item[1])[
-        :_SLOWEST
-    ]
+    return sorted(((k, s) for k, s in seconds.items() if s), key=lambda row: -row[1])[:_SLOWEST]
 
 
 def _timeline(report: Report, labels: list[str]) -> tuple[dict[str, list[_Bar]], float]:
@@ -97,7 +86,7 @@ def _timeline(report: Report, labels: list[str]) -> tuple[dict[str, list[_Bar]],
     spans = list(_relative_spans(report))
     length = max((end for *_, end in spans), default=0) or 1
     failures = {
-        (result.run, file_of(result.id))
+        (result.run, result.id.file)
         for group in report.groups
         for finding in group.findings
         for result in finding.results

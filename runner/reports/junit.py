@@ -11,17 +11,18 @@ from runner.judge.findings import cause_of
 from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status, fails_the_gate
-from runner.model.selectors import split_id
+from runner.model.ids import TestId
+from runner.reports.view import presentation
 from runner.support.text import one_line, printable
 
-_NOT_RUN = (Status.DESELECTED, Status.SKIPPED, Status.EMPTY, Status.EXCLUDED)
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 _ORDINARY = re.compile(r"[ !#-%'-;=?-~]*").fullmatch
 
 
 def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     """`results` are the report's, with their messages cut."""
-    tags = {status: _tag(status, report.strict) for status in Status}
+    tags = {status: presentation(status).junit_tag for status in Status}
+    tags |= {status: "failure" for status in Status if fails_the_gate(status, strict=report.strict)}
     totals: Counter[str] = Counter({"error": len(report.problems)})
     for status, number in report.counts.items():
         totals[tags[status]] += number
@@ -35,7 +36,7 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     if len({run.info.family for run in report.runs}) > 1:
         prefixes = [_text("-".join(run.info.family) + f".{run.info.suite}.") for run in report.runs]
     for result in results:
-        file, cls, name = split_id(_text(result.id))
+        file, cls, name = TestId(_text(result.id)).parts
         seconds = result.attempts[-1].seconds if result.attempts else 0
         if result.variant:
             name = f"{name} [{_text(result.variant)}]"
@@ -49,14 +50,6 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
         error = f'<error type="incomplete" message="{_text(one_line(problem, 2000))}"/>'
         yield f'<testcase classname="torchgate" name="problem {number}">{error}</testcase>\n'
     yield "</testsuite>\n</testsuites>\n"
-
-
-def _tag(status: Status, strict: bool) -> str:
-    if fails_the_gate(status, strict=strict):
-        return "failure"
-    if status is Status.MISSING:
-        return "error"
-    return "skipped" if status in (*_NOT_RUN, Status.XFAIL, Status.FLAKY) else ""
 
 
 def _child(tag: str, result: Result) -> str:

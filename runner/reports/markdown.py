@@ -3,21 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.judge.report import Report
+from runner.judge.findings import Finding, FindingGroup
 from runner.judge.verdict import Status
-from runner.reports import terminal
-from runner.reports.advice import Advice
+from runner.reports.view import ReportView
 from runner.support.text import one_line
 
 MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
 _MOST_TESTS_IN_A_GROUP = 50
 
 
-def summary(report: Report, advice: Advice, limit: int = MAX_BYTES) -> str:
+def summary(view: ReportView, limit: int = MAX_BYTES) -> str:
     ending = "\n\nThe rest is cut for size; see `report.json`.\n"
     lines: list[str] = []
     size = len(ending)
-    for line in _lines(report, advice):
+    for line in _lines(view):
         size += len(line.encode()) + 1
         if size > limit:
             return "\n".join(lines) + ending
@@ -42,36 +41,31 @@ def table(headers: Sequence[str], rows: Iterable[Iterable[str]]) -> list[str]:
     return [line(headers), line(["---"] * len(headers)), *map(line, rows)]
 
 
-def _lines(report: Report, advice: Advice) -> Iterator[str]:
-    counts = terminal.counted(report)
-    yield from (f"## {report.conclusion}", "", code(terminal.heading(report)), "")
-    yield from table(list(counts), [counts.values()])
-    yield from _listing("Problems", report.problems)
-    for status, heading in terminal.HEADINGS.items():
-        if report.of(status):
-            yield from ("", f"### {heading} ({report.counts[status]:,})", "")
-            yield from _section(report, status, advice)
-    yield from _listing("Notes", [*terminal.not_run(report), *report.notes])
+def _lines(view: ReportView) -> Iterator[str]:
+    yield from (f"## {view.report.conclusion}", "", code(view.heading), "")
+    yield from table(list(view.counts), [view.counts.values()])
+    yield from _listing("Problems", view.report.problems)
+    for section in view.sections:
+        yield from ("", f"### {section.heading}", "")
+        for label, step in section.steps:
+            yield from (f"{label.capitalize()}: {code(step, 4000)}", "")
+        for group in section.groups:
+            yield from _group(view, group)
+    yield from _listing("Notes", view.notes)
 
 
-def _section(report: Report, status: Status, advice: Advice) -> Iterator[str]:
-    for label, step in advice.steps(report, status):
-        yield from (f"{label.capitalize()}: {code(step, 4000)}", "")
-    for group in report.of(status):
-        is_xpass = status is Status.XPASS
-        shown = group.findings if is_xpass else group.findings[:_MOST_TESTS_IN_A_GROUP]
-        if not is_xpass:
-            yield f"- {len(group.findings):,} x {code(group.cause)}"
-        for finding in shown:
-            where = (
-                advice.for_xpass(report, finding.first)
-                if is_xpass
-                else terminal.log_of(report, finding)
-            )
-            parts = filter(None, [finding.first.name, *terminal.remarks(report, finding), where])
-            yield f"{'' if is_xpass else '  '}- {' '.join(map(code, parts))}"
-        if len(shown) < len(group.findings):
-            yield f"  - and {len(group.findings) - len(shown):,} more"
+def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
+    def item(finding: Finding, last: str) -> str:
+        parts = filter(None, [finding.first.name, *view.remarks(finding), last])
+        return f"- {' '.join(map(code, parts))}"
+
+    if group.status is Status.XPASS:
+        yield from (item(finding, view.xpass_remedy(finding)) for finding in group.findings)
+        return
+    yield f"- {len(group.findings):,} x {code(group.cause)}"
+    yield from (f"  {item(f, view.log_of(f))}" for f in group.findings[:_MOST_TESTS_IN_A_GROUP])
+    if len(group.findings) > _MOST_TESTS_IN_A_GROUP:
+        yield f"  - and {len(group.findings) - _MOST_TESTS_IN_A_GROUP:,} more"
 
 
 def _listing(title: str, lines: list[str]) -> Iterator[str]:

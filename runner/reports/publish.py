@@ -10,28 +10,41 @@ import msgspec
 from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
-from runner.reports import junit, markdown
-from runner.reports.advice import Advice
+from runner.model.codec import ENCODER
+from runner.reports import github, junit, markdown, terminal
+from runner.reports.view import ReportView
 from runner.store import folder as run_folder
+from runner.store.folder import Header
+from runner.support.console import say
 from runner.support.files import replacing, write_atomically
 from runner.support.text import one_line
 
 _BLOCK = 10_000
 
 
-def publish(report: Report, folder: Path, advice: Advice, *, merged: bool) -> None:
+def deliver(view: ReportView, folder: Path, *, merged: bool) -> None:
+    """Publish a verdict, and tell the CI system and the terminal."""
+    publish(view, folder, merged=merged)
+    github.announce(view)
+    say(terminal.summary(view))
+
+
+def publish(view: ReportView, folder: Path, *, merged: bool) -> None:
+    report = view.report
     results = [_stored(result, folder) for result in report.results]
-    encoder = msgspec.json.Encoder()
     with replacing(folder / run_folder.RESULTS) as stream:
         for start in range(0, len(results), _BLOCK):
-            stream.write(encoder.encode_lines(results[start : start + _BLOCK]))
+            stream.write(ENCODER.encode_lines(results[start : start + _BLOCK]))
     with replacing(folder / run_folder.JUNIT) as stream:
         lines = junit.lines(report, results)
         while block := "".join(itertools.islice(lines, _BLOCK)):
             stream.write(block.encode())
-    write_atomically(folder / run_folder.SUMMARY, markdown.summary(report, advice))
+    write_atomically(folder / run_folder.SUMMARY, markdown.summary(view))
     infos = [run.info for run in report.runs]
     only = infos[0] if len(infos) == 1 else None
+    header = Header(
+        merged=merged, runs=infos, results=len(results), baseline_problems=report.baseline_problems
+    )
     document = {
         "verdict": report.verdict,
         "counts": {status.value: report.counts[status] for status in Status},
@@ -42,7 +55,7 @@ def publish(report: Report, folder: Path, advice: Advice, *, merged: bool) -> No
         "problems": report.problems,
         "notes": report.notes,
         "findings": list(_findings(report)),
-        **run_folder.header_fields(infos, merged=merged, results=len(results)),
+        **msgspec.structs.asdict(header),
     }
     run_folder.write_json(folder / run_folder.REPORT, document)
 

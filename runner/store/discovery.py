@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from runner.model.facts import Facts
+from runner.model.ids import RUN_PER_BACKEND, ResultKey
 from runner.model.records import Attempt, Record, Run, RunInfo, RunKind, worst
-from runner.model.selectors import without_addresses
-from runner.pytorch.names import RUN_PER_BACKEND
 from runner.store import folder
 from runner.store.junit import BrokenReport, JUnitReport, launched_file, read_junit
 from runner.support.errors import UserError
@@ -120,13 +119,13 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
     """The reports of one `run_test.py`. A test that appears in several was attempted again."""
     problems: list[str] = []
     digest = hashlib.sha256()
-    attempts: dict[tuple[str, str], list[Attempt]] = {}
+    attempts: dict[ResultKey, list[Attempt]] = {}
     for path, report in sorted(_read_each(paths, problems), key=_moment):
         digest.update(path.read_bytes())
         variant = _root_and_variant(path)[1]
         is_retry = _can_be_a_retry(path, variant)
         for test_id, more in report.attempts.items():
-            known = attempts.setdefault((without_addresses(test_id), variant), [])
+            known = attempts.setdefault(ResultKey(test_id.without_addresses(), variant), [])
             if known and more and not is_retry:
                 known[:] = known if worst(known[-1], more[-1]) is known[-1] else more
             else:

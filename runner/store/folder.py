@@ -3,13 +3,14 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
 import msgspec
 
+from runner.model.codec import ENCODER, decoder
+from runner.model.ids import TestId
 from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, Shard
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
@@ -29,29 +30,31 @@ _OURS = re.compile(
 class Header(msgspec.Struct, frozen=True):
     """The part of `report.json` that is read back. The rest is judged anew each time."""
 
-    tool: str
-    version: int
-    merged: bool
-    runs: list[RunInfo]
-    results: int | None
+    tool: str = "torchgate"
+    version: int = VERSION
+    merged: bool = False
+    runs: Sequence[RunInfo] = ()
+    results: int | None = None
     """The lines in `results.jsonl`; None until a run has written it."""
+    baseline_problems: Sequence[str] = ()
+
+
+class _OldRun(msgspec.Struct):
+    vanished: Sequence[str] = ()
+    """Where torchgate 0.1 keeps `baseline_problems`."""
 
 
 class _Stamp(msgspec.Struct):
-    tool: str = ""
     version: int = 0
+    runs: Sequence[_OldRun] = ()
 
 
 def name_for(suite: str, shard: Shard | None) -> str:
     return f"{suite}-{shard.index}of{shard.count}" if shard else suite
 
 
-def header_fields(runs: list[RunInfo], *, merged: bool, results: int | None) -> dict[str, Any]:
-    return msgspec.structs.asdict(Header("torchgate", VERSION, merged, runs, results))
-
-
 def write_json(path: Path, value: object) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+    write_atomically(path, msgspec.json.format(ENCODER.encode(value), indent=1) + b"\n")
 
 
 def is_ours(folder: Path) -> bool:
@@ -67,9 +70,11 @@ def read_header(folder: Path) -> Header:
     path = folder / REPORT
     try:
         data = path.read_bytes()
-        if (version := msgspec.json.decode(data, type=_Stamp).version) != VERSION:
-            raise UserError(f"{shown(path)} has format version {version}; upgrade torchgate")
-        return msgspec.json.decode(data, type=Header)
+        if (stamp := msgspec.json.decode(data, type=_Stamp)).version != VERSION:
+            raise UserError(f"{shown(path)} has format version {stamp.version}; upgrade torchgate")
+        header = msgspec.json.decode(data, type=Header)
+        problems = [*header.baseline_problems, *(p for run in stamp.runs for p in run.vanished)]
+        return msgspec.structs.replace(header, baseline_problems=problems)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{shown(path)} is damaged ({error}); fetch or run it again") from None
 
@@ -89,15 +94,15 @@ def read_runs(folder: Path) -> list[Run]:
     for number, info in enumerate(header.runs):
         own = records if len(header.runs) == 1 else [r for r in records if r.run == number]
         info = msgspec.structs.replace(info, problems=(*info.problems, *damage))
-        runs.append(Run(info, own + passing_files(info, own), folder))
+        runs.append(Run(info, own + passing_files(info, own), folder, header.baseline_problems))
     return runs
 
 
 def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:
     """The results of files that simply worked. They are stored as a count, and rarely shown."""
-    stored = {record.id for record in records if "::" not in record.id}
+    stored = {record.id for record in records if record.id.is_file}
     return [
-        Record(name, "", (Attempt(Outcome.PASSED),) * file.passes)
+        Record(TestId(name), "", (Attempt(Outcome.PASSED),) * file.passes)
         for name, file in info.files.items()
         if file.passes and name not in stored
     ]
@@ -107,13 +112,13 @@ def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[str]
     if header.results is None:
         return [], []
     path = folder / RESULTS
-    decoder = msgspec.json.Decoder(Record)
+    records_in = decoder(Record).decode_lines
     records: list[Record] = []
     try:
         with path.open("rb") as stream:
             while lines := stream.readlines(2**22):
                 block = b"".join(lines)
-                batch = decoder.decode_lines(block)
+                batch = records_in(block)
                 records += [_uncut(r, folder) for r in batch] if b'"uncut"' in block else batch
     except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
         return records, [f"{shown(path)} cannot be read ({error}); fetch or run it again"]
@@ -175,14 +180,12 @@ def claim(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def mark_unfinished(
-    folder: Path, runs: list[RunInfo], why: str, *, merged: bool = False, results: int | None = None
-) -> None:
+def mark_unfinished(folder: Path, header: Header, why: str) -> None:
     """Take away any verdict, so that nothing here can be read as a pass until a run ends."""
     for name in (JUNIT, SUMMARY):
         (folder / name).unlink(missing_ok=True)
-    runs = [msgspec.structs.replace(info, problems=(why,)) for info in runs]
-    fields = header_fields(runs, merged=merged, results=results)
+    runs = [msgspec.structs.replace(info, problems=(why,)) for info in header.runs]
+    fields = msgspec.structs.asdict(header) | {"runs": runs}
     try:
         write_json(folder / REPORT, {"verdict": "incomplete", "problems": [why], **fields})
     except OSError:  # the disk is full, and an old verdict must still go
@@ -208,9 +211,8 @@ def void_verdict(folder: Path) -> None:
     try:
         old = read_header(folder)
     except UserError:
-        mark_unfinished(folder, [], why)
-    else:
-        mark_unfinished(folder, old.runs, why, merged=old.merged, results=old.results)
+        old = Header()
+    mark_unfinished(folder, old, why)
 
 
 def clear(folder: Path) -> None:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import msgspec
 
+from runner.model.codec import decoder
+from runner.model.ids import TestId
 from runner.store.outcomes import Part
 
 
@@ -21,10 +23,10 @@ class Opened(_Event, frozen=True, tag="open"):
     """The size of the log at that moment, here and in `TestFinished`."""
 
 
-class Collected(_Event, frozen=True, tag="collected"):
-    tests: list[str]
-    serial: list[str]
-    sites: dict[str, list[int]]
+class CollectionEnded(_Event, frozen=True, tag="collected"):
+    tests: list[TestId]
+    serial: list[TestId]
+    sites: dict[TestId, list[int]]
     total: int
     chosen: int
     parent: bool
@@ -39,11 +41,11 @@ class _Error(_Event, frozen=True, tag="error"):
 
 
 class TestStarted(_Event, frozen=True, tag="start"):
-    test: str
+    test: TestId
 
 
 class TestFinished(_Event, frozen=True, tag="finish"):
-    raw: str
+    raw: TestId
     """The id as JUnit has it, with any memory addresses."""
     parts: list[Part]
     offset: int
@@ -57,8 +59,8 @@ class _End(_Event, frozen=True, tag="end"):
     pass
 
 
-_AnyEvent = Opened | Collected | _Error | TestStarted | TestFinished | _GiveUp | _End
-_DECODER: msgspec.json.Decoder[_AnyEvent] = msgspec.json.Decoder(_AnyEvent)
+_AnyEvent = Opened | CollectionEnded | _Error | TestStarted | TestFinished | _GiveUp | _End
+_DECODER: msgspec.json.Decoder[_AnyEvent] = decoder(_AnyEvent)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +75,10 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.opened: Opened | None = None
-        self.collected: Collected | None = None
+        self.collected: CollectionEnded | None = None
         self.errors: list[Part] = []
         self.steps: list[FinishedTest] = []
+        self.failures = 0
         self.running: TestStarted | None = None
         self.gave_up = False
         self.ended = False
@@ -117,12 +120,13 @@ class Journal:
         match event:
             case TestStarted():
                 self.running = event
-            case TestFinished() if self.running:
-                self.steps.append(FinishedTest(self.running, event))
+            case TestFinished():
+                self.steps += [FinishedTest(self.running, event)] if self.running else []
+                self.failures += bool(event.offset)
                 self.running = None
             case Opened():
                 self.opened = event
-            case Collected():
+            case CollectionEnded():
                 self.collected = event
             case _Error():
                 self.errors.append(event.part)

@@ -1,18 +1,20 @@
 """Reading one JUnit file as PyTorch's pytest writes it."""
 
 import contextlib
+import functools
 import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.parsers import expat
 
+from defusedxml import DTDForbidden
+from defusedxml.ElementTree import parse
 from junitparser import JUnitXml, JUnitXmlError
 
+from runner.model.ids import TestId, file_name
 from runner.model.records import Attempt
-from runner.pytorch.names import file_name
-from runner.store.outcomes import Part, attempt_from
+from runner.store.outcomes import Part, PartKind, attempt_from
 
 MAX_XML_BYTES = 2**30
 _RESULTS = ("failure", "error", "skipped")
@@ -25,7 +27,7 @@ class BrokenReport(Exception):
 
 @dataclass
 class JUnitReport:
-    attempts: dict[str, list[Attempt]] = field(default_factory=dict)
+    attempts: dict[TestId, list[Attempt]] = field(default_factory=dict)
     """By test id. A test that was not given its turn has none."""
     timestamp: str = ""
     flaw: str = ""
@@ -45,7 +47,7 @@ class _Case:
 def read_junit(path: Path, file: str = "") -> JUnitReport:
     """`file` is the test file that was launched, if the caller knows it."""
     report = JUnitReport()
-    cases: dict[str, _Case] = {}
+    cases: dict[TestId, _Case] = {}
     file = file or launched_file(path)
     document = _parse(path)
     report.timestamp = next((suite.timestamp for suite in document), None) or ""
@@ -53,19 +55,14 @@ def read_junit(path: Path, file: str = "") -> JUnitReport:
     root = document._elem
     for element in root.iter("testcase"):
         if element.get("name"):
-            _add(cases.setdefault(_test_id(element, file), _Case()), element)
+            _add(cases.setdefault(TestId(_test_id(element, file)), _Case()), element)
         else:
             report.flaw = "ends in an interrupted test"
-    if not any(
-        part.kind in ("failure", "error")
-        for case in cases.values()
-        for part in case.parts + case.reruns
-    ):
+    kinds = {part.kind for case in cases.values() for part in case.parts + case.reruns}
+    if kinds.isdisjoint((PartKind.FAILURE, PartKind.ERROR)):
         for suite in root.iter("testsuite"):
-            if suite.find("error") is not None or {suite.get("failures"), suite.get("errors")} - {
-                None,
-                "0",
-            }:
+            counts = {suite.get("failures", "0"), suite.get("errors", "0")}
+            if suite.find("error") is not None or counts != {"0"}:
                 report.flaw = "counts failures that none of its test cases has"
     for test_id, case in cases.items():
         attempts = [attempt_from([part], 0.0) for part in case.reruns]
@@ -79,27 +76,13 @@ def _parse(path: Path) -> JUnitXml:
     try:
         if path.stat().st_size > MAX_XML_BYTES:
             raise BrokenReport(f"it is over the limit of {MAX_XML_BYTES >> 30} GiB")
-        _refuse_doctype(path)
-        return JUnitXml.fromfile(str(path), parse_func=ElementTree.parse)
+        return JUnitXml.fromfile(str(path), parse_func=functools.partial(parse, forbid_dtd=True))
+    except DTDForbidden:
+        raise BrokenReport("it has a DOCTYPE, which could expand without limit") from None
     except JUnitXmlError:
         raise BrokenReport("it is XML, but not JUnit") from None
-    except (OSError, ValueError, LookupError, ElementTree.ParseError, expat.ExpatError) as error:
+    except (OSError, ValueError, LookupError, ElementTree.ParseError) as error:
         raise BrokenReport(f"it is empty, cut short or not XML ({error})") from None
-
-
-def _refuse_doctype(path: Path) -> None:
-    """Entities can expand without bound. Only a DOCTYPE declares them, and JUnit has none."""
-
-    def refuse(*_: object) -> None:
-        raise BrokenReport("it has a DOCTYPE, which could expand without limit")
-
-    def stop(*_: object) -> None:
-        raise StopIteration
-
-    parser = expat.ParserCreate()
-    parser.StartDoctypeDeclHandler, parser.StartElementHandler = refuse, stop
-    with path.open("rb") as stream, contextlib.suppress(StopIteration):
-        parser.ParseFile(stream)
 
 
 def _add(case: _Case, element: ElementTree.Element) -> None:
@@ -117,7 +100,7 @@ def _part(element: ElementTree.Element) -> Part:
     kind = element.tag if element.tag in _RESULTS else "failure"
     if kind == "skipped" and element.get("type") == "pytest.xfail":
         kind = "xfail"
-    return Part(kind, element.get("message", ""), element.text or "")
+    return Part(PartKind(kind), element.get("message", ""), element.text or "")
 
 
 def launched_file(path: Path) -> str:

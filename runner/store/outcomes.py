@@ -3,6 +3,7 @@
 import re
 import signal
 from collections.abc import Sequence
+from enum import Enum
 
 from msgspec import Struct
 
@@ -26,13 +27,21 @@ _FIXTURE_ERROR = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTA
 _EXCEPTION_LINE = re.compile(r"^[\w.]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
 _WRAPPER = re.compile(
     r"(Process|Thread) \d+ exited with|process \d+ terminated with the|^Traceback"
+    r"|^.{0,11}Caused by"  # OpInfo tests wrap the error in one that names the sample
 )
 
 
-class Part(Struct, frozen=True, gc=False):
-    """One child of a JUnit test case: `failure`, `error`, `skipped` or `xfail`."""
+class PartKind(str, Enum):
+    FAILURE = "failure"
+    ERROR = "error"
+    SKIPPED = "skipped"
+    XFAIL = "xfail"
 
-    kind: str
+
+class Part(Struct, frozen=True, gc=False):
+    """One child of a JUnit test case."""
+
+    kind: PartKind
     message: str
     trace: str = ""
 
@@ -62,11 +71,8 @@ def headline(message: str) -> str:
     """The line that says what went wrong. In a traceback, that is not the first."""
     start = message[:20_000].strip()
     first = start.partition("\n")[0]
-    if _WRAPPER.search(first) and (inner := _EXCEPTION_LINE.search(start, len(first))):
-        return inner[0].strip()
-    if "Caused by" in first[:20] and (inner := _EXCEPTION_LINE.search(start, len(first))):
-        return inner[0].strip()  # OpInfo tests wrap the error in one that names the sample
-    return first.strip()
+    inner = _WRAPPER.search(first) and _EXCEPTION_LINE.search(start, len(first))
+    return (inner[0] if inner else first).strip()
 
 
 def without_source(trace: str) -> str:
@@ -77,22 +83,22 @@ def without_source(trace: str) -> str:
 
 
 def _outcome(part: Part) -> Outcome:
-    if part.kind == "skipped":
+    if part.kind is PartKind.SKIPPED:
         return Outcome.SKIPPED
-    if part.kind == "xfail":
+    if part.kind is PartKind.XFAIL:
         return Outcome.EXPECTED_FAILURE
     message = part.message or part.trace
     if _RANK_KILLED.search(message):
         return Outcome.CRASH
     if _RANK_HUNG.search(message):
         return Outcome.TIMEOUT
-    if part.kind == "error":
+    if part.kind is PartKind.ERROR:
         return Outcome.ERROR
     return Outcome.UNEXPECTED_SUCCESS if _UNEXPECTED_SUCCESS.match(message) else Outcome.FAILED
 
 
 def _message(part: Part) -> str:
-    if part.kind in ("skipped", "xfail"):
+    if part.kind in (PartKind.SKIPPED, PartKind.XFAIL):
         return part.message
     message = part.message.strip()
     if wrapped := _FIXTURE_ERROR.fullmatch(message):

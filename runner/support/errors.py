@@ -1,7 +1,15 @@
-"""Errors that the user can fix, kept apart from bugs."""
+"""Exit statuses, and the errors that the user can fix, kept apart from bugs."""
 
 import difflib
 from collections.abc import Iterable
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    PASS = 0
+    FAIL = 1
+    USAGE = 2
+    INCOMPLETE = 3
 
 
 class UserError(Exception):

@@ -1,7 +1,8 @@
 """Reading text as people save it, and writing files so that none is ever half there."""
 
-import codecs
 import contextlib
+import gzip
+import json
 import os
 import shutil
 import sys
@@ -14,14 +15,6 @@ from runner.support.errors import UserError
 
 MAX_TEXT_BYTES = 128 * 2**20
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-
 
 @dataclass(frozen=True)
 class TextFile:
@@ -29,10 +22,6 @@ class TextFile:
 
     text: str
     encoding: str = "utf-8"
-    mark: bytes = b""
-
-    def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.encoding)
 
 
 def read_text(path: Path) -> TextFile:
@@ -44,28 +33,19 @@ def read_text(path: Path) -> TextFile:
         raise UserError(f"cannot read {path}: {reason}; check the path") from None
     if len(data) > MAX_TEXT_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB; split it")
-    mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
-    encoding = _BYTE_ORDER_MARKS.get(mark) or _unmarked_encoding(data)
+    encoding = json.detect_encoding(data)
     try:
-        return TextFile(data[len(mark) :].decode(encoding), encoding, mark)
+        return TextFile(data.decode(encoding), encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start + len(mark)) + 1
+        line = data.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path}:{line}: not valid {encoding}; save the file as UTF-8") from None
 
 
 def _read_bytes(path: Path) -> bytes:
-    import gzip
-
     if str(path) == "-":
         return sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
         return stream.read(MAX_TEXT_BYTES + 1)
-
-
-def _unmarked_encoding(data: bytes) -> str:
-    if data[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[:1] == b"\0" else "utf-8"
 
 
 @contextlib.contextmanager

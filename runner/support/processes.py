@@ -90,6 +90,12 @@ class Child:
         except psutil.Error:
             return []
 
+    def children(self) -> set[psutil.Process]:
+        """Those that the command's own process has started."""
+        with contextlib.suppress(psutil.Error):
+            return {child for own in self.tree()[:1] for child in own.children()}
+        return set()
+
     def end(self) -> None:
         with contextlib.suppress(OSError):
             self._lifeline.close()

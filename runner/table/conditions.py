@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from runner.model.facts import FACT_NAMES, RANGE_FACTS, Facts, parse_word, release
+from runner.model.facts import FACT_NAMES, RANGE_FACTS, Facts, release
 from runner.model.selectors import glob
+from runner.pytorch.fact_values import parse_word
 
 _Version = tuple[int, ...]
 _COMPARISONS: dict[str, Callable[[_Version, _Version], bool]] = {

@@ -42,7 +42,7 @@ class Change:
         return "\n".join(difflib.unified_diff(before, after, name, name, lineterm=""))
 
     def write(self) -> None:
-        write_atomically(self.path, self.original.encode(self.text))
+        write_atomically(self.path, self.text.encode(self.original.encoding))
 
 
 @dataclass

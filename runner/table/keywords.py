@@ -9,7 +9,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.model.selectors import Expect, Selector, split_id
+from runner.model.ids import TestId
+from runner.model.selectors import Expect, Selector
 from runner.plugin.config import OTHER_BACKEND, TableRow
 from runner.table.model import Expectations, Rule
 
@@ -55,9 +56,9 @@ def deselection(expectations: Expectations, files: Sequence[str], keyword: str) 
     return Deselection(all_of(parts + [f"not {term}" for term in terms]), table)
 
 
-def names_of(test: str) -> str:
+def names_of(test: TestId) -> str:
     """What `-k` looks at, as one text in lower case."""
-    file, cls, name = split_id(test)
+    file, cls, name = test.parts
     return "\n".join([*file.split("/"), cls, name]).lower()
 
 

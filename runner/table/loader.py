@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from runner.model.facts import FACT_NAMES
-from runner.model.selectors import Expect, Selector, split_id, without_addresses
-from runner.pytorch.names import file_name
+from runner.model.ids import TestId, file_name
+from runner.model.selectors import Expect, Selector
 from runner.support.document import Document, Node, Problem
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
@@ -64,7 +64,7 @@ def read_table(
 
 def parse_selector(text: str) -> Selector:
     """A selector as people write it, in its one spelling."""
-    file, cls, name = split_id(without_addresses(text))
+    file, cls, name = TestId(text).without_addresses().parts
     selector = Selector(file_name(file), cls.strip(), name.strip())
     if not selector.file or ("::" in text and not selector.name):
         raise ValueError(f"'{text}' has an empty part; write FILE, FILE::NAME or FILE::CLASS::TEST")

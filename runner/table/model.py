@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.model.facts import Facts
+from runner.model.ids import TestId, backend_of
 from runner.model.selectors import Expect, Index, Selector
-from runner.plugin.config import backend_of
+from runner.pytorch.platforms import platform_named
 from runner.support.text import count, some
 from runner.table.conditions import Clause, Condition
 
@@ -63,8 +64,11 @@ class Rule:
         """The selector with the device filled in. Empty if it needs a device that is not known."""
         if not self.has_placeholder:
             return [self.selector]
-        text = str(self.selector).replace("{device}", facts.device or "")
-        texts = dict.fromkeys(text.replace("{DEVICE}", end) for end in facts.device_classes)
+        if facts.platform is None:
+            return []
+        platform = platform_named(facts.platform)
+        text = str(self.selector).replace("{device}", platform.device)
+        texts = dict.fromkeys(text.replace("{DEVICE}", end) for end in platform.class_endings)
         return [Selector.of(text) for text in texts]
 
 
@@ -127,12 +131,16 @@ class Expectations:
     def for_every_backend(self) -> list["Expectations"]:
         return [self, *map(self.for_backend, self.table.named("backend"))]
 
-    def winners(self, test_id: str, variant: str = "") -> list[Rule]:
+    def winners(self, test_id: TestId, variant: str = "") -> list[Rule]:
         return self.for_variant(variant).index.winners(test_id)
 
-    def skips(self, test_id: str, variant: str = "") -> bool:
+    def skips(self, test_id: TestId, variant: str = "") -> bool:
         winners = self.winners(test_id, variant)
         return bool(winners) and winners[0].expect is Expect.SKIP
+
+    def skips_file(self, file: str) -> bool:
+        """Whether the file need not be launched at all."""
+        return self.skips(TestId(file))
 
     def remarks(self) -> Iterator[str]:
         """A line for each unknown fact that keeps entries from applying."""

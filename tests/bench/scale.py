@@ -3,9 +3,8 @@
 import random
 import sys
 
-import msgspec
-
 from runner.execution.shards import balance
+from runner.model.codec import ENCODER
 from runner.model.records import Attempt, Outcome, Shard
 from runner.plugin.config import OPTION, FileConfig, PluginConfig
 from runner.pytorch import sample
@@ -42,7 +41,7 @@ def plugin(folder, repeat):
     orders = PluginConfig(
         {"test_many.py": FileConfig()}, table=chosen.table, log=str(folder / "test_many.py")
     )
-    (folder / "orders.json").write_bytes(msgspec.json.encode(orders))
+    (folder / "orders.json").write_bytes(ENCODER.encode(orders))
     plain = [sample.install().python, "test_many.py"]
     ours = [*plain, "-p", "runner.plugin.hooks", f"{OPTION}={folder / 'orders.json'}"]
     quiet = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

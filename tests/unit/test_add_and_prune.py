@@ -66,7 +66,7 @@ def test_add_groups_by_error_and_never_lists_what_is_missing(cli):
         "pass a.py::test_surprise when platform is rocm",
         "fail b.py::test_b when platform is rocm and backend is nccl",
     ]
-    assert Path("skiplists/rocm-failures.yaml").read_text().count('off by"\n') == 1
+    assert Path("skiplists/rocm-failures.yaml").read_text().count("off by'\n") == 1
     assert cli("report", "run").last_line == "INCOMPLETE: 1 missing"
 
 

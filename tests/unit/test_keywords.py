@@ -9,7 +9,9 @@ from _pytest.mark import deselect_by_keyword
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from runner.drivers.run_test import run_test_arguments
+from runner.drivers.driver import Invocation
+from runner.drivers.launch import Launch
+from runner.drivers.run_test import RunTestDriver
 from runner.execution.queue import MAX_NAME_CHARACTERS
 from runner.plugin.config import FileConfig, PluginConfig, Scope
 from runner.plugin.selection import ItemFilter
@@ -121,9 +123,9 @@ def test_the_command_line_fits_cmd_exe(number):
     table = table_of(entries(*(f"tests: {FILE}::test_{n}" for n in range(number))))
     keyword = deselection(table.under(CPU), [FILE], "").expression
     files = ["test_twenty_chars.py"] * (MAX_NAME_CHARACTERS // 20)
-    paths = {"orders": ROOT / ("o" * 200), "cache": ROOT / ("c" * 200)}
-    words = run_test_arguments(files, flags=[], keyword=keyword, pytest_flags=[], **paths)
-    assert len(subprocess.list2cmdline(["p" * 200, "r" * 200, *words])) < 8191
+    invocation = Invocation(Launch(ROOT / ("o" * 200), 1), files, [], keyword, ["p" * 600])
+    words = RunTestDriver(ROOT / ("r" * 200)).arguments(invocation)
+    assert len(subprocess.list2cmdline(["p" * 200, *words])) < 8191
     assert (ALL_SKIPS in keyword) == (number > 100)
 
 

@@ -11,8 +11,9 @@ import pytest
 from runner.pytorch import environment, inspect_torch, preflight, sample
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.machine import TorchInfo, detect
+from runner.pytorch.platforms import platform_named
 from runner.support.errors import UserError
-from tests.support import CPU, RESOURCES, write
+from tests.support import RESOURCES, write
 
 MACHINES = json.loads((RESOURCES / "answers/machines.json").read_text())
 USUAL = {
@@ -48,7 +49,7 @@ def test_facts_and_upstreams_environment(platform, arch, system, runtime, device
     facts = detect(answers(platform))
     assert (facts.platform, facts.arch, facts.os) == (platform, arch, system)
     assert (facts.runtime, facts.devices) == (runtime, devices)
-    variables = environment.for_platform(facts, cpu_only=False)
+    variables = environment.for_platform(platform_named(platform), cpu_only=False)
     assert variables.get("PYTORCH_TESTING_DEVICE_ONLY_FOR") == only_for
     assert ("PYTORCH_TEST_WITH_ROCM" in variables) == (platform == "rocm")
 
@@ -76,7 +77,7 @@ def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
         npu=module(4),
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
-    facts = detect(msgspec.convert(inspect_torch.answers(), TorchInfo))
+    facts = detect(msgspec.convert(inspect_torch.inspect(["cuda"]), TorchInfo))
     assert (facts.platform, facts.devices) == ("npu", "4")
 
 
@@ -103,9 +104,7 @@ def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
     ],
 )
 def test_pinning_stays_inside_the_users_mask(platform, before, after):
-    assert (
-        environment.pin(CPU.updated({"platform": platform, "devices": "2"}), [1], before) == after
-    )
+    assert environment.pin(platform_named(platform), 2, [1], before) == after
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.store.outcomes import Part, attempt_from, headline
+from runner.store.outcomes import Part, PartKind, attempt_from, headline
 from tests.support import Folder, entries, write
 
 HEX = "0123456789abcde"
@@ -146,7 +146,7 @@ def test_error_matches_a_cause_but_not_quoted_source(cli):
     ],
 )
 def test_what_pytorch_says_of_ranks(message, outcome, cause):
-    attempt = attempt_from([Part("failure", message)], 0)
+    attempt = attempt_from([Part(PartKind.FAILURE, message)], 0)
     assert (attempt.outcome.value, headline(attempt.message)) == (outcome, cause)
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from runner.execution.queue import first_share
 from runner.execution.shards import balance, files_of_shard, parse_shard, read_plan
+from runner.model.ids import part_of
 from runner.model.records import Shard
-from runner.plugin.config import part_of
 from runner.support.errors import UserError
 from tests.support import store_run, write
 

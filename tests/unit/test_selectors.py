@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.model.selectors import Expect, Index, Selector, glob, split_id
+from runner.model.ids import TestId
+from runner.model.selectors import Expect, Index, Selector, glob
 from tests.support import CPU, GFX942, entries, table_of
 
 TEST = "nn/test_a.py::TestA::test_x[1, b::c]"
@@ -13,7 +14,7 @@ TEST = "nn/test_a.py::TestA::test_x[1, b::c]"
 def matches(selector, test, expect=Expect.SKIP):
     index = Index()
     index.add(Selector.of(selector), expect, selector)
-    return index.matches(test) == [selector]
+    return index.matches(TestId(test)) == [selector]
 
 
 @pytest.mark.parametrize(
@@ -62,17 +63,17 @@ def test_only_a_skip_of_a_file_covers_its_tests():
 )
 def test_precedence(stronger, weaker):
     lines = ["expect: {}, tests: '{}'".format(*rule.split()) for rule in (weaker, stronger)]
-    [winner] = table_of(entries(*lines)).under(CPU).winners("f.py::C::t")
+    [winner] = table_of(entries(*lines)).under(CPU).winners(TestId("f.py::C::t"))
     assert winner.line == 4
 
 
 def test_device_placeholders():
     table = table_of(entries("tests: 'f.py::C{DEVICE}::t_{device}'"))
     npu = CPU.updated({"platform": "npu"})
-    assert table.under(GFX942).skips("f.py::CCUDA::t_cuda")
-    assert not table.under(GFX942).skips("f.py::CCPU::t_cpu")
-    assert table.under(npu).skips("f.py::CNPU::t_npu")
-    assert table.under(npu).skips("f.py::CPRIVATEUSE1::t_npu")
+    assert table.under(GFX942).skips(TestId("f.py::CCUDA::t_cuda"))
+    assert not table.under(GFX942).skips(TestId("f.py::CCPU::t_cpu"))
+    assert table.under(npu).skips(TestId("f.py::CNPU::t_npu"))
+    assert table.under(npu).skips(TestId("f.py::CPRIVATEUSE1::t_npu"))
 
 
 @given(st.text("ab*[.", max_size=6), st.text("ab[.", max_size=6))
@@ -95,6 +96,8 @@ def test_the_index_finds_what_a_scan_finds(selectors, cls, name):
         index.add(Selector(*parts), Expect.SKIP, number)
     test = f"f::{cls}::{name}"
     scanned = [
-        n for n, s in enumerate(selectors) if Selector(*s).depth(*split_id(test)[1:]) is not None
+        n
+        for n, s in enumerate(selectors)
+        if Selector(*s).depth(*TestId(test).parts[1:]) is not None
     ]
-    assert sorted(index.matches(test)) == scanned
+    assert sorted(index.matches(TestId(test))) == scanned

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from runner.model.facts import FACT_NAMES, Facts
+from runner.model.ids import TestId
 from runner.model.selectors import Expect
 from runner.table import loader
 from runner.table.loader import TableFile, load_table, table_files
@@ -125,13 +126,13 @@ def test_aliases_and_merge_keys_work():
 )
 def test_conditions(condition, torch, holds):
     table = table_of(entries(f"{condition}, tests: a.py"))
-    assert table.under(GFX942.updated({"torch": torch})).skips("a.py") is holds
+    assert table.under(GFX942.updated({"torch": torch})).skips(TestId("a.py")) is holds
 
 
 @pytest.mark.parametrize("key", ["when", "unless"])
 def test_an_entry_that_tests_an_unknown_fact_does_not_apply_and_says_so(key):
     table = table_of(entries(f"{key}: {{runtime: 7}}, tests: a.py"))
-    assert not table.under(CPU).skips("a.py")
+    assert not table.under(CPU).skips(TestId("a.py"))
     [remark] = table.under(CPU).remarks()
     assert "'runtime' is not known" in remark
     assert table.under(Facts()).rules == []
@@ -156,7 +157,9 @@ def test_the_rocm_table():
     table = load_table([ROOT / "skiplists/rocm.yaml"])
     rocm = table.under(GFX942)
     assert len(rocm.rules) == len({rule.selector.name for rule in rocm.rules}) == 172
-    assert rocm.winners("test_multiprocessing.py::TestMultiprocessing::test_fs")
-    assert not rocm.winners("distributed/fsdp/test_fsdp_core.py::TestHooksCUDA::test_fsdp_hooks")
-    assert not rocm.winners("test_view_ops.py::TestViewOpsCUDA::test_view_ops")
+    assert rocm.winners(TestId("test_multiprocessing.py::TestMultiprocessing::test_fs"))
+    assert not rocm.winners(
+        TestId("distributed/fsdp/test_fsdp_core.py::TestHooksCUDA::test_fsdp_hooks")
+    )
+    assert not rocm.winners(TestId("test_view_ops.py::TestViewOpsCUDA::test_view_ops"))
     assert table.under(CPU).rules == table.under(GFX942.updated({"torch": "2.11"})).rules == []

@@ -1,12 +1,13 @@
 import pytest
 
 from runner.judge.verdict import judge, needs_confirming
+from runner.model.ids import TestId
 from tests.support import CPU, attempts, entries, table_of
 
 
 def winners(*terms):
     table = table_of(entries(*(f"{text}, tests: f.py::t" for text in terms if text)))
-    return table.under(CPU).winners("f.py::t")
+    return table.under(CPU).winners(TestId("f.py::t"))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""`check`: what is wrong with a table on its own, and against the tests that exist."""
+"""What is wrong with a table on its own, and against the tests that exist."""
 
 import datetime
 import functools
@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from runner.judge.completeness import by_suite, is_whole
 from runner.judge.coverage import matched, unmatched
 from runner.model.facts import Facts
+from runner.model.ids import TestId
 from runner.model.records import Outcome, Run, RunKind
-from runner.model.selectors import Expect, Selector, file_of, glob, split_id
+from runner.model.selectors import Expect, Selector, glob
 from runner.pytorch.checkout import Checkout
 from runner.support.console import columns
 from runner.support.document import Problem
@@ -95,15 +96,15 @@ def never_launched(
 
 def stale(runs: Sequence[Run], table: Table) -> Iterator[Problem]:
     """Rules that name no test of a file that was collected, or a file that run_test.py excludes."""
-    tests: dict[str, list[str]] = {}
+    tests: dict[str, list[TestId]] = {}
     for run in runs:
         for record in run.records:
             if record.attempts and record.attempts[-1].outcome is Outcome.EXCLUDED:
                 for rule in table.under(run.info.facts).index.in_file(record.id):
                     if rule.selector.file == record.id:
                         yield _problem(rule, f"run_test.py excludes {record.id} here; delete this")
-            elif not record.is_file:
-                tests.setdefault(file_of(record.id), []).append(record.id)
+            elif not record.id.is_file:
+                tests.setdefault(record.id.file, []).append(record.id)
     for number, rule in enumerate(unmatched(runs, table)):
         spelt = next(s for run in runs for s in rule.selectors_for(run.info.facts))
         meant = _renamed(spelt, tests) if number < _MOST_GUESSES else None
@@ -128,18 +129,18 @@ def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
     )
 
 
-def _renamed(selector: Selector, tests: dict[str, list[str]]) -> str | None:
+def _renamed(selector: Selector, tests: dict[str, list[TestId]]) -> str | None:
     """The same test in another class, as happens when it is made device-generic; or a near name."""
     nearby = [test for file, ids in tests.items() if glob(selector.file, file) for test in ids]
     stem = selector.name.strip("*")
-    same = [test for test in nearby if split_id(test)[2] == stem]
-    grown = [test for test in nearby if split_id(test)[2].startswith(f"{stem}_")]
+    same = [test for test in nearby if test.name == stem]
+    grown = [test for test in nearby if test.name.startswith(f"{stem}_")]
     if found := closest(str(selector), (same or grown)[:500], cutoff=0):
         return found
-    names = {part: test for test in nearby[:50_000] for part in split_id(test)[1:]}
+    names = {part: test for test in nearby[:50_000] for part in test.parts[1:]}
     if (meant := closest(stem, names, cutoff=0.8)) is None:
         return None
-    file, cls, name = split_id(names[meant])
+    file, cls, name = names[meant].parts
     return names[meant] if meant == name else f"{file}::{cls}"
 
 
@@ -147,7 +148,7 @@ def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
     """How many tests each selector covers that can cover several."""
     found = matched(runs, table)
     rows = [
-        (rule.place, f"{sum('::' in test for test in tests):,}", rule.selector)
+        (rule.place, f"{sum(not test.is_file for test in tests):,}", rule.selector)
         for rule, tests in sorted(found.items(), key=lambda item: -len(item[1]))
         if rule.selector.has_wildcard or len(tests) > 1
     ]

@@ -1,1 +1,35 @@
-"""`torchgate parity`."""
+"""`parity`: the tests that pass on a reference platform and not here, by cause."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from runner.commands.options import Paths, TableOptions
+from runner.commands.parity.comparison import compare
+from runner.commands.parity.formats import FORMATS
+from runner.store.discovery import find_results
+from runner.support.arguments import value, values
+from runner.support.console import note, say
+from runner.support.errors import ExitStatus, UserError
+from runner.support.stop import Stop
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(TableOptions):
+    paths: Paths
+    reference: Annotated[
+        Sequence[Path], values("PATH", "the reference platform's runs or JUnit", Path)
+    ]
+    format: Annotated[str, value("FORMAT", ", ".join(FORMATS), choices=FORMATS)] = "table"
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    here, reference = options.read_runs(options.paths), find_results(options.reference)
+    parity = compare(here, reference, options.load_table(here))
+    if not parity.passing_there:
+        raise UserError("no test passes on the reference; give --reference a run in which some do")
+    for problem in (problem for run in (*here, *reference) for problem in run.info.problems):
+        note(problem)
+    say("\n".join(FORMATS[options.format](parity)))
+    return ExitStatus.PASS

@@ -1,4 +1,4 @@
-"""`parity`: the tests that pass on a reference platform and not here, by cause."""
+"""Pairing each test that passes on the reference with its twin here."""
 
 import re
 from collections import Counter
@@ -8,14 +8,15 @@ from enum import Enum
 
 from runner.judge.findings import cause_of
 from runner.judge.results import Result, judge_runs
-from runner.judge.verdict import Status
+from runner.judge.verdict import Status, has_passed
 from runner.model.facts import Facts
-from runner.model.records import Outcome, Run, RunKind
-from runner.model.selectors import file_of, split_id
+from runner.model.ids import TestId
+from runner.model.records import NOT_RUN, Run, RunKind
+from runner.pytorch.platforms import PLATFORMS, platform_named
 from runner.support.text import one_line
 from runner.table.model import Table
 
-_DEVICE_CLASS = re.compile(r"(CUDA|XPU|HPU|MPS|NPU|MLU|MUSA|PRIVATEUSE1|CPU)$")
+_DEVICE_CLASS = re.compile(f"({'|'.join(end for p in PLATFORMS for end in p.class_endings)})$")
 _ACCELERATOR_BACKEND = re.compile(r"(?<=^dist-)(?!gloo|mpi)[^-]+")
 
 
@@ -74,7 +75,7 @@ class _Comparable:
 
     @property
     def file(self) -> tuple[str, str]:
-        return self.suite, file_of(self.result.id)
+        return self.suite, self.result.id.file
 
     @property
     def keys(self) -> list[tuple[str, str, str]]:
@@ -95,35 +96,36 @@ def _entries(runs: Sequence[Run], table: Table, *, by_suite: bool) -> list[_Comp
     ]
 
 
-def neutral_id(test: str, facts: Facts) -> str:
+def neutral_id(test: TestId, facts: Facts) -> str:
     """`TestFoo{DEVICE}::test_x_{device}_float32` for `TestFooCUDA::test_x_cuda_float32`."""
-    file, cls, name = split_id(test)
-    if not name or not facts.device:
+    file, cls, name = test.parts
+    if not name or not facts.platform:
         return test
-    for ending in facts.device_classes:
+    platform = platform_named(facts.platform)
+    for ending in platform.class_endings:
         if cls.endswith(ending):
             cls = cls.removesuffix(ending) + "{DEVICE}"
     # Parameters come before the device, and may name other devices; so it is the last mention.
-    name = re.sub(rf"^(.*[_\[-]){re.escape(facts.device)}(?![A-Za-z0-9])", r"\1{device}", name)
+    name = re.sub(rf"^(.*[_\[-]){re.escape(platform.device)}(?![A-Za-z0-9])", r"\1{device}", name)
     return "::".join(filter(None, (file, cls, name)))
 
 
 def _guess_facts(run: Run) -> Facts:
     """Plain JUnit states no device, but its class names do."""
-    endings = Counter(m[1] for r in run.records if (m := _DEVICE_CLASS.search(split_id(r.id)[1])))
+    endings = Counter(m[1] for r in run.records if (m := _DEVICE_CLASS.search(r.id.cls)))
     ending = next((name for name, _ in endings.most_common() if name != "CPU"), "CPU")
     if ending == "PRIVATEUSE1":
-        names = (split_id(r.id)[2] for r in run.records if split_id(r.id)[1].endswith(ending))
+        names = (r.id.name for r in run.records if r.id.cls.endswith(ending))
         words = Counter(word for name in names for word in set(name.split("_")[2:]))
         return Facts(platform=words.most_common(1)[0][0] if words else None)
     return Facts(platform=ending.lower())
 
 
 def _passes(result: Result) -> bool:
-    if result.status in (Status.XPASS, Status.RECOVERED):
-        last = [a.outcome for a in result.attempts if a.outcome is not Outcome.SKIPPED][-1]
-        return last in (Outcome.PASSED, Outcome.UNEXPECTED_SUCCESS)
-    return result.status is Status.PASSED
+    ran = [attempt for attempt in result.attempts if attempt.outcome not in NOT_RUN]
+    return (
+        bool(ran) and has_passed(ran[-1]) and result.status not in (Status.FLAKY, Status.DESELECTED)
+    )
 
 
 def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Parity:
@@ -138,7 +140,7 @@ def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Pari
     for entry in ours:
         for key in entry.keys:
             twins.setdefault(key, []).append(entry.result)
-    own = {entry.file: entry.result for entry in ours if "::" not in entry.result.id}
+    own = {entry.file: entry.result for entry in ours if entry.result.id.is_file}
     # Under a -k, an absent test proves nothing.
     whole = {entry.file for entry in ours if not here[entry.result.run].info.selection.keyword}
     reasons = {rule.place: rule.entry.fields.reason for rule in table.rules}

@@ -16,13 +16,10 @@ VERSION = 1
 _MOST_ROWS = 40
 
 
-def render(parity: Parity, style: str) -> str:
-    if style == "json":
-        fields = {"version": VERSION, "percentage": parity.percentage, **asdict(parity)}
-        return json.dumps(fields, indent=1)
-    if style == "csv":
-        return _as_csv(parity)
-    return "\n".join(_as_markdown(parity) if style == "markdown" else _as_table(parity))
+def _as_json(parity: Parity) -> Iterator[str]:
+    yield json.dumps(
+        {"version": VERSION, "percentage": parity.percentage, **asdict(parity)}, indent=1
+    )
 
 
 def _as_table(parity: Parity) -> Iterator[str]:
@@ -46,16 +43,19 @@ def _as_markdown(parity: Parity) -> Iterator[str]:
         yield from (f"- {markdown.code(file)}" for file in parity.files_to_generalise)
 
 
-def _as_csv(parity: Parity) -> str:
+def _as_csv(parity: Parity) -> Iterator[str]:
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
     writer.writerow(("reference", "here", "suite", "variant", "cause", "detail"))
     for gap in parity.gaps:
         cells = (gap.reference, gap.here, gap.suite, gap.variant, gap.cause.value, gap.detail)
         writer.writerow(_cell(one_line(cell, 1000)) for cell in cells)
-    return stream.getvalue().removesuffix("\n")
+    yield stream.getvalue().removesuffix("\n")
 
 
 def _cell(text: str) -> str:
     """A spreadsheet takes a cell that starts with = + - or @ for a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+FORMATS = {"table": _as_table, "markdown": _as_markdown, "json": _as_json, "csv": _as_csv}

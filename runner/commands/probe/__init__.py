@@ -1,1 +1,158 @@
-"""`torchgate probe`."""
+"""`probe`: run what the table or PyTorch's own decorators switch off, several times."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from runner.commands.options import RunningOptions
+from runner.commands.probe import decorator_probe
+from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
+from runner.commands.probe.states import State, answers
+from runner.commands.run import opening, show_dry_run
+from runner.execution.execute import Executed, execute
+from runner.execution.gate import resolve_include
+from runner.execution.job import Job
+from runner.importers import pasted
+from runner.importers.items import SourceList
+from runner.judge.report import assess
+from runner.model.ids import TestId
+from runner.model.records import Run
+from runner.pytorch.preflight import check_suite
+from runner.pytorch.target import Target
+from runner.reports.publish import publish
+from runner.reports.view import ReportView
+from runner.store import folder as run_folder
+from runner.support.arguments import flag, positional, repeated, value
+from runner.support.console import columns, note, say
+from runner.support.errors import ExitStatus, UserError
+from runner.support.files import read_text, shown
+from runner.support.stop import Stop
+from runner.support.text import count, parse_whole_number
+from runner.table.model import Table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(RunningOptions):
+    suites: Annotated[Sequence[str], positional("SUITE", "only these suites", nargs="*")]
+    entry: Annotated[Sequence[str], repeated("FILE:LINE", "only this entry, line or file")] = ()
+    ids: Annotated[
+        Path | None, value("FILE", "only the ids pasted here; - for standard input", Path)
+    ] = None
+    decorators: Annotated[bool, flag("try the tests that PyTorch's own source skips here")] = False
+    repeat: Annotated[
+        int, value("N", "attempts for each test (default: 3)", parse_whole_number)
+    ] = 3
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    stop.set_deadline(options.deadline)
+    if options.decorators and (options.ids or options.entry):
+        raise UserError("--decorators does not use the table; narrow it with --include instead")
+    # The first suite that has a file probes it, and smoke only repeats files of default.
+    names = options.suites or sorted(options.suites_file.suites, key=lambda name: name == "smoke")
+    suites = options.find_suites(names)
+    ids = _pasted_ids(options)
+    target = options.open_target()
+    probe = ProbeScope(
+        suites,
+        suites_are_named=bool(options.suites),
+        entries=options.entry,
+        ids=ids,
+        include=resolve_include(target.checkout, options.include, suites),
+        keyword=options.keyword,
+        repeat=options.repeat,
+    )
+    return (_probe_decorators if options.decorators else _probe_table)(options, target, probe, stop)
+
+
+def _probe_table(options: Options, target: Target, probe: ProbeScope, stop: Stop) -> ExitStatus:
+    table = options.load_table(on_sample=target.sample)
+    require_entries(table, probe.entries)
+    jobs = list(probe_jobs(target, table, probe))
+    runs = [executed.run for executed in _run(options, jobs, "probe", stop)]
+    if options.dry_run:
+        return ExitStatus.PASS
+    found = answers(runs, table, target, probe)
+    rows = [(a.state.value, a.test, a.place, a.detail[:120]) for a in found]
+    say("\n" + columns(rows, ("state", "test", "entry", "today")))
+    command = options.advice.prune([run.folder for run in runs])
+    if any(answer.rule and answer.state is State.FIXED for answer in found):
+        say(f"\nto remove what is fixed: {command} --write")
+    if any(answer.should_fail for answer in found):
+        say(f"\nto watch the skips that fail cleanly, as `fail`: {command} --skip-to-fail --write")
+    return _conclude((answer.state for answer in found), runs)
+
+
+def _probe_decorators(
+    options: Options, target: Target, probe: ProbeScope, stop: Stop
+) -> ExitStatus:
+    found = decorator_probe.survey(target, options.suites_file, probe.include)
+    if options.dry_run:
+        sites = [(site.place, site.decorator, site.test) for site in found.sites.values()]
+        say(columns(sites, ("place", "decorator", "test")))
+        say(f"\n{count(len(sites), 'decorator')}; nothing was run.")
+        return ExitStatus.PASS
+    with decorator_probe.undecorated_jobs(target, found, probe) as jobs:
+        executed = _run(options, jobs, "decorators", stop)
+    findings = decorator_probe.findings(found, executed, probe)
+    rows = [(f.state.value, f.site.place, f.site.test, f.detail[:120]) for f in findings]
+    say("\n" + columns(rows, ("state", "decorator", "test", "today")))
+    fixed = [finding.site for finding in findings if finding.state is State.FIXED]
+    for path, number in decorator_probe.write_patches(fixed, target.checkout, options.out).items():
+        where = (
+            "the checkout" if path.name == decorator_probe.PATCH else "the installed torch's source"
+        )
+        command = shlex.join(["git", "apply", str(path.absolute())])
+        say(f"\nto delete {count(number, 'decorator')}, in {where}: {command}")
+    return _conclude((finding.state for finding in findings), [done.run for done in executed])
+
+
+def _pasted_ids(options: Options) -> list[TestId]:
+    if options.ids is None:
+        return []
+    found = SourceList()
+    pasted.read(shown(options.ids), read_text(options.ids).text, found)
+    for remark in found.remarks:
+        note(remark)
+    if not found.items:
+        raise UserError(
+            f"{options.ids} holds no node id; paste them like test_nn.py::TestNN::test_x"
+        )
+    return list(dict.fromkeys(TestId(item.target) for item in found.items))
+
+
+def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list[Executed]:
+    for job in jobs:
+        check_suite(job.target, job.suite, options.keyword)
+    executed = []
+    for job in jobs:
+        folder = options.out / f"{prefix}-{job.suite.name}"
+        if options.dry_run:
+            show_dry_run(job, folder)
+            continue
+        say(opening(job))
+        with run_folder.claim(folder), stop.catching_signals():
+            executed.append(execute(job, options.settings, folder, stop))
+            publish(
+                ReportView(assess([executed[-1].run], Table()), options.advice),
+                folder,
+                merged=False,
+            )
+    return executed
+
+
+def _conclude(states: Iterable[State], runs: Sequence[Run]) -> ExitStatus:
+    counts = Counter(states)
+    problems = [problem for run in runs for problem in run.info.problems]
+    for problem in problems:
+        note(problem)
+    tally = ", ".join(f"{counts[state]:,} {state.value}" for state in State if counts[state])
+    is_incomplete = bool(problems or counts[State.UNKNOWN])
+    say(
+        f"\n{'INCOMPLETE' if is_incomplete else 'PROBED'}: "
+        f"{tally or 'nothing is switched off here'}"
+    )
+    return ExitStatus.INCOMPLETE if is_incomplete else ExitStatus.PASS

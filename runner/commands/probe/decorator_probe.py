@@ -12,13 +12,14 @@ from runner.commands.probe import decorator_sites
 from runner.commands.probe.decorator_sites import INTERNAL, Site
 from runner.commands.probe.jobs import ProbeScope, repeating_job
 from runner.commands.probe.states import State, state_of
-from runner.drivers.reader import ResultKey
+from runner.execution.execute import Executed
 from runner.execution.job import Job
-from runner.execution.pool import Executed
+from runner.judge.verdict import has_passed
 from runner.model.records import Outcome, Record
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.config import SuitesFile
+from runner.pytorch.platforms import platform_named
 from runner.pytorch.target import Target
 from runner.store.outcomes import headline
 from runner.support.errors import UserError
@@ -45,7 +46,7 @@ class DecoratorResult:
 def survey(target: Target, config: SuitesFile, include: Sequence[str]) -> DecoratorSites:
     on_rocm = target.variables.get("PYTORCH_TEST_WITH_ROCM") == "1"
     platform = "rocm" if on_rocm else target.facts.platform or ""
-    names = (*decorator_sites.BY_PLATFORM.get(platform, ()), *config.decorators.get(platform, ()))
+    names = (*platform_named(platform).skip_decorators, *config.decorators.get(platform, ()))
     if not names:
         raise UserError(
             f"no skip decorators are known for platform {platform}; list them under 'decorators' "
@@ -111,9 +112,9 @@ def findings(
     for done in executed:
         troubled = set()
         for record in done.run.records:
-            for number in done.sites.get(ResultKey(record.id, record.variant), []):
+            for number in done.sites.get(record.key, []):
                 under.setdefault(number, []).append(record)
-            if record.is_file and not record.is_uneventful:
+            if record.id.is_file and not record.is_uneventful:
                 troubled.add(record.id)
         if not done.run.info.problems:
             sound |= done.run.info.files.keys() - troubled
@@ -130,8 +131,10 @@ def _finding(
     states = {state_of(record.attempts): record for record in records}
     for state in (State.FAILING, State.FLAKY, State.UNKNOWN, State.SKIPPED):
         if state in states:
-            others = [a for a in states[state].attempts if a.outcome is not Outcome.PASSED]
+            others = [a for a in states[state].attempts if not has_passed(a)]
             return DecoratorResult(site, state, headline(others[-1].message) if others else "")
+    if any(a.outcome is Outcome.UNEXPECTED_SUCCESS for r in records for a in r.attempts):
+        return DecoratorResult(site, State.SKIPPED, "it passes, but PyTorch expects it to fail")
     if unseen:
         return DecoratorResult(site, State.UNTRIED, f"it may also have tests in {some(unseen)}")
     if probe.keyword:

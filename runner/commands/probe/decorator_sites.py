@@ -12,12 +12,6 @@ from runner import plugin
 from runner.pytorch.target import Target
 
 INTERNAL = "torch/testing/_internal"
-BY_PLATFORM = {
-    "rocm": ("skipIfRocm", "skip_if_rocm", "skip_if_rocm_multiprocess", "skipCUDAIfRocm"),
-    "xpu": ("skipIfXpu", "skipXPU", "skip_if_xpu"),
-    "hpu": ("skipIfHpu", "skipHPU", "skip_if_hpu"),
-    "mps": ("skipIfMPS", "skipIfMps", "skipMPS"),
-}
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t][^\n(]*(?:\([^)]*\))?", re.MULTILINE)

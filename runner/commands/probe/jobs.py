@@ -1,9 +1,10 @@
-"""`probe`: running what the table lists, several times."""
+"""Which tests a probe runs, in which suite."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.execution.job import Job
+from runner.model.ids import TestId
 from runner.model.plan import PlannedFile, digest
 from runner.model.records import FAILURES, Record, RunKind, Selection
 from runner.model.selectors import Expect, Index, Selector, glob
@@ -12,8 +13,6 @@ from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.support.errors import UserError
 from runner.table.model import Rule, Table
-
-DEFAULT_REPEAT = 3
 
 
 @dataclass(frozen=True)
@@ -24,10 +23,10 @@ class ProbeScope:
     suites_are_named: bool = False
     """If not, a selector is tried in only the first suite that has its file."""
     entries: Sequence[str] = ()
-    ids: Sequence[str] = ()
+    ids: Sequence[TestId] = ()
     include: Sequence[str] = ()
     keyword: str = ""
-    repeat: int = DEFAULT_REPEAT
+    repeat: int = 1
 
 
 def chosen_rules(table: Table, target: Target, suite: Suite, probe: ProbeScope) -> list[Rule]:
@@ -92,7 +91,7 @@ def repeating_job(
     whole_files = [text for text in scope.selectors or () if "::" not in text]
 
     def again(record: Record) -> bool:
-        is_of_interest = not record.is_file or any(glob(p, record.id) for p in whole_files)
+        is_of_interest = not record.id.is_file or any(glob(p, record.id) for p in whole_files)
         is_of_interest |= any(attempt.outcome in FAILURES for attempt in record.attempts)
         return is_of_interest and record.ran and len(record.attempts) < probe.repeat
 
@@ -104,4 +103,6 @@ def repeating_job(
         selectors=tuple(scope.selectors or ()),
     )
     pieces = [PlannedFile(file) for file in files]
-    return Job(RunKind.PROBE, target, suite, pieces, again=again, scope=scope, selection=selection)
+    return Job(
+        RunKind.PROBE, target, suite, pieces, wants_retry=again, scope=scope, selection=selection
+    )

@@ -7,16 +7,10 @@ from enum import Enum
 
 from runner.commands.add import stable_error
 from runner.commands.probe.jobs import ProbeScope, chosen_rules
-from runner.model.records import (
-    CLEAN_FAILURES,
-    NOT_RUN,
-    Attempt,
-    Outcome,
-    Record,
-    Run,
-    display_name,
-)
-from runner.model.selectors import Expect, Index, Selector, file_of, glob
+from runner.judge.verdict import has_passed
+from runner.model.ids import TestId
+from runner.model.records import CLEAN_FAILURES, NOT_RUN, Attempt, Outcome, Record, Run
+from runner.model.selectors import Expect, Index, Selector, glob
 from runner.pytorch.target import Target
 from runner.store.outcomes import headline
 from runner.table.model import Rule, Table
@@ -50,11 +44,11 @@ def state_of(attempts: Sequence[Attempt]) -> State:
     outcomes = {attempt.outcome for attempt in attempts}
     if not outcomes:
         return State.UNKNOWN
-    if outcomes == {Outcome.PASSED}:
+    if all(map(has_passed, attempts)):
         return State.FIXED
     if outcomes <= NOT_RUN | {Outcome.EXPECTED_FAILURE}:
         return State.SKIPPED
-    return State.FLAKY if Outcome.PASSED in outcomes else State.FAILING
+    return State.FLAKY if any(map(has_passed, attempts)) else State.FAILING
 
 
 def steady_error(attempts: Sequence[Attempt]) -> str | None:
@@ -81,16 +75,16 @@ def answers(
             matches = expectations.for_variant(record.variant).index.matches(record.id)
             seen.update(matches, asked.matches(record.id))
             rule = next((rule for rule in matches if rule.expect is not Expect.PASS), None)
-            if record.is_file and not record.is_uneventful:
+            if record.id.is_file and not record.is_uneventful:
                 trouble[record.id] = record
-            if not record.is_file or rule or (record.ran and record.id in trouble):
+            if not record.id.is_file or rule or (record.ran and record.id in trouble):
                 found.append(_answer(record, rule))
     expectations = table.under(target.facts.updated({"suite": probe.suites[0].name}))
     for test in (test for test in probe.ids if test not in seen):
         found.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
     for rule in _looked_for_in_full(table, target, probe):
         if rule not in seen:
-            found.append(_absent(str(rule.selector), rule, trouble))
+            found.append(_absent(TestId(rule.selector), rule, trouble))
     return sorted(found, key=lambda answer: list(State).index(answer.state))
 
 
@@ -111,22 +105,22 @@ def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list
 
 def _answer(record: Record, rule: Rule | None) -> ProbeResult:
     state, attempts = state_of(record.attempts), record.attempts
-    passes = sum(attempt.outcome is Outcome.PASSED for attempt in attempts)
+    passes = sum(map(has_passed, attempts))
     others = [attempt for attempt in attempts if attempt.outcome is not Outcome.PASSED]
     cause = (headline(others[-1].message) or others[-1].outcome.value) if others else ""
     if others and others[-1].outcome is Outcome.UNEXPECTED_SUCCESS:
         cause = "passes although PyTorch expects it to fail; list it as `expect: pass`"
     detail = f"{passes}/{len(attempts)} passed" if passes else ""
-    name = display_name(record.id, record.variant)
+    name = str(record.key)
     is_skip = rule is not None and rule.expect is Expect.SKIP
     should_fail = is_skip and steady_error(attempts) is not None
     return ProbeResult(name, state, "; ".join(filter(None, (detail, cause))), rule, should_fail)
 
 
-def _absent(test: str, rule: Rule | None, trouble: dict[str, Record]) -> ProbeResult:
+def _absent(test: TestId, rule: Rule | None, trouble: dict[str, Record]) -> ProbeResult:
     """A test that was not collected is gone, unless its file had no chance to collect it."""
     for file, record in trouble.items():
-        if glob(file_of(test), file):
+        if glob(test.file, file):
             answer = _answer(record, None)
             return ProbeResult(
                 test, answer.state, f"its file: {answer.detail or 'no result'}", rule

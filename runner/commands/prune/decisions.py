@@ -1,13 +1,15 @@
-"""`prune`: removing from the table what the evidence shows to be fixed, and no more."""
+"""What becomes of each line of the table, given its evidence."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 from runner.commands.probe.states import steady_error
 from runner.commands.prune.evidence import Evidence, Tally
 from runner.commands.prune.narrowing import unproven, what_remains
+from runner.model.ids import TestId
 from runner.model.selectors import Expect, Index, Selector
 from runner.reports import markdown
 from runner.support.text import count
@@ -15,10 +17,18 @@ from runner.table.editor import Edits
 from runner.table.model import EntryFields, Rule
 
 
+class Action(Enum):
+    KEPT = "kept"
+    REMOVED = "removed"
+    NARROWED = "narrowed"
+    NOW_FAIL = "now fail"
+    NOW_PASS = "now pass"
+
+
 @dataclass(frozen=True)
 class Decision:
     rule: Rule
-    action: str
+    action: Action
     why: str
     replacements: Sequence[tuple[EntryFields, Selector]] = ()
     removes_line: bool = False
@@ -28,7 +38,7 @@ class Decision:
         return self.removes_line or bool(self.replacements)
 
 
-_Fates = dict[str, EntryFields | None]
+_Fates = dict[TestId, EntryFields | None]
 """For each of a rule's tests: the fields under which it stays listed, or None if it goes."""
 
 
@@ -37,24 +47,27 @@ def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: boo
     fates: _Fates = {}
     for test, tallies in evidence.by_test().items():
         fates[test] = what_remains(rule, tallies, min_passes)
-        if fates[test] == fields and skip_to_fail:
+        if any(tally.surprises_pytorch for tally in tallies):  # unlisted, it would be an XPASS
+            passing = dataclasses.replace(fields, expect=Expect.PASS, errors=())
+            fates[test] = fields if fates[test] else passing
+        elif fates[test] == fields and skip_to_fail:
             fates[test] = _as_failure(rule, tallies, min_passes)
     why, kinds = _summary(evidence, fates, min_passes), set(fates.values())
     if kinds == {fields}:
         if all(tally.is_fixed(min_passes) for tally in evidence.tallies.values()):
             why += "; no `unless` can say where it is fixed, so narrow it yourself"
-        return Decision(rule, "kept", why)
+        return Decision(rule, Action.KEPT, why)
     if not (evidence.is_complete or _names_only(rule, evidence)):
         return _with_exceptions(rule, fates, why)
     if len(kinds) == 1:  # all alike, so the selector stays whole
         left = [(kind, rule.selector) for kind in kinds if kind]
         return Decision(rule, _action(fields, kinds.pop()), why, left, removes_line=True)
     if "platform" in unproven(rule, evidence.facts) and rule.has_placeholder:
-        return Decision(rule, "kept", f"{why}; its tests' names would not cover other devices")
-    if fates.get(rule.selector.file):
-        return Decision(rule, "kept", f"{why}; the file itself is not clean yet")
+        return Decision(rule, Action.KEPT, f"{why}; its tests' names would not cover other devices")
+    if fates.get(TestId(rule.selector.file)):
+        return Decision(rule, Action.KEPT, f"{why}; the file itself is not clean yet")
     left = [(fate, Selector.of(test)) for test, fate in fates.items() if fate]
-    return Decision(rule, "narrowed", why, left, removes_line=True)
+    return Decision(rule, Action.NARROWED, why, left, removes_line=True)
 
 
 def _names_only(rule: Rule, evidence: Evidence) -> bool:
@@ -66,10 +79,10 @@ def _names_only(rule: Rule, evidence: Evidence) -> bool:
     )
 
 
-def _action(before: EntryFields, after: EntryFields | None) -> str:
+def _action(before: EntryFields, after: EntryFields | None) -> Action:
     if after is None:
-        return "removed"
-    return "narrowed" if after.expect is before.expect else f"now {after.expect.value}"
+        return Action.REMOVED
+    return Action.NARROWED if after.expect is before.expect else Action(f"now {after.expect.value}")
 
 
 def _with_exceptions(rule: Rule, fates: _Fates, why: str) -> Decision:
@@ -78,12 +91,12 @@ def _with_exceptions(rule: Rule, fates: _Fates, why: str) -> Decision:
     passing = dataclasses.replace(rule.entry.fields, reason=reason, expect=Expect.PASS, errors=())
     fixed = [test for test, fate in fates.items() if fate is None and _can_override(rule, test)]
     if not fixed:
-        return Decision(rule, "kept", f"{why}; probe all of it with --entry {rule.place}")
+        return Decision(rule, Action.KEPT, f"{why}; probe all of it with --entry {rule.place}")
     why += "; the runs may not show all of its tests"
-    return Decision(rule, "narrowed", why, [(passing, Selector.of(test)) for test in fixed])
+    return Decision(rule, Action.NARROWED, why, [(passing, Selector.of(test)) for test in fixed])
 
 
-def _can_override(rule: Rule, test: str) -> bool:
+def _can_override(rule: Rule, test: TestId) -> bool:
     if rule.has_placeholder:
         return rule.selector.has_wildcard and bool(rule.selector.name)
     index: Index[bool] = Index()
@@ -141,7 +154,7 @@ def as_markdown(decisions: Sequence[Decision], min_passes: int) -> Iterator[str]
     )
     yield ""
     rows = (
-        (d.action, *map(markdown.code, (str(d.rule.selector), d.rule.place, d.why)))
+        (d.action.value, *map(markdown.code, (str(d.rule.selector), d.rule.place, d.why)))
         for d in sorted(decisions, key=lambda decision: not decision.changes_table)
     )
     yield from markdown.table(("Decision", "Test", "Line", "Evidence"), rows)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from runner.judge.completeness import by_suite, is_whole
+from runner.judge.verdict import has_passed
 from runner.model.facts import Facts, minor_version
+from runner.model.ids import TestId, backend_of, is_distributed
 from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Record, Run, RunKind
-from runner.model.selectors import Expect, file_of, glob
-from runner.plugin.config import backend_of
-from runner.pytorch.names import is_distributed
+from runner.model.selectors import Expect, glob
 from runner.table.model import Rule, Table
 
 
@@ -16,11 +16,13 @@ from runner.table.model import Rule, Table
 class Tally:
     """One test, under one set of facts and one variant."""
 
-    test: str
+    test: TestId
     facts: Facts
     passes: int = 0
     failures: list[Attempt] = field(default_factory=list)
-    """Every attempt that ran and was not a plain pass."""
+    """Every attempt that ran and did not pass."""
+    surprises_pytorch: bool = False
+    """Whether it passes although PyTorch expects it to fail, and so needs `expect: pass`."""
 
     def is_fixed(self, min_passes: int) -> bool:
         return self.passes >= min_passes and not self.failures
@@ -37,8 +39,8 @@ class Evidence:
     def facts(self) -> list[Facts]:
         return [tally.facts for tally in self.tallies.values()]
 
-    def by_test(self) -> dict[str, list[Tally]]:
-        tests: dict[str, list[Tally]] = {}
+    def by_test(self) -> dict[TestId, list[Tally]]:
+        tests: dict[TestId, list[Tally]] = {}
         for tally in self.tallies.values():
             tests.setdefault(tally.test, []).append(tally)
         return tests
@@ -49,7 +51,7 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     found: dict[Rule, Evidence] = {}
     for run in runs:
         expectations = table.under(run.info.facts)
-        files = {record.id: record for record in run.records if record.is_file}
+        files = {record.id.file: record for record in run.records if record.id.is_file}
         for record in run.records:
             for rule in expectations.winners(record.id, record.variant):
                 if rule.expect is not Expect.PASS:
@@ -57,7 +59,7 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
                         found.setdefault(rule, Evidence()),
                         run,
                         record,
-                        files.get(file_of(record.id)),
+                        files.get(record.id.file),
                     )
     whole = [run for group in by_suite(runs) if is_whole(group) for run in group]
     for rule, evidence in found.items():
@@ -75,10 +77,11 @@ def _count(evidence: Evidence, run: Run, record: Record, file: Record | None) ->
     )
     key = (record.id, record.variant, context)
     tally = evidence.tallies.setdefault(key, Tally(record.id, context))
-    passes = sum(attempt.outcome is Outcome.PASSED for attempt in record.attempts)
+    passes = sum(map(has_passed, record.attempts))
     # A gate confirms an XPASS at once on the same machine, which says little about flakiness.
     tally.passes += passes if run.info.kind is RunKind.PROBE else min(passes, 1)
-    tally.failures += [a for a in record.attempts if a.outcome not in (*NOT_RUN, Outcome.PASSED)]
+    tally.failures += [a for a in record.attempts if not (a.outcome in NOT_RUN or has_passed(a))]
+    tally.surprises_pytorch |= any(a.outcome is Outcome.UNEXPECTED_SUCCESS for a in record.attempts)
     if file and file is not record and record.ran:  # it may be why its file crashes at exit
         tally.failures += [attempt for attempt in file.attempts if attempt.outcome in FAILURES]
     if record.attempts:
@@ -97,7 +100,7 @@ def _shows_its_part_of(run: Run, rule: Rule) -> bool:
     if "*" in rule.selector.file and (selection.include or selection.narrowed):
         return False
     uncollected = {
-        r.id for r in run.records if r.is_file and not (r.is_uneventful or info.has_tests(r.id))
+        r.id for r in run.records if r.id.is_file and not (r.is_uneventful or info.has_tests(r.id))
     }
     # A file that was never collected may hold more, unless the rule is about the file itself.
     return bool(files) and (not rule.selector.name or uncollected.isdisjoint(files))

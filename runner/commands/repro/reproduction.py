@@ -1,4 +1,4 @@
-"""`repro`: one result of a stored run, run again as it was.
+"""From a stored result to a job that runs it as it ran then.
 
 The run folder is data from elsewhere. Its file must be one that this checkout launches, and its
 flags and variables count only if they are on an allow-list.
@@ -15,13 +15,13 @@ from runner.execution.job import Job
 from runner.execution.resume import describe
 from runner.judge.verdict import Status, Verdict, judge
 from runner.model.facts import FACT_NAMES
+from runner.model.ids import NOT_FILES, ResultKey, TestId, backend_of
 from runner.model.plan import PlannedFile
-from runner.model.records import FAILURES, Record, Run, RunKind, Selection, display_name
-from runner.model.selectors import file_of
-from runner.plugin.config import Scope, backend_of
+from runner.model.records import FAILURES, Record, Run, RunKind, Selection
+from runner.plugin.config import Scope
 from runner.pytorch import environment
 from runner.pytorch.config import SuitesFile
-from runner.pytorch.names import NOT_FILES
+from runner.pytorch.platforms import platform_named
 from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target
 from runner.store.folder import LOGS
@@ -39,10 +39,8 @@ _FLAGS = {
     "--no-translation-validation": {},
     "--showlocals": {},
     "--onnx": {},
-    "--xpu": {},
 }
 _MOST_MESSAGE_LINES = 40
-_DEVICE_VARIABLES = (environment.ONLY_FOR, "PYTORCH_TEST_WITH_ROCM")
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,11 @@ class RecordedResult:
 
     @property
     def file(self) -> str:
-        return file_of(self.record.id)
+        return self.record.id.file
 
     @property
     def name(self) -> str:
-        return display_name(self.record.id, self.record.variant)
+        return str(self.record.key)
 
     @property
     def recorded_flags(self) -> tuple[str, ...]:
@@ -87,7 +85,7 @@ def find_result(runs: Sequence[Run], part: str, variant: str | None) -> Recorded
     return max(wanted, key=lambda s: any(a.outcome in FAILURES for a in s.record.attempts))
 
 
-def predecessors(original: RecordedResult) -> list[str]:
+def predecessors(original: RecordedResult) -> list[TestId]:
     """The tests that ran before it in the first process that started it."""
     paths = (original.run.folder / LOGS).glob("*/*.jsonl")
     for path in sorted(paths, key=lambda path: path.name):
@@ -115,28 +113,29 @@ def repro_job(
             f"this checkout does not launch {original.file}; check out "
             f"{info.commit or 'the same version'}"
         )
+    platform = platform_named(info.facts.platform or "cpu")
     local = config.suites.get(info.suite, Suite("repro", "", ()))
     local_phase = local.phase_for(original.file)
-    flags = tuple(flag for flag in original.recorded_flags if flag in _FLAGS and flag != "--xpu")
-    if local_phase and set(original.recorded_flags) - {"--xpu"} == set(local_phase.flags):
+    own_flags = [flag for flag in original.recorded_flags if flag not in platform.flags]
+    flags = tuple(flag for flag in own_flags if flag in _FLAGS)
+    if local_phase and set(own_flags) == set(local_phase.flags):
         flags = local_phase.flags  # this machine's own suites.yaml vouches for them
     recorded = environment.recordable(info.environment)
     if info.facts.platform != target.facts.platform:
-        recorded = {
-            name: value for name, value in recorded.items() if name not in _DEVICE_VARIABLES
-        }
+        theirs = environment.for_platform(platform, cpu_only=True).keys() - {environment.PROFILE}
+        recorded = {name: value for name, value in recorded.items() if name not in theirs}
     suite = dataclasses.replace(
         local, phases=(Phase((original.file,), flags=flags),), env={**local.env, **recorded}
     )
     world_size = info.world_sizes.get(record.variant, "")
     scope = Scope(
-        selectors=None if record.is_file else [*before, record.id],
-        variant=None if record.is_file else record.variant,
+        selectors=None if record.id.is_file else [*before, record.id],
+        variant=None if record.id.is_file else record.variant,
         world_size=world_size if re.fullmatch(r"[1-9][0-9]?", world_size) else None,
     )
 
     def again(other: Record) -> bool:
-        return other.is_file == record.is_file and len(other.attempts) < repeat
+        return other.id.is_file == record.id.is_file and len(other.attempts) < repeat
 
     selection = Selection(include=(original.file,), narrowed=True)
     return Job(
@@ -144,7 +143,7 @@ def repro_job(
         target,
         suite,
         [PlannedFile(original.file)],
-        again=again,
+        wants_retry=again,
         scope=scope,
         selection=selection,
     )
@@ -184,7 +183,7 @@ def direct_command(original: RecordedResult, job: Job) -> str:
         variables |= {"BACKEND": backend, "WORLD_SIZE": job.scope.world_size or "2"}
         steps.append('export TEMP_DIR="$(mktemp -d)"')
         steps.append('mkdir "$TEMP_DIR/barrier" "$TEMP_DIR/test_dir"')
-    tests = [test for test in job.scope.selectors or () if file_of(test) == original.file]
+    tests = [test for test in job.scope.selectors or () if TestId(test).file == original.file]
     arguments = [
         original.file,
         "--use-pytest",
@@ -200,12 +199,12 @@ def direct_command(original: RecordedResult, job: Job) -> str:
 
 def outcome(original: RecordedResult, run: Run, table: Table) -> tuple[Verdict, list[str]]:
     """Whether it failed here, or passed against the table; and what to tell the user."""
-    records = {(record.id, record.variant): record for record in run.records}
-    record = records.get((original.record.id, original.record.variant))
+    records = {record.key: record for record in run.records}
+    record = records.get(original.record.key)
     if run.info.problems:
         return Verdict.INCOMPLETE, [f"INCOMPLETE: {run.info.problems[0].partition(';')[0]}"]
     if record is None:
-        own = records.get((original.file, ""))
+        own = records.get(ResultKey(TestId(original.file)))
         why = headline(own.attempts[-1].message) if own and own.attempts else ""
         raise UserError(
             f"{original.name} is not collected on this machine{f' ({why})' if why else ''}; see "

@@ -1,0 +1,215 @@
+"""The options that several commands share, in groups, each with what it takes to act on them."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from runner.execution.job import Settings
+from runner.model.facts import Facts
+from runner.model.records import Run
+from runner.pytorch import environment, sample
+from runner.pytorch.config import SuitesFile, load_suites
+from runner.pytorch.fact_values import parse_fact
+from runner.pytorch.preflight import check_target
+from runner.pytorch.suites import Suite
+from runner.pytorch.target import Target, TargetRequest, open_target
+from runner.reports.advice import Advice
+from runner.store.discovery import find_results
+from runner.support.arguments import flag, positional, repeated, value, values
+from runner.support.console import note, say
+from runner.support.errors import UserError
+from runner.support.files import shown
+from runner.support.text import parse_duration, parse_whole_number
+from runner.table.editor import Edits
+from runner.table.loader import is_table_file, load_table, table_files
+from runner.table.model import Table
+
+DEFAULT_TABLE, DEFAULT_OUT = Path("skiplists"), Path("test-results")
+_MOST_DIFF_LINES = 1000
+
+Suites = Annotated[Sequence[str], positional("SUITE", "a built-in suite, or your own", nargs="+")]
+Paths = Annotated[
+    Sequence[Path], positional("PATH", "run folders, in any nesting, or plain JUnit", Path, "+")
+]
+Test = Annotated[str, positional("TEST", "a test's id, or a part of it")]
+Out = Annotated[Path, value("DIR", "where results go (default: test-results)", Path)]
+Include = Annotated[Sequence[str], values("FILE", "only these test files")]
+Jobs = Annotated[
+    int | None, value("N", "parallel workers (default: one for each device)", parse_whole_number)
+]
+Timeout = Annotated[
+    float | None, value("T", "the limit for one test (default: 15m)", parse_duration)
+]
+Full = Annotated[bool, flag("run the sample's suites whole")]
+Strict = Annotated[bool, flag("fail on recovered tests too")]
+BaselinePaths = Annotated[Sequence[Path], repeated("PATH", "an earlier run, to compare with", Path)]
+EarlierRuns = Annotated[
+    Sequence[Path], repeated("PATH", "an earlier run, to learn from", Path, "--run", "--baseline")
+]
+Into = Annotated[Path | None, value("FILE", "the table file that gets the new entries", Path)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableFolderOptions:
+    skiplists: Annotated[Path | None, value("DIR", "the table (default: skiplists)", Path)] = None
+
+    @property
+    def table_folder(self) -> Path:
+        if self.skiplists and not self.skiplists.is_dir():
+            remedy = (
+                "name its folder" if self.skiplists.exists() else "create it, or correct the path"
+            )
+            raise UserError(f"--skiplists {self.skiplists} is not a folder; {remedy}")
+        return self.skiplists or DEFAULT_TABLE
+
+    @functools.cached_property
+    def suites_file(self) -> SuitesFile:
+        return load_suites(self.table_folder)
+
+    def find_suites(self, names: Iterable[str]) -> list[Suite]:
+        return [self.suites_file.suite(name) for name in dict.fromkeys(names)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(TableFolderOptions):
+    fact: Annotated[
+        Sequence[tuple[str, str]], repeated("NAME=VALUE", "set or override a fact", parse_fact)
+    ] = ()
+
+    def table_paths(self, runs: Sequence[Run] = (), *, on_sample: bool = False) -> list[Path]:
+        """The sample brings its own file, unless the user has a copy of it or names a table."""
+        paths = table_files(self.table_folder)
+        on_sample |= any(run.info.sample for run in runs)
+        built_in = sample.table_file() if on_sample and self.skiplists is None else None
+        if built_in and built_in.name not in {path.name for path in paths}:
+            paths.append(built_in)
+            note("using the sample's own table too; with --skiplists DIR only that folder counts")
+        if not self.table_folder.exists():
+            note(f"there is no {self.table_folder} folder here, so your table is empty")
+        return paths
+
+    def load_table(self, runs: Sequence[Run] = (), *, on_sample: bool = False) -> Table:
+        suites = {*self.suites_file.suites, *(run.info.suite for run in runs)}
+        return load_table(self.table_paths(runs, on_sample=on_sample), suites)
+
+    def with_facts(self, runs: Iterable[Run]) -> list[Run]:
+        """The runs with `--fact` applied."""
+        replace, facts = msgspec.structs.replace, dict(self.fact)
+        return [replace(r, info=replace(r.info, facts=r.info.facts.updated(facts))) for r in runs]
+
+    def read_runs(self, paths: Sequence[Path]) -> list[Run]:
+        return self.with_facts(find_results(paths))
+
+    @property
+    def advice(self) -> Advice:
+        table = _words(skiplists=self.skiplists)
+        return Advice(table, table)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditOptions(TableOptions):
+    write: Annotated[bool, flag("change the table; without it, only the diff is printed")] = False
+
+    def table_file(self, named: Path | None, default_name: str) -> Path:
+        """The file that is to get new entries."""
+        path = named or self.table_folder / default_name
+        if not is_table_file(path.absolute(), self.table_folder.absolute()):
+            raise UserError(
+                f"--into {path} would not be read; name a .yaml file under {self.table_folder}"
+            )
+        return path
+
+    def apply(self, edits: Edits, remarks: Sequence[str]) -> None:
+        """Print the diff and the remarks, and with `--write` change the table."""
+        changes = edits.changes()
+        for change in changes:
+            lines = change.diff().split("\n")
+            if self.write and len(lines) > _MOST_DIFF_LINES:
+                lines[_MOST_DIFF_LINES:] = [f"... and {len(lines) - _MOST_DIFF_LINES:,} more lines"]
+            say("\n".join(lines) + "\n")
+        for remark in remarks:
+            say(remark)
+        if not changes:
+            say("The table needs no change.")
+        elif not self.write:
+            say("Nothing was changed; add --write to apply this.")
+        else:
+            for change in changes:
+                change.write()
+                say(f"Wrote {shown(change.path)}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckoutOptions:
+    pytorch: Annotated[
+        Path | None, value("DIR", "the checkout that holds test/run_test.py (or PYTORCH_DIR)", Path)
+    ] = None
+    sample: Annotated[bool, flag("use the built-in CPU PyTorch")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetOptions(TableOptions, CheckoutOptions):
+    python: Annotated[
+        str | None, value("EXE", "the interpreter that has torch (default: the active one)")
+    ] = None
+    allow_version_mismatch: Annotated[
+        bool, flag("run although the checkout and torch differ in version")
+    ] = False
+
+    @property
+    def names_a_target(self) -> bool:
+        return bool(self.pytorch or self.python or self.sample)
+
+    @property
+    def request(self) -> TargetRequest:
+        return TargetRequest(self.pytorch, self.python, self.sample, dict(self.fact))
+
+    def open_target(self) -> Target:
+        """The PyTorch to run, checked, with a note on anything that may surprise."""
+        target = open_target(self.request)
+        check_target(target, allow_version_mismatch=self.allow_version_mismatch)
+        if ignored := ", ".join(environment.ignored()):
+            note(f"ignoring {ignored} from the environment, which could hide tests or failures")
+        if (stated := target.facts.platform) != (real := target.machine.platform):
+            note(f"the table is read for platform {stated}, but the tests run on {real}")
+        return target
+
+    def facts_of(self, runs: Sequence[Run]) -> Facts:
+        """Those of the runs, else of the PyTorch that is named, else only what `--fact` says."""
+        if len({run.info.facts for run in runs}) > 1:
+            note(f"the runs differ in their facts; using those of {runs[0].info.title}")
+        if runs:
+            return runs[0].info.facts
+        known = open_target(self.request).facts if self.names_a_target else Facts()
+        return known.updated({"suite": "default", **dict(self.fact)})
+
+    @property
+    def advice(self) -> Advice:
+        table = super().advice.table_options
+        return Advice(table, [*_words(pytorch=self.pytorch, python=self.python), *table])
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunningOptions(TargetOptions):
+    out: Out = DEFAULT_OUT
+    include: Include = ()
+    keyword: Annotated[str, value("EXPR", "your own filter, on top of the table", str, "-k")] = ""
+    jobs: Jobs = None
+    timeout: Timeout = None
+    deadline: Annotated[
+        float | None, value("T", "the limit for the whole run, such as 5h30m", parse_duration)
+    ] = None
+    resume: Annotated[bool, flag("go on with an interrupted run")] = False
+    dry_run: Annotated[bool, flag("only print the files, the -k and the commands")] = False
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.jobs, self.timeout, self.resume)
+
+
+def _words(**options: object) -> list[str]:
+    return [word for name, given in options.items() if given for word in (f"--{name}", str(given))]

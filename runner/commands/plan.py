@@ -1,0 +1,117 @@
+"""`plan`: split suites into shards, and print the CI matrix."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from runner.commands.options import (
+    CheckoutOptions,
+    EarlierRuns,
+    Full,
+    Include,
+    Suites,
+    TableFolderOptions,
+)
+from runner.execution.gate import resolve_include, suite_files
+from runner.execution.shards import VERSION, balance, durations_in, fallback, read_test_times
+from runner.model.ids import file_name
+from runner.model.plan import Plan, PlannedFile
+from runner.model.records import Run, RunKind, Shard
+from runner.pytorch.checkout import Checkout
+from runner.pytorch.suites import Suite
+from runner.pytorch.target import TargetRequest, configured_checkout, locate
+from runner.reports import github
+from runner.store import folder as run_folder
+from runner.store.discovery import find_results
+from runner.support.arguments import value
+from runner.support.console import columns, say
+from runner.support.errors import ExitStatus, UserError
+from runner.support.files import shown
+from runner.support.stop import Stop
+from runner.support.text import count, duration, parse_whole_number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(TableFolderOptions, CheckoutOptions):
+    suites: Suites
+    run: EarlierRuns = ()
+    times: Annotated[
+        Path | None, value("FILE", "durations from upstream's test-times.json", Path)
+    ] = None
+    shards: Annotated[
+        int | None, value("N", "shards for each suite (default: its own)", parse_whole_number)
+    ] = None
+    plan: Annotated[Path, value("FILE", "where to write it (default: plan.json)", Path)] = Path(
+        "plan.json"
+    )
+    full: Full = False
+    include: Include = ()
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    suites, runs = options.find_suites(options.suites), find_results(options.run)
+    checkout = _checkout(options)
+    include = [file_name(name) for name in options.include]
+    if checkout:
+        include = resolve_include(checkout, options.include, suites)
+    shards = {suite.name: _shards(options, suite, runs, checkout, include) for suite in suites}
+    plan = Plan(VERSION, shards)
+    run_folder.write_json(options.plan, plan)
+    _announce(plan, suites, options.plan)
+    return ExitStatus.PASS
+
+
+def _checkout(options: Options) -> Checkout | None:
+    request = TargetRequest(options.pytorch, sample=options.sample)
+    if request.sample:
+        return locate(request)[0]
+    folder = configured_checkout(request)
+    return Checkout.at(folder) if folder else None
+
+
+def _shards(
+    options: Options, suite: Suite, runs: list[Run], checkout: Checkout | None, include: list[str]
+) -> list[list[PlannedFile]]:
+    earlier = [
+        run for run in runs if run.info.suite == suite.name or run.info.kind is RunKind.JUNIT
+    ]
+    durations = read_test_times(options.times, suite.name) if options.times else {}
+    durations |= durations_in(earlier)
+    if checkout:
+        files = suite_files(checkout, suite, include, short=options.sample and not options.full)
+    else:
+        files = include or sorted({file for run in earlier for file in run.info.files})
+        files = files or suite.files_in(sorted(durations))
+    if not files:
+        raise UserError(
+            f"nothing tells which files '{suite.name}' has; give an earlier run of it with --run, "
+            "upstream's --times, or a checkout with --pytorch"
+        )
+    if unknown := sum(file not in durations for file in files):
+        guess = duration(fallback(files, durations))
+        say(
+            f"note: {suite.name} has {count(unknown, 'file')} with no known time; assuming "
+            f"{guess} each",
+            sys.stderr,
+        )
+    return balance(files, durations, options.shards or suite.shards)
+
+
+def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
+    """Estimates for people on standard error, and the matrix on standard output."""
+    rows, matrix = [], []
+    for suite in suites:
+        for index, files in enumerate(plan.suites[suite.name], 1):
+            shard = Shard(index, len(plan.suites[suite.name]))
+            name = run_folder.name_for(suite.name, shard)
+            rows.append((name, len(files), duration(sum(file.seconds for file in files))))
+            matrix.append(
+                {"suite": suite.name, "shard": str(shard), "name": name, "runner": suite.runner}
+            )
+    say(columns(rows, ("shard", "files", "estimate")), sys.stderr)
+    say(f"Run each as: torchgate run SUITE --shard I/N --plan {shown(path)}", sys.stderr)
+    github.set_output("matrix", json.dumps({"include": matrix}))
+    say(json.dumps({"include": matrix}))

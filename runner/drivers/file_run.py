@@ -1,0 +1,62 @@
+"""What a driver makes of a launch. The scheduler sees these records, and never a log."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import Attempt, Span
+
+
+class Reach(Enum):
+    """How far a launch got with one of its files."""
+
+    NOT_REACHED = auto()
+    EXCLUDED = auto()
+    """run_test.py drops the file by its own lists."""
+    CUT_SHORT = auto()
+    """It was stopped midway, or its device was not checked afterwards: it may have more tests."""
+    FINISHED = auto()
+
+
+@dataclass(frozen=True)
+class Collected:
+    """What one process found in a file."""
+
+    variant: str
+    total: int
+    """The number of tests in all parts of the file."""
+    world_size: str = ""
+    serial: Sequence[TestId] = ()
+    sites: Mapping[TestId, list[int]] = field(default_factory=dict)
+    """In a probe of skip decorators: those that each test stood under."""
+
+
+@dataclass(frozen=True)
+class FileRun:
+    """What became of one file in one launch."""
+
+    file: str
+    reach: Reach = Reach.FINISHED
+    tests: dict[ResultKey, list[Attempt]] = field(default_factory=dict)
+    """Every test that was collected, whether it ran or not."""
+    own: Attempt | None = None
+    """The file's own result: how it fared outside its tests. None if that is not known."""
+    culprits: set[ResultKey] = field(default_factory=set)
+    """The tests that had run in a process that then failed outside them."""
+    leaders: set[ResultKey] = field(default_factory=set)
+    """The tests that began a streak of failures, and so may have caused the rest of it."""
+    collections: list[Collected] = field(default_factory=list)
+    span: Span | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class LaunchResult:
+    files: list[FileRun]
+    was_interrupted: bool = False
+    """By a stop or a failed health check, which is no fault of the files."""
+    startup_error: str = ""
+    """Why the command ended without starting any file."""
+    device_error: str = ""
+    """Why the health check failed after the launch."""

@@ -1,0 +1,82 @@
+"""Carrying out a job, from an empty or interrupted folder to a run."""
+
+import contextlib
+import itertools
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from runner.drivers.file_run import LaunchResult
+from runner.drivers.launch import Launch
+from runner.execution.health import require_healthy_devices
+from runner.execution.job import Job, Settings, Timeouts
+from runner.execution.launcher import Call, Launcher, prepare_call
+from runner.execution.ledger import Ledger
+from runner.execution.pool import WorkerPool
+from runner.execution.progress import Progress
+from runner.execution.queue import Batch, Queue
+from runner.execution.resume import begin
+from runner.execution.workers import Worker, make_workers
+from runner.model.ids import ResultKey
+from runner.model.records import Run
+from runner.support.errors import UserError
+from runner.support.stop import Stop
+
+
+@dataclass(frozen=True)
+class Executed:
+    run: Run
+    sites: dict[ResultKey, list[int]]
+    """For `Scope.decorated`: the decorators that each test stood under."""
+
+
+def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
+    """Run a job in a folder that the caller has claimed. Stopped early, it returns what it has."""
+    folder, started = folder.absolute(), time.monotonic()
+    require_healthy_devices(job, stop)
+    info, earlier = begin(job, folder, resume=settings.resume)
+    ledger = Ledger(job)
+    for result in earlier:
+        ledger.absorb(result)
+    seconds_before = ledger.busiest_seconds
+    workers = make_workers(job, settings.jobs)
+    queue = Queue(job, ledger, workers, stop)
+    numbers = itertools.count(max((old.number for old in Launch.all_in(folder)), default=0) + 1)
+    with (
+        tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as scratch,
+        contextlib.closing(Progress(info.title, len(queue.files))) as progress,
+    ):
+        launcher = Launcher(job, Timeouts.of(job.suite, settings), Path(scratch), stop, progress)
+
+        def run_batch(worker: Worker, batch: Batch) -> LaunchResult:
+            launch = Launch(folder, next(numbers))
+            result = launcher.run(launch, worker, batch)
+            if result.startup_error and launch.number == 1:
+                raise UserError(result.startup_error)
+            return result
+
+        problems = WorkerPool(queue, workers, run_batch, stop).run()
+    info = msgspec.structs.replace(
+        info,
+        world_sizes=ledger.world_sizes,
+        files=ledger.file_infos(),
+        spans=tuple(ledger.spans),
+        seconds=round(seconds_before + time.monotonic() - started, 1),
+        problems=(*problems, *ledger.problems()),
+        notes=tuple(ledger.notes),
+    )
+    return Executed(Run(info, list(ledger.records()), folder), ledger.sites)
+
+
+def dry_run(job: Job, folder: Path) -> Iterator[Call]:
+    """The calls that a run would start with, were there one worker."""
+    [worker] = make_workers(job, 1)
+    queue = Queue(job, Ledger(job), [worker], Stop())
+    for number, batch in enumerate(iter(lambda: queue.take(worker), None), 1):
+        launch = Launch(folder.absolute(), number)
+        yield prepare_call(job, worker, batch, launch, Path(tempfile.gettempdir(), "torchgate"))
+        queue.settle(worker, LaunchResult([]))

@@ -1,0 +1,14 @@
+"""JSON for records, with test ids as plain strings."""
+
+from types import UnionType
+from typing import TypeVar
+
+import msgspec
+
+_T = TypeVar("_T")
+ENCODER = msgspec.json.Encoder(enc_hook=str.__str__)
+
+
+def decoder(kind: type[_T] | UnionType) -> "msgspec.json.Decoder[_T]":
+    """A decoder that also validates what it reads."""
+    return msgspec.json.Decoder(kind, dec_hook=lambda text_type, value: text_type(value + ""))

@@ -1,0 +1,128 @@
+"""What every format shows of a report, put into words once."""
+
+import functools
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from runner.judge.findings import Finding, FindingGroup
+from runner.judge.report import Report
+from runner.judge.verdict import Status
+from runner.model.records import RunInfo
+from runner.reports.advice import Advice
+from runner.support.files import shown
+from runner.support.text import duration, one_line, some
+
+
+class Presentation(NamedTuple):
+    heading: str = ""
+    """For a status whose results are listed as findings."""
+    junit_tag: str = ""
+    """Unless it fails the gate."""
+    is_always_counted: bool = False
+    note: str = ""
+    """For a status of whole files: what the note that names them says."""
+
+
+def presentation(status: Status) -> Presentation:
+    """A new status is a type error until it has a case here."""
+    match status:
+        case Status.PASSED:
+            return Presentation(is_always_counted=True)
+        case Status.XFAIL | Status.FLAKY | Status.DESELECTED | Status.SKIPPED:
+            return Presentation(junit_tag="skipped", is_always_counted=True)
+        case Status.EMPTY:
+            return Presentation(junit_tag="skipped", note="started no test")
+        case Status.EXCLUDED:
+            return Presentation(junit_tag="skipped", note="excluded by run_test.py")
+        case Status.MISSING:
+            return Presentation("Missing: planned or collected, with no result", "error", True)
+        case Status.RECOVERED:
+            return Presentation("Recovered in a new process")
+        case Status.XPASS:
+            return Presentation("XPASS")
+        case Status.REGRESSION:
+            return Presentation("Regressions")
+
+
+@dataclass(frozen=True)
+class FindingSection:
+    """The findings of one status."""
+
+    status: Status
+    heading: str
+    groups: list[FindingGroup]
+    steps: list[tuple[str, str]]
+    """What to do about them: a label and a command."""
+
+
+@dataclass(frozen=True)
+class ReportView:
+    report: Report
+    advice: Advice
+
+    @property
+    def heading(self) -> str:
+        infos = [run.info for run in self.report.runs]
+        machines = ", ".join(dict.fromkeys(filter(None, map(machine_of, infos))))
+        seconds = sum(info.seconds for info in infos)
+        parts = [self.report.title, machines, duration(seconds) if seconds else ""]
+        return one_line("   ".join(filter(None, parts)), 1000)
+
+    @functools.cached_property
+    def sections(self) -> list[FindingSection]:
+        sections = []
+        for status in dict.fromkeys(group.status for group in self.report.groups):
+            groups = self.report.of(status)
+            ages = Counter(finding.is_new for group in groups for finding in group.findings)
+            since = "" if None in ages else f": {ages[True]} new, {ages[False]} continuing"
+            heading = f"{presentation(status).heading} ({self.report.counts[status]:,}{since})"
+            sections.append(
+                FindingSection(status, heading, groups, self.advice.steps(self.report, status))
+            )
+        return sections
+
+    @property
+    def counts(self) -> dict[str, str]:
+        return {
+            status.value: f"{self.report.counts[status]:,}"
+            for status in Status
+            if self.report.counts[status] or presentation(status).is_always_counted
+        }
+
+    @functools.cached_property
+    def notes(self) -> list[str]:
+        notes = []
+        for status in Status:
+            if self.report.counts[status] and (reason := presentation(status).note):
+                files = dict.fromkeys(r.id for r in self.report.results if r.status is status)
+                notes.append(f"{reason}: {some(list(files), 5)}")
+        return notes + self.report.notes
+
+    def remarks(self, finding: Finding) -> list[str]:
+        """Where and since when a finding occurs."""
+        suites = {run.info.suite for run in self.report.runs}
+        return [
+            *([f"in {finding.first.suite}"] if len(suites) > 1 else []),
+            *([f"on {', '.join(finding.families)}"] if finding.families else []),
+            *([] if finding.is_new is None else ["new" if finding.is_new else "continuing"]),
+        ]
+
+    def log_of(self, finding: Finding) -> str:
+        attempt, folder = finding.first.evidence, self.report.folder_of(finding.first)
+        return shown(folder / attempt.log) if attempt and attempt.log else ""
+
+    def xpass_remedy(self, finding: Finding) -> str:
+        if finding.first.entry:
+            return f"remove {finding.first.entry}"
+        command = self.advice.accept(self.report, [finding.first])
+        return f"PyTorch expects it to fail; list it as `expect: pass` with {command}"
+
+
+def machine_of(info: RunInfo) -> str:
+    facts = info.facts
+    if not facts.torch:
+        return ""
+    devices = f" x{facts.devices}" if facts.devices not in (None, "0") else ""
+    where = " ".join(filter(None, (facts.platform, facts.arch)))
+    return f"{'sample ' if info.sample else ''}torch {facts.torch}   {where}{devices}"

@@ -1,0 +1,67 @@
+"""Command-line arguments, declared as annotations on the fields of a dataclass.
+
+    jobs: Annotated[int | None, value("N", "parallel workers", int)] = None
+
+becomes `--jobs N`.
+"""
+
+import argparse
+import dataclasses
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_Parse = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Argument:
+    settings: Mapping[str, Any]
+    """For `add_argument`."""
+    names: Sequence[str] = ()
+    """If not the field's own."""
+    is_positional: bool = False
+
+
+def flag(text: str) -> Argument:
+    return Argument({"action": "store_true", "help": text})
+
+
+def value(metavar: str, text: str, parse: _Parse = str, *names: str, **settings: Any) -> Argument:
+    def convert(word: str) -> object:
+        try:
+            return parse(word)
+        except ValueError as error:  # argparse would hide its message
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return Argument({"metavar": metavar, "help": text, "type": convert, **settings}, names)
+
+
+def values(metavar: str, text: str, parse: _Parse = str) -> Argument:
+    return value(metavar, text, parse, nargs="+", action="extend")
+
+
+def repeated(metavar: str, text: str, parse: _Parse = str, *names: str) -> Argument:
+    return value(metavar, f"{text}; may be repeated", parse, *names, action="append")
+
+
+def positional(metavar: str, text: str, parse: _Parse = str, nargs: str | None = None) -> Argument:
+    return Argument(value(metavar, text, parse, nargs=nargs).settings, is_positional=True)
+
+
+def add_arguments(parser: argparse.ArgumentParser, options: type) -> None:
+    """An option that is not given stays out of the result, so that its field's default applies."""
+    hints = typing.get_type_hints(options, include_extras=True)
+    for declared in dataclasses.fields(options):
+        name, [argument] = declared.name, hints[declared.name].__metadata__
+        if argument.is_positional:
+            parser.add_argument(name, **argument.settings)
+        else:
+            parser.add_argument(
+                *argument.names or [f"--{name.replace('_', '-')}"],
+                dest=name,
+                default=argparse.SUPPRESS,
+                required=declared.default is dataclasses.MISSING,
+                **argument.settings,
+            )
