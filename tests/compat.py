@@ -23,6 +23,12 @@ def old():
     return installed.python, installed.tree
 
 
+def current():
+    """The sample."""
+    installed = sample.install()
+    return installed.python, installed.tree
+
+
 def new():
     """torch 2.13.0 under the sample's run_test.py, which checks what lives in the wheel."""
     folder = sample.cache_folder() / "torch-2.13.0"
@@ -35,7 +41,7 @@ def new():
     return python, sample.install().tree
 
 
-VERSIONS = {"2.5.1": old, "2.13.0": new}
+VERSIONS = {"2.5.1": old, "2.8.0": current, "2.13.0": new}
 # With PYTORCH_TEST_WITH_ROCM=1, 2.5.1 for the CPU fails every test as it parses its HIP version.
 IMPOSSIBLE = {"2.5.1": ["-k", "not test_a_decorator_patch_applies"]}
 
@@ -46,7 +52,12 @@ def main(arguments):
         python, tree = VERSIONS[name]()
         print(f"PyTorch {name}", flush=True)
         variables = {"TORCHGATE_TEST_PYTHON": str(python), "TORCHGATE_TEST_TREE": str(tree)}
-        chosen = arguments[1:] or ["tests/e2e", "--ignore", "tests/e2e/test_sample.py"]
+        chosen = arguments[1:] or [
+            "tests/e2e",
+            "tests/scenarios",
+            "--ignore",
+            "tests/e2e/test_sample.py",
+        ]
         command = [sys.executable, "-m", "pytest", "-n", "2", "--dist", "loadfile", *chosen]
         command += IMPOSSIBLE.get(name, [])
         failed |= subprocess.call(command, env={**os.environ, **variables}) != 0

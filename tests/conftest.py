@@ -1,7 +1,13 @@
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from runner.cli import main
+from runner.pytorch import sample
+from tests import support
 from tests.support import OUTSIDE, Done
 
 settings.register_profile(
@@ -30,3 +36,22 @@ def cli(tmp_path, monkeypatch, capsys):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def pytorch(tmp_path_factory):
+    """A copy of the real tree, with the fault files, and its interpreter."""
+    if "TORCHGATE_TEST_TREE" in os.environ:
+        source, python = (Path(os.environ[f"TORCHGATE_TEST_{n}"]) for n in ("TREE", "PYTHON"))
+    else:
+        installed = sample.install()
+        source, python = installed.tree, installed.python
+    tree = tmp_path_factory.mktemp("pytorch") / "a tree"
+    shutil.copytree(source, tree, ignore=shutil.ignore_patterns("test-reports"))
+    support.copy_resources("faults", tree / "test")
+    return tree, python
+
+
+@pytest.fixture
+def project(new_project):
+    return new_project()

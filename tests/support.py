@@ -18,6 +18,7 @@ from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Attempt, FileInfo, Outcome, Record, Run, RunInfo, RunKind
 from runner.pytorch.environment import NOT_INHERITED
+from runner.pytorch.inspect_torch import PACKAGES
 from runner.reports.advice import Advice
 from runner.reports.publish import publish
 from runner.reports.view import ReportView
@@ -219,3 +220,22 @@ class Project:
         )
         path = write(self.tree / "test" / name, body)
         path.write_text(path.read_text() + ending)
+
+
+class Fake(Project):
+    @property
+    def variables(self):
+        variables = super().variables
+        path = f"{variables['PYTHONPATH']}:{self.tree / 'site'}"
+        return {**variables, "PYTHONPATH": path}
+
+
+def make_fake(folder):
+    tree = folder / "pytorch"
+    copy_resources("fake", tree)
+    for name in PACKAGES[1:]:
+        metadata = f"Name: {name}\nVersion: 1\n"
+        write(tree / f"site/{name.replace('-', '_')}-1.dist-info/METADATA", metadata)
+    fake = Fake(folder, tree, sys.executable)
+    fake.add_tests("test_green.py", "def test_a(): pass\ndef test_b(): pass\n")
+    return fake

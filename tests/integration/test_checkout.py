@@ -25,4 +25,5 @@ def test_a_checkout_offline_and_read_only(tmp_path):
 
     mounted = ["unshare", "--mount", "sh", "-c", 'mount --bind -o ro "$0" "$0" && exec "$@"', tree]
     refused = subprocess.run([*mounted, *run], **options)
-    assert (refused.returncode, "which is read-only" in refused.stderr) == (2, True)
+    assert refused.returncode == 2
+    assert "which is read-only" in refused.stderr

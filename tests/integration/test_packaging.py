@@ -29,5 +29,6 @@ def test_smoke_passes_on_the_sample(tmp_path, source):
         run(venv / "bin/python", "-m", "runner", "--version").stdout == f"torchgate {__version__}\n"
     )
     smoke = run(venv / "bin/torchgate", "run", "smoke", "--sample")
-    assert (smoke.returncode, "there is no skiplists folder here" in smoke.stderr) == (0, True)
+    assert smoke.returncode == 0
+    assert "there is no skiplists folder here" in smoke.stderr
     assert run(venv / "bin/torchgate", "report", "test-results", "--html", "a.html").returncode == 0

@@ -96,7 +96,8 @@ def test_a_broken_context_ends_the_process_and_spares_the_next_test(fake):
 def test_an_absent_device_is_refused_before_the_run(fake, gpus, suites, message):
     fake.write("skiplists/suites.yaml", f"version: 1\ndefaults: {suites}")
     done = fake.run("run", "default", FAKE_GPUS=gpus)
-    assert (done.status, message in done.err) == (2, True)
+    assert done.status == 2
+    assert message in done.err
 
 
 def test_a_file_that_was_collected_without_its_device_is_collected_again(fake):

@@ -29,11 +29,13 @@ def test_a_hang_is_confirmed_once(fake):
 def test_the_deadline_leaves_a_partial_report_that_a_new_skip_and_resume_finish(fake):
     fake.add_tests("test_hang.py", SLEEPS)
     done = fake.run("run", "default", "--deadline", 6, "--jobs", 1)
-    assert (done.status, "stopped at the deadline of 6 s" in done.out) == (3, True)
+    assert done.status == 3
+    assert "stopped at the deadline of 6 s" in done.out
     assert processes_in(fake.tree) == []
     for change in ({"FAKE_TORCH": "2.12.1"}, {}):
         refused = fake.run("run", "default", "--resume", *([] if change else ["-k", "a"]), **change)
-        assert (refused.status, "cannot resume" in refused.err) == (2, True)
+        assert refused.status == 2
+        assert "cannot resume" in refused.err
     fake.write("skiplists/table.yaml", entries("tests: test_hang.py::test_sleeps"))
     assert fake.run("run", "default", "--resume").status == 0
 
@@ -48,7 +50,8 @@ def test_an_old_pass_never_survives_and_a_second_run_is_kept_out(fake):
     assert fake.run("run", "default", "--include", "test_green", "--out", "elsewhere").status == 0
     running.send_signal(signal.SIGINT)
     done = finish(running)
-    assert (done.status, "stopped by SIGINT" in done.out) == (3, True)
+    assert done.status == 3
+    assert "stopped by SIGINT" in done.out
     assert processes_in(fake.tree) == []
 
 

@@ -30,7 +30,9 @@ def test_a_bad_set_up_is_one_sentence_with_its_remedy(fake, path, text, message)
     if "xdist" in path.name:  # the real one is installed here too
         write(fake.tree / "site/sitecustomize.py", HIDE_XDIST)
     done = fake.run("run", "default")
-    assert (done.status, message in done.err, done.err.count("\n")) == (2, True, 1)
+    assert done.status == 2
+    assert message in done.err
+    assert done.err.count("\n") == 1
 
 
 HIDE_XDIST = """
@@ -51,7 +53,8 @@ HIDE_XDIST = """
 )
 def test_bad_options(fake, options, message):
     done = fake.run("run", "default", *options)
-    assert (done.status, message in done.err) == (2, True)
+    assert done.status == 2
+    assert message in done.err
 
 
 def test_a_flag_that_this_run_test_lacks_is_refused(fake):
@@ -66,7 +69,8 @@ def test_a_version_mismatch_can_be_allowed(fake):
 
 def test_ci_never_falls_back_on_the_sample(fake):
     done = fake.torchgate("run", "smoke", CI="true")
-    assert (done.status, "no PyTorch checkout is configured" in done.err) == (2, True)
+    assert done.status == 2
+    assert "no PyTorch checkout is configured" in done.err
 
 
 def test_a_dry_run_prints_the_k_and_writes_nothing(fake):
@@ -81,9 +85,11 @@ def test_nox_refuses_a_forgotten_double_dash_and_runs_nothing_by_default(fake):
         return finish(fake.start("-f", ROOT / "noxfile.py", *arguments, module="nox"))
 
     forgotten = nox("-s", "inductor", "-k", "foo")
-    assert (forgotten.status, "nox -s inductor -- -k foo" in forgotten.err) == (2, True)
+    assert forgotten.status == 2
+    assert "nox -s inductor -- -k foo" in forgotten.err
     bare = nox()
-    assert (bare.status, "No sessions selected" in bare.out) == (0, True)
+    assert bare.status == 0
+    assert "No sessions selected" in bare.out
 
 
 def test_a_vendors_noxfile_gets_its_own_suites(fake):

@@ -32,7 +32,8 @@ def test_repro_never_passes_on_a_test_that_did_not_run(recovered):
     assert recovered.run("repro", "test-results", "test_c_skips").status == 3
     recovered.add_tests("test_order.py", "def test_other(): pass")
     gone = recovered.run("repro", "test-results", "suffers")
-    assert (gone.status, "is not collected on this machine" in gone.err) == (2, True)
+    assert gone.status == 2
+    assert "is not collected on this machine" in gone.err
 
 
 def test_an_artifact_cannot_bring_programs_or_variables(recovered):

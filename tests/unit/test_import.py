@@ -180,7 +180,9 @@ def test_pasted_ids(cli, line, selectors):
 )
 def test_bad_sources(cli, text, message):
     done = cli("import", write("source", text), "--write")
-    assert (done.status, message in done.err, table_files(Path("skiplists"))) == (2, True, [])
+    assert done.status == 2
+    assert message in done.err
+    assert table_files(Path("skiplists")) == []
 
 
 @pytest.mark.parametrize("line", ["a.py::TestA::", "a.py::test_b[cut sho", "~~a.py::test_b~~"])

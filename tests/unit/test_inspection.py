@@ -78,7 +78,7 @@ def test_explain_says_why_the_other_entries_do_not_apply(cli):
 @pytest.mark.parametrize(
     ("selector", "left", "caveat"),
     [
-        ("test_fs", ["test_fsdp", "test_FS", "test_p[a, b]", "test_p[c]"], "also hides"),
+        ("test_fs", ["test_fsdp", "test_p[a, b]", "test_p[c]"], f"also hides {FILE}::T::test_FS"),
         ("test_fsdp", ["test_fs", "test_FS", "test_p[a, b]", "test_p[c]"], ""),
         ("test_p[a, b]", ["test_fs", "test_fsdp", "test_FS", "test_p[c]"], "cannot spell"),
     ],
@@ -89,6 +89,6 @@ def test_expr_spares_known_neighbours_or_says_that_it_cannot(cli, selector, left
     write("skiplists/t.yaml", entries(f"tests: ['{FILE}::{selector}', other.py::test_p]"))
     done = cli("expr", "--run", "run")
     kept = [item.name for item in after_k([Item("T", name) for name in names], done.out.strip())]
-    assert kept == [name for name in left if name not in done.err or caveat != "also hides"]
+    assert kept == left
     assert caveat in done.err
     assert "may hide more than the table names" in cli("expr").err

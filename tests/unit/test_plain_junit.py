@@ -86,7 +86,8 @@ def test_nor_does_another_jobs(cli):
 def test_a_broken_file_is_incomplete_and_named(cli, text):
     report(case()), write("xml/broken.xml", text)
     done = cli("report", "xml")
-    assert (done.status, "xml/broken.xml" in done.out) == (3, True)
+    assert done.status == 3
+    assert "xml/broken.xml" in done.out
 
 
 def test_a_file_over_the_limit_is_not_read(cli):

@@ -39,20 +39,23 @@ def test_a_wrong_shard_is_named_and_never_passes(cli, second, status, message):
     if second:
         shard(2, **second)
     done = cli("report", "got")
-    assert (done.status, message in done.text) == (status, True)
+    assert done.status == status
+    assert message in done.text
 
 
 def test_a_shard_given_twice(cli):
     shutil.copytree(shard(1), "got/copy"), shard(2)
     done = cli("report", "got")
-    assert (done.status, "is given twice (got/1, got/copy)" in done.out) == (3, True)
+    assert done.status == 3
+    assert "is given twice (got/1, got/copy)" in done.out
 
 
 def test_a_suite_of_the_plan_that_no_job_uploaded(cli):
     shard(1), shard(2)
     write("plan.json", json.dumps({"version": 1, "suites": {"default": [[], []], "slow": [[]]}}))
     done = cli("report", "got", "--plan", "plan.json")
-    assert (done.status, "the plan's suite 'slow' is absent" in done.out) == (3, True)
+    assert done.status == 3
+    assert "the plan's suite 'slow' is absent" in done.out
 
 
 def test_parts_of_a_file_must_add_up(cli):
@@ -85,7 +88,8 @@ def test_removing_a_skip_makes_its_test_missing(cli):
     assert cli("report", run).last_line == "INCOMPLETE: 1 missing"
     write("skiplists/t.yaml", entries("tests: a.py::test_b", "tests: a.py::test_renamed"))
     done = cli("report", run)
-    assert (done.status, "skiplists/t.yaml:4 matches no test" in done.out) == (0, True)
+    assert done.status == 0
+    assert "skiplists/t.yaml:4 matches no test" in done.out
 
 
 def test_one_failure_on_three_families_is_one_row(cli):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import entries, processes_in
+from tests.support import Fake, entries, processes_in
 
 CRASHES = "test_tg_crashes.py"
 
@@ -23,7 +23,8 @@ def crashes(new_project):
 @pytest.fixture(scope="module")
 def hangs(new_project):
     project = new_project()
-    project.write("skiplists/suites.yaml", "version: 1\ndefaults: {import_timeout: 30}\n")
+    seconds = 8 if isinstance(project, Fake) else 30
+    project.write("skiplists/suites.yaml", f"version: 1\ndefaults: {{import_timeout: {seconds}}}\n")
     files = ["test_tg_hangs", "test_tg_import_hang", "test_tg_lingers"]
     options = ["--retries", 0, "--timeout", 2, "--jobs", 2]
     project.done = project.run("run", "default", "--include", *files, *options)

@@ -1,4 +1,4 @@
-"""Signals, a dead device and bad set-ups, on the real run_test.py."""
+"""Signals, and a dead device."""
 
 import json
 import signal
@@ -75,20 +75,16 @@ def test_a_device_that_drops_out_makes_the_skips_missing(project):
     assert "worker 1 lost its device" in done.out
 
 
-def test_a_bad_pytest_flag_is_refused_before_a_subprocess_file_could_pass(project):
-    project.write("skiplists/suites.yaml", "version: 1\ndefaults: {pytest_flags: --no-such-flag}")
-    done = project.run("run", "distributed", "--include", "distributed/test_store")
-    assert done.status == 2
-    assert "unrecognized arguments: --no-such-flag" in done.err
-
-
 def test_a_file_that_run_test_drops_is_excluded_or_refused(project):
+    project.add_tests("test_xpu.py", "")
     project.write(
         "skiplists/suites.yaml", "version: 1\nsuites: {mine: {files: [test_xpu, test_tg_empty]}}"
     )
     done = project.run("run", "mine", "--jobs", 1)
     statuses = project.results("test-results/mine").statuses()
     assert statuses == {"test_xpu.py": "excluded", "test_tg_empty.py": "empty"}
-    assert (done.status, "no test passed or failed" in done.out) == (3, True)
+    assert done.status == 3
+    assert "no test passed or failed" in done.out
     named = project.run("run", "default", "--include", "test_xpu")
-    assert (named.status, "run_test.py excludes test_xpu.py" in named.err) == (2, True)
+    assert named.status == 2
+    assert "run_test.py excludes test_xpu.py" in named.err

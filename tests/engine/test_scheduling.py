@@ -1,0 +1,109 @@
+"""The ledger and the queue, on records alone."""
+
+from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
+from runner.execution.ledger import Ledger
+from runner.execution.queue import Queue
+from runner.execution.workers import make_workers
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import Attempt, Outcome
+from runner.support.stop import Stop
+from tests.engine.jobs import make_job, statuses
+from tests.support import attempts, entries
+
+FILE = "test_a.py"
+CLEAN = Attempt(Outcome.PASSED)
+
+
+def key(name, variant=""):
+    return ResultKey(TestId(f"{FILE}::{name}"), variant)
+
+
+def file_run(results, own=CLEAN, variant="", serial=(), **fields):
+    tests = {key(name, variant): list(attempts(tried)) for name, tried in results.items()}
+    collected = Collected(variant, len(tests), serial=[key(name).id for name in serial])
+    return FileRun(FILE, tests=tests, own=own, collections=[collected], **fields)
+
+
+def ledger_after(*runs, table=None, was_interrupted=False, **choices):
+    ledger = Ledger(make_job([FILE], table, **choices))
+    for run in runs:
+        ledger.absorb(LaunchResult([run], was_interrupted))
+    return ledger
+
+
+def names(config):
+    return [test.name for test in config.only[""]]
+
+
+def test_tests_that_have_not_run_come_before_suspects():
+    config = (
+        ledger_after(file_run({"a": "failed", "b": "crash", "c": ""}, None)).next_task(FILE).config
+    )
+    assert (config.only, config.settled) == (None, {"": [key("a").id, key("b").id]})
+
+
+def test_only_unexpected_results_are_confirmed():
+    table = entries("expect: fail, tests: ['*::listed', '*::fixed']", "tests: '*::skipped'")
+    run = file_run(
+        {"listed": "failed", "fixed": "passed", "new": "failed", "ok": "passed", "skipped": ""}
+    )
+    assert sorted(names(ledger_after(run, table=table).next_task(FILE).config)) == ["fixed", "new"]
+    assert ledger_after(run, table=table, retries=0).next_task(FILE) is None
+
+
+def test_likely_victims_are_retried_before_their_cause():
+    results = {"cause": "failed:one", "victim_1": "failed:two", "victim_2": "failed:two"}
+    ledger = ledger_after(file_run(results, leaders={key("cause")}))
+    assert names(ledger.next_task(FILE).config)[-1] == "cause"
+
+
+def test_a_crash_at_exit_is_retried_with_the_tests_that_ran_before_it():
+    run = file_run({"a": "passed", "b": "passed"}, Attempt(Outcome.CRASH), culprits={key("a")})
+    assert names(ledger_after(run).next_task(FILE).config) == ["a"]
+
+
+def test_a_launch_that_brings_nothing_stalls_its_file_unless_it_was_interrupted():
+    runs = [file_run({"a": "passed", "b": ""}), file_run({"a": "", "b": ""})]
+    assert ledger_after(*runs).next_task(FILE) is None
+    assert statuses(make_job([FILE]), ledger_after(*runs))[key("b").id] == "missing"
+    assert ledger_after(*runs, was_interrupted=True).next_task(FILE) is not None
+
+
+def test_a_file_goes_on_until_it_has_been_through_all_backends():
+    first = file_run({"a": "crash"}, None, "dist-gloo")
+    assert ledger_after(first).next_task(FILE).config.only is None
+    [problem] = ledger_after(first, file_run({"a": ""}, None, "dist-gloo")).problems()
+    assert "never got through all of its backends" in problem
+
+
+def make_queue(durations, jobs):
+    job = make_job(list(durations), durations=durations)
+    workers = make_workers(job, jobs)
+    return Queue(job, Ledger(job), workers, Stop()), workers
+
+
+def test_workers_share_the_files_and_keep_half_of_a_long_share_queued():
+    queue, (one, two) = make_queue({f"test_{n}.py": 1000 - n for n in range(8)}, 2)
+    assert queue.take(one).files == ["test_0.py", "test_3.py"]
+    assert queue.take(two).files[0] == "test_1.py"
+    assert queue.files
+
+
+def test_a_serial_file_waits_until_it_is_alone():
+    queue, (one, two) = make_queue({"test_serial_file.py": 900, FILE: 5}, 2)
+    first = queue.take(one)
+    assert (first.files, first.alone) == ([FILE], False)
+    queue.settle(one, LaunchResult([file_run({"a": "passed", "s": ""}, serial=["s"])]))
+    second = queue.take(two)
+    assert (second.files, second.alone) == (["test_serial_file.py"], True)
+    queue.settle(two, LaunchResult([]))
+    assert queue.take(one).alone  # for the test that is marked serial
+
+
+def test_a_file_that_was_not_reached_goes_back_into_the_queue():
+    queue, [worker] = make_queue({FILE: 5}, 1)
+    queue.take(worker)
+    queue.settle(worker, LaunchResult([FileRun(FILE, Reach.NOT_REACHED)]))
+    assert queue.take(worker).files == [FILE]
+    queue.settle(worker, LaunchResult([FileRun(FILE, Reach.NOT_REACHED)], startup_error="broken"))
+    assert queue.take(worker) is None
