@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.bench import real, scale
+from tests.bench import real, scale, upkeep
 
 PARTS = {
     "ten-failures": real.ten_failures,
@@ -13,6 +13,7 @@ PARTS = {
     "plugin": scale.plugin,
     "check": scale.check,
     "report": scale.report,
+    "prune": upkeep.prune,
     "shards": scale.shards,
     "start-up": scale.start_up,
 }

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runner.commands.add import stable_error
-from runner.model.records import RunKind, Selection
+from runner.model.records import RunKind, Selection, Span
 from runner.table.loader import load_table, table_files
 from tests.support import CPU, GFX942, entries, store_run, write
 
@@ -222,3 +222,47 @@ def test_add_replaces_a_line_that_it_overrides_and_refuses_a_file_that_cannot_ap
     assert "would not be read" in cli("add", "run", "--into", "skiplists/suites.yaml").err
     cli("add", "run", "--write")
     assert rules() == ["skip a.py::test_a when platform is cpu"]
+
+
+def nights(name, spelling, facts=CPU, first=1):
+    """A run for each word. The folders' names are in another order than their times."""
+    for day, word in enumerate(spelling.split(), first):
+        results = {"a.py::test_a": word, "a.py::ok": "passed"}
+        spans = (Span(0, "a.py", day * 86400, day * 86400),)
+        store_run(f"runs/{name}-{-day % 100}", results, facts, spans=spans)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "is_fixed"),
+    [
+        ("failed crash passed passed passed", True),
+        ("failed passed skipped passed passed", True),
+        ("passed passed passed failed", False),
+        ("passed passed failed,passed passed passed", False),
+    ],
+)
+def test_a_fix_is_the_latest_runs(cli, spelling, is_fixed):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
+    nights("cpu", spelling)
+    cli("prune", "runs", "--write")
+    assert (rules() == []) is is_fixed
+
+
+def test_passes_add_up_across_versions(cli):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
+    nights("old", "failed passed")
+    nights("new", "passed passed", CPU.updated({"torch": "2.13.0"}), first=3)
+    cli("prune", "runs", "--write")
+    assert rules() == []
+
+
+@pytest.mark.parametrize(
+    "there", [{"a.py::test_a": "failed"}, {"a.py": "error"}, {"b.py::b": "passed"}]
+)
+def test_a_fix_on_one_family_never_unlists_another(cli, there):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
+    nights("old", "failed", GFX942)
+    nights("new", "passed passed passed", GFX942.updated({"torch": "2.13.0"}), first=2)
+    store_run("runs/other", there, GFX90A)
+    cli("prune", "runs", "--write")
+    assert rules() == ["fail a.py::test_a unless arch is gfx942 and torch is >=2.13"]

@@ -118,7 +118,7 @@ def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> EntryFields:
 
 def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:
     tallies = evidence.tallies.values()
-    passes, failures = sum(t.passes for t in tallies), sum(len(t.failures) for t in tallies)
+    passes, failures = sum(len(t.passes) for t in tallies), sum(len(t.failures) for t in tallies)
     text = f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')}"
     text += f" in {count(len(evidence.runs), 'run')}"
     places = {" ".join(filter(None, (f.platform, f.arch, f.backend))) for f in evidence.facts}
@@ -126,7 +126,9 @@ def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:
         text += f" ({', '.join(sorted(places))})"
     if len(fates) > 1:
         return f"{text}, {list(fates.values()).count(None)} of {len(fates)} results fixed"
-    if failures or all(tally.is_fixed(min_passes) for tally in tallies):
+    if all(tally.is_fixed(min_passes) for tally in tallies):
+        return f"{text}, {min(t.streak for t in tallies)} since it failed" if failures else text
+    if failures:
         return text
     return f"{text}, needs {min_passes}" if passes else f"{text}, as PyTorch skips it"
 
@@ -150,7 +152,7 @@ def as_markdown(decisions: Sequence[Decision], min_passes: int) -> Iterator[str]
     yield ""
     yield (
         "A test counts as fixed after "
-        f"{count(min_passes, 'independent pass', 'independent passes')} and no failure."
+        f"{count(min_passes, 'independent pass', 'independent passes')} since its last failure."
     )
     yield ""
     rows = (

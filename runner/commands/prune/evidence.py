@@ -1,15 +1,20 @@
 """What stored runs say about each line of the table."""
 
-from collections.abc import Sequence
+import functools
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from runner.judge.completeness import by_suite, is_whole
+from runner.commands.prune.extent import Extent, start_of
 from runner.judge.verdict import has_passed
-from runner.model.facts import Facts, minor_version
-from runner.model.ids import TestId, backend_of, is_distributed
+from runner.model.facts import Facts, minor_version, release
+from runner.model.ids import TestId, backend_of
 from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Record, Run, RunKind
-from runner.model.selectors import Expect, glob
+from runner.model.selectors import Expect
 from runner.table.model import Rule, Table
+
+VERSIONS = ("torch", "runtime")
+"""The facts that move on from night to night, while the machines stay the same."""
 
 
 @dataclass
@@ -17,15 +22,21 @@ class Tally:
     """One test, under one set of facts and one variant."""
 
     test: TestId
+    variant: str
     facts: Facts
-    passes: int = 0
+    passes: list[float] = field(default_factory=list)
+    """The time of each independent pass."""
     failures: list[Attempt] = field(default_factory=list)
     """Every attempt that ran and did not pass."""
+    failed_at: float = -math.inf
+    """The time of the latest of them."""
+    streak: int = 0
+    """The passes since the last failure, on these machines."""
     surprises_pytorch: bool = False
     """Whether it passes although PyTorch expects it to fail, and so needs `expect: pass`."""
 
     def is_fixed(self, min_passes: int) -> bool:
-        return self.passes >= min_passes and not self.failures
+        return self.streak >= min_passes
 
 
 @dataclass
@@ -39,6 +50,10 @@ class Evidence:
     def facts(self) -> list[Facts]:
         return [tally.facts for tally in self.tallies.values()]
 
+    def tally(self, test: TestId, variant: str, facts: Facts) -> Tally:
+        key = (test, variant, _context(facts, variant))
+        return self.tallies.get(key) or self.tallies.setdefault(key, Tally(*key))
+
     def by_test(self) -> dict[TestId, list[Tally]]:
         tests: dict[TestId, list[Tally]] = {}
         for tally in self.tallies.values():
@@ -50,71 +65,68 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     """For each rule under which something ran: the tests for which it wins. Give each run once."""
     found: dict[Rule, Evidence] = {}
     for run in runs:
-        expectations = table.under(run.info.facts)
+        expectations, time = table.under(run.info.facts), start_of(run.info)
         files = {record.id.file: record for record in run.records if record.id.is_file}
         for record in run.records:
             for rule in expectations.winners(record.id, record.variant):
                 if rule.expect is not Expect.PASS:
-                    _count(
-                        found.setdefault(rule, Evidence()),
-                        run,
-                        record,
-                        files.get(record.id.file),
-                    )
-    whole = [run for group in by_suite(runs) if is_whole(group) for run in group]
+                    evidence = found.get(rule) or found.setdefault(rule, Evidence())
+                    _count(evidence, run, time, record, files.get(record.id.file))
+    extent = Extent(runs)
     for rule, evidence in found.items():
-        suites = {run.info.suite for run in whole if _shows_its_part_of(run, rule)}
-        evidence.is_complete = bool(suites) and _suites_needed(rule) <= suites
+        evidence.is_complete = extent.shows_all_of(rule)
+        _set_streaks(evidence.tallies.values())
+        for tally in list(evidence.tallies.values()):
+            # A family that lost the file, or its shard, has not shown the test to be fixed.
+            for facts in extent.families_without(tally.test.file, tally.facts.suite):
+                if rule in table.under(facts).winners(tally.test, tally.variant):
+                    evidence.tally(tally.test, tally.variant, facts)
     return {rule: evidence for rule, evidence in found.items() if evidence.runs}
 
 
-def _count(evidence: Evidence, run: Run, record: Record, file: Record | None) -> None:
-    facts = run.info.facts
-    # Nightly builds and patch releases of one version are evidence for the same thing.
-    versions = {name: minor_version(facts.get(name)) for name in ("torch", "runtime", "python")}
-    context = facts.updated(
-        {"backend": backend_of(record.variant), **{k: v for k, v in versions.items() if v}}
+@functools.cache
+def machines(facts: Facts) -> Facts:
+    """The facts less the versions."""
+    return facts.updated(dict.fromkeys(VERSIONS, ""))
+
+
+@functools.cache
+def _context(facts: Facts, variant: str) -> Facts:
+    """Nightly builds and patch releases of one version are evidence for the same thing."""
+    versions = {name: minor_version(facts.get(name)) for name in (*VERSIONS, "python")}
+    return facts.updated(
+        {"backend": backend_of(variant), **{k: v for k, v in versions.items() if v}}
     )
-    key = (record.id, record.variant, context)
-    tally = evidence.tallies.setdefault(key, Tally(record.id, context))
+
+
+def _count(evidence: Evidence, run: Run, time: float, record: Record, file: Record | None) -> None:
+    tally = evidence.tally(record.id, record.variant, run.info.facts)
     passes = sum(map(has_passed, record.attempts))
     # A gate confirms an XPASS at once on the same machine, which says little about flakiness.
-    tally.passes += passes if run.info.kind is RunKind.PROBE else min(passes, 1)
-    tally.failures += [a for a in record.attempts if not (a.outcome in NOT_RUN or has_passed(a))]
+    tally.passes += [time] * (passes if run.info.kind is RunKind.PROBE else min(passes, 1))
     tally.surprises_pytorch |= any(a.outcome is Outcome.UNEXPECTED_SUCCESS for a in record.attempts)
+    failures = [a for a in record.attempts if not (a.outcome in NOT_RUN or has_passed(a))]
     if file and file is not record and record.ran:  # it may be why its file crashes at exit
-        tally.failures += [attempt for attempt in file.attempts if attempt.outcome in FAILURES]
+        failures += [attempt for attempt in file.attempts if attempt.outcome in FAILURES]
+    if failures:
+        tally.failures += failures
+        tally.failed_at = max(tally.failed_at, time)
     if record.attempts:
         evidence.runs.add(run.info.id)
 
 
-def _shows_its_part_of(run: Run, rule: Rule) -> bool:
-    """Whether a run has a record of every test of its suite that the rule names."""
-    info, selection = run.info, run.info.selection
-    if info.kind is RunKind.JUNIT or info.problems or selection.keyword:
-        return False
-    spelt = {str(selector) for selector in rule.selectors_for(info.facts)}
-    if info.kind is RunKind.PROBE and not spelt <= set(selection.selectors):
-        return False
-    files = [name for name in info.files if glob(rule.selector.file, name)]
-    if "*" in rule.selector.file and (selection.include or selection.narrowed):
-        return False
-    uncollected = {
-        r.id for r in run.records if r.id.is_file and not (r.is_uneventful or info.has_tests(r.id))
-    }
-    # A file that was never collected may hold more, unless the rule is about the file itself.
-    return bool(files) and (not rule.selector.name or uncollected.isdisjoint(files))
+def _set_streaks(tallies: Iterable[Tally]) -> None:
+    """A streak goes on across versions. A failure ends it for its own version and older ones."""
+    series: dict[tuple[str, str, Facts], list[Tally]] = {}
+    for tally in tallies:
+        series.setdefault((tally.test, tally.variant, machines(tally.facts)), []).append(tally)
+    for versions in series.values():
+        for tally in versions:
+            ended = max(t.failed_at for t in versions if _version(t) >= _version(tally))
+            if any(time > ended for time in tally.passes):
+                passes = (time > max(ended, t.failed_at) for t in versions for time in t.passes)
+                tally.streak = sum(passes)
 
 
-def _suites_needed(rule: Rule) -> set[str]:
-    """Between them, default and distributed have every file that a wildcard can mean."""
-    pattern = rule.selector.file
-    if "*" not in pattern or rule.entry.condition.values("suite"):
-        return set()
-    if is_distributed(pattern):
-        return {"distributed"}
-    return (
-        {"default", "distributed"}
-        if "distributed/".startswith(pattern.partition("*")[0])
-        else {"default"}
-    )
+def _version(tally: Tally) -> list[tuple[int, ...]]:
+    return [release(tally.facts.get(name) or "") for name in VERSIONS]

@@ -2,14 +2,13 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Sequence
 
-from runner.commands.prune.evidence import Tally
+from runner.commands.prune.evidence import VERSIONS, Tally, machines
 from runner.model.facts import FACT_NAMES, RANGE_FACTS, WORD_FACTS, Facts, release
 from runner.table.conditions import Clause
 from runner.table.model import EntryFields, Rule
-
-_VERSIONS = ("torch", "runtime")
 
 
 def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> EntryFields | None:
@@ -20,15 +19,22 @@ def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> Entry
     if not good:
         return fields
     names = unproven(rule, good)
-    if not all(any(_apart(name, good, [other]) for name in names) for other in bad):
-        separating = next((name for name in FACT_NAMES if _apart(name, good, bad)), None)
-        if separating is None:
+    for other in bad:
+        # A version sets it apart only from the same machines. Others may fail on any version.
+        is_ours = any(machines(facts) == machines(other) for facts in good)
+        allowed = [name for name in FACT_NAMES if is_ours or name not in VERSIONS]
+        separating = [name for name in allowed if _apart(name, good, [other])]
+        if not separating:
             return fields
-        names.append(separating)
+        if set(separating).isdisjoint(names):
+            names.append(separating[0])
     if not names:
         return None
-    # Several facts are ruled out together, so only one combination of their values is proven.
-    proven = good if len(names) == 1 else good[:1]
+    # Several facts are ruled out together, which takes evidence for each combination of them.
+    seen = {tuple(map(facts.get, names)) for facts in good}
+    proven = (
+        good if len(seen) == math.prod(map(len, map(set, zip(*seen, strict=True)))) else good[:1]
+    )
     return _without(fields, {name: _values(name, proven, bad) for name in names})
 
 
@@ -41,7 +47,7 @@ def unproven(rule: Rule, seen: Sequence[Facts]) -> list[str]:
     for clause in rule.entry.condition.when:
         named |= clause.as_dict()
     names = [name for name in named if not all(_was_seen({name: v}, seen) for v in named[name])]
-    names += [name for name in _VERSIONS if name in named and _allows_older(rule, name, seen)]
+    names += [name for name in VERSIONS if name in named and _allows_older(rule, name, seen)]
     if "platform" not in named and rule.has_placeholder:
         names.append("platform")
     several = [name for name in named if len(named[name]) > 1]
@@ -79,7 +85,9 @@ def _apart(name: str, good: Sequence[Facts], bad: Sequence[Facts]) -> bool:
 
 def _values(name: str, good: Sequence[Facts], bad: Sequence[Facts]) -> list[str]:
     values = sorted({facts.get(name) or "" for facts in good}, key=lambda v: (release(v), v))
-    if name in _VERSIONS and all(release(f.get(name) or "") < release(values[0]) for f in bad):
+    ours = set(map(machines, good))
+    failing = [release(facts.get(name) or "") for facts in bad if machines(facts) in ours]
+    if name in VERSIONS and all(version < release(values[0]) for version in failing):
         return [f">={values[0]}"]
     return values
 
