@@ -15,13 +15,13 @@ MOST_SECONDS = 180
 
 _COMPUTE_ON_EACH = """\
 import sys, torch
-kind, needed = sys.argv[1], int(sys.argv[2])
+kind, needed, exclusive = sys.argv[1], int(sys.argv[2]), sys.argv[3] == "True"
 found = getattr(torch, kind).device_count()
 if found < needed:
     sys.exit(f"{found} of {needed} {kind} devices are left")
-for index in range(found):
-    if (torch.ones(4, device=f"{kind}:{index}") + 1).sum().item() != 8:
-        sys.exit(f"{kind}:{index} computes a wrong sum")
+for device in [kind] if exclusive else [f"{kind}:{index}" for index in range(found)]:
+    if (torch.ones(4, device=device) + 1).sum().item() != 8:
+        sys.exit(f"{device} computes a wrong sum")
 """
 
 
@@ -33,7 +33,8 @@ def health_command(job: Job, pinning: Mapping[str, str]) -> Command | None:
     if not target.devices:
         return None
     needed = max(job.suite.devices, 1) if pinning else target.devices
-    return target.command(["-c", _COMPUTE_ON_EACH, target.platform.device, str(needed)], variables)
+    arguments = map(str, (target.platform.device, needed, target.platform.exclusive))
+    return target.command(["-c", _COMPUTE_ON_EACH, *arguments], variables)
 
 
 def require_healthy_devices(job: Job, stop: Stop) -> None:

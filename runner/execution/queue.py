@@ -35,6 +35,7 @@ class Queue:
     def __init__(self, job: Job, ledger: Ledger, workers: list[Worker], stop: Stop) -> None:
         self._job, self._ledger, self._stop = job, ledger, stop
         self._workers = len(workers)
+        self._has_several_places = len({worker.place for worker in workers}) > 1
         self._changed = threading.Condition()
         self._busy: dict[int, tuple[Worker, Batch]] = {}
         self._timed = {planned.file for planned in job.files if planned.seconds}
@@ -74,6 +75,8 @@ class Queue:
         if any(batch.alone for batch in neighbours):
             return None
         tasks = sorted(self._tasks.values(), key=self._cost, reverse=True)
+        if any(self._takes_turns(batch.tasks[0]) for _, batch in self._busy.values()):
+            tasks = [task for task in tasks if not self._takes_turns(task)]
         shareable = [task for task in tasks if not (worker.shares_place and self._is_serial(task))]
         if shareable:
             share = self._share(shareable)
@@ -84,6 +87,16 @@ class Queue:
 
     def _is_serial(self, task: Task) -> bool:
         return task.has_serial_tests or self._job.target.checkout.is_serial(task.file)
+
+    def _takes_turns(self, task: Task) -> bool:
+        """Whether it must wait for others of its kind that run on other devices."""
+        return self._has_several_places and self._job.target.checkout.shares_state(task.file)
+
+    def _kind(self, task: Task) -> tuple[object, ...]:
+        """The files of a batch agree in this."""
+        # An exclusive device can be checked only between batches, so there each has one file.
+        own = task.file if self._job.target.platform.exclusive else ""
+        return self._job.flags_for(task.file), self._takes_turns(task), own
 
     def _cost(self, task: Task) -> float:
         """Seconds, by the file's size where no earlier run has timed it."""
@@ -103,13 +116,13 @@ class Queue:
         return seconds if self._workers == 1 else max(_SMALL_SHARE, seconds / 2)
 
     def _fill(self, tasks: list[Task], budget: float, *, alone: bool) -> Batch:
-        flags = self._job.flags_for(tasks[0].file)
+        flags, kind = self._job.flags_for(tasks[0].file), self._kind(tasks[0])
         chosen: list[Task] = []
         seconds = characters = 0.0
         for task in tasks:
             fits = seconds + self._cost(task) / 2 <= budget
             fits &= characters + len(task.file) <= MAX_NAME_CHARACTERS
-            if not chosen or (fits and self._job.flags_for(task.file) == flags):
+            if not chosen or (fits and self._kind(task) == kind):
                 chosen.append(task)
                 seconds += self._cost(task)
                 characters += len(task.file)

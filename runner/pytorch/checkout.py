@@ -15,6 +15,7 @@ from runner.support.processes import Command, capture
 
 # It must fail, and does only with CI set. Without, run_test.py reports it as a failed file.
 _SANITY_CHECK = "test_ci_sanity_check_fail"
+_MEMORY_LIST = "CI_SERIAL_LIST"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Checkout:
     @property
     def script(self) -> Path:
         return self.tests / "run_test.py"
+
+    @property
+    def slow_list(self) -> Path:
+        """The tests that upstream has timed as slow, and treats as if they were marked so."""
+        return self.tests / "slow_tests.json"
 
     def source(self, name: str) -> str:
         """The text of a file under the root, or nothing if it is absent."""
@@ -79,7 +85,13 @@ class Checkout:
 
     def is_serial(self, file: str) -> bool:
         """Whether upstream runs the file with nothing beside it."""
-        return "distributed" in file or file.removesuffix(".py") in self._serial_names
+        name = file.removesuffix(".py")
+        return "distributed" in file or any(name in names for names in self._serial_lists.values())
+
+    def shares_state(self, file: str) -> bool:
+        """Whether it is serial for more than its device's memory, as by building in the tree."""
+        lists = (names for title, names in self._serial_lists.items() if title != _MEMORY_LIST)
+        return any(file.removesuffix(".py") in names for names in lists)
 
     def size(self, file: str) -> int:
         path = self.tests / file
@@ -104,8 +116,8 @@ class Checkout:
             raise UserError(message) from None
 
     @functools.cached_property
-    def _serial_names(self) -> set[str]:
-        """The names in every list that run_test.py's `must_serial` looks into."""
+    def _serial_lists(self) -> dict[str, set[str]]:
+        """Every list of files that run_test.py's `must_serial` looks into, by its name."""
         lists: set[str] = set()
         values: dict[str, list[str]] = {}
         for node in self._syntax.body:
@@ -115,7 +127,7 @@ class Checkout:
                 values[ast.unparse(node.targets[0])] = _strings(node.value)
             elif isinstance(node, ast.AnnAssign | ast.AugAssign) and node.value:
                 values.setdefault(ast.unparse(node.target), []).extend(_strings(node.value))
-        return {text for name in lists for text in values.get(name, ())}
+        return {name: set(values.get(name, ())) for name in lists}
 
 
 def _strings(node: ast.AST) -> list[str]:

@@ -48,16 +48,26 @@ def inspect(device_types: list[str]) -> dict[str, Any]:
 def devices(kind: str, module: Any) -> dict[str, Any]:
     try:
         if not module.is_available():
-            return {"count": 0}
-        found = {"count": module.device_count()}
+            return {}
+        return {
+            "visible": [device(kind, module, index) for index in range(module.device_count())],
+            "code_for": getattr(module, "get_arch_list", list)() if kind == "cuda" else [],
+        }
+    except Exception as error:
+        return {"error": f"{type(error).__name__}: {error}"}
+
+
+def device(kind: str, module: Any, index: int) -> dict[str, str]:
+    found = {}
+    try:
         if hasattr(module, "get_device_name"):
-            found["name"] = str(module.get_device_name(0))
+            found["name"] = str(module.get_device_name(index))
         if kind == "cuda":
-            properties = module.get_device_properties(0)
+            properties = module.get_device_properties(index)
             found["gfx"] = getattr(properties, "gcnArchName", "")
             found["capability"] = f"{properties.major}{properties.minor}"
     except Exception as error:
-        return {"count": 0, "error": f"{type(error).__name__}: {error}"}
+        found["error"] = f"{type(error).__name__}: {error}"
     return found
 
 

@@ -1,13 +1,26 @@
 """From what the target's torch says about itself to facts."""
 
 import re
+from dataclasses import dataclass
 
 from msgspec import Struct
 
 from runner.model.facts import Facts
 from runner.pytorch.fact_values import parse_system
-from runner.pytorch.platforms import PLATFORMS, Devices, Platform, platform_named
-from runner.support.errors import UserError
+from runner.pytorch.platforms import PLATFORMS, Device, Platform, platform_named
+
+
+class Devices(Struct, frozen=True):
+    """What torch says of the devices of one type."""
+
+    visible: tuple[Device, ...] = ()
+    code_for: tuple[str, ...] = ()
+    """The targets that this build was compiled for."""
+    error: str = ""
+
+    @property
+    def answering(self) -> dict[int, Device]:
+        return {index: device for index, device in enumerate(self.visible) if not device.error}
 
 
 class TorchInfo(Struct, frozen=True):
@@ -31,36 +44,72 @@ class TorchInfo(Struct, frozen=True):
         return f"{self.torch} ({self.revision[:10]})" if known else self.torch
 
 
-def detect(info: TorchInfo, *, cpu_only: bool = False) -> Facts:
-    """The facts of the machine. A build for a GPU that finds none is an error, not a CPU."""
-    expected = _platforms_of(info)
-    present = [p for p in expected if p.device in info.devices and info.devices[p.device].count]
-    # Every build has torch.mps, so its presence promises nothing.
-    absent = [platform.name for platform in expected if platform.name != "mps"]
-    if absent and not present and not cpu_only:
-        errors = "".join(f" ({found.error})" for found in info.devices.values() if found.error)
-        raise UserError(
-            f"torch {info.torch} is built for {absent[0]} but finds no such device{errors}; check "
-            "the driver and any *_VISIBLE_DEVICES mask, or pass --fact platform=cpu to test the CPU"
+@dataclass(frozen=True)
+class Machine:
+    """One platform, as the target's torch finds it."""
+
+    torch: TorchInfo
+    platform: Platform
+
+    @property
+    def devices(self) -> Devices:
+        return self.torch.devices.get(self.platform.device, Devices())
+
+    @property
+    def lacks_its_devices(self) -> bool:
+        return self.platform.name != "cpu" and not self.devices.answering
+
+    def arch_of(self, device: Device) -> str:
+        return self.platform.arch(device) if self.platform.arch else self.torch.processor.lower()
+
+    def devices_to_use(self, preferred_arch: str | None = None) -> list[int]:
+        """The indices of the devices of one arch, since the table is read for only one.
+
+        That is the preferred arch, or else the commonest that this build has code for.
+        """
+        groups: dict[str, list[int]] = {}
+        for index, device in self.devices.answering.items():
+            groups.setdefault(self.arch_of(device), []).append(index)
+
+        def rank(arch: str) -> tuple[bool, bool, int]:
+            return arch == preferred_arch, self._has_code_for(arch), len(groups[arch])
+
+        return groups[max(groups, key=rank)] if groups else []
+
+    def facts(self, used: list[int]) -> Facts:
+        first = self.devices.visible[used[0]] if used else Device()
+        return Facts(
+            platform=self.platform.name,
+            arch=None if self.lacks_its_devices else self.arch_of(first) or None,
+            os=parse_system(self.torch.system),
+            torch=self.torch.torch,
+            runtime=_runtime(self.platform, self.torch),
+            python=self.torch.python,
+            devices=None if self.lacks_its_devices else str(len(used)),
         )
-    platform = present[0] if present and not cpu_only else platform_named("cpu")
-    devices = info.devices.get(platform.device, Devices(0))
-    return Facts(
-        platform=platform.name,
-        arch=(platform.arch(devices) if platform.arch else info.processor.lower()) or None,
-        os=parse_system(info.system),
-        torch=info.torch,
-        runtime=_runtime(platform, info),
-        python=info.python,
-        devices=str(devices.count),
-    )
+
+    def describe(self, index: int) -> str:
+        """A device for a message: its index, its arch, and why it is of no use if it is not."""
+        device = self.devices.visible[index]
+        if device.error:
+            return f"{index} ({device.error})"
+        arch = self.arch_of(device)
+        return f"{index} ({arch}{'' if self._has_code_for(arch) else ', not in this build'})"
+
+    def _has_code_for(self, arch: str) -> bool:
+        fits, targets = self.platform.code_fits, self.devices.code_for
+        return not (fits and targets) or any(fits(target, arch) for target in targets)
 
 
-def _platforms_of(info: TorchInfo) -> list[Platform]:
-    """Those that torch is built for, then those that a plugin has added."""
+def detect(info: TorchInfo) -> Machine:
+    """The first platform that has a device. A GPU build that finds none is still not a CPU."""
     built = [p for p in PLATFORMS if not info.built_for.keys().isdisjoint(p.runtime_keys)]
-    others = map(platform_named, info.devices)
-    return built + [p for p in others if not p.runtime_keys or info.devices[p.name].count]
+    others = [Machine(info, platform_named(kind)) for kind in info.devices]
+    expected = [Machine(info, platform) for platform in built]
+    present = [machine for machine in (*expected, *others) if not machine.lacks_its_devices]
+    # Every build has the modules of PyTorch's own GPUs, so only a plugin's promises a device.
+    expected += [m for m in others if not m.platform.runtime_keys and m.platform.name != "mps"]
+    return (*present, *expected, Machine(info, platform_named("cpu")))[0]
 
 
 def _runtime(platform: Platform, info: TorchInfo) -> str | None:

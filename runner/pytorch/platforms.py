@@ -6,22 +6,37 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from runner.pytorch.masks import Masks
 from runner.support.errors import closest
 
+ONLY_FOR = "PYTORCH_TESTING_DEVICE_ONLY_FOR"
+EXCEPT_FOR = "PYTORCH_TESTING_DEVICE_EXCEPT_FOR"
 
-class Devices(Struct, frozen=True):
-    """What torch says of the devices of one type. All but `count` describe the first."""
 
-    count: int
+class Device(Struct, frozen=True):
+    """What torch says of one device."""
+
     name: str = ""
     gfx: str = ""
     capability: str = ""
     error: str = ""
 
 
-def _from_name(devices: Devices) -> str:
+def _from_name(device: Device) -> str:
     """`intel-arc-b580-graphics` for `Intel(R) Arc(TM) B580 Graphics`."""
-    return "-".join(re.findall(r"\w+", re.sub(r"\((r|tm)\)", " ", devices.name.lower())))
+    return "-".join(re.findall(r"\w+", re.sub(r"\((r|tm)\)", " ", device.name.lower())))
+
+
+def _rocm_code_fits(target: str, arch: str) -> bool:
+    """`gfx942:xnack-` is for one arch, and `gfx11-generic` or `gfx10-3-generic` for a family."""
+    family, generic, _ = target.partition(":")[0].partition("-generic")
+    return arch.startswith(family.replace("-", "")) if generic else arch == family
+
+
+def _cuda_code_fits(target: str, arch: str) -> bool:
+    """`sm_80` also runs on later 8.x devices, and `compute_80` on all later ones."""
+    built, device = (int(re.sub(r"\D", "", text)) for text in (target, arch))
+    return built <= device and (target.startswith("compute") or built // 10 == device // 10)
 
 
 @dataclass(frozen=True)
@@ -35,11 +50,16 @@ class Platform:
     """Whether PyTorch itself names it. Other platforms go by `PRIVATEUSE1` too."""
     runtime_keys: tuple[str, ...] = ()
     """The attributes of `torch.version` that mark a build for it, the most telling first."""
-    arch: Callable[[Devices], str] | None = _from_name
+    arch: Callable[[Device], str] | None = _from_name
     """None where it is the machine's processor."""
-    masks: tuple[str, ...] = ()
-    """The variables that hide devices, the one that is applied last first."""
-    variables: Mapping[str, str] = field(default_factory=dict)
+    code_fits: Callable[[str, str], bool] | None = None
+    """Whether code for an entry of `get_arch_list()` runs on an arch, where that can be told."""
+    masks: Masks = field(default_factory=Masks)
+    exclusive: bool = False
+    """Whether a process gets one device, which it names without an index and shares with none."""
+    variables: Mapping[str, str] = field(default_factory=lambda: {EXCEPT_FOR: "cpu"})
+    """For the tests, the device filter above all. Before PyTorch 2.13, ONLY_FOR would keep just
+    the first device-generic class of each file on a PrivateUse1 backend."""
     flags: tuple[str, ...] = ()
     """For run_test.py."""
     skip_decorators: tuple[str, ...] = ()
@@ -65,9 +85,14 @@ PLATFORMS = (
         device_type="cuda",
         in_tree=True,
         runtime_keys=("rocm", "hip"),
-        arch=lambda devices: devices.gfx.partition(":")[0],
-        masks=("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"),
-        variables={"PYTORCH_TEST_WITH_ROCM": "1"},
+        arch=lambda device: device.gfx.partition(":")[0],
+        code_fits=_rocm_code_fits,
+        masks=Masks(
+            "HIP_VISIBLE_DEVICES",
+            outer="ROCR_VISIBLE_DEVICES",
+            rivals=("CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"),
+        ),
+        variables={ONLY_FOR: "cuda", "PYTORCH_TEST_WITH_ROCM": "1"},
         skip_decorators=(
             *("skipIfRocm", "skip_if_rocm", "skip_if_rocm_multiprocess", "skipCUDAIfRocm"),
         ),
@@ -78,8 +103,10 @@ PLATFORMS = (
         "cuda",
         in_tree=True,
         runtime_keys=("cuda",),
-        arch=lambda devices: f"sm{devices.capability}",
-        masks=("CUDA_VISIBLE_DEVICES",),
+        arch=lambda device: f"sm{device.capability}",
+        code_fits=_cuda_code_fits,
+        masks=Masks("CUDA_VISIBLE_DEVICES"),
+        variables={ONLY_FOR: "cuda"},
         backend="nccl",
         misnomers=("nvidia", "gpu"),
     ),
@@ -87,7 +114,8 @@ PLATFORMS = (
         "xpu",
         in_tree=True,
         runtime_keys=("xpu",),
-        masks=("ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK"),
+        masks=Masks("ZE_AFFINITY_MASK", alternative="ONEAPI_DEVICE_SELECTOR"),
+        variables={ONLY_FOR: "xpu"},
         flags=("--xpu",),
         skip_decorators=("skipIfXpu", "skipXPU", "skip_if_xpu"),
         backend="xccl",
@@ -96,15 +124,23 @@ PLATFORMS = (
     Platform(
         "hpu",
         in_tree=True,
-        masks=("HABANA_VISIBLE_MODULES",),
+        masks=Masks("HABANA_VISIBLE_MODULES", counts_from_zero=False),
+        exclusive=True,
+        variables={ONLY_FOR: "hpu"},
         skip_decorators=("skipIfHpu", "skipHPU", "skip_if_hpu"),
         backend="hccl",
     ),
-    Platform("mps", in_tree=True, arch=None, skip_decorators=("skipIfMPS", "skipIfMps", "skipMPS")),
-    Platform("npu", masks=("ASCEND_RT_VISIBLE_DEVICES",), backend="hccl"),
-    Platform("mlu", masks=("MLU_VISIBLE_DEVICES",), backend="cncl"),
-    Platform("musa", masks=("MUSA_VISIBLE_DEVICES",), backend="mccl"),
-    Platform("cpu", in_tree=True, arch=None, backend="gloo"),
+    Platform(
+        "mps",
+        in_tree=True,
+        arch=None,
+        variables={},  # few classes allow MPS, so upstream's Mac jobs run the CPU's too
+        skip_decorators=("skipIfMPS", "skipIfMps", "skipMPS"),
+    ),
+    Platform("npu", masks=Masks("ASCEND_RT_VISIBLE_DEVICES"), backend="hccl"),
+    Platform("mlu", masks=Masks("MLU_VISIBLE_DEVICES"), backend="cncl"),
+    Platform("musa", masks=Masks("MUSA_VISIBLE_DEVICES"), backend="mccl"),
+    Platform("cpu", in_tree=True, arch=None, variables={}, backend="gloo"),
 )
 _BY_NAME = {platform.name: platform for platform in PLATFORMS}
 # Other platforms and backends, which only look like misspellings of ours.

@@ -12,8 +12,9 @@ import msgspec
 from runner.model.facts import Facts
 from runner.pytorch import environment, inspect_torch, sample
 from runner.pytorch.checkout import Checkout
-from runner.pytorch.machine import TorchInfo, detect
+from runner.pytorch.machine import Machine, TorchInfo, detect
 from runner.pytorch.platforms import PLATFORMS, Platform, platform_named
+from runner.support.console import note
 from runner.support.errors import UserError
 from runner.support.processes import Command, capture
 
@@ -29,6 +30,8 @@ class TargetRequest:
     python: str | None = None
     sample: bool = False
     facts: Mapping[str, str] = field(default_factory=dict)
+    needs_devices: bool = True
+    """False for a command that runs no test, and so can do with a GPU build and no GPU."""
 
 
 @dataclass(frozen=True)
@@ -62,15 +65,51 @@ def open_target(request: TargetRequest) -> Target:
     variables = sample.isolated(environment.inherited()) if is_sample else environment.inherited()
     variables |= environment.prepend(variables, "PATH", python.parent)
     torch = _inspect(python, checkout.tests, variables)
+    cpu_only, cpu = request.facts.get("platform") == "cpu", Machine(torch, platform_named("cpu"))
+    machine = cpu if cpu_only else detect(torch)
+    if (untangled := machine.platform.masks.untangled(variables)) != variables:
+        variables = untangled  # under which torch may see other devices
+        machine = detect(torch := _inspect(python, checkout.tests, variables))
+    used, mask = _choose_devices(machine, request.facts.get("arch"), variables)
+    facts = machine.facts(used)
+    if machine.lacks_its_devices and request.needs_devices:
+        raise _no_device(machine)
+    real = cpu.facts([]) if machine.lacks_its_devices else facts
+    variables |= environment.for_platform(platform_named(real.platform or ""), cpu_only=cpu_only)
+    if not cpu_only and environment.ONLY_FOR not in machine.platform.variables:
+        variables.pop(environment.ONLY_FOR, None)
+    variables |= mask
     if Path(torch.prefix, "conda-meta").is_dir():
         variables["CONDA_PREFIX"] = torch.prefix  # conda's build of Inductor reads it at import
-    cpu_only = request.facts.get("platform") == "cpu"
-    machine = detect(torch, cpu_only=cpu_only)
-    variables |= environment.for_platform(
-        platform_named(machine.platform or "cpu"), cpu_only=cpu_only
+    if checkout.slow_list.is_file():
+        variables["SLOW_TESTS_FILE"] = str(checkout.slow_list)  # run_test.py needs CI to name it
+    return Target(checkout, python, is_sample, torch, real, facts.updated(request.facts), variables)
+
+
+def _choose_devices(
+    machine: Machine, arch: str | None, variables: Mapping[str, str]
+) -> tuple[list[int], dict[str, str]]:
+    """The indices of the devices that the tests get, and the mask that hides any others."""
+    used, visible = machine.devices_to_use(arch), list(range(len(machine.devices.visible)))
+    if used in ([], visible):
+        return used, {}
+    others = ", ".join(machine.describe(index) for index in visible if index not in used)
+    if mask := machine.platform.masks.pin(used, len(visible), variables):
+        [(name, value)] = mask.items()
+        note(f"leaving out device {others}, with {name}={value}; set it yourself to choose others")
+        return used, mask
+    note(f"device {others} differs from the others, and torchgate knows no mask that hides it")
+    return used + [index for index in visible if index not in used], {}
+
+
+def _no_device(machine: Machine) -> UserError:
+    devices = machine.devices
+    error = next(filter(None, (devices.error, *(device.error for device in devices.visible))), "")
+    return UserError(
+        f"torch {machine.torch.torch} is built for {machine.platform.name} but finds no such "
+        f"device{f' ({error})' if error else ''}; check the driver and any *_VISIBLE_DEVICES mask, "
+        "or pass --fact platform=cpu to test the CPU"
     )
-    facts = machine.updated(request.facts)
-    return Target(checkout, python, is_sample, torch, machine, facts, variables)
 
 
 def locate(request: TargetRequest) -> tuple[Checkout, Path, bool]:

@@ -8,7 +8,7 @@ from runner.model.ids import ResultKey, TestId
 from runner.model.records import Attempt, Outcome
 from runner.support.stop import Stop
 from tests.engine.jobs import make_job, statuses
-from tests.support import attempts, entries
+from tests.support import GFX942, attempts, entries
 
 FILE = "test_a.py"
 CLEAN = Attempt(Outcome.PASSED)
@@ -107,3 +107,26 @@ def test_a_file_that_was_not_reached_goes_back_into_the_queue():
     assert queue.take(worker).files == [FILE]
     queue.settle(worker, LaunchResult([FileRun(FILE, Reach.NOT_REACHED)], startup_error="broken"))
     assert queue.take(worker) is None
+
+
+def first_batches(files, facts):
+    """What each worker takes while the ones before it are busy."""
+    job = make_job(files, facts=facts)
+    workers = make_workers(job, 2)
+    queue = Queue(job, Ledger(job), workers, Stop())
+    return [queue.take(worker).files for worker in workers]
+
+
+def test_files_that_share_state_do_not_overlap_on_different_devices():
+    files = ["test_builds_a.py", "test_builds_b.py", "test_large_a.py", "test_large_b.py"]
+    first, second = first_batches(files, GFX942)
+    assert (first, set(second) <= set(files[2:])) == (["test_builds_a.py"], True)
+    assert first_batches(files[2:], GFX942) == [["test_large_a.py"], ["test_large_b.py"]]
+
+
+def test_an_exclusive_device_is_free_for_a_check_after_each_file():
+    files = [f"test_{letter}.py" for letter in "abcd"]
+    assert len(first_batches(files, GFX942)[0]) == 2
+    job = make_job(files, facts=GFX942.updated({"platform": "hpu"}))
+    [worker] = make_workers(job, 1)
+    assert Queue(job, Ledger(job), [worker], Stop()).take(worker).files == files[:1]

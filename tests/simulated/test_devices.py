@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support import entries
+
 TELLS = """
     import os, time, pytest
     from light import tell
@@ -126,3 +128,22 @@ def test_a_check_that_fails_only_beside_the_tests_loses_nothing(fake):
     fake.write("skiplists/suites.yaml", f"version: 1\ndefaults:\n  health_check: {check}")
     assert fake.run("run", "default", "--jobs", 1).last_line == "PASS: 3 passed"
     assert (fake.folder / "state/failed").exists()
+
+
+def test_check_does_what_it_can_for_a_gpu_build_with_no_gpu(fake):
+    body = """
+        import torch
+
+        if torch.cuda.is_available():
+            def test_on_gpu(): pass
+
+        def test_add_cpu_int8(): pass
+    """
+    fake.add_tests("test_generic.py", body)
+    names = ["test_on_gpu", "test_add_{device}_int8", "test_gone_{device}", "test_add_cpu_int8"]
+    lines = [f"tests: 'test_generic.py::{name}', when: {{platform: cuda}}" for name in names]
+    fake.write("skiplists/t.yaml", entries(*lines, "tests: test_nowhere.py"))
+    done = fake.run("check", "--fact", "platform=cuda", FAKE_GPUS="0")
+    assert (done.status, done.last_line) == (0, "5 test lines in 5 entries: 0 errors, 2 warnings")
+    assert "test_gone_{device} matches no test" in done.out
+    assert "2 test lines could not be checked (skiplists/t.yaml:3, skiplists/t.yaml:4)" in done.err

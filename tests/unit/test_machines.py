@@ -1,6 +1,8 @@
 """Facts and environments for devices that are not here, from what their torch would answer."""
 
+import dataclasses
 import json
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -8,10 +10,11 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from runner.pytorch import environment, inspect_torch, preflight, sample
+from runner.pytorch import inspect_torch, preflight, sample, target
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.machine import TorchInfo, detect
-from runner.pytorch.platforms import platform_named
+from runner.pytorch.platforms import EXCEPT_FOR, ONLY_FOR, platform_named
+from runner.pytorch.target import TargetRequest
 from runner.support.errors import UserError
 from tests.support import RESOURCES, write
 
@@ -33,35 +36,109 @@ def answers(name, **changes):
     return msgspec.convert({**USUAL, **MACHINES[name], **changes}, TorchInfo)
 
 
+@pytest.fixture
+def opened(monkeypatch):
+    """The target that a torch with these answers makes, in an environment of these variables."""
+
+    def open_(info, facts=None, needs_devices=True, **variables):
+        monkeypatch.setattr(target, "_inspect", lambda *_: info)
+        monkeypatch.setattr(os, "environ", variables)
+        request = TargetRequest(RESOURCES / "fake", sys.executable, facts=facts or {})
+        return target.open_target(dataclasses.replace(request, needs_devices=needs_devices))
+
+    return open_
+
+
+def among(variables, word):
+    return {name: value for name, value in variables.items() if word in name}
+
+
 @pytest.mark.parametrize(
-    ("platform", "arch", "system", "runtime", "devices", "only_for"),
+    ("platform", "arch", "system", "runtime", "devices", "device_filter"),
     [
-        ("rocm", "gfx942", "linux", "7.14.26154", "8", "cuda"),
-        ("cuda", "sm90", "linux", "12.8", "2", "cuda"),
-        ("xpu", "intel-data-center-gpu-max-1550", "linux", "2025.1.1", "4", "xpu"),
-        ("hpu", "gaudi2", "linux", None, "8", "hpu"),
-        ("mps", "arm64", "macos", None, "1", "mps"),
-        ("npu", "ascend910b3", "linux", None, "8", "npu"),
-        ("cpu", "amd64", "windows", None, "0", None),
+        ("rocm", "gfx942", "linux", "7.14.26154", "2", {ONLY_FOR: "cuda"}),
+        ("cuda", "sm90", "linux", "12.8", "2", {ONLY_FOR: "cuda"}),
+        ("xpu", "intel-data-center-gpu-max-1550", "linux", "2025.1.1", "2", {ONLY_FOR: "xpu"}),
+        ("hpu", "gaudi2", "linux", None, "2", {ONLY_FOR: "hpu"}),
+        ("mps", "arm64", "macos", None, "1", {}),
+        ("npu", "ascend910b3", "linux", None, "2", {EXCEPT_FOR: "cpu"}),
+        ("cpu", "amd64", "windows", None, "0", {}),
     ],
 )
-def test_facts_and_upstreams_environment(platform, arch, system, runtime, devices, only_for):
-    facts = detect(answers(platform))
+def test_facts_and_upstreams_environment(
+    opened, platform, arch, system, runtime, devices, device_filter
+):
+    found = opened(answers(platform))
+    facts = found.facts
     assert (facts.platform, facts.arch, facts.os) == (platform, arch, system)
     assert (facts.runtime, facts.devices) == (runtime, devices)
-    variables = environment.for_platform(platform_named(platform), cpu_only=False)
-    assert variables.get("PYTORCH_TESTING_DEVICE_ONLY_FOR") == only_for
-    assert ("PYTORCH_TEST_WITH_ROCM" in variables) == (platform == "rocm")
+    assert among(found.variables, "TESTING_DEVICE") == device_filter
+    assert ("PYTORCH_TEST_WITH_ROCM" in found.variables) == (platform == "rocm")
 
 
 @pytest.mark.parametrize("platform", ["rocm", "cuda", "xpu", "hpu", "npu"])
-def test_a_gpu_build_with_no_gpu_is_not_taken_for_a_cpu(platform):
-    absent = answers(
-        platform, devices={kind: {"count": 0} for kind in MACHINES[platform]["devices"]}
-    )
+def test_a_gpu_build_with_no_gpu_is_not_taken_for_a_cpu(opened, platform):
+    absent = answers(platform, devices={kind: {} for kind in MACHINES[platform]["devices"]})
     with pytest.raises(UserError, match=f"built for {platform} but finds no such device"):
-        detect(absent)
-    assert detect(absent, cpu_only=True).platform == "cpu"
+        opened(absent)
+    assert opened(absent, {"platform": "cpu"}).machine.platform == "cpu"
+    listing = opened(absent, needs_devices=False)
+    assert (listing.facts.platform, listing.facts.arch) == (platform, None)
+    assert (listing.machine.platform, among(listing.variables, "PYTORCH_TEST")) == ("cpu", {})
+
+
+def gpus(platform, archs, code_for):
+    key = {"rocm": "gfx", "cuda": "capability"}[platform]
+    visible = [{key: arch} if arch != "broken" else {"error": "no"} for arch in archs.split()]
+    return answers(platform, devices={"cuda": {"visible": visible, "code_for": code_for.split()}})
+
+
+@pytest.mark.parametrize(
+    ("platform", "archs", "code_for", "arch", "mask", "left_out"),
+    [
+        ("rocm", "gfx1036 gfx1100", "gfx1100 gfx942", "gfx1100", "1", "0 (gfx1036, not in this"),
+        ("rocm", "gfx1036 gfx1100", "gfx11-generic", "gfx1100", "1", "0 (gfx1036, not in this"),
+        ("rocm", "gfx90a gfx942 gfx942", "gfx90a gfx942:xnack-", "gfx942", "1,2", "0 (gfx90a),"),
+        ("rocm", "broken gfx942", "gfx942", "gfx942", "1", "0 (no)"),
+        ("cuda", "61 61 86", "sm_75 sm_80", "sm86", "2", "0 (sm61, not in this build), 1 ("),
+        ("cuda", "120 90", "sm_90a compute_90", "sm120", "0", "1 (sm90)"),
+        ("cuda", "120 90", "sm_90a", "sm90", "1", "0 (sm120, not in this build)"),
+    ],
+)
+def test_only_devices_of_one_supported_arch_are_used(
+    opened, capsys, platform, archs, code_for, arch, mask, left_out
+):
+    found = opened(gpus(platform, archs, code_for))
+    assert (found.facts.arch, found.devices) == (arch, len(mask.split(",")))
+    assert list(among(found.variables, "VISIBLE").values()) == [mask]
+    assert f"leaving out device {left_out}" in capsys.readouterr().err
+
+
+def test_the_arch_that_is_asked_for_is_taken_from_the_users_mask(opened):
+    found = opened(gpus("cuda", "90 90 80", ""), {"arch": "sm80"}, CUDA_VISIBLE_DEVICES="7,5,3")
+    assert (found.machine.arch, found.variables["CUDA_VISIBLE_DEVICES"]) == ("sm80", "3")
+
+
+SLURM = dict.fromkeys(("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"), "4,6")
+
+
+@pytest.mark.parametrize(
+    ("platform", "before", "after"),
+    [
+        ("rocm", SLURM, {"ROCR_VISIBLE_DEVICES": "4,6", "HIP_VISIBLE_DEVICES": "1"}),
+        ("rocm", {"CUDA_VISIBLE_DEVICES": "5,3"}, {"HIP_VISIBLE_DEVICES": "3"}),
+        (
+            "rocm",
+            {"CUDA_VISIBLE_DEVICES": "5,3", "HIP_VISIBLE_DEVICES": "0,2"},
+            {"HIP_VISIBLE_DEVICES": "2"},
+        ),
+        ("cuda", SLURM, {**SLURM, "CUDA_VISIBLE_DEVICES": "6"}),
+    ],
+)
+def test_a_worker_sees_no_two_masks_that_disagree(opened, platform, before, after):
+    found = opened(answers(platform), **before)
+    pinned = {**found.variables, **found.platform.masks.pin([1], 2, found.variables)}
+    assert among(pinned, "VISIBLE") | among(pinned, "ORDINAL") == after
 
 
 def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
@@ -77,8 +154,8 @@ def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
         npu=module(4),
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
-    facts = detect(msgspec.convert(inspect_torch.inspect(["cuda"]), TorchInfo))
-    assert (facts.platform, facts.devices) == ("npu", "4")
+    machine = detect(msgspec.convert(inspect_torch.inspect(["cuda"]), TorchInfo))
+    assert (machine.platform.name, machine.devices_to_use()) == ("npu", [0, 1, 2, 3])
 
 
 @pytest.mark.parametrize(
@@ -87,7 +164,7 @@ def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
         ("cuda", {}, {"CUDA_VISIBLE_DEVICES": "1"}),
         ("cuda", {"CUDA_VISIBLE_DEVICES": "GPU-a, GPU-b"}, {"CUDA_VISIBLE_DEVICES": "GPU-b"}),
         ("rocm", {}, {"HIP_VISIBLE_DEVICES": "1"}),
-        ("rocm", {"ROCR_VISIBLE_DEVICES": "4,6"}, {"ROCR_VISIBLE_DEVICES": "6"}),
+        ("rocm", {"ROCR_VISIBLE_DEVICES": "4,6"}, {"HIP_VISIBLE_DEVICES": "1"}),
         (
             "rocm",
             {"ROCR_VISIBLE_DEVICES": "4,5,6", "HIP_VISIBLE_DEVICES": "0,2"},
@@ -101,10 +178,12 @@ def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
         ),
         ("xpu", {"ZE_AFFINITY_MASK": "0.0,0.1"}, {"ZE_AFFINITY_MASK": "0.1"}),
         ("hpu", {"HABANA_VISIBLE_MODULES": "6,7"}, {"HABANA_VISIBLE_MODULES": "7"}),
+        ("hpu", {}, {}),
+        ("openreg", {}, {}),
     ],
 )
 def test_pinning_stays_inside_the_users_mask(platform, before, after):
-    assert environment.pin(platform_named(platform), 2, [1], before) == after
+    assert platform_named(platform).masks.pin([1], 2, before) == after
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -96,16 +97,61 @@ def never_launched(
 
 def stale(runs: Sequence[Run], table: Table) -> Iterator[Problem]:
     """Rules that name no test of a file that was collected, or a file that run_test.py excludes."""
-    tests: dict[str, list[TestId]] = {}
     for run in runs:
         for record in run.records:
             if record.attempts and record.attempts[-1].outcome is Outcome.EXCLUDED:
                 for rule in table.under(run.info.facts).index.in_file(record.id):
                     if rule.selector.file == record.id:
                         yield _problem(rule, f"run_test.py excludes {record.id} here; delete this")
-            elif not record.id.is_file:
-                tests.setdefault(record.id.file, []).append(record.id)
-    for number, rule in enumerate(unmatched(runs, table)):
+    yield from _matching_no_test(unmatched(runs, table), runs)
+
+
+def stale_without_device(
+    runs: Sequence[Run], table: Table, checkout: Checkout
+) -> tuple[list[Problem], list[Rule]]:
+    """For tests that were collected without the table's device: the rules that are stale, and
+    those that matched nothing but may well match with the device."""
+    tests = _tests_by_file(runs)
+
+    @functools.cache
+    def templates(pattern: str) -> tuple[str, ...]:
+        """The names from which tests and classes for a device could be made."""
+        names = []
+        for file in filter(functools.partial(glob, pattern), tests):
+            names += re.findall(r"(?:def|class) (\w*[Tt]est\w*)", checkout.source(f"test/{file}"))
+            names += [test.name.partition("_cpu")[0] for test in tests[file]]
+        return tuple(names)
+
+    def may_exist(selector: Selector) -> bool:
+        stem, wildcard, _ = selector.name.partition("*")
+        return any(
+            (stem.startswith(name) and not stem.removeprefix(name)[:1].islower())
+            or (wildcard and name.startswith(stem))
+            for name in templates(selector.file)
+        )
+
+    gone = [rule for rule in unmatched(runs, table) if not may_exist(rule.selector)]
+    settled = {*gone, *matched(runs, table)}
+    about = {
+        rule
+        for run in runs
+        for file in run.info.files
+        for rule in table.under(run.info.facts).index.in_file(file)
+    }
+    unknown = [rule for rule in table.rules if rule in about and rule not in settled]
+    return list(_matching_no_test(gone, runs)), unknown
+
+
+def _tests_by_file(runs: Sequence[Run]) -> dict[str, list[TestId]]:
+    tests: dict[str, list[TestId]] = {}
+    for test in (record.id for run in runs for record in run.records if not record.id.is_file):
+        tests.setdefault(test.file, []).append(test)
+    return tests
+
+
+def _matching_no_test(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[Problem]:
+    tests = _tests_by_file(runs)
+    for number, rule in enumerate(rules):
         spelt = next(s for run in runs for s in rule.selectors_for(run.info.facts))
         meant = _renamed(spelt, tests) if number < _MOST_GUESSES else None
         remedy = f"did you mean {meant}?" if meant else "delete it, if the test is gone"

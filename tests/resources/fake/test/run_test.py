@@ -8,11 +8,12 @@ import sys
 
 import pkg_resources  # noqa: F401
 
-SERIAL_LIST = ["test_serial_file"]
+CI_SERIAL_LIST = ["test_serial_file", "test_large_a", "test_large_b"]
+CUSTOM_HANDLERS = {"test_builds_a": None, "test_builds_b": None}
 
 
 def must_serial(file):
-    return file in SERIAL_LIST
+    return file in CI_SERIAL_LIST or file in CUSTOM_HANDLERS
 
 
 def tell(text):
