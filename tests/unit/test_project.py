@@ -29,7 +29,7 @@ LAYERS = (
 )
 LEVELS = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
 SOURCES = sorted((ROOT / "runner").rglob("*.py"))
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def imports(path):
@@ -51,7 +51,11 @@ def test_imports_point_one_way():
 
 
 def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
-    for path in [*(ROOT / "runner/plugin").glob("*.py"), ROOT / "runner/pytorch/inspect_torch.py"]:
+    for path in [
+        *(ROOT / "runner/plugin").glob("*.py"),
+        *(ROOT / f"runner/model/{name}.py" for name in ("ids", "selectors")),
+        ROOT / "runner/pytorch/inspect_torch.py",
+    ]:
         ast.parse(path.read_text(), feature_version=(3, 9))
         packages = {name.partition(".")[0] for name in imports(path)}
         assert packages <= {*sys.stdlib_module_names, "pytest", "_pytest"}, path

@@ -1,4 +1,4 @@
-"""As much of torch as the interview and the health check use.
+"""As much of torch as detection and the health check use.
 
 FAKE_TORCH names the version, FAKE_GPUS the number of CUDA devices, and a file `dead-N` in the
 folder STATE takes device N away.

@@ -1,0 +1,1 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests"><testsuite name="pytest" errors="0" failures="0" skipped="0" tests="2" time="0.089" timestamp="2026-12-25T19:08:16.488061+00:00"><testcase classname="test.test_green" name="test_a" time="0.001" /><testcase classname="test.test_green" name="test_b" time="0.001" /></testsuite></testsuites>

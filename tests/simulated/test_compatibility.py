@@ -1,0 +1,35 @@
+"""Going on from run folders that the release at ef7a72d made, on this same stand-in."""
+
+import json
+import platform
+import shutil
+from pathlib import Path
+
+from tests.support import RESOURCES, Folder
+
+V1 = RESOURCES / "formats" / "v1"
+
+
+def restore(fake, name):
+    """The folder, as if it had been made on this machine."""
+    shutil.copy(V1 / "test_stored.py", fake.tree / "test")
+    report = Path(shutil.copytree(V1 / name, fake.folder / "test-results/default"), "report.json")
+    stored = json.loads(report.read_text())
+    stored["runs"][0]["facts"] |= {"python": platform.python_version(), "arch": platform.machine()}
+    report.write_text(json.dumps(stored))
+    for state in ("aborted", "asleep"):
+        fake.write(f"state/{state}", "")
+
+
+def test_an_interrupted_run_is_resumed(fake):
+    restore(fake, "interrupted")
+    assert fake.run("run", "default", "--resume", "--jobs", 1).status == 1
+    assert fake.results("test-results/default").all() == Folder(V1 / "finished").all()
+    assert not (fake.folder / "state/told").exists()  # no finished test ran again
+
+
+def test_a_finished_run_is_reproduced_from_its_journals(fake):
+    restore(fake, "finished")
+    done = fake.run("repro", "test-results", "test_b_aborts_once", "--with-predecessors")
+    assert done.last_line == "PASS: 0 of 1 attempt failed (0%)"
+    assert (fake.folder / "state/told").read_text() == "a\n"
