@@ -27,6 +27,12 @@ def test_repro_alone_and_with_predecessors(recovered):
     assert (after.status, after.last_line) == (1, "FAIL: 2 of 2 attempts failed (100%)")
 
 
+def test_repro_bisects_to_the_polluter(recovered):
+    done = recovered.run("repro", "test-results", "suffers", "--bisect")
+    assert done.last_line == "FAIL: it passes alone, and fails after 1 earlier test"
+    assert "single-test test_order.py::test_a_pollutes test_order.py::test_b_suffers" in done.out
+
+
 def test_repro_never_passes_on_a_test_that_did_not_run(recovered):
     assert "matches 3 tests" in recovered.run("repro", "test-results", "test_order").err
     assert recovered.run("repro", "test-results", "test_c_skips").status == 3

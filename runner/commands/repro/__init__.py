@@ -1,26 +1,34 @@
 """`repro`: run one result of a stored run again, as it ran there."""
 
 import dataclasses
+import functools
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from runner.commands.options import DEFAULT_OUT, Out, TargetOptions, Test, Timeout
 from runner.commands.repro import reproduction
+from runner.commands.repro.bisection import Answer, find_culprits
 from runner.execution.execute import execute
-from runner.execution.job import Settings
+from runner.execution.job import Job, Settings
 from runner.judge.report import assess
+from runner.judge.verdict import Verdict
+from runner.model.ids import TestId
+from runner.model.records import Run
 from runner.pytorch.preflight import check_suite
+from runner.pytorch.target import Target
 from runner.reports.publish import publish
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
 from runner.support.arguments import flag, positional, value
 from runner.support.console import columns, say
-from runner.support.errors import ExitStatus
+from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
-from runner.support.text import one_line, parse_whole_number
+from runner.support.text import count, one_line, parse_whole_number
+from runner.table.model import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,18 +38,21 @@ class Options(TargetOptions):
     variant: Annotated[str | None, value("TAG", "one variant, such as dist-gloo-init-file")] = None
     repeat: Annotated[int, value("N", "attempts (default: 1)", parse_whole_number)] = 1
     with_predecessors: Annotated[bool, flag("first run the tests that came before it")] = False
+    bisect: Annotated[bool, flag("find the earlier tests that make it fail")] = False
     print: Annotated[bool, flag("only print a direct command, for use under a debugger")] = False
     out: Out = DEFAULT_OUT
     timeout: Timeout = None
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
+    _refuse_contradictions(options)
     original = reproduction.find_result(find_results([options.path]), options.test, options.variant)
-    before = reproduction.predecessors(original) if options.with_predecessors else []
+    wants_earlier = options.with_predecessors or options.bisect
+    before = reproduction.predecessors(original) if wants_earlier else []
     if original.run.info.sample and not options.python:
         options = dataclasses.replace(options, sample=True)
-    target = options.open_target()
-    job = reproduction.repro_job(original, target, options.suites_file, before, options.repeat)
+    repro = _Repro(options, original, options.open_target(), stop)
+    job = repro.job(before)
     stream = sys.stderr if options.print else sys.stdout  # which then has the command alone
     differences = columns(reproduction.differences(original, job), ("differs", "recorded", "here"))
     say(one_line(original.name, 1000), stream)
@@ -49,11 +60,71 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     if options.print:
         say(reproduction.direct_command(original, job))
         return ExitStatus.PASS
-    check_suite(target, dataclasses.replace(job.suite, platform="", devices=0), "")
-    table, folder = options.load_table(on_sample=target.sample), options.out / "repro"
-    with run_folder.claim(folder), stop.catching_signals():
-        run = execute(job, Settings(timeout=options.timeout), folder, stop).run
-        publish(ReportView(assess([run], table), options.advice), folder, merged=False)
-    verdict, lines = reproduction.outcome(original, run, table)
+    check_suite(job.target, dataclasses.replace(job.suite, platform="", devices=0), "")
+    with run_folder.claim(repro.folder), stop.catching_signals():
+        verdict, lines = repro.bisect(before) if options.bisect else repro.once(before)
     say("\n".join(lines))
     return ExitStatus[verdict.name]
+
+
+def _refuse_contradictions(options: Options) -> None:
+    modes = {"--bisect": options.bisect, "--print": options.print, "--repeat": options.repeat > 1}
+    if len(given := [name for name, is_given in modes.items() if is_given]) > 1:
+        raise UserError(f"{given[0]} and {given[1]} do not go together; drop one")
+
+
+class _NoResult(Exception):
+    """A run of the bisection was stopped, or did not run the test."""
+
+
+@dataclass(frozen=True)
+class _Repro:
+    options: Options
+    original: reproduction.RecordedResult
+    target: Target
+    stop: Stop
+
+    @property
+    def folder(self) -> Path:
+        return self.options.out / "repro"
+
+    @functools.cached_property
+    def table(self) -> Table:
+        return self.options.load_table(on_sample=self.target.sample)
+
+    def job(self, before: Sequence[TestId]) -> Job:
+        suites, repeat = self.options.suites_file, self.options.repeat
+        return reproduction.repro_job(self.original, self.target, suites, before, repeat)
+
+    def once(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
+        table = self.table  # a mistake in it should show before anything runs
+        return reproduction.outcome(self.original, self._run(before, table), table)
+
+    def bisect(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
+        def fails(tests: Sequence[TestId]) -> bool:
+            # With no table, the verdict is whether it fails.
+            verdict, lines = reproduction.outcome(self.original, self._run(tests, Table()), Table())
+            if verdict is Verdict.INCOMPLETE:
+                raise _NoResult(*lines)
+            how = f"after {count(len(tests), 'earlier test')}" if tests else "alone"
+            say(f"{how}: it {'fails' if verdict is Verdict.FAIL else 'passes'}")
+            return verdict is Verdict.FAIL
+
+        try:
+            found = find_culprits(before, fails)
+        except _NoResult as stopped:
+            return Verdict.INCOMPLETE, list(stopped.args)
+        lines = [""]
+        if found.answer is Answer.FOUND:
+            lines += ["It fails after:", *(f"  {one_line(test, 1000)}" for test in found.culprits)]
+        if found.answer in (Answer.FOUND, Answer.FAILS_ALONE):
+            command = reproduction.direct_command(self.original, self.job(found.culprits))
+            lines += ["The shortest command that shows it:", f"  {command}"]
+        verdict = Verdict.PASS if found.answer is Answer.NEVER_FAILS else Verdict.FAIL
+        return verdict, [*lines, f"{verdict.name}: {found}"]
+
+    def _run(self, before: Sequence[TestId], table: Table) -> Run:
+        settings = Settings(timeout=self.options.timeout)
+        run = execute(self.job(before), settings, self.folder, self.stop).run
+        publish(ReportView(assess([run], table), self.options.advice), self.folder, merged=False)
+        return run
