@@ -1,6 +1,7 @@
 # Plan, run a matrix of shards, and merge them into one verdict.
 # It assumes that this repository has a noxfile.py, a skiplists/ folder and a requirements.txt with
 # torchgate in it, and that the GPU runners have torch installed and a checkout in /opt/pytorch.
+# These versions of the actions need a runner of version 2.327.1 or later.
 name: PyTorch tests
 
 on:
@@ -17,15 +18,16 @@ jobs:
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: pip install -r requirements.txt
       # Upstream's file of durations. An earlier night's merged report does better: --run merged
       - id: plan
         run: torchgate plan default distributed inductor --times ci/test-times.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: plan
           path: plan.json
+          overwrite: true
 
   test:
     needs: plan
@@ -40,13 +42,14 @@ jobs:
       SUITE: ${{ matrix.suite }}
       SHARD: ${{ matrix.shard }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v7
         with:
           name: plan
       - run: pip install -r requirements.txt
-      - run: nox -s "$SUITE" -- --shard "$SHARD" --plan plan.json --deadline 5h30m
-      - uses: actions/upload-artifact@v4
+      # Cancelling signals only the step's own process. With exec that is torchgate, which reports.
+      - run: exec nox -s "$SUITE" -- --shard "$SHARD" --plan plan.json --deadline 5h30m
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: results-${{ matrix.name }}
@@ -58,14 +61,20 @@ jobs:
     if: always()
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v7
         with:
+          name: plan
+      # Not the `merged` artifact, which is still there after "Re-run failed jobs".
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: results-*
           path: artifacts
       - run: pip install -r requirements.txt
-      - run: torchgate report artifacts --plan artifacts/plan/plan.json --out merged --html merged/report.html
-      - uses: actions/upload-artifact@v4
+      - run: torchgate report artifacts --plan plan.json --out merged --html merged/report.html
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: merged
           path: merged
+          overwrite: true

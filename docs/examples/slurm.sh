@@ -5,18 +5,22 @@
 #
 # Start it in a folder that every node sees, with torchgate on PATH. Ask for resources through
 # sbatch's own variables, such as SBATCH_PARTITION and SBATCH_GRES=gpu:8.
+#
+# To finish shards 3 and 5 of an earlier array, put TASKS=3,5 RESULTS=results-1234 before it.
 set -euo pipefail
 suite=$1 shards=$2
 shift 2
 
 # Each array gets a folder of its own, in which --resume lets a requeued shard go on.
-array=$(sbatch --parsable --array="1-$shards" --job-name="$suite" --requeue /dev/stdin "$suite" "$@" <<'JOB'
+# The count is passed along, because an array of some of the tasks does not know it.
+array=$(sbatch --parsable --array="${TASKS:-1-$shards}" --job-name="$suite" --requeue /dev/stdin "$shards" "$suite" "$@" <<'JOB'
 #!/usr/bin/env bash
-exec torchgate run "$@" --shard auto --resume --out "results-$SLURM_ARRAY_JOB_ID"
+exec torchgate run "${@:2}" --shard "$SLURM_ARRAY_TASK_ID/$1" --resume --out "${RESULTS:-results-$SLURM_ARRAY_JOB_ID}"
 JOB
 )
 array=${array%%;*}
+results=$(printf %q "${RESULTS:-results-$array}")
 
 # afterany, since a shard that fails or dies must be reported too. The verdict is our exit status.
 sbatch --wait --dependency="afterany:$array" --job-name="$suite-verdict" --output="verdict-$array.txt" \
-    --wrap="torchgate report results-$array --out results-$array --html results-$array/report.html"
+    --wrap="torchgate report $results --out $results --html $results/report.html"
