@@ -4,8 +4,7 @@ import json
 import re
 from collections import Counter
 
-from runner.importers.items import Item, SourceList
-from runner.model.selectors import Selector
+from runner.importers.items import Disabled, Item, Reason, SourceList
 from runner.support.errors import UserError
 from runner.support.text import count
 from runner.table.conditions import Clause
@@ -47,14 +46,17 @@ def read(name: str, text: str, found: SourceList) -> None:
     )
     if not all(isinstance(pair, tuple) for pair in pairs):
         raise UserError(f"{name} is a JSON list; give an object with a key for each test")
-    seen: set[str] = set()
+    last = dict(pairs)
     tags: Counter[str] = Counter()
     for key, value in pairs:
-        if key in seen:
-            found.remark(name, f"duplicate key '{key}'; both values are imported")
-        seen.add(key)
-        if not (key.strip() and isinstance(value, list) and value and isinstance(value[-1], list)):
+        if value is not last[key]:
+            found.drop(name, f"duplicate key '{key}'; as upstream does, only the last one counts")
+            continue
+        if not (isinstance(value, list) and value and isinstance(value[-1], list)):
             found.drop(name, f"'{key}' is not a test with a list of platforms")
+            continue
+        if (parts := _KEY.fullmatch(key.strip())) is None:
+            found.drop(name, f"'{key}' is not 'test (module.Class)', so it disabled nothing")
             continue
         words = [str(word).strip() for word in value[-1] if str(word).strip()]
         conditions = tuple(
@@ -68,22 +70,18 @@ def read(name: str, text: str, found: SourceList) -> None:
         link = str(value[-2]).strip() if len(value) > 1 else ""
         issue = link if link.startswith("http") else ""
         reason = "; ".join(filter(None, ["Disabled", "" if issue else link, *unknown]))
-        selector = _selector(key, name, found)
-        found.items.append(Item(name, selector, reason, conditions or (Clause(),), issue=issue))
+        target = _target(parts, name, found)
+        found.items.append(Item(name, target, Reason(reason, issue), conditions or (Clause(),)))
     for tag, number in tags.most_common():
         found.remark(
             name,
-            f"'{tag}' is no platform; as upstream does, {count(number, 'entry', 'entries')} "
-            "ignore it",
+            f"'{tag}' is no platform; as upstream does, it is ignored in "
+            f"{count(number, 'entry', 'entries')}",
         )
 
 
-def _selector(key: str, place: str, found: SourceList) -> Selector:
-    match = _KEY.fullmatch(key.strip())
-    if match is None:
-        found.remark(place, f"'{key}' has no class, so it is imported for every class")
-        return Selector("*", "", key.strip())
-    test, path = match["name"].strip(), match["path"].strip()
+def _target(key: "re.Match[str]", place: str, found: SourceList) -> Disabled:
+    test, path = key["name"].strip(), key["path"].strip()
     # A class made by `parameterized` may have dots of its own.
     cls = (
         path.removeprefix("__main__.") if path.startswith("__main__.") else path.rpartition(".")[2]
@@ -91,7 +89,8 @@ def _selector(key: str, place: str, found: SourceList) -> Selector:
     cls = cls.removesuffix(f".{test}")
     if not re.fullmatch(r"[\w.]+\.\w+", path):
         cls = cls.removeprefix("__main__").strip()
-        found.remark(place, f"'{key}' is malformed; its class is taken to be {cls}")
-    if "_npu" in test:  # such a class ends in NPU or in PRIVATEUSE1, whichever was set up first
-        cls = re.sub(r"(NPU|PRIVATEUSE1)$", "", cls)
-    return Selector("*", f"{cls}*", test)
+        found.remark(place, f"'{key[0]}' is malformed; its class is taken to be {cls}")
+    # Such a class ends in NPU or in PRIVATEUSE1, whichever was set up first.
+    if "_npu" in test and (stem := re.sub(r"(NPU|PRIVATEUSE1)$", "", cls)) != cls:
+        return Disabled(test, (f"{stem}NPU", f"{stem}PRIVATEUSE1"))
+    return Disabled(test, (cls,))

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from runner.importers.items import Item, SourceList
+from runner.importers.items import Item, Reason, SourceList
 from runner.model.selectors import Expect, Selector
 from runner.support.files import read_text, shown
 from runner.table.conditions import Clause
@@ -32,6 +32,6 @@ def read(folder: Path, found: SourceList) -> None:
             found.drop(shown(path), "its name is not Class.test")
         else:
             file = f"*/{match['module']}.py" if match["module"] else "*"
-            reason = " ".join(read_text(path).text.split()) or f"TableRow in {name}"
+            reason = Reason.of(read_text(path).text, name)
             selector = Selector(file, match["cls"], match["test"])
             found.items.append(Item(shown(path), selector, reason, (when,), expect))

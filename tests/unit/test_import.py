@@ -1,10 +1,11 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from runner.table.loader import load_table, table_files
-from tests.support import store_run, write
+from tests.support import entries, store_run, write
 
 
 def imported(cli, source, *options):
@@ -18,6 +19,10 @@ def imported(cli, source, *options):
         for r in rules
     ]
     return done.out, rows
+
+
+def selectors():
+    return [str(rule.selector) for rule in load_table(table_files(Path("skiplists"))).rules]
 
 
 def test_therock_folder(cli):
@@ -44,40 +49,140 @@ def test_therock_folder(cli):
     write("skip_tests/pytorch_2.10.py", source)
     out, rows = imported(cli, "skip_tests")
     when = "[arch is gfx94* and torch is 2.10]"
-    assert [row for row in rows if "nn/*" not in row] == [
-        f"skip test_nn*.py::test_lost {when} Imported from pytorch_2.10.py",
-        *(f"skip test_nn*.py::test_{name} {when} wrong result, at times" for name in "abc"),
-        f"skip test_nn*.py::TestD*::test_d {when} beside",
-        "skip distributed/*::test_e_* [os is windows and torch is 2.10] Imported from "
-        "pytorch_2.10.py",
+    assert rows == [
+        f"skip *::test_a {when} wrong result, at times",
+        f"skip *::TestD*::test_d {when} beside",
+        "skip *::test_e_* [os is windows and torch is 2.10] Imported from pytorch_2.10.py",
     ]
     for remark in (
-        "py:5: duplicate key 'nn'",
-        "py:9: a missing comma",
+        "py:4: not imported: duplicate key 'nn'",
+        "(1 name: test_lost)",
+        "py:9: not imported: a missing comma fused test_b and test_c",
         "py:12: commented out",
         "py:14: not imported",
+        "EXCLUDED_TEST_MODULES",
+        "upstream's disabled tests",
     ):
         assert remark in out
-    assert "7 items: 6 new, 0 already listed, 1 not imported" in out
+    assert "7 items: 3 new, 0 already listed, 4 not imported" in out
+
+
+def test_a_module_key_narrows_nothing_and_a_run_does(cli):
+    tests = ["test_cuda.py::T::test_a", "test_torch.py::T::test_b_cpu", "other.py::T::test_b"]
+    store_run("run", dict.fromkeys(tests, "passed"))
+    source = 'skip_tests = {"common": {"torch": ["test_a", "test_b", "test_c"]}}'
+    imported(cli, write("generic.py", source), "--run", "run")
+    assert selectors() == [tests[0], "test_torch.py::test_b*", tests[2], "*::test_c"]
+
+
+def test_therocks_excluded_modules(cli):
+    source = """
+        from skip_tests.create import get
+        EXCLUDED_TEST_MODULES: list[str] = ["nn/test_a",  # hangs
+            "distributed/rpc"]
+        print(list(EXCLUDED_TEST_MODULES))
+    """
+    out, _ = imported(cli, write("runner.py", source))
+    assert selectors() == ["nn/test_a.py", "distributed/rpc/*"]
+    assert "0 not imported" in out
+
+
+@pytest.mark.parametrize(
+    ("comment", "reason", "issue"),
+    [
+        ("# slow, see https://example.com/7.", "slow", "https://example.com/7"),
+        ("# https://example.com/7", "Imported from g.py", "https://example.com/7"),
+        ("# wrong (https://example.com/7)", "wrong", "https://example.com/7"),
+        ("# ----------", "Imported from g.py", ""),
+        ("# =====\n# --- no fp64 ---\n######", "no fp64", ""),
+    ],
+)
+def test_a_comment_gives_the_reason_and_the_issue(cli, comment, reason, issue):
+    source = f'skip_tests = {{"common": {{"nn": [\n# old\n"test_a",\n{comment}\n"test_b"]}}}}'
+    imported(cli, write("g.py", source))
+    fields = load_table(table_files(Path("skiplists"))).rules[-1].entry.fields
+    assert (fields.reason, fields.issue) == (reason, issue)
 
 
 def test_xpu_skip_dict(cli):
     source = """
         skip_dict = {
-            "whole_xpu.py": None,
-            f"{PYTORCH_TEST_DIR}/test_a.py": ("_jiterator_", ":test_b[torch.float16-True]"),
+            f"{PYTORCH_TEST_DIR}/test_a.py": ("_jiterator_", "test_b[torch.float16-True]"),
             "../../../../test/distributed/test_c.py": ("test_c.py::",),
-            "test_d_xpu.py": ("test_d"),
+            "test_d_xpu.py": ("test_d", ":test_e", "test_other.py::"),
         }
     """
-    _, rows = imported(cli, write("skip_list_win.py", source))
-    assert [row.split()[1] for row in rows] == [
+    out, rows = imported(cli, write("skip_list_win.py", source))
+    assert selectors() == [
         "test_a.py::*_jiterator_*",
         "test_a.py::test_b[torch.float16-True]",
         "distributed/test_c.py",
         "test_d_xpu.py::test_d",
     ]
     assert "[platform is xpu and os is windows]" in rows[0]
+    assert "':test_e' skipped nothing" in out
+
+
+@pytest.mark.parametrize(
+    ("path", "given", "folder"),
+    [
+        ("extended/skip_list.py", "", "extended/"),
+        ("test/xpu/extended/skip_list.py", "test/xpu/extended", "extended/"),
+        ("repo/test/xpu/more/skip_list.py", "repo", "more/"),
+        ("lists/more/skip_list.py", "lists", "more/"),
+        ("lists/skip_list.py", "", ""),
+    ],
+)
+def test_xpu_keys_are_relative_to_the_lists_folder(cli, path, given, folder):
+    write(path, 'skip_dict = {"test_a.py": ("test_a",), "../../../../../test/b.py": ("test_b",)}')
+    imported(cli, given or path)
+    assert selectors() == [f"{folder}test_a.py::test_a", "b.py::test_b"]
+
+
+def test_a_bad_key_gets_one_line(cli):
+    names = [f"test_{number}" for number in range(40)]
+    write("skip_list.py", f"skip_dict = {{'test_a.py test_b.py': {names}}}")
+    done = cli("import", "skip_list.py")
+    assert (done.status, done.err.count("not imported")) == (2, 1)
+    assert "40 names" in done.err
+
+
+def test_easybuild(cli):
+    source = """
+        excluded_tests = {
+            '': ['doctests', 'nn/test_a'] + ['test_b_'],
+            'POWER': ['test_c'],  # no VSX
+            'Sparc': ['test_d'],
+        }
+        excluded_tests[''].append('test_e')
+    """
+    store_run("run", dict.fromkeys(["nn/test_a.py::test_x", "nn/test_ab.py::test_x"], "passed"))
+    out, rows = imported(cli, write("PyTorch.eb", source), "--run", "run")
+    assert selectors() == ["doctests", "nn/test_a.py", "test_b_*", "test_c.py"]
+    assert rows[-1] == "skip test_c.py [arch is ppc*] no VSX"
+    assert "'nn/test_a' also hid 1 test, which will now run: nn/test_ab.py::test_x" in out
+    assert "6 items: 4 new, 0 already listed, 2 not imported" in out
+
+
+def test_an_issues_rows(cli):
+    source = """
+        It fails since Monday: a.py::TestA::test_a
+        ```
+        Cases:
+        op_ut,third_party.torch-xpu-ops.test.xpu.nn.test_a_xpu.TestA,test_a[1,2]
+        ~~op_ut,third_party.torch-xpu-ops.test.xpu.test_b_xpu.TestB,test_fixed~~
+        xpu_distributed,test.distributed.test_c.TestC,test_c
+        op_ut,,test_d_xpu
+        ```
+
+        op_ut,test_e.TestE,test_after_the_gap
+    """
+    out, rows = imported(cli, write("issue.md", source))
+    assert [row.partition(" Imported")[0] for row in rows] == [
+        "fail nn/test_a_xpu.py::TestA::test_a[1,2] [platform is xpu]",
+        "fail distributed/test_c.py::TestC::test_c [platform is xpu]",
+    ]
+    assert all(name in out for name in ("test_fixed", "test_d_xpu", "test_after_the_gap"))
 
 
 def test_disabled_tests_in_both_forms(cli):
@@ -87,14 +192,16 @@ def test_disabled_tests_in_both_forms(cli):
         "test_c_(1) (__main__.TestC.Sub)": ["", ["A2"]],
         "test_d (__main__.TestD)": ["", ["asan"]],
     }
-    store_run("run", {"a.py::TestACPU::test_a_cpu_float32": "", "a.py::TestACPU::test_a_cpu": ""})
+    names = ("test_a_cpu_float32", "test_a_cpu", "test_a_out_float32")
+    store_run("run", {f"a.py::TestACPU::{name}": "" for name in names})
     out, rows = imported(cli, write("disabled.json", json.dumps(source)), "--run", "run")
     assert rows == [
         "skip *::TestA*::test_a [platform is rocm] Disabled",
         "skip *::TestA*::test_a_cpu_float32 [platform is rocm] Disabled",
         "skip *::TestA*::test_a [suite is inductor] Disabled",
         "skip *::TestA*::test_a_cpu_float32 [suite is inductor] Disabled",
-        "skip *::TestB*::test_b_npu [] Disabled",
+        "skip *::TestBNPU*::test_b_npu [] Disabled",
+        "skip *::TestBPRIVATEUSE1*::test_b_npu [] Disabled",
         "skip *::TestC.Sub*::test_c_(1) [] Disabled; A2",
     ]
     assert "only under ASAN" in out
@@ -130,42 +237,47 @@ def test_expected_failure_folders(cli):
     write("inductor_skips/TestB.test_b", "")
     imported(cli, "dynamo_expected_failures")
     assert imported(cli, "inductor_skips")[1] == [
-        "fail */test_math.py::MathTests::testDegrees [suite is dynamo] TableRow in "
+        "fail */test_math.py::MathTests::testDegrees [suite is dynamo] Imported from "
         "dynamo_expected_failures",
         "fail *::TestA::test_a [suite is dynamo] a reason",
-        "flaky *::TestB::test_b [suite is inductor] TableRow in inductor_skips",
+        "flaky *::TestB::test_b [suite is inductor] Imported from inductor_skips",
     ]
 
 
 @pytest.mark.parametrize(
-    ("line", "selectors"),
+    ("text", "expected"),
     [
+        ("a.py::test_a[x-1:2] FAILED [ 7%] a.py::test_b PASSED [100%]", "a.py::test_a[x-1:2]"),
         (
-            "a.py::test_a[x-1:2] PASSED [ 7%] a.py::test_b PASSED [100%]",
-            ["a.py::test_a[x-1:2]", "a.py::test_b"],
+            "FAILED [0.2s] x/pytorch/test/nn/a.py::T::test_a - see b.py::test",
+            "nn/a.py::T::test_a",
         ),
+        ("2026-08-01T10:00:00.1Z FAILED CONSISTENTLY: test/a.py::T::test_a", "a.py::T::test_a"),
+        ("- `test\\nn\\a.py::test_a[1, (2, 3)]`, a.py::T.", "nn/a.py::test_a[1, (2, 3)]|a.py::T"),
+        ("a.py::test_<function f at 0x7f12ab>_cpu FAILED", "a.py::test_<function f at 0x>_cpu"),
+        ("test_x (__main__.T.test_x) ... FAIL\ntest_y (m.T) ... ok", "*::T::test_x"),
+        ("ERROR: test_x (m.T)\ntest_y (m.T) ... skipped 'ERROR here'", "*::T::test_x"),
+        ("a.py::test_a SKIPPED [0.1s] (ERROR in setup)\na.py::test_b XFAIL", ""),
+        ("[gw0] [ 5%] PASSED a.py::test_a\n[gw1] [ 9%] ERROR a.py::test_b", "a.py::test_b"),
+        ("a.py::test_a ('RERUN', {'yellow': True}) [0.1s]\na.py::test_a PASSED", ""),
         (
-            "FAILED [0.29s] src/pytorch/test/nn/a.py::T::test_a - TypeError: no",
-            ["nn/a.py::T::test_a"],
+            "a.py::test_a noise\nmore\nFAILED [0.1s] [ 50%]\na.py::test_b noise",
+            "a.py::test_a",
         ),
-        ("a.py::T::test_a SKIPPED [0.001s] (no GPU) [ 95%]", ["a.py::T::test_a"]),
-        ("2026-08-01T10:00:00.1Z FAILED CONSISTENTLY: test/a.py::T::test_a", ["a.py::T::test_a"]),
-        (
-            "- `test\\nn\\a.py::T::test_a[1, (2, 3)]`, and a.py::test_b.",
-            ["nn/a.py::T::test_a[1, (2, 3)]", "a.py::test_b"],
-        ),
-        (
-            "a.py::T::test_<function f at 0x7f12ab>_cpu FAILED",
-            ["a.py::T::test_<function f at 0x>_cpu"],
-        ),
-        ("test_x (__main__.T.test_x) ... ok", ["*::T::test_x"]),
+        ("=== warnings summary ===\na.py::test_a\nFAILED a.py::test_b", "a.py::test_b"),
+        ("Running 2 items in this shard: a.py::test_a, a.py::test_b", ""),
+        ("a.py::test_a FAILED\nRetrying single test...\na.py::test_a PASSED", ""),
+        ("pytest -k 'not test_z' --deselect a.py::test_y\na.py::test_a FAILED", "a.py::test_a"),
+        ("| a.py::test_a | failed |\n| a.py::test_b | passed |", "a.py::test_a"),
+        ("a.py::test_a\nFAILED a.py::test_b - boom", "a.py::test_a|a.py::test_b"),
+        ("a.py::test_a  # PASSED once\n# a.py::test_b", "a.py::test_a"),
+        ("a.py::Te.test_a\na.py::Te:test_b", "a.py::Te::test_a|a.py::Te::test_b"),
+        ("a.py :: TestA :: test_a\nb.py:TestB::test_b", "a.py::TestA::test_a|b.py::TestB::test_b"),
     ],
 )
-def test_pasted_ids(cli, line, selectors):
-    imported(cli, write("pasted.txt", line))
-    assert [
-        str(rule.selector) for rule in load_table(table_files(Path("skiplists"))).rules
-    ] == selectors
+def test_pasted_ids_and_logs(cli, text, expected):
+    imported(cli, write("pasted.txt", text))
+    assert "|".join(selectors()) == expected
 
 
 @pytest.mark.parametrize(
@@ -185,17 +297,72 @@ def test_bad_sources(cli, text, message):
     assert table_files(Path("skiplists")) == []
 
 
-@pytest.mark.parametrize("line", ["a.py::TestA::", "a.py::test_b[cut sho", "~~a.py::test_b~~"])
-def test_an_id_that_is_cut_short_or_struck_out_is_left_out(cli, line):
-    out, rows = imported(cli, write("pasted.txt", f"{line}\na.py::test_k=3,4_[1, 2]_cuda"))
-    assert [row.partition(" [")[0] for row in rows] == ["skip a.py::test_k=3,4_[1, 2]_cuda"]
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("a.py::TestA::", "a.py::test_b[cut sho", "~~a.py::test_b~~", "a.py::test_b [cuda]"),
+        *("a.py::TestA test_b", "a.py::TestA\n  ::test_b", "a.py::TestA:\n - test_b"),
+        *("| a.py::TestA | test_b |", "a.py::TestA,test_b", "a.py::TestA (test_b)"),
+        *("a.py::Test A::test_b", "a.py::test_b_{x,y}", "a.py::test_b_int8/16"),
+    ],
+)
+def test_a_damaged_id_is_named_and_left_out(cli, line):
+    out, _ = imported(cli, write("pasted.txt", f"{line}\na.py::test_k=3,4_[1, 2]_cuda"))
+    assert selectors() == ["a.py::test_k=3,4_[1, 2]_cuda"]
     assert "pasted.txt:1: not imported" in out
 
 
-def test_every_k_of_a_script_is_read(cli):
-    script = """pytest -k "not test_a" a.py\npytest -k 'not TestB::test_b' b.py"""
-    _, rows = imported(cli, write("ci.sh", script))
-    assert [row.split()[1] for row in rows] == ["*::test_a", "*::TestB*::test_b"]
+@pytest.mark.parametrize(
+    ("script", "expected", "remark"),
+    [
+        ("-k 'not (_cpu and test_a)'", "*::*_cpu*test_a* *::test_a*_cpu*", "it is assumed"),
+        ("not (test_a or (test_b and not cpu))", "*::test_a", "no selector can say"),
+        ("-k 'not test_a and not TestB::test_b'", "*::test_a", "skipped nothing"),
+        ("pytest -k 'not TestA' a.py\npytest -k 'not b' b.py", "a.py::TestA* b.py::*b*", ""),
+        ("pytest a.py -k 'not test_a' -k 'not test_b'", "*::test_b", "only the last -k"),
+        ("pytest a.py::test_a --ignore=test/jit --ignore b.py -x c.py", "jit/* b.py", ""),
+        ('O="$O --deselect $SRC/test/a.py::T --ignore-glob=*_x.py"', "a.py::T *_x.py", ""),
+        ('addopts = ["--deselect", "a.py::test[1 2]", "--ignore=b"]', "a.py::test[1 2] b/*", ""),
+        ("- run: pytest \\\n  --ignore a.py \\\n  -m 'not slow'", "a.py", "cannot name markers"),
+        ("# --ignore a.py\n--ignore b.py\n--ignore $MORE", "b.py", "holds a variable"),
+        ("python test/run_test.py -x test_a nn/test_b --verbose", "test_a.py nn/test_b.py", ""),
+        ("pytest --ignore a.py --ignore b.py\npytest -n0 b.py", "a.py", "line 2 runs b.py"),
+        ("if arm; then\n o+=(--ignore a.py)\nfi\npytest --ignore b.py", "b.py", "shell condition"),
+        ("[ $A ] && o+=(--ignore a.py)\npytest --ignore b.py", "b.py", "shell condition"),
+        ("pip install pytest\nif on; then pytest --ignore b.py; fi", "b.py", ""),
+        ("echo it's time\nflake8 --ignore E501\npytest --ignore 'b.py'", "b.py", ""),
+    ],
+)
+def test_scripts(cli, script, expected, remark):
+    out, _ = imported(cli, write("ci.sh", script))
+    assert " ".join(selectors()) == expected
+    assert remark in out
+
+
+def test_replace_mirrors_the_source(cli):
+    def publish(**links):
+        source = {f"{name} (m.T)": [link, []] for name, link in links.items()}
+        return write("disabled.json", json.dumps(source))
+
+    own = write("skiplists/own.yaml", entries("tests: '*::T*::test_own'"))
+    mirror = Path("skiplists/imported-disabled.yaml")
+    imported(cli, publish(test_kept="", test_gone="", test_moved="http://a/1", test_own=""))
+    mirror.write_text("# nightly\n" + re.sub(r"added: .*", "added: 2020-01-02", mirror.read_text()))
+    before = mirror.read_text(), own.read_text()
+    source = publish(test_kept="", test_moved="http://a/2", test_new="")
+    assert "-      - '*::T*::test_gone'" in cli("import", source, "--replace").out
+    assert cli("import", write("disabled.json", "<html>"), "--replace", "--write").status == 2
+    assert (mirror.read_text(), own.read_text()) == before
+    imported(cli, publish(test_kept="", test_moved="http://a/2", test_new=""), "--replace")
+    rows = [(r.selector.name, r.entry.fields) for r in load_table([mirror]).rules]
+    assert [(name, fields.issue, fields.added < "2021") for name, fields in rows] == [
+        ("test_kept", "", True),
+        ("test_moved", "http://a/2", True),
+        ("test_new", "", False),
+    ]
+    assert mirror.read_text().startswith("# nightly\n")
+    imported(cli, publish(), "--replace")
+    assert selectors() == ["*::T*::test_own"]
 
 
 def test_when_narrows_the_sources_conditions_and_never_replaces_them(cli):
@@ -203,3 +370,9 @@ def test_when_narrows_the_sources_conditions_and_never_replaces_them(cli):
     out, rows = imported(cli, write("d.json", json.dumps(source)), "--when", "platform=rocm")
     assert rows == ["skip *::B*::test_b [platform is rocm and os is windows] Disabled"]
     assert "1 not imported" in out
+
+
+def test_when_meets_a_range_or_a_pattern(cli):
+    source = write("pytorch_2.12.py", 'skip_tests = {"gfx94": {"nn": ["test_a"]}}')
+    _, [row] = imported(cli, source, "--when", "arch=gfx942", "--when", "torch=>=2.12.1")
+    assert "[arch is gfx942 and torch is 2.12,>=2.12.1]" in row

@@ -24,10 +24,10 @@ FILE = "dir/test_f.py"
 class Item:
     """As much of a pytest item as `-k` and the plugin look at."""
 
-    def __init__(self, cls, name):
-        self.name, self.nodeid = name, f"test/{FILE}::{cls}::{name}"
+    def __init__(self, cls, name, file=FILE):
+        self.name, self.nodeid = name, f"test/{file}::{cls}::{name}"
         self.extra_keyword_matches = set()
-        self._chain = [SimpleNamespace(name=part) for part in (*FILE.split("/"), cls)]
+        self._chain = [SimpleNamespace(name=part) for part in (*file.split("/"), cls)]
 
     def listchain(self):
         return [*self._chain, self]

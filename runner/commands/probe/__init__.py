@@ -114,14 +114,14 @@ def _pasted_ids(options: Options) -> list[TestId]:
     if options.ids is None:
         return []
     found = SourceList()
-    pasted.read(shown(options.ids), read_text(options.ids).text, found)
+    selectors = pasted.read_ids(shown(options.ids), read_text(options.ids).text, found)
     for remark in found.remarks:
         note(remark)
-    if not found.items:
+    if not selectors:
         raise UserError(
             f"{options.ids} holds no node id; paste them like test_nn.py::TestNN::test_x"
         )
-    return list(dict.fromkeys(TestId(item.target) for item in found.items))
+    return [TestId(selector) for selector in selectors]
 
 
 def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list[Executed]:

@@ -1,0 +1,189 @@
+"""The options that leave tests out, in a script or alone: `-k`, `--deselect`, `--ignore`, `-x`."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.importers import pasted
+from runner.importers.items import Item, Prefix, Reason, SourceList, Substrings, Target
+from runner.importers.keyword_string import left_out_by
+from runner.importers.script import Script, Word
+from runner.model.ids import NOT_FILES
+from runner.model.selectors import Selector, glob
+from runner.pytorch.roots import suite_file
+from runner.table.loader import parse_selector
+
+_OPTION = re.compile(
+    r"""(?<![\w-])(--(?:ignore-glob|ignore|deselect|exclude|pytest-k-expr)|-[kmx])(?![\w-])"""
+)
+_RUNNER = re.compile(r"(.*/)?(pytest|py\.test|run_test\.py)")
+_ASSIGNED = re.compile(r"^(\w+\+?=)?\[?")
+_BARE_EXPRESSION = re.compile(
+    r"""\s*(?:-k\s(?!\s*["']))?((?!.*\s-[-k])[\s("']*not[\s(].*)""", re.DOTALL
+)
+_TESTS = re.compile(r"[^-=]\S*\.py(::.+)?|(\./)?test/[\w/]+|(\w+/)*test_\w+")
+_PATH, _PATTERN = r"(.*/test/)?(?![A-Z]+\d)[\w./\\-]+", r"(.*/test/)?[\w./\\*-]+"
+_RUN_TEST_OPTIONS = ("-x", "--exclude")
+_KEYWORD_OPTIONS = ("-k", "--pytest-k-expr")
+_PLAIN_TEXT = {0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'", 0xA0: " "}
+
+
+@dataclass(frozen=True)
+class _Option:
+    name: str
+    value: str
+    word: Word
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A command that runs tests."""
+
+    runner: Word
+    tests: list[Selector]
+    """Those that it names."""
+
+
+def looks_like_it(text: str) -> bool:
+    """A log may quote its command, and is a list of results all the same."""
+    script = _script(text)
+    return not pasted.is_log(text) and any(
+        option.name not in _KEYWORD_OPTIONS or re.search(r"\bnot\b", option.value)
+        for option in _split(script.words)[0]
+        if option.name != "-m"
+    )
+
+
+def read(name: str, text: str, found: SourceList) -> None:
+    script = _script(text)
+    options, others = _split(script.words)
+    only_keywords = all(option.name in _KEYWORD_OPTIONS for option in options)
+    found.format = "a -k expression" if only_keywords else "command-line options"
+    for line, comment in script.comments.items():
+        if _OPTION.match(comment) or ".py::" in comment:
+            found.remark(f"{name}:{line}", f"commented out, so left out: {comment}")
+    calls = _calls(others, found.roots)
+    for word in others:
+        if ".py::" in word.text and word.command not in calls:
+            found.drop(f"{name}:{word.line}", f"{word.text} follows no --deselect")
+    for option in options:
+        place, reason = f"{name}:{option.word.line}", Reason.of(option.word.comment, name)
+        own = calls.get(option.word.command)
+        # A -k applied to its own command's files. With no other command, they may be any files.
+        scopes = [test.file for test in own.tests] if own and len(calls) > 1 else []
+        if len(calls) > 1 and not scopes:
+            found.remark(name, "several commands run tests here; the entries apply to them all")
+        try:
+            _check_it_always_applies(option, options, calls)
+            for target in _targets(option, scopes or ["*"], place, found):
+                _check_no_other_call_runs(target, [c for c in calls.values() if c is not own])
+                found.items.append(Item(place, target, reason))
+        except ValueError as error:
+            found.drop(place, f"{option.name} {' '.join(option.value.split())[:80]}: {error}")
+
+
+def excluded_file(name: str) -> list[Prefix]:
+    """What a name after run_test.py's `--exclude` means."""
+    if not re.fullmatch(r"[\w./-]+", name):
+        raise ValueError("this is not the name of a test file")
+    return [Prefix(parse_selector(str(_selector(name, ()))))]
+
+
+def _script(text: str) -> Script:
+    """The text as a script. An expression that stands alone gets a -k and quotes."""
+    text = text.translate(_PLAIN_TEXT)
+    code = re.sub(r"(?m)(^|\s)#.*$|^```.*", "", text)
+    if bare := _BARE_EXPRESSION.match(code):
+        text = '-k "{}"'.format(re.sub(r"""(?m)["']|\\$""", " ", bare[1]))
+    return Script(text, _OPTION)
+
+
+def _split(words: Sequence[Word]) -> tuple[list[_Option], list[Word]]:
+    """The options that choose tests, and all other words."""
+    options, others = [], []
+    for _, group in itertools.groupby(words, key=lambda word: word.command):
+        name, runner = "", ""
+        for word in group:
+            text = word.text.rstrip("," if "[" in word.text else ",]")  # as in a TOML list
+            start = _OPTION.match(_ASSIGNED.sub("", text))
+            if start and _is_option(start[0], runner):
+                name, text = start[0], start.string[start.end() :].removeprefix("=")
+            elif text.startswith("-") or not name:
+                name, runner = "", text if _RUNNER.fullmatch(text) else runner
+                others.append(word)
+            if name and text:
+                options.append(_Option(name, text, word))
+                name = name if name in _RUN_TEST_OPTIONS else ""
+    return options, others
+
+
+def _is_option(name: str, runner: str) -> bool:
+    if name in _RUN_TEST_OPTIONS:
+        return runner.endswith("run_test.py")
+    return name != "-m" or bool(runner)
+
+
+def _calls(words: Sequence[Word], roots: Sequence[Path]) -> dict[int, _Call]:
+    """The commands that run tests, by their number."""
+    calls = {}
+    for command, group in itertools.groupby(words, key=lambda word: word.command):
+        own = list(group)
+        runner = next((word for word in own if _RUNNER.fullmatch(word.text)), None)
+        if runner and all(word.text != "install" for word in own):
+            paths = [w.text for w in own if w is not runner and _TESTS.fullmatch(w.text)]
+            calls[command] = _Call(runner, [_selector(path, roots) for path in paths])
+    return calls
+
+
+def _check_it_always_applies(option: _Option, all_: list[_Option], calls: dict[int, _Call]) -> None:
+    word = option.word
+    everywhere = [call.runner.branches for call in calls.values()] or [()]
+    if any(branches[: len(word.branches)] != word.branches for branches in everywhere):
+        raise ValueError("it stands under a shell condition; import that line alone, with --when")
+    if re.search(r"\$|\{\{", option.value.rpartition("/test/")[2]):
+        raise ValueError("it holds a variable; give the text as pytest gets it")
+    if word.command in calls and option.name in _KEYWORD_OPTIONS:
+        own = [o for o in all_ if o.name in _KEYWORD_OPTIONS and o.word.command == word.command]
+        if option is not own[-1]:
+            raise ValueError("pytest obeys only the last -k of a command")
+
+
+def _targets(option: _Option, scopes: list[str], place: str, found: SourceList) -> Iterator[Target]:
+    name, value = option.name, option.value
+    if name in _KEYWORD_OPTIONS:
+        groups, flaws = left_out_by(value)
+        for flaw in flaws:
+            found.drop(place, flaw)
+        yield from (Substrings(words, scope) for words in groups for scope in scopes)
+    elif name == "-m":
+        raise ValueError("a table cannot name markers; put this in a suite's pytest_flags")
+    elif name in _RUN_TEST_OPTIONS:
+        yield from excluded_file(value)
+    elif name == "--deselect" and "*" not in value:
+        selector = parse_selector(str(_selector(value, found.roots)))
+        yield selector if value.endswith(".py") else Prefix(selector)
+    elif not re.fullmatch(_PATTERN if name == "--ignore-glob" else _PATH, value):
+        raise ValueError("pytest left nothing out for this, or no selector can say what")
+    else:
+        yield parse_selector(str(_selector(value, found.roots)))
+
+
+def _check_no_other_call_runs(target: Target, calls: Sequence[_Call]) -> None:
+    """Scripts often leave tests out of one command, in order to run them in another."""
+    selector = target.selector if isinstance(target, Prefix) else target
+    for line, test in ((call.runner.line, test) for call in calls for test in call.tests):
+        if isinstance(selector, Selector) and (
+            test == selector or (not selector.name and glob(selector.file, test.file))
+        ):
+            raise ValueError(f"line {line} runs {test} by itself")
+
+
+def _selector(argument: str, roots: Sequence[Path]) -> Selector:
+    """For a folder, a file or a node id."""
+    path, separator, test = argument.partition("::")
+    last = re.split(r"[/\\]", path)[-1]
+    is_file = last in NOT_FILES or last.startswith("test_") or bool(re.search(r"[.*]", last))
+    file = suite_file(path if is_file else f"{path.rstrip('/')}/", roots) or "*"
+    return Selector.of(f"{file}{separator}{test}".removesuffix("::"))

@@ -1,0 +1,134 @@
+"""Finding node ids in free text, each with what its line says about it."""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from runner.model.ids import TestId
+from runner.model.selectors import Selector
+from runner.pytorch.roots import suite_file
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_BRACKETS = r"\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]"
+_NAME = rf"\w(?:{_BRACKETS}|<[^<>\n]*>|\([^()\n]*\)|,(?![\w/]+\.py::)|[^\s\[\]<>(),'\"`|])*"
+_NODE_ID = re.compile(rf"(?<![\w./\\-])(?P<path>[\w./\\-]+\.py)::(?P<rest>{_NAME})")
+_UNITTEST = re.compile(r"\b(?P<test>test\w*) \((?:\w+\.)+?(?P<cls>\w+)(?:\.(?P=test))?\)")
+# A separator with a stray space or a colon too few, or a dot in its place: after a file, a class.
+_SLIPS = [
+    re.compile(rf"({part}) ?(?:: ?: ?(?=\w)|:(?=[Tt]est)|\.(?=test))")
+    for part in (r"\.py", r"::[A-Z]\w*")
+]
+_COMMENT = re.compile(r"(?:^|\s)#+(?![\d#\[])\s*")
+_MESSAGE = re.compile(r"\s+-\s+(.+)")
+
+_FAILED = r"(?:SUB)?FAIL(?:ED)?|ERROR"
+_OTHER = r"(?:SUB)?(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL)|XPASS|RERUN"
+_WORDS = rf"(?P<failed>{_FAILED})|{_OTHER}"
+_BEFORE = re.compile(rf"\b(?:{_WORDS})(?: CONSISTENTLY)?\b(?:\[.*\]|\(.*\))?(?: [\[(].*[\])])?\W*$")
+_AFTER = re.compile(rf"(?<![^\s|*`(\[])(?:{_WORDS})(?![^\s|*`,()\[\]])")
+_IN_WORDS = re.compile(
+    r"(?i)\W*(?:(?P<failed>failed|error)|passed|ok|skipped(?: ['\"].*)?|expected failure"
+    r"|unexpected success)(?: \([\d.]+s\))?\s*(?:$|[|)])"
+)
+_LIST = re.compile(r"tests failed (?:(?P<failed>consistently)|and then succeeded)")
+_ALONE = re.compile(rf"(?:\S+Z )?(?:{_WORDS})(?: +\[[\d.s% ]+\])*\s*")
+_NO_PARAMETER = re.compile(r" \[(?:[\d.]+s| *\d+%|dist-[\w-]+)\]")
+
+
+class Result(Enum):
+    FAILED = "failed"
+    OTHER = "passed, skipped, expected to fail, or to be run again"
+
+
+@dataclass(frozen=True)
+class Mention:
+    selector: Selector
+    line: int
+    result: Result | None
+    comment: str
+    """The error's message, or a comment beside the id."""
+    flaw: str
+    """Why the id cannot be taken as it stands, if it cannot."""
+    stands_alone: bool
+    is_commented_out: bool
+
+
+def plain_lines(text: str) -> list[str]:
+    return _COLOUR.sub("", text).replace("\xa0", " ").replace("\u200b", "").splitlines()
+
+
+def find_mentions(text: str, roots: Sequence[Path] = ()) -> Iterator[Mention]:
+    numbered = enumerate(plain_lines(text), 1)
+    lines = [(number, line) for number, line in numbered if re.search(r"\w", line)]
+    last = None
+    for (number, line), (_, following) in itertools.pairwise([*lines, (0, "")]):
+        for mention in _in_line(line, number, following, roots):
+            yield (last := mention)
+        # A test that prints something has its result on a later line.
+        if last and not last.result and (word := _ALONE.fullmatch(line)):
+            yield (last := dataclasses.replace(last, result=_result(word)))
+
+
+def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> Iterator[Mention]:
+    for slip in _SLIPS:
+        line = slip.sub(r"\1::", line)
+    matches = list(_NODE_ID.finditer(line)) if ".py::" in line else []
+    matches = matches or list(_UNITTEST.finditer(line))
+    if not matches:
+        return
+    start = line[: matches[0].start()]
+    listed, before = _LIST.search(start), _BEFORE.search(start[-300:])
+    if before and _MESSAGE.match(line, matches[0].end()):
+        del matches[1:]  # any other id is a part of the message
+    for match, after in zip(matches, [*matches[1:], None], strict=True):
+        rest = line[match.end() : after.start() if after else None]
+        rest, comment = [*_COMMENT.split(rest, maxsplit=1), ""][:2]
+        if re.fullmatch(r"\W*test\S*", comment):  # a name alone is no comment
+            rest += comment
+        message = _MESSAGE.match(rest)
+        selector = _selector(match, roots)
+        said = listed or before or _IN_WORDS.match(rest) or _AFTER.search(rest)
+        yield Mention(
+            selector,
+            number,
+            _result(said) if said else None,
+            comment or (message[1].strip() if message else ""),
+            _flaw(match[0], selector, rest if after else f"{rest}\n{following}"),
+            stands_alone=not re.search("[A-Za-z]", start + rest.partition(" - ")[0]),
+            is_commented_out=bool(_COMMENT.search(line[: match.start()])),
+        )
+        before = _BEFORE.search(rest[-300:]) if before else None
+
+
+def _result(match: "re.Match[str]") -> Result:
+    return Result.FAILED if match["failed"] else Result.OTHER
+
+
+def _selector(match: "re.Match[str]", roots: Sequence[Path]) -> Selector:
+    if match.re is _UNITTEST:
+        return Selector("*", match["cls"], match["test"])
+    rest = match["rest"].rstrip(".,;:~\u2026").removesuffix("**")
+    return Selector.of(TestId(f"{suite_file(match['path'], roots)}::{rest}").without_addresses())
+
+
+def _flaw(text: str, selector: Selector, after: str) -> str:
+    """`after` is the rest of the line, and the next line."""
+    rest, _, following = after.partition("\n")
+    bare = re.sub(r"\[.*\]|<.*>|\{(device|DEVICE)\}", "", selector.name)
+    if "~~" in text or rest.startswith("~~"):
+        return "is struck out"
+    if text.endswith(("::", "...", "\u2026")) or rest.startswith(("[", " ::", " _")):
+        return "is cut short"
+    if re.search(r"[/{}]", bare):
+        return "is shorthand for several tests; write each one out"
+    if rest.startswith(" [") and not _NO_PARAMETER.match(rest) and not _AFTER.match(rest, 2):
+        return "may have lost its parameters; delete the space before ["
+    if not selector.cls and not bare.startswith("test"):
+        is_split = re.search(r"\btest|::", rest) or re.match(r"\W*test(?!\S*\.py\b)", following)
+        if is_split or not re.fullmatch(r"[\w*]+(\.[A-Z]\w*)*", bare):
+            return "would be a whole class, but a test seems to be meant; write FILE::CLASS::TEST"
+    return ""
