@@ -29,7 +29,10 @@ class Checkout:
             root = root.parent
         for needed in ("test/run_test.py", "tools/testing/discover_tests.py"):
             if not (root / needed).is_file():
-                raise UserError(f"{path} has no {needed}; give --pytorch a whole PyTorch checkout")
+                raise UserError(
+                    f"{path} has no {needed}; give --pytorch a tree with PyTorch's test/, tools/ "
+                    "and pytest.ini, or a git URL"
+                )
         return cls(root)
 
     @property

@@ -12,6 +12,7 @@ import msgspec
 from runner.model.facts import Facts
 from runner.pytorch import environment, inspect_torch, sample
 from runner.pytorch.checkout import Checkout
+from runner.pytorch.fetch import UPSTREAM, GitUrl, fetch_tests, parse_location
 from runner.pytorch.machine import Machine, TorchInfo, detect
 from runner.pytorch.platforms import PLATFORMS, Platform, platform_named
 from runner.support.console import note
@@ -26,7 +27,7 @@ _INSPECTION_SECONDS = 300
 class TargetRequest:
     """What the user said about the target."""
 
-    pytorch: Path | None = None
+    pytorch: Path | GitUrl | None = None
     python: str | None = None
     sample: bool = False
     facts: Mapping[str, str] = field(default_factory=dict)
@@ -121,16 +122,24 @@ def locate(request: TargetRequest) -> tuple[Checkout, Path, bool]:
             return Checkout.at(folder), _interpreter(request.python), False
         if request.python or os.environ.get("CI") or _interpreter_with_torch():
             raise UserError(
-                "no PyTorch checkout is configured; pass --pytorch DIR or set PYTORCH_DIR, or try "
-                "the built-in CPU build with --sample"
+                "no PyTorch checkout is configured; pass --pytorch DIR or set PYTORCH_DIR, fetch "
+                f"the installed torch's tests with --pytorch {UPSTREAM}, or try the built-in CPU "
+                "build with --sample"
             )
     installed = sample.install()
+    if isinstance(request.pytorch, GitUrl):
+        variables = sample.isolated(environment.inherited())
+        return fetch_tests(request.pytorch, installed.python, variables), installed.python, True
     return Checkout.at(request.pytorch or installed.tree), installed.python, True
 
 
 def configured_checkout(request: TargetRequest) -> Path | None:
+    """The folder that `--pytorch` or PYTORCH_DIR names; for a URL, the one it is fetched to."""
     named = os.environ.get("PYTORCH_DIR")
-    return request.pytorch or (Path(named) if named else None)
+    location = request.pytorch or (parse_location(named) if named else None)
+    if isinstance(location, GitUrl):
+        return fetch_tests(location, _interpreter(request.python), environment.inherited()).root
+    return location
 
 
 def _inspect(python: Path, cwd: Path, variables: Mapping[str, str]) -> TorchInfo:
