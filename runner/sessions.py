@@ -4,16 +4,17 @@ from runner.sessions import add_sessions
 add_sessions()
 """
 
+import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import nox
 
 from runner.cli import dispatch
-from runner.pytorch.config import read_suites
-from runner.support.errors import ExitStatus
+from runner.pytorch.config import SuitesFile, read_suites
+from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
 
@@ -36,23 +37,38 @@ def add_sessions(
     ours = sys.argv[1 : sys.argv.index("--") if "--" in sys.argv else None]
     _refuse_forgotten_dashes(ours)
     table = Path(skiplists).absolute()
-    suites = read_suites(table)[0].suites  # a session reports any errors in it when it runs
+    suites = SuitesFile().suites
+    with contextlib.suppress(UserError):  # a session reports any errors in it when it runs
+        suites = read_suites(table)[0].suites
     stop = Stop()
-    alongside = [f"--alongside={name}" for name in suites if name in ours]
+    chosen = {word.rpartition("=")[2] for word in ours} | {
+        *os.environ.get("NOXSESSION", "").split(",")
+    }
+    pending = [name for name in suites if name in chosen]
+    alongside = [f"--alongside={name}" for name in pending]
+
+    def words_for(name: str) -> list[str]:
+        """The first session voids the later ones' verdicts too, in case nox never gets to them."""
+        later = [f"--pending={other}" for other in pending if other != name]
+        pending.clear()
+        return ["run", name, *alongside, *later, *run_options]
+
     # A default table that is absent is an empty one. Any other must exist.
     named = table if table.is_dir() or skiplists != "skiplists" else None
     for name, suite in suites.items():
-        _add(name, suite.description, ["run", name, *alongside, *run_options], named, stop)
-    _add("check", "Validate the table, and find stale entries.", ["check"], named, stop)
-    _add("probe", "Run what the table switches off, repeatedly.", ["probe"], named, stop)
+        _add(name, suite.description, words_for, named, stop)
+    _add("check", "Validate the table, and find stale entries.", lambda name: [name], named, stop)
+    _add("probe", "Run what the table switches off, repeatedly.", lambda name: [name], named, stop)
 
 
-def _add(name: str, description: str, words: list[str], table: Path | None, stop: Stop) -> None:
+def _add(
+    name: str, description: str, words: Callable[[str], list[str]], table: Path | None, stop: Stop
+) -> None:
     def run(session: nox.Session) -> None:
         # In nox's own process: a signal to nox then reaches torchgate, and so do the user's paths.
         with session.chdir(session.invoked_from):
             option = ["--skiplists", shown(table)] if table and shown(table) != "skiplists" else []
-            status = ExitStatus(dispatch([*words, *option, *session.posargs], stop))
+            status = ExitStatus(dispatch([*words(name), *option, *session.posargs], stop))
         if stop.signalled:
             raise KeyboardInterrupt  # or nox would start the next session
         if status is not ExitStatus.PASS:

@@ -17,8 +17,9 @@ from runner.judge.report import assess
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Attempt, FileInfo, Outcome, Record, Run, RunInfo, RunKind
-from runner.pytorch.environment import NOT_INHERITED
+from runner.pytorch.environment import FIXED
 from runner.pytorch.inspect_torch import PACKAGES
+from runner.pytorch.switches import REMOVED
 from runner.reports.advice import Advice
 from runner.reports.publish import publish
 from runner.reports.view import ReportView
@@ -31,7 +32,14 @@ CPU = Facts("cpu", "x86_64", "linux", "default", torch="2.12.0", python="3.11.7"
 GFX942 = CPU.updated({"platform": "rocm", "arch": "gfx942", "runtime": "7.1", "devices": "8"})
 
 # What would let the machine that runs these tests leak into them.
-OUTSIDE = (*NOT_INHERITED, "PYTORCH_DIR", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")
+OUTSIDE = (
+    *REMOVED,
+    *FIXED,
+    "PYTORCH_DIR",
+    "GITHUB_ACTIONS",
+    "GITHUB_STEP_SUMMARY",
+    "GITHUB_OUTPUT",
+)
 
 
 @dataclass

@@ -1,10 +1,14 @@
 """The `torchgate` command: arguments in, exit status out."""
 
+import contextlib
 import gc
 import sys
+import tempfile
+import traceback
 from collections.abc import Sequence
 
-from runner.cli.parser import parse
+from runner.cli.parser import command_module, parse
+from runner.commands import COMMANDS
 from runner.support.console import say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
@@ -18,14 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def dispatch(arguments: Sequence[str], stop: Stop) -> int:
-    try:
-        command, options = parse(arguments)
-    except SystemExit as early:  # argparse has printed the help, the version or an error
-        return ExitStatus.USAGE if early.code else ExitStatus.PASS
     thresholds = gc.get_threshold()
     gc.set_threshold(1_000_000)  # a large table or report is millions of objects, with no cycles
     try:
-        return int(command.main(options, stop))
+        return _run(arguments, stop)
     except UserError as error:
         say(f"torchgate: error: {error}", sys.stderr)
         return ExitStatus.USAGE
@@ -42,5 +42,32 @@ def dispatch(arguments: Sequence[str], stop: Stop) -> int:
             sys.stderr,
         )
         return ExitStatus.INCOMPLETE
+    except Exception as error:  # Python's own exit status, 1, would mean a regression
+        say(f"INCOMPLETE: torchgate has a bug ({error!r:.300}); {_saved_traceback()}", sys.stderr)
+        return ExitStatus.INCOMPLETE
     finally:
         gc.set_threshold(*thresholds)
+
+
+def _run(arguments: Sequence[str], stop: Stop) -> int:
+    try:
+        command, options = parse(arguments)
+    except SystemExit as early:  # argparse has printed the help, the version or an error
+        if early.code and arguments and arguments[0] in COMMANDS:
+            command = command_module(arguments[0])
+            if hasattr(command, "on_bad_usage"):
+                command.on_bad_usage(arguments[1:])
+        return ExitStatus.USAGE if early.code else ExitStatus.PASS
+    return int(command.main(options, stop))
+
+
+def _saved_traceback() -> str:
+    with (
+        contextlib.suppress(OSError),
+        tempfile.NamedTemporaryFile(
+            "w", prefix="torchgate-bug-", suffix=".txt", delete=False, errors="replace"
+        ) as stream,
+    ):
+        traceback.print_exc(file=stream)
+        return f"please report it, with {stream.name}"
+    return "please report it"

@@ -12,7 +12,15 @@ from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status
 from runner.model.facts import Facts
 from runner.model.ids import TestId, backend_of
-from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, NOT_RUN, Outcome, Run, RunInfo
+from runner.model.records import (
+    ABNORMAL_ENDS,
+    CLEAN_FAILURES,
+    NOT_RUN,
+    Attempt,
+    Outcome,
+    Run,
+    RunInfo,
+)
 from runner.model.selectors import Expect, Selector
 from runner.store.outcomes import headline
 from runner.support.errors import ExitStatus, UserError
@@ -60,7 +68,7 @@ class _Need:
     """What one result asks of the table."""
 
     expect: Expect
-    error: str
+    errors: tuple[str, ...]
     reason: str
 
 
@@ -76,6 +84,17 @@ def stable_error(message: str) -> str:
     return best[:_LONGEST_ERROR].strip() if len(best) > 3 else ""
 
 
+def steady_errors(attempts: Sequence[Attempt]) -> tuple[str, ...] | None:
+    """If all attempts fail cleanly and alike: an `error` for each failing part, or none at all."""
+    if not attempts or any(attempt.outcome not in CLEAN_FAILURES for attempt in attempts):
+        return None
+    errors = tuple(dict.fromkeys(map(stable_error, attempts[-1].messages)))
+    messages = (message for attempt in attempts for message in attempt.messages)
+    if not all(any(error in message for error in errors) for message in messages):
+        return None
+    return errors if all(errors) else ()
+
+
 def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tuple[Edits, list[str]]:
     """The new entries, and a remark on whatever entries cannot settle."""
     _require_open_file(into, runs)
@@ -86,7 +105,7 @@ def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tupl
     for index, result in enumerate(results):
         if result.id in ids and result.status in (*_WRONG, Status.PASSED):
             twins.setdefault(result.id, []).append((_facts(result, runs), needs.get(index)))
-    groups: dict[tuple[Expect, str, Clause], tuple[_Need, list[Selector]]] = {}
+    groups: dict[tuple[Expect, object, Clause], tuple[_Need, list[Selector]]] = {}
     edits, remarks = Edits(), list(_remarks(results))
     for index, need in needs.items():
         result = results[index]
@@ -98,11 +117,12 @@ def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tupl
             is_same_line = (rule.selector, rule.entry.condition) == (selector, Condition((when,)))
             if is_same_line and rule.expect is not need.expect:
                 edits.remove(rule)  # it would never apply again
-        key = (need.expect, need.error or same_cause(need.reason), when)
+        key = (need.expect, need.errors or same_cause(need.reason), when)
         groups.setdefault(key, (need, []))[1].append(selector)
     for (_, _, when), (need, selectors) in groups.items():
-        errors = (need.error,) if need.error else ()
-        edits.add(into, EntryFields(need.reason, need.expect, errors, when, added=today), selectors)
+        edits.add(
+            into, EntryFields(need.reason, need.expect, need.errors, when, added=today), selectors
+        )
     return edits, list(dict.fromkeys(remarks))
 
 
@@ -130,18 +150,18 @@ def _need(result: Result, info: RunInfo) -> _Need | None:
     if result.status not in _WRONG or (result.status is Status.XPASS and result.entry):
         return None
     if result.status is Status.XPASS:
-        return _Need(Expect.PASS, "", "Passes here, although PyTorch expects it to fail")
+        return _Need(Expect.PASS, (), "Passes here, although PyTorch expects it to fail")
     reason = one_line(without_folders(cause_of(result)), 160).strip()
     ran = [attempt for attempt in result.attempts if attempt.outcome not in NOT_RUN]
     outcomes = {attempt.outcome for attempt in ran}
     if result.status is Status.RECOVERED or Outcome.PASSED in outcomes:
-        return _Need(Expect.FLAKY, "", reason)
+        return _Need(Expect.FLAKY, (), reason)
     if outcomes & ABNORMAL_ENDS:
         # Skipping a file that only crashes at exit would hide all of its tests.
-        return _Need(Expect.FLAKY if info.has_tests(result.id) else Expect.SKIP, "", reason)
-    messages = [attempt.message for attempt in ran if attempt.outcome in CLEAN_FAILURES]
-    error = stable_error(messages[-1]) if messages else ""
-    return _Need(Expect.FAIL, error if all(error in text for text in messages) else "", reason)
+        has_run = info.has_tests(result.id) and not ran[-1].before_tests
+        return _Need(Expect.FLAKY if has_run else Expect.SKIP, (), reason)
+    failures = [attempt for attempt in ran if attempt.outcome in CLEAN_FAILURES]
+    return _Need(Expect.FAIL, steady_errors(failures) or (), reason)
 
 
 def _facts(result: Result, runs: Sequence[Run]) -> Facts:
@@ -171,7 +191,7 @@ def _condition(
         if any(other.get(name) != facts.get(name) for other, _ in rivals()):
             names.append(name)
     if rivals() and need.expect is not Expect.SKIP:  # no fact tells them apart
-        need = _Need(Expect.FLAKY, "", need.reason)
+        need = _Need(Expect.FLAKY, (), need.reason)
     return Clause.of({name: [value] for name in names if (value := facts.get(name))}), need
 
 

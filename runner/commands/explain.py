@@ -32,7 +32,7 @@ class Options(TargetOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    runs = options.read_runs(options.run)
+    runs = options.read_runs(options.run, probes=True)
     table = options.load_table(runs, on_sample=options.sample)
     if runs:
         cases = _cases_in_runs(options.test, runs)

@@ -35,7 +35,7 @@ class Options(TargetOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    runs = options.read_runs(options.run)
+    runs = options.read_runs(options.run, probes=True)
     expectations = options.load_table(runs, on_sample=options.sample).under(options.facts_of(runs))
     tests = [record.id for run in runs for record in run.records]
     expression = plain_expression(expectations, list(map(file_name, options.include)), tests)

@@ -101,8 +101,8 @@ class TableOptions(TableFolderOptions):
         replace, facts = msgspec.structs.replace, dict(self.fact)
         return [replace(r, info=replace(r.info, facts=r.info.facts.updated(facts))) for r in runs]
 
-    def read_runs(self, paths: Sequence[Path]) -> list[Run]:
-        return self.with_facts(find_results(paths))
+    def read_runs(self, paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
+        return self.with_facts(find_results(paths, probes=probes))
 
     @property
     def advice(self) -> Advice:
@@ -125,7 +125,7 @@ class EditOptions(TableOptions):
 
     def apply(self, edits: Edits, remarks: Sequence[str]) -> None:
         """Print the diff and the remarks, and with `--write` change the table."""
-        changes = edits.changes()
+        changes = edits.write(self.table_folder) if self.write else edits.changes()
         for change in changes:
             lines = change.diff().split("\n")
             if self.write and len(lines) > _MOST_DIFF_LINES:
@@ -139,7 +139,6 @@ class EditOptions(TableOptions):
             say("Nothing was changed; add --write to apply this.")
         else:
             for change in changes:
-                change.write()
                 say(f"Wrote {shown(change.path)}.")
 
 

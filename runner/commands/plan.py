@@ -1,6 +1,7 @@
 """`plan`: split suites into shards, and print the CI matrix."""
 
 import json
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,23 +16,31 @@ from runner.commands.options import (
     Suites,
     TableFolderOptions,
 )
+from runner.commands.outputs import require_replaceable
 from runner.execution.gate import resolve_include, suite_files
 from runner.execution.shards import VERSION, balance, durations_in, fallback, read_test_times
 from runner.model.ids import file_name
 from runner.model.plan import Plan, PlannedFile
 from runner.model.records import Run, RunKind, Shard
 from runner.pytorch.checkout import Checkout
+from runner.pytorch.fact_values import split_assignment
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import TargetRequest, configured_checkout, locate
 from runner.reports import github
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
-from runner.support.arguments import value
+from runner.support.arguments import repeated, value
 from runner.support.console import columns, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
 from runner.support.text import count, duration, parse_whole_number
+from runner.table.conditions import parse_value
+
+
+def _parse_family(text: str) -> dict[str, str]:
+    pairs = map(split_assignment, re.split(r",(?=\s*\w+\s*=[^=])", text))
+    return {name: parse_value(name, value) for name, value in pairs}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,18 +56,23 @@ class Options(TableFolderOptions, CheckoutOptions):
     plan: Annotated[Path, value("FILE", "where to write it (default: plan.json)", Path)] = Path(
         "plan.json"
     )
+    family: Annotated[
+        Sequence[dict[str, str]],
+        repeated("NAME=VALUE,...", "machines that must run the plan", _parse_family),
+    ] = ()
     full: Full = False
     include: Include = ()
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
+    require_replaceable("--plan", options.plan, marker=b'"suites"')
     suites, runs = options.find_suites(options.suites), find_results(options.run)
     checkout = _checkout(options)
     include = [file_name(name) for name in options.include]
     if checkout:
         include = resolve_include(checkout, options.include, suites)
     shards = {suite.name: _shards(options, suite, runs, checkout, include) for suite in suites}
-    plan = Plan(VERSION, shards)
+    plan = Plan(VERSION, shards, list(options.family))
     run_folder.write_json(options.plan, plan)
     _announce(plan, suites, options.plan)
     return ExitStatus.PASS

@@ -1,20 +1,27 @@
 """`report`: merge runs or plain JUnit, and judge them by today's table."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import replace
+
 from runner.commands.options import DEFAULT_OUT, BaselinePaths, Paths, Strict, TableOptions
+from runner.commands.outputs import require_replaceable
 from runner.execution.shards import read_plan
 from runner.judge.completeness import check_merge, require_gate_runs
 from runner.judge.report import Report, assess
+from runner.judge.voiding import mark_unfinished, void_runs, void_verdict
 from runner.model.records import Run
+from runner.pytorch.config import SuitesFile
 from runner.reports.publish import deliver
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results, find_runs
 from runner.store.folder import Header
-from runner.support.arguments import value
+from runner.support.arguments import salvage, value
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import write_atomically
 from runner.support.stop import Stop
@@ -37,23 +44,47 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     if run_folder.is_ours(out) and not run_folder.read_header(out).merged:
         raise UserError(f"--out {out} is a run's own folder; choose another for the merged report")
     with run_folder.claim(out):
-        try:  # first, as the merge that we replace may be among them
-            baseline = find_results(options.baseline)
-            runs = options.with_facts(find_runs(options.paths, replaced=out))
-        finally:
-            run_folder.void_verdict(out)
+        void_verdict(out)
+        if options.html:
+            require_replaceable("--html", options.html, b"<!doctype html>", out)
+            _void_page(options.html)
+        baseline = find_results(options.baseline)
+        runs = options.with_facts(find_runs(options.paths, replaced=out))
         view = ReportView(_judge(options, runs, baseline), options.advice)
         if options.html:
             from runner.reports.html import page
 
             write_atomically(options.html, page(view))
-        run_folder.mark_unfinished(out, Header(merged=True), "the report was not finished")
+        mark_unfinished(out, Header(merged=True), "the report was not finished")
         deliver(view, out, merged=True)
     return ExitStatus[view.report.verdict.name]
 
 
+def on_bad_usage(words: Sequence[str]) -> None:
+    """A command line that does not parse was still meant to replace a verdict."""
+    given = salvage(words, "--out", "--html")
+    void_runs(Path(given["--out"] or DEFAULT_OUT), [])
+    _void_page(Path(given["--html"]))
+
+
+def _void_page(path: Path) -> None:
+    if path.is_file() and b'<script id="packed"' in path.read_bytes():
+        write_atomically(
+            path, "<!doctype html><title>INCOMPLETE</title>The report was not finished.\n"
+        )
+
+
 def _judge(options: Options, runs: list[Run], baseline: list[Run]) -> Report:
     require_gate_runs(runs)
-    problems = list(check_merge(runs, read_plan(options.plan) if options.plan else None))
+    plan = read_plan(options.plan) if options.plan else None
+    problems = list(check_merge(runs, plan, in_ci=bool(os.environ.get("CI"))))
     table = options.load_table(runs)
+    runs = [_with_todays_limit(run, options.suites_file) for run in runs]
     return assess(runs, table, strict=options.strict, baseline=baseline, problems=problems)
+
+
+def _with_todays_limit(run: Run, suites_file: SuitesFile) -> Run:
+    suite = suites_file.suites.get(run.info.suite, suites_file.suites["default"])
+    if suite.max_recovered is None:
+        return run
+    return replace(run, info=replace(run.info, max_recovered=suite.max_recovered))

@@ -4,27 +4,29 @@ import argparse
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import BaselinePaths, Full, RunningOptions, Strict, Suites
+from runner.commands.options import DEFAULT_OUT, BaselinePaths, Full, RunningOptions, Strict, Suites
 from runner.execution.execute import dry_run, execute
 from runner.execution.gate import GateChoices, gate_job, resolve_include
 from runner.execution.job import Job
 from runner.execution.resume import describe
 from runner.execution.shards import durations_in, parse_shard, read_plan
-from runner.judge.report import Report, assess
+from runner.judge.report import Report, assess, caveats
 from runner.judge.verdict import Verdict
-from runner.model.ids import TestId
+from runner.judge.voiding import void_runs
+from runner.model.ids import TestId, file_name
 from runner.model.records import Run, Shard
 from runner.pytorch.preflight import check_suite
 from runner.reports.publish import deliver
 from runner.reports.view import ReportView, machine_of
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
-from runner.support.arguments import value
+from runner.support.arguments import salvage, value
 from runner.support.console import say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
@@ -50,18 +52,18 @@ class Options(RunningOptions):
     baseline: BaselinePaths = ()
     alongside: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
     """The other suites of the same nox command, to which files of `--include` may belong."""
+    pending: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
+    """Those of them that have yet to run."""
 
     def folder_for(self, suite: str, shard: Shard | None) -> Path:
         return self.out / run_folder.name_for(suite, shard)
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
+    if not options.dry_run:
+        _void(options.out, [*options.suites, *options.pending], options.shard)
     stop.set_deadline(options.deadline)
-    shard = _shard(options.shard)
-    try:
-        baseline = find_results(options.baseline)  # first, as it may be the run that we replace
-    finally:
-        _void_old_verdicts(options, shard)
+    shard, baseline = _shard(options.shard), find_results(options.baseline)
     jobs = _jobs(options, shard, baseline)
     if options.dry_run:
         for folder, job in jobs.items():
@@ -77,10 +79,21 @@ def _shard(text: str) -> Shard | None:
         raise UserError(f"--shard: {error}") from None
 
 
-def _void_old_verdicts(options: Options, shard: Shard | None) -> None:
-    if not (options.dry_run or options.resume):
-        for suite in options.suites:
-            run_folder.retire(options.folder_for(suite, shard))
+def on_bad_usage(words: Sequence[str]) -> None:
+    """A command line that does not parse was still meant to replace a verdict."""
+    if "--dry-run" not in words:
+        given = salvage(words, "--out", "--shard")
+        suites = [word.removeprefix("--pending=") for word in words]
+        _void(Path(given["--out"] or DEFAULT_OUT), suites, given["--shard"])
+
+
+def _void(out: Path, suites: Sequence[str], shard: str) -> None:
+    """Take away the verdicts that this command is to replace. With a bad shard, those of all."""
+    try:
+        names = [re.escape(run_folder.name_for(suite, _shard(shard))) for suite in suites]
+    except UserError:
+        names = [rf"{re.escape(suite)}(-\d+of\d+)?" for suite in suites]
+    void_runs(out, (path for path in out.glob("*") if re.fullmatch("|".join(names), path.name)))
 
 
 def _jobs(options: Options, shard: Shard | None, baseline: list[Run]) -> dict[Path, Job]:
@@ -98,6 +111,7 @@ def _jobs(options: Options, shard: Shard | None, baseline: list[Run]) -> dict[Pa
         earlier = [run for run in baseline if run.info.suite == suite.name]
         choices = GateChoices(
             include=include,
+            named=[file_name(name) for name in options.include],
             full=options.full,
             keyword=options.keyword.strip(),
             shard=shard,
@@ -132,7 +146,7 @@ def _conclude(reports: Sequence[Report]) -> ExitStatus:
     verdict = max((report.verdict for report in reports), key=order.index)
     if len(reports) > 1:
         each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
-        say(f"\n{verdict.name}: {each}{' (on the sample PyTorch)' if reports[0].is_sample else ''}")
+        say(f"\n{verdict.name}: {each}{caveats(reports)}")
     return ExitStatus[verdict.name]
 
 

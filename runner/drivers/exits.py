@@ -7,7 +7,7 @@ from runner.drivers.log import ProcessExit
 from runner.drivers.transcript import Transcript
 from runner.model.records import Attempt, Outcome
 from runner.store.journal import Journal
-from runner.store.outcomes import signal_name, without_source
+from runner.store.outcomes import exit_name, without_source
 from runner.support.text import duration
 
 
@@ -70,7 +70,7 @@ class ExitReader:
 
     def _how(self, exit_: ProcessExit | None) -> str:
         if exit_:
-            return signal_name(-exit_.status) if exit_.status < 0 else f"exit status {exit_.status}"
+            return exit_name(exit_.status)
         if named := re.search(r"SIG\w+", self._section.failure or ""):
             return named[0]
         if not self.file_has_failed:

@@ -49,6 +49,8 @@ class FileRun:
     collections: list[Collected] = field(default_factory=list)
     span: Span | None = None
     note: str = ""
+    cases: dict[ResultKey, str] = field(default_factory=dict)
+    """For failures and retries: a digest of the parameters with which the test ran."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ logs/007/<time>-<pid>.jsonl the journal of each test process
 logs/007/xml/               pytest's own JUnit
 """
 
-from collections.abc import Mapping
+import mmap
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,6 +77,17 @@ class Launch:
     @property
     def xml(self) -> Path:
         return self.folder / "xml"
+
+    def mask(self, secrets: Sequence[str]) -> None:
+        """Overwrite these in the log and the XML, in place, so that every offset stays valid."""
+        for path in [self.log, *self.xml.rglob("*.xml")] if secrets else ():
+            if path.is_file() and path.stat().st_size:
+                with path.open("r+b") as stream, mmap.mmap(stream.fileno(), 0) as data:
+                    for secret in map(os.fsencode, secrets):
+                        start = 0
+                        while (start := data.find(secret, start)) >= 0:
+                            data[start : start + len(secret)] = b"*" * len(secret)
+                            start += len(secret)
 
     def save(self, supervision: Supervision) -> None:
         write_atomically(self.folder / "watch.json", ENCODER.encode(supervision))

@@ -13,10 +13,10 @@ from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.drivers.launch import Hang, Supervision
 from runner.drivers.transcript import Transcript
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Span, worst
+from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Span, combined, worst
 from runner.store.journal import Journal
 from runner.store.junit import BrokenReport, read_junit
-from runner.store.outcomes import attempt_from, headline
+from runner.store.outcomes import attempt_from, headline, split_off_fixtures
 from runner.support.files import shown
 
 
@@ -51,6 +51,7 @@ class _FileReader:
         self._leaders: set[ResultKey] = set()
         self._retried: set[ResultKey] = set()
         self._faults: list[Attempt] = []
+        self._cases: dict[ResultKey, str] = {}
         self._note = ""
 
     def read(self) -> FileRun:
@@ -62,7 +63,7 @@ class _FileReader:
             own = self._read_hang(self._hang)
         elif self._is_over and not any(crashes[-1:]):
             own = self._read_end(max(starts, default=self._section.start))
-        own = worst(*self._faults) if self._faults else own
+        own = combined(*self._faults) if self._faults else own
         is_whole = self._is_over and self._is_vouched_for(self._last_seen)
         times = self._supervision.times.get(self._file)
         return FileRun(
@@ -75,6 +76,7 @@ class _FileReader:
             list(self._collections()),
             Span(self._supervision.worker, self._file, *times) if times else None,
             self._note,
+            self._cases,
         )
 
     def _collections(self) -> Iterator[Collected]:
@@ -87,7 +89,8 @@ class _FileReader:
         """The file's own result, if its last process did not crash."""
         if self._exits.file_has_failed:
             if not self._section.lost_a_test:
-                self._blame(self._exits.failure_outside_pytest(start), self._all_that_ran())
+                fault = self._exits.failure_outside_pytest(start)
+                self._blame(fault, self._all_that_ran(), before_tests=True)
             return None
         if self._section.reached_pytest and not self._journals:
             return None  # pytest ran and its journal is lost, so nothing is known
@@ -101,14 +104,14 @@ class _FileReader:
         ran = self._read_steps(journal)
         error = journal.errors and attempt_from(journal.errors, 0, self._transcript.pointer(start))
         if error:
-            self._blame(error, ran)
+            self._blame(error, ran, before_tests=True)
         we_ended_it = journal is self._journals[-1] and (self._hang or not self._is_over)
         if we_ended_it or not (crash := self._exits.crash(journal, start, end)):
             return False
         if journal.running:
             self._add_unfinished(ResultKey(journal.running.test, journal.variant), crash)
         elif not error:
-            self._blame(crash, ran)
+            self._blame(crash, ran, before_tests=journal.collected is None)
         self._retried.update(self._tests)
         return True
 
@@ -123,7 +126,7 @@ class _FileReader:
             self._note = f"{self._file} hung after its last test and was ended; see {attempt.log}"
             return None if self._tests or last.variant else Attempt(Outcome.EMPTY)
         else:
-            self._blame(attempt, self._all_that_ran())
+            self._blame(attempt, self._all_that_ran(), before_tests=not (last and last.collected))
         return None
 
     def _read_steps(self, journal: Journal) -> list[ResultKey]:
@@ -134,13 +137,21 @@ class _FileReader:
             key = ResultKey(step.start.test, journal.variant)
             log = self._transcript.pointer(step.finish.offset) if step.finish.offset else ""
             seconds = round(step.finish.time - step.start.time, 3)
-            if (attempt := attempt_from(step.finish.parts, seconds, log)) is None:
+            parts, of_fixtures = split_off_fixtures(step.finish.parts)
+            if (attempt := attempt_from(parts, seconds, log)) is None:
                 continue
             # JUnit calls a test skipped if only one of its subtests is.
             stated = [a for a in from_junit.get(step.finish.raw, ()) if a.outcome not in NOT_RUN]
-            attempt = msgspec.structs.replace(worst(*stated, attempt), seconds=seconds, log=log)
-            self._add(key, attempt, step.finish.time)
+            attempt = attempt if of_fixtures else worst(attempt, *stated)
+            self._add(
+                key, msgspec.structs.replace(attempt, seconds=seconds, log=log), step.finish.time
+            )
             ran.append(key)
+            if step.finish.case:
+                self._cases[key] = step.finish.case
+            if of_fixtures and (fault := attempt_from(of_fixtures, 0, log)):
+                is_of_class = all(part.scope == "class" for part in of_fixtures)
+                self._blame(fault, [k for k in ran if k.id.cls == key.id.cls or not is_of_class])
             if attempt.outcome in FAILURES and not in_streak:
                 self._leaders.add(key)
             if attempt.outcome is not Outcome.SKIPPED:
@@ -162,7 +173,7 @@ class _FileReader:
         if not self._is_trusted(attempt, time):
             return
         if attempts and key not in self._retried:
-            attempts[-1] = worst(attempts[-1], attempt)  # one of several ranks under mpiexec
+            attempts[-1] = combined(attempts[-1], attempt)  # one of several ranks under mpiexec
         else:
             attempts.append(attempt)
         self._retried.discard(key)
@@ -171,8 +182,12 @@ class _FileReader:
         self._add(key, attempt, self._last_seen)
         self._leaders.add(key)
 
-    def _blame(self, fault: Attempt, culprits: list[ResultKey]) -> None:
-        self._faults.append(fault)
+    def _blame(
+        self, fault: Attempt, culprits: list[ResultKey], *, before_tests: bool = False
+    ) -> None:
+        """Hold something against the file itself."""
+        before_tests &= self._section.executed  # or it never has any
+        self._faults.append(msgspec.structs.replace(fault, before_tests=before_tests))
         self._culprits.update(culprits)
 
     def _all_that_ran(self) -> list[ResultKey]:

@@ -67,7 +67,7 @@ def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
         spans=tuple(ledger.spans),
         seconds=round(seconds_before + time.monotonic() - started, 1),
         problems=(*problems, *ledger.problems()),
-        notes=tuple(ledger.notes),
+        notes=tuple(dict.fromkeys(ledger.notes)),
     )
     return Executed(Run(info, list(ledger.records()), folder), ledger.sites)
 
@@ -78,5 +78,7 @@ def dry_run(job: Job, folder: Path) -> Iterator[Call]:
     queue = Queue(job, Ledger(job), [worker], Stop())
     for number, batch in enumerate(iter(lambda: queue.take(worker), None), 1):
         launch = Launch(folder.absolute(), number)
-        yield prepare_call(job, worker, batch, launch, Path(tempfile.gettempdir(), "torchgate"))
+        yield prepare_call(
+            job, worker, batch, launch, Path(tempfile.gettempdir(), "torchgate", "1")
+        )
         queue.settle(worker, LaunchResult([]))

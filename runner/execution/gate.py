@@ -1,16 +1,18 @@
 """The job of `torchgate run`: which files a suite has here, and when a result is confirmed."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import msgspec
+from msgspec.structs import replace
 
 from runner.execution.job import Job
 from runner.execution.shards import files_of_shard
+from runner.judge.completeness import falls_short
 from runner.judge.verdict import needs_confirming
 from runner.model.ids import file_name
 from runner.model.plan import Plan, PlannedFile, digest
-from runner.model.records import Record, RunKind, Selection, Shard
+from runner.model.records import FileInfo, Record, RunInfo, RunKind, Selection, Shard
 from runner.model.selectors import glob
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
@@ -26,6 +28,8 @@ class GateChoices:
 
     include: Sequence[str] = ()
     """Files of the checkout, as `resolve_include` gives them."""
+    named: Sequence[str] = ()
+    """Those of them that were given by name, and not by a wildcard."""
     full: bool = False
     keyword: str = ""
     shard: Shard | None = None
@@ -50,7 +54,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         return needs_confirming(record.attempts, winners, choices.retries)
 
     flags = [phase.flags for phase in suite.phases]
-    return Job(
+    job = Job(
         RunKind.GATE,
         target,
         suite,
@@ -67,7 +71,14 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         ),
         choices.shard,
         choices.strict,
+        named=choices.named,
     )
+    if choices.plan:
+        files_here = {part.file: FileInfo() for part in pieces}
+        info = RunInfo("", job.kind, suite.name, job.facts, shard, job.selection, files=files_here)
+        selection = replace(job.selection, short_of_plan=falls_short(info, choices.plan))
+        job = dataclasses.replace(job, selection=selection)
+    return job
 
 
 def resolve_include(checkout: Checkout, names: Sequence[str], suites: Sequence[Suite]) -> list[str]:
@@ -135,4 +146,4 @@ def _planned_shards(suite: Suite, choices: GateChoices) -> list[list[PlannedFile
 
 def _timed(part: PlannedFile, durations: Mapping[str, float]) -> PlannedFile:
     seconds = part.seconds or durations.get(part.file, 0.0) / part.parts
-    return msgspec.structs.replace(part, seconds=seconds)
+    return replace(part, seconds=seconds)

@@ -40,6 +40,8 @@ class Job:
     strict: bool = False
     overlay: Mapping[str, str] | None = None
     """Source to use for modules of the installed torch, by module name."""
+    named: Sequence[str] = ()
+    """The files that the user has asked for by name."""
 
     @property
     def facts(self) -> Facts:
@@ -55,8 +57,7 @@ class Job:
 
     def require_launched(self, excluded: Sequence[str]) -> None:
         """Refuse to go on if run_test.py drops a file that the user has asked for."""
-        named = self.selection.include if self.kind is RunKind.GATE else ()
-        if dropped := [file for file in excluded if file in named]:
+        if dropped := [file for file in excluded if file in self.named]:
             raise UserError(
                 f"run_test.py excludes {some(dropped)} on this machine by its own lists; take that "
                 "out of --include, or give the suite the flag it needs (--xpu, --onnx, --mps)"
@@ -85,6 +86,7 @@ class Timeouts:
     start: float
     """For import and collection, and for a whole file that does not use pytest."""
     exit: float
+    """For a process that is idle after its last test. One that is still working gets `start`."""
 
     @classmethod
     def of(cls, suite: Suite, settings: Settings) -> "Timeouts":

@@ -17,8 +17,10 @@ from runner.execution.queue import Batch
 from runner.execution.supervisor import Supervisor
 from runner.execution.workers import Worker
 from runner.model.codec import ENCODER
-from runner.plugin.config import OPTION, PluginConfig
-from runner.plugin.skip_marks import OVERLAY
+from runner.model.secrets import secrets_in
+from runner.plugin import OPTION
+from runner.plugin.config import PluginConfig
+from runner.plugin.startup import CACHES, OVERLAY, scratch_variables
 from runner.pytorch import environment
 from runner.support.processes import Command
 from runner.support.stop import Stop
@@ -27,8 +29,8 @@ from runner.table.keywords import deselection
 _VARIABLES = {"PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
 _SITECUSTOMIZE = f"""\
 from pathlib import Path
-from {plugin.PACKAGE}.plugin.skip_marks import install
-install(Path(__file__).parent)
+from {plugin.PACKAGE}.plugin.startup import start
+start(Path(__file__).parent)
 """
 
 
@@ -56,7 +58,9 @@ class Launcher:
 
     def run(self, launch: Launch, worker: Worker, batch: Batch) -> LaunchResult:
         job = self._job
-        call = prepare_call(job, worker, batch, launch, self._scratch)
+        scratch = self._scratch / str(launch.number)
+        (scratch / "launch").mkdir(parents=True)
+        call = prepare_call(job, worker, batch, launch, scratch)
         launch.folder.mkdir(parents=True, exist_ok=True)
         launch.plugin_config.write_bytes(ENCODER.encode(call.config))
         launch.log.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
@@ -71,8 +75,12 @@ class Launcher:
             self._progress.observe(transcript, supervision)
 
         before = Supervision(batch.files, worker.number)
-        supervisor = Supervisor(transcript, before, self._timeouts, self._stop, health)
-        supervision = supervisor.run(call.command, observe)
+        supervisor = Supervisor(transcript, before, self._timeouts, self._stop, health, scratch)
+        try:
+            supervision = supervisor.run(call.command, observe)
+        finally:
+            launch.mask(secrets_in(call.command.environment))
+            shutil.rmtree(scratch, ignore_errors=True)
         if supervision.status is not None:
             transcript.log.close(supervision.status)
         observe(supervision)
@@ -83,6 +91,7 @@ class Launcher:
 
 
 def prepare_call(job: Job, worker: Worker, batch: Batch, launch: Launch, scratch: Path) -> Call:
+    """`scratch` is the launch's own folder, beside the one with the plugin."""
     target = job.target
     chosen = deselection(job.expectations, batch.files, job.scope.keyword)
     config = PluginConfig(
@@ -98,14 +107,18 @@ def prepare_call(job: Job, worker: Worker, batch: Batch, launch: Launch, scratch
         *("-p", f"{plugin.PACKAGE}.plugin.hooks", f"{OPTION}={launch.plugin_config}"),
         # run_test.py looks for pytest's cache in the checkout. Not finding it, it gives up its own
         # retry loop, which never ends after a crash at exit (all versions).
-        *("-o", f"cache_dir={scratch / f'cache-{launch.number}'}", *job.suite.pytest_flags),
+        *("-o", f"cache_dir={scratch / 'pytest'}", *job.suite.pytest_flags),
     ]
     invocation = Invocation(launch, batch.files, batch.flags, chosen.expression, pytest_flags)
-    ours = {**job.driver.variables, **_VARIABLES, **worker.variables(alone=batch.alone)}
+    ours = {**job.driver.variables, **_VARIABLES, **worker.pinning}
     variables = {**target.variables, **job.suite.env, **ours}
-    variables |= environment.prepend(variables, "PYTHONPATH", scratch / "path")
+    variables |= environment.prepend(variables, "PYTHONPATH", scratch.parent / "path")
+    # A cache that the user has named is kept, but a hit in it must never confirm a result.
+    is_retry = any(task.is_retry for task in batch.tasks)
+    caches = [name for name in CACHES if is_retry or not variables.get(name)]
+    variables |= scratch_variables(scratch / "launch", caches)
     command = target.command(job.driver.arguments(invocation), variables)
-    visible = environment.recordable(variables) | ours
+    visible = environment.replayable(variables) | ours
     words = [f"{name}={shlex.quote(value)}" for name, value in visible.items()]
     return Call(
         command, config, chosen.expression, " ".join([*words, shlex.join(command.arguments)])
@@ -117,8 +130,8 @@ def _install_plugin(job: Job, folder: Path) -> None:
     ours, ignore = Path(plugin.__file__).parents[1], shutil.ignore_patterns("__pycache__")
     for part in ("plugin", "model"):
         shutil.copytree(ours / part, folder / plugin.PACKAGE / part, ignore=ignore)
+    (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
     if job.overlay is not None:
-        (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
         (folder / OVERLAY).mkdir()
         for module, source in job.overlay.items():
             (folder / OVERLAY / f"{module}.py").write_text(source, encoding="utf-8")

@@ -9,9 +9,22 @@ from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.execution.job import Job
 from runner.model.ids import ResultKey, TestId
 from runner.model.plan import PlannedFile
-from runner.model.records import FAILURES, Attempt, FileInfo, Outcome, Record, RunKind, Span
+from runner.model.records import (
+    ABNORMAL_ENDS,
+    FAILURES,
+    NOT_RUN,
+    Attempt,
+    FileInfo,
+    Outcome,
+    Record,
+    RunKind,
+    Span,
+)
 from runner.plugin.config import FileConfig
 from runner.store.outcomes import headline
+
+MAX_STREAK = 20
+_OTHER_CASE = Attempt(Outcome.SKIPPED, 0, "in the new process this id stood for other parameters")
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,8 @@ class Task:
     config: FileConfig
     seconds: float
     has_serial_tests: bool
+    is_retry: bool
+    """Whether the file has been launched before."""
 
 
 @dataclass
@@ -36,6 +51,11 @@ class _File:
     serial: set[ResultKey] = field(default_factory=set)
     totals: dict[str, int] = field(default_factory=dict)
     """The number of tests in all parts, for each variant that has been collected."""
+    cases: dict[ResultKey, str] = field(default_factory=dict)
+    renamed: set[ResultKey] = field(default_factory=set)
+    """Earlier names of tests that have since got a result under a new one."""
+    streak: int = 0
+    """How many tests in a row have crashed or hung."""
     has_ended_cleanly: bool = False
     was_cut_short: bool = False
     is_stalled: bool = False
@@ -78,6 +98,7 @@ class Ledger:
                     file.is_stalled = bool(result.startup_error) and not result.was_interrupted
                 case Reach.CUT_SHORT | Reach.FINISHED:
                     file.is_stalled = not (self._absorb_run(file, run) or result.was_interrupted)
+                    file.streak *= not result.was_interrupted
             if run.span:
                 self.spans.append(run.span)
                 file.seconds += run.span.end - run.span.start
@@ -86,10 +107,17 @@ class Ledger:
         """Enter a file's results, and say whether they bring it any further."""
         asked_for = {*self._waiting(file), *self._suspects(file)}
         retried_file, extent = self._wants_file_again(file), file.extent
+        tests = self._without_renamed(file, run)
         for collected in run.collections:
             self._absorb_collection(file, collected)
-        for key, attempts in run.tests.items():
-            file.tests.setdefault(key, []).extend(attempts)
+        for key, attempts in tests.items():
+            tried = file.tests.setdefault(key, [])
+            if attempts and not tried and attempts[-1].outcome not in NOT_RUN:
+                file.streak = file.streak + 1 if attempts[-1].outcome in ABNORMAL_ENDS else 0
+            if key in run.cases and file.cases.setdefault(key, run.cases[key]) != run.cases[key]:
+                self.notes.append(f"{key} has other parameters in each process, so no retry counts")
+                attempts = [_OTHER_CASE]
+            tried.extend(attempts)
         ran = {key for key, attempts in run.tests.items() if attempts}
         file.rounds += 1
         file.leaders |= run.leaders
@@ -104,6 +132,25 @@ class Ledger:
                 file.own.append(run.own)
                 has_advanced |= retried_file or self._wants_file_again(file)
         return has_advanced or any(map(operator.gt, file.extent, extent))
+
+    def _without_renamed(self, file: _File, run: FileRun) -> dict[ResultKey, list[Attempt]]:
+        """The run's tests. One whose name changes, as with a pid in it, is owed one result only."""
+        variants = {found.variant for found in run.collections} & file.totals.keys()
+        gone = [key for key in file.tests if key.variant in variants and key not in run.tests]
+        gone = [key for key in gone if key not in file.renamed]
+        new = [key for key in run.tests if key.variant in variants and key not in file.tests]
+        if not gone or len(gone) != len(new):
+            return run.tests
+        self.notes.append(f"{gone[0].id} has another name in each process, so no entry can name it")
+        owed = [key for key in gone if not file.tests[key]]
+        for key in owed:
+            del file.tests[key]
+        kept = sorted(new, key=lambda key: not run.tests[key])
+        spare = {key for key in kept[len(owed) :] if not run.tests[key]}
+        file.renamed.update(
+            [key for key in gone if key in file.tests][: len(gone) - len(owed) - len(spare)]
+        )
+        return {key: attempts for key, attempts in run.tests.items() if key not in spare}
 
     def _absorb_collection(self, file: _File, collected: Collected) -> None:
         variant = collected.variant
@@ -124,7 +171,7 @@ class Ledger:
     def next_task(self, name: str) -> Task | None:
         """First whatever has not run yet; then the suspects, which are to get another attempt."""
         file = self._files[name]
-        if file.is_stalled or self._expectations.skips_file(name):
+        if file.is_stalled or self._is_given_up(file) or self._expectations.skips_file(name):
             return None
         if self._job.kind is RunKind.LISTING:
             return None if file.rounds else self._task(file, [], only=True)
@@ -132,13 +179,17 @@ class Ledger:
         is_unknown = not file.tests and (file_again or not file.own)
         if is_unknown or waiting or file.was_cut_short or file.may_have_more_variants:
             return self._task(file, waiting, only=False)
-        suspects = self._suspects(file)
-        if file_again:
-            wanted = file.culprits.union(suspects)
-            suspects = [key for key in file.tests if key in wanted]
+        # The file's own failure may need its culprits in the order in which they ran.
+        culprits = [key for key in file.tests if key in file.culprits] if file_again else []
+        suspects = [
+            key for key in self._suspects(file) if not (file_again and key in file.culprits)
+        ]
         if suspects or file_again:
-            return self._task(file, self._reordered(file, suspects), only=True)
+            return self._task(file, self._reordered(file, suspects) + culprits, only=True)
         return None
+
+    def _is_given_up(self, file: _File) -> bool:
+        return file.streak >= MAX_STREAK and bool(self._waiting(file))
 
     def _waiting(self, file: _File) -> list[ResultKey]:
         skips = self._expectations.skips
@@ -175,9 +226,8 @@ class Ledger:
             planned.part, planned.parts, _by_variant(settled), _by_variant(tests) if only else None
         )
         share = len(tests) / len(file.tests) if file.tests else 1
-        return Task(
-            planned.file, config, share * planned.seconds, not file.serial.isdisjoint(tests)
-        )
+        is_serial = not file.serial.isdisjoint(tests)
+        return Task(planned.file, config, share * planned.seconds, is_serial, file.rounds > 0)
 
     def records(self) -> Iterator[Record]:
         """One record for each collected test and variant, and at least one for each file."""
@@ -189,7 +239,12 @@ class Ledger:
 
     def problems(self) -> Iterator[str]:
         for name, file in self._files.items():
-            if file.may_have_more_variants and file.is_stalled:
+            if self._is_given_up(file):
+                yield (
+                    f"{name} was given up after {file.streak} crashes or hangs in a row; fix the "
+                    "cause, list the file as `skip`, or go on with --resume"
+                )
+            elif file.may_have_more_variants and file.is_stalled:
                 yield f"{name} never got through all of its backends; see its log"
             elif file.was_cut_short and file.is_stalled:
                 yield f"{name} was cut short, so it may have more tests; go on with --resume"

@@ -1,6 +1,7 @@
 """The start of a run: its identity, and a folder that is either cleared or taken up again."""
 
 import dataclasses
+import time
 import uuid
 from collections.abc import Iterator
 from operator import attrgetter
@@ -11,13 +12,18 @@ import msgspec
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
 from runner.execution.job import Job
+from runner.judge.voiding import mark_unfinished
+from runner.model.codec import ENCODER
 from runner.model.records import RunInfo
+from runner.model.secrets import secrets_in
 from runner.pytorch import environment
+from runner.pytorch.sources import checksums
 from runner.store import folder as run_folder
 from runner.store.folder import Header
 from runner.support.console import note
 from runner.support.errors import UserError
-from runner.support.files import shown
+from runner.support.files import shown, write_atomically
+from runner.support.text import some
 
 _SAME_TO_RESUME = {
     "kind": "the command",
@@ -25,10 +31,10 @@ _SAME_TO_RESUME = {
     "commit": "the checkout",
     "sample": "--sample",
     "facts": "the facts",
-    "environment": "the environment",
     "shard": "the shard",
     "selection.keyword": "-k",
     "selection.include": "--include",
+    "selection.exclude": "--exclude",
     "selection.plan": "the plan",
     "selection.files": "the digest of the files and flags",
 }
@@ -47,29 +53,36 @@ def describe(job: Job) -> RunInfo:
         commit=target.checkout.commit,
         sample=target.sample,
         strict=job.strict,
-        environment=environment.recordable({**target.variables, **job.suite.env}),
+        environment=environment.recorded(target.variables, job.suite.env),
+        max_recovered=job.suite.max_recovered,
+        started=round(time.time(), 3),
     )
 
 
 def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[LaunchResult]]:
     """Mark the folder as unfinished. Returns the run's identity, and any launches to go on from."""
-    info, earlier = describe(job), []
+    info, earlier, sources = describe(job), [], checksums(job.target)
     unfinished = f"the run in {shown(folder)} did not finish; go on with --resume"
     if resume and run_folder.is_ours(folder) and (stored := run_folder.read_header(folder).runs):
-        _require_same(stored[0], info, folder)
-        info, earlier = msgspec.structs.replace(info, id=stored[0].id), list(_replay(job, folder))
+        if change := next(_changes(stored[0], info, folder, sources), None):
+            remedy = "restore that, or start anew without --resume"
+            raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
+        info = msgspec.structs.replace(info, id=stored[0].id, started=stored[0].started)
+        earlier = list(_replay(job, folder))
     else:
         if resume:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
-        run_folder.mark_unfinished(folder, Header(), unfinished)  # half-cleared logs are no run
+        mark_unfinished(folder, Header(), unfinished)  # half-cleared logs are no run
         run_folder.clear(folder)
-    run_folder.mark_unfinished(folder, Header(runs=[info]), unfinished)
+        write_atomically(folder / run_folder.SOURCES, ENCODER.encode(sources))
+    mark_unfinished(folder, Header(runs=[info]), unfinished)
     return info, earlier
 
 
 def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
     for launch in Launch.all_in(folder):
         try:
+            launch.mask(secrets_in({**job.target.variables, **job.suite.env}))
             result = (supervision := launch.load()) and job.driver.read(launch, supervision)
         except (OSError, ValueError, msgspec.DecodeError) as error:
             message = f"the logs in {shown(launch.folder)} are damaged ({error}); run it anew"
@@ -80,11 +93,27 @@ def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
             yield dataclasses.replace(result, was_interrupted=True)
 
 
-def _require_same(stored: RunInfo, info: RunInfo, folder: Path) -> None:
+def _changes(
+    stored: RunInfo, info: RunInfo, folder: Path, sources: dict[str, int]
+) -> Iterator[str]:
     for name, meaning in _SAME_TO_RESUME.items():
         then, now = attrgetter(name)(stored), attrgetter(name)(info)
         if then != now:
-            raise UserError(
-                f"cannot resume {shown(folder)}: {meaning} changed from {then or 'none'} to "
-                f"{now or 'none'}; restore that, or start anew without --resume"
-            )
+            yield f"{meaning} changed from {then or 'none'} to {now or 'none'}"
+    if not stored.started:  # torchgate 0.1 recorded fewer variables, and no checksums
+        known = environment.replayable(info.environment)
+        known = {
+            k: v for k, v in known.items() if k in stored.environment or k not in environment.FIXED
+        }
+        yield from environment.differences(stored.environment, known)
+        return
+    yield from environment.differences(stored.environment, info.environment)
+    try:
+        before = msgspec.json.decode(
+            (folder / run_folder.SOURCES).read_bytes(), type=dict[str, int]
+        )
+    except (OSError, msgspec.DecodeError):
+        yield f"its {run_folder.SOURCES} is lost or damaged"
+    else:
+        if changed := [name for name in before if before[name] != sources.get(name)]:
+            yield f"{some(changed)} changed"

@@ -2,8 +2,10 @@
 
 import contextlib
 import dataclasses
+import shutil
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -32,11 +34,14 @@ class Supervisor:
         timeouts: Timeouts,
         stop: Stop,
         health: HealthCheck | None,
+        scratch: Path,
     ) -> None:
+        """`scratch` has a folder for each test process, named by its pid."""
         self._transcript, self._log, self._record = transcript, transcript.log, supervision
         self._timeouts, self._stop, self._health = timeouts, stop, health
         self._last_progress = time.monotonic()
-        self._failures_seen = 0
+        self._scratch, self._failures_seen = scratch, 0
+        self._gone: set[Journal | str] = set()
         self._beside: dict[Journal, set[psutil.Process]] = {}
 
     def run(self, command: Command, observe: Callable[[Supervision], None]) -> Supervision:
@@ -69,6 +74,7 @@ class Supervisor:
                 return None
             if status is not None:
                 return status
+            self._clean_up(child)
             if self._log.is_done or self._has_started_its_idle_pool(child):
                 return 0
             if time.monotonic() - self._last_progress > (limit := self._limit()):
@@ -96,6 +102,21 @@ class Supervisor:
         if has_moved_on or trusted_until != self._record.trusted_until:
             self._update(trusted_until=trusted_until)
 
+    def _clean_up(self, child: Child) -> None:
+        """End what a file or a test process has left running, and delete its temporary files."""
+        gone: set[Journal | str] = {f for f, section in self._log.sections.items() if section.end}
+        newest = None
+        for journal in self._transcript.journals.values():
+            if journal.opened and journal not in self._gone:
+                if psutil.pid_exists(journal.opened.pid):
+                    newest = journal.opened.pid
+                else:
+                    gone.add(journal)
+                    shutil.rmtree(self._scratch / str(journal.opened.pid), ignore_errors=True)
+        if not gone <= self._gone:
+            self._gone |= gone
+            child.end_orphans(older_than=newest)
+
     def _last_health_check(self, health: HealthCheck) -> None:
         """A check beside the tests may fail because of them, so only this one condemns a device."""
         failed_beside_tests = bool(health.failure)
@@ -111,7 +132,9 @@ class Supervisor:
             has_parent = self._transcript.runs_one_test_per_process(self._log.current)
             return min(timeouts.test, _UNDER_A_PARENT) if has_parent else timeouts.test
         if journal and journal.opened and journal.has_run_its_tests:
-            return timeouts.exit if psutil.pid_exists(journal.opened.pid) else timeouts.start
+            pid, is_due = journal.opened.pid, time.monotonic() - self._last_progress > timeouts.exit
+            if is_due and psutil.pid_exists(pid) and not processes.is_working(pid):
+                return timeouts.exit
         return timeouts.start
 
     def _has_started_its_idle_pool(self, child: Child) -> bool:

@@ -1,4 +1,4 @@
-"""Workers: how many there are, and the device and threads that each one gets."""
+"""Workers: how many there are, and the device that each one gets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from runner.model.ids import is_distributed
 from runner.pytorch import environment
 from runner.support import system
 
-_THREADS = "OMP_NUM_THREADS"
 _MEMORY_FOR_EACH = 4 * 2**30
 _MOST_ON_A_CPU = 16
 
@@ -22,11 +21,6 @@ class Worker:
     """Workers with the same place share a device, or the CPU."""
     shares_place: bool
     pinning: Mapping[str, str]
-    threads: Mapping[str, str]
-
-    def variables(self, *, alone: bool) -> dict[str, str]:
-        """Alone on the CPU, a worker has all of its threads."""
-        return {**self.pinning, **({} if alone and not self.pinning else self.threads)}
 
 
 def make_workers(job: Job, jobs: int | None) -> list[Worker]:
@@ -34,16 +28,12 @@ def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     variables = {**target.variables, **job.suite.env}
     files = job.selection.include or job.suite.files_in(target.checkout.files)
     if any(map(is_distributed, [*files, *(part.file for part in job.files)])):
-        return [Worker(1, 0, False, {}, {})]
+        return [Worker(1, 0, False, {})]
     each = max(job.suite.devices, 1)
     places = target.devices // each if target.platform.masks else 1
     places = max(places, 1)
     number = jobs or (places if target.devices else _cpu_workers())
     number = max(1, min(number, len(job.files)))
-    cores = system.usable_cores()
-    threads = (
-        {} if _THREADS in variables or number == 1 else {_THREADS: str(max(1, cores // number))}
-    )
     workers = []
     for index in range(number):
         place = index % places
@@ -53,7 +43,7 @@ def make_workers(job: Job, jobs: int | None) -> list[Worker]:
             environment.pin(target.platform, target.devices, chosen, variables) if can_hide else {}
         )
         sharing = len(range(place, number, places)) > 1
-        workers.append(Worker(index + 1, place, sharing, pinning, threads))
+        workers.append(Worker(index + 1, place, sharing, pinning))
     return workers
 
 

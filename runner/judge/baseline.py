@@ -1,12 +1,15 @@
 """Comparing with an earlier run: which failures are new, and which tests have vanished."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from runner.judge.completeness import by_suite, is_whole
 from runner.judge.verdict import Status, judge
 from runner.model.ids import ResultKey, TestId, part_of
-from runner.model.records import Record, Run, RunInfo, RunKind
+from runner.model.records import Record, Run, RunInfo, RunKind, Vanished
+from runner.pytorch import environment
 from runner.support.text import count, some
 from runner.table.model import Table
 
@@ -18,10 +21,14 @@ TOLERATED_LOSS = 0.1
 class Comparison:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    vanished: list[Vanished] = field(default_factory=list)
 
     @classmethod
     def stored_with(cls, runs: Sequence[Run]) -> "Comparison":
-        return cls(list(dict.fromkeys(p for run in runs for p in run.baseline_problems)))
+        """What was held against these runs stands, until they are given another baseline."""
+        problems = dict.fromkeys(problem for run in runs for problem in run.baseline_problems)
+        vanished = [replace(test, run=n) for n, run in enumerate(runs) for test in run.vanished]
+        return cls(list(problems), [], vanished)
 
 
 class Baseline:
@@ -47,37 +54,47 @@ class Baseline:
                     "with another -k than the baseline, no test counts as vanished"
                 )
             else:
-                self._compare_group(group, comparison)
+                number = next(n for n, run in enumerate(runs) if run is group[0])
+                self._compare_group(group, number, comparison)
+                comparison.notes += _other_conditions(earlier[0].info, info)
         return comparison
 
-    def _compare_group(self, group: Sequence[Run], comparison: Comparison) -> None:
+    def _compare_group(self, group: Sequence[Run], number: int, comparison: Comparison) -> None:
         info = group[0].info
         skips = self._table.under(info.facts).skips
-        before = _ran_by_file([r for r in self._records(info).values() if _covers(group, r.id)])
-        now = _ran_by_file([record for run in group for record in run.records])
-        failed = {
-            r.id
-            for run in group
-            for r in run.records
-            if r.id.is_file and r.ran and r.attempts[-1].message
-        }
+        records = [record for run in group for record in run.records]
+        before = _by_file(key for key in self._once_run(info) if _covers(group, key.id))
+        now = _by_file(record.key for record in records if record.ran)
+        skipped = {record.key for record in records if record.attempts and not record.ran}
+        failed = {r.id for r in records if r.id.is_file and r.ran and not r.is_uneventful}
         few: list[str] = []
         for file, tests in before.items():
             running = now.get(file, set())
-            gone = sorted(key.id for key in tests - running if not skips(*key))
-            if file in failed and not running:
-                continue  # the file's own result says why, and the table may expect it
-            # A renamed test leaves as many new ones as old ones.
-            if len(gone) - len(running - tests) > TOLERATED_LOSS * len(tests):
+            gone = sorted(key for key in tests - running if not skips(*key))
+            # A renamed test leaves as many new ones as old ones. One that is skipped has no heir.
+            absent = sum(key not in skipped for key in gone)
+            lost = len(gone) - min(absent, len(running - tests))
+            tolerated = lost <= TOLERATED_LOSS * len(tests)
+            comparison.vanished += [
+                Vanished(*key, "skipped" if key in skipped else "absent", number, tolerated)
+                for key in gone
+            ]
+            if tolerated:
+                few += map(str, gone)
+            elif running or file not in failed:  # or the file's own result says why
                 comparison.problems.append(
                     f"{file} ran {count(len(tests), 'test')} in the baseline and runs "
-                    f"{len(running):,} now (gone: {some(gone, 1)}); find out why, then list them "
-                    "or renew the baseline"
+                    f"{len(running):,} now (gone: {some(list(map(str, gone)), 1)}); find out why, "
+                    "then list them, or make a new baseline with a run that has no --baseline"
                 )
-            else:
-                few += gone
         if few:
             comparison.notes.append(f"no longer run since the baseline: {some(few)}")
+
+    def _once_run(self, info: RunInfo) -> Iterator[ResultKey]:
+        """What ran in the baseline, and what the baseline itself was faulted for having lost."""
+        yield from (key for key, record in self._records(info).items() if record.ran)
+        for run in self._like(info):
+            yield from (ResultKey(t.id, t.variant) for t in run.vanished if not t.tolerated)
 
     def _like(self, info: RunInfo) -> list[Run]:
         """The earlier runs of the same suite: on the same family, if there are any."""
@@ -95,17 +112,25 @@ class Baseline:
         return self._indexes[key]
 
 
+def _other_conditions(then: RunInfo, now: RunInfo) -> Iterator[str]:
+    if then.narrowed_by and then.selection != now.selection:
+        yield f"the baseline was narrowed by {some(then.narrowed_by)}, so it shows only a part"
+    if RunKind.JUNIT not in (then.kind, now.kind):
+        changes = environment.differences(then.environment, now.environment)
+        yield from (f"since the baseline: {change}" for change in changes)
+
+
 def _covers(group: Sequence[Run], test: TestId) -> bool:
     """Whether these runs were meant to hold the test."""
-    if is_whole(group) and not group[0].info.selection.include:
+    if is_whole(group) and not (group[0].info.selection.include or group[0].info.selection.exclude):
         return True
     files = (run.info.files.get(test.file) for run in group)
     return any(file and part_of(test, file.parts) == file.part for file in files)
 
 
-def _ran_by_file(records: Sequence[Record]) -> dict[str, set[ResultKey]]:
-    ran: dict[str, set[ResultKey]] = {}
-    for record in records:
-        if record.ran and not record.id.is_file:
-            ran.setdefault(record.id.file, set()).add(record.key)
-    return ran
+def _by_file(keys: Iterable[ResultKey]) -> dict[str, set[ResultKey]]:
+    tests: dict[str, set[ResultKey]] = {}
+    for key in keys:
+        if not key.id.is_file:
+            tests.setdefault(key.id.file, set()).add(key)
+    return tests

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from runner.judge.results import Result
+from runner.judge.verdict import Status
 from runner.model.plan import Plan
-from runner.model.records import Record, Run, RunInfo, RunKind
+from runner.model.records import NOT_RUN, Run, RunInfo, RunKind
+from runner.pytorch.switches import OF_THE_JOB, REMOVED
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import some
+from runner.table.conditions import Clause
 
 _SAME_IN_A_FAMILY: dict[str, Callable[[RunInfo], object]] = {
     "torch build": lambda info: info.build,
@@ -16,6 +20,7 @@ _SAME_IN_A_FAMILY: dict[str, Callable[[RunInfo], object]] = {
 _SAME_IN_A_SUITE: dict[str, Callable[[RunInfo], object]] = {
     "number of shards": lambda info: info.shard.count if info.shard else 1,
     "plan": lambda info: info.selection.plan,
+    "setting of the switches": lambda info: _switches(info),
     "-k expression": lambda info: info.selection.keyword,
     "list of files and flags": lambda info: info.selection.files,
 }
@@ -37,39 +42,72 @@ def require_gate_runs(runs: Sequence[Run]) -> None:
         )
 
 
-def check_runs(runs: Sequence[Run]) -> Iterator[str]:
+def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[str]:
     """What makes any one of the runs incomplete. A lone shard may well have run nothing."""
     for run in runs:
-        prefix = (
-            f"{shown(run.folder)}: " if len(runs) > 1 and run.info.kind is not RunKind.JUNIT else ""
-        )
-        yield from (prefix + problem for problem in run.info.problems)
-    for group in by_suite(runs):
-        tests = (_is_a_test_that_ran(r, run.info) for run in group for r in run.records)
-        if is_whole(group) and not any(run.info.problems for run in group) and not any(tests):
+        is_named = len(runs) > 1 and run.info.kind is not RunKind.JUNIT
+        yield from (f"{shown(run.folder)}: " * is_named + problem for problem in run.info.problems)
+    tested: set[int] = set()
+    for result in results:
+        if result.run not in tested and _is_a_test_that_ran(result):
+            tested.add(result.run)
+    with_tests = {id(runs[number]) for number in tested}
+    for group in filter(is_whole, by_suite(runs)):
+        if not any(run.info.problems or id(run) in with_tests for run in group):
             yield (
                 f"no test passed or failed in {_name(group)}; check -k, --include, the table and "
                 "the devices"
             )
 
 
-def check_merge(runs: Sequence[Run], plan: Plan | None) -> Iterator[str]:
-    """What is absent, doubled or foreign among the runs of a merged report."""
+def check_merge(runs: Sequence[Run], plan: Plan | None, *, in_ci: bool = False) -> Iterator[str]:
+    """What is absent, doubled, foreign or left over among the runs of a merged report."""
     gates = [run for run in runs if run.info.kind is RunKind.GATE]
     for family in _grouped(gates, lambda info: info.family):
         yield from _differences(family, _SAME_IN_A_FAMILY)
-        for suite in plan.suites if plan else ():
-            if all(run.info.suite != suite for run in family):
-                yield (
-                    f"the plan's suite '{suite}' is absent for {_machine(family)}; run or fetch it"
-                )
     for group in by_suite(gates):
         yield from _differences(group, _SAME_IN_A_SUITE)
         yield from _absent_or_doubled(group)
         yield from _unevenly_split(group)
     for run in gates:
-        if plan and run.info.selection.plan != plan.id:
+        if run.info.selection.short_of_plan or (plan and falls_short(run.info, plan)):
+            causes = some(run.info.narrowed_by)
+            yield f"{shown(run.folder)} is less than its plan, by {causes}; run it without that"
+        # A person may judge old results again. They never fill in for a job that was refused.
+        if run.is_void and (plan or in_ci or not all(other.is_void for other in runs)):
+            yield f"{shown(run.folder)} is left over: its latest command was refused; run it again"
+    if plan:
+        yield from _against_plan(gates, plan)
+
+
+def falls_short(info: RunInfo, plan: Plan) -> bool:
+    """Whether a run was narrowed to less than its share of the plan."""
+    shards = plan.suites.get(info.suite, [])
+    index = info.shard.index if info.shard else 1
+    files = {planned.file for shard in shards[index - 1 : index] for planned in shard}
+    return bool(info.selection.keyword or (info.narrowed_by and files - info.files.keys()))
+
+
+def _against_plan(gates: Sequence[Run], plan: Plan) -> Iterator[str]:
+    for run in gates:
+        if run.info.selection.plan != plan.id:
             yield f"{shown(run.folder)} is from another plan; run it again with this --plan"
+    groups = [(_machine(family), family) for family in _grouped(gates, lambda info: info.family)]
+    for facts in plan.families:
+        clause = Clause.of({name: [value] for name, value in facts.items()})
+        if not any(clause.holds(run.info.facts) for run in gates):
+            yield f"the plan expects runs where {clause}, and there is none; run or fetch them"
+    for machine, family in groups or [("any machine", [])]:
+        for suite in sorted(plan.suites.keys() - {run.info.suite for run in family}):
+            yield f"the plan's suite '{suite}' is absent for {machine}; run it, or fetch its folder"
+
+
+def narrowed_by(runs: Sequence[Run]) -> list[str]:
+    """All that makes these runs less than their suites."""
+    shards = [f"shard {r.info.shard}" for g in by_suite(runs) if not is_whole(g) for r in g]
+    return list(
+        dict.fromkeys([*(cause for run in runs for cause in run.info.narrowed_by), *shards])
+    )
 
 
 def by_suite(runs: Sequence[Run]) -> list[list[Run]]:
@@ -88,11 +126,18 @@ def _grouped(runs: Sequence[Run], key: Callable[[RunInfo], object]) -> list[list
     return list(groups.values())
 
 
-def _is_a_test_that_ran(record: Record, info: RunInfo) -> bool:
-    if not record.id.is_file:
-        return record.ran
-    # Only a file that does not use pytest passes with no tests.
-    return record.ran and record.is_uneventful and not info.has_tests(record.id)
+def _is_a_test_that_ran(result: Result) -> bool:
+    if result.id.is_file:  # only a file that does not use pytest passes with no tests
+        return result.status is Status.PASSED
+    return result.status is not Status.DESELECTED and any(
+        a.outcome not in NOT_RUN for a in result.attempts
+    )
+
+
+def _switches(info: RunInfo) -> str:
+    """Those that say which tests there are, and what they do. Other variables get a note."""
+    names = (name for name in info.environment if name in REMOVED and not OF_THE_JOB.search(name))
+    return " ".join(f"{name}={info.environment[name]}" for name in sorted(names))
 
 
 def _machine(group: Sequence[Run]) -> str:

@@ -86,4 +86,15 @@ def group_findings(
         )
         for (status, _), rows in grouped.items()
     ]
-    return sorted(groups, key=lambda group: (_SHOWN.index(group.status), -len(group.findings)))
+    return sorted(
+        groups,
+        key=lambda group: (
+            _SHOWN.index(group.status),
+            not _is_recovered_crash(group),
+            -len(group.findings),
+        ),
+    )
+
+
+def _is_recovered_crash(group: FindingGroup) -> bool:
+    return group.status is Status.RECOVERED and group.findings[0].first.has_crashed

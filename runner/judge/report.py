@@ -1,19 +1,24 @@
 """The report: every result with its status, the findings, and the verdict."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.judge.baseline import Baseline, Comparison
-from runner.judge.completeness import check_runs
+from runner.judge.completeness import by_suite, check_runs, narrowed_by
 from runner.judge.coverage import unmatched
 from runner.judge.findings import FindingGroup, group_findings
 from runner.judge.results import Result, judge_runs
-from runner.judge.verdict import Status, Verdict, conclude
+from runner.judge.verdict import Status, Verdict, conclude, fails_the_gate
 from runner.model.records import Run
-from runner.support.text import count
+from runner.pytorch import environment
+from runner.support.files import shown
+from runner.support.text import count, some
 from runner.table.model import Table
+
+DEFAULT_MAX_RECOVERED = 20
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,12 @@ class Report:
     groups: list[FindingGroup]
     problems: list[str]
     """Why the runs are incomplete, apart from missing results."""
-    baseline_problems: list[str]
-    """Those of them that stand until a report is given another baseline."""
+    comparison: Comparison
+    """With the baseline."""
     notes: list[str]
     strict: bool
+    unstable: set[tuple[int, str]]
+    """Each file, with the number of its run, that has more `recovered` results than it may."""
     verdict: Verdict
 
     def of(self, status: Status) -> list[FindingGroup]:
@@ -40,6 +47,16 @@ class Report:
     def is_sample(self) -> bool:
         return any(run.info.sample for run in self.runs)
 
+    @functools.cached_property
+    def narrowed_by(self) -> list[str]:
+        return narrowed_by(self.runs)
+
+    def fails_the_gate(self, result: Result) -> bool:
+        is_unstable = (
+            result.status is Status.RECOVERED and (result.run, result.id.file) in self.unstable
+        )
+        return is_unstable or fails_the_gate(result.status, strict=self.strict)
+
     @property
     def title(self) -> str:
         infos = [run.info for run in self.runs]
@@ -51,6 +68,8 @@ class Report:
     def conclusion(self) -> str:
         """The last line, such as `FAIL: 15 regressions, 1 XPASS`."""
         counts = self.counts
+        recovered = (r for g in self.of(Status.RECOVERED) for f in g.findings for r in f.results)
+        crashes = sum(result.has_crashed for result in recovered)
         parts = [
             counts[Status.REGRESSION] and count(counts[Status.REGRESSION], "regression"),
             counts[Status.XPASS] and f"{counts[Status.XPASS]:,} XPASS",
@@ -58,9 +77,21 @@ class Report:
             self.problems and count(len(self.problems), "problem"),
             self.verdict is Verdict.PASS and f"{counts[Status.PASSED]:,} passed",
             counts[Status.RECOVERED] and f"{counts[Status.RECOVERED]:,} recovered",
+            crashes and f"{crashes:,} of them from a crash or hang",
         ]
-        where = " (on the sample PyTorch)" if self.is_sample else ""
-        return f"{self.verdict.name}: {', '.join(str(part) for part in parts if part)}{where}"
+        tally = ", ".join(str(part) for part in parts if part)
+        return f"{self.verdict.name}: {tally}{caveats([self])}"
+
+
+def caveats(reports: Sequence[Report]) -> str:
+    """What must be said wherever the verdict of these reports appears."""
+    causes = list(dict.fromkeys(cause for report in reports for cause in report.narrowed_by))
+    remarks = {
+        f"narrowed: {some(causes, 4)}": causes,
+        "results of an earlier command": any(run.is_void for r in reports for run in r.runs),
+        "on the sample PyTorch": any(report.is_sample for report in reports),
+    }
+    return "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
 
 
 def assess(
@@ -73,7 +104,11 @@ def assess(
 ) -> Report:
     results = list(judge_runs(runs, table))
     counts = Counter([result.status for result in results])
-    problems = [*problems, *check_runs(runs)]
+    problems = [*problems, *check_runs(runs, results)]
+    unstable, complaints = (
+        _over_the_limit(runs, results) if counts[Status.RECOVERED] else (set(), [])
+    )
+    problems += complaints
     notes = [
         note for run in runs for note in (*run.info.notes, *table.under(run.info.facts).remarks())
     ]
@@ -82,6 +117,12 @@ def assess(
         "new name"
         for rule in unmatched(runs, table)
     ]
+    for first, *others in by_suite(runs):
+        notes += [
+            f"{shown(run.folder)} differs from {shown(first.folder)}: {change}"
+            for run in others
+            for change in environment.differences(first.info.environment, run.info.environment)
+        ]
     earlier = Baseline(baseline, table) if baseline else None
     comparison = earlier.compare(runs) if earlier else Comparison.stored_with(runs)
     problems += comparison.problems
@@ -93,8 +134,30 @@ def assess(
         counts,
         group_findings(results, runs, earlier),
         list(dict.fromkeys(problems)),
-        comparison.problems,
+        comparison,
         list(dict.fromkeys(notes)),
         strict,
-        conclude(counts, has_problems=bool(problems), strict=strict),
+        unstable,
+        Verdict.FAIL if unstable else conclude(counts, has_problems=bool(problems), strict=strict),
     )
+
+
+def _over_the_limit(
+    runs: Sequence[Run], results: Sequence[Result]
+) -> tuple[set[tuple[int, str]], list[str]]:
+    """The files in which too many tests pass only in a new process, and what to say of each."""
+    recovered: dict[tuple[str, object, str], list[Result]] = {}
+    for result in results:
+        if result.status is Status.RECOVERED:
+            key = (result.suite, runs[result.run].info.family, result.id.file)
+            recovered.setdefault(key, []).append(result)
+    unstable, complaints = set(), []
+    for (_, _, file), found in recovered.items():
+        limit = runs[found[0].run].info.max_recovered
+        if len(found) > (limit := DEFAULT_MAX_RECOVERED if limit is None else limit):
+            unstable |= {(result.run, file) for result in found}
+            complaints.append(
+                f"{file} has {len(found):,} recovered results, and max_recovered is {limit:,}; an "
+                "earlier test may break the process: find it with `repro`, or raise the limit"
+            )
+    return unstable, complaints

@@ -3,10 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.judge.verdict import Status, judge
-from runner.model.ids import ResultKey, TestId
-from runner.model.records import FAILURES, NOT_RUN, Attempt, Record, Run, RunInfo
+from runner.model.ids import NOT_FILES, ResultKey, TestId
+from runner.model.records import (
+    ABNORMAL_ENDS,
+    FAILURES,
+    NOT_RUN,
+    Attempt,
+    Record,
+    Run,
+    RunInfo,
+    worst,
+)
 from runner.table.model import Rule, Table
 
 
@@ -34,11 +44,16 @@ class Result(Struct, frozen=True, gc=False):
         return str(ResultKey(self.id, self.variant))
 
     @property
+    def has_crashed(self) -> bool:
+        """Or hung, in any attempt."""
+        return any(attempt.outcome in ABNORMAL_ENDS for attempt in self.attempts)
+
+    @property
     def evidence(self) -> Attempt | None:
         """The attempt that shows why it has this status."""
         ran = [attempt for attempt in self.attempts if attempt.outcome not in NOT_RUN]
         if self.status in (Status.RECOVERED, Status.FLAKY):
-            ran = [attempt for attempt in ran if attempt.outcome in FAILURES] or ran
+            return worst(*reversed(ran))
         return (ran or self.attempts)[-1] if self.attempts else None
 
 
@@ -49,17 +64,26 @@ def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
         find = expectations.index.winners
         for record in run.records:
             test, variant = record.id, record.variant
-            winners = expectations.winners(test, variant) if variant else find(test)
-            status, place = judge(record.attempts, winners), None
+            is_file = test.is_file
+            winners = expectations.winners(test, variant) if variant or is_file else find(test)
+            attempts = _of_file(record, run.info) if is_file else record.attempts
+            status, place = judge(attempts, winners), None
             if winners:
                 rule = winners[0]
                 place = places.get(rule) or places.setdefault(
                     rule, Place(rule.entry.file, rule.line)
                 )
-            if not test.is_file or not _is_implied_by_its_tests(record, status, run.info):
-                yield Result(test, suite, variant, status, record.attempts, place, number)
+            if not is_file or not _is_implied_by_its_tests(record, status, run.info):
+                yield Result(test, suite, variant, status, attempts, place, number)
 
 
 def _is_implied_by_its_tests(record: Record, status: Status, info: RunInfo) -> bool:
     """A file's own result is left out where its tests speak for it."""
     return info.has_tests(record.id) and record.is_uneventful and status is not Status.XPASS
+
+
+def _of_file(record: Record, info: RunInfo) -> tuple[Attempt, ...]:
+    """Plain JUnit and torchgate 0.1 do not say when a file failed. With no tests, it was before."""
+    if info.started or info.has_tests(record.id) or record.id in NOT_FILES:
+        return record.attempts
+    return tuple(replace(a, before_tests=a.outcome in FAILURES) for a in record.attempts)

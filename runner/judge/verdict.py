@@ -68,21 +68,28 @@ def judge(attempts: Sequence[Attempt], winners: Sequence[Rule]) -> Status:
     *earlier, last = [_judge_attempt(attempt, expect, winners) for attempt in ran]
     if not earlier or last in UNEXPECTED:
         return last
-    if UNEXPECTED.intersection(earlier):
-        return Status.RECOVERED
-    return Status.FLAKY if Status.FLAKY in earlier else last
+    if expect is Expect.FLAKY and not {Status.FLAKY, *UNEXPECTED}.isdisjoint(earlier):
+        return Status.FLAKY
+    return Status.RECOVERED if UNEXPECTED.intersection(earlier) else last
 
 
 def _judge_attempt(attempt: Attempt, expect: Expect | None, winners: Sequence[Rule]) -> Status:
     status = _TABLE[attempt.outcome][expect]
+    if status is Status.FLAKY and attempt.before_tests:
+        return Status.REGRESSION  # `flaky` speaks of the file, and not of the tests that it lost
     if status is Status.XFAIL and attempt.outcome is not Outcome.EXPECTED_FAILURE:
-        return status if any(_excuses(rule, attempt) for rule in winners) else Status.REGRESSION
+        return (
+            status
+            if all(_is_excused(text, winners) for text in attempt.messages)
+            else Status.REGRESSION
+        )
     return status
 
 
-def _excuses(rule: Rule, attempt: Attempt) -> bool:
-    errors = rule.entry.fields.errors
-    return not errors or any(error in attempt.message for error in errors)
+def _is_excused(message: str, winners: Sequence[Rule]) -> bool:
+    """Whether a `fail` entry names this failure. One with no `error` names them all."""
+    listed = (rule.entry.fields.errors or ("",) for rule in winners)
+    return any(error in message for errors in listed for error in errors)
 
 
 def needs_confirming(

@@ -16,10 +16,12 @@ class PlannedFile(msgspec.Struct, frozen=True, omit_defaults=True):
     parts: Ordinal = 1
 
 
-class Plan(msgspec.Struct, frozen=True):
+class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     version: int
     suites: dict[str, list[list[PlannedFile]]]
     """For each suite, the pieces of each shard."""
+    families: list[dict[str, str]] = []
+    """The facts of each family of machines that must run it."""
 
     @property
     def id(self) -> str:

@@ -3,12 +3,14 @@
 Records are frozen `msgspec` structs, so that reading one from an artifact also validates it.
 """
 
+import itertools
 from collections.abc import Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from runner.model.facts import Facts, minor_version
 from runner.model.ids import ResultKey, TestId
@@ -36,6 +38,7 @@ NOT_RUN = frozenset({Outcome.EXCLUDED, Outcome.EMPTY, Outcome.SKIPPED})
 CLEAN_FAILURES = frozenset({Outcome.FAILED, Outcome.ERROR})
 ABNORMAL_ENDS = frozenset({Outcome.TIMEOUT, Outcome.CRASH})
 FAILURES = CLEAN_FAILURES | ABNORMAL_ENDS
+_BETWEEN = "\n\n"
 _SEVERITY = {outcome: position for position, outcome in enumerate(Outcome)}
 
 
@@ -47,11 +50,33 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     """Where it happened, as `logs/007.log:812`."""
     uncut: str = ""
     """In a stored attempt whose message was cut: the file that holds all of it."""
+    parts: tuple[int, ...] = ()
+    """If it failed in several ways, such as in two subtests: the length of each one's message."""
+    before_tests: bool = False
+    """For a file: it failed before all of its tests were collected."""
+
+    @property
+    def messages(self) -> list[str]:
+        """One for each way in which it failed."""
+        ends = itertools.accumulate(length + len(_BETWEEN) for length in self.parts)
+        spans = itertools.pairwise([0, *ends])
+        return [self.message[start:end].strip() for start, end in spans] or [self.message]
 
 
 def worst(*attempts: Attempt) -> Attempt:
     """The attempt with the worst outcome; the first of several such."""
     return max(attempts, key=lambda attempt: _SEVERITY[attempt.outcome])
+
+
+def combined(*attempts: Attempt) -> Attempt:
+    """The parts of one attempt as a whole: the worst outcome, with every failure's message."""
+    first = worst(*attempts)
+    failing = [attempt for attempt in (first, *attempts) if attempt.outcome in FAILURES]
+    messages = list(dict.fromkeys(message for attempt in failing for message in attempt.messages))
+    before_tests = any(attempt.before_tests for attempt in attempts)
+    if len(messages) > 1:
+        first = replace(first, message=_BETWEEN.join(messages), parts=tuple(map(len, messages)))
+    return replace(first, before_tests=before_tests)
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -99,11 +124,16 @@ class Selection(Struct, frozen=True):
 
     keyword: str = ""
     include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
     narrowed: bool = False
     """Whether something else leaves tests or files out, such as the sample's short suites."""
     plan: str = ""
     files: str = ""
     """A digest of the suite's files, with their flags, before sharding."""
+    short_of_plan: bool = False
+    """Whether it leaves out tests that its plan has."""
+    stated: tuple[str, ...] = ()
+    """For plain JUnit: what it says that it was narrowed by."""
     selectors: tuple[str, ...] = ()
     """For a probe: what it was to run."""
 
@@ -141,6 +171,10 @@ class RunInfo(Struct, frozen=True):
     """The checkout's revision, where it has one."""
     sample: bool = False
     strict: bool = False
+    max_recovered: int | None = None
+    """If the suite sets one."""
+    started: float = 0.0
+    """In seconds since the epoch. 0 in the folders of torchgate 0.1, and for plain JUnit."""
     environment: dict[str, str] = {}
     world_sizes: dict[str, str] = {}
     files: dict[str, FileInfo] = {}
@@ -154,6 +188,19 @@ class RunInfo(Struct, frozen=True):
     def title(self) -> str:
         return f"{self.suite} {self.shard}" if self.shard else self.suite
 
+    @property
+    def narrowed_by(self) -> list[str]:
+        """What makes it less than its suite, apart from being a shard."""
+        selection = self.selection
+        causes = {
+            self.kind.value: self.kind in (RunKind.PROBE, RunKind.REPRO),
+            "-k": selection.keyword,
+            "--include": selection.include,
+            "--exclude": selection.exclude,
+            "the sample's short suite": selection.narrowed and self.kind is RunKind.GATE,
+        }
+        return [*(cause for cause, applies in causes.items() if applies), *selection.stated]
+
     def has_tests(self, file: str) -> bool:
         return file in self.files and self.files[file].total > 0
 
@@ -164,9 +211,24 @@ class RunInfo(Struct, frozen=True):
         return (facts.platform or "", facts.arch or "", facts.os or "", minor_version(facts.python))
 
 
+class Vanished(Struct, frozen=True, gc=False):
+    """A test that ran in the baseline, and does not here."""
+
+    id: TestId
+    variant: str
+    now: Literal["absent", "skipped"]
+    run: int
+    """Which of the report's runs should have had it."""
+    tolerated: bool
+    """Whether its file lost so few that upstream may just have deleted them."""
+
+
 class Run(Struct, frozen=True):
     info: RunInfo
     records: list[Record]
     folder: Path
     baseline_problems: Sequence[str] = ()
     """What the report that it was read from held against its baseline."""
+    vanished: Sequence[Vanished] = ()
+    is_void: bool = False
+    """Whether a later command was to replace it, and did not get that far."""

@@ -65,7 +65,8 @@ class Selector(NamedTuple):
             return 1 if self.cls not in ("", "*") else 0
         if glob(self.name, name):
             return 2
-        if "[" in name and "[" not in self.name and glob(self.name, name.partition("[")[0]):
+        stem, _, parameters = name.partition("[")  # `[#2]` marks another test, and is none
+        if parameters[:1] not in ("", "#") and "[" not in self.name and glob(self.name, stem):
             return 2
         return 1 if cls and not self.cls and glob(self.name, cls) else None
 

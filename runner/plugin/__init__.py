@@ -5,3 +5,4 @@ uses relative imports, the standard library and pytest only, and runs on Python 
 """
 
 PACKAGE = "torchgate_plugin"
+OPTION = "--torchgate-config"

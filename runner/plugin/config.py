@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-OPTION = "--torchgate-config"
 OTHER_BACKEND = "?"
 
 

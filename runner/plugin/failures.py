@@ -1,38 +1,76 @@
-"""What PyTorch's tests leave unsaid: a rank that died, a class that gave up, a broken device."""
+"""Failures that pytest's reports leave out or misplace: dead ranks, lost exceptions, fixtures."""
 
 from __future__ import annotations
 
 import _thread
+import contextlib
 import signal
 import sys
-from collections.abc import Callable
+import traceback
+import unittest
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pytest
 
+from .journal import part
 
-def watch_ranks(item: pytest.Item, report: Callable[[str], None]) -> None:
-    """Report each rank of a `MultiProcessTestCase` that a signal ends.
+_NO_FAILURES = (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)
 
-    PyTorch 2.8 checks rank 0's exit code only: with another rank dead, the test passes, or fails
-    with an ordinary error about a closed connection.
+
+def parts_of(raised: Iterable[pytest.ExceptionInfo[BaseException]]) -> list[dict[str, str]]:
+    """A failing part for each exception that is a failure."""
+    failures = (info for info in raised if not isinstance(info.value, _NO_FAILURES))
+    return [part("failure", info.exconly(), str(info.getrepr(style="native"))) for info in failures]
+
+
+def unreported(item: pytest.Item) -> list[dict[str, str]]:
+    """pytest has room for two exceptions of a unittest test, whose clean-ups can raise more."""
+    return parts_of(getattr(item, "_excinfo", None) or ())
+
+
+def fixture_scope(error: BaseException) -> str:
+    """`class` or `module`, if the error comes from a fixture that several tests share."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        fixture = (
+            frame.f_locals.get("self") if frame.f_code.co_name in ("execute", "finish") else None
+        )
+        if (
+            type(fixture).__name__ == "FixtureDef"
+            and (scope := getattr(fixture, "scope", "")) != "function"
+        ):
+            return "class" if scope == "class" else "module"
+    is_group = type(error).__name__.endswith("ExceptionGroup")
+    return max(map(fixture_scope, getattr(error, "exceptions", ()) if is_group else ()), default="")
+
+
+@contextlib.contextmanager
+def watching_ranks(item: pytest.Item, parts: list[dict[str, str]]) -> Iterator[None]:
+    """Add a part for each rank that dies during the test.
+
+    PyTorch looks at one rank only: with another rank dead, the test passes, or fails with an
+    ordinary error about a closed connection.
     """
-    case = getattr(item, "instance", None)
-    if case is None or not hasattr(case, "_join_processes"):
-        return
-    join = case._join_processes
+    case: Any = getattr(item, "instance", None)
+
+    def look() -> None:
+        for rank, process in enumerate(getattr(case, "processes", None) or ()):
+            # SIGTERM is how PyTorch stops the other ranks after one has failed.
+            code = getattr(process, "exitcode", None) or 0
+            if code < 0 and code != -signal.SIGTERM and not _may_kill_ranks(case, item.name):
+                parts.append(part("failure", f"Process {rank} ended with exit code {code}"))
 
     def join_and_look(*arguments: Any, **options: Any) -> Any:
         try:
             return join(*arguments, **options)
         finally:
-            if not _may_kill_ranks(case, item.name):
-                for rank, process in enumerate(getattr(case, "processes", ())):
-                    # SIGTERM is how PyTorch stops the other ranks after one has failed.
-                    if (process.exitcode or 0) < 0 and process.exitcode != -signal.SIGTERM:
-                        report(f"Process {rank} ended with exit code {process.exitcode}")
+            look()
 
-    case._join_processes = join_and_look
+    if hasattr(case, "_join_processes"):  # a MultiProcessTestCase forgets its ranks in tearDown
+        join, case._join_processes = case._join_processes, join_and_look
+    yield
+    if hasattr(case, "poison_pill"):  # a MultiProcContinuousTest
+        look()
 
 
 def _may_kill_ranks(case: object, name: str) -> bool:

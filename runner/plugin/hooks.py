@@ -11,10 +11,11 @@ from typing import Any
 import pytest
 
 from ..model.ids import TestId
-from . import failures
-from .config import OPTION, PluginConfig
+from . import OPTION, failures
+from .config import PluginConfig
+from .identity import case_of, raw_id
 from .journal import JournalWriter, part, part_of_report
-from .selection import ItemFilter, raw_id
+from .selection import ItemFilter
 from .skip_marks import sites_of
 
 
@@ -38,6 +39,7 @@ class Plugin:
         self._parts: list[dict[str, str]] = []
         self._subtests: list[pytest.TestReport] = []
         self._idle = self._gave_up = False
+        self._is_retry = self._file in config.files and config.files[self._file].only is not None
         if self._variant and config.scope.world_size:
             os.environ["WORLD_SIZE"] = config.scope.world_size
         self._journal = JournalWriter(folder, config.log)
@@ -102,6 +104,7 @@ class Plugin:
         self._journal.write("start", test=self._ids[item])
         if (yield).excinfo:
             return
+        self._parts += failures.unreported(item)
         if not any(report.passed for report in self._subtests):
             self._parts += map(part_of_report, self._subtests)  # nothing but skips
         failed = any(part["kind"] not in ("skipped", "xfail") for part in self._parts)
@@ -109,6 +112,7 @@ class Plugin:
             "finish",
             raw=raw_id(self._file, item),
             parts=self._parts,
+            case=case_of(item) if failed or self._is_retry else "",
             offset=self._journal.log_size() if failed else 0,
         )
         if self._parts and (
@@ -118,9 +122,19 @@ class Plugin:
             item.session.shouldstop = "torchgate runs the other tests in a new process"
             self._journal.write("give_up")
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> None:
-        failures.watch_ranks(item, lambda message: self._parts.append(part("failure", message)))
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
+        with failures.watching_ranks(item, self._parts):
+            yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        raised = call.excinfo
+        report = (yield).get_result()
+        report.torchgate_scope = failures.fixture_scope(call.excinfo.value) if call.excinfo else ""
+        if raised and call.excinfo is not raised:
+            # pytest puts an earlier outcome in its place, such as the skip of another subtest.
+            self._parts += failures.parts_of([raised])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -13,7 +13,10 @@ from typing import Any
 
 import pytest
 
+from ..model.secrets import masked, secrets_in
+
 MAX_MESSAGE_CHARACTERS = 32_000_000
+_SECRETS = secrets_in(os.environ)
 
 
 class JournalWriter:
@@ -44,7 +47,8 @@ def part_of_report(report: pytest.TestReport | pytest.CollectReport) -> dict[str
     trace = str(report.longrepr)
     crash = getattr(report.longrepr, "reprcrash", None)
     kind = "failure" if report.when == "call" else "error"
-    return part(kind, crash.message if crash else trace, trace)
+    scope = getattr(report, "torchgate_scope", "")
+    return {**part(kind, crash.message if crash else trace, trace), "scope": scope}
 
 
 def part(kind: str, message: str, trace: str = "") -> dict[str, str]:
@@ -52,4 +56,6 @@ def part(kind: str, message: str, trace: str = "") -> dict[str, str]:
 
 
 def _storable(text: str) -> str:
-    return text[:MAX_MESSAGE_CHARACTERS].encode(errors="backslashreplace").decode()
+    return (
+        masked(text[:MAX_MESSAGE_CHARACTERS], _SECRETS).encode(errors="backslashreplace").decode()
+    )

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 
 import pytest
 from _pytest.mark import KeywordMatcher
 from _pytest.mark.expression import Expression
 
-from ..model.ids import TestId, backend_of, part_of
+from ..model.ids import backend_of, part_of
 from ..model.selectors import Expect, Index, Selector
 from .config import OTHER_BACKEND, FileConfig, PluginConfig, TableRow
+from .identity import stable_ids
 from .skip_marks import sites_of
 
 
@@ -35,7 +35,7 @@ class ItemFilter:
         self._config, self._variant = config, variant
         self._mine = config.files.get(file)
         self._skipped: set[pytest.Item] = set()
-        self.ids = _stable_ids(file, items)
+        self.ids = stable_ids(file, items)
 
     def tag(self) -> None:
         """Give each test for which a `skip` wins the keyword that `-k` says `not` to."""
@@ -101,20 +101,3 @@ class ItemFilter:
             return [item for item in items if self.ids[item] not in settled]
         by_id: dict[str, pytest.Item] = {self.ids[item]: item for item in items}
         return [by_id[id_] for id_ in mine.only.get(self._variant, ()) if id_ in by_id]
-
-
-def raw_id(file: str, item: pytest.Item) -> TestId:
-    return TestId(f"{file}::{item.nodeid.partition('::')[2]}")
-
-
-def _stable_ids(file: str, items: list[pytest.Item]) -> dict[pytest.Item, TestId]:
-    """An id for each test that is unique, and the same in every process."""
-    ids = {}
-    seen: Counter[str] = Counter()
-    for item in items:
-        test_id: str = raw_id(file, item).without_addresses()
-        if not test_id.isascii():
-            test_id = test_id.encode(errors="backslashreplace").decode()
-        seen[test_id] += 1
-        ids[item] = TestId(test_id if seen[test_id] == 1 else f"{test_id}[#{seen[test_id]}]")
-    return ids

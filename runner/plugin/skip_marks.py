@@ -8,8 +8,6 @@ from __future__ import annotations
 import contextlib
 import importlib.abc
 import importlib.machinery
-import importlib.util
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -17,7 +15,6 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-OVERLAY = "overlay"
 _PREFIX = "_torchgate_site_"
 
 
@@ -40,16 +37,9 @@ def sites_of(item: object) -> list[int]:
     return sorted(int(name[len(_PREFIX) :]) for name in names if name.startswith(_PREFIX))
 
 
-def install(folder: Path) -> None:
-    """Take modules of the installed torch from `folder/overlay`. Called by `sitecustomize`."""
-    sys.meta_path.insert(0, _Overlay(folder / OVERLAY))
-    others = [entry for entry in sys.path if Path(entry) != folder]
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
-    if spec and spec.loader:  # the one that ours hides
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+class Overlay(importlib.abc.MetaPathFinder):
+    """Takes modules of the installed torch from a folder, in which each has its dotted name."""
 
-
-class _Overlay(importlib.abc.MetaPathFinder):
     def __init__(self, folder: Path) -> None:
         self._sources = {path.stem: path for path in folder.glob("*.py")}
 

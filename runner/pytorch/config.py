@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from runner.model.ids import file_name
-from runner.pytorch.environment import NEVER_SET
 from runner.pytorch.fact_values import parse_word
 from runner.pytorch.suites import BUILT_IN, Phase, Suite
-from runner.support.document import Document, Node, Problem
+from runner.pytorch.switches import NEVER_SET
+from runner.support.document import Document, Node, Problem, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
 from runner.support.text import parse_duration, parse_whole_number
@@ -33,6 +33,7 @@ _SINGLE_VALUES: dict[str, Callable[[str], object]] = {
     "runner": str,
     "platform": lambda text: parse_word("platform", text),
     "devices": parse_whole_number,
+    "max_recovered": lambda text: parse_whole_number(text, 0, 1_000_000),
 }
 SUITE_KEYS = ("files", "exclude", "flags", "pytest_flags", "env", "health_check", *_SINGLE_VALUES)
 
@@ -49,6 +50,10 @@ class SuitesFile:
         return self.suites[name]
 
 
+def is_suites_file(path: Path) -> bool:
+    return path.stem.lower() == "suites"
+
+
 def load_suites(folder: Path) -> SuitesFile:
     config, problems = read_suites(folder)
     if problems:
@@ -57,12 +62,15 @@ def load_suites(folder: Path) -> SuitesFile:
 
 
 def read_suites(folder: Path) -> tuple[SuitesFile, list[Problem]]:
-    paths = [path for path in (folder / "suites.yaml", folder / "suites.yml") if path.is_file()]
+    paths = sorted((p for p in yaml_files(folder) if is_suites_file(p)), key=lambda p: len(p.parts))
     if not paths:
         return SuitesFile(), []
     document = Document(shown(paths[0]), read_text(paths[0]).text)
-    if len(paths) > 1:
-        document.complain(1, "suites.yml stands beside this file; merge the two")
+    for path in paths[1:] if paths[0].parent == folder else paths:
+        message = (
+            f"only one suites file is read; move all suites to {shown(folder / 'suites.yaml')}"
+        )
+        document.problems.append(Problem(shown(path), 1, message))
     top = document.top(("defaults", "suites", "decorators"), VERSION)
     sections = {key: document.mapping(top[key], key, None) for key in top.keys() - {"version"}}
     suites = dict(SuitesFile().suites)

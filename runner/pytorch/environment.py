@@ -4,104 +4,79 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from runner.model.plan import digest
+from runner.model.secrets import is_secret, masked, secrets_in
 from runner.pytorch.platforms import Platform
+from runner.pytorch.switches import OF_THE_JOB, RECORDED, REMOVED, REPLAYED
+from runner.support.text import printable
 
-# With CI set, run_test.py downloads a second skip list and, in newer versions, uploads reports.
-# The others change how it runs or reports in ways that torchgate could not follow.
-NEVER_SET = (
-    "CI",
-    "EXPECTTEST_ACCEPT",
-    "PYTEST_ADDOPTS",
-    "PYTORCH_TEST_DO_NOT_USE_PYTEST",
-    "PYTORCH_TEST_RERUN_DISABLED_TESTS",
-    "PYTORCH_TEST_RUN_EVERYTHING_IN_SERIAL",
-    "TESTS_TO_INCLUDE",
-    "TEST_REPORT_SOURCE_OVERRIDE",
-)
-# These make tests vanish or pass unchecked. A suite may set them on purpose.
-NOT_INHERITED = (
-    *NEVER_SET,
-    "DISABLED_TESTS_FILE",
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
-    "PYTEST_PLUGINS",
-    "PYTEST_TIMEOUT",
-    "PYTHONOPTIMIZE",
-    "PYTORCH_OPINFO_SAMPLE_INPUT_INDEX",
-    "PYTORCH_TESTING_DEVICE_EXCEPT_FOR",
-    "PYTORCH_TESTING_DEVICE_ONLY_FOR",
-    "PYTORCH_TEST_RANGE_END",
-    "PYTORCH_TEST_RANGE_START",
-    "PYTORCH_TEST_SKIP_FAST",
-    "PYTORCH_TEST_WITH_DYNAMO",
-    "PYTORCH_TEST_WITH_INDUCTOR",
-    "PYTORCH_TEST_WITH_SLOW",
-    "SANDCASTLE",
-    "SLOW_TESTS_FILE",
-    "TEST_CONFIG",
-    "TW_JOB_USER",
-)
-# What a run folder may hold and `repro` may set: switches only, no path, program or secret.
-RECORDED = (
-    "ATEN_CPU_CAPABILITY",
-    "CUBLAS_WORKSPACE_CONFIG",
-    "CUDA_LAUNCH_BLOCKING",
-    "DISTRIBUTED_TESTS_DEFAULT_TIMEOUT",
-    "HSA_OVERRIDE_GFX_VERSION",
-    "HSA_XNACK",
-    "MKL_NUM_THREADS",
-    "NCCL_DEBUG",
-    "NVIDIA_TF32_OVERRIDE",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "PYTHONHASHSEED",
-    "PYTORCH_ALLOC_CONF",
-    "PYTORCH_CUDA_ALLOC_CONF",
-    "PYTORCH_HIP_ALLOC_CONF",
-    "PYTORCH_HYPOTHESIS_PROFILE",
-    "PYTORCH_TESTING_DEVICE_EXCEPT_FOR",
-    "PYTORCH_TESTING_DEVICE_FOR_CUSTOM",
-    "PYTORCH_TESTING_DEVICE_ONLY_FOR",
-    "PYTORCH_TEST_CUDA_MEM_LEAK_CHECK",
-    "PYTORCH_TEST_SKIP_FAST",
-    "PYTORCH_TEST_WITH_ASAN",
-    "PYTORCH_TEST_WITH_CROSSREF",
-    "PYTORCH_TEST_WITH_DYNAMO",
-    "PYTORCH_TEST_WITH_INDUCTOR",
-    "PYTORCH_TEST_WITH_ROCM",
-    "PYTORCH_TEST_WITH_SLOW",
-    "PYTORCH_TEST_WITH_SLOW_GRADCHECK",
-    "TORCH_BLAS_PREFER_HIPBLASLT",
-)
 ONLY_FOR = "PYTORCH_TESTING_DEVICE_ONLY_FOR"
-PROFILE = "PYTORCH_HYPOTHESIS_PROFILE"
-
+# What would otherwise be left to chance, or to the machine. The user's own value wins.
+FIXED = {
+    "PYTHONHASHSEED": "1",  # some tests take their cases from a set, and number them
+    "OMP_NUM_THREADS": "4",  # rounding depends on it, and some tests fail with fewer
+    "PYTORCH_HYPOTHESIS_PROFILE": "pytorch_ci",  # as CI would choose, which is not set
+}
 _PLAIN_VALUE = re.compile(r"[\w.,:+-]{0,200}")
+_LONGEST_VALUE = 1000
 
 
 def inherited() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
+    """The caller's variables, as the tests get them."""
+    variables = {name: value for name, value in os.environ.items() if name not in REMOVED}
+    return variables | {name: value for name, value in FIXED.items() if _is_open(name)}
 
 
 def ignored() -> list[str]:
     """What the user has set to no effect. Every CI system sets CI, which needs no mention."""
-    return [name for name in NOT_INHERITED if os.environ.get(name) and name != "CI"]
+    names = [*(name for name in REMOVED if name != "CI"), *filter(_is_open, FIXED)]
+    return [name for name in names if os.environ.get(name)]
+
+
+def _is_open(name: str) -> bool:
+    return os.environ.get(name, "") in ("", "random")
 
 
 def for_platform(platform: Platform, *, cpu_only: bool) -> dict[str, str]:
     """What upstream's CI sets on such a machine."""
-    # CI is what makes PyTorch's property-based tests repeatable, and CI is not set.
-    variables = {PROFILE: os.environ.get(PROFILE, "pytorch_ci"), **platform.variables}
+    variables = dict(platform.variables)
     if platform.name != "cpu" or cpu_only:
         variables[ONLY_FOR] = platform.device
     return variables
 
 
-def recordable(variables: Mapping[str, str]) -> dict[str, str]:
-    return {
-        name: variables[name]
-        for name in RECORDED
-        if name in variables and _PLAIN_VALUE.fullmatch(variables[name])
-    }
+def recorded(inherited: Mapping[str, str], of_suite: Mapping[str, str]) -> dict[str, str]:
+    """What a run folder says of the tests' environment.
+
+    A variable that only the suite sets may hold anything, so a digest stands for its value.
+    """
+    variables = {**inherited, **of_suite}
+    secrets, record = secrets_in(variables), {}
+    for name, value in sorted(variables.items()):
+        text = printable(masked(value, secrets))[:_LONGEST_VALUE]
+        if is_secret(name) and (RECORDED.match(name) or name in of_suite):
+            record[name] = "(secret)"
+        elif RECORDED.match(name) or (name in of_suite and name in REMOVED):
+            record[name] = text
+        elif name in of_suite:
+            record[name] = f"(digest {digest(text)})"
+    return record
+
+
+def replayable(variables: Mapping[str, str]) -> dict[str, str]:
+    """Those that are safe to take from somebody else's run folder."""
+    known = ((name, variables[name]) for name in REPLAYED if name in variables)
+    return {name: value for name, value in known if _PLAIN_VALUE.fullmatch(value)}
+
+
+def differences(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """`NAME is 4, and was 1` for each variable that differs, unless it says where a job ran."""
+    return [
+        f"{name} is {now.get(name, 'unset')}, and was {then.get(name, 'unset')}"
+        for name in sorted({*then, *now})
+        if then.get(name) != now.get(name)
+        if not (OF_THE_JOB.search(name) and (RECORDED.match(name) or name in REMOVED))
+    ]
 
 
 def pin(

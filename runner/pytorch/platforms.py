@@ -143,8 +143,6 @@ PLATFORMS = (
     Platform("cpu", in_tree=True, arch=None, variables={}, backend="gloo"),
 )
 _BY_NAME = {platform.name: platform for platform in PLATFORMS}
-# Other platforms and backends, which only look like misspellings of ours.
-_LOOKALIKES = ("gcu", "tpu", "ipu", "ppu", "supa", "sdaa", "mtia", "xla", "eccl", "ccl")
 
 
 def platform_named(name: str) -> Platform:
@@ -164,4 +162,8 @@ def misspelt_backend(word: str) -> str | None:
 
 
 def _misspelt(word: str, known: list[str]) -> str | None:
-    return None if word in (*known, *_LOOKALIKES) else closest(word, known, cutoff=0.66)
+    """Vendors name theirs alike, so `vpu` beside `xpu`, or `eccl` beside `nccl`, is no slip."""
+    if word in known or re.fullmatch(r"[a-z]{1,2}pu|[a-z]*ccl", word):
+        return None
+    shuffled = (name for name in known if sorted(name) == sorted(word))
+    return next(shuffled, None) or closest(word, known, cutoff=0.75)

@@ -28,6 +28,7 @@ class Suite:
     runner: str = "ubuntu-latest"
     platform: str = ""
     devices: int = 0
+    max_recovered: int | None = None
     health_check: tuple[str, ...] = ()
     sample_files: tuple[str, ...] = ()
     """A few minutes' worth of files, for the sample to run in place of all."""

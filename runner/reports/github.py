@@ -11,7 +11,7 @@ from runner.reports.view import ReportView
 from runner.support.console import note
 from runner.support.text import one_line
 
-_MOST_ANNOTATIONS = 10  # GitHub shows no more errors than this for one step
+_MOST_ANNOTATIONS = 10  # GitHub shows no more of each level than this for one step
 
 
 def announce(view: ReportView) -> None:
@@ -23,7 +23,8 @@ def announce(view: ReportView) -> None:
         except OSError as error:
             note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); summary.md has the same")
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        for line in list(annotations(view.report))[:_MOST_ANNOTATIONS]:
+        errors, warnings = list(annotations(view.report)), list(_warnings(view.report))
+        for line in errors[:_MOST_ANNOTATIONS] + warnings[:_MOST_ANNOTATIONS]:
             print(line.encode("ascii", "backslashreplace").decode(), flush=True)
 
 
@@ -40,12 +41,18 @@ def annotations(report: Report) -> Iterator[str]:
             if result.entry:
                 place = {"file": _in_workspace(result.entry.file), "line": str(result.entry.line)}
             remedy = "remove this line" if result.entry else "list it as `expect: pass`"
-            yield _error(f"{result.name} passes; {remedy}", title="XPASS", **place)
+            yield _annotation("error", f"{result.name} passes; {remedy}", title="XPASS", **place)
     for group in report.of(Status.REGRESSION):
         message = f"{len(group.findings)} x {group.cause} ({group.findings[0].first.name})"
-        yield _error(message, title="Regression")
+        yield _annotation("error", message, title="Regression")
     for problem in report.problems:
-        yield _error(problem, title="Incomplete")
+        yield _annotation("error", problem, title="Problem")
+
+
+def _warnings(report: Report) -> Iterator[str]:
+    for group in report.of(Status.RECOVERED):
+        message = f"{len(group.findings)} x {group.cause} ({group.findings[0].first.name})"
+        yield _annotation("warning", message, title="Recovered in a new process")
 
 
 def _in_workspace(file: str) -> str:
@@ -54,12 +61,12 @@ def _in_workspace(file: str) -> str:
     return path.relative_to(workspace).as_posix() if path.is_relative_to(workspace) else file
 
 
-def _error(message: str, **properties: str) -> str:
+def _annotation(level: str, message: str, **properties: str) -> str:
     pairs = (
         f"{name}={_escape(value).replace(':', '%3A').replace(',', '%2C')}"
         for name, value in properties.items()
     )
-    return f"::error {','.join(pairs)}::{_escape(message)}"
+    return f"::{level} {','.join(pairs)}::{_escape(message)}"
 
 
 def _escape(text: str) -> str:

@@ -8,13 +8,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from runner.judge.findings import cause_of
-from runner.judge.report import Report
+from runner.judge.report import Report, caveats
 from runner.judge.results import Result
 from runner.judge.verdict import Status, fails_the_gate
 from runner.model.ids import TestId
 from runner.reports.view import presentation
+from runner.store.junit import NARROWED, PARTIAL
 from runner.support.text import one_line, printable
 
+_FAILING = ("failure", "flakyFailure")
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 _ORDINARY = re.compile(r"[ !#-%'-;=?-~]*").fullmatch
 
@@ -26,12 +28,15 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     totals: Counter[str] = Counter({"error": len(report.problems)})
     for status, number in report.counts.items():
         totals[tags[status]] += number
+    unstable = {id(r) for r in results if report.fails_the_gate(r)} if report.unstable else set()
+    totals["failure"] = len(unstable) or totals["failure"]
     counts = (
-        f'tests="{totals.total()}" failures="{totals["failure"]}" errors="{totals["error"]}" '
-        f'skipped="{totals["skipped"]}"'
+        f'tests="{len(results) + len(report.problems)}" failures="{totals["failure"]}" '
+        f'errors="{totals["error"]}" skipped="{totals["skipped"]}"'
     )
     yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {counts}>\n'
-    yield f'<testsuite name="{_text(report.title)}" {counts}>\n'
+    yield f'<testsuite name="{_text(report.title + caveats([report]))}" {counts}>\n'
+    yield from _properties(report)
     prefixes = [_text(f"{run.info.suite}.") for run in report.runs]
     if len({run.info.family for run in report.runs}) > 1:
         prefixes = [_text("-".join(run.info.family) + f".{run.info.suite}.") for run in report.runs]
@@ -44,7 +49,7 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
             f'<testcase classname="{prefixes[result.run]}{file}{"::" if cls else ""}{cls}" '
             f'name="{name or file}" file="{file}" time="{seconds}"'
         )
-        tag = tags[result.status]
+        tag = "failure" if id(result) in unstable else tags[result.status]
         yield f"{start}>{_child(tag, result)}</testcase>\n" if tag else f"{start}/>\n"
     for number, problem in enumerate(report.problems, 1):
         error = f'<error type="incomplete" message="{_text(one_line(problem, 2000))}"/>'
@@ -52,16 +57,26 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     yield "</testsuite>\n</testsuites>\n"
 
 
+def _properties(report: Report) -> Iterator[str]:
+    """What a reader of this file alone must know: that it is only a part."""
+    pairs = [(NARROWED, cause) for cause in report.narrowed_by]
+    if any(run.info.selection.short_of_plan for run in report.runs):
+        pairs.append((PARTIAL, "is from a run that was narrowed to less than its plan"))
+    if pairs:
+        elements = (f'<property name="{name}" value="{_text(value)}"/>' for name, value in pairs)
+        yield f"<properties>{''.join(elements)}</properties>\n"
+
+
 def _child(tag: str, result: Result) -> str:
     attempt, status = result.evidence, result.status.value
     message = status
-    if tag == "failure" and attempt:
+    if tag in _FAILING and attempt:
         message = f"{status}: {cause_of(result)}"
     elif attempt and attempt.message:
         message = f"{status}: {attempt.message}"
     if result.entry:
         message += f" ({result.entry})"
-    body = _text(attempt.message) if attempt and tag == "failure" else ""
+    body = _text(attempt.message) if attempt and tag in _FAILING else ""
     return f'<{tag} type="{status}" message="{_text(one_line(message))}">{body}</{tag}>'
 
 

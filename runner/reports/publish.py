@@ -40,22 +40,21 @@ def publish(view: ReportView, folder: Path, *, merged: bool) -> None:
         while block := "".join(itertools.islice(lines, _BLOCK)):
             stream.write(block.encode())
     write_atomically(folder / run_folder.SUMMARY, markdown.summary(view))
-    infos = [run.info for run in report.runs]
-    only = infos[0] if len(infos) == 1 else None
     header = Header(
-        merged=merged, runs=infos, results=len(results), baseline_problems=report.baseline_problems
+        merged=merged,
+        runs=[run.info for run in report.runs],
+        results=len(results),
+        baseline_problems=report.comparison.problems,
+        vanished=report.comparison.vanished,
     )
     document = {
         "verdict": report.verdict,
+        "narrowed": report.narrowed_by,
         "counts": {status.value: report.counts[status] for status in Status},
-        "suite": only and only.suite,
-        "shard": only and only.shard and str(only.shard),
-        "facts": only and only.facts,
-        "sample": report.is_sample,
         "problems": report.problems,
         "notes": report.notes,
         "findings": list(_findings(report)),
-        **msgspec.structs.asdict(header),
+        **run_folder.header_fields(header),
     }
     run_folder.write_json(folder / run_folder.REPORT, document)
 

@@ -38,7 +38,7 @@ def presentation(status: Status) -> Presentation:
         case Status.MISSING:
             return Presentation("Missing: planned or collected, with no result", "error", True)
         case Status.RECOVERED:
-            return Presentation("Recovered in a new process")
+            return Presentation("Recovered in a new process", "flakyFailure")
         case Status.XPASS:
             return Presentation("XPASS")
         case Status.REGRESSION:

@@ -11,18 +11,19 @@ import msgspec
 
 from runner.model.codec import ENCODER, decoder
 from runner.model.ids import TestId
-from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, Shard
+from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, Shard, Vanished
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
 
 VERSION = 1
 REPORT, RESULTS, JUNIT, SUMMARY = "report.json", "results.jsonl", "junit.xml", "summary.md"
 LOGS = "logs"
+SOURCES = f"{LOGS}/sources.json"
 MAX_STORED_CHARACTERS = 8000
 
 _MESSAGE = re.compile(r"logs/messages/[0-9a-f]{16}\.txt")
 _OURS = re.compile(
-    rf"\.[\w.]+\.\d+\.tmp|{_MESSAGE.pattern}|logs/\d{{3,}}(\.log|/(orders|watch)\.json"
+    rf"\.[\w.]+\.\d+\.tmp|{SOURCES}|{_MESSAGE.pattern}|logs/\d{{3,}}(\.log|/(orders|watch)\.json"
     r"|/\d+-\d+\.jsonl|/xml/[^/]+/[^/]+-[0-9a-f]{16}\.xml)"
 )
 
@@ -37,6 +38,9 @@ class Header(msgspec.Struct, frozen=True):
     results: int | None = None
     """The lines in `results.jsonl`; None until a run has written it."""
     baseline_problems: Sequence[str] = ()
+    vanished: Sequence[Vanished] = ()
+    void: bool = False
+    """Whether a later command has taken the verdict away."""
 
 
 class _OldRun(msgspec.Struct):
@@ -51,6 +55,18 @@ class _Stamp(msgspec.Struct):
 
 def name_for(suite: str, shard: Shard | None) -> str:
     return f"{suite}-{shard.index}of{shard.count}" if shard else suite
+
+
+def header_fields(header: Header) -> dict[str, object]:
+    """The header as `report.json` has it, with the suite, shard and facts of a lone run on top."""
+    only = header.runs[0] if len(header.runs) == 1 else None
+    return {
+        "suite": only and only.suite,
+        "shard": only and only.shard and str(only.shard),
+        "facts": only and only.facts,
+        "sample": any(info.sample for info in header.runs),
+        **msgspec.structs.asdict(header),
+    }
 
 
 def write_json(path: Path, value: object) -> None:
@@ -72,7 +88,7 @@ def read_header(folder: Path) -> Header:
         data = path.read_bytes()
         if (stamp := msgspec.json.decode(data, type=_Stamp)).version != VERSION:
             raise UserError(f"{shown(path)} has format version {stamp.version}; upgrade torchgate")
-        header = msgspec.json.decode(data, type=Header)
+        header = decoder(Header).decode(data)
         problems = [*header.baseline_problems, *(p for run in stamp.runs for p in run.vanished)]
         return msgspec.structs.replace(header, baseline_problems=problems)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -94,7 +110,9 @@ def read_runs(folder: Path) -> list[Run]:
     for number, info in enumerate(header.runs):
         own = records if len(header.runs) == 1 else [r for r in records if r.run == number]
         info = msgspec.structs.replace(info, problems=(*info.problems, *damage))
-        runs.append(Run(info, own + passing_files(info, own), folder, header.baseline_problems))
+        vanished = [test for test in header.vanished if test.run == number]
+        own = own + passing_files(info, own)
+        runs.append(Run(info, own, folder, header.baseline_problems, vanished, header.void))
     return runs
 
 
@@ -178,41 +196,6 @@ def claim(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def mark_unfinished(folder: Path, header: Header, why: str) -> None:
-    """Take away any verdict, so that nothing here can be read as a pass until a run ends."""
-    for name in (JUNIT, SUMMARY):
-        (folder / name).unlink(missing_ok=True)
-    runs = [msgspec.structs.replace(info, problems=(why,)) for info in header.runs]
-    fields = msgspec.structs.asdict(header) | {"runs": runs}
-    try:
-        write_json(folder / REPORT, {"verdict": "incomplete", "problems": [why], **fields})
-    except OSError:  # the disk is full, and an old verdict must still go
-        with contextlib.suppress(OSError), (folder / REPORT).open("r+b") as stream:
-            if (position := stream.read(100).find(b'"pass"')) >= 0:
-                stream.seek(position)
-                stream.write(b"null  ")
-        raise
-
-
-def retire(folder: Path) -> None:
-    """Void an earlier run's verdict before anything can go wrong with the one that replaces it."""
-    if is_ours(folder):
-        with claim(folder):
-            void_verdict(folder)
-
-
-def void_verdict(folder: Path) -> None:
-    """As `mark_unfinished`, but the results stay readable until new ones really come."""
-    if not is_ours(folder):
-        return
-    why = f"the results in {shown(folder)} are old: a later command did not get to replace them"
-    try:
-        old = read_header(folder)
-    except UserError:
-        old = Header()
-    mark_unfinished(folder, old, why)
 
 
 def clear(folder: Path) -> None:

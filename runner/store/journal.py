@@ -49,6 +49,8 @@ class TestFinished(_Event, frozen=True, tag="finish"):
     """The id as JUnit has it, with any memory addresses."""
     parts: list[Part]
     offset: int
+    case: str = ""
+    """For a failure or a retry: a digest of the test's parameters."""
 
 
 class _GiveUp(_Event, frozen=True, tag="give_up"):

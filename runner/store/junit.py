@@ -14,9 +14,12 @@ from junitparser import JUnitXml, JUnitXmlError
 
 from runner.model.ids import TestId, file_name
 from runner.model.records import Attempt
-from runner.store.outcomes import Part, PartKind, attempt_from
+from runner.store.outcomes import Part, PartKind, attempt_from, split_off_fixtures
 
 MAX_XML_BYTES = 2**30
+# The properties in which torchgate's own junit.xml says that it is not the whole of its suite.
+NARROWED, PARTIAL = "torchgate.narrowed", "torchgate.partial"
+_SHARED_FIXTURE = re.compile(r"\b(?:in|def) (?:setUp|tearDown)(Class|Module)\b")
 _RESULTS = ("failure", "error", "skipped")
 _RERUNS = ("rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError")
 
@@ -32,6 +35,7 @@ class JUnitReport:
     timestamp: str = ""
     flaw: str = ""
     """Why it does not tell the whole story, if it does not."""
+    narrowed: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -64,11 +68,22 @@ def read_junit(path: Path, file: str = "") -> JUnitReport:
             counts = {suite.get("failures", "0"), suite.get("errors", "0")}
             if suite.find("error") is not None or counts != {"0"}:
                 report.flaw = "counts failures that none of its test cases has"
+    of_files: dict[TestId, list[Part]] = {}
     for test_id, case in cases.items():
         attempts = [attempt_from([part], 0.0) for part in case.reruns]
+        parts, of_fixtures = split_off_fixtures(case.parts) if case.parts else ([], [])
         if case.concluded:
-            attempts.append(attempt_from(case.parts, case.seconds))
+            attempts.append(attempt_from(parts, case.seconds))
+        if of_fixtures:
+            of_files.setdefault(TestId(test_id.file), []).extend(of_fixtures)
         report.attempts[test_id] = [attempt for attempt in attempts if attempt]
+    for name, parts in of_files.items():
+        report.attempts.setdefault(name, []).extend(filter(None, [attempt_from(parts, 0.0)]))
+    for stated in root.iterfind("testsuite/properties/property"):
+        if stated.get("name") == NARROWED:
+            report.narrowed.append(stated.get("value", ""))
+        elif stated.get("name") == PARTIAL:
+            report.flaw = stated.get("value", "")
     return report
 
 
@@ -93,14 +108,19 @@ def _add(case: _Case, element: ElementTree.Element) -> None:
     reruns = [_part(child) for child in element if child.tag in _RERUNS]
     case.parts += results
     case.reruns += reruns
-    case.concluded |= bool(results) or not reruns
+    has_passed_later = any(child.tag.startswith("flaky") for child in element)
+    case.concluded |= bool(results) or has_passed_later or not reruns
 
 
 def _part(element: ElementTree.Element) -> Part:
     kind = element.tag if element.tag in _RESULTS else "failure"
     if kind == "skipped" and element.get("type") == "pytest.xfail":
         kind = "xfail"
-    return Part(PartKind(kind), element.get("message", ""), element.text or "")
+    trace = element.text or ""
+    fixture = _SHARED_FIXTURE.search(trace) if kind == "error" else None
+    return Part(
+        PartKind(kind), element.get("message", ""), trace, fixture[1].lower() if fixture else ""
+    )
 
 
 def launched_file(path: Path) -> str:

@@ -5,20 +5,26 @@ import signal
 from collections.abc import Sequence
 from enum import Enum
 
+import msgspec
 from msgspec import Struct
 
-from runner.model.records import Attempt, Outcome, worst
+from runner.model.records import Attempt, Outcome, combined
 
 _UNEXPECTED_SUCCESS = re.compile(
     r"(Failed: )?Unexpected success|\[XPASS\(strict\)\]|RuntimeError: Unexpected success, please"
 )
 # PyTorch reports a rank that hung or was killed as an ordinary failure, in these words.
-_RANK_HUNG = re.compile(r"(?:Process|Thread) \d+ terminated or timed out after")
-_RANK_KILLED = re.compile(
-    r"Expect(?:ed| process \d+)[\w ]{0,20} exit code[\w ,]{0,50} but got -(\d+)"
-    r"|Process \d+ ended with exit code -(\d+)"
-    r"|process \d+ terminated with signal (SIG\w+)"
+_RANK_HUNG = re.compile(
+    r"(?:Process|Thread) \d+ terminated or timed out after"
+    r"|^RuntimeError: Process timed out (?:out )?after"
 )
+_RANK_KILLED = re.compile(
+    r"Expect(?:ed| process \d+)[\w ]{0,20} exit code[\w ,]{0,50} but got (-\d+)"
+    r"|Process \d+ ended with exit code (-\d+)"
+    r"|process \d+ terminated with signal (SIG\w+)"
+    r"|^RuntimeError: Exited with (-?\d+)"
+)
+_SUBTEST_COUNT = re.compile(r"contains \d+ failed subtests?")
 _NOT_ITS_TURN = "Previous test failed"
 _FRAME_SOURCE = re.compile(
     r'^([ |]*)(File ".*", line \d+.*\n)(?:\1  (?!File ").*\n)+', re.MULTILINE
@@ -27,6 +33,7 @@ _FIXTURE_ERROR = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTA
 _EXCEPTION_LINE = re.compile(r"^[\w.]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
 _WRAPPER = re.compile(
     r"(Process|Thread) \d+ exited with|process \d+ terminated with the|^Traceback"
+    r"|Exception in worker process"
     r"|^.{0,11}Caused by"  # OpInfo tests wrap the error in one that names the sample
 )
 
@@ -44,27 +51,39 @@ class Part(Struct, frozen=True, gc=False):
     kind: PartKind
     message: str
     trace: str = ""
+    scope: str = ""
+    """`class` or `module`, for the error of a fixture that several tests share."""
 
 
 def attempt_from(parts: Sequence[Part], seconds: float, log: str = "") -> Attempt | None:
     """The worst of a test's parts. None if PyTorch skipped it because an earlier test failed."""
     if not parts:
         return Attempt(Outcome.PASSED, seconds)
-    attempts = [Attempt(_outcome(part), seconds, _message(part)) for part in parts]
-    first = worst(*attempts)
-    if first.outcome is Outcome.SKIPPED and first.message.startswith(_NOT_ITS_TURN):
+    parts = [part for part in parts if not _SUBTEST_COUNT.fullmatch(part.message)] or parts
+    attempt = combined(*(Attempt(_outcome(part), seconds, _message(part)) for part in parts))
+    if attempt.outcome is Outcome.SKIPPED and attempt.message.startswith(_NOT_ITS_TURN):
         return None
-    if first.outcome in (Outcome.SKIPPED, Outcome.EXPECTED_FAILURE):
-        return first
-    messages = [a.message for a in (first, *attempts) if a.outcome is not Outcome.SKIPPED]
-    return Attempt(first.outcome, seconds, "\n\n".join(dict.fromkeys(messages)), log)
+    has_failed = attempt.outcome not in (Outcome.SKIPPED, Outcome.EXPECTED_FAILURE)
+    return msgspec.structs.replace(attempt, log=log) if has_failed else attempt
 
 
-def signal_name(number: int) -> str:
+def split_off_fixtures(parts: Sequence[Part]) -> tuple[list[Part], list[Part]]:
+    """A test's own parts, and those of class and module fixtures, for which its file answers.
+
+    A test that has no failure of its own shares the fixture's, so that it never counts as a pass.
+    """
+    shared = [part for part in parts if part.scope]
+    own = [part for part in parts if not part.scope]
+    has_failed = any(part.kind in (PartKind.FAILURE, PartKind.ERROR) for part in own)
+    return own if has_failed else list(parts), shared
+
+
+def exit_name(status: int) -> str:
+    """`SIGSEGV` for -11, and `exit status 1` for 1."""
     try:
-        return signal.Signals(number).name
+        return signal.Signals(-status).name
     except ValueError:
-        return f"signal {number}"
+        return f"signal {-status}" if status < 0 else f"exit status {status}"
 
 
 def headline(message: str) -> str:
@@ -107,8 +126,9 @@ def _message(part: Part) -> str:
         message = ""
     trace = without_source(part.trace.strip().removesuffix(message)).strip()
     if killed := _RANK_KILLED.search(message or trace):
+        how = next(filter(None, killed.groups()))
         message = (
-            f"crash ({killed[3] or signal_name(int(killed[1] or killed[2]))}) in a rank\n{message}"
+            f"crash ({how if how.startswith('SIG') else exit_name(int(how))}) in a rank\n{message}"
         )
     elif _RANK_HUNG.search(message or trace):
         message = f"timeout in a rank\n{message}"

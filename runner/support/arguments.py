@@ -65,3 +65,11 @@ def add_arguments(parser: argparse.ArgumentParser, options: type) -> None:
                 required=declared.default is dataclasses.MISSING,
                 **argument.settings,
             )
+
+
+def salvage(words: Sequence[str], *names: str) -> dict[str, str]:
+    """The values of some options, from a command line that may be wrong in any other way."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in names:
+        parser.add_argument(name, dest=name, nargs="?", default="", const="")
+    return vars(parser.parse_known_args(words)[0])

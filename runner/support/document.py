@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 
 from runner.support.errors import suggest
+from runner.support.files import walk
 
 MAX_DEPTH = 20
 MAX_ALIASED_VALUES = 1_000_000
@@ -206,6 +208,15 @@ class Document:
             else:
                 pairs[key.value] = value
         return merged | pairs if merged else pairs
+
+
+def yaml_files(folder: Path) -> list[Path]:
+    """Those under a folder and its links, but for what editors and archives hide."""
+    found = []
+    for here, subfolders, names in walk(folder) if folder.is_dir() else ():
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        found += [here / n for n in names if n.lower().endswith((".yaml", ".yml")) and n[0] != "."]
+    return sorted(found)
 
 
 def _with_hint(text: str, lines: list[int], message: str) -> tuple[int, str]:

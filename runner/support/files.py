@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import sys
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,9 +29,9 @@ def read_text(path: Path) -> TextFile:
     """Read UTF-8, UTF-16 or UTF-32, also when gzipped. `-` is standard input."""
     try:
         data = _read_bytes(path)
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
-        raise UserError(f"cannot read {path}: {reason}; check the path") from None
+        raise UserError(f"cannot read {path}: {reason}; check the path and the file") from None
     if len(data) > MAX_TEXT_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB; split it")
     encoding = json.detect_encoding(data)
@@ -46,6 +47,26 @@ def _read_bytes(path: Path) -> bytes:
         return sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
         return stream.read(MAX_TEXT_BYTES + 1)
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """As `os.walk`, sorted, and once through each link. What cannot be read is an error."""
+
+    def refuse(error: OSError) -> None:
+        raise UserError(f"cannot read {error.filename}: {error.strerror}; check its permissions")
+
+    seen: set[Path] = set()
+    for directory, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
+        here = Path(directory)
+        if here.resolve() in seen:
+            subfolders.clear()
+            continue
+        seen.add(here.resolve())
+        for name in names:
+            if not name.startswith(".") and not (here / name).exists():
+                raise UserError(f"{shown(here / name)} is a link to nothing; mend or delete it")
+        subfolders.sort(key=lambda name: ((here / name).is_symlink(), name))
+        yield here, subfolders, sorted(names)
 
 
 @contextlib.contextmanager

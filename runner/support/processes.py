@@ -96,6 +96,15 @@ class Child:
             return {child for own in self.tree()[:1] for child in own.children()}
         return set()
 
+    def end_orphans(self, older_than: int | None) -> None:
+        """Kill what has outlived its parent; if given a process, only what is older than that."""
+        with contextlib.suppress(psutil.Error):
+            orphans = sorted(psutil.Process(self._keeper.pid).children(), key=_age)[1:]
+            limit = _age(psutil.Process(older_than)) if older_than else (float("inf"), 0)
+            for orphan in orphans:
+                if _age(orphan) < limit:
+                    kill([orphan, *orphan.children(recursive=True)])
+
     def end(self) -> None:
         with contextlib.suppress(OSError):
             self._lifeline.close()
@@ -122,6 +131,16 @@ def is_running(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+def is_working(pid: int) -> bool:
+    """Whether a process wants the processor or the disk, however little of them it gets."""
+    with contextlib.suppress(psutil.Error):
+        for _ in range(10):
+            if psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                return True
+            time.sleep(0.02)
+    return False
 
 
 def keep() -> None:

@@ -1,11 +1,15 @@
 """Changing the table's files in place. Whatever is not added or removed stays byte for byte."""
 
 import difflib
+import os
 import re
+import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import filelock
 
 from runner.model.selectors import Selector
 from runner.support.document import LINE_BREAK, Node
@@ -16,6 +20,7 @@ from runner.table.model import EntryFields, Rule
 from runner.table.writer import entry_lines
 
 _Span = tuple[int, int]
+_SECONDS_FOR_THE_LOCK = 60
 _COMMENT = re.compile(r"(?<!\S)#")
 _COMMA = re.compile(r"\s*, *")
 
@@ -57,6 +62,28 @@ class Edits:
         if unique := list(dict.fromkeys(selectors)):
             self._added.setdefault(path, []).append(Draft(fields, unique))
 
+    def write(self, folder: Path) -> list[Change]:
+        """Make the changes to the files as they are now, while no other command can."""
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with filelock.SoftFileLock(folder / ".lock", timeout=_SECONDS_FOR_THE_LOCK):
+                changes = self.changes()
+                for path in (change.path for change in changes if change.path.exists()):
+                    if not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+                        raise UserError(
+                            f"{shown(path)} is read-only; make it writable to change it"
+                        )
+                for change in changes:
+                    change.write()
+                return changes
+        except filelock.Timeout as error:
+            remedy = f"wait for it, or delete {shown(Path(error.lock_file))} if there is none"
+            raise UserError(f"another command is changing the table; {remedy}") from None
+        except PermissionError as error:
+            raise UserError(
+                f"cannot change {shown(folder)}: {error.strerror}; make it writable"
+            ) from None
+
     def changes(self) -> list[Change]:
         paths = dict.fromkeys([*self._removed, *self._added])
         changes = (_change(p, self._removed.get(p, []), self._added.get(p, [])) for p in paths)
@@ -67,6 +94,9 @@ def _change(path: Path, removed: list[Rule], added: list[Draft]) -> Change:
     original = read_text(path) if path.exists() else TextFile("")
     before = TableFile(path, original.text)
     places = {(rule.line, rule.column) for rule in removed}
+    standing = {(r.line, r.column, r.selector, r.entry.fields) for r in before.rules if removed}
+    if any((r.line, r.column, r.selector, r.entry.fields) not in standing for r in removed):
+        raise UserError(f"{shown(path)} has changed meanwhile, so nothing was; run this again")
     kept = [rule for rule in before.rules if (rule.line, rule.column) not in places]
     added = list(_not_yet_among(kept, added))
     text = _Text(original.text).without(before, places)

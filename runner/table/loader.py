@@ -9,7 +9,8 @@ from pathlib import Path
 from runner.model.facts import FACT_NAMES
 from runner.model.ids import TestId, file_name
 from runner.model.selectors import Expect, Selector
-from runner.support.document import Document, Node, Problem
+from runner.pytorch.config import is_suites_file
+from runner.support.document import Document, Node, Problem, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
 from runner.support.text import count
@@ -26,7 +27,7 @@ _PROBLEMS_SHOWN = 20
 
 
 def table_files(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.rglob("*") if is_table_file(p, folder) and not p.is_dir())
+    return [path for path in yaml_files(folder) if not is_suites_file(path)]
 
 
 def is_table_file(path: Path, folder: Path) -> bool:
@@ -34,7 +35,7 @@ def is_table_file(path: Path, folder: Path) -> bool:
     return (
         path.is_relative_to(folder)
         and path.suffix.lower() in (".yaml", ".yml")
-        and path.stem.lower() != "suites"
+        and not is_suites_file(path)
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
 

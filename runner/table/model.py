@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.model.facts import Facts
-from runner.model.ids import TestId, backend_of
+from runner.model.ids import RUN_PER_BACKEND, TestId, backend_of
 from runner.model.selectors import Expect, Index, Selector
+from runner.plugin.config import OTHER_BACKEND
 from runner.pytorch.platforms import platform_named
 from runner.support.text import count, some
 from runner.table.conditions import Clause, Condition
@@ -132,7 +133,14 @@ class Expectations:
         return [self, *map(self.for_backend, self.table.named("backend"))]
 
     def winners(self, test_id: TestId, variant: str = "") -> list[Rule]:
-        return self.for_variant(variant).index.winners(test_id)
+        winners = self.for_variant(variant).index.winners(test_id)
+        if winners and test_id in RUN_PER_BACKEND and winners[0].expect is Expect.SKIP:
+            # It is launched for as long as one backend runs it, and then answers for itself.
+            backends = (OTHER_BACKEND, *self.table.named("backend"))
+            rules = [self.for_backend(backend).index.winners(test_id) for backend in backends]
+            if not all(found and found[0].expect is Expect.SKIP for found in rules):
+                return [r for r in self.index.matches(test_id) if r.expect is not Expect.SKIP][:1]
+        return winners
 
     def skips(self, test_id: TestId, variant: str = "") -> bool:
         winners = self.winners(test_id, variant)

@@ -6,7 +6,8 @@ import sys
 from runner.execution.shards import balance
 from runner.model.codec import ENCODER
 from runner.model.records import Attempt, Outcome, Shard
-from runner.plugin.config import OPTION, FileConfig, PluginConfig
+from runner.plugin import OPTION
+from runner.plugin.config import FileConfig, PluginConfig
 from runner.pytorch import sample
 from runner.table.keywords import deselection
 from tests.bench.measure import TORCHGATE, Row, medians, run

@@ -16,6 +16,7 @@ def new_project(pytorch, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def their_pytest(pytorch):
-    code = "import pytest; print(pytest.version_tuple[0])"
-    return int(subprocess.check_output([pytorch[1], "-c", code]))
+def has_subtests(pytorch):
+    """Without pytest 9 or pytest-subtests, the first subtest that fails or skips ends its test."""
+    code = "import pytest; pytest.version_tuple >= (9,) or __import__('pytest_subtests')"
+    return subprocess.run([pytorch[1], "-c", code], capture_output=True).returncode == 0

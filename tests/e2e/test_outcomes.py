@@ -66,9 +66,8 @@ def test_status(run, name, status, outcomes):
     assert (run.status(name), run.outcomes(name)) == (status, outcomes)
 
 
-def test_a_failing_subtest_beats_a_skipped_one(run, their_pytest):
-    # Before pytest 9, a subtest that skips ends the whole test, so the second never runs.
-    assert run.status("test_subtests") == ("regression" if their_pytest >= 9 else "skipped")
+def test_a_failing_subtest_beats_a_skipped_one(run, has_subtests):
+    assert run.status("test_subtests") == ("regression" if has_subtests else "skipped")
 
 
 def test_k_removes_exactly_what_the_table_names(run):

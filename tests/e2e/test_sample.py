@@ -19,5 +19,6 @@ def test_smoke_passes_on_the_sample_and_its_table_is_what_makes_it_pass(tmp_path
     line = table[: table.index(listed)].count("\n") + 1
     red = torchgate(tmp_path, "report", "test-results/smoke")
     assert red.status == 1
-    assert red.last_line == "FAIL: 1 regression, 1 XPASS (on the sample PyTorch)"
+    caveats = "(narrowed: the sample's short suite) (on the sample PyTorch)"
+    assert red.last_line == f"FAIL: 1 regression, 1 XPASS {caveats}"
     assert f"remove skiplists/sample.yaml:{line}" in red.out

@@ -1,7 +1,11 @@
 """The ledger and the queue, on records alone."""
 
+from collections import Counter
+
+import pytest
+
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
-from runner.execution.ledger import Ledger
+from runner.execution.ledger import MAX_STREAK, Ledger
 from runner.execution.queue import Queue
 from runner.execution.workers import make_workers
 from runner.model.ids import ResultKey, TestId
@@ -130,3 +134,39 @@ def test_an_exclusive_device_is_free_for_a_check_after_each_file():
     job = make_job(files, facts=GFX942.updated({"platform": "hpu"}))
     [worker] = make_workers(job, 1)
     assert Queue(job, Ledger(job), [worker], Stop()).take(worker).files == files[:1]
+
+
+def test_a_file_is_given_up_after_a_streak_of_crashes_until_it_is_resumed():
+    waiting = dict.fromkeys(map(str, range(5000)), "")
+    runs = [file_run({**waiting, str(number): "crash"}, None) for number in range(MAX_STREAK)]
+    assert ledger_after(*runs[:-1]).next_task(FILE) is not None
+    ledger = ledger_after(*runs)
+    assert ledger.next_task(FILE) is None
+    assert "given up after 20 crashes or hangs in a row" in next(ledger.problems())
+    assert Counter(statuses(make_job([FILE]), ledger).values()) == {
+        "regression": 20,
+        "missing": 4980,
+    }
+    assert ledger_after(*runs, was_interrupted=True).next_task(FILE) is not None
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "results"),
+    [
+        ({"a": "failed", "pid_1": "passed"}, {"a": "passed", "pid_2": ""}, "recovered passed"),
+        ({"a": "crash", "pid_1": ""}, {"a": "", "pid_2": "passed"}, "regression passed"),
+        ({"a": "crash", "pid_1": ""}, {"a": "", "pid_2": ""}, "regression missing"),
+        ({"a": "passed", "pid_1": "failed"}, {"a": "", "pid_2": ""}, "passed regression"),
+    ],
+)
+def test_a_test_whose_name_changes_is_owed_one_result(first, second, results):
+    ledger = ledger_after(file_run(first), file_run(second))
+    assert list(statuses(make_job([FILE]), ledger).values()) == results.split()
+    assert "has another name in each process" in ledger.notes[0]
+
+
+def test_a_pass_with_other_parameters_confirms_nothing():
+    first = file_run({"case0": "failed"}, cases={key("case0"): "op7"})
+    for case, status in (("op7", "recovered"), ("op8", "regression")):
+        ledger = ledger_after(first, file_run({"case0": "passed"}, cases={key("case0"): case}))
+        assert statuses(make_job([FILE]), ledger) == {key("case0").id: status}

@@ -118,7 +118,7 @@ def test_a_file_that_was_collected_without_its_device_is_collected_again(fake):
     options = ["run", "default", "--include", "test_generic", "--retries", 0, "--resume"]
     assert fake.run(*options, FAKE_GPUS="1").status == 3
     (fake.folder / "state/dead-0").unlink()
-    assert fake.run(*options, FAKE_GPUS="1").last_line == "FAIL: 1 regression"
+    assert fake.run(*options, FAKE_GPUS="1").last_line == "FAIL: 1 regression (narrowed: --include)"
 
 
 def test_a_check_that_fails_only_beside_the_tests_loses_nothing(fake):

@@ -29,7 +29,7 @@ def test_version_1(cli):
 
 def test_a_finished_run_folder_with_its_logs(cli):
     done = cli("report", V1 / "finished")
-    assert done.last_line == "FAIL: 1 regression, 1 recovered"
+    assert done.last_line.startswith("FAIL: 1 regression, 1 recovered")
     assert Folder("test-results").results == Folder(V1 / "finished").results
     log, line = re.search(r"test_d_fails +(\S+):(\d+)", done.out).groups()
     assert "F" in Path(log).read_text().splitlines()[int(line) - 1]

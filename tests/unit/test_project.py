@@ -53,7 +53,7 @@ def test_imports_point_one_way():
 def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
     for path in [
         *(ROOT / "runner/plugin").glob("*.py"),
-        *(ROOT / f"runner/model/{name}.py" for name in ("ids", "selectors")),
+        *(ROOT / f"runner/model/{name}.py" for name in ("ids", "secrets", "selectors")),
         ROOT / "runner/pytorch/inspect_torch.py",
     ]:
         ast.parse(path.read_text(), feature_version=(3, 9))

@@ -163,3 +163,10 @@ def test_the_rocm_table():
     )
     assert not rocm.winners(TestId("test_view_ops.py::TestViewOpsCUDA::test_view_ops"))
     assert table.under(CPU).rules == table.under(GFX942.updated({"torch": "2.11"})).rules == []
+
+
+@pytest.mark.parametrize(
+    "condition", ["platform: vpu", "platform: gcu", "platform: supa", "backend: vccl"]
+)
+def test_another_vendors_name_is_no_misspelling(condition):
+    assert table_of(entries(f"when: {{{condition}}}, tests: a.py")).rules

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from runner.commands.add import stable_error
+from runner.commands.add import steady_errors
 from runner.commands.probe.jobs import ProbeScope, chosen_rules
 from runner.judge.verdict import has_passed
 from runner.model.ids import TestId
-from runner.model.records import CLEAN_FAILURES, NOT_RUN, Attempt, Outcome, Record, Run
+from runner.model.records import NOT_RUN, Attempt, Outcome, Record, Run
 from runner.model.selectors import Expect, Index, Selector, glob
 from runner.pytorch.target import Target
 from runner.store.outcomes import headline
@@ -49,14 +49,6 @@ def state_of(attempts: Sequence[Attempt]) -> State:
     if outcomes <= NOT_RUN | {Outcome.EXPECTED_FAILURE}:
         return State.SKIPPED
     return State.FLAKY if any(map(has_passed, attempts)) else State.FAILING
-
-
-def steady_error(attempts: Sequence[Attempt]) -> str | None:
-    """If every attempt is the same clean failure: the `error` for it, which may be empty."""
-    if not attempts or any(attempt.outcome not in CLEAN_FAILURES for attempt in attempts):
-        return None
-    error = stable_error(attempts[-1].message)
-    return error if all(error in attempt.message for attempt in attempts) else None
 
 
 def answers(
@@ -113,7 +105,7 @@ def _answer(record: Record, rule: Rule | None) -> ProbeResult:
     detail = f"{passes}/{len(attempts)} passed" if passes else ""
     name = str(record.key)
     is_skip = rule is not None and rule.expect is Expect.SKIP
-    should_fail = is_skip and steady_error(attempts) is not None
+    should_fail = is_skip and steady_errors(attempts) is not None
     return ProbeResult(name, state, "; ".join(filter(None, (detail, cause))), rule, should_fail)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.commands.options import EditOptions, Paths
+from runner.commands.outputs import require_replaceable
 from runner.commands.prune.decisions import as_markdown, decide, edits_for
 from runner.commands.prune.evidence import gather
 from runner.support.arguments import flag, value
@@ -27,7 +28,9 @@ class Options(EditOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    runs = options.read_runs(options.paths)
+    if options.evidence:
+        require_replaceable("--evidence", options.evidence, b"### Evidence")
+    runs = options.read_runs(options.paths, probes=True)
     table, folder = options.load_table(runs), options.table_folder.resolve()
     evidence = gather(runs, table)
     decisions = [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from runner.commands.probe.states import steady_error
+from runner.commands.add import steady_errors
 from runner.commands.prune.evidence import Evidence, Tally
 from runner.commands.prune.narrowing import unproven, what_remains
 from runner.model.ids import TestId
@@ -109,11 +109,11 @@ def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> EntryFields:
     fields = rule.entry.fields
     if unproven(rule, [tally.facts for tally in tallies]):
         return fields
-    error = steady_error([attempt for tally in tallies for attempt in tally.failures])
+    errors = steady_errors([attempt for tally in tallies for attempt in tally.failures])
     is_steady = all(not tally.passes and len(tally.failures) >= times for tally in tallies)
-    if fields.expect is not Expect.SKIP or error is None or not is_steady:
+    if fields.expect is not Expect.SKIP or errors is None or not is_steady:
         return fields
-    return dataclasses.replace(fields, expect=Expect.FAIL, errors=(error,) if error else ())
+    return dataclasses.replace(fields, expect=Expect.FAIL, errors=errors)
 
 
 def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:

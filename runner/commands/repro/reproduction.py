@@ -120,9 +120,9 @@ def repro_job(
     flags = tuple(flag for flag in own_flags if flag in _FLAGS)
     if local_phase and set(own_flags) == set(local_phase.flags):
         flags = local_phase.flags  # this machine's own suites.yaml vouches for them
-    recorded = environment.recordable(info.environment)
+    recorded = environment.replayable(info.environment)
     if info.facts.platform != target.facts.platform:
-        theirs = environment.for_platform(platform, cpu_only=True).keys() - {environment.PROFILE}
+        theirs = environment.for_platform(platform, cpu_only=True)
         recorded = {name: value for name, value in recorded.items() if name not in theirs}
     suite = dataclasses.replace(
         local, phases=(Phase((original.file,), flags=flags),), env={**local.env, **recorded}
@@ -171,7 +171,7 @@ def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, 
 def direct_command(original: RecordedResult, job: Job) -> str:
     """The test process alone, with no run_test.py and no plugin, for a POSIX shell."""
     target, flags = job.target, job.flags_for(original.file)
-    variables = {**environment.recordable(target.variables), **job.suite.env}
+    variables = {**environment.replayable(target.variables), **job.suite.env}
     if "CONDA_PREFIX" in target.variables:
         variables["CONDA_PREFIX"] = target.variables["CONDA_PREFIX"]
     for flag in flags:

@@ -1,0 +1,94 @@
+"""Taking a verdict away, so that it is never read as that of a later command."""
+
+import contextlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from runner.judge.verdict import Status, Verdict
+from runner.store import folder as run_folder
+from runner.store.folder import JUNIT, REPORT, SUMMARY, Header
+from runner.support.errors import UserError
+from runner.support.files import replacing, write_atomically
+
+_VOID_CASE = (
+    b'<testcase classname="torchgate" name="void"><error type="incomplete" message="%s"/>'
+    b"</testcase>\n"
+)
+_WHY_VOID = "this verdict is void: a later command was to replace it, and did not get that far"
+
+
+def mark_unfinished(folder: Path, header: Header, why: str) -> None:
+    """For a folder that is about to be written: nothing in it passes until that is done."""
+    for name in (JUNIT, SUMMARY):
+        (folder / name).unlink(missing_ok=True)
+    runs = [replace(info, problems=(why,)) for info in header.runs]
+    _write_incomplete(folder, replace(header, runs=runs), why)
+
+
+def void_verdict(folder: Path) -> None:
+    """Make each report in a folder say `incomplete`. Its results stay, to be judged again."""
+    if not run_folder.is_ours(folder):
+        return
+    try:
+        header = run_folder.read_header(folder)
+    except UserError:
+        mark_unfinished(folder, Header(), _WHY_VOID)
+        return
+    if header.results is not None and not header.void:
+        try:
+            _write_incomplete(folder, replace(header, void=True), _WHY_VOID)
+            _void_reports(folder)
+        except OSError:
+            for name in (JUNIT, SUMMARY):
+                (folder / name).unlink(missing_ok=True)
+            raise
+
+
+def void_runs(out: Path, folders: Iterable[Path]) -> None:
+    """Void these runs, and any merged report that they lie under. One that is under way is left."""
+    for folder in filter(run_folder.is_ours, folders):
+        with contextlib.suppress(UserError), run_folder.claim(folder):
+            void_verdict(folder)
+    for folder in filter(run_folder.is_ours, (out, *out.absolute().parents)):
+        with contextlib.suppress(UserError):
+            if run_folder.read_header(folder).merged:
+                void_verdict(folder)
+
+
+def _write_incomplete(folder: Path, header: Header, why: str) -> None:
+    document = {
+        "verdict": Verdict.INCOMPLETE,
+        "counts": {status.value: 0 for status in Status},
+        "problems": [why],
+        **{key: [] for key in ("notes", "findings", "narrowed")},
+        **run_folder.header_fields(header),
+    }
+    try:
+        run_folder.write_json(folder / REPORT, document)
+    except OSError:  # the disk is full, and an old verdict must still go
+        with contextlib.suppress(OSError), (folder / REPORT).open("r+b") as stream:
+            if (position := stream.read(100).find(b'"pass"')) >= 0:
+                stream.seek(position)
+                stream.write(b"null  ")
+        raise
+
+
+def _void_reports(folder: Path) -> None:
+    if (folder / SUMMARY).exists():
+        _, _, rest = (folder / SUMMARY).read_bytes().partition(b"\n")
+        write_atomically(folder / SUMMARY, f"## INCOMPLETE: {_WHY_VOID}\n".encode() + rest)
+    if (folder / JUNIT).exists():
+        with (folder / JUNIT).open("rb") as old, replacing(folder / JUNIT) as new:
+            for line in old:
+                if line.startswith(b"<testsuite"):  # count the case that is added
+                    line = re.sub(rb'( tests| errors)="(\d+)', _plus_one, line)
+                elif line == b"</testsuite>\n":
+                    new.write(_VOID_CASE % _WHY_VOID.encode())
+                new.write(line)
+
+
+def _plus_one(match: re.Match[bytes]) -> bytes:
+    return b'%s="%d' % (match[1], int(match[2]) + 1)

@@ -1,0 +1,68 @@
+"""What one test process leaves behind is no other's result."""
+
+import pytest
+
+from tests.support import ROOT, finish, store_run
+
+LOCKS = """
+    import fcntl, os, subprocess, sys, tempfile
+    from pathlib import Path
+
+    def test_takes_what_it_needs():
+        for folder in (tempfile.gettempdir(), os.environ["TORCH_EXTENSIONS_DIR"]):
+            Path(folder, "lock").touch(exist_ok=False)
+        lock = Path(os.environ["STATE"], "port").open("w")
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        subprocess.Popen(["sleep", "900"], stdin=lock, start_new_session=True, env={})
+"""
+SLOW_EXIT = """
+    import atexit, os, time
+
+    def work():
+        end = time.monotonic() + 11
+        while time.monotonic() < end:
+            os.sched_yield()
+
+    def test_a(): atexit.register(work)
+"""
+
+
+def test_locks_and_processes_end_with_their_file(fake):
+    for name in ("test_one.py", "test_two.py"):
+        fake.add_tests(name, LOCKS)
+    assert fake.run("run", "default", "--jobs", 1, "--retries", 0).last_line == "PASS: 4 passed"
+
+
+def test_a_process_that_works_on_after_its_last_test_has_not_hung(fake):
+    fake.add_tests("test_slow_exit.py", SLOW_EXIT)
+    assert fake.run("run", "default", "--timeout", 3).status == 0
+    assert fake.results("test-results/default").report["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "change"),
+    [
+        ("pytorch/test/test_green.py", "", "test/test_green.py changed"),
+        ("skiplists/suites.yaml", "version: 1\ndefaults: {env: {OURS: 1}}", "OURS is (digest"),
+    ],
+)
+def test_resume_refuses_after_a_change_and_voids_the_verdict(fake, path, text, change):
+    fake.run("run", "default")
+    fake.write(path, text)
+    done = fake.run("run", "default", "--resume")
+    assert done.status == 2
+    assert change in done.err
+    assert fake.results("test-results/default").report["verdict"] == "incomplete"
+
+
+def test_nox_voids_the_sessions_that_it_never_gets_to(fake):
+    store_run(fake.folder / "test-results/slow", {"a.py::test_a": "passed"})
+    words = ["-f", ROOT / "noxfile.py", "-x", "-s", "default", "slow", "--", "--pytorch", "typo"]
+    assert finish(fake.start(*words, module="nox")).status == 1
+    assert fake.results("test-results/slow").report["verdict"] == "incomplete"
+
+
+def test_a_wildcard_may_cover_a_file_that_run_test_drops(fake):
+    fake.add_tests("test_xpu.py", "")
+    assert fake.run("run", "default", "--include", "test_*").status == 0
+    assert fake.results("test-results/default").status("test_xpu.py") == "excluded"
