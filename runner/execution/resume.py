@@ -107,7 +107,7 @@ def _changes(
         }
         yield from environment.differences(stored.environment, known)
         return
-    yield from environment.differences(stored.environment, info.environment)
+    yield from environment.differences(stored.environment, info.environment, with_paths=False)
     try:
         before = msgspec.json.decode(
             (folder / run_folder.SOURCES).read_bytes(), type=dict[str, int]

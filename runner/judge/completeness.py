@@ -7,7 +7,7 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.plan import Plan
 from runner.model.records import NOT_RUN, Run, RunInfo, RunKind
-from runner.pytorch.switches import OF_THE_JOB, REMOVED
+from runner.pytorch.switches import OF_THE_MACHINE, REMOVED
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import some
@@ -136,7 +136,9 @@ def _is_a_test_that_ran(result: Result) -> bool:
 
 def _switches(info: RunInfo) -> str:
     """Those that say which tests there are, and what they do. Other variables get a note."""
-    names = (name for name in info.environment if name in REMOVED and not OF_THE_JOB.search(name))
+    names = (
+        name for name in info.environment if name in REMOVED and not OF_THE_MACHINE.search(name)
+    )
     return " ".join(f"{name}={info.environment[name]}" for name in sorted(names))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from runner.model.plan import digest
 from runner.model.secrets import is_secret, masked, secrets_in
 from runner.pytorch.platforms import Platform
-from runner.pytorch.switches import OF_THE_JOB, RECORDED, REMOVED, REPLAYED
+from runner.pytorch.switches import OF_THE_JOB, OF_THE_MACHINE, RECORDED, REMOVED, REPLAYED
 from runner.support.text import printable
 
 ONLY_FOR = "PYTORCH_TESTING_DEVICE_ONLY_FOR"
@@ -69,13 +69,19 @@ def replayable(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in known if _PLAIN_VALUE.fullmatch(value)}
 
 
-def differences(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+def differences(
+    then: Mapping[str, str], now: Mapping[str, str], *, with_paths: bool = True
+) -> list[str]:
     """`NAME is 4, and was 1` for each variable that differs, unless it says where a job ran."""
+
+    def matters(name: str) -> bool:
+        is_local = OF_THE_JOB.search(name) or (not with_paths and OF_THE_MACHINE.search(name))
+        return not (is_local and (RECORDED.match(name) or name in REMOVED))
+
     return [
         f"{name} is {now.get(name, 'unset')}, and was {then.get(name, 'unset')}"
         for name in sorted({*then, *now})
-        if then.get(name) != now.get(name)
-        if not (OF_THE_JOB.search(name) and (RECORDED.match(name) or name in REMOVED))
+        if then.get(name) != now.get(name) and matters(name)
     ]
 
 

@@ -66,8 +66,9 @@ HARMLESS = _names("""
 # Of the recorded ones, these say where a job runs, and differ between two jobs of one run.
 OF_THE_JOB = re.compile(
     r"VISIBLE_|AFFINITY_MASK|DEVICE_(ORDINAL|SELECTOR)|^(MASTER|OMPI|I_MPI)_|RANK$"
-    r"|(PATH|DIR|FILE|HOME|ROOT)$"
 )
+# These may differ too when a run is resumed on another machine.
+OF_THE_MACHINE = re.compile(r"(PATH|DIR|FILE|HOME|ROOT)$|^PYTHON(DONTWRITEBYTECODE|UNBUFFERED)$")
 # Of the recorded ones, `repro` may set these from a run folder: no path, program or secret.
 REPLAYED = _names("""
     ATEN_CPU_CAPABILITY CUBLAS_WORKSPACE_CONFIG CUDA_LAUNCH_BLOCKING
