@@ -39,6 +39,12 @@ def compat(session: nox.Session) -> None:
 
 
 @own
+def accelerator(session: nox.Session) -> None:
+    """End-to-end tests on your GPU, or else on PyTorch's example backend, which needs g++."""
+    python(session, "-m", "pytest", "tests/accelerator", *session.posargs)
+
+
+@own
 def integration(session: nox.Session) -> None:
     """The tests that need Chromium, Slurm, actionlint or a package build."""
     python(session, "-m", "pytest", *(session.posargs or ["tests/integration"]))

@@ -187,7 +187,7 @@ def _condition(
             if theirs is None or theirs.expect is not need.expect
         ]
 
-    for name in ("suite", "arch", "os"):
+    for name in ("suite", "arch", "os", *facts.own):
         if any(other.get(name) != facts.get(name) for other, _ in rivals()):
             names.append(name)
     if rivals() and need.expect is not Expect.SKIP:  # no fact tells them apart

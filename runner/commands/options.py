@@ -1,7 +1,9 @@
 """The options that several commands share, in groups, each with what it takes to act on them."""
 
+import dataclasses
 import functools
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -9,23 +11,26 @@ from typing import Annotated
 import msgspec
 
 from runner.execution.job import Settings
-from runner.model.facts import Facts
+from runner.model.facts import Facts, OwnFacts
 from runner.model.records import Run
 from runner.pytorch import environment, sample
 from runner.pytorch.config import SuitesFile, load_suites
-from runner.pytorch.fact_values import parse_fact
-from runner.pytorch.preflight import check_target
+from runner.pytorch.fact_values import parse_fact, require_known, split_assignment
+from runner.pytorch.fetch import GitUrl, parse_location
+from runner.pytorch.preflight import check_version
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target, TargetRequest, open_target
 from runner.reports.advice import Advice
 from runner.store.discovery import find_results
+from runner.store.plain_junit import under_roots
 from runner.support.arguments import flag, positional, repeated, value, values
 from runner.support.console import note, say
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import parse_duration, parse_whole_number
+from runner.table.conditions import parse_value
 from runner.table.editor import Edits
-from runner.table.loader import is_table_file, load_table, table_files
+from runner.table.loader import Vocabulary, is_table_file, load_table, table_files
 from runner.table.model import Table
 
 DEFAULT_TABLE, DEFAULT_OUT = Path("skiplists"), Path("test-results")
@@ -73,12 +78,30 @@ class TableFolderOptions:
     def find_suites(self, names: Iterable[str]) -> list[Suite]:
         return [self.suites_file.suite(name) for name in dict.fromkeys(names)]
 
+    def conditions(
+        self,
+        option: str,
+        assignments: Sequence[str],
+        parse: Callable[[str, str, OwnFacts], str] = parse_value,
+    ) -> list[tuple[str, str]]:
+        """The fact and the value of each `NAME=VALUE` that an option was given."""
+        own = self.suites_file.facts if assignments else {}
+        try:
+            pairs = list(map(split_assignment, assignments))
+            for name, _ in pairs:
+                require_known(name, own)
+            return [(name, parse(name, value, own)) for name, value in pairs]
+        except ValueError as error:
+            raise UserError(f"{option}: {error}") from None
+
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(TableFolderOptions):
-    fact: Annotated[
-        Sequence[tuple[str, str]], repeated("NAME=VALUE", "set or override a fact", parse_fact)
-    ] = ()
+    fact: Annotated[Sequence[str], repeated("NAME=VALUE", "set or override a fact")] = ()
+
+    @functools.cached_property
+    def stated_facts(self) -> dict[str, str]:
+        return dict(self.conditions("--fact", self.fact, parse_fact))
 
     def table_paths(self, runs: Sequence[Run] = (), *, on_sample: bool = False) -> list[Path]:
         """The sample brings its own file, unless the user has a copy of it or names a table."""
@@ -93,12 +116,13 @@ class TableOptions(TableFolderOptions):
         return paths
 
     def load_table(self, runs: Sequence[Run] = (), *, on_sample: bool = False) -> Table:
-        suites = {*self.suites_file.suites, *(run.info.suite for run in runs)}
-        return load_table(self.table_paths(runs, on_sample=on_sample), suites)
+        paths = self.table_paths(runs, on_sample=on_sample)
+        return load_table(paths, Vocabulary.of(self.suites_file, runs))
 
     def with_facts(self, runs: Iterable[Run]) -> list[Run]:
-        """The runs with `--fact` applied."""
-        replace, facts = msgspec.structs.replace, dict(self.fact)
+        """The runs with `--fact` applied, and with ids as the table has them."""
+        replace, facts = msgspec.structs.replace, self.stated_facts
+        runs = [under_roots(run, self.suites_file.roots) for run in runs]
         return [replace(r, info=replace(r.info, facts=r.info.facts.updated(facts))) for r in runs]
 
     def read_runs(self, paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
@@ -145,7 +169,10 @@ class EditOptions(TableOptions):
 @dataclass(frozen=True, kw_only=True)
 class CheckoutOptions:
     pytorch: Annotated[
-        Path | None, value("DIR", "the checkout that holds test/run_test.py (or PYTORCH_DIR)", Path)
+        Path | GitUrl | None,
+        value(
+            "DIR|URL", "the checkout, or a git URL to fetch from (or PYTORCH_DIR)", parse_location
+        ),
     ] = None
     sample: Annotated[bool, flag("use the built-in CPU PyTorch")] = False
 
@@ -165,12 +192,22 @@ class TargetOptions(TableOptions, CheckoutOptions):
 
     @property
     def request(self) -> TargetRequest:
-        return TargetRequest(self.pytorch, self.python, self.sample, dict(self.fact))
+        return TargetRequest(self.pytorch, self.python, self.sample, self.stated_facts)
 
-    def open_target(self) -> Target:
-        """The PyTorch to run, checked, with a note on anything that may surprise."""
-        target = open_target(self.request)
-        check_target(target, allow_version_mismatch=self.allow_version_mismatch)
+    @property
+    def usable_suites(self) -> list[Suite]:
+        """All suites; but with no checkout, those that need none, if there are any."""
+        suites = list(self.suites_file.suites.values())
+        if self.pytorch or self.sample or os.environ.get("PYTORCH_DIR"):
+            return suites
+        return [suite for suite in suites if not suite.needs_checkout] or suites
+
+    def open_target(self, suites: Sequence[Suite]) -> Target:
+        """The PyTorch to run these on, checked, with a note on anything that may surprise."""
+        needs_checkout = any(suite.needs_checkout for suite in suites)
+        target = open_target(dataclasses.replace(self.request, needs_checkout=needs_checkout))
+        if needs_checkout:
+            check_version(target, allow_mismatch=self.allow_version_mismatch)
         if ignored := ", ".join(environment.ignored()):
             note(f"ignoring {ignored} from the environment, which could hide tests or failures")
         if (stated := target.facts.platform) != (real := target.machine.platform):
@@ -183,8 +220,9 @@ class TargetOptions(TableOptions, CheckoutOptions):
             note(f"the runs differ in their facts; using those of {runs[0].info.title}")
         if runs:
             return runs[0].info.facts
-        known = open_target(self.request).facts if self.names_a_target else Facts()
-        return known.updated({"suite": "default", **dict(self.fact)})
+        request = dataclasses.replace(self.request, needs_checkout=False)
+        known = open_target(request).facts if self.names_a_target else Facts()
+        return known.updated({"suite": "default", **self.stated_facts})
 
     @property
     def advice(self) -> Advice:
@@ -205,9 +243,11 @@ class RunningOptions(TargetOptions):
     resume: Annotated[bool, flag("go on with an interrupted run")] = False
     dry_run: Annotated[bool, flag("only print the files, the -k and the commands")] = False
 
+    verbose: Annotated[bool, flag("stream the tests' output")] = False
+
     @property
     def settings(self) -> Settings:
-        return Settings(self.jobs, self.timeout, self.resume)
+        return Settings(self.jobs, self.timeout, self.resume, self.verbose)
 
 
 def _words(**options: object) -> list[str]:

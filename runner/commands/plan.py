@@ -17,15 +17,15 @@ from runner.commands.options import (
     TableFolderOptions,
 )
 from runner.commands.outputs import require_replaceable
-from runner.execution.gate import resolve_include, suite_files
 from runner.execution.shards import VERSION, balance, durations_in, fallback, read_test_times
+from runner.execution.suite_files import resolve_files, suite_files
 from runner.model.ids import file_name
 from runner.model.plan import Plan, PlannedFile
 from runner.model.records import Run, RunKind, Shard
 from runner.pytorch.checkout import Checkout
-from runner.pytorch.fact_values import split_assignment
 from runner.pytorch.suites import Suite
-from runner.pytorch.target import TargetRequest, configured_checkout, locate
+from runner.pytorch.target import TargetRequest, configured_checkout, locate, tree_of
+from runner.pytorch.tree import TestTree
 from runner.reports import github
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
@@ -35,12 +35,10 @@ from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
 from runner.support.text import count, duration, parse_whole_number
-from runner.table.conditions import parse_value
 
 
-def _parse_family(text: str) -> dict[str, str]:
-    pairs = map(split_assignment, re.split(r",(?=\s*\w+\s*=[^=])", text))
-    return {name: parse_value(name, value) for name, value in pairs}
+def _split_family(text: str) -> list[str]:
+    return re.split(r",(?=\s*[\w-]+\s*=[^=])", text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +55,8 @@ class Options(TableFolderOptions, CheckoutOptions):
         "plan.json"
     )
     family: Annotated[
-        Sequence[dict[str, str]],
-        repeated("NAME=VALUE,...", "machines that must run the plan", _parse_family),
+        Sequence[list[str]],
+        repeated("NAME=VALUE,...", "machines that must run the plan", _split_family),
     ] = ()
     full: Full = False
     include: Include = ()
@@ -67,12 +65,14 @@ class Options(TableFolderOptions, CheckoutOptions):
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_replaceable("--plan", options.plan, marker=b'"suites"')
     suites, runs = options.find_suites(options.suites), find_results(options.run)
-    checkout = _checkout(options)
+    checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
+    trees = {s.name: tree_of(s, checkout) for s in suites if checkout or not s.needs_checkout}
     include = [file_name(name) for name in options.include]
-    if checkout:
-        include = resolve_include(checkout, options.include, suites)
-    shards = {suite.name: _shards(options, suite, runs, checkout, include) for suite in suites}
-    plan = Plan(VERSION, shards, list(options.family))
+    if len(trees) == len(suites):
+        include = resolve_files("--include", include, [(s, trees[s.name]) for s in suites])
+    shards = {s.name: _shards(options, s, runs, trees.get(s.name), include) for s in suites}
+    families = [dict(options.conditions("--family", family)) for family in options.family]
+    plan = Plan(VERSION, shards, families)
     run_folder.write_json(options.plan, plan)
     _announce(plan, suites, options.plan)
     return ExitStatus.PASS
@@ -87,15 +87,15 @@ def _checkout(options: Options) -> Checkout | None:
 
 
 def _shards(
-    options: Options, suite: Suite, runs: list[Run], checkout: Checkout | None, include: list[str]
+    options: Options, suite: Suite, runs: list[Run], tree: TestTree | None, include: list[str]
 ) -> list[list[PlannedFile]]:
     earlier = [
         run for run in runs if run.info.suite == suite.name or run.info.kind is RunKind.JUNIT
     ]
     durations = read_test_times(options.times, suite.name) if options.times else {}
     durations |= durations_in(earlier)
-    if checkout:
-        files = suite_files(checkout, suite, include, short=options.sample and not options.full)
+    if tree:
+        files = suite_files(tree, suite, include, short=options.sample and not options.full)
     else:
         files = include or sorted({file for run in earlier for file in run.info.files})
         files = files or suite.files_in(sorted(durations))

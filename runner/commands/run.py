@@ -12,10 +12,12 @@ from typing import Annotated
 
 from runner.commands.options import DEFAULT_OUT, BaselinePaths, Full, RunningOptions, Strict, Suites
 from runner.execution.execute import dry_run, execute
-from runner.execution.gate import GateChoices, gate_job, resolve_include
+from runner.execution.gate import GateChoices, gate_job
 from runner.execution.job import Job
 from runner.execution.resume import describe
+from runner.execution.setup_check import check_pytest
 from runner.execution.shards import durations_in, parse_shard, read_plan
+from runner.execution.suite_files import resolve_files
 from runner.judge.report import Report, assess, caveats
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
@@ -26,7 +28,7 @@ from runner.reports.publish import deliver
 from runner.reports.view import ReportView, machine_of
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
-from runner.support.arguments import salvage, value
+from runner.support.arguments import salvage, value, values
 from runner.support.console import say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
@@ -37,6 +39,7 @@ from runner.support.text import count, parse_whole_number
 @dataclass(frozen=True, kw_only=True)
 class Options(RunningOptions):
     suites: Suites
+    exclude: Annotated[Sequence[str], values("FILE", "leave out these test files")] = ()
     full: Full = False
     shard: Annotated[str, value("I/N", "one part of the suite, counted from 1; or auto")] = ""
     plan: Annotated[Path | None, value("FILE", "the plan that says what each shard runs", Path)] = (
@@ -100,17 +103,22 @@ def _jobs(options: Options, shard: Shard | None, baseline: list[Run]) -> dict[Pa
     """Every suite's job by its folder, after every check that can be made before anything runs."""
     suites = options.find_suites(options.suites)
     plan = read_plan(options.plan) if options.plan else None
-    target = options.open_target()
+    companions = (
+        options.find_suites(options.alongside) if options.include or options.exclude else []
+    )
+    target = options.open_target([*suites, *companions])
     table = options.load_table(on_sample=target.sample)
-    companions = options.find_suites(options.alongside)
-    include = resolve_include(target.checkout, options.include, [*suites, *companions])
+    trees = target.trees([*suites, *companions])
+    include = resolve_files("--include", options.include, trees)
+    exclude = resolve_files("--exclude", options.exclude, trees)
     jobs = {}
     for suite in suites:
-        check_suite(target, suite, options.keyword)
+        check_suite(target, suite)
         folder = options.folder_for(suite.name, shard)
         earlier = [run for run in baseline if run.info.suite == suite.name]
         choices = GateChoices(
             include=include,
+            exclude=exclude,
             named=[file_name(name) for name in options.include],
             full=options.full,
             keyword=options.keyword.strip(),
@@ -121,6 +129,7 @@ def _jobs(options: Options, shard: Shard | None, baseline: list[Run]) -> dict[Pa
             durations=durations_in([*run_folder.read_outlines(folder), *earlier]),
         )
         jobs[folder] = gate_job(target, suite, table, choices)
+        check_pytest(jobs[folder])
     return jobs
 
 

@@ -29,6 +29,7 @@ class Invocation:
 class Driver(ABC):
     variables: ClassVar[Mapping[str, str]] = {}
     """What the program needs in its environment."""
+    runs_several_files: ClassVar[bool] = True
 
     @abstractmethod
     def arguments(self, invocation: Invocation) -> list[str]:

@@ -48,7 +48,7 @@ class FileRun:
     """The tests that began a streak of failures, and so may have caused the rest of it."""
     collections: list[Collected] = field(default_factory=list)
     span: Span | None = None
-    note: str = ""
+    notes: Sequence[str] = ()
     cases: dict[ResultKey, str] = field(default_factory=dict)
     """For failures and retries: a digest of the parameters with which the test ran."""
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 _CHUNK = 2**23
 _EXCERPT = 2**16
+_STACK_BANNERS = (b"Fatal Python error", b"Windows fatal exception", b"Traceback (most recent call")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Section:
 
 class Log:
     """Reads a log as it grows. A driver's subclass finds the sections in it."""
+
+    is_one_process = False
+    """Whether the command runs the tests itself, and so ends with them."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -86,7 +90,7 @@ class Log:
         """The last Python stack between two offsets, else the last lines; and where that starts."""
         start = max(start, end - _EXCERPT)
         text = self._read(start, end)
-        found = max(text.rfind(b"Fatal Python error"), text.rfind(b"Traceback (most recent call"))
+        found = max(map(text.rfind, _STACK_BANNERS))
         if found < 0:
             found = len(text) - len(b"".join(text.splitlines(keepends=True)[-15:]))
         return self.text(start + found, end), start + found

@@ -52,7 +52,7 @@ class _FileReader:
         self._retried: set[ResultKey] = set()
         self._faults: list[Attempt] = []
         self._cases: dict[ResultKey, str] = {}
-        self._note = ""
+        self._notes = [note for j in self._journals if j.collected for note in j.collected.removals]
 
     def read(self) -> FileRun:
         starts = [journal.opened.offset for journal in self._journals if journal.opened]
@@ -75,7 +75,7 @@ class _FileReader:
             self._leaders,
             list(self._collections()),
             Span(self._supervision.worker, self._file, *times) if times else None,
-            self._note,
+            self._notes,
             self._cases,
         )
 
@@ -123,7 +123,9 @@ class _FileReader:
             if last and last.running and last.running.test == hang.test:
                 self._add_unfinished(ResultKey(last.running.test, last.variant), attempt)
         elif last and last.has_run_its_tests:
-            self._note = f"{self._file} hung after its last test and was ended; see {attempt.log}"
+            self._notes.append(
+                f"{self._file} hung after its last test and was ended; see {attempt.log}"
+            )
             return None if self._tests or last.variant else Attempt(Outcome.EMPTY)
         else:
             self._blame(attempt, self._all_that_ran(), before_tests=not (last and last.collected))

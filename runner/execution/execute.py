@@ -13,7 +13,7 @@ import msgspec
 from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Launch
 from runner.execution.health import require_healthy_devices
-from runner.execution.job import Job, Settings, Timeouts
+from runner.execution.job import Job, Settings
 from runner.execution.launcher import Call, Launcher, prepare_call
 from runner.execution.ledger import Ledger
 from runner.execution.pool import WorkerPool
@@ -48,9 +48,11 @@ def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
     numbers = itertools.count(max((old.number for old in Launch.all_in(folder)), default=0) + 1)
     with (
         tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as scratch,
-        contextlib.closing(Progress(info.title, len(queue.files))) as progress,
+        contextlib.closing(
+            Progress(info.title, len(queue.files), verbose=settings.verbose)
+        ) as progress,
     ):
-        launcher = Launcher(job, Timeouts.of(job.suite, settings), Path(scratch), stop, progress)
+        launcher = Launcher(job, settings, Path(scratch), stop, progress)
 
         def run_batch(worker: Worker, batch: Batch) -> LaunchResult:
             launch = Launch(folder, next(numbers))
@@ -79,6 +81,6 @@ def dry_run(job: Job, folder: Path) -> Iterator[Call]:
     for number, batch in enumerate(iter(lambda: queue.take(worker), None), 1):
         launch = Launch(folder.absolute(), number)
         yield prepare_call(
-            job, worker, batch, launch, Path(tempfile.gettempdir(), "torchgate", "1")
+            job, Settings(), worker, batch, launch, Path(tempfile.gettempdir(), "torchgate", "1")
         )
         queue.settle(worker, LaunchResult([]))

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from runner.drivers.driver import Driver
+from runner.drivers.plain_pytest import PytestDriver
 from runner.drivers.run_test import RunTestDriver
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
 from runner.model.records import Record, RunKind, Selection, Shard
 from runner.plugin.config import Scope
+from runner.pytorch.checkout import Checkout
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.support.errors import UserError
@@ -28,6 +30,7 @@ def never(_: Record) -> bool:
 class Job:
     kind: RunKind
     target: Target
+    """As `Target.for_suite` gives it."""
     suite: Suite
     files: Sequence[PlannedFile]
     table: Table = field(default_factory=Table)
@@ -53,7 +56,8 @@ class Job:
 
     @property
     def driver(self) -> Driver:
-        return RunTestDriver(self.target.checkout.script)
+        tree = self.target.tree
+        return RunTestDriver(tree.script) if isinstance(tree, Checkout) else PytestDriver(tree)
 
     def require_launched(self, excluded: Sequence[str]) -> None:
         """Refuse to go on if run_test.py drops a file that the user has asked for."""
@@ -64,6 +68,8 @@ class Job:
             )
 
     def flags_for(self, file: str) -> tuple[str, ...]:
+        if self.suite.root:
+            return ()
         phase = self.suite.phase_for(file)
         flags = phase.flags if phase else ()
         return (*flags, *(flag for flag in self.target.platform.flags if flag not in flags))
@@ -76,6 +82,7 @@ class Settings:
     jobs: int | None = None
     timeout: float | None = None
     resume: bool = False
+    verbose: bool = False
 
 
 @dataclass(frozen=True)

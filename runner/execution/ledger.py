@@ -122,7 +122,7 @@ class Ledger:
         file.rounds += 1
         file.leaders |= run.leaders
         file.was_cut_short = run.reach is Reach.CUT_SHORT
-        self.notes += filter(None, [run.note])
+        self.notes += run.notes
         has_advanced = bool(ran & asked_for)
         if run.own is not None:
             has_failed = run.own.outcome in FAILURES

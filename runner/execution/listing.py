@@ -1,17 +1,19 @@
-"""Collecting a checkout's tests without running any."""
+"""Collecting a tree's tests without running any."""
 
+import dataclasses
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from runner.execution.execute import execute
-from runner.execution.gate import resolve_include
 from runner.execution.job import Job, Settings
+from runner.execution.suite_files import resolve_files
 from runner.model.ids import NOT_FILES
 from runner.model.plan import PlannedFile
 from runner.model.records import Run, RunKind, Selection
 from runner.model.selectors import glob
-from runner.pytorch.suites import BUILT_IN, Phase, Suite
+from runner.pytorch.preflight import check_suite
+from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target
 from runner.support.console import note
 from runner.support.errors import UserError
@@ -20,25 +22,41 @@ from runner.support.text import count
 
 
 def list_tests(
-    target: Target, include: Sequence[str], patterns: set[str], settings: Settings, stop: Stop
+    target: Target,
+    suites: Sequence[Suite],
+    include: Sequence[str],
+    patterns: set[str],
+    settings: Settings,
+    stop: Stop,
 ) -> list[Run]:
     """Collect the files of `include`, or else those that the patterns can mean.
 
-    Returns a run with a record, but no attempt, for each test; or no run if there is no such file.
+    Returns a run for each tree that has such files, with a record, but no attempt, for each test.
     """
-    files = resolve_include(target.checkout, include, BUILT_IN)
-    files = files or [f for f in target.checkout.files if any(glob(p, f) for p in patterns)]
-    files = [file for file in files if file not in NOT_FILES]
-    note(f"collecting the tests of {count(len(files), 'file')}; --include narrows this")
-    if not files:
-        return []
-    suite = Suite("default", "", (Phase(()),))
-    selection = Selection(narrowed=len(files) < len(target.checkout.files) - len(NOT_FILES))
-    job = Job(
-        RunKind.LISTING, target, suite, [PlannedFile(file) for file in files], selection=selection
+    own = [suite for suite in suites if suite.root]
+    listed = [Suite("default", "", (Phase(("*",)),))] * (len(own) < len(suites)) + own
+    patterns = set(resolve_files("--include", include, target.trees(listed))) or patterns
+    jobs = [_job(target.for_suite(suite), suite, patterns) for suite in listed]
+    number = sum(len(job.files) for job in jobs)
+    note(f"collecting the tests of {count(number, 'file')}; --include narrows this")
+    runs = []
+    for job in (job for job in jobs if job.files):
+        check_suite(job.target, job.suite)
+        with tempfile.TemporaryDirectory(prefix="torchgate-") as folder, stop.catching_signals():
+            runs.append(execute(job, settings, Path(folder), stop).run)
+        if stop.reason:
+            raise UserError(f"collecting the tests was {stop.reason}; narrow it with --include")
+    return runs
+
+
+def _job(target: Target, suite: Suite, patterns: set[str]) -> Job:
+    every = [file for file in suite.files_in(target.tree.files) if file not in NOT_FILES]
+    files = [PlannedFile(file) for file in every if any(glob(p, file) for p in patterns)]
+    anywhere = dataclasses.replace(suite, platform="", devices=0)
+    return Job(
+        RunKind.LISTING,
+        target,
+        anywhere,
+        files,
+        selection=Selection(narrowed=len(files) < len(every)),
     )
-    with tempfile.TemporaryDirectory(prefix="torchgate-") as folder, stop.catching_signals():
-        run = execute(job, settings, Path(folder), stop).run
-    if stop.reason:
-        raise UserError(f"collecting the tests was {stop.reason}; narrow it with --include")
-    return [run]

@@ -6,27 +6,31 @@ import threading
 
 from runner.drivers.launch import Supervision
 from runner.drivers.transcript import Transcript
+from runner.model.secrets import masked
 from runner.support.console import say
 from runner.support.text import count, duration, one_line
 
 
 class Progress:
-    def __init__(self, title: str, files: int) -> None:
-        self._files = files
+    def __init__(self, title: str, files: int, *, verbose: bool = False) -> None:
+        self._files, self._verbose = files, verbose
+        self._streamed: dict[int, int] = {}
         self._lock = threading.Lock()
         self._finished: set[str] = set()
         self._reported: set[tuple[int, str]] = set()
         self._tests: dict[int, int] = {}
         self._bar = None
-        if sys.stderr.isatty() and not os.environ.get("CI"):
+        if sys.stderr.isatty() and not (verbose or os.environ.get("CI")):
             from tqdm import tqdm
 
             layout = "{desc} {bar:20} {n_fmt}/{total_fmt} files [{elapsed}{postfix}]"
             self._bar = tqdm(desc=title, total=files, bar_format=layout, leave=False)
 
-    def observe(self, transcript: Transcript, supervision: Supervision) -> None:
+    def observe(self, transcript: Transcript, supervision: Supervision, secrets: list[str]) -> None:
         number = transcript.launch.number
         with self._lock:
+            if self._verbose:
+                self._stream(transcript, secrets)
             for file, section in transcript.log.sections.items():
                 if (
                     section.end
@@ -44,6 +48,16 @@ class Progress:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+    def _stream(self, transcript: Transcript, secrets: list[str]) -> None:
+        """Print the log's new lines. Only whole ones, or half a secret could slip through."""
+        number = transcript.launch.number
+        with transcript.log.path.open("rb") as log:
+            log.seek(self._streamed.get(number, 0))
+            lines, newline, _ = log.read().rpartition(b"\n")
+        if newline:
+            self._streamed[number] = self._streamed.get(number, 0) + len(lines) + 1
+            say(masked(lines.decode(errors="replace"), secrets))
 
     def _finish(self, transcript: Transcript, supervision: Supervision, file: str) -> None:
         again = " again" if file in self._finished else ""

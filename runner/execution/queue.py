@@ -86,23 +86,24 @@ class Queue:
         return None
 
     def _is_serial(self, task: Task) -> bool:
-        return task.has_serial_tests or self._job.target.checkout.is_serial(task.file)
+        return task.has_serial_tests or self._job.target.tree.is_serial(task.file)
 
     def _takes_turns(self, task: Task) -> bool:
         """Whether it must wait for others of its kind that run on other devices."""
-        return self._has_several_places and self._job.target.checkout.shares_state(task.file)
+        return self._has_several_places and self._job.target.tree.shares_state(task.file)
 
     def _kind(self, task: Task) -> tuple[object, ...]:
         """The files of a batch agree in this."""
         # An exclusive device can be checked only between batches, so there each has one file.
-        own = task.file if self._job.target.platform.exclusive else ""
+        is_alone = self._job.target.platform.exclusive or not self._job.driver.runs_several_files
+        own = task.file if is_alone else ""
         return self._job.flags_for(task.file), self._takes_turns(task), own
 
     def _cost(self, task: Task) -> float:
         """Seconds, by the file's size where no earlier run has timed it."""
         if task.file in self._timed or task.config.only is not None:
             return max(task.seconds, _START_SECONDS)
-        return _START_SECONDS + self._job.target.checkout.size(task.file) / _BYTES_PER_SECOND
+        return _START_SECONDS + self._job.target.tree.size(task.file) / _BYTES_PER_SECOND
 
     def _share(self, tasks: list[Task]) -> list[Task]:
         now = time.monotonic()

@@ -132,6 +132,7 @@ def parse_shard(text: str, variables: Mapping[str, str]) -> Shard:
 
 
 def _shard_from_ci(variables: Mapping[str, str]) -> Shard:
+    _require_whole_array(variables)
     for index, count, first in _CI_SHARDS:
         if variables.get(index) and variables.get(count):
             try:
@@ -142,3 +143,17 @@ def _shard_from_ci(variables: Mapping[str, str]) -> Shard:
                 raise ValueError(f"{found} are no shard; number the jobs without gaps") from None
     names = ", ".join(index for index, _, _ in _CI_SHARDS)
     raise ValueError(f"auto found none of {names} with its count; give I/N")
+
+
+def _require_whole_array(variables: Mapping[str, str]) -> None:
+    """Slurm counts only the tasks that were submitted, so `--array=3` would be shard 1 of 1."""
+    texts = [
+        variables.get(f"SLURM_ARRAY_TASK_{name}", "") for name in ("COUNT", "ID", "MIN", "MAX")
+    ]
+    count, index, first, last = (int(text) if text.isdecimal() else None for text in texts)
+    has_gaps = count and first is not None and last is not None and last - first + 1 != count
+    if has_gaps or (count == 1 and (index or 0) > 1):
+        raise ValueError(
+            f"Slurm's array has gaps, or is one resubmitted task, so task {index} does not tell "
+            "how many shards there are; give --shard $SLURM_ARRAY_TASK_ID/N"
+        )

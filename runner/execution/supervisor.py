@@ -144,7 +144,12 @@ class Supervisor:
         one process, and any that run_test.py starts after that one is such a worker.
         """
         file, journal = self._log.current, self._transcript.journal
-        if not (file and journal) or journal.variant or self._log.waiting:
+        if (
+            not (file and journal)
+            or journal.variant
+            or self._log.waiting
+            or self._log.is_one_process
+        ):
             return False
         if not self._beside.get(journal):
             self._beside = {journal: child.children()}
@@ -158,28 +163,30 @@ class Supervisor:
         if not (tree := child.tree()):
             return True  # it has just ended by itself
         runner, *others = tree
-        is_runner_hung = not file or not others or file in self._record.timeouts
+        is_runner_hung = (
+            self._log.is_one_process or not file or not others or file in self._record.timeouts
+        )
         is_runner_hung |= bool(file and not self._log.sections[file].executed)
         for process in tree:  # or a parent would start the next process meanwhile
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(*processes.ERRORS):
                 process.suspend()
         start = self._log.path.stat().st_size
         suspect = journal.opened.pid if journal and journal.opened else None
-        others.sort(key=lambda process: process.pid != suspect)
-        for process in [*others, *([runner] if is_runner_hung else [])][:_MOST_STACKS]:
+        hung = [*others, runner] if is_runner_hung else others
+        for process in sorted(hung, key=lambda process: process.pid != suspect)[:_MOST_STACKS]:
             _collect_stack(process)
         if file:
             test = journal.running.test if journal and journal.running else None
             hang = Hang(test, limit, (start, self._log.path.stat().st_size))
             self._update(timeouts={file: hang, **self._record.timeouts})
         processes.kill(process for process in child.tree() if process != runner)
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*processes.ERRORS):
             runner.resume()
         return not is_runner_hung
 
 
 def _collect_stack(process: psutil.Process) -> None:
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*processes.ERRORS):
         if "python" in process.exe().lower():
             system.abort_with_stack(process)
             process.resume()

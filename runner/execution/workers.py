@@ -7,7 +7,6 @@ import psutil
 
 from runner.execution.job import Job
 from runner.model.ids import is_distributed
-from runner.pytorch import environment
 from runner.support import system
 
 _MEMORY_FOR_EACH = 4 * 2**30
@@ -26,24 +25,22 @@ class Worker:
 def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     target = job.target
     variables = {**target.variables, **job.suite.env}
-    files = job.selection.include or job.suite.files_in(target.checkout.files)
+    files = job.selection.include or job.suite.files_in(target.tree.files)
     if any(map(is_distributed, [*files, *(part.file for part in job.files)])):
         return [Worker(1, 0, False, {})]
     each = max(job.suite.devices, 1)
-    places = target.devices // each if target.platform.masks else 1
-    places = max(places, 1)
+    groups = [range(first, first + each) for first in range(0, target.devices - each + 1, each)]
+    pinnings = [target.platform.masks.pin(group, target.devices, variables) for group in groups]
+    if target.devices <= each or not all(pinnings):  # nothing to hide, or no way to
+        pinnings = [{}]
+    places = len(pinnings)
     number = jobs or (places if target.devices else _cpu_workers())
-    number = max(1, min(number, len(job.files)))
+    number = max(1, min(number, len(job.files), places if target.platform.exclusive else number))
     workers = []
     for index in range(number):
         place = index % places
-        chosen = range(place * each, (place + 1) * each)
-        can_hide = target.devices > each and target.platform.masks
-        pinning = (
-            environment.pin(target.platform, target.devices, chosen, variables) if can_hide else {}
-        )
-        sharing = len(range(place, number, places)) > 1
-        workers.append(Worker(index + 1, place, sharing, pinning))
+        is_shared = len(range(place, number, places)) > 1
+        workers.append(Worker(index + 1, place, is_shared, pinnings[place]))
     return workers
 
 

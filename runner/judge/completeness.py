@@ -13,11 +13,8 @@ from runner.support.files import shown
 from runner.support.text import some
 from runner.table.conditions import Clause
 
-_SAME_IN_A_FAMILY: dict[str, Callable[[RunInfo], object]] = {
-    "torch build": lambda info: info.build,
-    "checkout commit": lambda info: info.commit,
-}
 _SAME_IN_A_SUITE: dict[str, Callable[[RunInfo], object]] = {
+    "commit of its root": lambda info: info.commit * info.has_root,
     "number of shards": lambda info: info.shard.count if info.shard else 1,
     "plan": lambda info: info.selection.plan,
     "setting of the switches": lambda info: _switches(info),
@@ -64,7 +61,9 @@ def check_merge(runs: Sequence[Run], plan: Plan | None, *, in_ci: bool = False) 
     """What is absent, doubled, foreign or left over among the runs of a merged report."""
     gates = [run for run in runs if run.info.kind is RunKind.GATE]
     for family in _grouped(gates, lambda info: info.family):
-        yield from _differences(family, _SAME_IN_A_FAMILY)
+        yield from _differences(family, {"torch build": lambda info: info.build})
+        if of_checkout := [run for run in family if not run.info.has_root]:
+            yield from _differences(of_checkout, {"checkout commit": lambda info: info.commit})
     for group in by_suite(gates):
         yield from _differences(group, _SAME_IN_A_SUITE)
         yield from _absent_or_doubled(group)
@@ -143,7 +142,8 @@ def _switches(info: RunInfo) -> str:
 
 
 def _machine(group: Sequence[Run]) -> str:
-    return " ".join(filter(None, group[0].info.family[:3]))
+    facts = group[0].info.facts
+    return " ".join(filter(None, (facts.platform, facts.arch, facts.os, *facts.own_words)))
 
 
 def _name(group: Sequence[Run]) -> str:

@@ -24,11 +24,13 @@ def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
     stale: set[Rule] = set()
     for group in filter(is_whole, by_suite(runs)):
         info = group[0].info
-        if info.selection.keyword or any(run.info.problems for run in group):
+        if (
+            info.selection.keyword
+            or info.selection.selectors
+            or any(run.info.problems for run in group)
+        ):
             continue
-        some_files_only = (
-            info.selection.include or info.selection.narrowed or info.kind is RunKind.JUNIT
-        )
+        some_files_only = info.selection.leaves_out_files or info.kind is RunKind.JUNIT
         collected = {name for run in group for name, file in run.info.files.items() if file.total}
         if info.kind is RunKind.JUNIT:
             collected = {r.id.file for run in group for r in run.records if not r.id.is_file}

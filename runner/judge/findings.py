@@ -41,7 +41,8 @@ def family_label(facts: Facts, others: Sequence[Facts]) -> str:
     names = [n for n in ("arch", "os", "python") if len({other.get(n) for other in others}) > 1]
     if len({other.platform for other in others}) > 1:
         names.insert(0, "platform")
-    return " ".join(filter(None, map(facts.get, names)))
+    own = [word for word in facts.own_words if any(word not in other.own_words for other in others)]
+    return " ".join([*filter(None, map(facts.get, names)), *own])
 
 
 def cause_of(result: Result) -> str:

@@ -112,6 +112,9 @@ def assess(
     notes = [
         note for run in runs for note in (*run.info.notes, *table.under(run.info.facts).remarks())
     ]
+    notes += filter(
+        None, (table.under(facts).held_back() for facts in {r.info.facts for r in runs})
+    )
     notes += [
         f"{rule.place} matches no test ({rule.selector}); `torchgate check --run` suggests its "
         "new name"

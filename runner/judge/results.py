@@ -15,6 +15,7 @@ from runner.model.records import (
     Record,
     Run,
     RunInfo,
+    RunKind,
     worst,
 )
 from runner.table.model import Rule, Table
@@ -84,6 +85,7 @@ def _is_implied_by_its_tests(record: Record, status: Status, info: RunInfo) -> b
 
 def _of_file(record: Record, info: RunInfo) -> tuple[Attempt, ...]:
     """Plain JUnit and torchgate 0.1 do not say when a file failed. With no tests, it was before."""
-    if info.started or info.has_tests(record.id) or record.id in NOT_FILES:
+    says_when = info.started and info.kind is not RunKind.JUNIT
+    if says_when or info.has_tests(record.id) or record.id in NOT_FILES:
         return record.attempts
     return tuple(replace(a, before_tests=a.outcome in FAILURES) for a in record.attempts)

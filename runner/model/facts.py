@@ -2,12 +2,15 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 WORD_FACTS = ("platform", "arch", "os", "suite", "backend")
 RANGE_FACTS = ("torch", "runtime", "python", "devices")
 FACT_NAMES = WORD_FACTS + RANGE_FACTS
+
+OwnFacts = Mapping[str, Sequence[str]]
+"""The facts that a team declares in `suites.yaml`, each with the words that it may be."""
 
 
 @dataclass(frozen=True)
@@ -23,17 +26,38 @@ class Facts:
     runtime: str | None = None
     python: str | None = None
     devices: str | None = None
+    own: dict[str, str] = field(default_factory=dict, hash=False)
+    """A team's own facts, as far as they were given."""
 
     def get(self, name: str) -> str | None:
-        value: str | None = getattr(self, name)
+        value: str | None = getattr(self, name) if name in FACT_NAMES else self.own.get(name)
         return value
 
     def updated(self, values: Mapping[str, str]) -> "Facts":
-        return dataclasses.replace(self, **values)
+        built_in = {name: value for name, value in values.items() if name in FACT_NAMES}
+        own = {**self.own, **{name: values[name] for name in values.keys() - built_in}}
+        return dataclasses.replace(self, **built_in, own=dict(sorted(own.items())))
+
+    def as_dict(self) -> dict[str, str | None]:
+        return {name: self.get(name) for name in (*FACT_NAMES, *self.own)}
+
+    @property
+    def own_words(self) -> tuple[str, ...]:
+        """Such as `blas=mkl`."""
+        return tuple(f"{name}={value}" for name, value in sorted(self.own.items()))
 
     def __str__(self) -> str:
         known = [f"{name}={value}" for name in FACT_NAMES if (value := self.get(name))]
-        return " ".join(known) or "none known"
+        return " ".join([*known, *self.own_words]) or "none known"
+
+
+def own_names(all_facts: Iterable[Facts]) -> list[str]:
+    return sorted({name for facts in all_facts for name in facts.own})
+
+
+def in_order(names: Collection[str]) -> list[str]:
+    """The built-in facts as they are always listed, then a team's own."""
+    return [name for name in FACT_NAMES if name in names] + sorted(set(names) - set(FACT_NAMES))
 
 
 def release(version: str) -> tuple[int, ...]:

@@ -135,7 +135,11 @@ class Selection(Struct, frozen=True):
     stated: tuple[str, ...] = ()
     """For plain JUnit: what it says that it was narrowed by."""
     selectors: tuple[str, ...] = ()
-    """For a probe: what it was to run."""
+    """If it was to run only some tests of its files: which."""
+
+    @property
+    def leaves_out_files(self) -> bool:
+        return bool(self.include or self.exclude or self.narrowed)
 
 
 class FileInfo(Struct, frozen=True, omit_defaults=True):
@@ -168,13 +172,14 @@ class RunInfo(Struct, frozen=True):
     build: str = ""
     """torch's version and git revision."""
     commit: str = ""
-    """The checkout's revision, where it has one."""
+    """The revision of the checkout or the suite's root, where it has one."""
+    has_root: bool = False
     sample: bool = False
     strict: bool = False
     max_recovered: int | None = None
     """If the suite sets one."""
     started: float = 0.0
-    """In seconds since the epoch. 0 in the folders of torchgate 0.1, and for plain JUnit."""
+    """In seconds since the epoch. 0 in the folders of torchgate 0.1."""
     environment: dict[str, str] = {}
     world_sizes: dict[str, str] = {}
     files: dict[str, FileInfo] = {}
@@ -187,6 +192,11 @@ class RunInfo(Struct, frozen=True):
     @property
     def title(self) -> str:
         return f"{self.suite} {self.shard}" if self.shard else self.suite
+
+    @property
+    def start(self) -> float:
+        """When it began, in seconds since the epoch. Zero if nothing tells."""
+        return self.started or min((span.start for span in self.spans), default=0)
 
     @property
     def narrowed_by(self) -> list[str]:
@@ -208,7 +218,8 @@ class RunInfo(Struct, frozen=True):
     def family(self) -> tuple[str, ...]:
         """What tells the columns of a CI matrix apart."""
         facts = self.facts
-        return (facts.platform or "", facts.arch or "", facts.os or "", minor_version(facts.python))
+        machine = (facts.platform or "", facts.arch or "", facts.os or "")
+        return (*machine, minor_version(facts.python), *facts.own_words)
 
 
 class Vanished(Struct, frozen=True, gc=False):

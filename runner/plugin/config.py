@@ -54,6 +54,8 @@ class PluginConfig:
     shared: bool = False
     """Whether other work runs alongside, so that tests marked `serial` must wait."""
     log: str = ""
+    only_file: str | None = None
+    """Under plain pytest: the path of the one entry of `files`, or nothing to collect no file."""
 
     @classmethod
     def read(cls, path: Path) -> PluginConfig:

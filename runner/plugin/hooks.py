@@ -15,6 +15,9 @@ from . import OPTION, failures
 from .config import PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, part, part_of_report
+from .junit_writer import mend_junit_writer
+from .own_tree import OneFile
+from .removals import removals
 from .selection import ItemFilter
 from .skip_marks import sites_of
 
@@ -24,21 +27,24 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> None:
     # This early, a broken conftest or a bad flag leaves a journal that never ends.
     path = Path(early_config.known_args_namespace.torchgate_config)
-    early_config.pluginmanager.register(Plugin(PluginConfig.read(path), path.parent), "torchgate")
+    config = PluginConfig.read(path)
+    early_config.pluginmanager.register(Plugin(config, path.parent), "torchgate")
+    if config.only_file is not None:
+        early_config.pluginmanager.register(OneFile(config.only_file, early_config, parser))
 
 
 class Plugin:
     def __init__(self, config: PluginConfig, folder: Path) -> None:
         self._config = config
-        self._file = Path(sys.argv[0]).as_posix()
+        self._file = Path(sys.argv[0]).as_posix() if config.only_file is None else min(config.files)
         self._variant = os.environ.get("TEST_REPORT_SOURCE_OVERRIDE", "")
         self._ids: dict[pytest.Item, TestId] = {}
         self._parts: list[dict[str, str]] = []
         self._subtests: list[pytest.TestReport] = []
-        self._idle = self._gave_up = False
+        self._idle = self._gave_up = self._saw_failure = False
         self._is_retry = self._file in config.files and config.files[self._file].only is not None
         if self._variant and config.scope.world_size:
             os.environ["WORLD_SIZE"] = config.scope.world_size
@@ -63,6 +69,9 @@ class Plugin:
         self._idle = getattr(config.option, "shard_id", 1) > 1
         config.option.shard_id = config.option.num_shards = 1
 
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        mend_junit_writer(session.config)
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
@@ -86,11 +95,13 @@ class Plugin:
             chosen=len(items),
             idle=self._idle,
             parent=config.option.collectonly,
-            xml=getattr(config.option, "xmlpath_reruns", None) or "",
+            xml=getattr(config.option, "xmlpath_reruns", None) or config.option.xmlpath or "",
+            removals=list(removals(config)),
         )
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
+            self._saw_failure = True
             self._journal.write("error", part=part_of_report(report))
 
     def pytest_internalerror(self, excrepr: object) -> None:
@@ -138,6 +149,7 @@ class Plugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._saw_failure |= report.failed
         if hasattr(report, "context") and not report.failed:
             self._subtests.append(report)
         elif not report.passed:
@@ -146,7 +158,12 @@ class Plugin:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # An ordinary failure must not make run_test.py drop the remaining tests or backends.
-        if session.exitstatus == pytest.ExitCode.TESTS_FAILED or self._gave_up:
+        is_explained = session.exitstatus == pytest.ExitCode.TESTS_FAILED and self._saw_failure
+        if (
+            is_explained
+            or self._gave_up
+            or session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        ):
             session.exitstatus = pytest.ExitCode.OK
 
     @pytest.hookimpl(trylast=True)

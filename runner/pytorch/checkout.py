@@ -8,8 +8,10 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from runner.model.ids import file_name
+from runner.pytorch.tree import TestTree, source_at
 from runner.support.errors import UserError
 from runner.support.processes import Command, capture
 
@@ -19,8 +21,8 @@ _MEMORY_LIST = "CI_SERIAL_LIST"
 
 
 @dataclass(frozen=True)
-class Checkout:
-    root: Path
+class Checkout(TestTree):
+    program: ClassVar[str] = "run_test.py"
 
     @classmethod
     def at(cls, path: Path) -> "Checkout":
@@ -50,8 +52,7 @@ class Checkout:
 
     def source(self, name: str) -> str:
         """The text of a file under the root, or nothing if it is absent."""
-        path = self.root / name
-        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        return source_at(self.root / name)
 
     @property
     def version(self) -> str:
@@ -59,10 +60,8 @@ class Checkout:
 
     @functools.cached_property
     def commit(self) -> str:
-        if not (self.root / ".git").exists():
-            return ""
-        answer = capture(Command(["git", "rev-parse", "HEAD"], self.root, os.environ), 30)
-        return answer.last_line if answer.status == 0 else ""
+        """A copy of the tests may lie in some other project's repository."""
+        return super().commit if (self.root / ".git").exists() else ""
 
     @functools.cached_property
     def files(self) -> list[str]:
@@ -87,18 +86,12 @@ class Checkout:
         return {text for call in calls for argument in call.args for text in _strings(argument)}
 
     def is_serial(self, file: str) -> bool:
-        """Whether upstream runs the file with nothing beside it."""
         name = file.removesuffix(".py")
         return "distributed" in file or any(name in names for names in self._serial_lists.values())
 
     def shares_state(self, file: str) -> bool:
-        """Whether it is serial for more than its device's memory, as by building in the tree."""
         lists = (names for title, names in self._serial_lists.items() if title != _MEMORY_LIST)
         return any(file.removesuffix(".py") in names for names in lists)
-
-    def size(self, file: str) -> int:
-        path = self.tests / file
-        return path.stat().st_size if path.is_file() else 0
 
     def require_writable(self) -> None:
         try:

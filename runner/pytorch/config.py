@@ -1,17 +1,19 @@
 """`suites.yaml`, which changes the built-in suites and adds others."""
 
 import dataclasses
+import functools
 import re
-import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from runner.model.facts import FACT_NAMES, OwnFacts
 from runner.model.ids import file_name
 from runner.pytorch.fact_values import parse_word
-from runner.pytorch.suites import BUILT_IN, Phase, Suite
+from runner.pytorch.suites import BUILT_IN, CHECKOUT, Phase, Suite
 from runner.pytorch.switches import NEVER_SET
+from runner.support import shell
 from runner.support.document import Document, Node, Problem, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
@@ -24,6 +26,7 @@ _OWN_FLAGS = (
     *("--enable-td", "--enable-timeout", "--pipe-logs", "--pytest-xdist-workers"),
     *("--collect-only", "--co", "--setup-only", "--setup-plan", "--force-reruns", "-n"),
 )
+_NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _RESERVED_NAMES = ("check", "probe", "repro", "logs", "junit")
 _SINGLE_VALUES: dict[str, Callable[[str], object]] = {
     "description": str,
@@ -35,7 +38,16 @@ _SINGLE_VALUES: dict[str, Callable[[str], object]] = {
     "devices": parse_whole_number,
     "max_recovered": lambda text: parse_whole_number(text, 0, 1_000_000),
 }
-SUITE_KEYS = ("files", "exclude", "flags", "pytest_flags", "env", "health_check", *_SINGLE_VALUES)
+_DEFAULT_KEYS = (
+    "files",
+    "exclude",
+    "flags",
+    "pytest_flags",
+    "env",
+    "health_check",
+    *_SINGLE_VALUES,
+)
+SUITE_KEYS = (*_DEFAULT_KEYS, "root")
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,11 @@ class SuitesFile:
     suites: Mapping[str, Suite] = field(default_factory=lambda: {s.name: s for s in BUILT_IN})
     decorators: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Further skip decorators, by platform."""
+    facts: OwnFacts = field(default_factory=dict)
+
+    @property
+    def roots(self) -> list[Path]:
+        return [suite.root for suite in self.suites.values() if suite.root]
 
     def suite(self, name: str) -> Suite:
         if name not in self.suites:
@@ -71,34 +88,62 @@ def read_suites(folder: Path) -> tuple[SuitesFile, list[Problem]]:
             f"only one suites file is read; move all suites to {shown(folder / 'suites.yaml')}"
         )
         document.problems.append(Problem(shown(path), 1, message))
-    top = document.top(("defaults", "suites", "decorators"), VERSION)
+    top = document.top(("defaults", "suites", "decorators", "facts"), VERSION)
     sections = {key: document.mapping(top[key], key, None) for key in top.keys() - {"version"}}
     suites = dict(SuitesFile().suites)
     for name, node in sections.get("suites", {}).items():
-        if name not in suites:
-            suites[name] = _new_suite(document, name, node)
+        keys = node.value if isinstance(node.value, dict) else {}
+        is_redefined = "root" in keys or (name == "multigpu" and "files" in keys)
+        if name not in suites or is_redefined:
+            suites[name] = _new_suite(document, name, node, folder)
+    defaults = (
+        document.mapping(top["defaults"], "defaults", _DEFAULT_KEYS) if "defaults" in top else {}
+    )
     for name, suite in suites.items():
-        for node in filter(None, (top.get("defaults"), sections.get("suites", {}).get(name))):
-            suites[name] = suite = _changed(document, suite, node)
+        given = sections.get("suites", {}).get(name)
+        own = document.mapping(given, "a suite", SUITE_KEYS) if given else {}
+        suites[name] = _changed(document, _changed(document, suite, defaults), own)
     decorators = {
         platform.lower(): document.each(node, "a decorator", str)
         for platform, node in sections.get("decorators", {}).items()
     }
-    return SuitesFile(suites, decorators), sorted(set(document.problems))
+    facts = {
+        name: _own_fact(document, name, node) for name, node in sections.get("facts", {}).items()
+    }
+    return SuitesFile(suites, decorators, facts), sorted(set(document.problems))
 
 
-def _new_suite(document: Document, name: str, node: Node) -> Suite:
-    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name) or name in _RESERVED_NAMES:
+def _own_fact(document: Document, name: str, node: Node) -> tuple[str, ...]:
+    if not _NAME.fullmatch(name) or name in (*FACT_NAMES, "own"):
+        message = f"a fact cannot be named '{name}'; use another, of a-z, 0-9, _ and -"
+        document.complain(node.key_line, message)
+    if node.value == []:
+        document.complain(node.line, f"the fact '{name}' has no values; list them, like [a, b]")
+    return document.each(node, name, functools.partial(parse_word, name))
+
+
+def _new_suite(document: Document, name: str, node: Node, folder: Path) -> Suite:
+    if not _NAME.fullmatch(name) or name in _RESERVED_NAMES:
         message = f"a suite cannot be named '{name}'; use another, of a-z, 0-9, _ and -"
         document.complain(node.key_line, message)
-    if isinstance(node.value, dict) and "files" not in node.value:
+    suite = Suite(name, "Defined in suites.yaml.", (Phase(()),))
+    fields = document.mapping(node, "a suite", None)
+    if "root" in fields:
+        if "flags" in fields:
+            message = "flags are for run_test.py, which a root does not use; give pytest_flags"
+            document.complain(fields["flags"].key_line, message)
+        root = Path(document.text(fields["root"], "root")).expanduser()
+        root = root if root.is_relative_to(CHECKOUT) else (folder / root).resolve()
+        return dataclasses.replace(suite, root=root, phases=(Phase(("*",)),))
+    if isinstance(node.value, dict) and "files" not in fields:
         hint = suggest(name, SuitesFile().suites)
-        document.complain(node.key_line, f"the new suite '{name}' needs 'files'; or {hint}")
-    return Suite(name, "Defined in suites.yaml.", (Phase(()),))
+        document.complain(
+            node.key_line, f"the new suite '{name}' needs 'files' or 'root'; or {hint}"
+        )
+    return suite
 
 
-def _changed(document: Document, suite: Suite, node: Node) -> Suite:
-    fields = document.mapping(node, "a suite", SUITE_KEYS)
+def _changed(document: Document, suite: Suite, fields: dict[str, Node]) -> Suite:
     changes: dict[str, Any] = {
         key: value
         for key, parse in _SINGLE_VALUES.items()
@@ -129,7 +174,7 @@ def _changed(document: Document, suite: Suite, node: Node) -> Suite:
 
 def _words(text: str) -> tuple[str, ...]:
     try:
-        return tuple(shlex.split(text))
+        return tuple(shell.split(text))
     except ValueError:
         raise ValueError(f"'{text}' has an open quote; close it") from None
 

@@ -2,15 +2,13 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from runner.model.plan import digest
 from runner.model.secrets import is_secret, masked, secrets_in
-from runner.pytorch.platforms import Platform
 from runner.pytorch.switches import OF_THE_JOB, OF_THE_MACHINE, RECORDED, REMOVED, REPLAYED
 from runner.support.text import printable
 
-ONLY_FOR = "PYTORCH_TESTING_DEVICE_ONLY_FOR"
 # What would otherwise be left to chance, or to the machine. The user's own value wins.
 FIXED = {
     "PYTHONHASHSEED": "1",  # some tests take their cases from a set, and number them
@@ -35,14 +33,6 @@ def ignored() -> list[str]:
 
 def _is_open(name: str) -> bool:
     return os.environ.get(name, "") in ("", "random")
-
-
-def for_platform(platform: Platform, *, cpu_only: bool) -> dict[str, str]:
-    """What upstream's CI sets on such a machine."""
-    variables = dict(platform.variables)
-    if platform.name != "cpu" or cpu_only:
-        variables[ONLY_FOR] = platform.device
-    return variables
 
 
 def recorded(inherited: Mapping[str, str], of_suite: Mapping[str, str]) -> dict[str, str]:
@@ -83,19 +73,6 @@ def differences(
         for name in sorted({*then, *now})
         if then.get(name) != now.get(name) and matters(name)
     ]
-
-
-def pin(
-    platform: Platform, devices: int, chosen: Sequence[int], variables: Mapping[str, str]
-) -> dict[str, str]:
-    """The variable that shows only the `chosen` of the visible devices, inside the user's mask."""
-    for name in platform.masks:
-        backend, colon, mask = variables.get(name, "").rpartition(":")  # as in level_zero:2,3
-        entries = [entry.strip() for entry in mask.split(",")]
-        if len(entries) >= max(2, devices):
-            return {name: backend + colon + ",".join(entries[index] for index in chosen)}
-    name = next(name for name in platform.masks if not name.endswith("SELECTOR"))
-    return {name: ",".join(map(str, chosen))}
 
 
 def prepend(variables: Mapping[str, str], name: str, folder: object) -> dict[str, str]:

@@ -1,57 +1,42 @@
 """Set-up errors, found before anything runs. run_test.py would exit 0 on several of them."""
 
 import re
-import shlex
-import tempfile
 
 from runner.model.facts import minor_version, release
 from runner.pytorch.inspect_torch import PACKAGES
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
+from runner.support import shell
 from runner.support.errors import UserError, closest
-from runner.support.processes import capture
 
-_NO_TESTS_COLLECTED = 5
+# With these, every version of PyTorch's conftest.py works.
+WORKING_PYTEST = ("pytest>=7.3.2,<9.1", "pytest-rerunfailures<17", "pytest-xdist<4")
 
 
-def check_target(target: Target, *, allow_version_mismatch: bool) -> None:
+def check_version(target: Target, *, allow_mismatch: bool) -> None:
     checkout, info = target.checkout, target.torch
     stated, installed = minor_version(checkout.version), minor_version(info.torch)
-    if stated and stated != installed and not allow_version_mismatch:
+    if stated and stated != installed and not allow_mismatch:
         raise UserError(
             f"the tests in {checkout.root} are for PyTorch {checkout.version}, but torch is "
             f"{info.torch}; check out the matching version, or pass --allow-version-mismatch"
         )
-    if missing := [name for name in PACKAGES if name not in info.packages]:
-        raise _needs(target, f"PyTorch's tests need {', '.join(missing)}", *missing)
-    if not info.pkg_resources and "import pkg_resources" in checkout.source("test/run_test.py"):
-        reason = "this run_test.py imports pkg_resources, which newer setuptools lacks"
-        raise _needs(target, reason, "setuptools<81")
-    old_hook = re.search(r"makemodule\([^)]*\bpath\b", checkout.source("test/conftest.py"))
-    if old_hook and release(info.packages["pytest"]) >= (9, 1):
-        reason = f"this PyTorch's conftest.py cannot use pytest {info.packages['pytest']}"
-        raise _needs(target, reason, "pytest<9.1")
-    if (choices := checkout.root / ".additional_ci_files" / "td_results.json").exists():
-        raise UserError(f"{choices} makes run_test.py replace torchgate's -k; delete that file")
-    checkout.require_writable()
 
 
-def check_suite(target: Target, suite: Suite, keyword: str) -> None:
+def check_suite(target: Target, suite: Suite) -> None:
     _check_devices(target, suite)
-    for flag in (flag for phase in suite.phases for flag in phase.flags if flag.startswith("-")):
-        if flag.partition("=")[0] not in target.checkout.flags:
-            meant = closest(flag, target.checkout.flags, cutoff=0.8)
-            remedy = f"did you mean {meant}?" if meant else "delete it, or move it to pytest_flags"
-            raise UserError(
-                f"suite '{suite.name}' passes {flag}, which this run_test.py does not have; "
-                f"{remedy}"
-            )
-    _check_pytest(target, suite, keyword)
+    needed = ("pytest",) if suite.root else PACKAGES
+    if missing := [name for name in needed if name not in target.torch.packages]:
+        working = {re.split("[<>]", pinned)[0]: pinned for pinned in WORKING_PYTEST}
+        command = pip_install(target, *(working.get(name, name) for name in missing))
+        raise UserError(f"the tests need {', '.join(missing)}; run `{command}`")
+    if not suite.root:
+        _check_checkout(target)
+        _check_flags(target, suite)
 
 
-def _needs(target: Target, reason: str, *packages: str) -> UserError:
-    command = shlex.join([str(target.python), "-m", "pip", "install", *packages])
-    return UserError(f"{reason}; run `{command}`")
+def pip_install(target: Target, *packages: str) -> str:
+    return shell.join([str(target.python), "-m", "pip", "install", *packages])
 
 
 def _check_devices(target: Target, suite: Suite) -> None:
@@ -64,15 +49,26 @@ def _check_devices(target: Target, suite: Suite) -> None:
         )
 
 
-def _check_pytest(target: Target, suite: Suite, keyword: str) -> None:
-    """Start pytest as the tests will, on a file that has none."""
-    with tempfile.TemporaryDirectory() as cache:
-        arguments = ["-m", "pytest", "conftest.py", "--collect-only", "-q", "-p", "no:xdist"]
-        arguments += ["-o", f"cache_dir={cache}", f"-k={keyword}", *suite.pytest_flags]
-        answer = capture(target.command(arguments, suite.env), timeout=300)
-    if answer.status not in (0, _NO_TESTS_COLLECTED):
-        causes = re.findall(r"(?im)^(?:E +)?(.*error.*:.+)$", answer.output) or [answer.last_line]
-        raise UserError(
-            f"pytest does not start in {target.checkout.tests} ({causes[-1].strip()}); correct the "
-            "-k expression, the suite's pytest_flags, or the checkout's conftest.py or pytest.ini"
-        )
+def _check_checkout(target: Target) -> None:
+    checkout, info = target.checkout, target.torch
+    if not info.pkg_resources and "import pkg_resources" in checkout.source("test/run_test.py"):
+        reason = "this run_test.py imports pkg_resources, which newer setuptools lacks"
+        raise UserError(f"{reason}; run `{pip_install(target, 'setuptools<81')}`")
+    old_hook = re.search(r"makemodule\([^)]*\bpath\b", checkout.source("test/conftest.py"))
+    if old_hook and release(info.packages["pytest"]) >= (9, 1):
+        reason = f"this PyTorch's conftest.py cannot use pytest {info.packages['pytest']}"
+        raise UserError(f"{reason}; run `{pip_install(target, 'pytest<9.1')}`")
+    if (choices := checkout.root / ".additional_ci_files" / "td_results.json").exists():
+        raise UserError(f"{choices} makes run_test.py replace torchgate's -k; delete that file")
+    checkout.require_writable()
+
+
+def _check_flags(target: Target, suite: Suite) -> None:
+    for flag in (flag for phase in suite.phases for flag in phase.flags if flag.startswith("-")):
+        if flag.partition("=")[0] not in target.checkout.flags:
+            meant = closest(flag, target.checkout.flags, cutoff=0.8)
+            remedy = f"did you mean {meant}?" if meant else "delete it, or move it to pytest_flags"
+            raise UserError(
+                f"suite '{suite.name}' passes {flag}, which this run_test.py does not have; "
+                f"{remedy}"
+            )

@@ -9,14 +9,14 @@ from runner.support.text import printable
 
 def checksums(target: Target) -> dict[str, int]:
     """By a name that does not depend on where the checkout and torch are."""
-    checkout, torch = target.checkout, Path(target.torch.location)
+    tree, torch = target.tree, Path(target.torch.location)
     sums = {}
     for root, paths in (
-        (checkout.root, [*checkout.tests.rglob("*.py"), *checkout.root.glob("pytest.ini")]),
+        (tree.root, tree.sources()),
         (torch.parent, [*torch.rglob("*.py"), *torch.glob("lib/*")]),
     ):
         for path in filter(Path.is_file, paths):
-            is_text = path.suffix in (".py", ".ini")  # for a library of gigabytes, its size must do
+            is_text = path.parent != torch / "lib"  # for a library of gigabytes, its size must do
             checksum = zlib.crc32(path.read_bytes()) if is_text else path.stat().st_size
             sums[printable(path.relative_to(root).as_posix())] = checksum
     return sums

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from runner.model.selectors import glob
+
+CHECKOUT = Path("{pytorch}")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,14 @@ class Suite:
     health_check: tuple[str, ...] = ()
     sample_files: tuple[str, ...] = ()
     """A few minutes' worth of files, for the sample to run in place of all."""
+    root: Path | None = None
+    """The folder of a team's own tests. It may start with `CHECKOUT`."""
+    multi_device_only: bool = False
+    """Whether it has, of its files, only the tests that need several devices."""
+
+    @property
+    def needs_checkout(self) -> bool:
+        return self.root is None or self.root.is_relative_to(CHECKOUT)
 
     def files_in(self, available: Iterable[str]) -> list[str]:
         return [file for file in available if any(_holds(phase, file) for phase in self.phases)]
@@ -130,5 +141,12 @@ BUILT_IN = (
         (_DEFAULT,),
         env={"PYTORCH_TEST_WITH_SLOW": "1", "PYTORCH_TEST_SKIP_FAST": "1"},
         sample_files=("test_shape_ops.py", "test_sort_and_select.py"),
+    ),
+    Suite(
+        "multigpu",
+        "The tests outside distributed/ that need two devices.",
+        (Phase(("*",), _NOT_DEFAULT),),
+        devices=2,
+        multi_device_only=True,
     ),
 )

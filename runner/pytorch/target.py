@@ -1,5 +1,6 @@
 """The PyTorch under test: a checkout, an interpreter, and the machine that it sees."""
 
+import dataclasses
 import os
 import shutil
 import sys
@@ -14,13 +15,20 @@ from runner.pytorch import environment, inspect_torch, sample
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.fetch import UPSTREAM, GitUrl, fetch_tests, parse_location
 from runner.pytorch.machine import Machine, TorchInfo, detect
-from runner.pytorch.platforms import PLATFORMS, Platform, platform_named
+from runner.pytorch.platforms import ONLY_FOR, PLATFORMS, Platform, platform_named
+from runner.pytorch.suites import CHECKOUT, Suite
+from runner.pytorch.tree import OwnTree, TestTree
 from runner.support.console import note
 from runner.support.errors import UserError
+from runner.support.files import shown
 from runner.support.processes import Command, capture
 
 _HAS_TORCH = "import importlib.util as u, sys; sys.exit(not u.find_spec('torch'))"
 _INSPECTION_SECONDS = 300
+_NO_CHECKOUT = (
+    "no PyTorch checkout is configured; pass --pytorch DIR or set PYTORCH_DIR, fetch the installed "
+    f"torch's tests with --pytorch {UPSTREAM}, or try the built-in CPU build with --sample"
+)
 
 
 @dataclass(frozen=True)
@@ -33,11 +41,12 @@ class TargetRequest:
     facts: Mapping[str, str] = field(default_factory=dict)
     needs_devices: bool = True
     """False for a command that runs no test, and so can do with a GPU build and no GPU."""
+    needs_checkout: bool = True
 
 
 @dataclass(frozen=True)
 class Target:
-    checkout: Checkout
+    known_checkout: Checkout | None
     python: Path
     sample: bool
     torch: TorchInfo
@@ -46,11 +55,38 @@ class Target:
     facts: Facts
     """With `--fact` applied. This decides what the table says."""
     variables: Mapping[str, str]
+    own_tree: OwnTree | None = None
+    """In the target of a suite with a root."""
+
+    @property
+    def checkout(self) -> Checkout:
+        if self.known_checkout is None:
+            raise UserError(_NO_CHECKOUT)
+        return self.known_checkout
+
+    @property
+    def tree(self) -> TestTree:
+        return self.own_tree or self.checkout
+
+    def tree_of(self, suite: Suite) -> TestTree:
+        return tree_of(suite, self.checkout if suite.needs_checkout else None)
+
+    def trees(self, suites: Sequence[Suite]) -> list[tuple[Suite, TestTree]]:
+        return [(suite, self.tree_of(suite)) for suite in suites]
+
+    def for_suite(self, suite: Suite) -> "Target":
+        variables, tree = dict(self.variables), self.tree_of(suite)
+        if suite.needs_checkout and self.checkout.slow_list.is_file():
+            variables["SLOW_TESTS_FILE"] = str(
+                self.checkout.slow_list
+            )  # run_test.py needs CI for it
+        own_tree = tree if isinstance(tree, OwnTree) else None
+        return dataclasses.replace(self, variables=variables, own_tree=own_tree)
 
     def command(self, arguments: Sequence[str], variables: Mapping[str, str]) -> Command:
         """The target's Python, in the folder where the tests run."""
         whole = {**self.variables, **variables}
-        return Command([str(self.python), *arguments], self.checkout.tests, whole)
+        return Command([str(self.python), *arguments], self.tree.tests, whole)
 
     @property
     def platform(self) -> Platform:
@@ -61,29 +97,41 @@ class Target:
         return int(self.machine.devices or 0)
 
 
+def tree_of(suite: Suite, checkout: Checkout | None) -> TestTree:
+    """Where a suite's files are."""
+    root = suite.root
+    if suite.needs_checkout or root is None:
+        if checkout is None:
+            raise UserError(_NO_CHECKOUT)
+        if root is None:
+            return checkout
+        root = checkout.root / root.relative_to(CHECKOUT)
+    if not root.is_dir():
+        remedy = "correct it in suites.yaml, to which it is relative"
+        raise UserError(f"the root of suite '{suite.name}', {shown(root)}, is no folder; {remedy}")
+    return OwnTree(root, tuple(pattern for phase in suite.phases for pattern in phase.files))
+
+
 def open_target(request: TargetRequest) -> Target:
     checkout, python, is_sample = locate(request)
     variables = sample.isolated(environment.inherited()) if is_sample else environment.inherited()
     variables |= environment.prepend(variables, "PATH", python.parent)
-    torch = _inspect(python, checkout.tests, variables)
+    cwd = checkout.tests if checkout else python.parent
+    torch = _inspect(python, cwd, variables)
     cpu_only, cpu = request.facts.get("platform") == "cpu", Machine(torch, platform_named("cpu"))
     machine = cpu if cpu_only else detect(torch)
     if (untangled := machine.platform.masks.untangled(variables)) != variables:
         variables = untangled  # under which torch may see other devices
-        machine = detect(torch := _inspect(python, checkout.tests, variables))
+        machine = detect(torch := _inspect(python, cwd, variables))
     used, mask = _choose_devices(machine, request.facts.get("arch"), variables)
     facts = machine.facts(used)
     if machine.lacks_its_devices and request.needs_devices:
         raise _no_device(machine)
     real = cpu.facts([]) if machine.lacks_its_devices else facts
-    variables |= environment.for_platform(platform_named(real.platform or ""), cpu_only=cpu_only)
-    if not cpu_only and environment.ONLY_FOR not in machine.platform.variables:
-        variables.pop(environment.ONLY_FOR, None)
+    variables |= {ONLY_FOR: "cpu"} if cpu_only else platform_named(real.platform or "").variables
     variables |= mask
     if Path(torch.prefix, "conda-meta").is_dir():
         variables["CONDA_PREFIX"] = torch.prefix  # conda's build of Inductor reads it at import
-    if checkout.slow_list.is_file():
-        variables["SLOW_TESTS_FILE"] = str(checkout.slow_list)  # run_test.py needs CI to name it
     return Target(checkout, python, is_sample, torch, real, facts.updated(request.facts), variables)
 
 
@@ -113,19 +161,17 @@ def _no_device(machine: Machine) -> UserError:
     )
 
 
-def locate(request: TargetRequest) -> tuple[Checkout, Path, bool]:
+def locate(request: TargetRequest) -> tuple[Checkout | None, Path, bool]:
     """The checkout, the interpreter, and whether they are the sample's."""
     if request.sample and request.python:
         raise UserError("--sample brings its own Python; drop --python, or drop --sample")
     if not request.sample:
-        if folder := configured_checkout(request):
+        if request.needs_checkout and (folder := configured_checkout(request)):
             return Checkout.at(folder), _interpreter(request.python), False
         if request.python or os.environ.get("CI") or _interpreter_with_torch():
-            raise UserError(
-                "no PyTorch checkout is configured; pass --pytorch DIR or set PYTORCH_DIR, fetch "
-                f"the installed torch's tests with --pytorch {UPSTREAM}, or try the built-in CPU "
-                "build with --sample"
-            )
+            if request.needs_checkout:
+                raise UserError(_NO_CHECKOUT)
+            return None, _interpreter(request.python), False
     installed = sample.install()
     if isinstance(request.pytorch, GitUrl):
         variables = sample.isolated(environment.inherited())

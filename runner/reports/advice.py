@@ -1,6 +1,5 @@
 """The next step for each kind of finding, as a command that can be pasted."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.records import RunKind
+from runner.support import shell
 from runner.support.files import shown
 from runner.support.text import one_line
 
@@ -58,4 +58,4 @@ def _path(report: Report, result: Result) -> str:
 
 
 def _command(*words: str) -> str:
-    return shlex.join(["torchgate", *(one_line(word, 2000) for word in words)])
+    return shell.join(["torchgate", *(one_line(word, 2000) for word in words)])

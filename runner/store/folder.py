@@ -63,7 +63,7 @@ def header_fields(header: Header) -> dict[str, object]:
     return {
         "suite": only and only.suite,
         "shard": only and only.shard and str(only.shard),
-        "facts": only and only.facts,
+        "facts": only and only.facts.as_dict(),
         "sample": any(info.sample for info in header.runs),
         **msgspec.structs.asdict(header),
     }

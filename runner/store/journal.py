@@ -34,6 +34,8 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
     xml: str
     idle: bool
     """A later piece of a file that run_test.py has cut up. The first piece runs all tests."""
+    removals: tuple[str, ...] = ()
+    """What took tests away before they were collected."""
 
 
 class _Error(_Event, frozen=True, tag="error"):

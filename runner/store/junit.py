@@ -20,6 +20,7 @@ MAX_XML_BYTES = 2**30
 # The properties in which torchgate's own junit.xml says that it is not the whole of its suite.
 NARROWED, PARTIAL = "torchgate.narrowed", "torchgate.partial"
 _SHARED_FIXTURE = re.compile(r"\b(?:in|def) (?:setUp|tearDown)(Class|Module)\b")
+_UNITTEST_FIXTURE = re.compile(r"((?:setUp|tearDown)(?:Class|Module)) \(([\w.]+)\)")
 _RESULTS = ("failure", "error", "skipped")
 _RERUNS = ("rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError")
 
@@ -124,7 +125,10 @@ def _part(element: ElementTree.Element) -> Part:
 
 
 def launched_file(path: Path) -> str:
-    """PyTorch names a report `nn.test_pooling/nn.test_pooling-<16 hex digits>.xml`."""
+    """PyTorch names a report `nn.test_pooling/nn.test_pooling-<16 hex digits>.xml`; under unittest,
+    `python-unittest/nn.test_pooling/TEST-<class>.xml`."""
+    if path.parent.parent.name == "python-unittest":
+        return file_name(path.parent.name.replace(".", "/"))
     match = re.fullmatch(r"(.*test.*)-[0-9a-f]{16}", path.stem)
     return file_name(match[1].replace(".", "/")) if match else ""
 
@@ -132,6 +136,13 @@ def launched_file(path: Path) -> str:
 def _test_id(element: ElementTree.Element, file: str) -> str:
     """The node id, from `classname` as pytest writes it or as PyTorch rewrites it afterwards."""
     name, dotted = element.get("name", "").strip(), element.get("classname", "").strip()
+    if fixture := _UNITTEST_FIXTURE.fullmatch(name):
+        module, _, cls = (
+            fixture[2].rpartition(".") if "Class" in fixture[1] else (fixture[2], "", "")
+        )
+        return "::".join(
+            filter(None, (file or file_name(module.replace(".", "/")), cls, fixture[1]))
+        )
     if not dotted and (element.find("error") is not None or element.find("skipped") is not None):
         return file or file_name(name.replace(".", "/"))  # a collection error
     stated = element.get("file", "").strip().replace("\\", "/")

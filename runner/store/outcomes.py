@@ -80,6 +80,8 @@ def split_off_fixtures(parts: Sequence[Part]) -> tuple[list[Part], list[Part]]:
 
 def exit_name(status: int) -> str:
     """`SIGSEGV` for -11, and `exit status 1` for 1."""
+    if status > 255:
+        return f"exit status 0x{status:X}"  # as Windows names its crashes
     try:
         return signal.Signals(-status).name
     except ValueError:

@@ -1,13 +1,17 @@
 """Runs made of JUnit files that anyone's `run_test.py` or pytest has written."""
 
+import datetime
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from runner.model.facts import Facts
-from runner.model.ids import RUN_PER_BACKEND, ResultKey
+from runner.model.ids import RUN_PER_BACKEND, ResultKey, TestId, file_name
 from runner.model.records import Attempt, Record, Run, RunInfo, RunKind, Selection, combined
+from runner.pytorch.roots import under_root
 from runner.store.junit import BrokenReport, JUnitReport, launched_file, read_junit
 from runner.support.files import shown
 
@@ -38,16 +42,17 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
     """The reports of one `run_test.py`. A test that appears in several was attempted again."""
     problems: list[str] = []
     narrowed: list[str] = []
+    times: list[float] = []
     digest = hashlib.sha256()
     attempts: dict[ResultKey, list[Attempt]] = {}
     for path, report in sorted(_read_each(paths, problems), key=_moment):
         digest.update(path.read_bytes())
         narrowed += report.narrowed
         variant = _root_and_variant(path)[1]
-        is_retry = _can_be_a_retry(path, variant)
+        times += filter(None, [_seconds(report.timestamp)])
         for test_id, more in report.attempts.items():
             known = attempts.setdefault(ResultKey(test_id.without_addresses(), variant), [])
-            if known and more and not is_retry:
+            if known and more and not _can_be_a_retry(path, test_id.file, variant):
                 last = combined(known[-1], more[-1])
                 known[:] = [*max(known, more, key=len)[:-1], last]
             else:
@@ -58,6 +63,7 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
         JUNIT_SUITE,
         Facts(),
         selection=Selection(stated=tuple(dict.fromkeys(narrowed))),
+        started=min(times, default=0),
         problems=tuple(problems),
         notes=(
             "plain JUnit cannot show a test that crashed or never started; `torchgate run` can",
@@ -66,13 +72,25 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
     return Run(info, [Record(*key, tuple(tried)) for key, tried in attempts.items()], root)
 
 
-def _can_be_a_retry(path: Path, variant: str) -> bool:
+def _can_be_a_retry(path: Path, file: str, variant: str) -> bool:
     """Whether a test that another report has too was run again, and not somewhere else.
 
-    Only PyTorch's own names promise that, and under `--save-xml=DIR` all backends share a folder.
+    Only a name can promise that: `gfx90a.xml` beside `gfx942.xml` is no retry. And under
+    `--save-xml=DIR` all backends share a folder.
     """
-    file = launched_file(path)
-    return bool(file) and (bool(variant) or file not in RUN_PER_BACKEND)
+    dotted = file.removesuffix(".py").replace("/", ".")
+    is_named_so = dotted in (path.parent.name, re.sub(r"[-_][0-9a-f]+$", "", path.stem), path.stem)
+    is_named_so |= bool(launched_file(path) or re.search("retry|rerun|attempt", path.stem.lower()))
+    return is_named_so and (bool(variant) or file not in RUN_PER_BACKEND)
+
+
+def _seconds(timestamp: str) -> float:
+    """Since the epoch, or zero. A time with no zone is taken as UTC, wherever it is read."""
+    try:
+        time = datetime.datetime.fromisoformat(timestamp.replace("Z", "+00:00"))
+    except ValueError:
+        return 0
+    return time.replace(tzinfo=time.tzinfo or datetime.timezone.utc).timestamp()
 
 
 def _read_each(paths: list[Path], problems: list[str]) -> Iterator[tuple[Path, JUnitReport]]:
@@ -87,6 +105,20 @@ def _read_each(paths: list[Path], problems: list[str]) -> Iterator[tuple[Path, J
         yield path, report
 
 
-def _moment(item: tuple[Path, JUnitReport]) -> tuple[str, int]:
+def _moment(item: tuple[Path, JUnitReport]) -> tuple[float, str, int]:
     path, report = item
-    return report.timestamp, path.stat().st_mtime_ns
+    return _seconds(report.timestamp), report.timestamp, path.stat().st_mtime_ns
+
+
+def under_roots(run: Run, roots: Sequence[Path]) -> Run:
+    """Plain JUnit names a file from wherever pytest ran. The table names it from a suite's root."""
+    if run.info.kind is not RunKind.JUNIT or not roots:
+        return run
+    names = {file: under_root(file, roots) for file in {record.id.file for record in run.records}}
+    records = [
+        replace(record, id=TestId(file_name(name) + record.id.removeprefix(record.id.file)))
+        if (name := names[record.id.file])
+        else record
+        for record in run.records
+    ]
+    return replace(run, records=records)

@@ -6,6 +6,7 @@ operating system does for us however torchgate ends.
 """
 
 import contextlib
+import ctypes
 import json
 import os
 import signal
@@ -24,6 +25,8 @@ import psutil
 from runner.support import system
 from runner.support.stop import SIGNALS
 
+# What psutil raises for a process that is gone or out of reach: on Windows and macOS, either.
+ERRORS = (psutil.Error, OSError)
 _TAG = "TORCHGATE_PROCESS_TREE"
 _START_KEEPER = (
     f"import sys; sys.path[0] = {str(Path(__file__).parents[2])!r}; "
@@ -86,19 +89,20 @@ class Child:
     def tree(self) -> list[psutil.Process]:
         """The command's own process, then all that it started and that still runs."""
         try:
-            return sorted(psutil.Process(self._keeper.pid).children(recursive=True), key=_age)
-        except psutil.Error:
+            tree = sorted(psutil.Process(self._keeper.pid).children(recursive=True), key=_age)
+        except ERRORS:
             return []
+        return tree[1:] if len(tree) > 1 and _is_launcher_of(tree[0], tree[1]) else tree
 
     def children(self) -> set[psutil.Process]:
         """Those that the command's own process has started."""
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*ERRORS):
             return {child for own in self.tree()[:1] for child in own.children()}
         return set()
 
     def end_orphans(self, older_than: int | None) -> None:
         """Kill what has outlived its parent; if given a process, only what is older than that."""
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*ERRORS):
             orphans = sorted(psutil.Process(self._keeper.pid).children(), key=_age)[1:]
             limit = _age(psutil.Process(older_than)) if older_than else (float("inf"), 0)
             for orphan in orphans:
@@ -122,20 +126,20 @@ def capture(command: Command, timeout: float) -> Finished:
 
 def kill(processes: Iterable[psutil.Process]) -> None:
     for process in processes:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*ERRORS):
             process.kill()
 
 
 def is_running(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
+    except ERRORS:
         return False
 
 
 def is_working(pid: int) -> bool:
     """Whether a process wants the processor or the disk, however little of them it gets."""
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*ERRORS):
         for _ in range(10):
             if psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
                 return True
@@ -169,7 +173,12 @@ def keep() -> None:
     threading.Thread(target=end_with_torchgate, daemon=True).start()
     status = system.wait_reaping(child)
     _end_tree(tag)
-    os._exit(_SIGNAL_BASE - status if status < 0 else status)
+    os._exit(exit_code(status))
+
+
+def exit_code(status: int) -> int:
+    """A child's status as `os._exit` takes it. One of Windows' crashes fits only with a sign."""
+    return _SIGNAL_BASE - status if status < 0 else ctypes.c_int32(status).value
 
 
 def _end_tree(tag: str) -> None:
@@ -183,15 +192,26 @@ def _end_tree(tag: str) -> None:
 def _members(tag: str) -> list[psutil.Process]:
     """Our descendants. Where orphans are not adopted, their environment still shows them."""
     found = set(psutil.Process().children(recursive=True))
-    for process in psutil.process_iter(["environ"]):
-        if (process.info["environ"] or {}).get(_TAG) == tag:
-            found.add(process)
+    for process in psutil.process_iter():
+        with contextlib.suppress(*ERRORS):
+            if process.environ().get(_TAG) == tag:
+                found.add(process)
     # Parents first, or they would report the deaths of their children.
     return sorted(filter(is_running, found), key=_age)
+
+
+def _is_launcher_of(parent: psutil.Process, child: psutil.Process) -> bool:
+    """In a virtual environment on Windows, `python.exe` only starts the real one and waits."""
+    try:
+        arguments = child.cmdline()[1:]
+        is_passed_on = bool(arguments) and parent.cmdline()[-len(arguments) :] == arguments
+        return is_passed_on and parent.exe() != child.exe()
+    except ERRORS:
+        return False
 
 
 def _age(process: psutil.Process) -> tuple[float, int]:
     try:
         return process.create_time(), process.pid
-    except psutil.Error:
+    except ERRORS:
         return float("inf"), process.pid

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def split(line: str) -> list[str]:
@@ -21,3 +21,12 @@ def join(words: Iterable[str]) -> str:
 
         return mslex.join(list(words))
     return shlex.join(words)
+
+
+def line(variables: Mapping[str, str], words: Iterable[str]) -> str:
+    """As `join`, for a command that needs these variables."""
+    if sys.platform == "win32":
+        settings = [f'set "{name}={value}" &&' for name, value in variables.items()]
+    else:
+        settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    return " ".join([*settings, join(words)])

@@ -32,7 +32,7 @@ def abort_with_stack(process: psutil.Process) -> None:
     """Have a Python process print its stacks and end, with no core dump."""
     if sys.platform == "win32":
         return
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error, OSError):
         if sys.platform == "linux":
             process.rlimit(psutil.RLIMIT_CORE, (0, 0))
         process.send_signal(signal.SIGABRT)

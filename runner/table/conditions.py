@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from runner.model.facts import FACT_NAMES, RANGE_FACTS, Facts, release
+from runner.model.facts import RANGE_FACTS, Facts, OwnFacts, in_order, release
 from runner.model.selectors import glob
 from runner.pytorch.fact_values import parse_word
 
@@ -33,7 +33,7 @@ class Clause:
 
     @classmethod
     def of(cls, values: Mapping[str, Sequence[str]]) -> "Clause":
-        return cls(tuple((name, tuple(values[name])) for name in FACT_NAMES if name in values))
+        return cls(tuple((name, tuple(values[name])) for name in in_order(values)))
 
     def __bool__(self) -> bool:
         return bool(self.tests)
@@ -79,8 +79,18 @@ class Condition:
         clauses = (*self.when, *self.unless)
         return [value for clause in clauses for value in clause.as_dict().get(fact, ())]
 
+    @property
+    def names(self) -> list[str]:
+        """The facts that it tests."""
+        return in_order({name for clause in (*self.when, *self.unless) for name, _ in clause.tests})
+
     def unknown(self, facts: Facts) -> list[str]:
-        return [name for name in FACT_NAMES if facts.get(name) is None and self.values(name)]
+        return [name for name in self.names if facts.get(name) is None]
+
+    def holds_back_by_version(self, facts: Facts) -> bool:
+        """Whether this fails under the facts, and would not with another version of torch."""
+        others = (facts.updated({"torch": v}) for v in _samples("torch", self.values("torch")))
+        return self.holds(facts) is False and any(self.holds(o) is not False for o in others)
 
     def obstacle(self, facts: Facts) -> str:
         """Why this does not hold, in words."""
@@ -93,21 +103,21 @@ class Condition:
                 return f"it is ruled out where {clause}"
         return f"nobody knows {' or '.join(self.unknown(facts))}; give --fact NAME=VALUE"
 
-    def can_hold(self) -> bool:
+    def can_hold(self, own: OwnFacts | None = None) -> bool:
         """Whether any facts at all satisfy this, found by trying the values near those it names."""
-        choices = {name: _samples(name, self.values(name)) for name in FACT_NAMES}
-        names = [name for name in FACT_NAMES if choices[name]]
-        trials = itertools.product(*(choices[name] for name in names))
+        names = self.names
+        choices = ((own or {}).get(name) or _samples(name, self.values(name)) for name in names)
+        trials = itertools.product(*choices)
         return any(
             number == _MAX_TRIALS or self.holds(Facts().updated(dict(zip(names, row, strict=True))))
             for number, row in enumerate(trials)
         )
 
 
-def parse_value(fact: str, text: str) -> str:
+def parse_value(fact: str, text: str, own: OwnFacts) -> str:
     """One value of a condition, checked and in its usual spelling."""
     if fact not in RANGE_FACTS:
-        return parse_word(fact, text)
+        return parse_word(fact, text, own.get(fact, ()))
     _bounds(text)
     return text
 

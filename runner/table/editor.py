@@ -17,9 +17,10 @@ from runner.support.errors import UserError
 from runner.support.files import TextFile, read_text, shown, write_atomically
 from runner.table.loader import VERSION, TableFile
 from runner.table.model import EntryFields, Rule
-from runner.table.writer import entry_lines
+from runner.table.writer import entry_lines, selector_text
 
 _Span = tuple[int, int]
+_Place = tuple[int, int]
 _SECONDS_FOR_THE_LOCK = 60
 _COMMENT = re.compile(r"(?<!\S)#")
 _COMMA = re.compile(r"\s*, *")
@@ -54,9 +55,13 @@ class Change:
 class Edits:
     _removed: dict[Path, list[Rule]] = field(default_factory=dict)
     _added: dict[Path, list[Draft]] = field(default_factory=dict)
+    _renamed: dict[Path, dict[Rule, Selector]] = field(default_factory=dict)
 
     def remove(self, rule: Rule) -> None:
         self._removed.setdefault(rule.entry.path, []).append(rule)
+
+    def rename(self, rule: Rule, selector: Selector) -> None:
+        self._renamed.setdefault(rule.entry.path, {})[rule] = selector
 
     def add(self, path: Path, fields: EntryFields, selectors: Iterable[Selector]) -> None:
         if unique := list(dict.fromkeys(selectors)):
@@ -85,24 +90,28 @@ class Edits:
             ) from None
 
     def changes(self) -> list[Change]:
-        paths = dict.fromkeys([*self._removed, *self._added])
-        changes = (_change(p, self._removed.get(p, []), self._added.get(p, [])) for p in paths)
+        changes = (
+            _change(p, self._removed.get(p, []), self._added.get(p, []), self._renamed.get(p, {}))
+            for p in dict.fromkeys([*self._removed, *self._added, *self._renamed])
+        )
         return [change for change in changes if change.text != change.original.text]
 
 
-def _change(path: Path, removed: list[Rule], added: list[Draft]) -> Change:
+def _change(
+    path: Path, removed: list[Rule], added: list[Draft], renamed: dict[Rule, Selector]
+) -> Change:
     original = read_text(path) if path.exists() else TextFile("")
     before = TableFile(path, original.text)
+    _require_standing([*removed, *renamed], before, path)
     places = {(rule.line, rule.column) for rule in removed}
-    standing = {(r.line, r.column, r.selector, r.entry.fields) for r in before.rules if removed}
-    if any((r.line, r.column, r.selector, r.entry.fields) not in standing for r in removed):
-        raise UserError(f"{shown(path)} has changed meanwhile, so nothing was; run this again")
+    names = {(rule.line, rule.column): selector for rule, selector in renamed.items()}
     kept = [rule for rule in before.rules if (rule.line, rule.column) not in places]
     added = list(_not_yet_among(kept, added))
-    text = _Text(original.text).without(before, places)
+    text = _Text(original.text).edited(before, places, names)
     if added:
-        text = _Text(text).with_entries(TableFile(path, text) if removed else before, added)
-    expected = Counter((rule.selector, rule.entry.fields) for rule in kept)
+        edited = before if text == original.text else TableFile(path, text)
+        text = _Text(text).with_entries(edited, added)
+    expected = Counter((names.get((r.line, r.column), r.selector), r.entry.fields) for r in kept)
     expected.update((selector, draft.fields) for draft in added for selector in draft.selectors)
     after = TableFile(path, text)
     if after.document.problems or expected != Counter(
@@ -114,6 +123,12 @@ def _change(path: Path, removed: list[Rule], added: list[Draft]) -> Change:
             "yourself"
         )
     return Change(path, original, text)
+
+
+def _require_standing(rules: list[Rule], file: TableFile, path: Path) -> None:
+    standing = {(r.line, r.column, r.selector, r.entry.fields) for r in file.rules if rules}
+    if any((r.line, r.column, r.selector, r.entry.fields) not in standing for r in rules):
+        raise UserError(f"{shown(path)} has changed meanwhile, so nothing was; run this again")
 
 
 def _not_yet_among(rules: list[Rule], drafts: list[Draft]) -> Iterator[Draft]:
@@ -140,22 +155,27 @@ class _Text:
         self._newline = found[0] if (found := re.search("\r\n|\r|\n", text)) else "\n"
         self._starts = [0, *(match.end() for match in LINE_BREAK.finditer(text)), len(text)]
 
-    def without(self, file: TableFile, places: set[tuple[int, int]]) -> str:
+    def edited(self, file: TableFile, places: set[_Place], names: dict[_Place, Selector]) -> str:
+        """The text without the tests at `places`, and with those at `names` renamed."""
         spans: list[_Span] = []
-        for node in file.nodes.values() if places else ():
+        new: dict[_Span, str] = {}
+        for node in file.nodes.values() if places or names else ():
             assert isinstance(node.value, dict)
             tests = node.value["tests"]
             items = file.document.items(tests)
+            for item in items:
+                if name := names.get((item.line, item.column)):
+                    new[self._start(item), self._end(item)] = selector_text(name)
             gone = [item for item in items if (item.line, item.column) in places]
             if len(gone) == len(items):
                 spans += self._lines_of(node)
-            elif tests.flow:
+            elif tests.flow and gone:
                 spans += self._flow_items(items, gone)
             else:
                 spans += [span for item in gone for span in self._lines_of(item)]
         kept, position = [], 0
-        for start, end in sorted(spans):
-            kept.append(self._text[position:start])
+        for start, end in sorted([*spans, *new]):
+            kept += [self._text[position:start], new.get((start, end), "")]
             position = max(position, end)
         return "".join(kept) + self._text[position:]
 

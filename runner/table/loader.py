@@ -3,13 +3,16 @@
 import datetime
 import functools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from runner.model.facts import FACT_NAMES
+from runner.model.facts import OwnFacts
 from runner.model.ids import TestId, file_name
+from runner.model.records import Run
 from runner.model.selectors import Expect, Selector
-from runner.pytorch.config import is_suites_file
+from runner.pytorch.config import SuitesFile, is_suites_file
+from runner.pytorch.fact_values import require_known
 from runner.support.document import Document, Node, Problem, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
@@ -40,8 +43,20 @@ def is_table_file(path: Path, folder: Path) -> bool:
     )
 
 
-def load_table(paths: Sequence[Path], suites: Collection[str] | None = None) -> Table:
-    table, problems = read_table(paths, suites)
+@dataclass(frozen=True)
+class Vocabulary:
+    """The names that conditions may use."""
+
+    suites: Collection[str]
+    own_facts: OwnFacts
+
+    @classmethod
+    def of(cls, suites_file: SuitesFile, runs: Sequence[Run]) -> "Vocabulary":
+        return cls({*suites_file.suites, *(run.info.suite for run in runs)}, suites_file.facts)
+
+
+def load_table(paths: Sequence[Path], vocabulary: Vocabulary | None = None) -> Table:
+    table, problems = read_table(paths, vocabulary)
     if problems:
         lines = [str(problem) for problem in problems[:_PROBLEMS_SHOWN]]
         if len(problems) > _PROBLEMS_SHOWN:
@@ -51,13 +66,13 @@ def load_table(paths: Sequence[Path], suites: Collection[str] | None = None) -> 
 
 
 def read_table(
-    paths: Sequence[Path], suites: Collection[str] | None = None
+    paths: Sequence[Path], vocabulary: Vocabulary | None = None
 ) -> tuple[Table, list[Problem]]:
-    """What can be read, and what is wrong. `suites` are the names that conditions may use."""
+    """What can be read, and what is wrong."""
     rules: list[Rule] = []
     problems: list[Problem] = []
     for path in paths:
-        file = TableFile(path, read_text(path).text, suites)
+        file = TableFile(path, read_text(path).text, vocabulary)
         rules += file.rules
         problems += sorted(set(file.document.problems))
     return Table(rules), problems
@@ -94,9 +109,10 @@ def _without_devices(text: str) -> str:
 class TableFile:
     """One file of the table: its rules, and the YAML that they came from."""
 
-    def __init__(self, path: Path, text: str, suites: Collection[str] | None = None) -> None:
+    def __init__(self, path: Path, text: str, vocabulary: Vocabulary | None = None) -> None:
+        """Without a vocabulary, any name of a suite or a fact will do."""
         self.document = Document(shown(path), text)
-        self._path, self._suites = path, suites
+        self._path, self._vocabulary = path, vocabulary
         top = self.document.top(FILE_KEYS, VERSION)
         self.condition = Condition().plus(self._clause(top, "when"), self._clause(top, "unless"))
         self.entries = top.get("entries")
@@ -153,21 +169,28 @@ class TableFile:
     def _clause(self, nodes: dict[str, Node], key: str) -> Clause:
         if key not in nodes:
             return _NO_CLAUSE
-        tests = self.document.mapping(nodes[key], f"'{key}'", FACT_NAMES)
-        values = {name: self._values(node, name) for name, node in tests.items()}
+        values = {}
+        for name, node in self.document.mapping(nodes[key], f"'{key}'", None).items():
+            try:
+                if self._vocabulary:
+                    require_known(name, self._vocabulary.own_facts)
+                values[name] = self._values(node, name, functools.partial(self._parse_value, name))
+            except ValueError as error:
+                self.document.complain(node.key_line, str(error))
         return Clause.of({name: valid for name, valid in values.items() if valid})
 
-    def _values(self, node: Node, name: str) -> tuple[str, ...]:
+    def _values(self, node: Node, name: str, parse: Callable[[str], str] = str) -> tuple[str, ...]:
         if node.value == []:
             self.document.complain(
                 node.line, f"{name} is an empty list; give a value, or delete it"
             )
-        return self.document.each(node, name, functools.partial(self._parse_value, name))
+        return self.document.each(node, name, parse)
 
     def _parse_value(self, name: str, text: str) -> str:
-        value = parse_value(name, text) if name in FACT_NAMES else text
-        if name == "suite" and self._suites is not None and value not in self._suites:
-            raise ValueError(f"unknown suite '{text}'; {suggest(text, self._suites)}")
+        known = self._vocabulary
+        value = parse_value(name, text, known.own_facts if known else {})
+        if name == "suite" and known and value not in known.suites:
+            raise ValueError(f"unknown suite '{text}'; {suggest(text, known.suites)}")
         return value
 
 

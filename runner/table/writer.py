@@ -1,7 +1,9 @@
 """An entry as lines of YAML."""
 
 import datetime
+import json
 import math
+import re
 from collections.abc import Sequence
 
 import yaml
@@ -45,3 +47,9 @@ def entry_lines(fields: EntryFields, selectors: Sequence[Selector]) -> list[str]
     given = [{key: value for key, value in entry.items() if value}]
     text = yaml.dump(given, Dumper=_Dumper, sort_keys=False, width=math.inf, allow_unicode=True)
     return text.splitlines()
+
+
+def selector_text(selector: Selector) -> str:
+    """A selector as one YAML value, quoted only if it might need that somewhere."""
+    text = str(selector)
+    return text if re.fullmatch(r"\w[\w./:*-]*\w", text) else json.dumps(text, ensure_ascii=False)

@@ -20,10 +20,16 @@ class Tree(Checkout):
 
     files = ()
 
+    def having(self, files):
+        vars(self)["files"] = files
+        return self
+
 
 def make_job(files, table=None, facts=CPU, **choices):
     torch = SimpleNamespace(build="2.12.0")
-    target = Target(Tree(RESOURCES / "fake"), Path("python"), False, torch, facts, facts, {})
+    target = Target(
+        Tree(RESOURCES / "fake").having(files), Path("python"), False, torch, facts, facts, {}
+    )
     suite = Suite("default", "", (Phase(("*",)),))
     return gate_job(target, suite, table_of(table or entries()), GateChoices(files, **choices))
 

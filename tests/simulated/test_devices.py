@@ -147,3 +147,38 @@ def test_check_does_what_it_can_for_a_gpu_build_with_no_gpu(fake):
     assert (done.status, done.last_line) == (0, "5 test lines in 5 entries: 0 errors, 2 warnings")
     assert "test_gone_{device} matches no test" in done.out
     assert "2 test lines could not be checked (skiplists/t.yaml:3, skiplists/t.yaml:4)" in done.err
+
+
+def test_multigpu_has_the_tests_that_ask_for_two_devices(fake):
+    body = """
+        import torch
+
+        def test_one(): pass
+        def test_two(): assert torch.cuda.device_count() >= 2
+    """
+    fake.add_tests("test_both.py", body)
+    assert "needs 2 accelerator device(s)" in fake.run("run", "multigpu", FAKE_GPUS="1").err
+    assert fake.run("run", "multigpu", FAKE_GPUS="4").status == 0
+    assert fake.results("test-results/multigpu").statuses() == {"test_two": "passed"}
+    fake.write("skiplists/suites.yaml", "version: 1\nsuites: {multigpu: {files: test_green}}")
+    assert fake.run("run", "multigpu").last_line == "PASS: 2 passed"
+
+
+def test_tests_that_a_backend_removes_before_collection_are_noted(fake):
+    body = """
+        import sys, types
+
+        class DeviceTypeTestBase:
+            test_exclusions, op_allowlist = {"TestA": "*"}, ["add", "mul"]
+
+        sys.modules["torch.testing._internal.common_device_type"] = types.SimpleNamespace(
+            DeviceTypeTestBase=DeviceTypeTestBase,
+            get_desired_device_type_test_bases=lambda **_: [DeviceTypeTestBase],
+        )
+
+        def test_left(): pass
+    """
+    fake.add_tests("test_thinned.py", body)
+    done = fake.run("run", "default", "--include", "test_thinned")
+    assert "test_exclusions removes tests from 1 test class(es)" in done.out
+    assert "op_allowlist removes all but 2 operator(s)" in done.out

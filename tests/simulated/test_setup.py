@@ -11,11 +11,16 @@ from tests.support import ROOT, entries, finish, write
         ("version.txt", "2.13.0a0", "--allow-version-mismatch"),
         ("test/conftest.py", "import nothing_like_it", "No module named 'nothing_like_it'"),
         ("site/torch/__init__.py", "raise ImportError('libamdhip64')", "cannot import torch"),
-        ("site/pytest_xdist-1.dist-info", None, "-m pip install pytest-xdist"),
+        ("site/pytest_xdist-1.dist-info", None, "-m pip install 'pytest-xdist<4'"),
         (
             "test/run_test.py",
             "raise SystemExit('too old')",
             "run_test.py started no file (too old)",
+        ),
+        (
+            "test/conftest.py",
+            "def pytest_addoption(parser): parser.addoption('--junit-xml-reruns')",
+            "does not report a passing and a failing test as it should",
         ),
         ("test/run_test.py", None, "has no test/run_test.py"),
         (".additional_ci_files/td_results.json", "{}", "replace torchgate's -k"),

@@ -14,9 +14,10 @@ from runner.pytorch import inspect_torch, preflight, sample, target
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.machine import TorchInfo, detect
 from runner.pytorch.platforms import EXCEPT_FOR, ONLY_FOR, platform_named
+from runner.pytorch.suites import BUILT_IN
 from runner.pytorch.target import TargetRequest
 from runner.support.errors import UserError
-from tests.support import RESOURCES, write
+from tests.support import CPU, RESOURCES, write
 
 MACHINES = json.loads((RESOURCES / "answers/machines.json").read_text())
 USUAL = {
@@ -191,17 +192,21 @@ def test_pinning_stays_inside_the_users_mask(platform, before, after):
     [
         ({"pkg_resources": False}, "setuptools<81"),
         ({"packages": dict.fromkeys(inspect_torch.PACKAGES, "9.1.0")}, "pytest<9.1"),
-        ({"packages": {"pytest": "8"}}, "pip install pytest-rerunfailures"),
+        ({"packages": {"pytest": "8"}}, "pip install 'pytest-rerunfailures<17'"),
     ],
 )
 def test_packages_that_this_pytorch_cannot_use(tmp_path, changes, remedy):
     write(tmp_path / "test/run_test.py", "import pkg_resources")
     write(tmp_path / "test/conftest.py", "def pytest_pycollect_makemodule(module_path, path): ...")
     target = SimpleNamespace(
-        checkout=Checkout(tmp_path), torch=answers("cpu", **changes), python="py"
+        checkout=Checkout(tmp_path),
+        torch=answers("cpu", **changes),
+        python="py",
+        machine=CPU,
+        devices=0,
     )
     with pytest.raises(UserError, match=remedy):
-        preflight.check_target(target, allow_version_mismatch=False)
+        preflight.check_suite(target, BUILT_IN[0])
 
 
 def test_a_checkout_that_cannot_be_written(tmp_path):

@@ -172,3 +172,29 @@ def test_a_file_beside_an_old_merged_report_is_not_overlooked(cli):
     cli("report", report(case(), "test-results/one/a.xml"))
     report(case("<failure/>"), "test-results/new.xml")
     assert cli("report", "test-results").status == 1
+
+
+@pytest.mark.parametrize("name", ["nn.test_a-2.xml", "retry.xml", "nn.test_a/other.xml"])
+def test_a_retry_needs_no_hex_digits(cli, name):
+    report(case("<failure/>")), report(case(), f"xml/{name}", "10:05")
+    assert cli("report", "xml").last_line == "PASS: 0 passed, 1 recovered"
+
+
+def test_a_class_fixtures_error_from_unittest_can_be_listed(cli):
+    error = (
+        '<testcase classname="" name="tearDownClass (__main__.T)"><error message="x"/></testcase>'
+    )
+    report(error, "xml/python-unittest/nn.test_a/TEST-T.xml")
+    assert cli("report", "xml").status == 1
+    assert Folder("test-results").results[0]["id"] == "nn/test_a.py::T::tearDownClass"
+    cli("add", "xml", "--write")
+    assert cli("report", "xml").status == 0
+
+
+def test_ids_are_relative_to_a_suites_root(cli):
+    write(
+        "skiplists/suites.yaml",
+        "version: 1\nsuites: {x: {root: '{pytorch}/third_party/v/test/xpu'}}",
+    )
+    cli("report", report(case("", 'classname="third_party.v.test.xpu.test_nn_xpu.T"'), "a.xml"))
+    assert Folder("test-results").results[0]["id"] == "test_nn_xpu.py::T::test_x"

@@ -9,7 +9,7 @@ from runner.model.facts import FACT_NAMES, Facts
 from runner.model.ids import TestId
 from runner.model.selectors import Expect
 from runner.table import loader
-from runner.table.loader import TableFile, load_table, table_files
+from runner.table.loader import TableFile, Vocabulary, load_table, table_files
 from tests.support import CPU, GFX942, ROOT, entries, table_of, write
 
 CLEAN = """\
@@ -70,7 +70,7 @@ def test_a_table_as_people_save_it(tmp_path, saved):
         ("rocm", "rcom", 5, "did you mean 'rocm'?"),
         ("platform: rocm", "os: linx", 5, "did you mean 'linux'?"),
         ("platform: rocm", "suite: inductr", 5, "did you mean 'inductor'?"),
-        ("platform: rocm", "gpu: a", 5, "unknown key 'gpu'"),
+        ("platform: rocm", "gpu: a", 5, "unknown fact 'gpu'"),
         ('"2.10"', "latest", 5, "is not a range"),
         ("expect: skip", "reason: again", 4, "duplicate key 'reason', first on line 3"),
         ("expect: skip", "error: boom", 4, "use 'expect: fail'"),
@@ -87,7 +87,9 @@ def test_a_table_as_people_save_it(tmp_path, saved):
     ids=lambda value: str(value)[:20],
 )
 def test_each_error_has_its_line_and_remedy(old, new, line, message):
-    [problem] = TableFile(Path("t.yaml"), CLEAN.replace(old, new), ["inductor"]).document.problems
+    [problem] = TableFile(
+        Path("t.yaml"), CLEAN.replace(old, new), Vocabulary(["inductor"], {})
+    ).document.problems
     assert problem.line == line
     assert message in problem.message
 

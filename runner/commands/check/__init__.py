@@ -5,23 +5,26 @@ import datetime
 from dataclasses import dataclass
 
 from runner.commands.check import problems
-from runner.commands.options import EarlierRuns, Include, Jobs, TargetOptions
+from runner.commands.check.renames import sure_renames
+from runner.commands.options import EarlierRuns, EditOptions, Include, Jobs, TargetOptions
 from runner.execution.job import Settings
 from runner.execution.listing import list_tests
+from runner.model.facts import Facts
 from runner.model.records import Run
 from runner.pytorch.config import read_suites
 from runner.pytorch.target import TargetRequest
+from runner.pytorch.tree import TestTree
 from runner.support.console import note, say
-from runner.support.document import Problem
 from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 from runner.support.text import count, some
-from runner.table.loader import read_table
+from runner.table.editor import Edits
+from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TargetOptions):
+class Options(EditOptions, TargetOptions):
     run: EarlierRuns = ()
     include: Include = ()
     jobs: Jobs = None
@@ -32,28 +35,38 @@ class Options(TargetOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    runs = options.read_runs(options.run)
+    runs = options.read_runs(options.run, probes=True)
     suites_file, errors = read_suites(options.table_folder)
     paths = options.table_paths(runs, on_sample=options.sample)
-    table, unreadable = read_table(paths, {*suites_file.suites, *(run.info.suite for run in runs)})
-    errors += [*unreadable, *problems.contradictions(table)]
-    facts, checkout = [run.info.facts for run in runs], None
+    table, unreadable = read_table(paths, Vocabulary.of(suites_file, runs))
+    errors += [*unreadable, *problems.contradictions(table, suites_file.facts)]
+    facts, trees = [run.info.facts for run in runs], list[TestTree]()
     warnings = set()
     if options.names_a_target:
-        target = options.open_target()
+        suites = options.usable_suites
+        target = options.open_target(suites)
         facts += [target.facts.updated({"suite": suite}) for suite in suites_file.suites]
         patterns = {rule.selector.file for rule in problems.rules_under(table, facts)}
-        listed = list_tests(target, options.include, patterns, Settings(options.jobs), stop)
-        checkout = target.checkout
+        listed = list_tests(target, suites, options.include, patterns, Settings(options.jobs), stop)
+        if len(suites) == len(suites_file.suites):  # or nobody knows which files there are
+            trees = list(dict.fromkeys(map(target.tree_of, suites)))
         if target.facts.platform == target.machine.platform:
             runs += listed
         else:
-            gone, unknown = problems.stale_without_device(listed, table, checkout)
+            gone, unknown = problems.stale_without_device(listed, table, trees)
             warnings.update(gone)
             _say_what_is_unchecked(unknown, table.under(facts[-1]))
     rules = problems.rules_under(table, facts)
-    warnings |= {*problems.stale(runs, table), *problems.never_launched(rules, runs, checkout)}
-    _show(table, runs, errors, sorted(warnings))
+    warnings.update(problems.stale(runs, table))
+    if trees or not suites_file.roots:
+        warnings.update(problems.never_launched(rules, runs, trees))
+    for kind, found in (("error", errors), ("warning", sorted(warnings))):
+        if found:
+            say("".join(f"{p.file}:{p.line}: {kind}: {p.message}\n" for p in found))
+    _say_what_the_version_holds_back(table, facts or [Facts().updated(options.stated_facts)])
+    if not errors:
+        _rename(options, runs, table)
+    _summarise(table, runs, len(errors), len(warnings))
     return ExitStatus.USAGE if errors else ExitStatus.PASS
 
 
@@ -68,14 +81,28 @@ def _say_what_is_unchecked(rules: list[Rule], expectations: Expectations) -> Non
         )
 
 
-def _show(table: Table, runs: list[Run], errors: list[Problem], warnings: list[Problem]) -> None:
+def _say_what_the_version_holds_back(table: Table, facts: list[Facts]) -> None:
+    for remark in dict.fromkeys(filter(None, (table.under(each).held_back() for each in facts))):
+        say(remark + "\n")
+
+
+def _rename(options: Options, runs: list[Run], table: Table) -> None:
+    folder = options.table_folder.resolve()  # the sample's own table is not the user's to change
+    renames = sure_renames(runs, table)
+    ours = [rule for rule in renames if rule.entry.path.parent.resolve().is_relative_to(folder)]
+    edits = Edits()
+    for rule in ours:
+        edits.rename(rule, renames[rule])
+    if ours:
+        options.apply(edits, [f"{count(len(ours), 'test has', 'tests have')} a new name."])
+        say("")
+
+
+def _summarise(table: Table, runs: list[Run], errors: int, warnings: int) -> None:
     blocks = problems.overview(table, datetime.date.today()), problems.wildcard_counts(runs, table)
     for block in filter(None, blocks):
         say(block + "\n")
-    for kind, found in (("warning", warnings), ("error", errors)):
-        for problem in found:
-            say(f"{problem.file}:{problem.line}: {kind}: {problem.message}")
     size = (
         f"{count(len(table.rules), 'test line')} in {count(len(table.entries), 'entry', 'entries')}"
     )
-    say(f"{size}: {count(len(errors), 'error')}, {count(len(warnings), 'warning')}")
+    say(f"{size}: {count(errors, 'error')}, {count(warnings, 'warning')}")

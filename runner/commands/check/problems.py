@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from runner.judge.completeness import by_suite, is_whole
 from runner.judge.coverage import matched, unmatched
-from runner.model.facts import Facts
+from runner.model.facts import Facts, OwnFacts
 from runner.model.ids import TestId
 from runner.model.records import Outcome, Run, RunKind
 from runner.model.selectors import Expect, Selector, glob
-from runner.pytorch.checkout import Checkout
+from runner.pytorch.tree import TestTree
 from runner.support.console import columns
 from runner.support.document import Problem
 from runner.support.errors import closest
@@ -25,9 +25,9 @@ _MOST_ROWS = 15
 _AGES = ((30, "under a month"), (182, "1 to 6 months"), (365, "6 to 12 months"))
 
 
-def contradictions(table: Table) -> Iterator[Problem]:
+def contradictions(table: Table, own: OwnFacts) -> Iterator[Problem]:
     """Conditions that can never hold, and tests that are listed twice."""
-    can_hold = functools.cache(Condition.can_hold)
+    can_hold = functools.cache(lambda condition: condition.can_hold(own))
     for entry in table.entries:
         if not can_hold(entry.condition):
             message = f"this can never apply ({entry.condition}); correct it, or delete the entry"
@@ -72,16 +72,16 @@ def rules_under(table: Table, facts: Sequence[Facts]) -> list[Rule]:
 
 
 def never_launched(
-    rules: Sequence[Rule], runs: Sequence[Run], checkout: Checkout | None
+    rules: Sequence[Rule], runs: Sequence[Run], trees: Sequence[TestTree]
 ) -> Iterator[Problem]:
     """Rules about files that `run_test.py` does not launch, if it is known which it does."""
-    files = checkout.files if checkout else _files_of_whole_suites(runs)
+    files = [file for tree in trees for file in tree.files] or _files_of_whole_suites(runs)
 
     @functools.cache
     def remedy(pattern: str) -> str:
         if any(glob(pattern, file) for file in files):
             return ""
-        if checkout and "/" in pattern and (checkout.tests / pattern).is_file():
+        if "/" in pattern and any(tree.path_of(pattern).is_file() for tree in trees):
             umbrella = f"test_{pattern.partition('/')[0]}.py"
             if umbrella in files:
                 return f"its tests run under {umbrella}, so name that"
@@ -107,7 +107,7 @@ def stale(runs: Sequence[Run], table: Table) -> Iterator[Problem]:
 
 
 def stale_without_device(
-    runs: Sequence[Run], table: Table, checkout: Checkout
+    runs: Sequence[Run], table: Table, trees: Sequence[TestTree]
 ) -> tuple[list[Problem], list[Rule]]:
     """For tests that were collected without the table's device: the rules that are stale, and
     those that matched nothing but may well match with the device."""
@@ -118,7 +118,8 @@ def stale_without_device(
         """The names from which tests and classes for a device could be made."""
         names = []
         for file in filter(functools.partial(glob, pattern), tests):
-            names += re.findall(r"(?:def|class) (\w*[Tt]est\w*)", checkout.source(f"test/{file}"))
+            for tree in trees:
+                names += re.findall(r"(?:def|class) (\w*[Tt]est\w*)", tree.text_of(file))
             names += [test.name.partition("_cpu")[0] for test in tests[file]]
         return tuple(names)
 
@@ -165,7 +166,7 @@ def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
         for group in by_suite(runs)
         for run in group
         if is_whole(group) and run.info.kind is RunKind.GATE
-        if not (run.info.selection.include or run.info.selection.narrowed)
+        if not run.info.selection.leaves_out_files
     ]
     has_all = {"default", "distributed"} <= {run.info.suite for run in whole}
     return (

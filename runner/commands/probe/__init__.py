@@ -1,6 +1,5 @@
 """`probe`: run what the table or PyTorch's own decorators switch off, several times."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,8 +12,9 @@ from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
 from runner.commands.probe.states import State, answers
 from runner.commands.run import opening, show_dry_run
 from runner.execution.execute import Executed, execute
-from runner.execution.gate import resolve_include
 from runner.execution.job import Job
+from runner.execution.setup_check import check_pytest
+from runner.execution.suite_files import resolve_files
 from runner.importers import pasted
 from runner.importers.items import SourceList
 from runner.judge.report import assess
@@ -25,6 +25,7 @@ from runner.pytorch.target import Target
 from runner.reports.publish import publish
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
+from runner.support import shell
 from runner.support.arguments import flag, positional, repeated, value
 from runner.support.console import columns, note, say
 from runner.support.errors import ExitStatus, UserError
@@ -52,18 +53,21 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     if options.decorators and (options.ids or options.entry):
         raise UserError("--decorators does not use the table; narrow it with --include instead")
     # The first suite that has a file probes it, and smoke only repeats files of default.
-    names = options.suites or sorted(options.suites_file.suites, key=lambda name: name == "smoke")
-    suites = options.find_suites(names)
+    every = sorted(options.usable_suites, key=lambda suite: suite.name == "smoke")
+    suites = options.find_suites(options.suites) or every
+    if options.decorators:
+        suites = [suite for suite in suites if not suite.root] or options.find_suites(["default"])
     ids = _pasted_ids(options)
-    target = options.open_target()
+    target = options.open_target(suites)
     probe = ProbeScope(
         suites,
         suites_are_named=bool(options.suites),
         entries=options.entry,
         ids=ids,
-        include=resolve_include(target.checkout, options.include, suites),
+        include=resolve_files("--include", options.include, target.trees(suites)),
         keyword=options.keyword,
         repeat=options.repeat,
+        has_every_tree={s.root for s in suites} == {None, *options.suites_file.roots},
     )
     return (_probe_decorators if options.decorators else _probe_table)(options, target, probe, stop)
 
@@ -105,7 +109,7 @@ def _probe_decorators(
         where = (
             "the checkout" if path.name == decorator_probe.PATCH else "the installed torch's source"
         )
-        command = shlex.join(["git", "apply", str(path.absolute())])
+        command = shell.join(["git", "apply", str(path.absolute())])
         say(f"\nto delete {count(number, 'decorator')}, in {where}: {command}")
     return _conclude((finding.state for finding in findings), [done.run for done in executed])
 
@@ -126,7 +130,8 @@ def _pasted_ids(options: Options) -> list[TestId]:
 
 def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list[Executed]:
     for job in jobs:
-        check_suite(job.target, job.suite, options.keyword)
+        check_suite(job.target, job.suite)
+        check_pytest(job)
     executed = []
     for job in jobs:
         folder = options.out / f"{prefix}-{job.suite.name}"

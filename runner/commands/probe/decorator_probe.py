@@ -78,7 +78,7 @@ def undecorated_jobs(
         _copy(target.checkout.root, root)
         for name, text in marked.items():
             (root / name).write_bytes(text.encode())
-        copy = dataclasses.replace(target, checkout=Checkout(root))
+        copy = dataclasses.replace(target, known_checkout=Checkout(root))
         jobs = []
         for suite in probe.suites:
             if ours := sorted(file for file in files if suite.phase_for(file)):

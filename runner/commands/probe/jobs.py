@@ -27,6 +27,8 @@ class ProbeScope:
     include: Sequence[str] = ()
     keyword: str = ""
     repeat: int = 1
+    has_every_tree: bool = True
+    """If not, a file that none of these suites has may well be in another's tree."""
 
 
 def chosen_rules(table: Table, target: Target, suite: Suite, probe: ProbeScope) -> list[Rule]:
@@ -56,12 +58,14 @@ def probe_jobs(target: Target, table: Table, probe: ProbeScope) -> Iterator[Job]
         index = _wanted(target, table, suite, probe)
         due = {
             (selector, file)
-            for file in probe.include or target.checkout.files
+            for file in target.tree_of(suite).files
+            if not probe.include or file in probe.include
             for selector, is_for_this_suite in index.in_file(file)
             if suite.phase_for(file)
-            if is_for_this_suite or (_is_home(suite, file) and (selector, file) not in taken)
+            if is_for_this_suite
+            or (_is_home(suite, file) and (suite.root or (selector, file) not in taken))
         }
-        taken |= due
+        taken |= set() if suite.root else due
         if due:
             scope = Scope(probe.keyword, sorted({str(selector) for selector, _ in due}))
             yield repeating_job(target, suite, sorted({file for _, file in due}), scope, probe)
@@ -104,5 +108,11 @@ def repeating_job(
     )
     pieces = [PlannedFile(file) for file in files]
     return Job(
-        RunKind.PROBE, target, suite, pieces, wants_retry=again, scope=scope, selection=selection
+        RunKind.PROBE,
+        target.for_suite(suite),
+        suite,
+        pieces,
+        wants_retry=again,
+        scope=scope,
+        selection=selection,
     )

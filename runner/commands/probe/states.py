@@ -86,12 +86,19 @@ def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list
         return []
     left_out = [
         file
-        for file in target.checkout.files
+        for tree in {tree for _, tree in target.trees(probe.suites)}
+        for file in tree.files
         if (probe.include and file not in probe.include)
         or not any(suite.phase_for(file) for suite in probe.suites)
     ]
     rules = (rule for suite in probe.suites for rule in chosen_rules(table, target, suite, probe))
-    is_whole = functools.cache(lambda pattern: not any(glob(pattern, file) for file in left_out))
+    looked_at = [file for _, tree in target.trees(probe.suites) for file in tree.files]
+
+    @functools.cache
+    def is_whole(pattern: str) -> bool:
+        is_ours = probe.has_every_tree or any(glob(pattern, file) for file in looked_at)
+        return is_ours and not any(glob(pattern, file) for file in left_out)
+
     return [rule for rule in dict.fromkeys(rules) if is_whole(rule.selector.file)]
 
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from runner.commands.prune.extent import Extent, start_of
+from runner.commands.prune.extent import Extent
 from runner.judge.verdict import has_passed
 from runner.model.facts import Facts, minor_version, release
 from runner.model.ids import TestId, backend_of
@@ -65,7 +65,7 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     """For each rule under which something ran: the tests for which it wins. Give each run once."""
     found: dict[Rule, Evidence] = {}
     for run in runs:
-        expectations, time = table.under(run.info.facts), start_of(run.info)
+        expectations, time = table.under(run.info.facts), run.info.start
         files = {record.id.file: record for record in run.records if record.id.is_file}
         for record in run.records:
             for rule in expectations.winners(record.id, record.variant):

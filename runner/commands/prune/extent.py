@@ -6,19 +6,14 @@ from collections.abc import Iterator, Sequence
 from runner.judge.completeness import by_suite, is_whole
 from runner.model.facts import Facts
 from runner.model.ids import is_distributed
-from runner.model.records import Run, RunInfo, RunKind
+from runner.model.records import Run, RunKind
 from runner.model.selectors import glob
 from runner.table.model import Rule
 
 
-def start_of(info: RunInfo) -> float:
-    """When a run began, in seconds since the epoch. Zero if nothing tells."""
-    return min((span.start for span in info.spans), default=0)
-
-
 class Extent:
     def __init__(self, runs: Sequence[Run]) -> None:
-        groups = by_suite(sorted(runs, key=lambda run: start_of(run.info)))
+        groups = by_suite(sorted(runs, key=lambda run: run.info.start))
         self._whole = [_RunExtent(run) for group in filter(is_whole, groups) for run in group]
         self._families = [(group[-1].info.facts, _collected(group)) for group in groups]
 
@@ -64,9 +59,11 @@ class _RunExtent:
         if info.kind is RunKind.JUNIT or info.problems or selection.keyword:
             return False
         spelt = map(str, rule.selectors_for(info.facts))
-        if info.kind is RunKind.PROBE and not self._selectors.issuperset(spelt):
+        if (info.kind is RunKind.PROBE or self._selectors) and not self._selectors.issuperset(
+            spelt
+        ):
             return False
-        if "*" in rule.selector.file and (selection.include or selection.narrowed):
+        if "*" in rule.selector.file and selection.leaves_out_files:
             return False
         # A file that was never collected may hold more, unless the rule is about the file itself.
         files = self._files(rule.selector.file)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from runner.commands.prune.evidence import VERSIONS, Tally, machines
-from runner.model.facts import FACT_NAMES, RANGE_FACTS, WORD_FACTS, Facts, release
+from runner.model.facts import FACT_NAMES, RANGE_FACTS, Facts, own_names, release
 from runner.table.conditions import Clause
 from runner.table.model import EntryFields, Rule
 
@@ -22,7 +22,9 @@ def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> Entry
     for other in bad:
         # A version sets it apart only from the same machines. Others may fail on any version.
         is_ours = any(machines(facts) == machines(other) for facts in good)
-        allowed = [name for name in FACT_NAMES if is_ours or name not in VERSIONS]
+        allowed = [
+            name for name in (*FACT_NAMES, *own_names(good)) if is_ours or name not in VERSIONS
+        ]
         separating = [name for name in allowed if _apart(name, good, [other])]
         if not separating:
             return fields
@@ -65,7 +67,7 @@ def _was_seen(values: dict[str, str], seen: Sequence[Facts]) -> bool:
 
 
 def _matches(name: str, value: str, facts: Facts) -> bool:
-    if name in WORD_FACTS:
+    if name not in RANGE_FACTS:
         return facts.get(name) == value
     # Evidence is kept by minor version, so 2.8 stands for 2.8.0 too.
     return value.startswith(f"{facts.get(name)}.") or bool(Clause.of({name: [value]}).holds(facts))

@@ -11,13 +11,16 @@ from typing import Annotated
 from runner.commands.options import DEFAULT_OUT, Out, TargetOptions, Test, Timeout
 from runner.commands.repro import reproduction
 from runner.commands.repro.bisection import Answer, find_culprits
+from runner.commands.repro.direct import DirectCommand
 from runner.execution.execute import execute
 from runner.execution.job import Job, Settings
+from runner.execution.setup_check import check_pytest
 from runner.judge.report import assess
 from runner.judge.verdict import Verdict
 from runner.model.ids import TestId
 from runner.model.records import Run
 from runner.pytorch.preflight import check_suite
+from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.reports.publish import publish
 from runner.reports.view import ReportView
@@ -39,7 +42,8 @@ class Options(TargetOptions):
     repeat: Annotated[int, value("N", "attempts (default: 1)", parse_whole_number)] = 1
     with_predecessors: Annotated[bool, flag("first run the tests that came before it")] = False
     bisect: Annotated[bool, flag("find the earlier tests that make it fail")] = False
-    print: Annotated[bool, flag("only print a direct command, for use under a debugger")] = False
+    print: Annotated[bool, flag("only print a direct command, for another debugger")] = False
+    pdb: Annotated[bool, flag("run it in the foreground, and stop in pdb where it fails")] = False
     out: Out = DEFAULT_OUT
     timeout: Timeout = None
 
@@ -51,24 +55,36 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     before = reproduction.predecessors(original) if wants_earlier else []
     if original.run.info.sample and not options.python:
         options = dataclasses.replace(options, sample=True)
-    repro = _Repro(options, original, options.open_target(), stop)
+    suite = reproduction.local_suite(original, options.suites_file)
+    repro = _Repro(options, original, suite, options.open_target([suite]).for_suite(suite), stop)
     job = repro.job(before)
     stream = sys.stderr if options.print else sys.stdout  # which then has the command alone
     differences = columns(reproduction.differences(original, job), ("differs", "recorded", "here"))
     say(one_line(original.name, 1000), stream)
     say(differences or "This machine matches the recorded one.", stream)
     if options.print:
-        say(reproduction.direct_command(original, job))
+        say(str(DirectCommand(original, job)))
         return ExitStatus.PASS
-    check_suite(job.target, dataclasses.replace(job.suite, platform="", devices=0), "")
+    check_suite(job.target, dataclasses.replace(job.suite, platform="", devices=0))
+    if options.pdb:
+        with stop.catching_signals():  # Ctrl-C is for pdb
+            return _debug(DirectCommand(original, job))
+    check_pytest(job)
     with run_folder.claim(repro.folder), stop.catching_signals():
         verdict, lines = repro.bisect(before) if options.bisect else repro.once(before)
     say("\n".join(lines))
     return ExitStatus[verdict.name]
 
 
+def _debug(command: DirectCommand) -> ExitStatus:
+    if (status := command.debug()) == 0:
+        say("It did not fail, so pdb did not stop; try --with-predecessors, or --repeat 20.")
+    return ExitStatus.FAIL if status else ExitStatus.PASS
+
+
 def _refuse_contradictions(options: Options) -> None:
-    modes = {"--bisect": options.bisect, "--print": options.print, "--repeat": options.repeat > 1}
+    modes = {"--bisect": options.bisect, "--print": options.print, "--pdb": options.pdb}
+    modes["--repeat"] = options.repeat > 1
     if len(given := [name for name, is_given in modes.items() if is_given]) > 1:
         raise UserError(f"{given[0]} and {given[1]} do not go together; drop one")
 
@@ -81,6 +97,7 @@ class _NoResult(Exception):
 class _Repro:
     options: Options
     original: reproduction.RecordedResult
+    suite: Suite
     target: Target
     stop: Stop
 
@@ -93,8 +110,8 @@ class _Repro:
         return self.options.load_table(on_sample=self.target.sample)
 
     def job(self, before: Sequence[TestId]) -> Job:
-        suites, repeat = self.options.suites_file, self.options.repeat
-        return reproduction.repro_job(self.original, self.target, suites, before, repeat)
+        repeat = self.options.repeat
+        return reproduction.repro_job(self.original, self.target, self.suite, before, repeat)
 
     def once(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
         table = self.table  # a mistake in it should show before anything runs
@@ -118,7 +135,7 @@ class _Repro:
         if found.answer is Answer.FOUND:
             lines += ["It fails after:", *(f"  {one_line(test, 1000)}" for test in found.culprits)]
         if found.answer in (Answer.FOUND, Answer.FAILS_ALONE):
-            command = reproduction.direct_command(self.original, self.job(found.culprits))
+            command = DirectCommand(self.original, self.job(found.culprits))
             lines += ["The shortest command that shows it:", f"  {command}"]
         verdict = Verdict.PASS if found.answer is Answer.NEVER_FAILS else Verdict.FAIL
         return verdict, [*lines, f"{verdict.name}: {found}"]

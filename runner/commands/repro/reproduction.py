@@ -6,7 +6,6 @@ flags and variables count only if they are on an allow-list.
 
 import dataclasses
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,14 +13,14 @@ from runner.commands.lookup import find_test
 from runner.execution.job import Job
 from runner.execution.resume import describe
 from runner.judge.verdict import Status, Verdict, judge
-from runner.model.facts import FACT_NAMES
-from runner.model.ids import NOT_FILES, ResultKey, TestId, backend_of
+from runner.model.facts import FACT_NAMES, own_names
+from runner.model.ids import ResultKey, TestId
 from runner.model.plan import PlannedFile
 from runner.model.records import FAILURES, Record, Run, RunKind, Selection
 from runner.plugin.config import Scope
 from runner.pytorch import environment
 from runner.pytorch.config import SuitesFile
-from runner.pytorch.platforms import platform_named
+from runner.pytorch.platforms import ONLY_FOR, platform_named
 from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target
 from runner.store.folder import LOGS
@@ -33,7 +32,7 @@ from runner.support.text import count, one_line
 from runner.table.model import Table
 
 # Each flag that a run folder may bring, with what it sets for the test processes.
-_FLAGS = {
+FLAGS = {
     "--inductor": {"PYTORCH_TEST_WITH_INDUCTOR": "1"},
     "--dynamo": {"PYTORCH_TEST_WITH_DYNAMO": "1"},
     "--no-translation-validation": {},
@@ -104,25 +103,36 @@ def predecessors(original: RecordedResult) -> list[TestId]:
     )
 
 
+def local_suite(original: RecordedResult, suites_file: SuitesFile) -> Suite:
+    """The result's suite, as this machine's `suites.yaml` has it."""
+    info = original.run.info
+    suite = suites_file.suites.get(info.suite, Suite("repro", "", ()))
+    if info.has_root and not suite.root:
+        raise UserError(
+            f"the suite '{info.suite}' has its own root, which this suites.yaml does not give; "
+            "pass the folder with the run's suites.yaml as --skiplists"
+        )
+    return suite
+
+
 def repro_job(
-    original: RecordedResult, target: Target, config: SuitesFile, before: Sequence[str], repeat: int
+    original: RecordedResult, target: Target, local: Suite, before: Sequence[str], repeat: int
 ) -> Job:
     info, record = original.run.info, original.record
-    if original.file not in target.checkout.files:
+    if original.file not in target.tree.files:
         raise UserError(
-            f"this checkout does not launch {original.file}; check out "
+            f"{target.tree.program} does not launch {original.file} here; check out "
             f"{info.commit or 'the same version'}"
         )
     platform = platform_named(info.facts.platform or "cpu")
-    local = config.suites.get(info.suite, Suite("repro", "", ()))
     local_phase = local.phase_for(original.file)
     own_flags = [flag for flag in original.recorded_flags if flag not in platform.flags]
-    flags = tuple(flag for flag in own_flags if flag in _FLAGS)
+    flags = tuple(flag for flag in own_flags if flag in FLAGS)
     if local_phase and set(own_flags) == set(local_phase.flags):
         flags = local_phase.flags  # this machine's own suites.yaml vouches for them
     recorded = environment.replayable(info.environment)
     if info.facts.platform != target.facts.platform:
-        theirs = environment.for_platform(platform, cpu_only=True)
+        theirs = (ONLY_FOR, *platform.variables)
         recorded = {name: value for name, value in recorded.items() if name not in theirs}
     suite = dataclasses.replace(
         local, phases=(Phase((original.file,), flags=flags),), env={**local.env, **recorded}
@@ -154,7 +164,7 @@ def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, 
     there, here = original.run.info, describe(job)
     rows = [
         (name, there.facts.get(name), here.facts.get(name))
-        for name in FACT_NAMES
+        for name in (*FACT_NAMES, *own_names([there.facts, here.facts]))
         if name != "suite"
     ]
     rows += [("build", there.build, here.build), ("checkout", there.commit, here.commit)]
@@ -166,35 +176,6 @@ def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, 
     for name, recorded, local in rows:
         if recorded != local:
             yield name, recorded or "-", local or "-"
-
-
-def direct_command(original: RecordedResult, job: Job) -> str:
-    """The test process alone, with no run_test.py and no plugin, for a POSIX shell."""
-    target, flags = job.target, job.flags_for(original.file)
-    variables = {**environment.replayable(target.variables), **job.suite.env}
-    if "CONDA_PREFIX" in target.variables:
-        variables["CONDA_PREFIX"] = target.variables["CONDA_PREFIX"]
-    for flag in flags:
-        variables |= _FLAGS.get(flag, {})
-    if "--no-translation-validation" not in flags:
-        variables["PYTORCH_TEST_WITH_TV"] = "1"
-    steps = [shlex.join(["cd", str(target.checkout.tests)])]
-    if backend := backend_of(original.record.variant):
-        variables |= {"BACKEND": backend, "WORLD_SIZE": job.scope.world_size or "2"}
-        steps.append('export TEMP_DIR="$(mktemp -d)"')
-        steps.append('mkdir "$TEMP_DIR/barrier" "$TEMP_DIR/test_dir"')
-    tests = [test for test in job.scope.selectors or () if TestId(test).file == original.file]
-    arguments = [
-        original.file,
-        "--use-pytest",
-        *(["--pytest-single-test", *tests] if tests else []),
-    ]
-    if original.file in NOT_FILES:
-        arguments = ["run_test.py", "-i", original.file]
-    assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-    return " && ".join(
-        [*steps, " ".join([*assignments, shlex.join([str(target.python), *arguments])])]
-    )
 
 
 def outcome(original: RecordedResult, run: Run, table: Table) -> tuple[Verdict, list[str]]:

@@ -1,0 +1,35 @@
+"""Getting the plugin into the test processes."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from runner import plugin
+from runner.plugin.startup import OVERLAY
+
+_SITECUSTOMIZE = f"""\
+from pathlib import Path
+from {plugin.PACKAGE}.plugin.startup import start
+start(Path(__file__).parent)
+"""
+
+
+def install_plugin(folder: Path, overlay: Mapping[str, str] | None) -> None:
+    """Copy the plugin to where it is alone, so that the tests can import nothing else of ours."""
+    ours, ignore = Path(plugin.__file__).parents[1], shutil.ignore_patterns("__pycache__")
+    for part in ("plugin", "model"):
+        shutil.copytree(ours / part, folder / plugin.PACKAGE / part, ignore=ignore)
+    (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
+    if overlay is not None:
+        (folder / OVERLAY).mkdir()
+        for module, source in overlay.items():
+            (folder / OVERLAY / f"{module}.py").write_text(source, encoding="utf-8")
+
+
+def plugin_flags(config: Path, scratch: Path) -> list[str]:
+    return [
+        *("-p", f"{plugin.PACKAGE}.plugin.hooks", f"{plugin.OPTION}={config}"),
+        # run_test.py looks for pytest's cache in the checkout. Not finding it, it gives up its own
+        # retry loop, which never ends after a crash at exit (all versions).
+        *("-o", f"cache_dir={scratch / 'pytest'}"),
+    ]

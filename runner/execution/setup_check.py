@@ -1,0 +1,83 @@
+"""Trying pytest before a run, so that a fault in the set-up is exit 2, not a night of crashes."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from runner.execution.job import Job
+from runner.execution.plugin_path import install_plugin, plugin_flags
+from runner.model.codec import ENCODER
+from runner.model.records import Outcome
+from runner.plugin.config import FileConfig, PluginConfig
+from runner.pytorch import environment
+from runner.pytorch.preflight import WORKING_PYTEST, pip_install
+from runner.store.junit import BrokenReport, read_junit
+from runner.support.errors import UserError
+from runner.support.files import shown
+from runner.support.processes import Finished, capture
+
+_SECONDS = 300
+_FILE = "test_torchgate_setup.py"
+# It is a plugin too, which keeps its tests whatever the user's -k and -m say.
+_SOURCE = """\
+"PYTEST_DONT_REWRITE"
+import unittest, pytest
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection_modifyitems(items):
+    collected = list(items)
+    yield
+    items[:] = collected
+
+class TestSetUp(unittest.TestCase):
+    def test_fails(self): self.fail("as it should")
+    def test_passes(self): pass
+"""
+_EXPECTED = {"test_fails": [Outcome.FAILED], "test_passes": [Outcome.PASSED]}
+
+
+def check_pytest(job: Job) -> None:
+    with tempfile.TemporaryDirectory(prefix="torchgate-") as name:
+        folder = Path(name)
+        answer = _start_pytest(job, folder)
+        causes = re.findall(r"(?im)^(?:E +|INTERNALERROR> )?(.*error.*:.+)$", answer.output)
+        cause = (causes or [answer.last_line])[-1].strip()
+        if answer.status != 0 and "INTERNALERROR" not in answer.output:
+            raise UserError(
+                f"pytest does not start in {shown(job.target.tree.tests)} ({cause}); correct the "
+                "-k expression, the suite's pytest_flags, or that folder's conftest.py or settings"
+            )
+        if answer.status != 0 or not (job.suite.root or _outcomes(folder) == _EXPECTED):
+            command = pip_install(job.target, *WORKING_PYTEST)
+            raise UserError(
+                f"pytest {job.target.torch.packages['pytest']} does not report a passing and a "
+                f"failing test as it should ({cause}); run `{command}`"
+            )
+
+
+def _start_pytest(job: Job, folder: Path) -> Finished:
+    """With the tree's conftest and settings. A team's own hooks may choke on a test from outside
+    their tree, so there it only starts."""
+    target, config = job.target, folder / "config.json"
+    install_plugin(folder, None)
+    (folder / _FILE).write_text(_SOURCE, encoding="utf-8")
+    (folder / "log").touch()
+    path = "" if job.suite.root else str(folder / _FILE)
+    config.write_bytes(
+        ENCODER.encode(PluginConfig({_FILE: FileConfig()}, log=str(folder / "log"), only_file=path))
+    )
+    anchor = target.tree.path_of(target.tree.files[0] if job.suite.root else "conftest.py")
+    arguments = ["-m", "pytest", str(anchor), f"-k={job.scope.keyword}", "-p", Path(_FILE).stem]
+    arguments += [] if job.suite.root else [f"--junit-xml-reruns={folder / 'junit.xml'}"]
+    arguments += [*plugin_flags(config, folder), *job.suite.pytest_flags]
+    variables = {**target.variables, **job.suite.env}
+    variables |= environment.prepend(variables, "PYTHONPATH", folder)
+    return capture(target.command(arguments, variables), _SECONDS)
+
+
+def _outcomes(folder: Path) -> dict[str, list[Outcome]]:
+    try:
+        attempts = read_junit(folder / "junit.xml", _FILE).attempts
+    except BrokenReport:
+        return {}
+    return {test.name: [attempt.outcome for attempt in tried] for test, tried in attempts.items()}

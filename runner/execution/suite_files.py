@@ -1,0 +1,76 @@
+"""Which files a suite has in a tree, and which of them the user names."""
+
+from collections.abc import Sequence
+
+from runner.model.ids import file_name
+from runner.model.selectors import glob
+from runner.pytorch.checkout import Checkout
+from runner.pytorch.multi_device import multi_device_tests
+from runner.pytorch.suites import BUILT_IN, Suite
+from runner.pytorch.tree import TestTree
+from runner.support.errors import UserError, closest
+from runner.support.files import shown
+
+SuiteTrees = Sequence[tuple[Suite, TestTree]]
+
+
+def resolve_files(option: str, names: Sequence[str], suites: SuiteTrees) -> list[str]:
+    """The files that `--include` or `--exclude` names. Each must belong in one of the suites."""
+    trees = list(dict.fromkeys(tree for _, tree in suites))
+    launched = [file for tree in trees for file in tree.files] if names else []
+    files: set[str] = set()
+    for name in names:
+        matches = [file for file in launched if glob(file_name(name), file)]
+        if not matches:
+            remedy = _remedy(name, launched, trees)
+            program = trees[0].program
+            raise UserError(f"{option} {name}: {program} does not launch such a file; {remedy}")
+        is_at_home = any(suite.phase_for(file) for suite, _ in suites for file in matches)
+        if option == "--include" and not is_at_home:
+            home = next((suite.name for suite in BUILT_IN if suite.files_in(matches)), "smoke")
+            ours = " or ".join(suite.name for suite, _ in suites)
+            raise UserError(f"--include {name} is not in the suite {ours}; run it under {home}")
+        files.update(matches)
+    return sorted(files)
+
+
+def _remedy(name: str, launched: list[str], trees: list[TestTree]) -> str:
+    if "::" in name:
+        return "give only the file here, and the test with -k"
+    if any(tree.path_of(file_name(name)).is_file() for tree in trees):
+        return "if another file imports it, name that (test_jit for those under jit/)"
+    meant = closest(file_name(name), launched, cutoff=0.75)
+    return f"did you mean {meant}?" if meant else f"give a path under {shown(trees[0].tests)}/"
+
+
+def suite_files(tree: TestTree, suite: Suite, include: Sequence[str], *, short: bool) -> list[str]:
+    """The suite's files before sharding. `short` asks for the sample's few."""
+    if include:
+        files = [file for file in include if file in tree.files and suite.phase_for(file)]
+    elif short and suite.sample_files:
+        files = [file for file in tree.files if file in suite.sample_files]
+        files = [file for file in files if not suite.excludes(file)]
+    else:
+        files = suite.files_in(tree.files)
+        _require_every_pattern(tree, suite)
+    if suite.multi_device_only and isinstance(tree, Checkout):
+        with_tests = {selector.file for selector in multi_device_tests(tree)}
+        files = [file for file in files if file in with_tests]
+    if not files:
+        where = "among those of --include" if include else f"in {shown(tree.tests)}"
+        remedy = "correct its root or its files" if suite.root else "name one that belongs to it"
+        raise UserError(f"suite '{suite.name}' has no file {where}; {remedy}")
+    return files
+
+
+def _require_every_pattern(tree: TestTree, suite: Suite) -> None:
+    """A misspelt file would drop out unseen. The built-in lists span versions, so they may."""
+    built_in = {pattern for other in BUILT_IN for phase in other.phases for pattern in phase.files}
+    for pattern in (pattern for phase in suite.phases for pattern in phase.files):
+        is_optional = pattern == "*" or (pattern in built_in and not suite.root)
+        if not is_optional and not any(glob(pattern, file) for file in tree.files):
+            meant = closest(pattern, tree.files, cutoff=0.75)
+            raise UserError(
+                f"suite '{suite.name}' names {pattern}, which {tree.program} does not launch; "
+                + (f"did you mean {meant}?" if meant else "correct suites.yaml")
+            )

@@ -1,0 +1,42 @@
+"""Under plain pytest: one file in one process, with the tree's own settings otherwise in force."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+class OneFile:
+    def __init__(self, path: str, early_config: pytest.Config, parser: pytest.Parser) -> None:
+        self._path = path
+        self._keyword = parser.parse_known_args(early_config.getini("addopts")).keyword
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+        option = config.option
+        option.numprocesses, option.dist, option.tx = 0, "no", []  # torchgate has its own workers
+        if self._keyword and option.keyword != self._keyword:  # our -k has taken its place
+            option.keyword = " and ".join(f"({k})" for k in (self._keyword, option.keyword) if k)
+        if getattr(option, "randomly_seed", None) == "default":
+            option.randomly_seed = 1
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        is_wanted = self._path and not _is_ignored(session, Path(self._path))
+        session.config.args[:] = [self._path] if is_wanted else []
+
+
+def _is_ignored(session: pytest.Session, file: Path) -> bool:
+    """pytest collects a file that is named to it even if `collect_ignore` or `--ignore` has it."""
+    root = session.config.invocation_params.dir
+    return any(
+        session.gethookproxy(path).pytest_ignore_collect(
+            collection_path=path, config=session.config
+        )
+        for path in (file, *file.parents)
+        if root in path.parents
+    )

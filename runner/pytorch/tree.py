@@ -1,0 +1,110 @@
+"""A folder of test files: PyTorch's own, or the `root` of a team's suite."""
+
+import functools
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from runner.model.ids import file_name, is_distributed
+from runner.model.selectors import glob
+from runner.support.errors import UserError
+from runner.support.files import shown, walk
+from runner.support.processes import Command, capture
+
+_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+
+
+@dataclass(frozen=True)
+class TestTree(ABC):
+    root: Path
+    program: ClassVar[str]
+    """What launches its files."""
+
+    @property
+    def tests(self) -> Path:
+        """The folder in which the tests run, and to which their ids are relative."""
+        return self.root
+
+    @functools.cached_property
+    @abstractmethod
+    def files(self) -> list[str]:
+        """Every file that can be launched."""
+
+    def path_of(self, file: str) -> Path:
+        return self.tests / file
+
+    def text_of(self, file: str) -> str:
+        return source_at(self.path_of(file))
+
+    def size(self, file: str) -> int:
+        path = self.path_of(file)
+        return path.stat().st_size if path.is_file() else 0
+
+    def is_serial(self, file: str) -> bool:
+        """Whether the file must run with nothing beside it."""
+        return is_distributed(file)
+
+    def shares_state(self, file: str) -> bool:
+        """Whether it is serial for more than its device's memory, as by building in the tree."""
+        return False
+
+    def sources(self) -> list[Path]:
+        """The files under the root on which the results depend."""
+        return [*self._python_files(), *(self.root / name for name in _PYTEST_SETTINGS)]
+
+    @functools.cached_property
+    def commit(self) -> str:
+        answer = capture(Command(["git", "rev-parse", "HEAD"], self.root, os.environ), 30)
+        return answer.last_line if answer.status == 0 else ""
+
+    def _python_files(self) -> Iterator[Path]:
+        return self.tests.rglob("*.py")
+
+
+@dataclass(frozen=True)
+class OwnTree(TestTree):
+    """A team's own tests."""
+
+    patterns: tuple[str, ...] = ()
+    """The files that the suite names. Without any, they are those named `test_*.py`."""
+    program: ClassVar[str] = "pytest"
+
+    @functools.cached_property
+    def files(self) -> list[str]:
+        return sorted(self._paths)
+
+    def path_of(self, file: str) -> Path:
+        return self._paths.get(file, self.root / file)
+
+    @functools.cached_property
+    def _paths(self) -> dict[str, Path]:
+        paths: dict[str, Path] = {}
+        for path in self._python_files():
+            name = file_name(path.relative_to(self.root).as_posix())
+            if self._is_test_file(name) and paths.setdefault(name, path) != path:
+                both = f"{shown(path)} and {shown(paths[name])}"
+                raise UserError(
+                    f"{both} would both be named {name}; give each its own suite's root"
+                )
+        return paths
+
+    def _is_test_file(self, name: str) -> bool:
+        """A pattern for a whole folder, such as `ops/`, does not take in its helpers."""
+        last = name.rpartition("/")[2]
+        asked_for = (pattern for pattern in self.patterns if not pattern.endswith("*"))
+        is_named = any(glob(pattern, name) for pattern in asked_for)
+        return last.startswith("test_") or (is_named and last not in ("conftest.py", "__init__.py"))
+
+    def _python_files(self) -> Iterator[Path]:
+        for here, subfolders, names in walk(self.root):
+            is_environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
+            subfolders[:] = [name for name in subfolders if name[0] != "." and not is_environment]
+            yield from (here / name for name in names if name.endswith(".py") and name[0] != ".")
+
+
+def source_at(path: Path) -> str:
+    """The text of a source file, or nothing if it is absent."""
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""

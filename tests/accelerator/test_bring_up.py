@@ -1,0 +1,109 @@
+"""A platform's first days, on small device-generic files."""
+
+import csv
+
+import pytest
+
+from tests.support import entries
+
+GENERIC, NEIGHBOUR = "test_tg_generic.py", "test_tg_neighbour.py"
+RUN = ["run", "default", "--include", GENERIC, NEIGHBOUR, "--jobs", 2, "--retries", 0]
+
+
+def statuses(run, accelerator):
+    """By each test's name, less the device."""
+    return {
+        name.replace(f"_{accelerator.device}", ""): status
+        for name, status in run.statuses().items()
+    }
+
+
+@pytest.fixture(scope="module")
+def first(new_project):
+    """A project after its first run, with an empty table."""
+    project = new_project()
+    assert project.run(*RUN, "--out", "first").status == 1
+    return project
+
+
+def test_the_platform_is_detected_and_both_workers_work(first, accelerator):
+    [run] = first.results("first/default").report["runs"]
+    assert run["facts"]["platform"] == accelerator.platform
+    assert run["facts"]["devices"] == str(accelerator.count)
+    assert {worker for worker, *_ in run["spans"]} == {1, 2}
+
+
+def test_every_device_class_runs_and_no_class_of_the_cpu(first, accelerator):
+    run = first.results("first/default")
+    assert all(f"_{accelerator.device}" in result["id"] for result in run.results)
+    assert statuses(run, accelerator) == {
+        "test_add_float32": "passed",
+        "test_add_int64": "passed",
+        "test_aborts": "regression",
+        "test_broken": "regression",
+        # A worker on a GPU sees that one only. OpenReg has no mask.
+        "test_two_devices": "passed" if accelerator.platform == "openreg" else "skipped",
+        "test_fast": "passed",
+        "test_listed_as_slow": "skipped",
+    }
+
+
+def test_add_makes_the_next_run_green(first):
+    assert first.torchgate("add", "first", "--write").status == 0
+    assert first.run(*RUN).status == 0
+    counts = first.results("test-results/default").report["counts"]
+    assert (counts["xfail"], counts["deselected"], counts["missing"]) == (1, 1, 0)
+
+
+def test_parity_pairs_the_tests_with_those_of_the_cpu(first, accelerator):
+    assert first.run(*RUN, "--fact", "platform=cpu", "--out", "cpu").status == 0
+    done = first.torchgate("parity", "first", "--reference", "cpu", "--format", "csv")
+    gaps = {row["here"].rpartition("::")[2] for row in csv.DictReader(done.out.splitlines())}
+    assert gaps == {f"test_{name}_{accelerator.device}" for name in ("aborts", "broken")}
+
+
+def test_placeholders_name_the_tests_of_any_class(project, accelerator):
+    table = entries(
+        f"tests: '{GENERIC}::TestFirst{{DEVICE}}::test_aborts_{{device}}'",
+        f"expect: fail, tests: '{GENERIC}::TestSecond{{DEVICE}}::test_broken_{{device}}'",
+    )
+    project.write("skiplists/table.yaml", table)
+    assert project.run("run", "default", "--include", GENERIC).status == 0
+    found = statuses(project.results("test-results/default"), accelerator)
+    assert (found["test_aborts"], found["test_broken"]) == ("deselected", "xfail")
+
+
+def test_the_slow_suite_runs_what_upstream_lists(project, accelerator):
+    assert project.run("run", "slow", "--include", NEIGHBOUR).status == 0
+    assert statuses(project.results("test-results/slow"), accelerator) == {
+        "test_fast": "skipped",
+        "test_listed_as_slow": "passed",
+    }
+
+
+def test_multigpu_runs_the_tests_that_need_two_devices(project, accelerator):
+    done = project.run("run", "multigpu", "--include", GENERIC)
+    if accelerator.count < 2:
+        assert (done.status, "needs 2 accelerator device(s)" in done.err) == (2, True)
+    else:
+        run = project.results("test-results/multigpu")
+        assert (done.status, statuses(run, accelerator)) == (0, {"test_two_devices": "passed"})
+
+
+def test_the_health_check_notices_a_wrong_sum(project):
+    project.write(
+        "faulty/sitecustomize.py",
+        """
+        import sys
+
+        if "computes a wrong sum" in " ".join(sys.orig_argv):
+            import torch
+
+            ones = torch.ones
+            torch.ones = lambda *arguments, **options: ones(*arguments, **options) + 1
+        """,
+    )
+    project.path += f":{project.folder / 'faulty'}"
+    done = project.run("run", "default", "--include", NEIGHBOUR)
+    assert done.status == 2
+    assert ":0 computes a wrong sum" in done.err

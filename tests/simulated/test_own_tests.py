@@ -1,0 +1,108 @@
+"""Suites with a `root`, which plain pytest runs with no checkout."""
+
+import json
+
+import pytest
+
+from tests.support import entries, processes_in
+
+SUITES = "version: 1\nfacts: {blas: [mkl, openblas]}\nsuites: {ours: {root: ../ours, timeout: 2}}"
+MIXED = """
+    import os, time, pytest
+
+    def test_passes(from_conftest): pass
+    def test_fails(): assert False, "a plain failure"
+    def test_crashes(): os.abort()
+    def test_hangs(): time.sleep(600)
+    def test_skips(): pytest.skip("not here")
+    def test_last(): pass
+"""
+
+
+@pytest.fixture
+def ours(fake):
+    fake.write("skiplists/suites.yaml", SUITES)
+    fake.write("ours/conftest.py", "import pytest\n@pytest.fixture\ndef from_conftest(): pass")
+    fake.write("ours/sub/test_fine.py", "def test_a(): pass\ndef test_b(): pass")
+    fake.write("ours/sub/helper.py", "raise SystemExit")
+    return lambda *words, **more: fake.torchgate(*words, "--python", fake.python, **more)
+
+
+def test_a_bring_up_with_crashes_and_hangs(fake, ours):
+    fake.write("ours/test_mixed.py", MIXED)
+    fake.write("ours/test_broken.py", "import nothing_like_it")
+    fake.write(
+        "ours/test_at_exit.py", "import atexit, os\natexit.register(os.abort)\ndef test(): 1"
+    )
+    assert ours("run", "ours", "--retries", 0, "--jobs", 2).status == 1
+    run = fake.results("test-results/ours")
+    assert {
+        r["id"]: r["attempts"][-1]["outcome"] for r in run.results if r["status"] != "passed"
+    } == {
+        "test_at_exit.py": "crash",
+        "test_broken.py": "error",
+        "test_mixed.py::test_fails": "failed",
+        "test_mixed.py::test_crashes": "crash",
+        "test_mixed.py::test_hangs": "timeout",
+        "test_mixed.py::test_skips": "skipped",
+    }
+    assert run.report["counts"]["passed"] == 5
+    assert "in test_hangs" in run.message("test_hangs")
+    assert processes_in(fake.folder / "ours") == []
+
+    assert ours("repro", "test-results", "test_fails").last_line.startswith("FAIL: 1 of 1")
+    assert fake.torchgate("add", "test-results", "--write").status == 0
+    assert ours("run", "ours", "--jobs", 2).status == 0
+    probed = ours("probe", "--repeat", 1, "-k", "crashes", "--include", "test_mixed")
+    assert probed.last_line == "PROBED: 1 still failing"
+
+
+def test_the_trees_own_settings_apply(fake, ours):
+    fake.write("ours/pytest.ini", "[pytest]\naddopts = -x -n 2 -k 'not test_b' sub\n")
+    fake.write("ours/sub/conftest.py", "collect_ignore = ['test_ignored.py']")
+    fake.write("ours/sub/test_ignored.py", "def test_never(): assert False")
+    fake.write("ours/test_top.py", "def test_b(): 1\ndef test_c(): 1\ndef test_d(): 1")
+    fake.write("skiplists/t.yaml", entries("tests: test_top.py::test_c"))
+    assert ours("run", "ours").status == 0
+    assert fake.results("test-results/ours").all() == [
+        ("sub/test_fine.py::test_a", "", "passed"),
+        ("sub/test_ignored.py", "", "empty"),
+        ("test_top.py::test_c", "", "deselected"),
+        ("test_top.py::test_d", "", "passed"),
+    ]
+
+
+def test_a_failing_exit_status_with_no_failing_test_is_not_green(fake, ours):
+    hook = "def pytest_sessionfinish(session):\n    if session.items: session.exitstatus = 1"
+    fake.write("ours/conftest.py", hook)
+    assert ours("run", "ours", "--retries", 0).last_line == "FAIL: 1 regression"
+
+
+@pytest.mark.parametrize(("root", "message"), [("nowhere", "is no folder"), (".", "has no file")])
+def test_a_root_without_tests_is_refused(fake, ours, root, message):
+    fake.write("skiplists/suites.yaml", SUITES.replace("../ours", root))
+    done = ours("run", "ours")
+    assert (done.status, message in done.err) == (2, True)
+
+
+def test_a_root_in_the_checkout_with_shards_and_a_fact_of_ones_own(fake):
+    fake.write("skiplists/suites.yaml", SUITES.replace("../ours", "'{pytorch}/vendor'"))
+    for name in "abc":
+        fake.write(f"pytorch/vendor/test_{name}.py", "def test_x(): pass")
+    fake.write("skiplists/t.yaml", entries("when: {blas: mkl}, tests: test_a.py::test_x"))
+    planned = fake.torchgate("plan", "ours", "--shards", 2, "--pytorch", fake.tree)
+    for job in json.loads(planned.out)["include"]:
+        fake.run(
+            "run", "ours", "--shard", job["shard"], "--plan", "plan.json", "--fact", "blas=mkl"
+        )
+    assert fake.torchgate("report", "test-results", "--plan", "plan.json").status == 0
+    assert fake.results("test-results").status("test_a.py::test_x") == "deselected"
+    assert fake.results("test-results/ours-1of2").report["facts"]["blas"] == "mkl"
+
+
+def test_exclude_narrows_the_run_and_verbose_streams_it_without_secrets(fake):
+    fake.add_tests("test_loud.py", "import os\ndef test_x(): print('said', os.environ['A_TOKEN'])")
+    done = fake.run("run", "default", "--exclude", "test_green", "--verbose", A_TOKEN="s3cr3t")
+    assert done.last_line == "PASS: 1 passed (narrowed: --exclude)"
+    assert "said ******\n" in done.out
+    assert "did you mean test_green.py?" in fake.run("run", "default", "--exclude", "test_gren").err
