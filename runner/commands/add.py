@@ -149,6 +149,8 @@ def _selector(test: TestId, remarks: list[str]) -> Selector | None:
 def _need(result: Result, info: RunInfo) -> _Need | None:
     if result.status not in _WRONG or (result.status is Status.XPASS and result.entry):
         return None
+    if result.differs_only_warm and not info.strict:
+        return None
     if result.status is Status.XPASS:
         return _Need(Expect.PASS, (), "Passes here, although PyTorch expects it to fail")
     reason = one_line(without_folders(cause_of(result)), 160).strip()

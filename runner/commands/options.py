@@ -49,6 +49,7 @@ Jobs = Annotated[
 Timeout = Annotated[
     float | None, value("T", "the limit for one test (default: 15m)", parse_duration)
 ]
+Warm = Annotated[bool, flag("start tests and ranks from an interpreter that has imported torch")]
 Full = Annotated[bool, flag("run the sample's suites whole")]
 Strict = Annotated[bool, flag("fail on recovered tests too")]
 BaselinePaths = Annotated[Sequence[Path], repeated("PATH", "an earlier run, to compare with", Path)]
@@ -243,6 +244,7 @@ class RunningOptions(TargetOptions):
     resume: Annotated[bool, flag("go on with an interrupted run")] = False
     dry_run: Annotated[bool, flag("only print the files, the -k and the commands")] = False
 
+    warm: Warm = False
     verbose: Annotated[bool, flag("stream the tests' output")] = False
 
     @property

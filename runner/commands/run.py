@@ -126,6 +126,7 @@ def _jobs(options: Options, shard: Shard | None, baseline: list[Run]) -> dict[Pa
             plan=plan,
             retries=options.retries,
             strict=options.strict,
+            warm=options.warm,
             durations=durations_in([*run_folder.read_outlines(folder), *earlier]),
         )
         jobs[folder] = gate_job(target, suite, table, choices)

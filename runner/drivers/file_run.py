@@ -16,6 +16,8 @@ class Reach(Enum):
     """run_test.py drops the file by its own lists."""
     CUT_SHORT = auto()
     """It was stopped midway, or its device was not checked afterwards: it may have more tests."""
+    NEEDS_COLD = auto()
+    """Started warm, it would not be tested as it is cold."""
     FINISHED = auto()
 
 
@@ -62,3 +64,4 @@ class LaunchResult:
     """Why the command ended without starting any file."""
     device_error: str = ""
     """Why the health check failed after the launch."""
+    notes: Sequence[str] = ()

@@ -50,6 +50,7 @@ class Supervision:
     """The check after them failed."""
     was_stopped: bool = False
     """By a signal or the deadline."""
+    warm: bool = False
 
 
 @dataclass(frozen=True, order=True)

@@ -43,6 +43,8 @@ class _FileReader:
         self._section = transcript.log.sections[file]
         self._exits = ExitReader(transcript, file, supervision.status)
         self._journals = [j for j in transcript.journals_of(file) if not j.is_idle]
+        was_warm = [journal.opened.warm for journal in self._journals if journal.opened]
+        self._is_warm = supervision.warm and (any(was_warm) or not was_warm)
         self._hang = supervision.timeouts.get(file)
         self._is_over = self._section.end is not None
         self._last_seen = supervision.times.get(file, (0, math.inf))[1]
@@ -55,6 +57,11 @@ class _FileReader:
         self._notes = [note for j in self._journals if j.collected for note in j.collected.removals]
 
     def read(self) -> FileRun:
+        for journal in self._journals:
+            if journal.collected and (why := journal.collected.needs_cold):
+                return FileRun(
+                    self._file, Reach.NEEDS_COLD, notes=[f"{self._file} ran cold: {why}"]
+                )
         starts = [journal.opened.offset for journal in self._journals if journal.opened]
         spans = zip(self._journals, itertools.pairwise([*starts, self._exits.end]), strict=True)
         crashes = [self._read_process(journal, *span) for journal, span in spans]
@@ -64,6 +71,7 @@ class _FileReader:
         elif self._is_over and not any(crashes[-1:]):
             own = self._read_end(max(starts, default=self._section.start))
         own = combined(*self._faults) if self._faults else own
+        own = own and msgspec.structs.replace(own, warm=self._is_warm)
         is_whole = self._is_over and self._is_vouched_for(self._last_seen)
         times = self._supervision.times.get(self._file)
         return FileRun(
@@ -174,6 +182,7 @@ class _FileReader:
         attempts = self._tests.setdefault(key, [])
         if not self._is_trusted(attempt, time):
             return
+        attempt = msgspec.structs.replace(attempt, warm=self._is_warm)
         if attempts and key not in self._retried:
             attempts[-1] = combined(attempts[-1], attempt)  # one of several ranks under mpiexec
         else:

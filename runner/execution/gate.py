@@ -36,6 +36,7 @@ class GateChoices:
     plan: Plan | None = None
     retries: int | None = None
     strict: bool = False
+    warm: bool = False
     durations: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -80,6 +81,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         choices.shard,
         choices.strict,
         named=choices.named,
+        warm=choices.warm,
     )
     if choices.plan:
         files_here = {part.file: FileInfo() for part in pieces}

@@ -45,6 +45,7 @@ class Job:
     """Source to use for modules of the installed torch, by module name."""
     named: Sequence[str] = ()
     """The files that the user has asked for by name."""
+    warm: bool = False
 
     @property
     def facts(self) -> Facts:

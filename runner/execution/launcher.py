@@ -17,9 +17,11 @@ from runner.execution.supervisor import Supervisor
 from runner.execution.workers import Worker
 from runner.model.codec import ENCODER
 from runner.model.secrets import secrets_in
+from runner.plugin import warm
 from runner.plugin.config import PluginConfig
 from runner.plugin.startup import CACHES, scratch_variables
 from runner.pytorch import environment
+from runner.pytorch.tree import source_at
 from runner.support import shell
 from runner.support.processes import Command
 from runner.support.stop import Stop
@@ -55,6 +57,8 @@ class Launcher:
         job = self._job
         scratch = self._scratch / str(launch.number)
         (scratch / "launch").mkdir(parents=True)
+        if batch.is_warm:
+            (scratch / warm.FOLDER).mkdir()
         call = prepare_call(job, self._settings, worker, batch, launch, scratch)
         launch.folder.mkdir(parents=True, exist_ok=True)
         launch.plugin_config.write_bytes(ENCODER.encode(call.config))
@@ -70,12 +74,13 @@ class Launcher:
                 job.require_launched([file for file in batch.files if file not in planned])
             self._progress.observe(transcript, supervision, secrets)
 
-        before = Supervision(batch.files, worker.number)
+        before = Supervision(batch.files, worker.number, warm=batch.is_warm)
         supervisor = Supervisor(transcript, before, self._timeouts, self._stop, health, scratch)
         try:
             supervision = supervisor.run(call.command, observe)
         finally:
             launch.mask(secrets)
+            notes = source_at(scratch / warm.FOLDER / warm.NOTES).splitlines()
             shutil.rmtree(scratch, ignore_errors=True)
         if supervision.status is not None:
             transcript.log.close(supervision.status)
@@ -83,7 +88,8 @@ class Launcher:
         if supervision.check_failed:
             self._crowded.add(worker.number)
         result = job.driver.read(launch, supervision)
-        return dataclasses.replace(result, device_error=health.failure if health else "")
+        device_error = health.failure if health else ""
+        return dataclasses.replace(result, device_error=device_error, notes=notes)
 
 
 def prepare_call(

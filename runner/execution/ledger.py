@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.execution.job import Job
+from runner.judge.verdict import recovered_limit
 from runner.model.ids import ResultKey, TestId
 from runner.model.plan import PlannedFile
 from runner.model.records import (
@@ -24,6 +25,7 @@ from runner.plugin.config import FileConfig
 from runner.store.outcomes import headline
 
 MAX_STREAK = 20
+_MAX_WARM_STREAK = 3
 _OTHER_CASE = Attempt(Outcome.SKIPPED, 0, "in the new process this id stood for other parameters")
 
 
@@ -37,6 +39,7 @@ class Task:
     has_serial_tests: bool
     is_retry: bool
     """Whether the file has been launched before."""
+    is_warm: bool = False
 
 
 @dataclass
@@ -59,6 +62,7 @@ class _File:
     has_ended_cleanly: bool = False
     was_cut_short: bool = False
     is_stalled: bool = False
+    needs_cold: bool = False
     rounds: int = 0
     seconds: float = 0.0
 
@@ -89,13 +93,17 @@ class Ledger:
         A file that had its chance and gave nothing that was asked of it is stalled, and is not
         launched again. That is what keeps the number of launches finite.
         """
+        self.notes += result.notes
         for run in result.files:
             file = self._files[run.file]
+            self.notes += run.notes
             match run.reach:
                 case Reach.EXCLUDED:
                     file.own, file.is_stalled = [Attempt(Outcome.EXCLUDED)], True
                 case Reach.NOT_REACHED:
                     file.is_stalled = bool(result.startup_error) and not result.was_interrupted
+                case Reach.NEEDS_COLD:
+                    file.needs_cold = True
                 case Reach.CUT_SHORT | Reach.FINISHED:
                     file.is_stalled = not (self._absorb_run(file, run) or result.was_interrupted)
                     file.streak *= not result.was_interrupted
@@ -105,7 +113,7 @@ class Ledger:
 
     def _absorb_run(self, file: _File, run: FileRun) -> bool:
         """Enter a file's results, and say whether they bring it any further."""
-        asked_for = {*self._waiting(file), *self._suspects(file)}
+        asked_for = {*self._waiting(file), *self._suspects(file), *self._to_repeat_cold(file)}
         retried_file, extent = self._wants_file_again(file), file.extent
         tests = self._without_renamed(file, run)
         for collected in run.collections:
@@ -122,7 +130,6 @@ class Ledger:
         file.rounds += 1
         file.leaders |= run.leaders
         file.was_cut_short = run.reach is Reach.CUT_SHORT
-        self.notes += run.notes
         has_advanced = bool(ran & asked_for)
         if run.own is not None:
             has_failed = run.own.outcome in FAILURES
@@ -186,7 +193,17 @@ class Ledger:
         ]
         if suspects or file_again:
             return self._task(file, self._reordered(file, suspects) + culprits, only=True)
-        return None
+        repeated = self._to_repeat_cold(file)
+        return self._task(file, repeated, only=True) if repeated else None
+
+    def _to_repeat_cold(self, file: _File) -> list[ResultKey]:
+        """All tests, if many failed warm and passed cold: an earlier test may be the real cause."""
+        if not (self._job.warm and self._job.kind is RunKind.GATE):
+            return []
+        twice = (tried for tried in file.tests.values() if len(tried) == 2)
+        differing = sum(warm.warm and warm.outcome is not cold.outcome for warm, cold in twice)
+        is_many = differing > recovered_limit(self._job.suite.max_recovered)
+        return [key for key, tried in file.tests.items() if tried and is_many]
 
     def _is_given_up(self, file: _File) -> bool:
         return file.streak >= MAX_STREAK and bool(self._waiting(file))
@@ -227,7 +244,10 @@ class Ledger:
         )
         share = len(tests) / len(file.tests) if file.tests else 1
         is_serial = not file.serial.isdisjoint(tests)
-        return Task(planned.file, config, share * planned.seconds, is_serial, file.rounds > 0)
+        confirms = self._job.kind is RunKind.GATE and (only or self._wants_file_again(file))
+        is_cold = confirms or file.needs_cold or file.streak >= _MAX_WARM_STREAK
+        seconds, is_warm = share * planned.seconds, self._job.warm and not is_cold
+        return Task(planned.file, config, seconds, is_serial, file.rounds > 0, is_warm)
 
     def records(self) -> Iterator[Record]:
         """One record for each collected test and variant, and at least one for each file."""

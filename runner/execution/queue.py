@@ -30,6 +30,10 @@ class Batch:
     def files(self) -> list[str]:
         return [task.file for task in self.tasks]
 
+    @property
+    def is_warm(self) -> bool:
+        return self.tasks[0].is_warm
+
 
 class Queue:
     def __init__(self, job: Job, ledger: Ledger, workers: list[Worker], stop: Stop) -> None:
@@ -97,7 +101,7 @@ class Queue:
         # An exclusive device can be checked only between batches, so there each has one file.
         is_alone = self._job.target.platform.exclusive or not self._job.driver.runs_several_files
         own = task.file if is_alone else ""
-        return self._job.flags_for(task.file), self._takes_turns(task), own
+        return self._job.flags_for(task.file), self._takes_turns(task), task.is_warm, own
 
     def _cost(self, task: Task) -> float:
         """Seconds, by the file's size where no earlier run has timed it."""

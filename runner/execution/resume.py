@@ -54,6 +54,7 @@ def describe(job: Job) -> RunInfo:
         has_root=job.suite.root is not None,
         sample=target.sample,
         strict=job.strict,
+        warm=job.warm,
         environment=environment.recorded(target.variables, job.suite.env),
         max_recovered=job.suite.max_recovered,
         started=round(time.time(), 3),
@@ -68,7 +69,8 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
         if change := next(_changes(stored[0], info, folder, sources), None):
             remedy = "restore that, or start anew without --resume"
             raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
-        info = msgspec.structs.replace(info, id=stored[0].id, started=stored[0].started)
+        first, warm = stored[0], info.warm or stored[0].warm
+        info = msgspec.structs.replace(info, id=first.id, started=first.started, warm=warm)
         earlier = list(_replay(job, folder))
     else:
         if resume:

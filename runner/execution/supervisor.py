@@ -14,6 +14,7 @@ from runner.drivers.launch import Hang, Supervision
 from runner.drivers.transcript import Transcript
 from runner.execution.health import HealthCheck
 from runner.execution.job import Timeouts
+from runner.plugin import warm
 from runner.store.journal import Journal
 from runner.support import processes, system
 from runner.support.processes import Child, Command
@@ -115,7 +116,7 @@ class Supervisor:
                     shutil.rmtree(self._scratch / str(journal.opened.pid), ignore_errors=True)
         if not gone <= self._gone:
             self._gone |= gone
-            child.end_orphans(older_than=newest)
+            child.end_orphans(older_than=newest, spared_name=warm.SERVER_NAME)
 
     def _last_health_check(self, health: HealthCheck) -> None:
         """A check beside the tests may fail because of them, so only this one condemns a device."""
@@ -172,7 +173,7 @@ class Supervisor:
                 process.suspend()
         start = self._log.path.stat().st_size
         suspect = journal.opened.pid if journal and journal.opened else None
-        hung = [*others, runner] if is_runner_hung else others
+        hung = filter(_has_a_stack, [*others, runner] if is_runner_hung else others)
         for process in sorted(hung, key=lambda process: process.pid != suspect)[:_MOST_STACKS]:
             _collect_stack(process)
         if file:
@@ -185,11 +186,19 @@ class Supervisor:
         return not is_runner_hung
 
 
+def _has_a_stack(process: psutil.Process) -> bool:
+    """One that can be printed, and is worth reading."""
+    try:
+        is_ours = process.name() in (warm.SERVER_NAME, warm.RELAY_NAME)
+        return "python" in process.exe().lower() and not is_ours
+    except processes.ERRORS:
+        return False
+
+
 def _collect_stack(process: psutil.Process) -> None:
     with contextlib.suppress(*processes.ERRORS):
-        if "python" in process.exe().lower():
-            system.abort_with_stack(process)
-            process.resume()
-            give_up = time.monotonic() + _SECONDS_FOR_A_STACK
-            while processes.is_running(process) and time.monotonic() < give_up:
-                time.sleep(0.02)
+        system.abort_with_stack(process)
+        process.resume()
+        give_up = time.monotonic() + _SECONDS_FOR_A_STACK
+        while processes.is_running(process) and time.monotonic() < give_up:
+            time.sleep(0.02)

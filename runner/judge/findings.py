@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from runner.judge.baseline import Baseline
 from runner.judge.results import Result
-from runner.judge.verdict import Status
+from runner.judge.verdict import Status, has_passed
 from runner.model.facts import Facts
 from runner.model.records import Outcome, Run
 from runner.store.outcomes import headline
@@ -51,7 +51,15 @@ def cause_of(result: Result) -> str:
         return result.id.file
     if attempt.outcome is Outcome.EXPECTED_FAILURE:
         return "fails as PyTorch expects, but the table says pass"
-    return headline(attempt.message) or attempt.outcome.value.replace("_", " ")
+    cause = headline(attempt.message) or attempt.outcome.value.replace("_", " ")
+    if result.differs_only_warm:
+        how = (
+            "passes warm, fails cold"
+            if has_passed(result.attempts[0])
+            else "fails warm, passes cold"
+        )
+        return f"{how}: {cause}"
+    return cause
 
 
 def same_cause(cause: str) -> str:

@@ -11,14 +11,12 @@ from runner.judge.completeness import by_suite, check_runs, narrowed_by
 from runner.judge.coverage import unmatched
 from runner.judge.findings import FindingGroup, group_findings
 from runner.judge.results import Result, judge_runs
-from runner.judge.verdict import Status, Verdict, conclude, fails_the_gate
+from runner.judge.verdict import Status, Verdict, conclude, fails_the_gate, recovered_limit
 from runner.model.records import Run
 from runner.pytorch import environment
 from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.model import Table
-
-DEFAULT_MAX_RECOVERED = 20
 
 
 @dataclass(frozen=True)
@@ -151,16 +149,16 @@ def _over_the_limit(
     """The files in which too many tests pass only in a new process, and what to say of each."""
     recovered: dict[tuple[str, object, str], list[Result]] = {}
     for result in results:
-        if result.status is Status.RECOVERED:
+        if result.status is Status.RECOVERED and not result.differs_only_warm:
             key = (result.suite, runs[result.run].info.family, result.id.file)
             recovered.setdefault(key, []).append(result)
     unstable, complaints = set(), []
     for (_, _, file), found in recovered.items():
-        limit = runs[found[0].run].info.max_recovered
-        if len(found) > (limit := DEFAULT_MAX_RECOVERED if limit is None else limit):
+        if len(found) > (limit := recovered_limit(runs[found[0].run].info.max_recovered)):
             unstable |= {(result.run, file) for result in found}
             complaints.append(
                 f"{file} has {len(found):,} recovered results, and max_recovered is {limit:,}; an "
-                "earlier test may break the process: find it with `repro`, or raise the limit"
+                "earlier test may break the process: find it with `repro --bisect`, or raise "
+                "the limit"
             )
     return unstable, complaints

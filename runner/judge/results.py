@@ -50,6 +50,12 @@ class Result(Struct, frozen=True, gc=False):
         return any(attempt.outcome in ABNORMAL_ENDS for attempt in self.attempts)
 
     @property
+    def differs_only_warm(self) -> bool:
+        """Whether it is `recovered` just because of its warm attempt."""
+        cold = {attempt.outcome for attempt in self.attempts if not attempt.warm}
+        return self.status is Status.RECOVERED and self.attempts[0].warm and len(cold) == 1
+
+    @property
     def evidence(self) -> Attempt | None:
         """The attempt that shows why it has this status."""
         ran = [attempt for attempt in self.attempts if attempt.outcome not in NOT_RUN]

@@ -30,6 +30,7 @@ class Verdict(str, Enum):
 
 UNEXPECTED = frozenset({Status.REGRESSION, Status.XPASS})
 
+_DEFAULT_MAX_RECOVERED = 20
 _S = Status
 _COLUMNS = (None, Expect.FAIL, Expect.FLAKY, Expect.PASS)
 # fmt: off
@@ -98,9 +99,16 @@ def needs_confirming(
     """Whether to try again in a new process: by default twice, but a hang only once."""
     if judge(attempts, winners) not in UNEXPECTED:
         return False
+    if all(attempt.warm for attempt in attempts):
+        return True  # whatever `retries` says
     if retries is None and sum(attempt.outcome is Outcome.TIMEOUT for attempt in attempts) > 1:
         return False
     return len(attempts) <= (2 if retries is None else retries)
+
+
+def recovered_limit(configured: int | None) -> int:
+    """The most `recovered` results that one file may have."""
+    return _DEFAULT_MAX_RECOVERED if configured is None else configured
 
 
 def fails_the_gate(status: Status, *, strict: bool) -> bool:

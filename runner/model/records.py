@@ -54,6 +54,7 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     """If it failed in several ways, such as in two subtests: the length of each one's message."""
     before_tests: bool = False
     """For a file: it failed before all of its tests were collected."""
+    warm: bool = False
 
     @property
     def messages(self) -> list[str]:
@@ -176,6 +177,7 @@ class RunInfo(Struct, frozen=True):
     has_root: bool = False
     sample: bool = False
     strict: bool = False
+    warm: bool = False
     max_recovered: int | None = None
     """If the suite sets one."""
     started: float = 0.0

@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from ..model.ids import TestId
-from . import OPTION, failures
+from . import OPTION, failures, warm
 from .config import PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, part, part_of_report
@@ -20,6 +20,7 @@ from .own_tree import OneFile
 from .removals import removals
 from .selection import ItemFilter
 from .skip_marks import sites_of
+from .startup import SCRATCH
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -56,6 +57,7 @@ class Plugin:
             variant=self._variant,
             world_size=os.environ.get("WORLD_SIZE", ""),
             offset=self._journal.log_size(),
+            warm=warm.is_warm(),
         )
         failures.listen_for_abort()
 
@@ -84,7 +86,9 @@ class Plugin:
         if _is_single_test(config):
             # The `--subprocess` parent chose it, with the whole file in view.
             choice.now[:] = choice.tests[:] = self._ids
-        items[:] = [] if self._idle else choice.now
+        scratch = Path(os.environ.get(SCRATCH, ""))
+        needs_cold = warm.after_collection(scratch, self._variant) if warm.is_warm() else ""
+        items[:] = [] if self._idle or needs_cold else choice.now
         decorated = choice.tests if self._config.scope.decorated else []
         self._journal.write(
             "collected",
@@ -96,6 +100,7 @@ class Plugin:
             idle=self._idle,
             parent=config.option.collectonly,
             xml=getattr(config.option, "xmlpath_reruns", None) or config.option.xmlpath or "",
+            needs_cold=needs_cold,
             removals=list(removals(config)),
         )
 

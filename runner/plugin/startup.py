@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import OPTION
+from . import OPTION, warm
 
 SCRATCH = "TORCHGATE_SCRATCH"
 # Where compilers and device runtimes keep what they have built.
@@ -22,8 +22,10 @@ OVERLAY = "overlay"
 
 def start(folder: Path) -> None:
     """`folder` is the one on the tests' path that holds this package."""
-    if SCRATCH in os.environ and any(word.startswith(OPTION) for word in sys.argv):
-        _take_own_scratch(Path(os.environ[SCRATCH]))
+    if SCRATCH in os.environ:
+        warm.start(Path(os.environ[SCRATCH]))
+        if is_test_process():
+            take_own_scratch()
     if (folder / OVERLAY).is_dir():
         from .skip_marks import Overlay
 
@@ -39,8 +41,13 @@ def scratch_variables(folder: Path, caches: list[str]) -> dict[str, str]:
     return {SCRATCH: str(folder), "TMPDIR": str(folder), **{n: str(folder / n) for n in caches}}
 
 
-def _take_own_scratch(parents: Path) -> None:
+def is_test_process() -> bool:
+    return any(word.startswith(OPTION) for word in sys.argv)
+
+
+def take_own_scratch() -> None:
     """Start with empty caches and no temporary file, and leave none to a later test process."""
+    parents = Path(os.environ[SCRATCH])
     caches = [name for name in CACHES if os.environ.get(name) == str(parents / name)]
     variables = scratch_variables(parents.with_name(str(os.getpid())), caches)
     for path in variables.values():

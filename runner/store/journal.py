@@ -21,6 +21,7 @@ class Opened(_Event, frozen=True, tag="open"):
     world_size: str
     offset: int
     """The size of the log at that moment, here and in `TestFinished`."""
+    warm: bool = False
 
 
 class CollectionEnded(_Event, frozen=True, tag="collected"):
@@ -36,6 +37,8 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
     """A later piece of a file that run_test.py has cut up. The first piece runs all tests."""
     removals: tuple[str, ...] = ()
     """What took tests away before they were collected."""
+    needs_cold: str = ""
+    """Why this warm process ran no test."""
 
 
 class _Error(_Event, frozen=True, tag="error"):

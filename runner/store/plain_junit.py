@@ -34,7 +34,8 @@ def _root_and_variant(report: Path) -> tuple[Path, str]:
             return parent.parent, parent.name
         if parent.name == "python-pytest":
             return parent.parent, ""
-    own_folder = report.name.startswith(f"{report.parent.name}-")
+    folder = report.parent.name
+    own_folder = report.name.startswith(f"{folder}-") or any(report.parent.glob(f"{folder}-*.xml"))
     return report.parent.parent if own_folder else report.parent, ""
 
 

@@ -100,13 +100,13 @@ class Child:
             return {child for own in self.tree()[:1] for child in own.children()}
         return set()
 
-    def end_orphans(self, older_than: int | None) -> None:
+    def end_orphans(self, older_than: int | None, spared_name: str) -> None:
         """Kill what has outlived its parent; if given a process, only what is older than that."""
         with contextlib.suppress(*ERRORS):
             orphans = sorted(psutil.Process(self._keeper.pid).children(), key=_age)[1:]
             limit = _age(psutil.Process(older_than)) if older_than else (float("inf"), 0)
             for orphan in orphans:
-                if _age(orphan) < limit:
+                if _age(orphan) < limit and orphan.name() != spared_name:
                     kill([orphan, *orphan.children(recursive=True)])
 
     def end(self) -> None:

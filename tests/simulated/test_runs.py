@@ -64,12 +64,12 @@ def test_a_full_disk_is_incomplete_and_can_be_resumed(fake):
             tell(number)
     """
     fake.add_tests("test_many.py", body)
-    command = ["-m", "runner", "run", "default", *fake.target, "--jobs", "1"]
+    command = ["-m", "runner", "run", "default", *fake.target, "--jobs", "1", "--retries", "9"]
     limited = ["sh", "-c", 'ulimit -f 80; exec "$@"', "sh", fake.python, *command]
     variables = environment(**{**fake.variables, "PYTHONDONTWRITEBYTECODE": "1"})
     assert subprocess.call(limited, cwd=fake.folder, env=variables) == 3
     assert verdict(fake) == "incomplete"
-    assert fake.run("run", "default", "--resume").status == 0
+    assert fake.run("run", "default", "--resume", "--retries", 9).status == 0
     assert len(fake.results("test-results/default").results) >= 402
 
 

@@ -52,7 +52,7 @@ def test_imports_point_one_way():
 
 def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
     for path in [
-        *(ROOT / "runner/plugin").glob("*.py"),
+        *(ROOT / "runner/plugin").rglob("*.py"),
         *(ROOT / f"runner/model/{name}.py" for name in ("ids", "secrets", "selectors")),
         ROOT / "runner/pytorch/inspect_torch.py",
     ]:
@@ -65,7 +65,8 @@ def test_posix_only_calls_stand_in_one_module():
     posix = re.compile(
         r"os\.(wait|fork|killpg|setsid|sched_\w+)\(|SIGKILL\b|import (fcntl|resource)"
     )
-    assert [path.name for path in SOURCES if posix.search(path.read_text())] == ["system.py"]
+    portable = [path for path in SOURCES if path.parent.name != "warm"]  # that is for Linux only
+    assert [path.name for path in portable if posix.search(path.read_text())] == ["system.py"]
 
 
 def blocks(language):

@@ -1,5 +1,6 @@
 """`probe`: run what the table or PyTorch's own decorators switch off, several times."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -140,7 +141,9 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
             continue
         say(opening(job))
         with run_folder.claim(folder), stop.catching_signals():
-            executed.append(execute(job, options.settings, folder, stop))
+            executed.append(
+                execute(dataclasses.replace(job, warm=options.warm), options.settings, folder, stop)
+            )
             publish(
                 ReportView(assess([executed[-1].run], Table()), options.advice),
                 folder,

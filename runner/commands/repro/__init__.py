@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import DEFAULT_OUT, Out, TargetOptions, Test, Timeout
+from runner.commands.options import DEFAULT_OUT, Out, TargetOptions, Test, Timeout, Warm
 from runner.commands.repro import reproduction
 from runner.commands.repro.bisection import Answer, find_culprits
 from runner.commands.repro.direct import DirectCommand
@@ -46,6 +46,7 @@ class Options(TargetOptions):
     pdb: Annotated[bool, flag("run it in the foreground, and stop in pdb where it fails")] = False
     out: Out = DEFAULT_OUT
     timeout: Timeout = None
+    warm: Warm = False
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
@@ -111,7 +112,8 @@ class _Repro:
 
     def job(self, before: Sequence[TestId]) -> Job:
         repeat = self.options.repeat
-        return reproduction.repro_job(self.original, self.target, self.suite, before, repeat)
+        job = reproduction.repro_job(self.original, self.target, self.suite, before, repeat)
+        return dataclasses.replace(job, warm=self.options.warm)
 
     def once(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
         table = self.table  # a mistake in it should show before anything runs

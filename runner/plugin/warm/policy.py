@@ -1,0 +1,74 @@
+"""Which processes may start warm, from which imports, and which variables stand in the way."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from ..startup import is_test_process
+from . import FOLDER, note
+
+SERVER_OF_RANKS = "--torchgate-ranks"
+# What C and C++ libraries may read as they are loaded. What Python code reads is observed.
+READ_NATIVELY = re.compile(
+    r"(PY)?TORCH_(?!TEST|NCCL_)|ATEN_|C10_|CAFFE2_|KINETO_|CUDA_|CUBLAS|HIP_|HSA_|ROC|GPU_|ZE_|SYCL_"
+    r"|ONEAPI_|ONEDNN_|DNNL_|MKL|G?OMP_|KMP_(?!DUP|INIT)|OPENBLAS_|LD_|MALLOC_|PYTHON|LC_|LANG$|TZ$"
+    r"|.*_VISIBLE_"
+)
+# These test how a process starts, or look at the ids of the processes that they start.
+_ALWAYS_COLD = re.compile(
+    r"test_(autoload|cuda_primary_ctx|cuda_nvml|dataloader|import_stats|multiprocessing)"
+    r"|distributed/(elastic|launcher)/"
+)
+_HELPERS = "torch.testing._internal."
+_RANKS_FILE = "torchgate-ranks.json"
+
+
+class Template(NamedTuple):
+    """What a server imports before it forks."""
+
+    modules: list[str]
+    argv: list[str] = []  # noqa: RUF012
+    """For the ranks of one file: its arguments, which PyTorch's helpers read at import."""
+    owner: str = ""
+    """That file and its variant."""
+
+
+# None of these asks for a device, or reads the command line.
+BASE = Template(["torch", "pytest", "expecttest", "torch._dynamo", "torch.utils.cpp_extension"])
+
+
+def templates_for_this_process(scratch: Path) -> list[Template]:
+    """The warmest first."""
+    if SERVER_OF_RANKS in sys.argv:
+        return [BASE]
+    if "--multiprocessing-fork" in sys.argv:
+        path = scratch / _RANKS_FILE
+        return [Template(*json.loads(path.read_bytes())), BASE] if path.exists() else []
+    if not is_test_process():
+        return []
+    file = sys.argv[1 if sys.argv[0] == "-m" else 0]
+    if _ALWAYS_COLD.search(file):
+        note(scratch.with_name(FOLDER), f"{file} started cold: it tests how processes start")
+        return []
+    return [BASE]
+
+
+def announce_ranks(scratch: Path, variant: str) -> None:
+    """A rank imports its test file again, so it will want the modules that this process has.
+
+    PyTorch's other helpers hold tests, and read variables that change from one test to the next.
+    """
+    names = [name for name, module in list(sys.modules.items()) if _is_from_a_file(module)]
+    common = [name for name in names if name.startswith(f"{_HELPERS}common_")]
+    rest = [name for name in names if name.startswith("torch.") and not name.startswith(_HELPERS)]
+    template = Template([*BASE.modules, *common, *rest], sys.argv, f"{sys.argv[:1]} {variant}")
+    (scratch / _RANKS_FILE).write_text(json.dumps(template), encoding="utf-8")
+
+
+def _is_from_a_file(module: object) -> bool:
+    return type(module) is ModuleType and "__file__" in vars(module)

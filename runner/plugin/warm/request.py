@@ -1,0 +1,110 @@
+"""All that makes a process what it is: taken from a cold one, and put on by a fork."""
+
+from __future__ import annotations
+
+import builtins
+import fcntl
+import importlib.machinery
+import os
+import resource
+import runpy
+import signal
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_LIMITS = {value for name, value in vars(resource).items() if name.startswith("RLIMIT_")}
+CATCHABLE = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
+
+
+class Request(NamedTuple):
+    pid: int
+    name: str
+    orig_argv: list[str]
+    argv: list[str]
+    variables: dict[str, str]
+    cwd: str
+    umask: int
+    ignored_signals: list[int]
+    blocked_signals: list[int]
+    descriptors: list[int]
+    """Their numbers. The descriptors themselves travel beside the request."""
+
+    @classmethod
+    def of_this_process(cls) -> Request:
+        os.umask(umask := os.umask(0))
+        return cls(
+            os.getpid(),
+            Path("/proc/self/comm").read_text().strip(),
+            vars(sys)["orig_argv"],
+            sys.argv,
+            dict(os.environ),
+            str(Path.cwd()),
+            umask,
+            [number for number in CATCHABLE if signal.getsignal(number) is signal.SIG_IGN],
+            list(signal.pthread_sigmask(signal.SIG_BLOCK, ())),
+            [int(path.name) for path in Path("/proc/self/fd").iterdir() if path.is_symlink()],
+        )
+
+    @property
+    def interpreter(self) -> list[str]:
+        """Python with its own flags."""
+        end = len(self.orig_argv) - len(self.argv) - (self.argv[0] in ("-c", "-m"))
+        return [sys.executable, *self.orig_argv[1:end]]
+
+    @property
+    def first_path(self) -> str:
+        """What Python puts at the start of `sys.path`."""
+        script = Path(self.cwd, self.argv[0]).resolve()
+        return {"-c": "", "-m": self.cwd}.get(self.argv[0], str(script.parent))
+
+    def take_over(self, descriptors: list[int]) -> None:
+        os.setpgid(0, 0)  # a signal to the relay's group is passed on, and must not come twice
+        above = max(*self.descriptors, *descriptors) + 1
+        copies = [fcntl.fcntl(descriptor, fcntl.F_DUPFD, above) for descriptor in descriptors]
+        os.closerange(0, above)
+        for copy, number in zip(copies, self.descriptors):
+            os.dup2(copy, number)
+            os.close(copy)
+        os.chdir(self.cwd)
+        os.umask(self.umask)
+        os.sched_setaffinity(0, os.sched_getaffinity(self.pid))
+        for limit in _LIMITS:
+            resource.setrlimit(limit, resource.prlimit(self.pid, limit))
+        self._take_over_signals()
+        os.environ.clear()
+        os.environ.update(self.variables)
+        sys.argv[:], vars(sys)["orig_argv"] = self.argv, self.orig_argv
+        rename_process(self.name)
+
+    def _take_over_signals(self) -> None:
+        for number in CATCHABLE:
+            if number in self.ignored_signals:
+                signal.signal(number, signal.SIG_IGN)
+            elif signal.getsignal(number) is signal.SIG_IGN:
+                is_python_s = number == signal.SIGINT
+                signal.signal(number, signal.default_int_handler if is_python_s else signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, self.blocked_signals)
+
+    def run(self) -> None:
+        """Run its program as `__main__`. The interpreter then ends in the ordinary way."""
+        if not getattr(sys.flags, "safe_path", False):
+            sys.path.insert(0, self.first_path)
+        kind, program = self.argv[0], self.orig_argv[-len(self.argv)]
+        main: dict[str, Any] = vars(sys.modules["__main__"])
+        for name in [name for name in main if not name.startswith("__")]:
+            del main[name]
+        main["__builtins__"] = builtins
+        if kind == "-m":
+            vars(runpy)["_run_module_as_main"](program)
+        elif kind == "-c":
+            exec(compile(program, "<string>", "exec", dont_inherit=True), main)
+        else:
+            path = str(Path(self.cwd, program))
+            loader = importlib.machinery.SourceFileLoader("__main__", path)
+            main.update(__file__=path, __cached__=None, __loader__=loader)
+            exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), main)
+
+
+def rename_process(name: str) -> None:
+    Path("/proc/self/comm").write_text(name)
