@@ -6,6 +6,7 @@ add_sessions()
 
 import contextlib
 import os
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,12 +15,15 @@ import nox
 
 from runner.cli import dispatch
 from runner.pytorch.config import SuitesFile, read_suites
+from runner.support import program
+from runner.support.arguments import salvage
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
 
 __all__ = ["add_sessions"]
 
+_ANY_COMMAND = "torchgate"
 _MEANINGS = {
     ExitStatus.FAIL: "regression or XPASS",
     ExitStatus.USAGE: "bad usage, table or set-up",
@@ -30,7 +34,7 @@ _MEANINGS = {
 def add_sessions(
     skiplists: str | os.PathLike[str] = "skiplists", run_options: Sequence[str] = ()
 ) -> None:
-    """Add a session for each suite, and `check` and `probe`. None of them runs by default.
+    """Add a session for each suite, `check`, `probe` and `torchgate`. None runs by default.
 
     `skiplists` is relative to the noxfile. `run_options` go before the user's own, to the suites.
     """
@@ -59,6 +63,18 @@ def add_sessions(
         _add(name, suite.description, words_for, named, stop)
     _add("check", "Validate the table, and find stale entries.", lambda name: [name], named, stop)
     _add("probe", "Run what the table switches off, repeatedly.", lambda name: [name], named, stop)
+    if _ANY_COMMAND not in suites:
+        _add(_ANY_COMMAND, "Any command, as in: -- add test-results", lambda _: [], None, stop)
+        if not shutil.which("torchgate"):
+            program.WORDS.set((*_nox_as_typed(ours), "-s", _ANY_COMMAND, "--"))
+
+
+def _nox_as_typed(arguments: Sequence[str]) -> list[str]:
+    started = Path(sys.argv[0])
+    words = [sys.executable, "-m", "nox"] if started.name == "__main__.py" else [sys.argv[0]]
+    is_on_path = shutil.which("nox") == str(started)
+    noxfile = next(filter(None, salvage(arguments, "-f", "--noxfile").values()), "")
+    return (["nox"] if is_on_path else words) + (["-f", noxfile] if noxfile else [])
 
 
 def _add(

@@ -1,3 +1,4 @@
+# PYTHON_ARGCOMPLETE_OK
 """The `torchgate` command: arguments in, exit status out."""
 
 import contextlib
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 
 from runner.cli.parser import command_module, parse
 from runner.commands import COMMANDS
-from runner.support.console import say
+from runner.support.console import Style, Styled, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
 
@@ -27,7 +28,7 @@ def dispatch(arguments: Sequence[str], stop: Stop) -> int:
     try:
         return _run(arguments, stop)
     except UserError as error:
-        say(f"torchgate: error: {error}", sys.stderr)
+        say(Styled(f"torchgate: error: {error}", Style.BAD), sys.stderr)
         return ExitStatus.USAGE
     except KeyboardInterrupt:
         stop.signalled = True

@@ -3,8 +3,11 @@
 import argparse
 import importlib
 import keyword
+import os
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from types import ModuleType
+from typing import Any, cast
 
 from runner import __version__
 from runner.commands import COMMANDS
@@ -13,13 +16,17 @@ from runner.support.arguments import add_arguments
 
 def parse(arguments: Sequence[str]) -> tuple[ModuleType, object]:
     """The command's module and its `Options`. argparse raises SystemExit for help and errors."""
-    given = vars(make_parser(arguments[:1]).parse_args(arguments))
+    if "_ARGCOMPLETE" in os.environ:
+        _complete()
+    parser = make_parser([*arguments[:1], " ".join(arguments[:2])])
+    given = vars(parser.parse_args(arguments))
     module = command_module(given.pop("command"))
     return module, module.Options(**given)
 
 
 def command_module(name: str) -> ModuleType:
-    return importlib.import_module(f"runner.commands.{name}{'_' * keyword.iskeyword(name)}")
+    path = name.replace(" ", ".") + "_" * keyword.iskeyword(name)
+    return importlib.import_module(f"runner.commands.{path}")
 
 
 def make_parser(with_options: Collection[str] = COMMANDS) -> argparse.ArgumentParser:
@@ -31,9 +38,36 @@ def make_parser(with_options: Collection[str] = COMMANDS) -> argparse.ArgumentPa
         "To try it: torchgate run smoke --sample",
     )
     parser.add_argument("--version", action="version", version=f"torchgate {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", dest="command", required=True)
+    groups = {"": parser.add_subparsers(metavar="COMMAND", required=True)}
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        group, _, word = name.rpartition(" ")
+        command = groups[group].add_parser(
+            word,
+            help=summary,
+            description=summary,
+            allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        command.set_defaults(command=name)
+        if any(other.startswith(f"{name} ") for other in COMMANDS):
+            groups[name] = command.add_subparsers(metavar="COMMAND", required=True)
         if name in with_options:
-            add_arguments(command, command_module(name).Options)
+            module = command_module(name)
+            command.epilog = f"example:\n  torchgate {module.EXAMPLE}"
+            if name not in groups:
+                add_arguments(command, module.Options)
     return parser
+
+
+def _complete() -> None:
+    """Answer the shell, and exit."""
+    import argcomplete
+
+    def complete(action: argparse.Action, prefix: str, **_: object) -> list[str]:
+        if action.metavar != "SUITE":
+            return list(argcomplete.completers.FilesCompleter()(prefix))
+        from runner.pytorch.config import read_suites
+
+        return list(read_suites(Path("skiplists"))[0].suites)
+
+    argcomplete.autocomplete(make_parser(), default_completer=cast(Any, complete))

@@ -1,7 +1,8 @@
 """One module or package for each command.
 
-Each has a frozen dataclass `Options`, from whose annotations the parser is built, and a function
-`main(options, stop)` that returns the exit status. A module is imported only when it is needed.
+Each has a frozen dataclass `Options`, from whose annotations the parser is built, an `EXAMPLE` for
+its help, and a function `main(options, stop)` that returns the exit status. A module is imported
+only when it is needed.
 """
 
 COMMANDS = {
@@ -17,4 +18,7 @@ COMMANDS = {
     "probe": "run what is switched off, repeatedly",
     "prune": "remove the entries that are fixed",
     "parity": "show what passes on a reference platform and not here",
+    "history": "keep the outcomes of many nights, and ask them",
+    "history add": "record runs in the history",
+    "history show": "show one test's past, or what has moved",
 }

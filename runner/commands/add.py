@@ -1,44 +1,41 @@
 """`add`: from a run's regressions to entries that make the same run pass."""
 
+import dataclasses
 import datetime
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from runner.commands.options import EditOptions, Into, Paths
+from runner.judge.errors import steady_errors
 from runner.judge.findings import cause_of, same_cause
 from runner.judge.results import Result, judge_runs
-from runner.judge.verdict import Status
+from runner.judge.verdict import DEFAULT_MIN_PASSES, Status
 from runner.model.facts import Facts
 from runner.model.ids import TestId, backend_of
 from runner.model.records import (
     ABNORMAL_ENDS,
     CLEAN_FAILURES,
     NOT_RUN,
-    Attempt,
     Outcome,
     Run,
     RunInfo,
 )
 from runner.model.selectors import Expect, Selector
-from runner.store.outcomes import headline
+from runner.support.arguments import value
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import read_text, shown
 from runner.support.stop import Stop
 from runner.support.text import count, one_line, some, without_folders
 from runner.table.conditions import Clause, Condition
 from runner.table.editor import Edits
+from runner.table.keywords import keyword_matcher
 from runner.table.loader import TableFile, parse_selector
 from runner.table.model import EntryFields, Table
 
-# Paths, addresses, numbers, random names, and characters that JUnit spells differently.
-_VOLATILE = re.compile(
-    r"(?<![\w.])(?:[A-Za-z]:\\|/)[^\s:'\"]+|\b0x[0-9a-fA-F]+"
-    r"|(?<![A-Za-z_\d])-?\d[\d.,]*(?:e[-+]?\d+)?"
-    r"|\b(?=[a-z_]*\d)(?:tmp\w+|[0-9a-z]{12,})\b|#x[0-9A-F]+|[^ -~]"
-)
-_LONGEST_ERROR = 120
+EXAMPLE = "add test-results -k conv3d --owner kernels --write"
+
 _WRONG = (Status.REGRESSION, Status.RECOVERED, Status.XPASS)
 _SUITE_SWITCHES = (
     "PYTORCH_TEST_WITH_SLOW",
@@ -51,6 +48,10 @@ _SUITE_SWITCHES = (
 class Options(EditOptions):
     paths: Paths
     into: Into = None
+    keyword: Annotated[str, value("EXPR", "only these results, as in pytest", str, "-k")] = ""
+    reason: Annotated[str, value("TEXT", "the entries' reason (default: the error)")] = ""
+    issue: Annotated[str, value("URL", "the entries' issue")] = ""
+    owner: Annotated[str, value("NAME", "the entries' owner")] = ""
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
@@ -59,7 +60,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     name = platforms.pop() if len(platforms) == 1 else None
     into = options.table_file(options.into, f"{name or 'known'}-failures.yaml")
     today = datetime.date.today().isoformat()
-    options.apply(*additions(runs, options.load_table(runs), into, today))
+    reason, issue, owner = (text.strip() for text in (options.reason, options.issue, options.owner))
+    given = EntryFields(reason, issue=issue, owner=owner, added=today)
+    options.apply(*additions(runs, options.load_table(runs), into, given, options.keyword))
     return ExitStatus.PASS
 
 
@@ -72,33 +75,12 @@ class _Need:
     reason: str
 
 
-def stable_error(message: str) -> str:
-    """A part of a message's first line that will be the same next time."""
-    pieces = [
-        piece.strip(" ,:;([{='\"").lstrip(")]} ")
-        for piece in _VOLATILE.split(headline(message)[:1000])
-    ]
-    first, longest = pieces[0], max(pieces, key=len)
-    # The first piece has the exception's type, but may have little else.
-    best = first if len(first.partition(": ")[2]) >= 12 or len(longest) < 20 else longest
-    return best[:_LONGEST_ERROR].strip() if len(best) > 3 else ""
-
-
-def steady_errors(attempts: Sequence[Attempt]) -> tuple[str, ...] | None:
-    """If all attempts fail cleanly and alike: an `error` for each failing part, or none at all."""
-    if not attempts or any(attempt.outcome not in CLEAN_FAILURES for attempt in attempts):
-        return None
-    errors = tuple(dict.fromkeys(map(stable_error, attempts[-1].messages)))
-    messages = (message for attempt in attempts for message in attempt.messages)
-    if not all(any(error in message for error in errors) for message in messages):
-        return None
-    return errors if all(errors) else ()
-
-
-def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tuple[Edits, list[str]]:
-    """The new entries, and a remark on whatever entries cannot settle."""
+def additions(
+    runs: Sequence[Run], table: Table, into: Path, given: EntryFields, keyword: str
+) -> tuple[Edits, list[str]]:
+    """The new entries, with the `given` fields, and a remark on whatever entries cannot settle."""
     _require_open_file(into, runs)
-    results = list(judge_runs(runs, table))
+    results = _current(_chosen(list(judge_runs(runs, table)), keyword), runs)
     needs = {index: need for index, r in enumerate(results) if (need := _need(r, runs[r.run].info))}
     ids = {results[index].id for index in needs}
     twins: dict[str, list[tuple[Facts, _Need | None]]] = {}
@@ -120,10 +102,46 @@ def additions(runs: Sequence[Run], table: Table, into: Path, today: str) -> tupl
         key = (need.expect, need.errors or same_cause(need.reason), when)
         groups.setdefault(key, (need, []))[1].append(selector)
     for (_, _, when), (need, selectors) in groups.items():
-        edits.add(
-            into, EntryFields(need.reason, need.expect, need.errors, when, added=today), selectors
+        fields = dataclasses.replace(
+            given,
+            reason=given.reason or need.reason,
+            expect=need.expect,
+            errors=need.errors,
+            when=when,
         )
+        edits.add(into, fields, selectors)
     return edits, list(dict.fromkeys(remarks))
+
+
+def _chosen(results: list[Result], keyword: str) -> list[Result]:
+    if not keyword.strip():
+        return results
+    selects = keyword_matcher(keyword)
+    chosen = [result for result in results if selects(result.id)]
+    if not chosen:
+        raise UserError(f"-k {keyword} matches no result; give a part of a test's id")
+    return chosen
+
+
+def _current(results: list[Result], runs: Sequence[Run]) -> list[Result]:
+    """Less the nights before a test broke for good, or before it was fixed."""
+    wrong = {result.id for result in results if result.status in _WRONG}
+    nights: dict[object, list[Result]] = {}
+    for result in results:
+        if result.id in wrong and result.status in (*_WRONG, Status.PASSED):
+            key = (result.id, result.variant, result.suite, runs[result.run].info.family)
+            nights.setdefault(key, []).append(result)
+    outdated: set[int] = set()
+    for same in nights.values():
+        good = [result for result in same if result.status is Status.PASSED]
+        bad = [result for result in same if result.status is not Status.PASSED]
+        for earlier, later, enough in ((good, bad, 1), (bad, good, DEFAULT_MIN_PASSES)):
+            times = [
+                [runs[result.run].info.start for result in group] for group in (earlier, later)
+            ]
+            if earlier and len(later) >= enough and max(times[0]) < min(times[1]):
+                outdated.update(map(id, earlier))
+    return [result for result in results if id(result) not in outdated]
 
 
 def _require_open_file(path: Path, runs: Sequence[Run]) -> None:

@@ -8,13 +8,15 @@ from runner.commands.options import EarlierRuns, TargetOptions, Test
 from runner.model.facts import Facts
 from runner.model.ids import TestId, backend_of
 from runner.model.records import Run
-from runner.model.selectors import Expect, Index, Selector, glob
+from runner.model.selectors import Expect, Selector, glob
 from runner.pytorch.platforms import platform_named
 from runner.support.console import say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
 from runner.table.loader import parse_selector
-from runner.table.model import Rule, Table
+from runner.table.model import Rule, Table, any_device
+
+EXAMPLE = "explain test_nn.py::TestNN::test_add --fact platform=rocm"
 
 _MEANINGS = {
     None: "it runs, and must pass",
@@ -51,7 +53,7 @@ def _explanation(test: TestId, table: Table, facts: Facts) -> Iterator[str]:
     yield test
     yield f"  facts: {facts}"
     yield f"  {expect.value if expect else 'no entry applies'}: {_MEANINGS[expect]}"
-    for rule in dict.fromkeys([*matches, *_under_any_facts(table, test)]):
+    for rule in dict.fromkeys([*matches, *table.on_any_machine.matches(test)]):
         if rule in winners:
             verdict = "applies"
         elif rule in matches:
@@ -89,22 +91,11 @@ def _ids_like(table: Table, text: str) -> list[TestId]:
         Selector(wanted.file or selector.file, selector.cls, wanted.name)
         for selector in (rule.selector for rule in table.rules if not wanted.cls)
         if glob(selector.file, wanted.file or selector.file)
-        if selector.name.strip("*") and glob(_any_device(selector.name), wanted.name)
+        if selector.name.strip("*") and glob(any_device(selector.name), wanted.name)
     ]
     if not (fitting or is_id):
         raise UserError(f"no entry names '{text}'; give its whole id, or a run with --run")
     return list(dict.fromkeys(map(TestId, fitting or [wanted])))
-
-
-def _any_device(text: str) -> str:
-    return text.replace("{device}", "*").replace("{DEVICE}", "*")
-
-
-def _under_any_facts(table: Table, test: TestId) -> list[Rule]:
-    index: Index[Rule] = Index()
-    for rule in table.rules:
-        index.add(Selector.of(_any_device(str(rule.selector))), rule.expect, rule)
-    return index.matches(test)
 
 
 def _why_it_wins(winner: Rule, loser: Rule, test: TestId, facts: Facts) -> str:

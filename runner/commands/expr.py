@@ -17,6 +17,8 @@ from runner.support.text import count, some
 from runner.table.keywords import all_of, names_of
 from runner.table.model import Expectations, Rule
 
+EXAMPLE = "expr --fact platform=rocm --include test_nn"
+
 _WORD = re.compile(r"[A-Za-z0-9_:+.\[\]-]+")
 _KEYWORDS = ("and", "or", "not")
 _WINDOWS_LIMIT, _LINUX_LIMIT = 8191, 131_071

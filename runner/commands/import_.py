@@ -16,6 +16,8 @@ from runner.support.arguments import flag, positional, repeated
 from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 
+EXAMPLE = "import skip_tests/ --when platform=rocm --write"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options(EditOptions, TargetOptions):

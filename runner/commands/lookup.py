@@ -27,5 +27,5 @@ def find_test(part: str, ids: Iterable[TestId], where: str) -> TestId:
         raise UserError("\n  ".join([*lines, *matches[:_MOST_SHOWN]]))
     names = {test.name for test in ids[:200_000]}
     meant = closest(name or part, names, cutoff=0.8)
-    remedy = f"did you mean {meant}?" if meant else "look it up in results.jsonl"
+    remedy = f"did you mean {meant}?" if meant else "check its spelling, or give less of it"
     raise UserError(f"no test in {where} matches '{part}'; {remedy}")

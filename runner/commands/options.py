@@ -1,9 +1,10 @@
 """The options that several commands share, in groups, each with what it takes to act on them."""
 
+import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,7 @@ from typing import Annotated
 import msgspec
 
 from runner.execution.job import Settings
+from runner.judge.track_record import Past
 from runner.model.facts import Facts, OwnFacts
 from runner.model.records import Run
 from runner.pytorch import environment, sample
@@ -22,9 +24,10 @@ from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target, TargetRequest, open_target
 from runner.reports.advice import Advice
 from runner.store.discovery import find_results
+from runner.store.history.reader import open_history
 from runner.store.plain_junit import under_roots
 from runner.support.arguments import flag, positional, repeated, value, values
-from runner.support.console import note, say
+from runner.support.console import Style, Styled, note, say
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import parse_duration, parse_whole_number
@@ -35,8 +38,8 @@ from runner.table.model import Table
 
 DEFAULT_TABLE, DEFAULT_OUT = Path("skiplists"), Path("test-results")
 _MOST_DIFF_LINES = 1000
+_DIFF_STYLES = {"+": Style.ADDED, "-": Style.REMOVED, "@": Style.FAINT}
 
-Suites = Annotated[Sequence[str], positional("SUITE", "a built-in suite, or your own", nargs="+")]
 Paths = Annotated[
     Sequence[Path], positional("PATH", "run folders, in any nesting, or plain JUnit", Path, "+")
 ]
@@ -53,6 +56,7 @@ Warm = Annotated[bool, flag("start tests and ranks from an interpreter that has 
 Full = Annotated[bool, flag("run the sample's suites whole")]
 Strict = Annotated[bool, flag("fail on recovered tests too")]
 BaselinePaths = Annotated[Sequence[Path], repeated("PATH", "an earlier run, to compare with", Path)]
+HistoryPath = Annotated[Path | None, value("FILE", "a history, to read the past from", Path)]
 EarlierRuns = Annotated[
     Sequence[Path], repeated("PATH", "an earlier run, to learn from", Path, "--run", "--baseline")
 ]
@@ -61,6 +65,7 @@ Into = Annotated[Path | None, value("FILE", "the table file that gets the new en
 
 @dataclass(frozen=True, kw_only=True)
 class TableFolderOptions:
+    TITLE = "the table"
     skiplists: Annotated[Path | None, value("DIR", "the table (default: skiplists)", Path)] = None
 
     @property
@@ -98,6 +103,7 @@ class TableFolderOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(TableFolderOptions):
+    TITLE = "the table"
     fact: Annotated[Sequence[str], repeated("NAME=VALUE", "set or override a fact")] = ()
 
     @functools.cached_property
@@ -137,6 +143,7 @@ class TableOptions(TableFolderOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class EditOptions(TableOptions):
+    TITLE = "the table"
     write: Annotated[bool, flag("change the table; without it, only the diff is printed")] = False
 
     def table_file(self, named: Path | None, default_name: str) -> Path:
@@ -155,7 +162,7 @@ class EditOptions(TableOptions):
             lines = change.diff().split("\n")
             if self.write and len(lines) > _MOST_DIFF_LINES:
                 lines[_MOST_DIFF_LINES:] = [f"... and {len(lines) - _MOST_DIFF_LINES:,} more lines"]
-            say("\n".join(lines) + "\n")
+            say([*(Styled(line, _DIFF_STYLES.get(line[:1], Style.PLAIN)) for line in lines), ""])
         for remark in remarks:
             say(remark)
         if not changes:
@@ -169,6 +176,7 @@ class EditOptions(TableOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CheckoutOptions:
+    TITLE = "the PyTorch under test"
     pytorch: Annotated[
         Path | GitUrl | None,
         value(
@@ -180,6 +188,7 @@ class CheckoutOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class TargetOptions(TableOptions, CheckoutOptions):
+    TITLE = "the PyTorch under test"
     python: Annotated[
         str | None, value("EXE", "the interpreter that has torch (default: the active one)")
     ] = None
@@ -233,6 +242,7 @@ class TargetOptions(TableOptions, CheckoutOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RunningOptions(TargetOptions):
+    TITLE = "running"
     out: Out = DEFAULT_OUT
     include: Include = ()
     keyword: Annotated[str, value("EXPR", "your own filter, on top of the table", str, "-k")] = ""
@@ -250,6 +260,18 @@ class RunningOptions(TargetOptions):
     @property
     def settings(self) -> Settings:
         return Settings(self.jobs, self.timeout, self.resume, self.verbose)
+
+
+@contextlib.contextmanager
+def reading_past(path: Path | None) -> Iterator[Past | None]:
+    """For `--history`. A nightly job has no history yet on its first night."""
+    if path and path.exists():
+        with open_history(path) as history:
+            yield Past(history)
+    else:
+        if path:
+            note(f"there is no history at {shown(path)} yet; `history add` starts one")
+        yield None
 
 
 def _words(**options: object) -> list[str]:

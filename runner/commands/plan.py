@@ -12,9 +12,10 @@ from runner.commands.options import (
     CheckoutOptions,
     EarlierRuns,
     Full,
+    HistoryPath,
     Include,
-    Suites,
     TableFolderOptions,
+    reading_past,
 )
 from runner.commands.outputs import require_replaceable
 from runner.execution.shards import VERSION, balance, durations_in, fallback, read_test_times
@@ -29,12 +30,15 @@ from runner.pytorch.tree import TestTree
 from runner.reports import github
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
-from runner.support.arguments import repeated, value
+from runner.support import program
+from runner.support.arguments import positional, repeated, value
 from runner.support.console import columns, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
 from runner.support.text import count, duration, parse_whole_number
+
+EXAMPLE = "plan default distributed --history history.db"
 
 
 def _split_family(text: str) -> list[str]:
@@ -43,8 +47,11 @@ def _split_family(text: str) -> list[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Options(TableFolderOptions, CheckoutOptions):
-    suites: Suites
+    suites: Annotated[
+        Sequence[str], positional("SUITE", "a built-in suite, or your own", nargs="+")
+    ]
     run: EarlierRuns = ()
+    history: HistoryPath = None
     times: Annotated[
         Path | None, value("FILE", "durations from upstream's test-times.json", Path)
     ] = None
@@ -65,6 +72,8 @@ class Options(TableFolderOptions, CheckoutOptions):
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_replaceable("--plan", options.plan, marker=b'"suites"')
     suites, runs = options.find_suites(options.suites), find_results(options.run)
+    with reading_past(options.history) as past:
+        runs += past.latest_runs(options.suites) if past else []
     checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
     trees = {s.name: tree_of(s, checkout) for s in suites if checkout or not s.needs_checkout}
     include = [file_name(name) for name in options.include]
@@ -126,6 +135,9 @@ def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
                 {"suite": suite.name, "shard": str(shard), "name": name, "runner": suite.runner}
             )
     say(columns(rows, ("shard", "files", "estimate")), sys.stderr)
-    say(f"Run each as: torchgate run SUITE --shard I/N --plan {shown(path)}", sys.stderr)
+    say(
+        f"Run each as: {program.command('run', 'SUITE', '--shard', 'I/N', '--plan', shown(path))}",
+        sys.stderr,
+    )
     github.set_output("matrix", json.dumps({"include": matrix}))
     say(json.dumps({"include": matrix}))

@@ -8,7 +8,15 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
-from runner.commands.options import DEFAULT_OUT, BaselinePaths, Paths, Strict, TableOptions
+from runner.commands.options import (
+    DEFAULT_OUT,
+    BaselinePaths,
+    HistoryPath,
+    Paths,
+    Strict,
+    TableOptions,
+    reading_past,
+)
 from runner.commands.outputs import require_replaceable
 from runner.execution.shards import read_plan
 from runner.judge.completeness import check_merge, require_gate_runs
@@ -26,6 +34,8 @@ from runner.support.errors import ExitStatus, UserError
 from runner.support.files import write_atomically
 from runner.support.stop import Stop
 
+EXAMPLE = "report artifacts --plan plan.json --html report.html"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options(TableOptions):
@@ -35,6 +45,7 @@ class Options(TableOptions):
     ] = DEFAULT_OUT
     strict: Strict = False
     baseline: BaselinePaths = ()
+    history: HistoryPath = None
     plan: Annotated[Path | None, value("FILE", "the plan that the runs must cover", Path)] = None
     html: Annotated[Path | None, value("FILE", "also write a self-contained page", Path)] = None
 
@@ -54,7 +65,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         if options.html:
             from runner.reports.html import page
 
-            write_atomically(options.html, page(view))
+            write_atomically(options.html, page(view, options.html))
         mark_unfinished(out, Header(merged=True), "the report was not finished")
         deliver(view, out, merged=True)
     return ExitStatus[view.report.verdict.name]
@@ -80,7 +91,9 @@ def _judge(options: Options, runs: list[Run], baseline: list[Run]) -> Report:
     problems = list(check_merge(runs, plan, in_ci=bool(os.environ.get("CI"))))
     table = options.load_table(runs)
     runs = [_with_todays_limit(run, options.suites_file) for run in runs]
-    return assess(runs, table, strict=options.strict, baseline=baseline, problems=problems)
+    with reading_past(options.history) as past:
+        strict = options.strict
+        return assess(runs, table, strict=strict, baseline=baseline, problems=problems, past=past)
 
 
 def _with_todays_limit(run: Run, suites_file: SuitesFile) -> Run:

@@ -1,4 +1,4 @@
-"""The job of `torchgate run`: which files a suite has here, and when a result is confirmed."""
+"""The job of `run`: which files a suite has here, and when a result is confirmed."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence

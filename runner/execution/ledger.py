@@ -278,6 +278,7 @@ class Ledger:
                 sum(file.totals.values()),
                 len(file.own) if file.tests and _all_passed(file.own) else 0,
                 round(file.seconds, 1),
+                self._job.target.tree.owners(name),
             )
             for name, file in self._files.items()
         }

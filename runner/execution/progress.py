@@ -7,7 +7,7 @@ import threading
 from runner.drivers.launch import Supervision
 from runner.drivers.transcript import Transcript
 from runner.model.secrets import masked
-from runner.support.console import say
+from runner.support.console import Style, Styled, say
 from runner.support.text import count, duration, one_line
 
 
@@ -74,4 +74,5 @@ class Progress:
             facts.append("ended abnormally")
         start, end = supervision.times[file]
         position = f"[{len(self._finished)}/{self._files}]"
-        say(f"{position} {file}{again}: {', '.join(facts)}, {duration(end - start)}")
+        line = f"{position} {file}{again}: {', '.join(facts)}, {duration(end - start)}"
+        say(Styled(line, Style.PLAIN if len(facts) > 1 else Style.FAINT))

@@ -66,7 +66,7 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
     info, earlier, sources = describe(job), [], checksums(job.target)
     unfinished = f"the run in {shown(folder)} did not finish; go on with --resume"
     if resume and run_folder.is_ours(folder) and (stored := run_folder.read_header(folder).runs):
-        if change := next(_changes(stored[0], info, folder, sources), None):
+        if change := next(changes(stored[0], info, folder, sources), None):
             remedy = "restore that, or start anew without --resume"
             raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
         first, warm = stored[0], info.warm or stored[0].warm
@@ -96,9 +96,10 @@ def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
             yield dataclasses.replace(result, was_interrupted=True)
 
 
-def _changes(
-    stored: RunInfo, info: RunInfo, folder: Path, sources: dict[str, int]
+def changes(
+    stored: RunInfo, info: RunInfo, folder: Path, sources: dict[str, int] | None
 ) -> Iterator[str]:
+    """What keeps a run from going on with a stored one."""
     for name, meaning in _SAME_TO_RESUME.items():
         then, now = attrgetter(name)(stored), attrgetter(name)(info)
         if then != now:
@@ -111,6 +112,8 @@ def _changes(
         yield from environment.differences(stored.environment, known)
         return
     yield from environment.differences(stored.environment, info.environment, with_paths=False)
+    if sources is None:
+        return
     try:
         before = msgspec.json.decode(
             (folder / run_folder.SOURCES).read_bytes(), type=dict[str, int]

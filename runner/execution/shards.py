@@ -11,7 +11,7 @@ import msgspec
 
 from runner.model.ids import NOT_FILES, file_name, part_of
 from runner.model.plan import Plan, PlannedFile
-from runner.model.records import MAX_SHARDS, Run, RunKind, Shard
+from runner.model.records import MAX_SHARDS, FileInfo, Run, Shard
 from runner.support.errors import UserError
 from runner.support.files import read_text
 
@@ -95,12 +95,11 @@ def durations_in(runs: Iterable[Run]) -> dict[str, float]:
     """The mean time of each file, with a part counted up to the whole."""
     times: dict[str, list[float]] = {}
     for run in runs:
-        seconds = {name: file.seconds * file.parts for name, file in run.info.files.items()}
-        for record in run.records if run.info.kind is RunKind.JUNIT else ():
-            name = record.id.file
-            seconds[name] = seconds.get(name, 0) + sum(a.seconds for a in record.attempts)
-        for name in filter(seconds.get, seconds):
-            times.setdefault(name, []).append(seconds[name])
+        for name, seconds in run.file_seconds().items():
+            if seconds:
+                times.setdefault(name, []).append(
+                    seconds * run.info.files.get(name, FileInfo()).parts
+                )
     return {name: statistics.fmean(values) for name, values in times.items()}
 
 

@@ -85,7 +85,7 @@ class Baseline:
                 comparison.problems.append(
                     f"{file} ran {count(len(tests), 'test')} in the baseline and runs "
                     f"{len(running):,} now (gone: {some(list(map(str, gone)), 1)}); find out why, "
-                    "then list them, or make a new baseline with a run that has no --baseline"
+                    "then list them, or make a new baseline with a run that is compared with none"
                 )
         if few:
             comparison.notes.append(f"no longer run since the baseline: {some(few)}")

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from runner.judge.baseline import Baseline
 from runner.judge.results import Result
+from runner.judge.track_record import Past, TrackRecord
 from runner.judge.verdict import Status, has_passed
 from runner.model.facts import Facts
-from runner.model.records import Outcome, Run
+from runner.model.records import FileInfo, Outcome, Place, Record, Run, RunInfo
 from runner.store.outcomes import headline
+from runner.table.model import EntryFields, Table
 
 _SHOWN = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
+_FAILING = (Status.XFAIL, Status.REGRESSION, Status.RECOVERED)
 _NUMBER = re.compile(r"\b0x[0-9a-f]+|(?<![\w.])-?\d[\d.]*(e[-+]?\d+)?|(?<=/tmp)\S+")
 
 
@@ -21,8 +24,19 @@ class Finding:
 
     results: list[Result]
     families: list[str]
-    is_new: bool | None
-    """Against the baseline, if there is one."""
+    new: int | None
+    """How many of the results are new against the baseline, if there is one."""
+    issue: str = ""
+    owner: str = ""
+    """Its entry's, or else its file's labels."""
+    past: Sequence[TrackRecord] = ()
+    """With a history: one for each result."""
+    still_failing: Sequence[str] = ()
+    """For an XPASS: where its entry is still needed."""
+
+    @property
+    def is_new(self) -> bool | None:
+        return None if self.new is None else self.new > 0
 
     @property
     def first(self) -> Result:
@@ -34,6 +48,10 @@ class FindingGroup:
     status: Status
     cause: str
     findings: list[Finding]
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for finding in self.findings for result in finding.results]
 
 
 def family_label(facts: Facts, others: Sequence[Facts]) -> str:
@@ -68,24 +86,53 @@ def same_cause(cause: str) -> str:
 
 
 def group_findings(
-    results: list[Result], runs: Sequence[Run], baseline: Baseline | None
+    results: list[Result],
+    runs: Sequence[Run],
+    table: Table,
+    baseline: Baseline | None,
+    past: Past | None,
 ) -> list[FindingGroup]:
     everyone = [run.info.facts for run in runs]
     labels = [family_label(facts, everyone) for facts in everyone]
     grouped: dict[tuple[Status, str], dict[tuple[str, ...], list[Result]]] = {}
-    for result in [result for result in results if result.status in _SHOWN]:
+    wanted = [result for result in results if result.status in _SHOWN]
+    for result in wanted:
         cause = "" if result.status is Status.XPASS else same_cause(cause_of(result))
         rows = grouped.setdefault((result.status, cause), {})
         rows.setdefault((result.id, result.variant, result.suite, str(result.entry)), []).append(
             result
         )
 
+    fixed = {result.entry for result in wanted if result.status is Status.XPASS}
+    needed: dict[Place, list[Result]] = {}
+    for result in results if fixed else ():
+        if result.entry and result.entry in fixed and result.status in _FAILING:
+            needed.setdefault(result.entry, []).append(result)
+    records = {  # file by file, which is how the history is read
+        id(r): past.track_record(runs[r.run].info, Record(r.id, r.variant, r.attempts))
+        for r in sorted(wanted, key=lambda result: result.id)
+        if past
+    }
+
     def finding(same: list[Result]) -> Finding:
-        families = sorted({labels[result.run] for result in same} - {""})
-        if baseline is None:
-            return Finding(same, families, None)
-        known = (baseline.status(runs[r.run].info, r.id, r.variant) is r.status for r in same)
-        return Finding(same, families, not all(known))
+        first, new = same[0], None
+        if baseline:
+            new = sum(
+                baseline.status(runs[r.run].info, r.id, r.variant) is not r.status for r in same
+            )
+        others = needed.get(first.entry, []) if first.entry and first.status is Status.XPASS else []
+        places = (
+            f"on {labels[r.run] or r.variant or r.suite}" if r.id == first.id else "for other tests"
+            for r in others
+        )
+        return Finding(
+            same,
+            sorted({labels[result.run] for result in same} - {""}),
+            new,
+            *_issue_and_owner(first, runs[first.run].info, table),
+            [records[id(result)] for result in same if past],
+            sorted(set(places)),
+        )
 
     groups = [
         FindingGroup(
@@ -100,9 +147,16 @@ def group_findings(
         key=lambda group: (
             _SHOWN.index(group.status),
             not _is_recovered_crash(group),
-            -len(group.findings),
+            -len(group.results),
         ),
     )
+
+
+def _issue_and_owner(result: Result, info: RunInfo, table: Table) -> tuple[str, str]:
+    rules = table.under(info.facts).winners(result.id, result.variant)
+    fields = rules[0].entry.fields if rules else EntryFields("")
+    labels = info.files.get(result.id.file, FileInfo()).owners
+    return fields.issue, fields.owner or ", ".join(labels)
 
 
 def _is_recovered_crash(group: FindingGroup) -> bool:

@@ -11,6 +11,7 @@ from runner.judge.completeness import by_suite, check_runs, narrowed_by
 from runner.judge.coverage import unmatched
 from runner.judge.findings import FindingGroup, group_findings
 from runner.judge.results import Result, judge_runs
+from runner.judge.track_record import Past
 from runner.judge.verdict import Status, Verdict, conclude, fails_the_gate, recovered_limit
 from runner.model.records import Run
 from runner.pytorch import environment
@@ -66,7 +67,7 @@ class Report:
     def conclusion(self) -> str:
         """The last line, such as `FAIL: 15 regressions, 1 XPASS`."""
         counts = self.counts
-        recovered = (r for g in self.of(Status.RECOVERED) for f in g.findings for r in f.results)
+        recovered = (result for group in self.of(Status.RECOVERED) for result in group.results)
         crashes = sum(result.has_crashed for result in recovered)
         parts = [
             counts[Status.REGRESSION] and count(counts[Status.REGRESSION], "regression"),
@@ -99,7 +100,11 @@ def assess(
     strict: bool = False,
     baseline: Sequence[Run] = (),
     problems: Sequence[str] = (),
+    past: Past | None = None,
 ) -> Report:
+    """With no `baseline`, the past gives one."""
+    if past and not baseline:
+        baseline = past.baseline([run.info for run in runs])
     results = list(judge_runs(runs, table))
     counts = Counter([result.status for result in results])
     problems = [*problems, *check_runs(runs, results)]
@@ -114,8 +119,7 @@ def assess(
         None, (table.under(facts).held_back() for facts in {r.info.facts for r in runs})
     )
     notes += [
-        f"{rule.place} matches no test ({rule.selector}); `torchgate check --run` suggests its "
-        "new name"
+        f"{rule.place} matches no test ({rule.selector}); `check --run` suggests its new name"
         for rule in unmatched(runs, table)
     ]
     for first, *others in by_suite(runs):
@@ -133,7 +137,7 @@ def assess(
         runs,
         results,
         counts,
-        group_findings(results, runs, earlier),
+        group_findings(results, runs, table, earlier, past),
         list(dict.fromkeys(problems)),
         comparison,
         list(dict.fromkeys(notes)),

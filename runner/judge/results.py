@@ -12,6 +12,7 @@ from runner.model.records import (
     FAILURES,
     NOT_RUN,
     Attempt,
+    Place,
     Record,
     Run,
     RunInfo,
@@ -19,14 +20,6 @@ from runner.model.records import (
     worst,
 )
 from runner.table.model import Rule, Table
-
-
-class Place(Struct, frozen=True, gc=False):
-    file: str
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
 
 
 class Result(Struct, frozen=True, gc=False):

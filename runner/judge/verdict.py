@@ -30,6 +30,8 @@ class Verdict(str, Enum):
 
 UNEXPECTED = frozenset({Status.REGRESSION, Status.XPASS})
 
+DEFAULT_MIN_PASSES = 3
+"""How many independent passes show that a test is fixed."""
 _DEFAULT_MAX_RECOVERED = 20
 _S = Status
 _COLUMNS = (None, Expect.FAIL, Expect.FLAKY, Expect.PASS)

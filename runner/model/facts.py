@@ -38,6 +38,12 @@ class Facts:
         own = {**self.own, **{name: values[name] for name in values.keys() - built_in}}
         return dataclasses.replace(self, **built_in, own=dict(sorted(own.items())))
 
+    @property
+    def family(self) -> tuple[str, ...]:
+        """What tells the columns of a CI matrix apart."""
+        machine = (self.platform or "", self.arch or "", self.os or "")
+        return (*machine, minor_version(self.python), *self.own_words)
+
     def as_dict(self) -> dict[str, str | None]:
         return {name: self.get(name) for name in (*FACT_NAMES, *self.own)}
 

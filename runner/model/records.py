@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from runner.model.facts import Facts, minor_version
+from runner.model.facts import Facts
 from runner.model.ids import ResultKey, TestId
 
 MAX_SHARDS = 1000
@@ -80,6 +80,16 @@ def combined(*attempts: Attempt) -> Attempt:
     return replace(first, before_tests=before_tests)
 
 
+class Place(Struct, frozen=True, gc=False):
+    """A line of the table."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
 class Record(Struct, frozen=True, gc=False):
     """One test under one variant, or a file's own result. No attempts: it did not run."""
 
@@ -88,6 +98,8 @@ class Record(Struct, frozen=True, gc=False):
     attempts: tuple[Attempt, ...]
     run: int = 0
     """Which of a stored report's runs it is from."""
+    entry: Place | None = None
+    """In a stored report: the line that applied to it then."""
 
     @property
     def key(self) -> ResultKey:
@@ -134,7 +146,7 @@ class Selection(Struct, frozen=True):
     short_of_plan: bool = False
     """Whether it leaves out tests that its plan has."""
     stated: tuple[str, ...] = ()
-    """For plain JUnit: what it says that it was narrowed by."""
+    """Anything else that it was narrowed by, such as what plain JUnit says of itself."""
     selectors: tuple[str, ...] = ()
     """If it was to run only some tests of its files: which."""
 
@@ -152,6 +164,8 @@ class FileInfo(Struct, frozen=True, omit_defaults=True):
     passes: Annotated[int, Meta(ge=0, le=100_000)] = 0
     """How often it ended cleanly, if it has tests and never failed outside them."""
     seconds: float = 0.0
+    owners: tuple[str, ...] = ()
+    """The labels of its `# Owner(s):` line."""
 
 
 class Span(Struct, frozen=True, array_like=True):
@@ -178,6 +192,8 @@ class RunInfo(Struct, frozen=True):
     sample: bool = False
     strict: bool = False
     warm: bool = False
+    reruns: int = 0
+    """How often `--rerun` has added to it. It keeps its id, and takes the earlier one's place."""
     max_recovered: int | None = None
     """If the suite sets one."""
     started: float = 0.0
@@ -218,10 +234,11 @@ class RunInfo(Struct, frozen=True):
 
     @property
     def family(self) -> tuple[str, ...]:
-        """What tells the columns of a CI matrix apart."""
-        facts = self.facts
-        machine = (facts.platform or "", facts.arch or "", facts.os or "")
-        return (*machine, minor_version(facts.python), *facts.own_words)
+        return self.facts.family
+
+    @property
+    def family_name(self) -> str:
+        return " ".join(filter(None, self.family))
 
 
 class Vanished(Struct, frozen=True, gc=False):
@@ -245,3 +262,22 @@ class Run(Struct, frozen=True):
     vanished: Sequence[Vanished] = ()
     is_void: bool = False
     """Whether a later command was to replace it, and did not get that far."""
+    is_damaged: bool = False
+    """Whether some of its records could not be read."""
+
+    def file_seconds(self) -> dict[str, float]:
+        """The time of each file, but for one whose tests were all skipped, which says nothing."""
+        info = self.info
+        seconds = {name: file.seconds for name, file in info.files.items()}
+        for record in self.records if info.kind is RunKind.JUNIT else ():
+            name = record.id.file
+            seconds[name] = seconds.get(name, 0) + sum(a.seconds for a in record.attempts)
+        tested: set[str] = set()
+        for record in self.records:
+            if (
+                (file := record.id.file) not in tested
+                and record.ran
+                and not info.has_tests(record.id)
+            ):
+                tested.add(file)
+        return {name: time for name, time in seconds.items() if name in tested or not self.records}

@@ -22,6 +22,7 @@ _LONGEST_VALUE = 1000
 def inherited() -> dict[str, str]:
     """The caller's variables, as the tests get them."""
     variables = {name: value for name, value in os.environ.items() if name not in REMOVED}
+    variables.pop("FORCE_COLOR", None)  # it is for us, and would colour the tests' messages
     return variables | {name: value for name, value in FIXED.items() if _is_open(name)}
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -42,6 +43,11 @@ class TestTree(ABC):
     def size(self, file: str) -> int:
         path = self.path_of(file)
         return path.stat().st_size if path.is_file() else 0
+
+    def owners(self, file: str) -> tuple[str, ...]:
+        """The labels of a line such as `# Owner(s): ["module: nn"]`."""
+        line = re.search(r"^# ?Owner\(s\):(.*)", self.text_of(file), re.MULTILINE)
+        return tuple(re.findall(r"""["']([^"']+)["']""", line[1])) if line else ()
 
     def is_serial(self, file: str) -> bool:
         """Whether the file must run with nothing beside it."""

@@ -8,7 +8,7 @@ from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.records import RunKind
-from runner.support import shell
+from runner.support import program
 from runner.support.files import shown
 from runner.support.text import one_line
 
@@ -21,12 +21,16 @@ class Advice:
     target_options: Sequence[str] = ()
 
     def reproduce(self, report: Report, result: Result) -> str:
+        """For a test that passed in a new process, this looks for the one that broke it."""
         if report.runs[result.run].info.kind is RunKind.JUNIT:
             file, _, name = result.id.parts
             keyword = ["-k", name.partition("[")[0]] if name else []
             return _command("run", "smoke", "--include", file, *keyword, *self.target_options)
         variant = ["--variant", result.variant] if result.variant else []
-        return _command("repro", _path(report, result), result.id, *variant, *self.target_options)
+        is_victim = result.status is Status.RECOVERED and not result.id.is_file
+        how = ["--warm" if result.differs_only_warm else "--bisect"] if is_victim else []
+        words = (_path(report, result), result.id, *variant, *how, *self.target_options)
+        return _command("repro", *words)
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
         folders = dict.fromkeys(_path(report, result) for result in results)
@@ -37,7 +41,7 @@ class Advice:
 
     def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
         """What to do about all findings of one status."""
-        results = [r for group in report.of(status) for f in group.findings for r in f.results]
+        results = [result for group in report.of(status) for result in group.results]
         if status is Status.MISSING:
             logs = shown(report.folder_of(results[0]) / "logs")
             return [
@@ -46,10 +50,10 @@ class Advice:
         if status is Status.XPASS:
             return []
         accept = "accept" if status is Status.REGRESSION else "as flaky"
-        return [
-            ("reproduce", self.reproduce(report, results[0])),
-            (accept, self.accept(report, results)),
-        ]
+        steps = [("reproduce", self.reproduce(report, results[0]))]
+        if not all(result.differs_only_warm for result in results):
+            steps.append((accept, self.accept(report, results)))
+        return steps
 
 
 def _path(report: Report, result: Result) -> str:
@@ -58,4 +62,4 @@ def _path(report: Report, result: Result) -> str:
 
 
 def _command(*words: str) -> str:
-    return shell.join(["torchgate", *(one_line(word, 2000) for word in words)])
+    return program.command(*(one_line(word, 2000) for word in words))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.judge.report import Report
+from runner.judge.findings import FindingGroup
 from runner.judge.verdict import Status
 from runner.reports import markdown
 from runner.reports.view import ReportView
@@ -23,7 +23,7 @@ def announce(view: ReportView) -> None:
         except OSError as error:
             note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); summary.md has the same")
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        errors, warnings = list(annotations(view.report)), list(_warnings(view.report))
+        errors, warnings = list(annotations(view)), list(_warnings(view))
         for line in errors[:_MOST_ANNOTATIONS] + warnings[:_MOST_ANNOTATIONS]:
             print(line.encode("ascii", "backslashreplace").decode(), flush=True)
 
@@ -34,25 +34,28 @@ def set_output(name: str, line: str) -> None:
             stream.write(f"{name}={line}\n")
 
 
-def annotations(report: Report) -> Iterator[str]:
-    for group in report.of(Status.XPASS):
-        for result in (finding.first for finding in group.findings):
-            place = {}
-            if result.entry:
-                place = {"file": _in_workspace(result.entry.file), "line": str(result.entry.line)}
-            remedy = "remove this line" if result.entry else "list it as `expect: pass`"
-            yield _annotation("error", f"{result.name} passes; {remedy}", title="XPASS", **place)
-    for group in report.of(Status.REGRESSION):
-        message = f"{len(group.findings)} x {group.cause} ({group.findings[0].first.name})"
-        yield _annotation("error", message, title="Regression")
-    for problem in report.problems:
+def annotations(view: ReportView) -> Iterator[str]:
+    for finding in (f for group in view.report.of(Status.XPASS) for f in group.findings):
+        entry = finding.first.entry
+        place = {"file": _in_workspace(entry.file), "line": str(entry.line)} if entry else {}
+        is_spent = entry and not finding.still_failing
+        remedy = "remove this line" if is_spent else view.xpass_remedy(finding)
+        message = "; ".join([f"{finding.first.name} passes", remedy, *view.background(finding)])
+        yield _annotation("error", message, title="XPASS", **place)
+    for group in view.report.of(Status.REGRESSION):
+        yield _annotation("error", _described(view, group), title="Regression")
+    for problem in view.report.problems:
         yield _annotation("error", problem, title="Problem")
 
 
-def _warnings(report: Report) -> Iterator[str]:
-    for group in report.of(Status.RECOVERED):
-        message = f"{len(group.findings)} x {group.cause} ({group.findings[0].first.name})"
-        yield _annotation("warning", message, title="Recovered in a new process")
+def _warnings(view: ReportView) -> Iterator[str]:
+    for group in view.report.of(Status.RECOVERED):
+        yield _annotation("warning", _described(view, group), title="Recovered in a new process")
+
+
+def _described(view: ReportView, group: FindingGroup) -> str:
+    example = "; ".join([group.findings[0].first.name, *view.background(group.findings[0])])
+    return f"{len(group.results)} x {one_line(group.cause)} ({example})"
 
 
 def _in_workspace(file: str) -> str:
@@ -70,4 +73,4 @@ def _annotation(level: str, message: str, **properties: str) -> str:
 
 
 def _escape(text: str) -> str:
-    return one_line(text, 600).replace("%", "%25").replace("##[", "## [")
+    return one_line(text, 1000).replace("%", "%25").replace("##[", "## [")

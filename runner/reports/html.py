@@ -1,8 +1,12 @@
 """One self-contained page. Findings are in the markup; all other results are packed, for search."""
 
 import base64
+import functools
 import gzip
 import hashlib
+import os
+import re
+import urllib.parse
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +16,8 @@ from markupsafe import Markup
 
 from runner.judge.findings import family_label
 from runner.judge.report import Report
+from runner.judge.results import Result
+from runner.reports import markdown
 from runner.reports.view import ReportView
 from runner.support.text import duration, one_line, printable
 
@@ -28,18 +34,28 @@ class _Bar:
     is_red: bool
 
 
-def page(view: ReportView) -> str:
-    report = view.report
+def render(template: str, **values: object) -> str:
+    """A page from `page/`, in which every value is text."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGE),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
+    style = Markup((_PAGE / "report.css").read_text(encoding="utf-8"))
+    return environment.get_template(template).render(style=style, **values)
+
+
+def page(view: ReportView, path: Path) -> str:
+    """`path` is where it will be saved, to which its links to the logs are relative."""
+    report = view.report
     script = (_PAGE / "report.js").read_text(encoding="utf-8")
     labels = _labels(report)
     lanes, length = _timeline(report, labels)
-    return environment.get_template("report.html").render(
+    return render(
+        "report.html",
+        link=functools.partial(_link, report, path),
+        as_markdown=functools.partial(markdown.issue, view),
         report=report,
         view=view,
         duration=duration,
@@ -49,10 +65,22 @@ def page(view: ReportView) -> str:
         lanes=lanes,
         length=length,
         packed=_packed(report, labels),
-        style=Markup((_PAGE / "report.css").read_text(encoding="utf-8")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _link(report: Report, page_path: Path, result: Result) -> str:
+    """To the log of a result. A run folder comes from elsewhere, so its pointer is checked."""
+    pointer = re.fullmatch(
+        r"(logs/[\w/-]+\.log):\d+", result.evidence.log if result.evidence else ""
+    )
+    if pointer is None:
+        return ""
+    log = (report.folder_of(result) / pointer[1]).absolute()
+    if log.drive != page_path.absolute().drive:
+        return log.as_uri()
+    return urllib.parse.quote(Path(os.path.relpath(log, page_path.parent)).as_posix())
 
 
 def _labels(report: Report) -> list[str]:

@@ -12,7 +12,7 @@ from runner.judge.report import Report, caveats
 from runner.judge.results import Result
 from runner.judge.verdict import Status, fails_the_gate
 from runner.model.ids import TestId
-from runner.reports.view import presentation
+from runner.reports.view import ownership, presentation
 from runner.store.junit import NARROWED, PARTIAL
 from runner.support.text import one_line, printable
 
@@ -40,6 +40,12 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     prefixes = [_text(f"{run.info.suite}.") for run in report.runs]
     if len({run.info.family for run in report.runs}) > 1:
         prefixes = [_text("-".join(run.info.family) + f".{run.info.suite}.") for run in report.runs]
+    owners = {
+        (result.run, result.id, result.variant): ownership(finding)
+        for group in report.groups
+        for finding in group.findings
+        for result in finding.results
+    }
     for result in results:
         file, cls, name = TestId(_text(result.id)).parts
         seconds = result.attempts[-1].seconds if result.attempts else 0
@@ -50,7 +56,11 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
             f'name="{name or file}" file="{file}" time="{seconds}"'
         )
         tag = "failure" if id(result) in unstable else tags[result.status]
-        yield f"{start}>{_child(tag, result)}</testcase>\n" if tag else f"{start}/>\n"
+        if tag:
+            whose = owners.get((result.run, result.id, result.variant), ())
+            yield f"{start}>{_child(tag, result, whose)}</testcase>\n"
+        else:
+            yield f"{start}/>\n"
     for number, problem in enumerate(report.problems, 1):
         error = f'<error type="incomplete" message="{_text(one_line(problem, 2000))}"/>'
         yield f'<testcase classname="torchgate" name="problem {number}">{error}</testcase>\n'
@@ -67,7 +77,7 @@ def _properties(report: Report) -> Iterator[str]:
         yield f"<properties>{''.join(elements)}</properties>\n"
 
 
-def _child(tag: str, result: Result) -> str:
+def _child(tag: str, result: Result, whose: Sequence[str]) -> str:
     attempt, status = result.evidence, result.status.value
     message = status
     if tag in _FAILING and attempt:
@@ -77,7 +87,8 @@ def _child(tag: str, result: Result) -> str:
     if result.entry:
         message += f" ({result.entry})"
     body = _text(attempt.message) if attempt and tag in _FAILING else ""
-    return f'<{tag} type="{status}" message="{_text(one_line(message))}">{body}</{tag}>'
+    message = "; ".join([one_line(message), *whose])
+    return f'<{tag} type="{status}" message="{_text(message)}">{body}</{tag}>'
 
 
 def _text(text: str) -> str:

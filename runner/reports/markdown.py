@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from runner.judge.findings import Finding, FindingGroup
 from runner.judge.verdict import Status
 from runner.reports.view import ReportView
-from runner.support.text import one_line
+from runner.support.text import one_line, printable
 
 MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
 _MOST_TESTS_IN_A_GROUP = 50
+_LONGEST_MESSAGE = 3000
 
 
 def summary(view: ReportView, limit: int = MAX_BYTES) -> str:
@@ -27,7 +28,7 @@ def summary(view: ReportView, limit: int = MAX_BYTES) -> str:
 def code(text: str, limit: int = 600) -> str:
     """Users' text as a code span, in which no markup, link or mention is active."""
     text = one_line(text, limit)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = "`" * (_longest_fence(text) + 1)
     return f"{fence} {text} {fence}" if len(fence) > 1 or not text else f"`{text}`"
 
 
@@ -56,16 +57,33 @@ def _lines(view: ReportView) -> Iterator[str]:
 
 def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
     def item(finding: Finding, last: str) -> str:
-        parts = filter(None, [finding.first.name, *view.remarks(finding), last])
+        parts = filter(
+            None, [finding.first.name, *view.remarks(finding), *view.background(finding), last]
+        )
         return f"- {' '.join(map(code, parts))}"
 
     if group.status is Status.XPASS:
         yield from (item(finding, view.xpass_remedy(finding)) for finding in group.findings)
         return
-    yield f"- {len(group.findings):,} x {code(group.cause)}"
+    yield f"- {len(group.results):,} x {code(group.cause)}"
     yield from (f"  {item(f, view.log_of(f))}" for f in group.findings[:_MOST_TESTS_IN_A_GROUP])
     if len(group.findings) > _MOST_TESTS_IN_A_GROUP:
         yield f"  - and {len(group.findings) - _MOST_TESTS_IN_A_GROUP:,} more"
+
+
+def issue(view: ReportView, group: FindingGroup) -> str:
+    """One cause, ready to paste into an issue."""
+    result = group.findings[0].first
+    message = printable(result.evidence.message[:_LONGEST_MESSAGE]) if result.evidence else ""
+    lines = [f"### {code(group.cause)}", "", code(view.heading), "", *_group(view, group)]
+    for text in filter(None, (message, view.advice.reproduce(view.report, result))):
+        fence = "`" * max(3, _longest_fence(text) + 1)
+        lines += ["", fence, text, fence]
+    return "\n".join(lines)
+
+
+def _longest_fence(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
 
 
 def _listing(title: str, lines: list[str]) -> Iterator[str]:

@@ -3,35 +3,41 @@
 from collections.abc import Iterator
 
 from runner.judge.findings import FindingGroup
-from runner.judge.verdict import Status
+from runner.judge.verdict import Status, Verdict, fails_the_gate
 from runner.reports.view import FindingSection, ReportView
-from runner.support.console import columns
+from runner.support.console import Style, Styled, columns
 from runner.support.text import one_line, without_folders
 
+VERDICT_STYLES = {
+    Verdict.PASS: Style.GOOD,
+    Verdict.FAIL: Style.BAD,
+    Verdict.INCOMPLETE: Style.WARNING,
+}
 _MOST_GROUPS = 25
 _MOST_LINES = 20
 _INDENT = " " * 7
 
 
-def summary(view: ReportView) -> str:
-    blocks = [
-        view.heading,
-        *("\n".join(_section(view, section)) for section in view.sections),
-        _listing("Problems", view.report.problems),
-        _listing("Notes", view.notes),
-        columns([view.counts.values()], list(view.counts), align="right"),
-        view.report.conclusion,
-    ]
-    return "\n\n".join(filter(None, blocks))
+def summary(view: ReportView) -> Iterator[str]:
+    report = view.report
+    yield Styled(view.heading, Style.HEADING)
+    for section in view.sections:
+        yield from _section(view, section)
+    yield from _listing(Styled("Problems", Style.WARNING), report.problems)
+    yield from _listing(Styled("Notes", Style.HEADING), view.notes)
+    yield from ("", columns([view.counts.values()], list(view.counts), align="right"), "")
+    yield Styled(report.conclusion, VERDICT_STYLES[report.verdict])
 
 
 def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
-    yield section.heading
+    is_red = fails_the_gate(section.status, strict=view.report.strict)
+    yield from ("", Styled(section.heading, Style.BAD if is_red else Style.WARNING))
     if section.status is Status.XPASS:
         findings = [finding for group in section.groups for finding in group.findings]
         for finding in findings[:_MOST_GROUPS]:
-            yield _INDENT + "   ".join([one_line(finding.first.name), *view.remarks(finding)])
-            yield _INDENT + view.xpass_remedy(finding)
+            yield from _detail([one_line(finding.first.name), *view.remarks(finding)])
+            yield from _detail(view.background(finding), Style.FAINT)
+            yield from _detail([view.xpass_remedy(finding)], Style.COMMAND)
         hidden = len(findings) - _MOST_GROUPS
     else:
         for group in section.groups[:_MOST_GROUPS]:
@@ -40,24 +46,32 @@ def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
     if hidden > 0:
         yield f"{_INDENT}and {hidden:,} more in summary.md"
     for label, step in section.steps:
-        yield f"  {label + ':':<10} {step}"
+        yield Styled(f"  {label + ':':<10} {step}", Style.COMMAND)
 
 
 def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
-    yield f"{len(group.findings):>4} x {one_line(without_folders(group.cause), 160)}"
+    cause = one_line(without_folders(group.cause), 160)
+    yield Styled(f"{len(group.results):>4} x {cause}", Style.HEADING)
     finding = next((finding for finding in group.findings if finding.is_new), group.findings[0])
     result = finding.first
     parts = [one_line(result.name), *view.remarks(finding)]
     if result.entry and group.status is Status.REGRESSION:
         parts.append(f"(not what {result.entry} expects)")
-    if len(group.findings) > 1:
-        parts.append(f"and {len(group.findings) - 1:,} more")
+    if others := len(group.results) - len(finding.results):
+        parts.append(f"and {others:,} more")
     if result.id != group.cause:
-        yield _INDENT + "   ".join(filter(None, [*parts, view.log_of(finding)]))
+        yield from _detail([*parts, view.log_of(finding)])
+        yield from _detail(view.background(finding), Style.FAINT)
 
 
-def _listing(title: str, lines: list[str]) -> str:
-    rows = [f"  {one_line(line, 600)}" for line in lines[:_MOST_LINES]]
+def _detail(parts: list[str], style: Style = Style.PLAIN) -> Iterator[str]:
+    if any(parts):
+        yield Styled(_INDENT + "   ".join(filter(None, parts)), style)
+
+
+def _listing(title: str, lines: list[str]) -> Iterator[str]:
+    if lines:
+        yield from ("", title)
+        yield from (f"  {one_line(line, 600)}" for line in lines[:_MOST_LINES])
     if len(lines) > _MOST_LINES:
-        rows.append(f"  and {len(lines) - _MOST_LINES:,} more in report.json")
-    return "\n".join([title, *rows]) if rows else ""
+        yield f"  and {len(lines) - _MOST_LINES:,} more in report.json"

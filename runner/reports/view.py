@@ -1,7 +1,6 @@
 """What every format shows of a report, put into words once."""
 
 import functools
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -74,9 +73,11 @@ class ReportView:
         sections = []
         for status in dict.fromkeys(group.status for group in self.report.groups):
             groups = self.report.of(status)
-            ages = Counter(finding.is_new for group in groups for finding in group.findings)
-            since = "" if None in ages else f": {ages[True]} new, {ages[False]} continuing"
-            heading = f"{presentation(status).heading} ({self.report.counts[status]:,}{since})"
+            total, since = self.report.counts[status], ""
+            if groups[0].findings[0].new is not None:
+                new = sum(finding.new or 0 for group in groups for finding in group.findings)
+                since = f": {new:,} new, {total - new:,} continuing"
+            heading = f"{presentation(status).heading} ({total:,}{since})"
             sections.append(
                 FindingSection(status, heading, groups, self.advice.steps(self.report, status))
             )
@@ -108,15 +109,28 @@ class ReportView:
             *([] if finding.is_new is None else ["new" if finding.is_new else "continuing"]),
         ]
 
+    def background(self, finding: Finding) -> list[str]:
+        """Its past, and whose it is."""
+        return [*dict.fromkeys(map(str, finding.past)), *ownership(finding)]
+
     def log_of(self, finding: Finding) -> str:
         attempt, folder = finding.first.evidence, self.report.folder_of(finding.first)
         return shown(folder / attempt.log) if attempt and attempt.log else ""
 
     def xpass_remedy(self, finding: Finding) -> str:
+        if finding.still_failing:
+            where = " and ".join(finding.still_failing)
+            command = self.advice.prune(list(dict.fromkeys(r.folder for r in self.report.runs)))
+            return f"narrow {finding.first.entry}, as it still fails {where}: {command}"
         if finding.first.entry:
             return f"remove {finding.first.entry}"
         command = self.advice.accept(self.report, [finding.first])
         return f"PyTorch expects it to fail; list it as `expect: pass` with {command}"
+
+
+def ownership(finding: Finding) -> list[str]:
+    fields = {"issue": finding.issue, "owner": finding.owner}
+    return [f"{name}: {one_line(text)}" for name, text in fields.items() if text]
 
 
 def machine_of(info: RunInfo) -> str:
@@ -124,5 +138,5 @@ def machine_of(info: RunInfo) -> str:
     if not facts.torch:
         return ""
     devices = f" x{facts.devices}" if facts.devices not in (None, "0") else ""
-    where = " ".join(filter(None, (facts.platform, facts.arch)))
+    where = " ".join(filter(None, (facts.platform, facts.arch, *facts.own_words)))
     return f"{'sample ' if info.sample else ''}torch {facts.torch}   {where}{devices}"

@@ -56,7 +56,8 @@ def find_runs(
             if found.probes:
                 raise UserError(f"{shown(path)} holds only probes, which are for `torchgate prune`")
             runs.append(_nothing(path, f"holds no run folder and no JUnit file; {_CHECK}"))
-    return runs + _only_in(merges, runs) + plain_runs(reports)
+    merged = _only_in(merges, runs)
+    return _without_replaced(runs + merged) + plain_runs(reports)
 
 
 def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
@@ -65,7 +66,14 @@ def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
     for run in runs:
         if not run.records and run.info.problems:
             raise UserError(run.info.problems[0])
-    return list({run.info.id: run for run in runs}.values())
+    return list({run.info.id: run for run in _without_replaced(runs)}.values())
+
+
+def _without_replaced(runs: list[Run]) -> list[Run]:
+    latest = {
+        info.id: info.reruns for info in sorted((r.info for r in runs), key=lambda i: i.reruns)
+    }
+    return [run for run in runs if run.info.reruns == latest[run.info.id]]
 
 
 def _only_in(merges: Sequence[Path], runs: Sequence[Run]) -> list[Run]:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -112,7 +113,8 @@ def read_runs(folder: Path) -> list[Run]:
         info = msgspec.structs.replace(info, problems=(*info.problems, *damage))
         vanished = [test for test in header.vanished if test.run == number]
         own = own + passing_files(info, own)
-        runs.append(Run(info, own, folder, header.baseline_problems, vanished, header.void))
+        problems = header.baseline_problems
+        runs.append(Run(info, own, folder, problems, vanished, header.void, bool(damage)))
     return runs
 
 
@@ -198,8 +200,15 @@ def claim(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def rerun_folder(folder: Path, number: int) -> Path:
+    """Where the launches of a run's `number`th rerun are."""
+    return folder / LOGS / f"rerun-{number}"
+
+
 def clear(folder: Path) -> None:
     """Delete the results and logs of an earlier run, and nothing else."""
+    for rerun in filter(is_ours, (folder / LOGS).glob("rerun-*")):
+        shutil.rmtree(rerun)
     (folder / RESULTS).unlink(missing_ok=True)
     for path in sorted([*folder.glob(".*.tmp"), *(folder / LOGS).rglob("*")], reverse=True):
         name = path.relative_to(folder).as_posix()

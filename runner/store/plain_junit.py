@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from runner.model.facts import Facts
 from runner.model.ids import RUN_PER_BACKEND, ResultKey, TestId, file_name
+from runner.model.plan import digest
 from runner.model.records import Attempt, Record, Run, RunInfo, RunKind, Selection, combined
 from runner.pytorch.roots import under_root
 from runner.store.junit import BrokenReport, JUnitReport, launched_file, read_junit
@@ -25,6 +26,22 @@ def plain_runs(reports: Iterable[Path]) -> list[Run]:
     for report in dict.fromkeys(reports):
         groups.setdefault(_root_and_variant(report)[0], []).append(report)
     return [_plain_run(root, paths) for root, paths in groups.items()]
+
+
+def as_one_run(runs: Sequence[Run]) -> Run:
+    """The reports of several jobs. Where two have a test, one's pass is no retry of the other's."""
+    records: dict[ResultKey, Record] = {}
+    for record in (record for run in runs for record in run.records):
+        other = records.get(record.key)
+        if other and other.attempts:
+            both = combined(*other.attempts, *record.attempts)
+            record = replace(record, attempts=(both,))
+        records[record.key] = record
+    started = min(filter(None, (run.info.started for run in runs)), default=0)
+    name = digest(sorted(run.info.id for run in runs))
+    return Run(
+        replace(runs[0].info, id=name, started=started), list(records.values()), runs[0].folder
+    )
 
 
 def _root_and_variant(report: Path) -> tuple[Path, str]:
@@ -44,10 +61,10 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
     problems: list[str] = []
     narrowed: list[str] = []
     times: list[float] = []
-    digest = hashlib.sha256()
+    contents = hashlib.sha256()
     attempts: dict[ResultKey, list[Attempt]] = {}
     for path, report in sorted(_read_each(paths, problems), key=_moment):
-        digest.update(path.read_bytes())
+        contents.update(path.read_bytes())
         narrowed += report.narrowed
         variant = _root_and_variant(path)[1]
         times += filter(None, [_seconds(report.timestamp)])
@@ -59,7 +76,7 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
             else:
                 known += more
     info = RunInfo(
-        digest.hexdigest()[:16],
+        contents.hexdigest()[:16],
         RunKind.JUNIT,
         JUNIT_SUITE,
         Facts(),

@@ -2,11 +2,12 @@
 
     jobs: Annotated[int | None, value("N", "parallel workers", int)] = None
 
-becomes `--jobs N`.
+becomes `--jobs N`. In the help, the fields of a base class that has a `TITLE` form a group.
 """
 
 import argparse
 import dataclasses
+import inspect
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -53,12 +54,18 @@ def positional(metavar: str, text: str, parse: _Parse = str, nargs: str | None =
 def add_arguments(parser: argparse.ArgumentParser, options: type) -> None:
     """An option that is not given stays out of the result, so that its field's default applies."""
     hints = typing.get_type_hints(options, include_extras=True)
+    groups: dict[str, argparse._ActionsContainer] = {}
+    for base in options.__mro__:
+        if title := vars(base).get("TITLE"):
+            known = (group for group in parser._action_groups if group.title == title)
+            group = next(known, None) or parser.add_argument_group(title)
+            groups |= dict.fromkeys(inspect.get_annotations(base), group)
     for declared in dataclasses.fields(options):
         name, [argument] = declared.name, hints[declared.name].__metadata__
         if argument.is_positional:
             parser.add_argument(name, **argument.settings)
         else:
-            parser.add_argument(
+            groups.get(name, parser).add_argument(
                 *argument.names or [f"--{name.replace('_', '-')}"],
                 dest=name,
                 default=argparse.SUPPRESS,

@@ -13,6 +13,7 @@ from runner.model.records import Run
 from runner.model.selectors import Expect, Selector
 from runner.pytorch.config import SuitesFile, is_suites_file
 from runner.pytorch.fact_values import require_known
+from runner.support import program
 from runner.support.document import Document, Node, Problem, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
@@ -60,7 +61,7 @@ def load_table(paths: Sequence[Path], vocabulary: Vocabulary | None = None) -> T
     if problems:
         lines = [str(problem) for problem in problems[:_PROBLEMS_SHOWN]]
         if len(problems) > _PROBLEMS_SHOWN:
-            lines.append("`torchgate check` lists them all")
+            lines.append(f"`{program.command('check')}` lists them all")
         raise UserError("\n".join([f"the table has {count(len(problems), 'error')}:", *lines]))
     return table
 

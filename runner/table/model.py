@@ -74,6 +74,10 @@ class Rule:
         return [Selector.of(text) for text in texts]
 
 
+def any_device(text: str) -> str:
+    return text.replace("{device}", "*").replace("{DEVICE}", "*")
+
+
 @dataclass(frozen=True)
 class Table:
     rules: Sequence[Rule] = ()
@@ -87,6 +91,14 @@ class Table:
     @property
     def entries(self) -> list[Entry]:
         return list(dict.fromkeys(rule.entry for rule in self.rules))
+
+    @functools.cached_property
+    def on_any_machine(self) -> Index[Rule]:
+        """All rules, whatever their conditions and the device."""
+        index: Index[Rule] = Index()
+        for rule in self.rules:
+            index.add(Selector.of(any_device(str(rule.selector))), rule.expect, rule)
+        return index
 
     def named(self, fact: str) -> list[str]:
         """Every value that a condition names for a fact."""

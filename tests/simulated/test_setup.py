@@ -1,8 +1,10 @@
+import re
 import shutil
+import subprocess
 
 import pytest
 
-from tests.support import ROOT, entries, finish, write
+from tests.support import ROOT, entries, environment, finish, write
 
 
 @pytest.mark.parametrize(
@@ -102,3 +104,14 @@ def test_a_vendors_noxfile_gets_its_own_suites(fake):
     fake.write("ci/skiplists/suites.yaml", "version: 1\nsuites: {quick: {files: test_green}}")
     done = finish(fake.start("-s", "quick", "--", *fake.target, module="nox"))
     assert (done.status, done.last_line) == (0, "PASS: 2 passed")
+
+
+def test_under_nox_a_hint_works_without_torchgate_on_the_path(fake):
+    shutil.copy(ROOT / "noxfile.py", fake.folder)
+    fake.add_tests("test_red.py", "def test_x(): assert False")
+    options = [*fake.target, "--include", "test_red", "--retries", 0]
+    done = finish(fake.start("-s", "default", "--", *options, module="nox", PATH="/usr/bin:/bin"))
+    [hint] = re.findall(r"accept: +(.*)", done.out)
+    assert hint.endswith("-m nox -s torchgate -- add test-results/default --write")
+    subprocess.run(hint, shell=True, cwd=fake.folder, env=environment(), check=True)
+    assert (fake.folder / "skiplists/cpu-failures.yaml").exists()

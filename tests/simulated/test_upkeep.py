@@ -123,3 +123,29 @@ def test_check_and_import_collect_from_a_checkout(fake):
     imported = fake.run("import", fake.write("k.txt", "not test_fs")).out
     assert "+      - test_fs.py::TestNewCPU::test_fs\n" in imported
     assert "also hid 1 test, which will now run: test_fs.py::TestNewCPU::test_fsdp" in imported
+
+
+def test_repro_stops_in_pdb(fake):
+    fake.write("skiplists/suites.yaml", "version: 1\nsuites: {ours: {root: ../ours}}")
+    fake.write("ours/test_x.py", "def test_x():\n    answer = 41\n    assert answer == 42")
+    fake.run("run", "ours", "--retries", 0)
+    command = [
+        fake.python,
+        "-m",
+        "runner",
+        "repro",
+        "test-results",
+        "test_x",
+        "--pdb",
+        *fake.target,
+    ]
+    variables = environment(**fake.variables)
+    done = subprocess.run(
+        command,
+        input="p answer * 2\nc\n",
+        cwd=fake.folder,
+        env=variables,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "(Pdb) 82" in done.stdout) == (1, True)

@@ -75,6 +75,7 @@ def test_a_file_may_have_only_so_many_recovered_results(cli, number, limit, stat
 
 def test_a_recovered_result_is_seen_everywhere_and_a_crash_stands_apart(cli, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("NO_COLOR", "1")
     results = dict.fromkeys(["a.py::test_a", "a.py::test_b"], "failed:boom,passed")
     done = cli(
         "report",

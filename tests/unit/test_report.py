@@ -155,6 +155,7 @@ def test_names_and_messages_stay_text(cli, monkeypatch):
     name = "a.py::test_x[$(rm x) `|<b>\x1b[2J\n::error::no ##[error]]"
     store_run("run", {name: (Attempt(Outcome.FAILED, 0, "::stop-commands::\x00</failure>%0A"),)})
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("NO_COLOR", "1")
     out = cli("report", "run", "--html", "page.html").out
     [command] = [line for line in out.splitlines() if line.strip().startswith("::")]
     assert command.startswith("::error title=Regression::1 x ")
@@ -176,6 +177,7 @@ def test_github_gets_a_summary_within_its_limit_and_the_line_of_an_xpass(
     store_run("run", {**results, "b.py::test_b": "passed"}, CPU)
     write("skiplists/a,b.yaml", entries("expect: fail, tests: b.py::test_b"))
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path))
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(write("summary", "earlier\n" * 1000)))
     assert "::error title=XPASS,file=skiplists/a%2Cb.yaml,line=3::" in cli("report", "run").out

@@ -14,13 +14,16 @@ from runner.model.records import Run
 from runner.pytorch.config import read_suites
 from runner.pytorch.target import TargetRequest
 from runner.pytorch.tree import TestTree
-from runner.support.console import note, say
+from runner.support.console import Style, Styled, note, say
+from runner.support.document import Problem
 from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 from runner.support.text import count, some
 from runner.table.editor import Edits
 from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table
+
+EXAMPLE = "check --run test-results"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,14 +63,18 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     warnings.update(problems.stale(runs, table))
     if trees or not suites_file.roots:
         warnings.update(problems.never_launched(rules, runs, trees))
-    for kind, found in (("error", errors), ("warning", sorted(warnings))):
-        if found:
-            say("".join(f"{p.file}:{p.line}: {kind}: {p.message}\n" for p in found))
+    _say_problems("error", Style.BAD, errors)
+    _say_problems("warning", Style.WARNING, sorted(warnings))
     _say_what_the_version_holds_back(table, facts or [Facts().updated(options.stated_facts)])
     if not errors:
         _rename(options, runs, table)
     _summarise(table, runs, len(errors), len(warnings))
     return ExitStatus.USAGE if errors else ExitStatus.PASS
+
+
+def _say_problems(kind: str, style: Style, found: list[Problem]) -> None:
+    if found:
+        say([*(Styled(f"{p.file}:{p.line}: {kind}: {p.message}", style) for p in found), ""])
 
 
 def _say_what_is_unchecked(rules: list[Rule], expectations: Expectations) -> None:

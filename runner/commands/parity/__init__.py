@@ -14,6 +14,8 @@ from runner.support.console import note, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
 
+EXAMPLE = "parity rocm-results --reference cuda-results"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options(TableOptions):

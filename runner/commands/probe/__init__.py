@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.commands.options import RunningOptions
+from runner.commands.preview import opening, show_dry_run
 from runner.commands.probe import decorator_probe
 from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
 from runner.commands.probe.states import State, answers
-from runner.commands.run import opening, show_dry_run
 from runner.execution.execute import Executed, execute
 from runner.execution.job import Job
 from runner.execution.setup_check import check_pytest
@@ -34,6 +34,8 @@ from runner.support.files import read_text, shown
 from runner.support.stop import Stop
 from runner.support.text import count, parse_whole_number
 from runner.table.model import Table
+
+EXAMPLE = "probe --pytorch ../pytorch --warm"
 
 
 @dataclass(frozen=True, kw_only=True)

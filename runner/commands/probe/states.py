@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from runner.commands.add import steady_errors
 from runner.commands.probe.jobs import ProbeScope, chosen_rules
+from runner.judge.errors import steady_errors
 from runner.judge.verdict import has_passed
 from runner.model.ids import TestId
 from runner.model.records import NOT_RUN, Attempt, Outcome, Record, Run

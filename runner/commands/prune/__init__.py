@@ -1,26 +1,36 @@
 """`prune`: remove from the table what the evidence shows to be fixed, and no more."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import EditOptions, Paths
+from runner.commands.options import EditOptions, HistoryPath
 from runner.commands.outputs import require_replaceable
 from runner.commands.prune.decisions import as_markdown, decide, edits_for
 from runner.commands.prune.evidence import gather
-from runner.support.arguments import flag, value
-from runner.support.errors import ExitStatus
+from runner.judge.verdict import DEFAULT_MIN_PASSES
+from runner.model.records import Run
+from runner.store.history.reader import open_history
+from runner.support.arguments import flag, positional, value
+from runner.support.errors import ExitStatus, UserError
 from runner.support.files import write_atomically
 from runner.support.stop import Stop
 from runner.support.text import parse_whole_number
+from runner.table.model import Table
+
+EXAMPLE = "prune --history history.db --write"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(EditOptions):
-    paths: Paths
+    paths: Annotated[
+        Sequence[Path], positional("PATH", "run folders and probes, or plain JUnit", Path, "*")
+    ]
+    history: HistoryPath = None
     min_passes: Annotated[
         int, value("N", "independent passes needed (default: 3)", parse_whole_number)
-    ] = 3
+    ] = DEFAULT_MIN_PASSES
     skip_to_fail: Annotated[bool, flag("turn each skip that always fails cleanly into a fail")] = (
         False
     )
@@ -30,8 +40,8 @@ class Options(EditOptions):
 def main(options: Options, stop: Stop) -> ExitStatus:
     if options.evidence:
         require_replaceable("--evidence", options.evidence, b"### Evidence")
-    runs = options.read_runs(options.paths, probes=True)
-    table, folder = options.load_table(runs), options.table_folder.resolve()
+    runs, table = _runs_and_table(options)
+    folder = options.table_folder.resolve()
     evidence = gather(runs, table)
     decisions = [
         decide(rule, evidence[rule], options.min_passes, skip_to_fail=options.skip_to_fail)
@@ -43,3 +53,17 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         write_atomically(options.evidence, markdown + "\n")
     options.apply(edits_for(decisions), [markdown, ""])
     return ExitStatus.PASS
+
+
+def _runs_and_table(options: Options) -> tuple[list[Run], Table]:
+    runs = options.read_runs(options.paths, probes=True)
+    if options.history is None:
+        if not runs:
+            raise UserError("prune needs evidence; give run folders, or --history FILE")
+        return runs, options.load_table(runs)
+    with open_history(options.history) as history:
+        given = {run.info.id for run in runs}
+        stored = [run for run in history.runs if run.info.id not in given]
+        table = options.load_table([*runs, *(Run(run.info, [], history.path) for run in stored)])
+        runs += options.with_facts(history.as_runs(stored, table.on_any_machine.matches))
+    return runs, table

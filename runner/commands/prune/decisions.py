@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from runner.commands.add import steady_errors
 from runner.commands.prune.evidence import Evidence, Tally
 from runner.commands.prune.narrowing import unproven, what_remains
+from runner.judge.errors import steady_errors
 from runner.model.ids import TestId
 from runner.model.selectors import Expect, Index, Selector
 from runner.reports import markdown

@@ -23,15 +23,18 @@ from runner.pytorch.preflight import check_suite
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.reports.publish import publish
+from runner.reports.terminal import VERDICT_STYLES
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
 from runner.support.arguments import flag, positional, value
-from runner.support.console import columns, say
+from runner.support.console import Styled, columns, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
 from runner.support.text import count, one_line, parse_whole_number
 from runner.table.model import Table
+
+EXAMPLE = "repro test-results test_resume --bisect"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +76,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     check_pytest(job)
     with run_folder.claim(repro.folder), stop.catching_signals():
         verdict, lines = repro.bisect(before) if options.bisect else repro.once(before)
-    say("\n".join(lines))
+    say([*lines[:-1], Styled(lines[-1], VERDICT_STYLES[verdict])])
     return ExitStatus[verdict.name]
 
 

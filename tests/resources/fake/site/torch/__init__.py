@@ -38,7 +38,7 @@ _C = SimpleNamespace()
 version = SimpleNamespace(cuda="12.8" if _gpus >= 0 else None)
 cuda = SimpleNamespace(
     is_available=lambda: bool(_alive),
-    is_initialized=lambda: True,
+    is_initialized=lambda: "DEVICE_SIDE_ASSERT" in os.environ,
     synchronize=_synchronize,
     device_count=lambda: len(_alive),
     get_device_properties=lambda index: SimpleNamespace(major=9, minor=0),

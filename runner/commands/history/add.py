@@ -1,0 +1,57 @@
+"""`history add`: record runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from runner.commands.history import DEFAULT_FILE, HistoryFile
+from runner.commands.options import Paths, TableOptions
+from runner.model.records import Run, RunKind
+from runner.store.discovery import find_runs
+from runner.store.history.database import transaction
+from runner.store.history.writer import add_run
+from runner.store.plain_junit import as_one_run
+from runner.support.console import note, say
+from runner.support.errors import ExitStatus, UserError
+from runner.support.files import shown
+from runner.support.stop import Stop
+from runner.support.text import count
+
+EXAMPLE = "history add test-results"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(TableOptions):
+    paths: Paths
+    history: HistoryFile = DEFAULT_FILE
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    is_new: list[bool] = []
+    for path in options.paths:  # one at a time, since each may hold a million results
+        runs = options.with_facts(_runs_under(path))
+        with transaction(options.history, writes=True) as connection:
+            is_new += [add_run(connection, run) for run in runs]
+    known = f"; {is_new.count(False):,} already there" if False in is_new else ""
+    say(f"Added {count(sum(is_new), 'run')} to {shown(options.history)}{known}.")
+    return ExitStatus.PASS
+
+
+def _runs_under(path: Path) -> Iterator[Run]:
+    found = find_runs([path], probes=True)
+    problems = [problem for run in found for problem in run.info.problems]
+    runs = [run for run in found if run.records and run.info.kind is not RunKind.REPRO]
+    if not runs:
+        raise UserError(problems[0] if problems else f"{shown(path)} has no results to add")
+    for problem in problems:
+        note(problem)
+    plain = [run for run in runs if run.info.kind is RunKind.JUNIT]
+    others = [run for run in runs if run.info.kind is not RunKind.JUNIT]
+    for run in others + ([as_one_run(plain)] if plain else []):
+        if run.info.start:
+            yield run
+        else:
+            note(f"nothing in {shown(path)} says when it ran, so it is dated by its modification")
+            yield replace(run, info=replace(run.info, started=path.stat().st_mtime))

@@ -1,0 +1,64 @@
+"""`history show`: one test's past, or what has moved."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from runner.commands.history import DEFAULT_FILE, HistoryFile
+from runner.commands.lookup import find_test
+from runner.commands.outputs import require_replaceable
+from runner.judge.overview import overview
+from runner.judge.track_record import TrackRecord, track_records
+from runner.model.ids import TestId, file_name
+from runner.reports import history as formats
+from runner.store.history.reader import History, Series, open_history
+from runner.support.arguments import positional, value
+from runner.support.console import say
+from runner.support.errors import ExitStatus
+from runner.support.files import shown, write_atomically
+from runner.support.stop import Stop
+
+EXAMPLE = "history show test_linalg_ops --html history.html"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    test: Annotated[
+        str | None, positional("TEST", "a test's id, or a part of it; else the overview", nargs="?")
+    ]
+    history: HistoryFile = DEFAULT_FILE
+    format: Annotated[str, value("FORMAT", "table, json", choices=("table", "json"))] = "table"
+    html: Annotated[Path | None, value("FILE", "also write a self-contained page", Path)] = None
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    if options.html:
+        require_replaceable("--html", options.html, b"<!doctype html>")
+    document: object
+    series: list[Series] = []
+    with open_history(options.history) as history:
+        if options.test:
+            records = _records_of(options.test, history)
+            listings = [formats.of_tests("Track record", records)]
+            document = [record.as_json() for record in records]
+        else:
+            found, series = overview(history), history.series
+            listings = formats.listings(found)
+            document = formats.as_json(found) if options.format == "json" else None
+    if options.html:
+        write_atomically(options.html, formats.as_page(listings, series))
+    say(
+        json.dumps(document, indent=1)
+        if options.format == "json"
+        else formats.as_text(listings, series)
+    )
+    return ExitStatus.PASS
+
+
+def _records_of(part: str, history: History) -> list[TrackRecord]:
+    text = TestId(part.strip())
+    rest = text.removeprefix(text.file)  # its file may be spelt in several ways
+    likely = list(history.ids_with(rest or text)) or list(history.ids_with(file_name(text)))
+    test = find_test(part, likely or history.ids_with(""), shown(history.path))
+    return list(track_records(history, test))

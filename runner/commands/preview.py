@@ -1,0 +1,34 @@
+"""What is said of a job before it runs, or in place of running it."""
+
+from pathlib import Path
+
+from runner.execution.execute import dry_run
+from runner.execution.job import Job
+from runner.execution.resume import describe
+from runner.model.ids import TestId
+from runner.reports.view import machine_of
+from runner.support.console import say
+from runner.support.files import shown
+from runner.support.text import count
+
+
+def opening(job: Job) -> str:
+    info = describe(job)
+    return f"{info.title}: {count(len(job.files), 'file')}   {machine_of(info)}"
+
+
+def show_dry_run(job: Job, folder: Path) -> None:
+    say(opening(job))
+    say(f"facts: {job.facts}")
+    for remark in job.expectations.remarks():
+        say(f"note: {remark}")
+    for planned in job.files:
+        winners = job.expectations.winners(TestId(planned.file))
+        part = f" (part {planned.part} of {planned.parts})" if planned.parts > 1 else ""
+        skipped = (
+            f" (skipped by {winners[0].place})" if job.expectations.skips_file(planned.file) else ""
+        )
+        say(f"  {planned.file}{part}{skipped}")
+    for call in dry_run(job, folder):
+        say(f"\n-k: {call.keyword or '(none)'}\n$ {call.shown}")
+    say(f"\nNothing was run. Results would go to {shown(folder)}.")

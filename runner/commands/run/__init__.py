@@ -1,0 +1,110 @@
+"""`run`: run suites, judge them by the table, and report."""
+
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.commands.options import DEFAULT_OUT, reading_past
+from runner.commands.preview import opening, show_dry_run
+from runner.commands.run.options import Options
+from runner.commands.run.work import Work, reruns, suites_to_run
+from runner.execution.setup_check import check_pytest
+from runner.execution.shards import parse_shard
+from runner.judge.report import Report, assess, caveats
+from runner.judge.verdict import Verdict
+from runner.judge.voiding import void_runs
+from runner.model.records import Run, Shard
+from runner.reports.publish import deliver
+from runner.reports.terminal import VERDICT_STYLES
+from runner.reports.view import ReportView
+from runner.store import folder as run_folder
+from runner.store.discovery import find_results
+from runner.support.arguments import salvage
+from runner.support.console import Style, Styled, say
+from runner.support.errors import ExitStatus, UserError
+from runner.support.files import shown
+from runner.support.stop import Stop
+
+__all__ = ["EXAMPLE", "Options", "main", "on_bad_usage"]
+
+EXAMPLE = "run distributed --pytorch ../pytorch --shard 2/3 --warm"
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    if not (options.dry_run or options.rerun):
+        _void(options.out, [*options.suites, *options.pending], options.shard)
+    stop.set_deadline(options.deadline)
+    baseline = find_results(options.baseline)
+    work = _work(options, baseline)
+    if options.dry_run:
+        for each in work:
+            show_dry_run(each.job, each.folder)
+        return ExitStatus.PASS
+    return _conclude(_run_all(options, work, baseline, stop))
+
+
+def _work(options: Options, baseline: list[Run]) -> list[Work]:
+    shard = _shard(options.shard)
+    with reading_past(options.history) as past:
+        timed = [*baseline, *(past.latest_runs(options.suites) if past else [])]
+    if options.rerun is None:
+        work = list(suites_to_run(options, shard, timed))
+    elif not (work := list(reruns(options, options.rerun, shard))):
+        raise UserError(
+            f"nothing in {shown(options.rerun)} is red or missing; run the suite itself"
+        )
+    for each in work:
+        check_pytest(each.job)
+    return work
+
+
+def _shard(text: str) -> Shard | None:
+    try:
+        return parse_shard(text, os.environ) if text else None
+    except ValueError as error:
+        raise UserError(f"--shard: {error}") from None
+
+
+def on_bad_usage(words: Sequence[str]) -> None:
+    """A command line that does not parse was still meant to replace a verdict."""
+    if not any(word.startswith(("--dry-run", "--rerun")) for word in words):
+        given = salvage(words, "--out", "--shard")
+        suites = [word.removeprefix("--pending=") for word in words]
+        _void(Path(given["--out"] or DEFAULT_OUT), suites, given["--shard"])
+
+
+def _void(out: Path, suites: Sequence[str], shard: str) -> None:
+    """Take away the verdicts that this command is to replace. With a bad shard, those of all."""
+    try:
+        names = [re.escape(run_folder.name_for(suite, _shard(shard))) for suite in suites]
+    except UserError:
+        names = [rf"{re.escape(suite)}(-\d+of\d+)?" for suite in suites]
+    void_runs(out, (path for path in out.glob("*") if re.fullmatch("|".join(names), path.name)))
+
+
+def _run_all(options: Options, work: list[Work], baseline: list[Run], stop: Stop) -> list[Report]:
+    reports: list[Report] = []
+    with contextlib.ExitStack() as stack:
+        for each in work:
+            stack.enter_context(run_folder.claim(each.folder))
+        stack.enter_context(stop.catching_signals())
+        for each in work:
+            say([*[""] * bool(reports), Styled(opening(each.job), Style.HEADING)])
+            run = each.execute(options.settings, stop)
+            history = options.history if options.history and options.history.exists() else None
+            with reading_past(history) as past:  # only now, or the run would hold up `history add`
+                reports.append(assess([run], each.job.table, baseline=baseline, past=past))
+            say()
+            deliver(ReportView(reports[-1], options.advice), each.folder, merged=False)
+    return reports
+
+
+def _conclude(reports: Sequence[Report]) -> ExitStatus:
+    order = [Verdict.PASS, Verdict.INCOMPLETE, Verdict.FAIL]
+    verdict = max((report.verdict for report in reports), key=order.index)
+    if len(reports) > 1:
+        each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
+        say(["", Styled(f"{verdict.name}: {each}{caveats(reports)}", VERDICT_STYLES[verdict])])
+    return ExitStatus[verdict.name]

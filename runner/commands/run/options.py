@@ -1,0 +1,46 @@
+"""The options of `run`."""
+
+import argparse
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from runner.commands.options import BaselinePaths, Full, HistoryPath, RunningOptions, Strict
+from runner.model.records import Shard
+from runner.store import folder as run_folder
+from runner.support.arguments import positional, value, values
+from runner.support.text import parse_whole_number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(RunningOptions):
+    suites: Annotated[
+        Sequence[str], positional("SUITE", "a built-in suite, or your own", nargs="*")
+    ]
+    exclude: Annotated[Sequence[str], values("FILE", "leave out these test files")] = ()
+    full: Full = False
+    shard: Annotated[str, value("I/N", "one part of the suite, counted from 1; or auto")] = ""
+    plan: Annotated[Path | None, value("FILE", "the plan that says what each shard runs", Path)] = (
+        None
+    )
+    retries: Annotated[
+        int | None,
+        value(
+            "N", "confirming rounds (default: 2)", functools.partial(parse_whole_number, least=0)
+        ),
+    ] = None
+    strict: Strict = False
+    baseline: BaselinePaths = ()
+    history: HistoryPath = None
+    rerun: Annotated[
+        Path | None, value("PATH", "only what was red or missing in this earlier run", Path)
+    ] = None
+    alongside: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
+    """The other suites of the same nox command, to which files of `--include` may belong."""
+    pending: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
+    """Those of them that have yet to run."""
+
+    def folder_for(self, suite: str, shard: Shard | None) -> Path:
+        return self.out / run_folder.name_for(suite, shard)

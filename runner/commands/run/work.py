@@ -1,0 +1,117 @@
+"""From the options of `run` to its jobs, with every check that needs no test to run."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.commands.run.options import Options
+from runner.execution.execute import execute
+from runner.execution.gate import GateChoices, gate_job
+from runner.execution.job import Job, Settings
+from runner.execution.rerun import Rerun
+from runner.execution.shards import durations_in, read_plan
+from runner.execution.suite_files import resolve_files
+from runner.model.ids import file_name
+from runner.model.records import Run, RunKind, Shard
+from runner.pytorch.preflight import check_suite
+from runner.store import folder as run_folder
+from runner.store.discovery import find_results
+from runner.support.console import note
+from runner.support.errors import UserError, suggest
+from runner.support.files import shown
+from runner.support.stop import Stop
+
+
+@dataclass(frozen=True)
+class Work:
+    job: Job
+    folder: Path
+    rerun: Rerun | None = None
+
+    def execute(self, settings: Settings, stop: Stop) -> Run:
+        if self.rerun:
+            return self.rerun.execute(settings, self.folder, stop)
+        return execute(self.job, settings, self.folder, stop).run
+
+
+def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -> Iterator[Work]:
+    """`timed` are earlier runs, whose durations help to share the files out."""
+    if not options.suites:
+        raise UserError(f"name a suite to run; {suggest('', options.suites_file.suites)}")
+    suites = options.find_suites(options.suites)
+    plan = read_plan(options.plan) if options.plan else None
+    others = options.find_suites(options.alongside) if options.include or options.exclude else []
+    target = options.open_target([*suites, *others])
+    table, trees = options.load_table(on_sample=target.sample), target.trees([*suites, *others])
+    choices = dataclasses.replace(
+        _common_choices(options),
+        include=resolve_files("--include", options.include, trees),
+        exclude=resolve_files("--exclude", options.exclude, trees),
+        named=[file_name(name) for name in options.include],
+        keyword=options.keyword.strip(),
+        shard=shard,
+        plan=plan,
+    )
+    for suite in suites:
+        check_suite(target, suite)
+        folder = options.folder_for(suite.name, shard)
+        earlier = [run for run in timed if run.info.suite == suite.name]
+        durations = durations_in([*run_folder.read_outlines(folder), *earlier])
+        yield Work(
+            gate_job(target, suite, table, dataclasses.replace(choices, durations=durations)),
+            folder,
+        )
+
+
+def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
+    runs = _earlier_runs(options, path, shard)
+    if any(run.info.sample for run in runs) and not options.python:
+        options = dataclasses.replace(options, sample=True)
+    target = options.open_target(options.find_suites(run.info.suite for run in runs))
+    table = options.load_table(on_sample=target.sample)
+    ours = [run for run in runs if run.info.family == target.facts.family]
+    if not ours and len({run.info.family for run in runs}) > 1:
+        raise UserError(
+            f"{shown(path)} has runs of several families, and none of this; name one folder"
+        )
+    for run in ours or runs:
+        info, suite = run.info, options.suites_file.suite(run.info.suite)
+        check_suite(target, suite)
+        choices = dataclasses.replace(
+            _common_choices(options), include=list(info.files), keyword=info.selection.keyword
+        )
+        rerun = Rerun.of(run, gate_job(target, suite, table, choices))
+        folder = options.folder_for(suite.name, info.shard)
+        if not rerun.difference:
+            yield Work(rerun.job, folder, rerun)
+        elif rerun.job.files:
+            note(f"since {shown(run.folder)}, {rerun.difference}, so this is a run of its own")
+            yield Work(rerun.job, folder.with_name(f"{folder.name}-rerun"), rerun)
+
+
+def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run]:
+    narrowing = {"--include": options.include, "--exclude": options.exclude, "-k": options.keyword}
+    for name, is_given in {**narrowing, "--resume": options.resume}.items():
+        if is_given:
+            raise UserError(f"--rerun chooses the tests itself, and starts anew; drop {name}")
+    runs = [
+        run
+        for run in find_results([path])
+        if run.info.kind is RunKind.GATE and shard in (None, run.info.shard)
+        if not options.suites or run.info.suite in options.suites
+    ]
+    if not runs:
+        raise UserError(
+            f"--rerun {shown(path)} has no run of this suite and shard; name its folder"
+        )
+    for run in runs:
+        if run.is_damaged:
+            raise UserError(run.info.problems[-1])
+    return runs
+
+
+def _common_choices(options: Options) -> GateChoices:
+    return GateChoices(
+        full=options.full, retries=options.retries, strict=options.strict, warm=options.warm
+    )

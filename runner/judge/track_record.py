@@ -1,0 +1,167 @@
+"""What the history says of one test: its state, since when, and how often it fails."""
+
+import datetime
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import Record, Run, RunInfo
+from runner.store.history.marks import BAD, GOOD, NO_RESULT, RAN, RECOVERED, mark_of
+from runner.store.history.reader import History, Night, Series
+from runner.store.plain_junit import JUNIT_SUITE
+
+OF_LATE, RECENT = 10, 30
+"""How many of its latest runs decide whether a test is flaky, and how many a finding counts."""
+
+_TIMED = 3
+_OFF = BAD + RECOVERED
+_FLAKY = re.compile(rf"{RECOVERED}|[{BAD}].*[{GOOD}].*[{BAD}]")
+
+
+class TestState(str, Enum):
+    PASSING = "passing"
+    FAILING = "failing"
+    FLAKY = "flaky"
+    NOT_RUN = "not run"
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    """One test under one variant, in one suite, on one family of machines."""
+
+    key: ResultKey
+    nights: Sequence[RunInfo]
+    marks: str
+    """One for each night."""
+
+    @functools.cached_property
+    def ran_on(self) -> list[int]:
+        return [night for night, mark in enumerate(self.marks) if mark in RAN]
+
+    @property
+    def failures(self) -> int:
+        return sum(map(self.marks.count, _OFF))
+
+    @functools.cached_property
+    def state(self) -> TestState:
+        if self.marks[-1] not in RAN:
+            return TestState.NOT_RUN
+        if _FLAKY.search("".join(self.marks[night] for night in self.ran_on[-OF_LATE:])):
+            return TestState.FLAKY
+        return TestState.PASSING if self.marks[-1] in GOOD else TestState.FAILING
+
+    @functools.cached_property
+    def first_night(self) -> int:
+        """Of this state. A night with no result does not end a run of passes or of failures."""
+        if self.state is TestState.NOT_RUN:
+            return self.ran_on[-1] + 1 if self.ran_on else 0
+        if self.state is TestState.FLAKY:
+            return next(night for night in self.ran_on[-OF_LATE:] if self.marks[night] in _OFF)
+        alike = GOOD if self.state is TestState.PASSING else BAD
+        last_other = max((n for n in self.ran_on if self.marks[n] not in alike), default=-1)
+        return next(night for night in self.ran_on if night > last_other)
+
+    @property
+    def since(self) -> RunInfo:
+        return self.nights[self.first_night]
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self.ran_on) and self.ran_on[0] < self.first_night
+
+    @property
+    def last_good(self) -> RunInfo | None:
+        end = None if self.state is TestState.PASSING else self.first_night
+        good = [night for night, mark in enumerate(self.marks[:end]) if mark in GOOD]
+        return self.nights[good[-1]] if good else None
+
+    def __str__(self) -> str:
+        recent = [self.marks[night] for night in self.ran_on[-RECENT:]]
+        often = f"failed {sum(mark in _OFF for mark in recent)} of the last {len(recent)}"
+        return f"{self.state.value} since {iso_time(self.since.start)[:10]}, {often}"
+
+    def as_json(self) -> dict[str, object]:
+        latest = self.nights[-1]
+        return {
+            "id": self.key.id,
+            "suite": latest.suite,
+            "variant": self.key.variant,
+            "family": latest.family_name,
+            "state": self.state.value,
+            "runs": len(self.ran_on),
+            "failures": self.failures,
+            "since": iso_time(self.since.start),
+            "since_build": self.since.build or None,
+            "last_good_build": (self.last_good and self.last_good.build) or None,
+        }
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.datetime.fromtimestamp(seconds, datetime.timezone.utc).isoformat("T", "seconds")
+
+
+def column(rows: Sequence[str], slot: int | None) -> str:
+    """One test's marks, from its file's on each night."""
+    return "".join(NO_RESULT if slot is None else row[slot : slot + 1] or NO_RESULT for row in rows)
+
+
+def track_records(history: History, test: TestId) -> Iterator[TrackRecord]:
+    slots = {key: slot for key, slot in history.slots(test.file).items() if key.id == test}
+    for series in history.series:
+        rows = history.marks_by_night(test.file, series.nights)
+        for key, slot in slots.items():
+            marks = column(rows, slot)
+            is_only_one = len(slots) == 1 and any(rows)  # as for a test that is always deselected
+            if marks.strip(NO_RESULT) or is_only_one:
+                yield TrackRecord(key, [night.info for night in series.nights], marks)
+
+
+@dataclass(frozen=True)
+class Past:
+    """The history, as the runs of one report see it."""
+
+    history: History
+
+    def baseline(self, infos: Sequence[RunInfo]) -> list[Run]:
+        """For each of these, the night before: one that was narrowed alike, if there is one."""
+        nights: dict[Night, None] = {}
+        for info in infos:
+            earlier = self.nights_before(info)
+            alike = [night for night in earlier if _narrowing(night.info) == _narrowing(info)]
+            nights |= dict.fromkeys((alike or earlier)[-1:])
+        return self.history.as_runs(run for night in nights for run in night.runs)
+
+    def latest_runs(self, suites: Sequence[str]) -> list[Run]:
+        """For the times of their files: the last few nights of these suites, without records."""
+        ours = (series for series in self.history.series if series.suite in (*suites, JUNIT_SUITE))
+        nights = (night for series in ours for night in series.nights[-_TIMED:])
+        return [Run(run.info, [], self.history.path) for night in nights for run in night.runs]
+
+    def track_record(self, info: RunInfo, record: Record) -> TrackRecord:
+        """Up to this result, and with it."""
+        nights, file = self.nights_before(info), record.id.file
+        rows = self.history.marks_by_night(file, nights)
+        marks = column(rows, self.history.slots(file).get(record.key)) + mark_of(record.attempts)
+        return TrackRecord(record.key, [*(night.info for night in nights), info], marks)
+
+    def nights_before(self, info: RunInfo) -> list[Night]:
+        return [
+            night
+            for series in self.history.series
+            if _is_like(series, info)
+            for night in series.nights
+            if not info.start or night.info.start < info.start
+            if all(run.info.id != info.id for run in night.runs)
+        ]
+
+
+def _is_like(series: Series, info: RunInfo) -> bool:
+    return (series.suite, series.family) == (info.suite, info.family_name)
+
+
+def _narrowing(info: RunInfo) -> object:
+    selection = info.selection
+    return selection.keyword, selection.include, selection.exclude, selection.stated

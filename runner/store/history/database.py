@@ -1,0 +1,54 @@
+"""Opening the history, in one transaction, so that a change is whole or absent."""
+
+import contextlib
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from runner.support.errors import UserError
+from runner.support.files import shown
+
+VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"tgat", "big")
+_SECONDS_FOR_THE_LOCK = 900
+
+
+@contextlib.contextmanager
+def transaction(path: Path, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
+    """A file that is damaged, or not ours to read, is refused and left as it is."""
+    if writes:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    elif not path.exists():
+        raise UserError(f"there is no history at {shown(path)}; make it with `history add`")
+    try:
+        connection = sqlite3.connect(path, _SECONDS_FOR_THE_LOCK, isolation_level=None)
+        with contextlib.closing(connection):  # which rolls back what is not committed
+            connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            _prepare(connection, path, writes=writes)
+            yield connection
+            connection.execute("COMMIT" if writes else "ROLLBACK")
+    except (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError) as error:
+        raise UserError(
+            f"cannot use {shown(path)} as a history ({error}), so it was left as it is; check the "
+            "path, restore an earlier copy, or add the runs to a new file"
+        ) from None
+
+
+def _prepare(connection: sqlite3.Connection, path: Path, *, writes: bool) -> None:
+    def ask(query: str) -> object:
+        return connection.execute(query).fetchone()[0]
+
+    if not ask("SELECT count(*) FROM sqlite_master"):
+        for statement in Path(__file__).with_name("schema.sql").read_text().split(";\n"):
+            connection.execute(statement)
+        connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {VERSION}")
+    elif (version := ask("PRAGMA user_version")) != VERSION and ask("PRAGMA application_id"):
+        raise UserError(f"{shown(path)} is a history of version {version}; upgrade torchgate")
+    elif ask("PRAGMA application_id") != _APPLICATION_ID:
+        raise sqlite3.DatabaseError("it is another program's database")
+    elif writes and (finding := ask("PRAGMA quick_check(1)")) != "ok":
+        raise sqlite3.DatabaseError(f"it is damaged: {str(finding).splitlines()[-1]}")

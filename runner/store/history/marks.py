@@ -1,0 +1,51 @@
+"""One character for what a test did in one run, whatever the table expected."""
+
+from collections.abc import Sequence
+
+from runner.model.records import NOT_RUN, Attempt, Outcome
+
+NO_RESULT, PASSED, SKIPPED, RECOVERED = ".", "P", "S", "R"
+VANISHED = "V"
+"""No result, and its run was faulted for that against its baseline."""
+_BY_OUTCOME = {
+    Outcome.PASSED: PASSED,
+    Outcome.UNEXPECTED_SUCCESS: "U",
+    Outcome.FAILED: "F",
+    Outcome.ERROR: "F",
+    Outcome.EXPECTED_FAILURE: "X",
+    Outcome.CRASH: "C",
+    Outcome.TIMEOUT: "T",
+}
+GOOD, BAD = "PU", "FXCT"
+RAN = GOOD + BAD + RECOVERED
+MEANINGS = {
+    PASSED: "passed",
+    "U": "passed, though PyTorch expects it to fail",
+    "F": "failed",
+    "X": "failed, as PyTorch expects",
+    "C": "crashed",
+    "T": "hung",
+    RECOVERED: "failed and passed",
+    SKIPPED: "skipped",
+    VANISHED: "vanished",
+    NO_RESULT: "no result",
+}
+
+
+def mark_of(attempts: Sequence[Attempt]) -> str:
+    """Where there are cold attempts, the warm one does not count."""
+    ran = [attempt for attempt in attempts if attempt.outcome not in NOT_RUN]
+    marks = [_BY_OUTCOME[a.outcome] for a in [a for a in ran if not a.warm] or ran]
+    if not marks:
+        return SKIPPED if attempts else NO_RESULT
+    return RECOVERED if len({mark in GOOD for mark in marks}) > 1 else marks[-1]
+
+
+def overlaid(parts: Sequence[str]) -> str:
+    """The marks of a file whose tests were shared out among several shards."""
+    if len(parts) == 1:
+        return parts[0]
+    columns = zip(*(part.ljust(max(map(len, parts)), NO_RESULT) for part in parts), strict=True)
+    return "".join(
+        min(column, key=(RAN + SKIPPED + VANISHED + NO_RESULT).index) for column in columns
+    )

@@ -1,0 +1,155 @@
+"""Reading the history: its nights, the marks of a file on each, and whole runs."""
+
+import contextlib
+import functools
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.model.codec import decoder
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, RunKind, Vanished
+from runner.store.history.database import transaction
+from runner.store.history.marks import PASSED, SKIPPED, VANISHED, overlaid
+
+_LONGEST_NIGHT = 20 * 3600
+_PLAIN = {PASSED: (Attempt(Outcome.PASSED),), SKIPPED: (Attempt(Outcome.SKIPPED),)}
+_ATTEMPTS = decoder(dict[int, tuple[Attempt, ...]])
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    number: int
+    info: RunInfo
+    ran: int
+    failed: int
+    listed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Night:
+    """One run of a suite on one family of machines, with all of its shards."""
+
+    runs: list[StoredRun]
+
+    @property
+    def info(self) -> RunInfo:
+        return self.runs[0].info
+
+    @property
+    def totals(self) -> dict[str, int]:
+        names = ("ran", "failed", "listed")
+        return {name: sum(getattr(run, name) for run in self.runs) for name in names}
+
+    def lacks(self, info: RunInfo) -> bool:
+        """Whether a later run is another of its shards."""
+        first, shards = self.info, [run.info.shard for run in self.runs]
+        return (
+            bool(first.shard and info.shard and first.shard.count == info.shard.count)
+            and info.shard not in shards
+            and (first.build, first.selection.plan) == (info.build, info.selection.plan)
+            and abs(info.start - first.start) < _LONGEST_NIGHT
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The nights of a suite on one family of machines, the oldest first."""
+
+    suite: str
+    family: str
+    nights: list[Night] = field(default_factory=list)
+
+
+class History:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._query, self.path = connection.execute, path
+        rows = self._query("SELECT id, info, ran, failed, listed FROM runs ORDER BY started, uid")
+        decode = decoder(RunInfo).decode
+        self.runs = [StoredRun(number, decode(info), *counts) for number, info, *counts in rows]
+        self.files: dict[str, int] = dict(self._query("SELECT name, id FROM files ORDER BY name"))
+        self.marks = functools.lru_cache(maxsize=16)(self._marks)
+        self.slots = functools.lru_cache(maxsize=16)(self._slots)
+
+    @functools.cached_property
+    def series(self) -> list[Series]:
+        found: dict[tuple[str, str], Series] = {}
+        for run in (run for run in self.runs if run.info.kind is not RunKind.PROBE):
+            key = (run.info.suite, run.info.family_name)
+            nights = found.setdefault(key, Series(*key)).nights
+            if nights and nights[-1].lacks(run.info):
+                nights[-1].runs.append(run)
+            else:
+                nights.append(Night([run]))
+        return [found[key] for key in sorted(found)]
+
+    def marks_by_night(self, file: str, nights: Sequence[Night]) -> list[str]:
+        """The marks of a file on each night. They are empty for a night that lacks it."""
+        marks = self.marks(file)
+        parts = ([marks[r.number] for r in night.runs if r.number in marks] for night in nights)
+        return [overlaid(found) if found else "" for found in parts]
+
+    def _marks(self, file: str) -> dict[int, str]:
+        query = "SELECT run, marks FROM file_runs WHERE file = ?"
+        return dict(self._query(query, [self.files.get(file)]))
+
+    def _slots(self, file: str) -> dict[ResultKey, int]:
+        query = "SELECT name, variant, slot FROM tests WHERE file = ? ORDER BY slot"
+        rows = self._query(query, [self.files.get(file)])
+        return {ResultKey(TestId(file + name), variant): slot for name, variant, slot in rows}
+
+    def own_slot(self, file: str) -> int | None:
+        """That of the file's own result."""
+        query = "SELECT min(slot) FROM tests WHERE file = ? AND name = ''"
+        slot: int | None = self._query(query, [self.files[file]]).fetchone()[0]
+        return slot
+
+    def key_at(self, file: str, slot: int) -> ResultKey:
+        query = "SELECT name, variant FROM tests WHERE file = ? AND slot = ?"
+        name, variant = self._query(query, [self.files[file], slot]).fetchone()
+        return ResultKey(TestId(file + name), variant)
+
+    def ids_with(self, text: str) -> Iterator[TestId]:
+        query = (
+            "SELECT files.name || tests.name AS whole FROM files JOIN tests ON file = files.id "
+            "WHERE instr(whole, ?)"
+        )
+        return (TestId(whole) for [whole] in self._query(query, [text]))
+
+    def attempts(self, file: str, run: StoredRun) -> dict[int, tuple[Attempt, ...]]:
+        """By slot, all that are not one pass or one skip."""
+        query = "SELECT attempts FROM file_runs WHERE file = ? AND run = ?"
+        row = self._query(query, [self.files[file], run.number]).fetchone()
+        return _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
+
+    def as_runs(
+        self, stored: Iterable[StoredRun], is_wanted: Callable[[TestId], object] = bool
+    ) -> list[Run]:
+        """With the first line of each message only, and no times of single tests."""
+        runs = {each.number: (each, list[Record](), list[Vanished]()) for each in stored}
+        for file in self.files:
+            marks = {n: text for n, text in self.marks(file).items() if n in runs}
+            slots = self.slots(file) if marks else {}
+            wanted = [
+                (key, slot) for key, slot in slots.items() if key.id.is_file or is_wanted(key.id)
+            ]
+            for number, text in marks.items():
+                each, records, lost = runs[number]
+                attempts = self.attempts(file, each)
+                for key, slot in wanted:
+                    mark = text[slot : slot + 1]
+                    if tried := attempts.get(slot) or _PLAIN.get(mark):
+                        records.append(Record(*key, tried))
+                    elif mark == VANISHED:
+                        lost.append(Vanished(*key, "absent", 0, False))
+        return [
+            Run(s.info, records, self.path, vanished=lost) for s, records, lost in runs.values()
+        ]
+
+
+@contextlib.contextmanager
+def open_history(path: Path) -> Iterator[History]:
+    with transaction(path) as connection:
+        yield History(connection, path)

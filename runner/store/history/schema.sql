@@ -1,0 +1,46 @@
+-- The history, version 1. `PRAGMA user_version` holds that number.
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    uid TEXT NOT NULL UNIQUE,   -- `id` in report.json
+    kind TEXT NOT NULL,         -- run, probe or junit
+    suite TEXT NOT NULL,
+    family TEXT NOT NULL,
+    started REAL NOT NULL,      -- in seconds since the epoch
+    build TEXT NOT NULL,
+    ran INTEGER NOT NULL,       -- tests that passed or failed
+    failed INTEGER NOT NULL,
+    listed INTEGER NOT NULL,    -- results to which the table of that night applied
+    info TEXT NOT NULL          -- JSON, as under `runs` in report.json
+);
+
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE tests (
+    file INTEGER NOT NULL REFERENCES files,
+    slot INTEGER NOT NULL,      -- from 0, in the order in which they were first seen
+    name TEXT NOT NULL,         -- the id after the file's name; empty for the file's own result
+    variant TEXT NOT NULL,
+    PRIMARY KEY (file, slot)
+) WITHOUT ROWID;
+
+CREATE TABLE file_runs (
+    file INTEGER NOT NULL REFERENCES files,
+    run INTEGER NOT NULL REFERENCES runs,
+    marks TEXT NOT NULL,        -- one character for each slot; see marks.py
+    attempts BLOB NOT NULL,     -- zlib of JSON: by slot, all that are not one pass or one skip
+    UNIQUE (file, run)
+);
+
+CREATE INDEX files_of_a_run ON file_runs (run);
+
+CREATE VIEW results AS
+SELECT files.name || tests.name AS id, variant, suite, family, started, build,
+       substr(marks || '.', min(slot, length(marks)) + 1, 1) AS mark
+FROM file_runs
+JOIN runs ON runs.id = file_runs.run
+JOIN files ON files.id = file_runs.file
+JOIN tests ON tests.file = file_runs.file;

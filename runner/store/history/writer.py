@@ -1,0 +1,99 @@
+"""Adding runs to the history."""
+
+import sqlite3
+import zlib
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from runner.model.codec import ENCODER
+from runner.model.records import (
+    FAILURES,
+    Attempt,
+    FileInfo,
+    Outcome,
+    Record,
+    Run,
+    RunInfo,
+    combined,
+)
+from runner.store.history.marks import BAD, NO_RESULT, PASSED, RAN, SKIPPED, VANISHED, mark_of
+from runner.store.outcomes import headline
+
+_LONGEST_MESSAGE = 300
+_PLAIN = {Outcome.PASSED: PASSED, Outcome.SKIPPED: SKIPPED}
+
+
+def add_run(connection: sqlite3.Connection, run: Run) -> bool:
+    """False if it is there already. One that has since been resumed or rerun replaces itself."""
+    info = _outline(run)
+    marks = [_mark(record.attempts) for record in run.records]
+    of_tests = "".join(m for m, r in zip(marks, run.records, strict=True) if not r.id.is_file)
+    ran, failed = (sum(map(of_tests.count, group)) for group in (RAN, BAD))
+    query = "SELECT id, json_extract(info, '$.reruns'), ran FROM runs WHERE uid = ?"
+    if known := connection.execute(query, [info.id]).fetchone():
+        if (info.reruns, ran) <= known[1:]:
+            return False
+        connection.execute("DELETE FROM file_runs WHERE run = ?", known[:1])
+        connection.execute("DELETE FROM runs WHERE id = ?", known[:1])
+    listed = sum(record.entry is not None for record in run.records)
+    row = (info.id, info.kind.value, info.suite, info.family_name, info.start, info.build)
+    number = connection.execute(
+        "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*row, ran, failed, listed, ENCODER.encode(info).decode()),
+    ).lastrowid
+    by_file: dict[str, list[tuple[Record, str]]] = {}
+    lost = [(Record(t.id, t.variant, ()), VANISHED) for t in run.vanished if not t.tolerated]
+    for pair in (*zip(run.records, marks, strict=True), *lost):
+        by_file.setdefault(pair[0].id.file, []).append(pair)
+    for file, pairs in by_file.items():
+        _add_file(connection, number, file, pairs)
+    return True
+
+
+def _outline(run: Run) -> RunInfo:
+    info, seconds = run.info, run.file_seconds()
+    files = {
+        name: replace(info.files.get(name, FileInfo()), seconds=seconds.get(name, 0), owners=())
+        for name in {*info.files, *seconds}
+    }
+    return replace(info, spans=(), started=info.start, files=files)
+
+
+def _mark(attempts: Sequence[Attempt]) -> str:
+    return (len(attempts) == 1 and _PLAIN.get(attempts[0].outcome)) or mark_of(attempts)
+
+
+def _add_file(
+    connection: sqlite3.Connection, run: int | None, file: str, pairs: list[tuple[Record, str]]
+) -> None:
+    connection.execute("INSERT OR IGNORE INTO files (name) VALUES (?)", [file])
+    [number] = connection.execute("SELECT id FROM files WHERE name = ?", [file]).fetchone()
+    rows = connection.execute(
+        "SELECT name, variant FROM tests WHERE file = ? ORDER BY slot", [number]
+    )
+    slots = {key: slot for slot, key in enumerate(rows)}
+    known = len(slots)
+    places = [slots.setdefault((r.id[len(file) :], r.variant), len(slots)) for r, _ in pairs]
+    new = ((number, slot, *key) for key, slot in slots.items() if slot >= known)
+    connection.executemany("INSERT INTO tests VALUES (?, ?, ?, ?)", new)
+    marks, attempts = [NO_RESULT] * len(slots), {}
+    for slot, (record, mark) in zip(places, pairs, strict=True):
+        marks[slot] = mark
+        if len(record.attempts) > 1 or mark not in (PASSED, SKIPPED, NO_RESULT, VANISHED):
+            attempts[slot] = list(map(_abridged, record.attempts))
+    connection.execute(
+        "INSERT INTO file_runs VALUES (?, ?, ?, ?)",
+        (number, run, "".join(marks), zlib.compress(ENCODER.encode(attempts))),
+    )
+
+
+def _abridged(attempt: Attempt) -> Attempt:
+    """With just the line that says what went wrong, for each way in which it did."""
+    lines = [headline(message)[:_LONGEST_MESSAGE] for message in attempt.messages]
+    bare = Attempt(attempt.outcome, before_tests=attempt.before_tests, warm=attempt.warm)
+    return (
+        combined(*(replace(bare, message=line) for line in lines))
+        if attempt.outcome in FAILURES
+        else bare
+    )

@@ -1,0 +1,66 @@
+"""`run --rerun`."""
+
+import pytest
+
+from tests.support import entries
+
+ON_A_BAD_NODE = """
+    # Owner(s): ["module: nn"]
+    import os
+    from light import tell
+
+    def test_fine(): tell("fine")
+    def test_unlucky(): assert not os.environ.get("BAD_NODE")
+"""
+SHARD = ["run", "default", "--retries", 0, "--shard"]
+
+
+@pytest.fixture
+def red(fake):
+    """Two shards, of which the one that is returned ran on a bad node."""
+    fake.add_tests("test_node.py", ON_A_BAD_NODE)
+    done = {index: fake.run(*SHARD, f"{index}/2", BAD_NODE="1") for index in (1, 2)}
+    [index] = [index for index in done if done[index].status == 1]
+    assert "owner: module: nn" in done[index].out
+    return f"default-{index}of2"
+
+
+@pytest.mark.parametrize("out", ["test-results", "again"])
+def test_on_the_same_build_it_takes_the_shards_place(fake, red, out):
+    done = fake.run("run", "--rerun", f"test-results/{red}", "--out", out)
+    assert done.status == 0
+    run = fake.results(f"{out}/{red}")
+    assert (run.outcomes("test_unlucky"), run.outcomes("test_fine")) == (
+        ["failed", "passed"],
+        ["passed"],
+    )
+    assert (run.path / run.find("test_unlucky")["attempts"][0]["log"].partition(":")[0]).exists()
+    merged = fake.torchgate("report", *dict.fromkeys(["test-results", out]), "--out", "merged")
+    assert merged.last_line == "PASS: 3 passed, 1 recovered"
+    assert "repro" in merged.out and "--bisect" in merged.out
+
+
+def test_on_another_build_it_is_a_narrowed_run_of_its_own(fake, red):
+    done = fake.run("run", "default", "--rerun", "test-results", FAKE_TORCH="2.12.1")
+    assert done.last_line == "PASS: 1 passed (narrowed: --rerun)"
+    assert fake.results(f"test-results/{red}").report["verdict"] == "fail"
+    assert fake.torchgate("report", "test-results", "--out", "merged").status != 0
+
+
+def test_what_is_missing_runs_and_a_file_that_failed_runs_whole(fake):
+    fake.add_tests("test_import.py", "import os\nassert not os.environ.get('BAD')\ndef test_x(): 1")
+    table = fake.write("skiplists/t.yaml", entries("tests: test_green.py::test_a"))
+    fake.run("run", "default", "--retries", 0, BAD="1")
+    table.unlink()
+    assert fake.run("run", "--rerun", "test-results").status == 0
+    assert fake.results("test-results/default").statuses() == {
+        **dict.fromkeys(("test_a", "test_b", "test_x"), "passed"),
+        "test_import.py": "recovered",
+    }
+
+
+def test_a_damaged_run_is_refused(fake, red):
+    (fake.folder / f"test-results/{red}/results.jsonl").write_text(
+        (fake.folder / f"test-results/{red}/results.jsonl").read_text().splitlines()[0]
+    )
+    assert fake.run("run", "--rerun", f"test-results/{red}").status == 2

@@ -1,0 +1,236 @@
+"""The history, and the commands that read the past from it."""
+
+import json
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from runner.model.records import FileInfo, Shard
+from runner.store.history import writer
+from tests.support import GFX942, RESOURCES, Folder, entries, finish, start, store_run, write
+
+TEST, OTHER = "test_a.py::T::test_x", "test_a.py::T::test_other"
+GFX950 = GFX942.updated({"arch": "gfx950"})
+DAY, FIRST = 86_400, 1_767_225_600  # 2026-01-01
+ATTEMPTS = {
+    "P": "passed",
+    "F": "failed:boom",
+    "R": "failed:boom,passed",
+    "S": "skipped",
+    "C": "crash:x",
+}
+
+
+def night(number, results, facts=GFX942, name="", **fields):
+    path = f"nights/{number}/{facts.arch}{name}"
+    fields = {"started": FIRST + number * DAY, "build": f"b{number}", **fields}
+    return store_run(path, {OTHER: "passed", **results}, facts, **fields)
+
+
+def nights(marks, facts=GFX942):
+    """A night for each mark, of which `.` lacks the test."""
+    return [night(n, {TEST: ATTEMPTS[m]} if m != "." else {}, facts) for n, m in enumerate(marks)]
+
+
+def show(cli, *words):
+    return json.loads(cli("history", "show", *words, "--format", "json").out)
+
+
+@pytest.mark.parametrize(
+    ("marks", "state", "since", "last_good", "failures"),
+    [
+        ("PPP", "passing", 0, "b2", 0),
+        ("PPFCF", "failing", 2, "b1", 3),
+        ("PF.SF", "failing", 1, "b0", 2),
+        ("FF", "failing", 0, None, 2),
+        ("FFPP", "passing", 2, "b3", 2),
+        ("PFPF", "flaky", 1, "b0", 2),
+        ("PPRP", "flaky", 2, "b1", 1),
+        ("FPF" + "P" * 10, "passing", 3, "b12", 2),
+        ("PP.", "not run", 2, "b1", 0),
+        ("PSS", "not run", 1, "b0", 0),
+    ],
+)
+def test_states_whatever_the_order_of_adding(cli, marks, state, since, last_good, failures):
+    cli("history", "add", *reversed(nights(marks)))
+    assert show(cli, "test_x") == [
+        {
+            "id": TEST,
+            "suite": "default",
+            "variant": "",
+            "family": "rocm gfx942 linux 3.11",
+            "state": state,
+            "runs": len(marks.replace(".", "").replace("S", "")),
+            "failures": failures,
+            "since": f"2026-01-{since + 1:02}T00:00:00+00:00",
+            "since_build": f"b{since}",
+            "last_good_build": last_good,
+        }
+    ]
+
+
+def test_the_same_run_counts_once_from_a_folder_or_a_merge(cli):
+    nights("PF")
+    cli("report", "nights/1", "--out", "merged")
+    assert (
+        cli("history", "add", "nights", "merged").out
+        == "Added 2 runs to history.db; 1 already there.\n"
+    )
+    assert show(cli, TEST)[0]["runs"] == 2
+    with sqlite3.connect("history.db") as connection:
+        query = "SELECT mark FROM results WHERE id = ? ORDER BY started"
+        assert connection.execute(query, [TEST]).fetchall() == [("P",), ("F",)]
+
+
+def test_shards_are_one_night_and_a_lost_one_is_not_run(cli):
+    for number, index in ((0, 1), (0, 2), (1, 2)):
+        tests = {TEST: "passed"} if index == 1 else {}
+        night(number, tests, name=f"-{index}", shard=Shard(index, 2))
+    cli("history", "add", "nights")
+    assert [(row["state"], row["runs"]) for row in show(cli, TEST)] == [("not run", 1)]
+    assert len(show(cli)["nights"]) == 2
+
+
+def test_plain_junit_and_the_last_releases_folders(cli):
+    for day, child in ((2, "<failure/>"), (1, "")):
+        case = f'<testcase classname="test_a.T" name="test_x">{child}</testcase>'
+        write(
+            f"{day}/a/one.xml", f'<testsuite timestamp="2026-01-0{day}T01:00:00">{case}</testsuite>'
+        )
+        write(f"{day}/b/two.xml", f"<testsuite>{case.replace('test_x', 'test_y')}</testsuite>")
+    done = cli("history", "add", "2", "1", RESOURCES / "formats/v1/finished")
+    assert done.out.startswith("Added 3 runs")
+    [row] = show(cli, TEST)
+    assert (row["state"], row["since"]) == ("failing", "2026-01-02T01:00:00+00:00")
+    assert show(cli, "test_green.py::test_a")[0]["state"] == "passing"
+
+
+def test_an_interrupted_add_loses_nothing_and_two_at_once_both_land(cli, monkeypatch):
+    first, *others = nights("PFFFF")
+    cli("history", "add", first)
+    before = Path("history.db").read_bytes()
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(writer, "_add_file", interrupt)
+        assert cli("history", "add", others[0]).status == 3
+    assert Path("history.db").read_bytes() == before
+    adding = [start(Path.cwd(), "history", "add", path) for path in others]
+    assert [finish(process).status for process in adding] == [0] * 4
+    assert show(cli, TEST)[0]["runs"] == 5
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[:63] + b"\2" + data[64:], "version 2; upgrade torchgate"),
+        (lambda data: data[: len(data) // 2], "left as it is"),
+        (lambda data: data[:4096] + b"\xff" * (len(data) - 4096), "left as it is"),
+        (lambda data: b"version: 1\n" * 50, "not a database"),
+        (lambda data: data[:68] + bytes(4) + data[72:], "another program's database"),
+    ],
+)
+def test_a_newer_or_damaged_file_is_refused_and_left_alone(cli, spoil, message):
+    first, second = nights("PF")
+    cli("history", "add", first)
+    spoilt = spoil(Path("history.db").read_bytes())
+    Path("history.db").write_bytes(spoilt)
+    for words in (["history", "add", second], ["history", "show"], ["report", second]):
+        done = cli(*words, "--history", "history.db")
+        assert (done.status, message in done.err) == (2, True)
+    assert Path("history.db").read_bytes() == spoilt
+
+
+def test_the_overview(cli):
+    for number, (broke, fixed, flaky) in enumerate(["PFF", "PFP", "FPF"]):
+        marks = {"broke": broke, "fixed": fixed, "flaky<b>": flaky}
+        results = {f"test_a.py::T::test_{name}": ATTEMPTS[mark] for name, mark in marks.items()}
+        results[f"test_b.py::{'New' if number == 2 else 'Old'}::test_y"] = "passed"
+        files = {
+            "test_a.py": FileInfo(total=4, seconds=10),
+            "test_b.py": FileInfo(total=1, seconds=9**number),
+        }
+        night(number, results, files=files)
+    cli("history", "add", "nights")
+    found = show(cli)
+    for name in ("broke", "fixed", "flaky"):
+        assert [row["id"].partition("::test_")[2][:5] for row in found[name]] == [name]
+    assert [(j["file"], j["gone"], j["new"]) for j in found["jumps"]] == [("test_b.py", 1, 1)]
+    assert [(s["file"], s["usual"], s["seconds"]) for s in found["slower"]] == [
+        ("test_b.py", 5, 81)
+    ]
+    assert [(n["ran"], n["failed"]) for n in found["nights"]] == [(5, 2), (5, 1), (5, 2)]
+    assert "PPF       test_a.py::T::test_broke" in cli("history", "show", "--html", "h.html").out
+    assert "test_flaky&lt;b&gt;" in Path("h.html").read_text()
+
+
+def test_a_report_says_since_when_and_compares_with_the_night_before(cli):
+    *_, tonight = nights("PPFF")
+    cli("history", "add", "nights")  # tonight's own run is not its past
+    done = cli("report", tonight, "--history", "history.db")
+    assert "Regressions (1: 0 new, 1 continuing)" in done.out
+    assert "failing since 2026-01-03, failed 2 of the last 4" in done.out
+
+
+def test_a_test_that_vanished_stays_a_problem_on_later_nights(cli):
+    for path in nights("P.."):
+        done = cli("report", path, "--history", "history.db", "--out", "merged")
+        cli("history", "add", "merged")
+    assert done.status == 3
+    assert Folder("merged").report["vanished"][0]["id"] == TEST
+
+
+def test_plan_knows_no_time_for_a_file_that_was_wholly_skipped(cli):
+    night(0, {"test_b.py::test_y": "skipped"})
+    cli("history", "add", "nights")
+    for source in (["--history", "history.db"], ["--run", "nights"]):
+        assert "default has 1 file with no known time" in cli("plan", "default", *source).err
+
+
+def test_prune_takes_its_evidence_from_there_family_by_family(cli):
+    table = write("skiplists/t.yaml", entries(f"expect: fail, tests: {TEST}"))
+    nights("FFPPP"), nights("FFFFF", GFX950)
+    cli("history", "add", "nights")
+    advice = cli("report", "nights/4").out
+    assert "narrow skiplists/t.yaml:3, as it still fails on gfx950" in advice
+    cli("prune", "--history", "history.db", "--write")
+    assert "unless: {arch: gfx942}" in table.read_text()
+    assert cli("report", "nights/4").status == 0
+
+
+@pytest.mark.parametrize(("marks", "expect"), [("PPFF", "fail"), ("PFPF", "flaky"), ("FPPP", None)])
+def test_add_has_a_sense_of_time(cli, marks, expect):
+    nights(marks)
+    done = cli("add", "nights")
+    assert f"expect: {expect}" in done.out if expect else "needs no change" in done.out
+
+
+def test_add_lists_some_results_with_the_given_fields(cli):
+    night(0, {TEST: "failed:boom", "test_a.py::T::test_y": "failed:boom"})
+    fields = ["--reason", "a: b", "--issue", "https://example.org/1", "--owner", "kernels"]
+    assert cli("add", "nights", "-k", "TEST_A and not test_y", *fields, "--write").status == 0
+    assert cli("report", "nights").last_line == "FAIL: 1 regression"
+    assert (
+        "reason: a: b\n  error: boom\n  issue: https://example.org/1\n  owner: kernels"
+        in cli("explain", "test_x", "--run", "nights").out
+    )
+    assert [cli("add", "nights", "-k", k).status for k in ("nothing", "a (b)", "a and")] == [2] * 3
+
+
+def test_every_format_says_whose_a_finding_is_and_counts_add_up(cli):
+    write(
+        "skiplists/t.yaml", entries(f"expect: fail, issue: bug-7, owner: kernels, tests: {OTHER}")
+    )
+    for facts in (GFX942, GFX950):
+        files = {"test_a.py": FileInfo(total=2, passes=1, owners=("module: nn",))}
+        night(0, {TEST: "failed:boom"}, facts, files=files)
+    texts = [cli("report", "nights", "--html", "page.html").out, Path("page.html").read_text()]
+    texts += [
+        Path("test-results", name).read_text()
+        for name in ("summary.md", "junit.xml", "report.json")
+    ]
+    assert all(word in text for text in texts for word in ("module: nn", "bug-7", "kernels"))
+    assert "Regressions (2)\n   2 x boom" in texts[0]
