@@ -20,6 +20,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--warm", action="store_true", help="pass --warm wherever tests are run")
+
+
+def pytest_configure(config):
+    support.Project.is_warm = config.option.warm
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     """torchgate in this process, in an empty folder with an empty table."""

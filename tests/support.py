@@ -192,6 +192,7 @@ class Project:
     folder: Path
     tree: Path
     python: Path
+    is_warm = False
 
     def __post_init__(self):
         (self.folder / "skiplists").mkdir()
@@ -208,6 +209,8 @@ class Project:
         return {"STATE": state, "PYTHONPATH": shared, "PYTHONDONTWRITEBYTECODE": ""}
 
     def start(self, *arguments, module="runner", **variables):
+        if self.is_warm and arguments[0] in ("run", "probe", "repro"):
+            arguments = (*arguments, "--warm")
         return start(self.folder, *arguments, module=module, **self.variables, **variables)
 
     def torchgate(self, *arguments, **variables):

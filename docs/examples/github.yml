@@ -20,7 +20,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
       - run: pip install -r requirements.txt
-      # Upstream's file of durations. An earlier night's merged report does better: --run merged
+      # Upstream's file of durations. Your own history does better: --history history.db
       - id: plan
         run: torchgate plan default distributed inductor --times ci/test-times.json
       - uses: actions/upload-artifact@v6

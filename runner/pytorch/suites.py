@@ -117,7 +117,7 @@ BUILT_IN = (
         ),
         shards=2,
         sample_files=(
-            "test_type_info.py",  # it needs no C++ compiler
+            "test_comparison_utils.py",  # it needs no C++ compiler
             "inductor/test_indexing.py",
             "inductor/test_ordered_set.py",
             "inductor/test_utils.py",

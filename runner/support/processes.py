@@ -187,6 +187,7 @@ def _end_tree(tag: str) -> None:
     while (left := _members(tag)) and time.monotonic() < give_up:
         kill(left)
         time.sleep(0.01)
+    system.reap_the_dead()
 
 
 def _members(tag: str) -> list[psutil.Process]:

@@ -28,6 +28,14 @@ def wait_reaping(child: "subprocess.Popen[bytes]") -> int:
             return os.waitstatus_to_exitcode(status)
 
 
+def reap_the_dead() -> None:
+    """Or they would stay as zombies in a container that has no init."""
+    if sys.platform != "win32":
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+
+
 def abort_with_stack(process: psutil.Process) -> None:
     """Have a Python process print its stacks and end, with no core dump."""
     if sys.platform == "win32":

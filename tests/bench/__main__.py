@@ -4,12 +4,16 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.bench import real, scale, upkeep
+from tests.bench import history, real, scale, upkeep
 
 PARTS = {
     "ten-failures": real.ten_failures,
     "thirty-failures": real.thirty_failures,
     "green": real.green_files,
+    "warm-ranks": real.warm_ranks,
+    "warm-subprocesses": real.warm_subprocesses,
+    "warm-probe": real.warm_probe,
+    "history": history.month,
     "plugin": scale.plugin,
     "check": scale.check,
     "report": scale.report,

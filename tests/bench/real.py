@@ -1,12 +1,13 @@
 """torchgate against bare run_test.py, on the sample."""
 
 import functools
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from runner.pytorch import sample
 from tests.bench.measure import TORCHGATE, Row, medians, run
-from tests.support import write
+from tests.support import Folder, entries, write
 
 GREEN = [
     *("nn/test_lazy_modules", "nn/test_load_state_dict", "nn/test_packed_sequence"),
@@ -14,6 +15,11 @@ GREEN = [
     *("test_function_schema", "test_itt", "test_module_tracker", "test_per_overload_api"),
     "test_type_info",
 ]
+RANKS = [
+    *("distributed/tensor/test_api", "distributed/tensor/test_embedding_ops"),
+    *("distributed/tensor/experimental/test_local_map", "distributed/test_c10d_object_collectives"),
+]
+SPAWN_TESTS = "test_all_reduce_full_group or test_all_reduce_group or test_get_rank_size"
 FAILING = """
     from torch.testing._internal.common_utils import TestCase, run_tests
 
@@ -34,21 +40,21 @@ class Bench:
         installed = sample.install()
         self.python, self.folder = installed.python, folder
         self.tests = shutil.copytree(installed.tree, folder / "tree", dirs_exist_ok=True) / "test"
+        self.target = ["--pytorch", self.tests.parent, "--python", self.python]
         self.directly(GREEN[:2])  # fills the caches of the disk and of bytecode
 
-    def bare(self, files, expected=0):
-        command = [self.python, "run_test.py", "--keep-going", "-i", *files]
+    def bare(self, files, expected=0, *options):
+        command = [self.python, "run_test.py", "--keep-going", *options, "-i", *files]
         run(command, self.tests, expected, PYTORCH_TEST_RUN_EVERYTHING_IN_SERIAL="1")
 
-    def gate(self, files, jobs, expected=0):
+    def gate(self, files, jobs, expected=0, *options):
         shutil.rmtree(self.folder / "test-results", ignore_errors=True)  # no known durations
-        target = ["--pytorch", self.tests.parent, "--python", self.python]
-        command = [*TORCHGATE, "run", "default", *target, "--jobs", str(jobs), "--include", *files]
-        run(command, self.folder, expected)
+        command = [*TORCHGATE, "run", "smoke", *self.target, "--jobs", str(jobs), *options]
+        run([*command, "--include", *files], self.folder, expected)
 
     def directly(self, files):
         def start(file):
-            run([self.python, f"{file}.py", "--use-pytest"], self.tests, OMP_NUM_THREADS="1")
+            run([self.python, f"{file}.py", "--use-pytest"], self.tests, OMP_NUM_THREADS="4")
 
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(start, files))
@@ -59,11 +65,7 @@ def failures(number, target, folder, repeat):
     write(bench.tests / "test_many.py", FAILING.format(failures=number))
     files = ["test_many"]
     ours, bare = medians(repeat, lambda: bench.gate(files, 1, 1), lambda: bench.bare(files, 1))
-    work = f"100 tests with {number} failures, confirmed"
-    result = f"{bare / ours:.1f}x faster"
-    yield Row(
-        work, f"{ours:.1f} s", f"bare: {bare:.1f} s", result, f"{target}x", bare / ours >= target
-    )
+    yield faster(f"100 tests with {number} failures, confirmed", ours, "bare", bare, target)
 
 
 ten_failures = functools.partial(failures, 10, 4)
@@ -72,14 +74,16 @@ thirty_failures = functools.partial(failures, 30, 10)
 
 def green_files(folder, repeat):
     bench = Bench(folder)
-    two, one, bare, floor = medians(
+    warm, two, one, bare, floor = medians(
         repeat,
+        lambda: bench.gate(GREEN, 2, 0, "--warm"),
         lambda: bench.gate(GREEN, 2),
         lambda: bench.gate(GREEN, 1),
         lambda: bench.bare(GREEN),
         lambda: bench.directly(GREEN),
     )
     for jobs, ours, name, other, target in (
+        ("2 --warm", warm, "bare", bare, 0.35),
         (2, two, "bare", bare, 0.70),
         (1, one, "bare", bare, 1.10),
         (2, two, "directly, two at a time", floor, 1.25),
@@ -93,3 +97,47 @@ def green_files(folder, repeat):
             f"{target:.2f}",
             ratio <= target,
         )
+
+
+def warm_ranks(folder, repeat):
+    bench = Bench(folder)
+    ours, bare = medians(
+        repeat, lambda: bench.gate(RANKS, 1, 0, "--warm"), lambda: bench.bare(RANKS)
+    )
+    yield faster(f"{len(RANKS)} multi-process files, --warm", ours, "bare", bare, 4)
+
+
+def warm_subprocesses(folder, repeat):
+    bench, files = Bench(folder), ["distributed/test_distributed_spawn"]
+    options = ["-k", SPAWN_TESTS]
+    ours, bare = medians(
+        repeat,
+        lambda: bench.gate(files, 1, 0, "--warm", *options),
+        lambda: bench.bare(files, 0, *options),
+    )
+    report = json.loads((folder / "test-results/smoke/report.json").read_text())
+    number = report["counts"]["passed"] + report["counts"]["skipped"]
+    yield faster(f"{number} tests of test_distributed_spawn, --warm", ours, "bare", bare, 3)
+
+
+def warm_probe(folder, repeat):
+    bench = Bench(folder)
+    bench.gate(GREEN, 2, 0, "--warm")
+    by_file = {}
+    for result in Folder(folder / "test-results/smoke").results:
+        if result["status"] == "passed":
+            by_file.setdefault(result["id"].partition("::")[0], []).append(result["id"])
+    tests = [test for found in by_file.values() if len(found) > 1 for test in found[:2]][:20]
+    write(folder / "skiplists/t.yaml", entries(*(f"tests: '{test}'" for test in tests)))
+    command = [*TORCHGATE, "probe", *bench.target, "--jobs", "2"]
+    ours, cold = medians(
+        repeat, lambda: run([*command, "--warm"], folder), lambda: run(command, folder)
+    )
+    yield faster(
+        f"probe of {len(tests)} tests in {len(tests) // 2} files, --warm", ours, "cold", cold, 2
+    )
+
+
+def faster(work, ours, name, other, target):
+    result, met = f"{other / ours:.1f}x faster", other / ours >= target
+    return Row(work, f"{ours:.1f} s", f"{name}: {other:.1f} s", result, f"{target}x", met)

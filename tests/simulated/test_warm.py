@@ -9,13 +9,14 @@ from tests.support import processes_in, write
 LOOKS_AROUND = """
     import sys
     IS_WARM = "torch" in sys.modules
-    import atexit, json, multiprocessing, os, random, signal, tempfile, time
+    import atexit, json, multiprocessing, os, re, signal, tempfile, time
     from light import tell
 
     def view():
         named = {k: v for k, v in os.environ.items() if "torchgate-" not in v and "TREE" not in k}
         handlers = [str(signal.getsignal(number)) for number in signal.valid_signals()]
-        streams = [os.path.realpath(f"/proc/self/fd/{n}").rpartition("/")[2] for n in (0, 1, 2)]
+        streams = [os.readlink(f"/proc/self/fd/{n}").partition("#")[0] for n in (0, 1, 2)]
+        streams = [re.sub(r"torchgate-.*", "", stream) for stream in streams]
         path = [entry for entry in sys.path if "torchgate-" not in entry]
         own_tmp = tempfile.gettempdir() == os.environ["TMPDIR"]
         flags = list(sys.flags)

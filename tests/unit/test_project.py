@@ -12,6 +12,7 @@ import yaml
 from runner.cli.parser import make_parser
 from runner.pytorch.config import read_suites
 from runner.table.loader import TableFile
+from tests import reference
 from tests.support import ROOT, write
 
 # A part may import only from the lines below its own.
@@ -94,3 +95,19 @@ def test_every_link_in_the_docs_leads_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_reference_is_in_step_with_the_parser():
+    assert reference.PAGE.read_text() == reference.text(), "run: python -m tests.reference"
+
+
+def test_every_anchor_in_the_docs_is_a_heading():
+    for page in PAGES:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
+            headings = re.findall(
+                r"^#+ (.*)", (page.parent / name if name else page).read_text(), re.M
+            )
+            slugs = [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
+            assert anchor in slugs, f"{page.name}: {name}#{anchor}"
