@@ -17,7 +17,7 @@ and `nox -s torchgate -- COMMAND ...` is any command. A time `T` is written like
 |---|---|
 | `PYTORCH_DIR` | The default for `--pytorch` |
 | `TORCHGATE_CACHE` | Where the sample and fetched tests are kept (default: `~/.cache/torchgate`) |
-| `NO_COLOR`, `FORCE_COLOR` | Colour off or on. It is on for terminals, GitHub, GitLab and Buildkite. |
+| `NO_COLOR`, `FORCE_COLOR` | Colour off or on. Terminals, GitHub, GitLab and Buildkite get it. |
 
 For completion in bash or zsh, put this in the shell's start-up file:
 
@@ -29,7 +29,7 @@ eval "$(register-python-argcomplete torchgate)"
 
 def commands(parser):
     for action in parser._actions:
-        for command in action.choices.values() if isinstance(action.choices, dict) else ():
+        for command in action.choices.values() if action.nargs == argparse.PARSER else ():
             yield from list(commands(command)) or [command]
 
 

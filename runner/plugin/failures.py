@@ -89,10 +89,12 @@ def class_gave_up(item: pytest.Item) -> bool:
 def device_is_broken(device: str) -> bool:
     """After a device-side assert, every later call in this process fails."""
     module = getattr(sys.modules.get("torch"), device, None)
-    if module is None or not getattr(module, "is_initialized", lambda: False)():
+    if not getattr(module, "is_initialized", bool)():
         return False
     try:
-        module.synchronize()
+        getattr(module, "synchronize", bool)()  # a young backend may lack it
+    except NotImplementedError:
+        return False
     except Exception:
         return True
     return False

@@ -42,7 +42,9 @@ def scratch_variables(folder: Path, caches: list[str]) -> dict[str, str]:
 
 
 def is_test_process() -> bool:
-    return any(word.startswith(OPTION) for word in sys.argv)
+    """run_test.py has our option too, but only to pass it on."""
+    has_option = any(word.startswith(OPTION) for word in sys.argv)
+    return has_option and Path(sys.argv[0]).name != "run_test.py"
 
 
 def take_own_scratch() -> None:

@@ -4,6 +4,7 @@ A GPU is looked for with this interpreter's torch, or with that of TORCHGATE_TES
 is TORCHGATE_TEST_TREE, or else one made from the sample's.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -71,6 +72,8 @@ def new_project(accelerator, tmp_path_factory, pytestconfig):
         shutil.copytree(accelerator.tree / part, tree / part, ignore_dangling_symlinks=True)
     shutil.copy(accelerator.tree / "pytest.ini", tree)
     support.copy_resources("generic", tree / "test")
+    slow = {f"test_listed_as_slow_{accelerator.device} (__main__.TestNeighbour)": 100}
+    (tree / "test/slow_tests.json").write_text(json.dumps(slow))
     return lambda: OnAccelerator(
         tmp_path_factory.mktemp("a project"), tree, accelerator.python, accelerator.path
     )

@@ -48,6 +48,11 @@ def test_every_device_class_runs_and_no_class_of_the_cpu(first, accelerator):
     }
 
 
+def test_a_failure_or_a_skip_costs_no_new_process(first):
+    journals = (first.folder / "first/default/logs").glob("*/*.jsonl")
+    assert not any('"give_up"' in path.read_text() for path in journals)
+
+
 def test_add_makes_the_next_run_green(first):
     assert first.torchgate("add", "first", "--write").status == 0
     assert first.run(*RUN).status == 0
