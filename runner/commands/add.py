@@ -8,19 +8,18 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.commands.options import EditOptions, Into, Paths
-from runner.judge.errors import steady_errors
+from runner.judge.error_text import steady_errors
 from runner.judge.findings import cause_of, same_cause
 from runner.judge.results import Result, judge_runs
-from runner.judge.verdict import DEFAULT_MIN_PASSES, Status
+from runner.judge.verdict import DEFAULT_MIN_PASSES, Status, has_passed
 from runner.model.facts import Facts
-from runner.model.ids import TestId, backend_of
+from runner.model.ids import TestId
 from runner.model.records import (
     ABNORMAL_ENDS,
     CLEAN_FAILURES,
-    NOT_RUN,
-    Outcome,
     Run,
     RunInfo,
+    that_ran,
 )
 from runner.model.selectors import Expect, Selector
 from runner.support.arguments import value
@@ -30,7 +29,7 @@ from runner.support.stop import Stop
 from runner.support.text import count, one_line, some, without_folders
 from runner.table.conditions import Clause, Condition
 from runner.table.editor import Edits
-from runner.table.keywords import keyword_matcher
+from runner.table.keyword_parser import keyword_matcher
 from runner.table.loader import TableFile, parse_selector
 from runner.table.model import EntryFields, Table
 
@@ -48,7 +47,7 @@ _SUITE_SWITCHES = (
 class Options(EditOptions):
     paths: Paths
     into: Into = None
-    keyword: Annotated[str, value("EXPR", "only these results, as in pytest", str, "-k")] = ""
+    keyword: Annotated[str, value("EXPR", "only the results whose ids match", str, "-k")] = ""
     reason: Annotated[str, value("TEXT", "the entries' reason (default: the error)")] = ""
     issue: Annotated[str, value("URL", "the entries' issue")] = ""
     owner: Annotated[str, value("NAME", "the entries' owner")] = ""
@@ -116,7 +115,10 @@ def additions(
 def _chosen(results: list[Result], keyword: str) -> list[Result]:
     if not keyword.strip():
         return results
-    selects = keyword_matcher(keyword)
+    try:
+        selects = keyword_matcher(keyword)
+    except ValueError as error:
+        raise UserError(f"-k {keyword}: {error}; write it like 'conv and not 3d'") from None
     chosen = [result for result in results if selects(result.id)]
     if not chosen:
         raise UserError(f"-k {keyword} matches no result; give a part of a test's id")
@@ -124,7 +126,7 @@ def _chosen(results: list[Result], keyword: str) -> list[Result]:
 
 
 def _current(results: list[Result], runs: Sequence[Run]) -> list[Result]:
-    """Less the nights before a test broke for good, or before it was fixed."""
+    """Drop the old passes of a test that has since broken, and the old failures of a fixed one."""
     wrong = {result.id for result in results if result.status in _WRONG}
     nights: dict[object, list[Result]] = {}
     for result in results:
@@ -172,9 +174,9 @@ def _need(result: Result, info: RunInfo) -> _Need | None:
     if result.status is Status.XPASS:
         return _Need(Expect.PASS, (), "Passes here, although PyTorch expects it to fail")
     reason = one_line(without_folders(cause_of(result)), 160).strip()
-    ran = [attempt for attempt in result.attempts if attempt.outcome not in NOT_RUN]
+    ran = that_ran(result.attempts)
     outcomes = {attempt.outcome for attempt in ran}
-    if result.status is Status.RECOVERED or Outcome.PASSED in outcomes:
+    if result.status is Status.RECOVERED or any(map(has_passed, ran)):
         return _Need(Expect.FLAKY, (), reason)
     if outcomes & ABNORMAL_ENDS:
         # Skipping a file that only crashes at exit would hide all of its tests.
@@ -185,14 +187,14 @@ def _need(result: Result, info: RunInfo) -> _Need | None:
 
 
 def _facts(result: Result, runs: Sequence[Run]) -> Facts:
-    return runs[result.run].info.facts.updated({"backend": backend_of(result.variant)})
+    return runs[result.run].info.facts.for_variant(result.variant)
 
 
 def _condition(
     result: Result, info: RunInfo, need: _Need, twins: list[tuple[Facts, _Need | None]]
 ) -> tuple[Clause, _Need]:
     """The platform, and whatever else sets this result apart from others of the same test."""
-    facts = info.facts.updated({"backend": backend_of(result.variant)})
+    facts = info.facts.for_variant(result.variant)
     names = ["platform", "backend"]
     file = info.files.get(result.id.file)
     is_compiled = file is not None and not {"--inductor", "--dynamo"}.isdisjoint(file.flags)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -34,9 +34,10 @@ from runner.support.text import parse_duration, parse_whole_number
 from runner.table.conditions import parse_value
 from runner.table.editor import Edits
 from runner.table.loader import Vocabulary, is_table_file, load_table, table_files
-from runner.table.model import Table
+from runner.table.model import Rule, Table
 
 DEFAULT_TABLE, DEFAULT_OUT = Path("skiplists"), Path("test-results")
+_Options = TypeVar("_Options", bound="TargetOptions")
 _MOST_DIFF_LINES = 1000
 _DIFF_STYLES = {"+": Style.ADDED, "-": Style.REMOVED, "@": Style.FAINT}
 
@@ -58,7 +59,8 @@ Strict = Annotated[bool, flag("fail on recovered tests too")]
 BaselinePaths = Annotated[Sequence[Path], repeated("PATH", "an earlier run, to compare with", Path)]
 HistoryPath = Annotated[Path | None, value("FILE", "a history, to read the past from", Path)]
 EarlierRuns = Annotated[
-    Sequence[Path], repeated("PATH", "an earlier run, to learn from", Path, "--run", "--baseline")
+    Sequence[Path],
+    repeated("PATH", "an earlier run, for its tests, facts or times", Path, "--run", "--baseline"),
 ]
 Into = Annotated[Path | None, value("FILE", "the table file that gets the new entries", Path)]
 
@@ -83,6 +85,10 @@ class TableFolderOptions:
 
     def find_suites(self, names: Iterable[str]) -> list[Suite]:
         return [self.suites_file.suite(name) for name in dict.fromkeys(names)]
+
+    def read_others(self, paths: Sequence[Path]) -> list[Run]:
+        """Runs to compare with or to learn from, which keep their own facts."""
+        return [under_roots(run, self.suites_file.roots) for run in find_results(paths)]
 
     def conditions(
         self,
@@ -137,7 +143,7 @@ class TableOptions(TableFolderOptions):
 
     @property
     def advice(self) -> Advice:
-        table = _words(skiplists=self.skiplists)
+        table = _words(skiplists=self.skiplists) + [w for f in self.fact for w in ("--fact", f)]
         return Advice(table, table)
 
 
@@ -154,6 +160,14 @@ class EditOptions(TableOptions):
                 f"--into {path} would not be read; name a .yaml file under {self.table_folder}"
             )
         return path
+
+    def owns(self, rule: Rule) -> bool:
+        """The sample's own table is not the user's to change."""
+        return rule.entry.path.absolute().parent.resolve().is_relative_to(self._resolved_folder)
+
+    @functools.cached_property
+    def _resolved_folder(self) -> Path:
+        return self.table_folder.resolve()
 
     def apply(self, edits: Edits, remarks: Sequence[str]) -> None:
         """Print the diff and the remarks, and with `--write` change the table."""
@@ -212,6 +226,11 @@ class TargetOptions(TableOptions, CheckoutOptions):
             return suites
         return [suite for suite in suites if not suite.needs_checkout] or suites
 
+    def like(self: _Options, runs: Iterable[Run]) -> _Options:
+        """A run on the sample is repeated on the sample, unless another interpreter is named."""
+        on_sample = any(run.info.sample for run in runs) and not self.python
+        return dataclasses.replace(self, sample=True) if on_sample else self
+
     def open_target(self, suites: Sequence[Suite]) -> Target:
         """The PyTorch to run these on, checked, with a note on anything that may surprise."""
         needs_checkout = any(suite.needs_checkout for suite in suites)
@@ -220,7 +239,7 @@ class TargetOptions(TableOptions, CheckoutOptions):
             check_version(target, allow_mismatch=self.allow_version_mismatch)
         if ignored := ", ".join(environment.ignored()):
             note(f"ignoring {ignored} from the environment, which could hide tests or failures")
-        if (stated := target.facts.platform) != (real := target.machine.platform):
+        if (stated := target.facts.platform) != (real := target.detected.platform):
             note(f"the table is read for platform {stated}, but the tests run on {real}")
         return target
 
@@ -230,14 +249,16 @@ class TargetOptions(TableOptions, CheckoutOptions):
             note(f"the runs differ in their facts; using those of {runs[0].info.title}")
         if runs:
             return runs[0].info.facts
-        request = dataclasses.replace(self.request, needs_checkout=False)
+        request = dataclasses.replace(self.request, needs_checkout=False, needs_devices=False)
         known = open_target(request).facts if self.names_a_target else Facts()
         return known.updated({"suite": "default", **self.stated_facts})
 
     @property
     def advice(self) -> Advice:
         table = super().advice.table_options
-        return Advice(table, [*_words(pytorch=self.pytorch, python=self.python), *table])
+        target = _words(pytorch=self.pytorch, python=self.python)
+        mismatch = ["--allow-version-mismatch"] if self.allow_version_mismatch else []
+        return Advice(table, [*target, *mismatch, *table])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,10 @@ _INPUTS = (".yaml", ".yml", ".json", ".jsonl", ".xml", ".log", ".db", ".py")
 
 
 def require_replaceable(option: str, path: Path, marker: bytes, out: Path | None = None) -> None:
-    """Every file of the kind to be written has `marker`. `out` is about to hold a report."""
+    """Refuse to overwrite a table, a run's own file, or a data file that lacks `marker`.
+
+    `out` is a folder that is about to hold a report.
+    """
     path = path.resolve()
     own = (
         run_folder.REPORT,

@@ -18,21 +18,22 @@ from runner.commands.options import (
     reading_past,
 )
 from runner.commands.outputs import require_replaceable
-from runner.execution.shards import VERSION, balance, durations_in, fallback, read_test_times
-from runner.execution.suite_files import resolve_files, suite_files
+from runner.execution.shards import balance, durations_in, fallback
 from runner.model.ids import file_name
 from runner.model.plan import Plan, PlannedFile
 from runner.model.records import Run, RunKind, Shard
+from runner.model.selectors import glob
 from runner.pytorch.checkout import Checkout
+from runner.pytorch.suite_files import resolve_files, suite_files
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import TargetRequest, configured_checkout, locate, tree_of
 from runner.pytorch.tree import TestTree
 from runner.reports import github
 from runner.store import folder as run_folder
-from runner.store.discovery import find_results
+from runner.store.plans import VERSION, read_test_times
 from runner.support import program
 from runner.support.arguments import positional, repeated, value
-from runner.support.console import columns, say
+from runner.support.console import columns, note, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
@@ -71,7 +72,7 @@ class Options(TableFolderOptions, CheckoutOptions):
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_replaceable("--plan", options.plan, marker=b'"suites"')
-    suites, runs = options.find_suites(options.suites), find_results(options.run)
+    suites, runs = options.find_suites(options.suites), options.read_others(options.run)
     with reading_past(options.history) as past:
         runs += past.latest_runs(options.suites) if past else []
     checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
@@ -106,8 +107,12 @@ def _shards(
     if tree:
         files = suite_files(tree, suite, include, short=options.sample and not options.full)
     else:
-        files = include or sorted({file for run in earlier for file in run.info.files})
+        files = sorted({file for run in earlier for file in run.info.files})
         files = files or suite.files_in(sorted(durations))
+        if include:
+            named = {name for name in include if "*" not in name}
+            matching = {file for file in (*files, *durations) for p in include if glob(p, file)}
+            files = sorted(filter(suite.phase_for, named | matching))
     if not files:
         raise UserError(
             f"nothing tells which files '{suite.name}' has; give an earlier run of it with --run, "
@@ -115,11 +120,7 @@ def _shards(
         )
     if unknown := sum(file not in durations for file in files):
         guess = duration(fallback(files, durations))
-        say(
-            f"note: {suite.name} has {count(unknown, 'file')} with no known time; assuming "
-            f"{guess} each",
-            sys.stderr,
-        )
+        note(f"{suite.name} has {count(unknown, 'file')} with no known time; assuming {guess} each")
     return balance(files, durations, options.shards or suite.shards)
 
 

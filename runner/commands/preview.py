@@ -6,7 +6,7 @@ from runner.execution.execute import dry_run
 from runner.execution.job import Job
 from runner.execution.resume import describe
 from runner.model.ids import TestId
-from runner.reports.view import machine_of
+from runner.reports.view import machines_of
 from runner.support.console import say
 from runner.support.files import shown
 from runner.support.text import count
@@ -14,7 +14,7 @@ from runner.support.text import count
 
 def opening(job: Job) -> str:
     info = describe(job)
-    return f"{info.title}: {count(len(job.files), 'file')}   {machine_of(info)}"
+    return f"{info.title}: {count(len(job.files), 'file')}   {machines_of([info])}"
 
 
 def show_dry_run(job: Job, folder: Path) -> None:

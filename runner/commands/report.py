@@ -1,5 +1,6 @@
 """`report`: merge runs or plain JUnit, and judge them by today's table."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +19,6 @@ from runner.commands.options import (
     reading_past,
 )
 from runner.commands.outputs import require_replaceable
-from runner.execution.shards import read_plan
 from runner.judge.completeness import check_merge, require_gate_runs
 from runner.judge.report import Report, assess
 from runner.judge.voiding import mark_unfinished, void_runs, void_verdict
@@ -27,8 +27,9 @@ from runner.pytorch.config import SuitesFile
 from runner.reports.publish import deliver
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
-from runner.store.discovery import find_results, find_runs
+from runner.store.discovery import find_runs
 from runner.store.folder import Header
+from runner.store.plans import read_plan
 from runner.support.arguments import salvage, value
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import write_atomically
@@ -59,9 +60,10 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         if options.html:
             require_replaceable("--html", options.html, b"<!doctype html>", out)
             _void_page(options.html)
-        baseline = find_results(options.baseline)
+        baseline = options.read_others(options.baseline)
         runs = options.with_facts(find_runs(options.paths, replaced=out))
-        view = ReportView(_judge(options, runs, baseline), options.advice)
+        advice = dataclasses.replace(options.advice, history=options.history)
+        view = ReportView(_judge(options, runs, baseline), advice)
         if options.html:
             from runner.reports.html import page
 

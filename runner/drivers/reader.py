@@ -13,10 +13,20 @@ from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.drivers.launch import Hang, Supervision
 from runner.drivers.transcript import Transcript
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Span, combined, worst
+from runner.model.messages import headline
+from runner.model.records import (
+    FAILURES,
+    NOT_RUN,
+    Attempt,
+    Outcome,
+    Span,
+    combined,
+    that_ran,
+    worst,
+)
 from runner.store.journal import Journal
 from runner.store.junit import BrokenReport, read_junit
-from runner.store.outcomes import attempt_from, headline, split_off_fixtures
+from runner.store.outcomes import attempt_from, split_off_fixtures
 from runner.support.files import shown
 
 
@@ -151,7 +161,7 @@ class _FileReader:
             if (attempt := attempt_from(parts, seconds, log)) is None:
                 continue
             # JUnit calls a test skipped if only one of its subtests is.
-            stated = [a for a in from_junit.get(step.finish.raw, ()) if a.outcome not in NOT_RUN]
+            stated = that_ran(from_junit.get(step.finish.raw, ()))
             attempt = attempt if of_fixtures else worst(attempt, *stated)
             self._add(
                 key, msgspec.structs.replace(attempt, seconds=seconds, log=log), step.finish.time

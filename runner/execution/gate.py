@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from runner.execution.job import Job
 from runner.execution.shards import files_of_shard
-from runner.execution.suite_files import suite_files
 from runner.judge.completeness import falls_short
 from runner.judge.verdict import needs_confirming
 from runner.model.plan import Plan, PlannedFile, digest
 from runner.model.records import FileInfo, Record, RunInfo, RunKind, Selection, Shard
 from runner.plugin.config import Scope
 from runner.pytorch.multi_device import multi_device_tests
+from runner.pytorch.suite_files import suite_files
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.support.errors import UserError
@@ -54,7 +54,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
     shard = choices.shard or (Shard(1, 1) if planned else None)
     if shard:
         pieces = files_of_shard(files, shard, planned)
-    expectations = table.under(target.facts.updated({"suite": suite.name}))
+    expectations = table.under(target.facts_for(suite.name))
 
     def again(record: Record) -> bool:
         winners = expectations.winners(record.id, record.variant)

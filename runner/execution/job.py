@@ -49,7 +49,11 @@ class Job:
 
     @property
     def facts(self) -> Facts:
-        return self.target.facts.updated({"suite": self.suite.name})
+        return self.target.facts_for(self.suite.name)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {**self.target.variables, **self.suite.env}
 
     @property
     def expectations(self) -> Expectations:

@@ -21,8 +21,8 @@ from runner.plugin import warm
 from runner.plugin.config import PluginConfig
 from runner.plugin.startup import CACHES, scratch_variables
 from runner.pytorch import environment
-from runner.pytorch.tree import source_at
 from runner.support import shell
+from runner.support.files import text_if_any
 from runner.support.processes import Command
 from runner.support.stop import Stop
 from runner.table.keywords import deselection
@@ -80,7 +80,7 @@ class Launcher:
             supervision = supervisor.run(call.command, observe)
         finally:
             launch.mask(secrets)
-            notes = source_at(scratch / warm.FOLDER / warm.NOTES).splitlines()
+            notes = text_if_any(scratch / warm.FOLDER / warm.NOTES).splitlines()
             shutil.rmtree(scratch, ignore_errors=True)
         if supervision.status is not None:
             transcript.log.close(supervision.status)
@@ -112,7 +112,7 @@ def prepare_call(
     pytest_flags += ["-v", "--capture=tee-sys"] if settings.verbose else []
     invocation = Invocation(launch, batch.files, batch.flags, chosen.expression, pytest_flags)
     ours = {**job.driver.variables, **_VARIABLES, **worker.pinning}
-    variables = {**target.variables, **job.suite.env, **ours}
+    variables = job.variables | ours
     variables |= environment.prepend(variables, "PYTHONPATH", scratch.parent / "path")
     # A cache that the user has named is kept, but a hit in it must never confirm a result.
     is_retry = any(task.is_retry for task in batch.tasks)

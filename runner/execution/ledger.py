@@ -9,6 +9,7 @@ from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.execution.job import Job
 from runner.judge.verdict import recovered_limit
 from runner.model.ids import ResultKey, TestId
+from runner.model.messages import headline
 from runner.model.plan import PlannedFile
 from runner.model.records import (
     ABNORMAL_ENDS,
@@ -22,7 +23,6 @@ from runner.model.records import (
     Span,
 )
 from runner.plugin.config import FileConfig
-from runner.store.outcomes import headline
 
 MAX_STREAK = 20
 _MAX_WARM_STREAK = 3
@@ -68,7 +68,7 @@ class _File:
 
     @property
     def extent(self) -> tuple[int, ...]:
-        """How much is known of which tests the file has. Each number can grow only so far."""
+        """A measure of progress: a launch that raises none of these has found nothing new."""
         return len(self.totals), bool(self.tests), self.has_ended_cleanly, not self.was_cut_short
 
     @property
@@ -106,7 +106,7 @@ class Ledger:
                     file.needs_cold = True
                 case Reach.CUT_SHORT | Reach.FINISHED:
                     file.is_stalled = not (self._absorb_run(file, run) or result.was_interrupted)
-                    file.streak *= not result.was_interrupted
+                    file.streak = 0 if result.was_interrupted else file.streak
             if run.span:
                 self.spans.append(run.span)
                 file.seconds += run.span.end - run.span.start

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from runner.execution.execute import execute
 from runner.execution.job import Job, Settings
-from runner.execution.suite_files import resolve_files
 from runner.model.ids import NOT_FILES
 from runner.model.plan import PlannedFile
 from runner.model.records import Run, RunKind, Selection
 from runner.model.selectors import glob
 from runner.pytorch.preflight import check_suite
+from runner.pytorch.suite_files import resolve_files
 from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target
 from runner.support.console import note
@@ -34,7 +34,7 @@ def list_tests(
     Returns a run for each tree that has such files, with a record, but no attempt, for each test.
     """
     own = [suite for suite in suites if suite.root]
-    listed = [Suite("default", "", (Phase(("*",)),))] * (len(own) < len(suites)) + own
+    listed = own if own == list(suites) else [Suite("default", "", (Phase(("*",)),)), *own]
     patterns = set(resolve_files("--include", include, target.trees(listed))) or patterns
     jobs = [_job(target.for_suite(suite), suite, patterns) for suite in listed]
     number = sum(len(job.files) for job in jobs)

@@ -23,7 +23,7 @@ class Batch:
     tasks: list[Task]
     flags: tuple[str, ...]
     alone: bool
-    """Whether nothing else runs in the worker's place meanwhile."""
+    """Whether nothing else runs on the worker's devices meanwhile."""
     expected_end: float
 
     @property
@@ -39,7 +39,7 @@ class Queue:
     def __init__(self, job: Job, ledger: Ledger, workers: list[Worker], stop: Stop) -> None:
         self._job, self._ledger, self._stop = job, ledger, stop
         self._workers = len(workers)
-        self._has_several_places = len({worker.place for worker in workers}) > 1
+        self._has_several_groups = len({worker.device_group for worker in workers}) > 1
         self._changed = threading.Condition()
         self._busy: dict[int, tuple[Worker, Batch]] = {}
         self._timed = {planned.file for planned in job.files if planned.seconds}
@@ -75,16 +75,22 @@ class Queue:
         self._tasks.update({file: task for file in files if (task := self._ledger.next_task(file))})
 
     def _choose(self, worker: Worker) -> Batch | None:
-        neighbours = [batch for other, batch in self._busy.values() if other.place == worker.place]
+        neighbours = [
+            batch
+            for other, batch in self._busy.values()
+            if other.device_group == worker.device_group
+        ]
         if any(batch.alone for batch in neighbours):
             return None
         tasks = sorted(self._tasks.values(), key=self._cost, reverse=True)
         if any(self._takes_turns(batch.tasks[0]) for _, batch in self._busy.values()):
             tasks = [task for task in tasks if not self._takes_turns(task)]
-        shareable = [task for task in tasks if not (worker.shares_place and self._is_serial(task))]
+        shareable = [
+            task for task in tasks if not (worker.shares_devices and self._is_serial(task))
+        ]
         if shareable:
             share = self._share(shareable)
-            return self._fill(share, self._budget(share), alone=not worker.shares_place)
+            return self._fill(share, self._budget(share), alone=not worker.shares_devices)
         if tasks and not neighbours:
             return self._fill(tasks, self._budget(self._share(tasks)), alone=True)
         return None
@@ -94,7 +100,7 @@ class Queue:
 
     def _takes_turns(self, task: Task) -> bool:
         """Whether it must wait for others of its kind that run on other devices."""
-        return self._has_several_places and self._job.target.tree.shares_state(task.file)
+        return self._has_several_groups and self._job.target.tree.shares_state(task.file)
 
     def _kind(self, task: Task) -> tuple[object, ...]:
         """The files of a batch agree in this."""

@@ -85,7 +85,7 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
 def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
     for launch in Launch.all_in(folder):
         try:
-            launch.mask(secrets_in({**job.target.variables, **job.suite.env}))
+            launch.mask(secrets_in(job.variables))
             result = (supervision := launch.load()) and job.driver.read(launch, supervision)
         except (OSError, ValueError, msgspec.DecodeError) as error:
             message = f"the logs in {shown(launch.folder)} are damaged ({error}); run it anew"

@@ -70,7 +70,7 @@ def _start_pytest(job: Job, folder: Path) -> Finished:
     arguments = ["-m", "pytest", str(anchor), f"-k={job.scope.keyword}", "-p", Path(_FILE).stem]
     arguments += [] if job.suite.root else [f"--junit-xml-reruns={folder / 'junit.xml'}"]
     arguments += [*plugin_flags(config, folder), *job.suite.pytest_flags]
-    variables = {**target.variables, **job.suite.env}
+    variables = job.variables
     variables |= environment.prepend(variables, "PYTHONPATH", folder)
     return capture(target.command(arguments, variables), _SECONDS)
 

@@ -16,31 +16,31 @@ _MOST_ON_A_CPU = 16
 @dataclass(frozen=True)
 class Worker:
     number: int
-    place: int
-    """Workers with the same place share a device, or the CPU."""
-    shares_place: bool
+    device_group: int
+    """Workers of one group share a device, or the CPU."""
+    shares_devices: bool
     pinning: Mapping[str, str]
 
 
 def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     target = job.target
-    variables = {**target.variables, **job.suite.env}
+    variables = job.variables
     files = job.selection.include or job.suite.files_in(target.tree.files)
     if any(map(is_distributed, [*files, *(part.file for part in job.files)])):
         return [Worker(1, 0, False, {})]
     each = max(job.suite.devices, 1)
-    groups = [range(first, first + each) for first in range(0, target.devices - each + 1, each)]
-    pinnings = [target.platform.masks.pin(group, target.devices, variables) for group in groups]
+    ranges = [range(first, first + each) for first in range(0, target.devices - each + 1, each)]
+    pinnings = [target.platform.masks.pin(chosen, target.devices, variables) for chosen in ranges]
     if target.devices <= each or not all(pinnings):  # nothing to hide, or no way to
         pinnings = [{}]
-    places = len(pinnings)
-    number = jobs or (places if target.devices else _cpu_workers())
-    number = max(1, min(number, len(job.files), places if target.platform.exclusive else number))
+    groups = len(pinnings)
+    number = jobs or (groups if target.devices else _cpu_workers())
+    number = max(1, min(number, len(job.files), groups if target.platform.exclusive else number))
     workers = []
     for index in range(number):
-        place = index % places
-        is_shared = len(range(place, number, places)) > 1
-        workers.append(Worker(index + 1, place, is_shared, pinnings[place]))
+        group = index % groups
+        is_shared = len(range(group, number, groups)) > 1
+        workers.append(Worker(index + 1, group, is_shared, pinnings[group]))
     return workers
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.importers import pasted
-from runner.importers.items import Item, Prefix, Reason, SourceList, Substrings, Target
+from runner.importers.items import Item, Pattern, Prefix, Reason, SourceList, Substrings
 from runner.importers.keyword_string import left_out_by
 from runner.importers.script import Script, Word
 from runner.model.ids import NOT_FILES
@@ -150,7 +150,9 @@ def _check_it_always_applies(option: _Option, all_: list[_Option], calls: dict[i
             raise ValueError("pytest obeys only the last -k of a command")
 
 
-def _targets(option: _Option, scopes: list[str], place: str, found: SourceList) -> Iterator[Target]:
+def _targets(
+    option: _Option, scopes: list[str], place: str, found: SourceList
+) -> Iterator[Pattern]:
     name, value = option.name, option.value
     if name in _KEYWORD_OPTIONS:
         groups, flaws = left_out_by(value)
@@ -170,7 +172,7 @@ def _targets(option: _Option, scopes: list[str], place: str, found: SourceList) 
         yield parse_selector(str(_selector(value, found.roots)))
 
 
-def _check_no_other_call_runs(target: Target, calls: Sequence[_Call]) -> None:
+def _check_no_other_call_runs(target: Pattern, calls: Sequence[_Call]) -> None:
     """Scripts often leave tests out of one command, in order to run them in another."""
     selector = target.selector if isinstance(target, Prefix) else target
     for line, test in ((call.runner.line, test) for call in calls for test in call.tests):

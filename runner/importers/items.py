@@ -48,7 +48,7 @@ class Disabled:
         return f"{self.test} ({self.classes[0]})"
 
 
-Target = Selector | Substrings | Prefix | Disabled
+Pattern = Selector | Substrings | Prefix | Disabled
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def without_rulers(comment: str) -> str:
 @dataclass(frozen=True)
 class Item:
     place: str
-    target: Target
+    target: Pattern
     reason: Reason
     conditions: tuple[Clause, ...] = (Clause(),)
     """It applies where any one of them holds."""
@@ -104,7 +104,7 @@ class SourceList:
         self.remark(place, f"not imported: {why}")
 
 
-def _files_of(target: Target) -> Sequence[str]:
+def _files_of(target: Pattern) -> Sequence[str]:
     if isinstance(target, Substrings):
         return target.hints or [target.file]
     if isinstance(target, Prefix):

@@ -39,7 +39,7 @@ _ALONE = re.compile(rf"(?:\S+Z )?(?:{_WORDS})(?: +\[[\d.s% ]+\])*\s*")
 _NO_PARAMETER = re.compile(r" \[(?:[\d.]+s| *\d+%|dist-[\w-]+)\]")
 
 
-class Result(Enum):
+class LoggedResult(Enum):
     FAILED = "failed"
     OTHER = "passed, skipped, expected to fail, or to be run again"
 
@@ -48,7 +48,7 @@ class Result(Enum):
 class Mention:
     selector: Selector
     line: int
-    result: Result | None
+    result: LoggedResult | None
     comment: str
     """The error's message, or a comment beside the id."""
     flaw: str
@@ -104,8 +104,8 @@ def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> I
         before = _BEFORE.search(rest[-300:]) if before else None
 
 
-def _result(match: "re.Match[str]") -> Result:
-    return Result.FAILED if match["failed"] else Result.OTHER
+def _result(match: "re.Match[str]") -> LoggedResult:
+    return LoggedResult.FAILED if match["failed"] else LoggedResult.OTHER
 
 
 def _selector(match: "re.Match[str]", roots: Sequence[Path]) -> Selector:

@@ -54,11 +54,12 @@ def merge(
             key = _key(selector, fields)
             if key not in listed:
                 listed[key], before = None, old.get(key)
-                if before and _undated(before.entry.fields) == fields:
+                if before and _as_imported(before.entry.fields) == fields:
                     kept.add(before)
                     continue
-                added = before.entry.fields.added if before else into.today
-                groups.setdefault(dataclasses.replace(fields, added=added), []).append(selector)
+                own = before.entry.fields if before else EntryFields("", added=into.today)
+                fields = dataclasses.replace(fields, added=own.added, owner=own.owner)
+                groups.setdefault(fields, []).append(selector)
                 is_new = True
             elif (rule := listed[key]) and rule.expect is not fields.expect:
                 stays = f"{selector} stays '{rule.expect.value}', as {rule.place} says"
@@ -73,7 +74,7 @@ def merge(
     account = (
         f"{count(len(resolved) + found.dropped, 'item')}: {new:,} new, {len(resolved) - new:,} "
         f"already listed, {found.dropped:,} not imported"
-    ) + f"; {count(len(removed), 'line')} removed" * into.replace
+    ) + (f"; {count(len(removed), 'line')} removed" if into.replace else "")
     notes = [*_assumptions(resolved, resolver), *_freed(resolved)]
     return edits, [*dict.fromkeys([*found.remarks, *notes]), account]
 
@@ -130,7 +131,7 @@ def _flat(condition: Condition) -> tuple[frozenset[object], tuple[Clause, ...]]:
     return frozenset(test for clause in condition.when for test in clause.tests), condition.unless
 
 
-def _undated(fields: EntryFields) -> EntryFields:
+def _as_imported(fields: EntryFields) -> EntryFields:
     """Less what no source can say."""
     return dataclasses.replace(fields, added="", owner="")
 

@@ -3,7 +3,7 @@
 import re
 
 from runner.importers.items import Item, Reason, SourceList
-from runner.importers.mentions import Mention, Result, find_mentions, plain_lines
+from runner.importers.mentions import LoggedResult, Mention, find_mentions, plain_lines
 from runner.model.selectors import Selector
 from runner.support.text import count, some
 
@@ -43,7 +43,7 @@ def _whole(name: str, text: str, found: SourceList) -> list[Mention]:
         place = f"{name}:{mention.line}"
         if mention.is_commented_out:
             found.remark(place, f"commented out, so left out: {mention.selector}")
-        elif mention.flaw and mention.result is not Result.OTHER:
+        elif mention.flaw and mention.result is not LoggedResult.OTHER:
             found.drop(place, f"{mention.selector} {mention.flaw}")
     # In a log, only a line about a failure can be an item.
     item = r"^\S* ?(FAILED|ERROR) .*\.py\b" if is_log(text) else r"\btest_\w|::|\.py\b"
@@ -57,7 +57,9 @@ def _whole(name: str, text: str, found: SourceList) -> list[Mention]:
 def _failures(name: str, text: str, mentions: list[Mention], found: SourceList) -> list[Mention]:
     """One mention of each test whose last result is a failure."""
     # A list that someone keeps by hand may have a FAILED line pasted among its ids.
-    by_hand = not _LOG_LINE.search(text) and all(m.result is not Result.OTHER for m in mentions)
+    by_hand = not _LOG_LINE.search(text) and all(
+        m.result is not LoggedResult.OTHER for m in mentions
+    )
     by_test: dict[Selector, list[Mention]] = {}
     for mention in mentions:
         by_test.setdefault(mention.selector, []).append(mention)
@@ -66,9 +68,11 @@ def _failures(name: str, text: str, mentions: list[Mention], found: SourceList) 
     unknown: list[str] = []
     for selector, all_ in by_test.items():
         results = [mention.result for mention in all_ if mention.result]
-        if results[-1:] == [Result.FAILED] or (by_hand and any(m.stands_alone for m in all_)):
-            failures.append(max(all_, key=lambda m: (m.result is Result.FAILED, bool(m.comment))))
-        elif Result.FAILED in results:
+        if results[-1:] == [LoggedResult.FAILED] or (by_hand and any(m.stands_alone for m in all_)):
+            failures.append(
+                max(all_, key=lambda m: (m.result is LoggedResult.FAILED, bool(m.comment)))
+            )
+        elif LoggedResult.FAILED in results:
             found.remark(f"{name}:{all_[-1].line}", f"left out {selector}: it passed on a retry")
         else:
             (others if results else unknown).append(str(selector))

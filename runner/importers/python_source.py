@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from runner.importers.items import Item, Reason, SourceList, Target, without_rulers
+from runner.importers.items import Item, Pattern, Reason, SourceList, without_rulers
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import count, some
@@ -79,7 +79,7 @@ class PythonSource:
         self.found.drop(self.place(node), why + listed, len(names) or 1)
 
     def add_names(
-        self, node: ast.expr, when: Clause, parse: Callable[[str], Sequence[Target]]
+        self, node: ast.expr, when: Clause, parse: Callable[[str], Sequence[Pattern]]
     ) -> None:
         """Import each string of a list. `parse` says what it means, or raises ValueError."""
         reason, after = "", node.lineno

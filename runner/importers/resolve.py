@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from runner.importers.items import Disabled, Prefix, Substrings, Target
+from runner.importers.items import Disabled, Pattern, Prefix, Substrings
 from runner.model.ids import TestId
 from runner.model.selectors import Selector, glob
 from runner.pytorch.platforms import PLATFORMS
@@ -14,7 +14,7 @@ _DTYPES = (
     *("bfloat16", "bool", "complex32", "complex64", "complex128", "float16", "float32", "float64"),
     *("int8", "int16", "int32", "int64", "uint8"),
 )
-_DEVICES = {"npu", *(platform.device for platform in PLATFORMS)}
+_DEVICES = {platform.device for platform in PLATFORMS}
 _MOST_WORDS = 4
 
 
@@ -37,7 +37,7 @@ class Resolver:
     def knows_tests(self) -> bool:
         return bool(self._names)
 
-    def resolve(self, target: Target) -> Resolution:
+    def resolve(self, target: Pattern) -> Resolution:
         """Raises ValueError if no selector can be given."""
         if isinstance(target, Selector):
             return Resolution([target])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from runner.importers.items import SourceList, Target
+from runner.importers.items import Pattern, SourceList
 from runner.importers.keyword_string import substrings
 from runner.importers.python_source import PythonSource
 from runner.model.ids import file_name
@@ -70,7 +70,7 @@ def _folder(path: Path, found: SourceList) -> str:
     return posixpath.dirname(path.relative_to(top).as_posix())
 
 
-def _targets(file: str, name: str) -> Sequence[Target]:
+def _targets(file: str, name: str) -> Sequence[Pattern]:
     """On Windows, `file.py::` under its own key leaves out that file."""
     if name.endswith(".py::") and f"/{file}".endswith(f"/{name.removesuffix('::')}"):
         return [Selector(file)]

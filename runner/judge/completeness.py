@@ -14,8 +14,8 @@ from runner.support.text import some
 from runner.table.conditions import Clause
 
 _SAME_IN_A_SUITE: dict[str, Callable[[RunInfo], object]] = {
-    "commit of its root": lambda info: info.commit * info.has_root,
-    "number of shards": lambda info: info.shard.count if info.shard else 1,
+    "commit of its root": lambda info: info.commit if info.has_root else "",
+    "number of shards": lambda info: info.position.count,
     "plan": lambda info: info.selection.plan,
     "setting of the switches": lambda info: _switches(info),
     "-k expression": lambda info: info.selection.keyword,
@@ -43,7 +43,8 @@ def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[str]:
     """What makes any one of the runs incomplete. A lone shard may well have run nothing."""
     for run in runs:
         is_named = len(runs) > 1 and run.info.kind is not RunKind.JUNIT
-        yield from (f"{shown(run.folder)}: " * is_named + problem for problem in run.info.problems)
+        prefix = f"{shown(run.folder)}: " if is_named else ""
+        yield from (prefix + problem for problem in run.info.problems)
     tested: set[int] = set()
     for result in results:
         if result.run not in tested and _is_a_test_that_ran(result):
@@ -82,7 +83,7 @@ def check_merge(runs: Sequence[Run], plan: Plan | None, *, in_ci: bool = False) 
 def falls_short(info: RunInfo, plan: Plan) -> bool:
     """Whether a run was narrowed to less than its share of the plan."""
     shards = plan.suites.get(info.suite, [])
-    index = info.shard.index if info.shard else 1
+    index = info.position.index
     files = {planned.file for shard in shards[index - 1 : index] for planned in shard}
     return bool(info.selection.keyword or (info.narrowed_by and files - info.files.keys()))
 
@@ -165,13 +166,9 @@ def _differences(
                 )
 
 
-def _index(run: Run) -> int:
-    return run.info.shard.index if run.info.shard else 1
-
-
 def _absent(group: Sequence[Run]) -> list[str]:
-    total = max(run.info.shard.count if run.info.shard else 1 for run in group)
-    present = set(map(_index, group))
+    total = max(run.info.position.count for run in group)
+    present = {run.info.position.index for run in group}
     return [f"{index}/{total}" for index in range(1, total + 1) if index not in present]
 
 

@@ -9,8 +9,8 @@ from runner.judge.results import Result
 from runner.judge.track_record import Past, TrackRecord
 from runner.judge.verdict import Status, has_passed
 from runner.model.facts import Facts
+from runner.model.messages import headline
 from runner.model.records import FileInfo, Outcome, Place, Record, Run, RunInfo
-from runner.store.outcomes import headline
 from runner.table.model import EntryFields, Table
 
 _SHOWN = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)

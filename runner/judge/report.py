@@ -29,7 +29,7 @@ class Report:
     problems: list[str]
     """Why the runs are incomplete, apart from missing results."""
     comparison: Comparison
-    """With the baseline."""
+    """What has changed against the baseline."""
     notes: list[str]
     strict: bool
     unstable: set[tuple[int, str]]

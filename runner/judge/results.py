@@ -10,13 +10,13 @@ from runner.model.ids import NOT_FILES, ResultKey, TestId
 from runner.model.records import (
     ABNORMAL_ENDS,
     FAILURES,
-    NOT_RUN,
     Attempt,
     Place,
     Record,
     Run,
     RunInfo,
     RunKind,
+    that_ran,
     worst,
 )
 from runner.table.model import Rule, Table
@@ -39,7 +39,7 @@ class Result(Struct, frozen=True, gc=False):
 
     @property
     def has_crashed(self) -> bool:
-        """Or hung, in any attempt."""
+        """Whether any attempt crashed or hung."""
         return any(attempt.outcome in ABNORMAL_ENDS for attempt in self.attempts)
 
     @property
@@ -51,7 +51,7 @@ class Result(Struct, frozen=True, gc=False):
     @property
     def evidence(self) -> Attempt | None:
         """The attempt that shows why it has this status."""
-        ran = [attempt for attempt in self.attempts if attempt.outcome not in NOT_RUN]
+        ran = that_ran(self.attempts)
         if self.status in (Status.RECOVERED, Status.FLAKY):
             return worst(*reversed(ran))
         return (ran or self.attempts)[-1] if self.attempts else None
@@ -73,13 +73,8 @@ def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
                 place = places.get(rule) or places.setdefault(
                     rule, Place(rule.entry.file, rule.line)
                 )
-            if not is_file or not _is_implied_by_its_tests(record, status, run.info):
+            if not is_file or status is Status.XPASS or not run.info.tests_speak_for(record):
                 yield Result(test, suite, variant, status, attempts, place, number)
-
-
-def _is_implied_by_its_tests(record: Record, status: Status, info: RunInfo) -> bool:
-    """A file's own result is left out where its tests speak for it."""
-    return info.has_tests(record.id) and record.is_uneventful and status is not Status.XPASS
 
 
 def _of_file(record: Record, info: RunInfo) -> tuple[Attempt, ...]:

@@ -69,10 +69,6 @@ class TrackRecord:
         return self.nights[self.first_night]
 
     @property
-    def has_changed(self) -> bool:
-        return bool(self.ran_on) and self.ran_on[0] < self.first_night
-
-    @property
     def last_good(self) -> RunInfo | None:
         end = None if self.state is TestState.PASSING else self.first_night
         good = [night for night, mark in enumerate(self.marks[:end]) if mark in GOOD]

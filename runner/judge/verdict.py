@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
-from runner.model.records import NOT_RUN, Attempt, Outcome
+from runner.model.records import Attempt, Outcome, that_ran
 from runner.model.selectors import Expect
 from runner.table.model import Rule
 
@@ -61,7 +61,7 @@ def judge(attempts: Sequence[Attempt], winners: Sequence[Rule]) -> Status:
         return Status.PASSED  # nearly all of a million results
     expect = winners[0].expect if winners else None
     # A skip on a retry confirms nothing, so only attempts that ran count.
-    ran = [attempt for attempt in attempts if attempt.outcome not in NOT_RUN]
+    ran = that_ran(attempts)
     if attempts and not ran:
         return Status(attempts[-1].outcome.value)
     if expect is Expect.SKIP:

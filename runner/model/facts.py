@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from runner.model.ids import backend_of
+
 WORD_FACTS = ("platform", "arch", "os", "suite", "backend")
 RANGE_FACTS = ("torch", "runtime", "python", "devices")
 FACT_NAMES = WORD_FACTS + RANGE_FACTS
@@ -37,6 +39,9 @@ class Facts:
         built_in = {name: value for name, value in values.items() if name in FACT_NAMES}
         own = {**self.own, **{name: values[name] for name in values.keys() - built_in}}
         return dataclasses.replace(self, **built_in, own=dict(sorted(own.items())))
+
+    def for_variant(self, variant: str) -> "Facts":
+        return self.updated({"backend": backend_of(variant)})
 
     @property
     def family(self) -> tuple[str, ...]:

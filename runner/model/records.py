@@ -4,7 +4,7 @@ Records are frozen `msgspec` structs, so that reading one from an artifact also 
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -62,6 +62,10 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
         ends = itertools.accumulate(length + len(_BETWEEN) for length in self.parts)
         spans = itertools.pairwise([0, *ends])
         return [self.message[start:end].strip() for start, end in spans] or [self.message]
+
+
+def that_ran(attempts: Iterable[Attempt]) -> list[Attempt]:
+    return [attempt for attempt in attempts if attempt.outcome not in NOT_RUN]
 
 
 def worst(*attempts: Attempt) -> Attempt:
@@ -231,6 +235,15 @@ class RunInfo(Struct, frozen=True):
 
     def has_tests(self, file: str) -> bool:
         return file in self.files and self.files[file].total > 0
+
+    def tests_speak_for(self, record: Record) -> bool:
+        """Whether it is the own result of a file that has tests, and adds nothing to theirs."""
+        return self.has_tests(record.id) and record.is_uneventful
+
+    @property
+    def position(self) -> Shard:
+        """Its shard. A whole run is 1/1."""
+        return self.shard or Shard(1, 1)
 
     @property
     def family(self) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""All that knows PyTorch: its checkout, devices, suites, command line and output."""
+"""What is under test: the checkout, the interpreter, its devices, and the suites."""

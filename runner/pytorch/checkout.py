@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from runner.model.ids import file_name
-from runner.pytorch.tree import TestTree, source_at
+from runner.pytorch.tree import TestTree
 from runner.support.errors import UserError
+from runner.support.files import text_if_any
 from runner.support.processes import Command, capture
 
 # It must fail, and does only with CI set. Without, run_test.py reports it as a failed file.
@@ -52,7 +53,7 @@ class Checkout(TestTree):
 
     def source(self, name: str) -> str:
         """The text of a file under the root, or nothing if it is absent."""
-        return source_at(self.root / name)
+        return text_if_any(self.root / name)
 
     @property
     def version(self) -> str:

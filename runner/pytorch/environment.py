@@ -23,16 +23,16 @@ def inherited() -> dict[str, str]:
     """The caller's variables, as the tests get them."""
     variables = {name: value for name, value in os.environ.items() if name not in REMOVED}
     variables.pop("FORCE_COLOR", None)  # it is for us, and would colour the tests' messages
-    return variables | {name: value for name, value in FIXED.items() if _is_open(name)}
+    return variables | {name: value for name, value in FIXED.items() if _is_unset_or_random(name)}
 
 
 def ignored() -> list[str]:
     """What the user has set to no effect. Every CI system sets CI, which needs no mention."""
-    names = [*(name for name in REMOVED if name != "CI"), *filter(_is_open, FIXED)]
+    names = [*(name for name in REMOVED if name != "CI"), *filter(_is_unset_or_random, FIXED)]
     return [name for name in names if os.environ.get(name)]
 
 
-def _is_open(name: str) -> bool:
+def _is_unset_or_random(name: str) -> bool:
     return os.environ.get(name, "") in ("", "random")
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from runner.model.ids import is_distributed
 from runner.model.selectors import Selector
 from runner.pytorch.checkout import Checkout
-from runner.pytorch.tree import source_at
+from runner.support.files import text_if_any
 
 # Upstream's multigpu job runs these whole.
 _WHOLE_FILES = ("test_cuda_multigpu.py", "test_cuda_primary_ctx.py")
@@ -30,7 +30,7 @@ def multi_device_tests(checkout: Checkout) -> list[Selector]:
         if not is_distributed(name):
             # What run_test.py does not launch under jit/ is imported by test_jit.py, and so on.
             file = name if name in checkout.files else f"test_{name.partition('/')[0]}.py"
-            for test in _tests_in(source_at(path)):
+            for test in _tests_in(text_if_any(path)):
                 found |= {Selector(file, name=test), Selector(file, name=f"{test}_*")}
     return sorted(selector for selector in found if selector.file in checkout.files)
 

@@ -40,7 +40,7 @@ def pip_install(target: Target, *packages: str) -> str:
 
 
 def _check_devices(target: Target, suite: Suite) -> None:
-    platform = target.machine.platform
+    platform = target.detected.platform
     if (suite.platform or platform) != platform or target.devices < suite.devices:
         raise UserError(
             f"suite '{suite.name}' needs {suite.devices or 1} {suite.platform or 'accelerator'} "

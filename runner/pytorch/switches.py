@@ -1,6 +1,6 @@
 """The environment variables that torch and device runtimes read, by what torchgate does with them.
 
-A test fails if the installed torch declares a switch that none of these covers.
+A test fails if the installed torch declares a switch that has not been classed.
 """
 
 import re
@@ -51,18 +51,6 @@ RECORDED = re.compile(
 """,
     re.VERBOSE,
 )
-# Of those, these make tests skip, but say what the build is, or make the tests stricter.
-DESCRIBE_THE_BUILD = _names("""
-    PYTORCH_CUDA_MEMCHECK PYTORCH_MIOPEN_SUGGEST_NHWC PYTORCH_TEST_WITH_DEV_DBG_ASAN
-    PYTORCH_TEST_WITH_MTIA PYTORCH_TEST_WITH_TSAN PYTORCH_TEST_WITH_TV PYTORCH_TEST_WITH_UBSAN
-    TORCHINDUCTOR_WINDOWS_TESTS
-""")
-# These change only what is printed, or have no effect under torchgate.
-HARMLESS = _names("""
-    CONTINUE_THROUGH_ERROR GITHUB_WORKFLOW JOB_NAME NO_COLOR NO_TD NO_TEST_TIMEOUT
-    PYTORCH_DISABLE_RUNNING_SCRIPT_CHK PYTORCH_PRINT_REPRO_ON_FAILURE
-    SCRIBE_GRAPHQL_ACCESS_TOKEN TEMP_DIR VERBOSE_TEST_LOGS VSCMD_ARG_TGT_ARCH
-""")
 # Of the recorded ones, these say where a job runs, and differ between two jobs of one run.
 OF_THE_JOB = re.compile(
     r"VISIBLE_|AFFINITY_MASK|DEVICE_(ORDINAL|SELECTOR)|^(MASTER|OMPI|I_MPI)_|RANK$"

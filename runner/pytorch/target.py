@@ -50,7 +50,7 @@ class Target:
     python: Path
     sample: bool
     torch: TorchInfo
-    machine: Facts
+    detected: Facts
     """As detected. This decides the environment and the workers."""
     facts: Facts
     """With `--fact` applied. This decides what the table says."""
@@ -67,6 +67,9 @@ class Target:
     @property
     def tree(self) -> TestTree:
         return self.own_tree or self.checkout
+
+    def facts_for(self, suite: str) -> Facts:
+        return self.facts.updated({"suite": suite})
 
     def tree_of(self, suite: Suite) -> TestTree:
         return tree_of(suite, self.checkout if suite.needs_checkout else None)
@@ -90,11 +93,11 @@ class Target:
 
     @property
     def platform(self) -> Platform:
-        return platform_named(self.machine.platform or "cpu")
+        return platform_named(self.detected.platform or "cpu")
 
     @property
     def devices(self) -> int:
-        return int(self.machine.devices or 0)
+        return int(self.detected.devices or 0)
 
 
 def tree_of(suite: Suite, checkout: Checkout | None) -> TestTree:

@@ -12,7 +12,7 @@ from typing import ClassVar
 from runner.model.ids import file_name, is_distributed
 from runner.model.selectors import glob
 from runner.support.errors import UserError
-from runner.support.files import shown, walk
+from runner.support.files import shown, text_if_any, walk
 from runner.support.processes import Command, capture
 
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
@@ -38,7 +38,7 @@ class TestTree(ABC):
         return self.tests / file
 
     def text_of(self, file: str) -> str:
-        return source_at(self.path_of(file))
+        return text_if_any(self.path_of(file))
 
     def size(self, file: str) -> int:
         path = self.path_of(file)
@@ -109,8 +109,3 @@ class OwnTree(TestTree):
             is_environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
             subfolders[:] = [name for name in subfolders if name[0] != "." and not is_environment]
             yield from (here / name for name in names if name.endswith(".py") and name[0] != ".")
-
-
-def source_at(path: Path) -> str:
-    """The text of a source file, or nothing if it is absent."""
-    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""

@@ -19,6 +19,7 @@ class Advice:
 
     table_options: Sequence[str] = ()
     target_options: Sequence[str] = ()
+    history: Path | None = None
 
     def reproduce(self, report: Report, result: Result) -> str:
         """For a test that passed in a new process, this looks for the one that broke it."""
@@ -37,7 +38,8 @@ class Advice:
         return _command("add", *folders, *self.table_options, "--write")
 
     def prune(self, folders: Sequence[Path]) -> str:
-        return _command("prune", *map(shown, folders), *self.table_options)
+        history = ["--history", shown(self.history)] if self.history else []
+        return _command("prune", *map(shown, folders), *history, *self.table_options)
 
     def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
         """What to do about all findings of one status."""

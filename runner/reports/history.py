@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from runner.judge.findings import family_label
 from runner.judge.overview import Overview
 from runner.judge.track_record import OF_LATE, RECENT, TrackRecord, iso_time
 from runner.model.records import RunInfo
@@ -13,12 +14,12 @@ from runner.support.text import duration
 
 _MOST_ROWS, _MOST_ROWS_ON_A_PAGE = 20, 300
 _TOTALS = {"ran": "Tests that ran", "failed": "Tests that failed", "listed": "Listed in the table"}
-_TEST_HEADERS = ("test", "where", "state", "since", "failed", "last good build", "build since")
+_TEST_HEADERS = ("test", "where", "state", "since", "failed", "last good", "since build")
 _CHART = (30, 290, 10, 80)  # left, right, top, bottom
 
 
 @dataclass(frozen=True)
-class Listing:
+class HistoryTable:
     title: str
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -27,24 +28,30 @@ class Listing:
     """For rows of tests, which get a strip of their nights."""
 
 
-def of_tests(title: str, records: Sequence[TrackRecord]) -> Listing:
+def of_tests(title: str, records: Sequence[TrackRecord], series: Sequence[Series]) -> HistoryTable:
     shown = records[:_MOST_ROWS_ON_A_PAGE]
     rows = [
         (
-            *(str(record.key), _where(record.since), record.state.value, _time(record.since)),
+            *(
+                str(record.key),
+                _where(record.since, series),
+                record.state.value,
+                _time(record.since),
+            ),
             f"{record.failures} of {len(record.ran_on)}",
             *((record.last_good and record.last_good.build) or "-", record.since.build or "-"),
         )
         for record in shown
     ]
-    return Listing(title, _TEST_HEADERS, rows, len(records), shown)
+    return HistoryTable(title, _TEST_HEADERS, rows, len(records), shown)
 
 
-def listings(overview: Overview) -> list[Listing]:
+def listings(overview: Overview) -> list[HistoryTable]:
+    series = overview.series
     jumps = [
         (
             j.file,
-            _where(j.night),
+            _where(j.night, series),
             _time(j.night),
             f"{j.before:,} to {j.after:,}",
             f"{j.gone:,}",
@@ -53,24 +60,27 @@ def listings(overview: Overview) -> list[Listing]:
         for j in overview.jumps
     ]
     slower = [
-        (s.file, _where(s.night), duration(s.usual), duration(s.seconds)) for s in overview.slower
+        (s.file, _where(s.night, series), duration(s.usual), duration(s.seconds))
+        for s in overview.slower
     ]
     return [
-        of_tests("Broke", overview.broke),
-        of_tests("Fixed", overview.fixed),
-        of_tests("Flakiest", overview.flaky),
-        Listing(
+        of_tests("Broke", overview.broke, series),
+        of_tests("Fixed", overview.fixed, series),
+        of_tests("Flakiest", overview.flaky, series),
+        HistoryTable(
             "Files whose tests jumped",
             ("file", "where", "night", "ran", "gone", "new"),
             jumps,
             len(jumps),
         ),
-        Listing("Files that slowed down", ("file", "where", "usually", "now"), slower, len(slower)),
+        HistoryTable(
+            "Files that slowed down", ("file", "where", "usually", "now"), slower, len(slower)
+        ),
     ]
 
 
-def as_text(found: Sequence[Listing], series: Sequence[Series]) -> Iterator[str]:
-    for listing in found:
+def as_text(found: Sequence[HistoryTable], series: Sequence[Series]) -> Iterator[str]:
+    for listing in (listing for listing in found if listing.total):
         yield Styled(f"{listing.title} ({listing.total:,})", Style.HEADING)
         rows, headers = listing.rows[:_MOST_ROWS], listing.headers
         if listing.records:
@@ -81,7 +91,7 @@ def as_text(found: Sequence[Listing], series: Sequence[Series]) -> Iterator[str]
             yield f"and {listing.total - len(rows):,} more, which --format json lists"
         yield ""
     for each in series:
-        yield Styled(_where(each.nights[0].info), Style.HEADING)
+        yield Styled(f"{each.suite} {each.family}", Style.HEADING)
         totals = [
             (_time(night.info), night.info.build, *(f"{n:,}" for n in night.totals.values()))
             for night in each.nights[-OF_LATE:]
@@ -115,7 +125,7 @@ def as_json(overview: Overview) -> dict[str, object]:
     }
 
 
-def as_page(found: Sequence[Listing], series: Sequence[Series]) -> str:
+def as_page(found: Sequence[HistoryTable], series: Sequence[Series]) -> str:
     from runner.reports.html import render
 
     values = {"strip": _strip, "charts": _charts, "most_rows": _MOST_ROWS_ON_A_PAGE}
@@ -154,8 +164,9 @@ def _charts(series: Series) -> Iterator[dict[str, object]]:
         }
 
 
-def _where(info: RunInfo) -> str:
-    return f"{info.suite} {info.family_name}".strip()
+def _where(info: RunInfo, series: Sequence[Series]) -> str:
+    everyone = [each.nights[-1].info.facts for each in series]
+    return f"{info.suite} {family_label(info.facts, everyone)}".strip()
 
 
 def _time(info: RunInfo) -> str:

@@ -1,6 +1,7 @@
 """What every format shows of a report, put into words once."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,7 +64,7 @@ class ReportView:
     @property
     def heading(self) -> str:
         infos = [run.info for run in self.report.runs]
-        machines = ", ".join(dict.fromkeys(filter(None, map(machine_of, infos))))
+        machines = machines_of(infos)
         seconds = sum(info.seconds for info in infos)
         parts = [self.report.title, machines, duration(seconds) if seconds else ""]
         return one_line("   ".join(filter(None, parts)), 1000)
@@ -133,10 +134,14 @@ def ownership(finding: Finding) -> list[str]:
     return [f"{name}: {one_line(text)}" for name, text in fields.items() if text]
 
 
-def machine_of(info: RunInfo) -> str:
-    facts = info.facts
-    if not facts.torch:
-        return ""
-    devices = f" x{facts.devices}" if facts.devices not in (None, "0") else ""
-    where = " ".join(filter(None, (facts.platform, facts.arch, *facts.own_words)))
-    return f"{'sample ' if info.sample else ''}torch {facts.torch}   {where}{devices}"
+def machines_of(infos: Sequence[RunInfo]) -> str:
+    """Such as `torch 2.13.0   rocm gfx942 x8, rocm gfx950 x8`."""
+    builds, machines = [], []
+    for info in (info for info in infos if info.facts.torch):
+        facts = info.facts
+        devices = f"x{facts.devices}" if facts.devices not in (None, "0") else ""
+        builds.append(f"{'sample ' if info.sample else ''}torch {facts.torch}")
+        machines.append(
+            " ".join(filter(None, (facts.platform, facts.arch, devices, *facts.own_words)))
+        )
+    return "   ".join(", ".join(dict.fromkeys(words)) for words in (builds, machines) if words)

@@ -44,8 +44,8 @@ def find_runs(
     reports: list[Path] = []
     for path in paths:
         found = _search(path)
-        folders = found.folders + found.probes * probes
-        # A merge above run folders is of their predecessors.
+        folders = found.folders + found.probes if probes else found.folders
+        # A merged report that stands above run folders is older than they are.
         ours = [m for m in found.merges if not any(m in f.parents for f in folders)]
         ours = [m for m in ours if not (replaced and m.resolve() == replaced.resolve())]
         runs += [run for name in folders for run in _runs_in(name)]

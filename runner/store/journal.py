@@ -20,7 +20,7 @@ class Opened(_Event, frozen=True, tag="open"):
     variant: str
     world_size: str
     offset: int
-    """The size of the log at that moment, here and in `TestFinished`."""
+    """The size of the log at that moment."""
     warm: bool = False
 
 
@@ -54,6 +54,7 @@ class TestFinished(_Event, frozen=True, tag="finish"):
     """The id as JUnit has it, with any memory addresses."""
     parts: list[Part]
     offset: int
+    """The size of the log at that moment if the test failed, and else 0."""
     case: str = ""
     """For a failure or a retry: a digest of the test's parameters."""
 

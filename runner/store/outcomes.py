@@ -30,12 +30,6 @@ _FRAME_SOURCE = re.compile(
     r'^([ |]*)(File ".*", line \d+.*\n)(?:\1  (?!File ").*\n)+', re.MULTILINE
 )
 _FIXTURE_ERROR = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
-_EXCEPTION_LINE = re.compile(r"^[\w.]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
-_WRAPPER = re.compile(
-    r"(Process|Thread) \d+ exited with|process \d+ terminated with the|^Traceback"
-    r"|Exception in worker process"
-    r"|^.{0,11}Caused by"  # OpInfo tests wrap the error in one that names the sample
-)
 
 
 class PartKind(str, Enum):
@@ -86,14 +80,6 @@ def exit_name(status: int) -> str:
         return signal.Signals(-status).name
     except ValueError:
         return f"signal {-status}" if status < 0 else f"exit status {status}"
-
-
-def headline(message: str) -> str:
-    """The line that says what went wrong. In a traceback, that is not the first."""
-    start = message[:20_000].strip()
-    first = start.partition("\n")[0]
-    inner = _WRAPPER.search(first) and _EXCEPTION_LINE.search(start, len(first))
-    return (inner[0] if inner else first).strip()
 
 
 def without_source(trace: str) -> str:

@@ -71,7 +71,6 @@ def columns(
     rows: Iterable[Iterable[object]],
     headers: Sequence[str] = (),
     *,
-    style: str = "simple",
     align: str = "left",
 ) -> str:
     """Rows as aligned columns. Cells stay text: `2.10` is not a number here."""
@@ -80,5 +79,5 @@ def columns(
     cells = [[one_line(str(cell)) for cell in row] for row in rows]
     if not cells:
         return ""
-    layout = style if headers else "plain"
+    layout = "simple" if headers else "plain"
     return tabulate(cells, headers, tablefmt=layout, disable_numparse=True, stralign=align)

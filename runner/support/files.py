@@ -97,3 +97,8 @@ def shown(path: Path) -> str:
     with contextlib.suppress(ValueError):
         return path.absolute().relative_to(Path.cwd()).as_posix()
     return path.as_posix()
+
+
+def text_if_any(path: Path) -> str:
+    """The text of a file that a program wrote or reads, or nothing if it is absent."""
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""

@@ -5,15 +5,13 @@ Each skip becomes a term that no test's own names hold, and the plugin gives tha
 to exactly the tests for which the skip wins.
 """
 
-import ast
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.model.ids import TestId
 from runner.model.selectors import Expect, Selector
 from runner.plugin.config import OTHER_BACKEND, TableRow
-from runner.support.errors import UserError
 from runner.table.model import Expectations, Rule
 
 # With the file names and the other arguments, this stays under cmd.exe's 8,191 characters.
@@ -62,26 +60,6 @@ def names_of(test: TestId) -> str:
     """What `-k` looks at, as one text in lower case."""
     file, cls, name = test.parts
     return "\n".join([*file.split("/"), cls, name]).lower()
-
-
-def keyword_matcher(expression: str) -> Callable[[TestId], bool]:
-    """A user's `-k`, for test ids: words joined by `and`, `or`, `not` and brackets."""
-    words: list[str] = []
-
-    def as_name(token: re.Match[str]) -> str:
-        words.append(token[0].lower())
-        return token[0] if token[0] in ("and", "or", "not") else f"_{len(words) - 1}"
-
-    try:
-        tree = ast.parse(re.sub(r"[^\s()]+", as_name, expression).strip(), mode="eval")
-        if any(isinstance(node, ast.Call | ast.Tuple) for node in ast.walk(tree)):
-            raise SyntaxError
-    except (SyntaxError, RecursionError, MemoryError):
-        raise UserError(
-            f"-k {expression} is no expression; write it like 'conv and not 3d'"
-        ) from None
-    code = compile(tree, "-k", "eval")  # it holds nothing but our own names
-    return lambda test: eval(code, {f"_{n}": word in test.lower() for n, word in enumerate(words)})
 
 
 def all_of(parts: Sequence[str]) -> str:

@@ -6,10 +6,22 @@ from pathlib import Path
 
 import pytest
 
-from runner.pytorch.switches import DESCRIBE_THE_BUILD, HARMLESS, RECORDED, REMOVED, REPLAYED
+from runner.pytorch.switches import RECORDED, REMOVED, REPLAYED
 from tests.support import entries
 
 CONDITIONS, EXCUSES = "test_tg_conditions.py", "test_tg_excuses.py"
+# Of the recorded variables, these make tests skip, but say what the build is, or are stricter.
+DESCRIBE_THE_BUILD = """
+    PYTORCH_CUDA_MEMCHECK PYTORCH_MIOPEN_SUGGEST_NHWC PYTORCH_TEST_WITH_DEV_DBG_ASAN
+    PYTORCH_TEST_WITH_MTIA PYTORCH_TEST_WITH_TSAN PYTORCH_TEST_WITH_TV PYTORCH_TEST_WITH_UBSAN
+    TORCHINDUCTOR_WINDOWS_TESTS
+"""
+# These change only what is printed, or have no effect under torchgate.
+HARMLESS = """
+    CONTINUE_THROUGH_ERROR GITHUB_WORKFLOW JOB_NAME NO_COLOR NO_TD NO_TEST_TIMEOUT
+    PYTORCH_DISABLE_RUNNING_SCRIPT_CHK PYTORCH_PRINT_REPRO_ON_FAILURE
+    SCRIBE_GRAPHQL_ACCESS_TOKEN TEMP_DIR VERBOSE_TEST_LOGS VSCMD_ARG_TGT_ARCH
+"""
 
 
 @pytest.fixture(scope="module")
@@ -73,5 +85,7 @@ def test_every_switch_that_this_pytorch_declares_has_been_classed(pytorch):
         declared.update(re.findall(r"""env_var=["'](\w+)""", path.read_text()))
     assert "PYTORCH_TEST_WITH_DYNAMO" in declared
     # A declared switch steers the tests, so it takes a decision, and no prefix will do.
-    assert declared - {*REMOVED, *REPLAYED, *DESCRIBE_THE_BUILD, *HARMLESS} == set()
-    assert {name for name in read - {*REMOVED, *HARMLESS} if not RECORDED.match(name)} == set()
+    assert declared - {*REMOVED, *REPLAYED, *DESCRIBE_THE_BUILD.split(), *HARMLESS.split()} == set()
+    assert {
+        name for name in read - {*REMOVED, *HARMLESS.split()} if not RECORDED.match(name)
+    } == set()

@@ -32,9 +32,10 @@ def page(cli, program, tmp_path):
 def test_a_million_results_make_a_small_page_that_can_be_searched(page):
     expect(page.locator("h1")).to_have_text("FAIL: 2 regressions")
     expect(page.locator(".group").first).to_contain_text("</pre><script>alert(2)</script>")
-    expect(page.locator(".command").last).to_have_text(
+    expect(page.locator(".test:not(.markdown) .command").last).to_have_text(
         "torchgate repro run test_a.py::test_crashes"
     )
+    expect(page.locator(".markdown pre").last).to_contain_text("### `crash (SIGSEGV)`")
     assert page.locator("*").count() < 500
 
     page.fill("#query", "TEST_999999")

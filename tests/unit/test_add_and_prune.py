@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.judge.errors import stable_error
+from runner.judge.error_text import stable_error
 from runner.model.records import RunKind, Selection, Span
 from runner.table.loader import load_table, table_files
 from tests.support import CPU, GFX942, entries, store_run, write

@@ -9,8 +9,8 @@ import pytest
 
 from runner.cli import main
 from runner.cli.parser import parse
-from runner.execution.shards import read_plan
 from runner.sessions import add_sessions
+from runner.store.plans import read_plan
 from tests.support import RESOURCES, Folder
 
 V1 = RESOURCES / "formats" / "v1"

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from junitparser import JUnitXml
 
+from runner.model.messages import headline
 from runner.model.records import Attempt, Outcome, Shard
-from runner.store.outcomes import Part, PartKind, attempt_from, headline
+from runner.store.outcomes import Part, PartKind, attempt_from
 from tests.support import CPU, Folder, entries, store_run, table_of, write
 
 SPAWN = "distributed/test_distributed_spawn.py"

@@ -82,10 +82,10 @@ def test_a_gpu_build_with_no_gpu_is_not_taken_for_a_cpu(opened, platform):
     absent = answers(platform, devices={kind: {} for kind in MACHINES[platform]["devices"]})
     with pytest.raises(UserError, match=f"built for {platform} but finds no such device"):
         opened(absent)
-    assert opened(absent, {"platform": "cpu"}).machine.platform == "cpu"
+    assert opened(absent, {"platform": "cpu"}).detected.platform == "cpu"
     listing = opened(absent, needs_devices=False)
     assert (listing.facts.platform, listing.facts.arch) == (platform, None)
-    assert (listing.machine.platform, among(listing.variables, "PYTORCH_TEST")) == ("cpu", {})
+    assert (listing.detected.platform, among(listing.variables, "PYTORCH_TEST")) == ("cpu", {})
 
 
 def gpus(platform, archs, code_for):
@@ -117,7 +117,7 @@ def test_only_devices_of_one_supported_arch_are_used(
 
 def test_the_arch_that_is_asked_for_is_taken_from_the_users_mask(opened):
     found = opened(gpus("cuda", "90 90 80", ""), {"arch": "sm80"}, CUDA_VISIBLE_DEVICES="7,5,3")
-    assert (found.machine.arch, found.variables["CUDA_VISIBLE_DEVICES"]) == ("sm80", "3")
+    assert (found.detected.arch, found.variables["CUDA_VISIBLE_DEVICES"]) == ("sm80", "3")
 
 
 SLURM = dict.fromkeys(("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"), "4,6")
@@ -202,7 +202,7 @@ def test_packages_that_this_pytorch_cannot_use(tmp_path, changes, remedy):
         checkout=Checkout(tmp_path),
         torch=answers("cpu", **changes),
         python="py",
-        machine=CPU,
+        detected=CPU,
         devices=0,
     )
     with pytest.raises(UserError, match=remedy):

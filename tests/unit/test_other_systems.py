@@ -7,8 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from runner.commands.run.shard_option import parse_shard
 from runner.drivers.log import Log
-from runner.execution.shards import parse_shard
 from runner.store.outcomes import exit_name
 from runner.support import processes, shell
 from runner.support.processes import Child, Command

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.execution.shards import read_plan
 from runner.model.records import Selection, Shard
+from runner.store.plans import read_plan
 from tests.support import GFX942, Folder, entries, store_run, write
 
 GREEN, RED = {"a.py::test_a": "passed"}, {"a.py::test_a": "failed"}

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.store.outcomes import Part, PartKind, attempt_from, headline
+from runner.model.messages import headline
+from runner.store.outcomes import Part, PartKind, attempt_from
 from tests.support import Folder, entries, write
 
 HEX = "0123456789abcde"
@@ -198,3 +199,14 @@ def test_ids_are_relative_to_a_suites_root(cli):
     )
     cli("report", report(case("", 'classname="third_party.v.test.xpu.test_nn_xpu.T"'), "a.xml"))
     assert Folder("test-results").results[0]["id"] == "test_nn_xpu.py::T::test_x"
+
+
+def test_so_are_those_of_a_baseline(cli):
+    write("skiplists/suites.yaml", "version: 1\nsuites: {x: {root: '{pytorch}/v/test/xpu'}}")
+    path = report(case("", 'classname="v.test.xpu.test_nn_xpu.T"'), "a.xml")
+    assert cli("report", path, "--baseline", path).last_line == "PASS: 1 passed"
+
+
+def test_a_suggested_command_keeps_the_facts(cli):
+    done = cli("report", report(case("<failure/>")), "--fact", "platform=rocm")
+    assert "torchgate add xml --fact platform=rocm --write" in done.out

@@ -1,15 +1,18 @@
 import json
 import random
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runner.commands.run.shard_option import parse_shard
 from runner.execution.queue import first_share
-from runner.execution.shards import balance, files_of_shard, parse_shard, read_plan
+from runner.execution.shards import balance, files_of_shard
 from runner.model.ids import part_of
 from runner.model.records import Shard
+from runner.store.plans import read_plan
 from runner.support.errors import UserError
 from tests.support import store_run, write
 
@@ -91,3 +94,11 @@ def test_plan_prints_the_matrix_and_writes_it_for_github(cli, monkeypatch):
 def test_a_plan_that_would_lose_or_repeat_tests_is_refused(tmp_path, text):
     with pytest.raises(UserError, match="torchgate plan"):
         read_plan(write(tmp_path / "plan.json", text))
+
+
+def test_include_takes_wildcards_with_no_checkout_too(cli):
+    times = {"test_ops": 1, "test_ops_jit": 1, "test_nn": 1, "distributed/test_ops": 1}
+    write("times.json", json.dumps({"default": {"default": times}}))
+    cli("plan", "default", "--times", "times.json", "--include", "*test_ops*", "--shards", 1)
+    [shard] = read_plan(Path("plan.json")).suites["default"]
+    assert [planned.file for planned in shard] == ["test_ops.py", "test_ops_jit.py"]

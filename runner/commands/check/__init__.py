@@ -48,12 +48,12 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     if options.names_a_target:
         suites = options.usable_suites
         target = options.open_target(suites)
-        facts += [target.facts.updated({"suite": suite}) for suite in suites_file.suites]
+        facts += [target.facts_for(suite) for suite in suites_file.suites]
         patterns = {rule.selector.file for rule in problems.rules_under(table, facts)}
         listed = list_tests(target, suites, options.include, patterns, Settings(options.jobs), stop)
         if len(suites) == len(suites_file.suites):  # or nobody knows which files there are
             trees = list(dict.fromkeys(map(target.tree_of, suites)))
-        if target.facts.platform == target.machine.platform:
+        if target.facts.platform == target.detected.platform:
             runs += listed
         else:
             gone, unknown = problems.stale_without_device(listed, table, trees)
@@ -94,9 +94,8 @@ def _say_what_the_version_holds_back(table: Table, facts: list[Facts]) -> None:
 
 
 def _rename(options: Options, runs: list[Run], table: Table) -> None:
-    folder = options.table_folder.resolve()  # the sample's own table is not the user's to change
     renames = sure_renames(runs, table)
-    ours = [rule for rule in renames if rule.entry.path.parent.resolve().is_relative_to(folder)]
+    ours = list(filter(options.owns, renames))
     edits = Edits()
     for rule in ours:
         edits.rename(rule, renames[rule])

@@ -41,7 +41,7 @@ def _candidates(rule: Rule, tests: dict[Selector, Platform]) -> list[Selector]:
 def _is_sure(rule: Rule, new: Selector, tests: dict[Selector, Platform]) -> bool:
     old, platform = rule.selector.cls, tests[new]
     ours = platform.class_endings
-    theirs = {end for other in PLATFORMS for end in other.class_endings} | {"NPU", "PRIVATEUSE1"}
+    theirs = {end for other in PLATFORMS for end in other.class_endings}
     if not new.cls or old.endswith(tuple(theirs.difference(ours))):
         return False  # another device's test is absent here, not renamed
     stem = _without_ending(old, [*ours, "{DEVICE}"])

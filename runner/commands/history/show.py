@@ -40,7 +40,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     with open_history(options.history) as history:
         if options.test:
             records = _records_of(options.test, history)
-            listings = [formats.of_tests("Track record", records)]
+            listings = [formats.of_tests("Track record", records, history.series)]
             document = [record.as_json() for record in records]
         else:
             found, series = overview(history), history.series

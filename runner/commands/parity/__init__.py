@@ -8,7 +8,6 @@ from typing import Annotated
 from runner.commands.options import Paths, TableOptions
 from runner.commands.parity.comparison import compare
 from runner.commands.parity.formats import FORMATS
-from runner.store.discovery import find_results
 from runner.support.arguments import value, values
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus, UserError
@@ -27,7 +26,7 @@ class Options(TableOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    here, reference = options.read_runs(options.paths), find_results(options.reference)
+    here, reference = options.read_runs(options.paths), options.read_others(options.reference)
     parity = compare(here, reference, options.load_table(here))
     if not parity.passing_there:
         raise UserError("no test passes on the reference; give --reference a run in which some do")

@@ -11,7 +11,7 @@ from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status, has_passed
 from runner.model.facts import Facts
 from runner.model.ids import TestId
-from runner.model.records import NOT_RUN, Run, RunKind
+from runner.model.records import Run, RunKind, that_ran
 from runner.pytorch.platforms import PLATFORMS, platform_named
 from runner.support.text import one_line
 from runner.table.model import Table
@@ -122,7 +122,7 @@ def _guess_facts(run: Run) -> Facts:
 
 
 def _passes(result: Result) -> bool:
-    ran = [attempt for attempt in result.attempts if attempt.outcome not in NOT_RUN]
+    ran = that_ran(result.attempts)
     return (
         bool(ran) and has_passed(ran[-1]) and result.status not in (Status.FLAKY, Status.DESELECTED)
     )

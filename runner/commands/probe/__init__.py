@@ -15,13 +15,13 @@ from runner.commands.probe.states import State, answers
 from runner.execution.execute import Executed, execute
 from runner.execution.job import Job
 from runner.execution.setup_check import check_pytest
-from runner.execution.suite_files import resolve_files
 from runner.importers import pasted
 from runner.importers.items import SourceList
 from runner.judge.report import assess
 from runner.model.ids import TestId
 from runner.model.records import Run
 from runner.pytorch.preflight import check_suite
+from runner.pytorch.suite_files import resolve_files
 from runner.pytorch.target import Target
 from runner.reports.publish import publish
 from runner.reports.view import ReportView
@@ -120,7 +120,7 @@ def _probe_decorators(
 def _pasted_ids(options: Options) -> list[TestId]:
     if options.ids is None:
         return []
-    found = SourceList()
+    found = SourceList(roots=options.suites_file.roots)
     selectors = pasted.read_ids(shown(options.ids), read_text(options.ids).text, found)
     for remark in found.remarks:
         note(remark)

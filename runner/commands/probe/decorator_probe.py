@@ -15,13 +15,13 @@ from runner.commands.probe.states import State, state_of
 from runner.execution.execute import Executed
 from runner.execution.job import Job
 from runner.judge.verdict import has_passed
+from runner.model.messages import headline
 from runner.model.records import Outcome, Record
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.config import SuitesFile
 from runner.pytorch.platforms import platform_named
 from runner.pytorch.target import Target
-from runner.store.outcomes import headline
 from runner.support.errors import UserError
 from runner.support.files import write_atomically
 from runner.support.text import count, some

@@ -33,7 +33,7 @@ class ProbeScope:
 
 def chosen_rules(table: Table, target: Target, suite: Suite, probe: ProbeScope) -> list[Rule]:
     """The rules that switch something off here, under any backend."""
-    views = table.under(target.facts.updated({"suite": suite.name})).for_every_backend()
+    views = table.under(target.facts_for(suite.name)).for_every_backend()
     rules = dict.fromkeys(r for view in views for r in view.rules if r.expect is not Expect.PASS)
     places = probe.entries
     return [rule for rule in rules if not places or any(_is_at(rule, place) for place in places)]

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from enum import Enum
 
 from runner.commands.probe.jobs import ProbeScope, chosen_rules
-from runner.judge.errors import steady_errors
+from runner.judge.error_text import steady_errors
 from runner.judge.verdict import has_passed
 from runner.model.ids import TestId
+from runner.model.messages import headline
 from runner.model.records import NOT_RUN, Attempt, Outcome, Record, Run
 from runner.model.selectors import Expect, Index, Selector, glob
 from runner.pytorch.target import Target
-from runner.store.outcomes import headline
 from runner.table.model import Rule, Table
 
 
@@ -71,7 +71,7 @@ def answers(
                 trouble[record.id] = record
             if not record.id.is_file or rule or (record.ran and record.id in trouble):
                 found.append(_answer(record, rule))
-    expectations = table.under(target.facts.updated({"suite": probe.suites[0].name}))
+    expectations = table.under(target.facts_for(probe.suites[0].name))
     for test in (test for test in probe.ids if test not in seen):
         found.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
     for rule in _looked_for_in_full(table, target, probe):

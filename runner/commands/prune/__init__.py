@@ -34,19 +34,20 @@ class Options(EditOptions):
     skip_to_fail: Annotated[bool, flag("turn each skip that always fails cleanly into a fail")] = (
         False
     )
-    evidence: Annotated[Path | None, value("FILE", "also write it here, as Markdown", Path)] = None
+    evidence: Annotated[Path | None, value("FILE", "save the evidence here, as Markdown", Path)] = (
+        None
+    )
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     if options.evidence:
         require_replaceable("--evidence", options.evidence, b"### Evidence")
     runs, table = _runs_and_table(options)
-    folder = options.table_folder.resolve()
     evidence = gather(runs, table)
     decisions = [
         decide(rule, evidence[rule], options.min_passes, skip_to_fail=options.skip_to_fail)
         for rule in table.rules
-        if rule in evidence and rule.entry.path.absolute().parent.resolve().is_relative_to(folder)
+        if rule in evidence and options.owns(rule)
     ]
     markdown = "\n".join(as_markdown(decisions, options.min_passes))
     if options.evidence:

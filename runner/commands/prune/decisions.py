@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runner.commands.prune.evidence import Evidence, Tally
 from runner.commands.prune.narrowing import unproven, what_remains
-from runner.judge.errors import steady_errors
+from runner.judge.error_text import steady_errors
 from runner.model.ids import TestId
 from runner.model.selectors import Expect, Index, Selector
 from runner.reports import markdown
@@ -82,7 +82,9 @@ def _names_only(rule: Rule, evidence: Evidence) -> bool:
 def _action(before: EntryFields, after: EntryFields | None) -> Action:
     if after is None:
         return Action.REMOVED
-    return Action.NARROWED if after.expect is before.expect else Action(f"now {after.expect.value}")
+    if after.expect is before.expect:
+        return Action.NARROWED
+    return Action.NOW_FAIL if after.expect is Expect.FAIL else Action.NOW_PASS
 
 
 def _with_exceptions(rule: Rule, fates: _Fates, why: str) -> Decision:

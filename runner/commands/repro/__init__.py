@@ -57,8 +57,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     original = reproduction.find_result(find_results([options.path]), options.test, options.variant)
     wants_earlier = options.with_predecessors or options.bisect
     before = reproduction.predecessors(original) if wants_earlier else []
-    if original.run.info.sample and not options.python:
-        options = dataclasses.replace(options, sample=True)
+    options = options.like([original.run])
     suite = reproduction.local_suite(original, options.suites_file)
     repro = _Repro(options, original, suite, options.open_target([suite]).for_suite(suite), stop)
     job = repro.job(before)

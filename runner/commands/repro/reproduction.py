@@ -15,6 +15,7 @@ from runner.execution.resume import describe
 from runner.judge.verdict import Status, Verdict, judge
 from runner.model.facts import FACT_NAMES, own_names
 from runner.model.ids import ResultKey, TestId
+from runner.model.messages import headline
 from runner.model.plan import PlannedFile
 from runner.model.records import FAILURES, Record, Run, RunKind, Selection
 from runner.plugin.config import Scope
@@ -25,7 +26,6 @@ from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target
 from runner.store.folder import LOGS
 from runner.store.journal import Journal
-from runner.store.outcomes import headline
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import count, one_line
@@ -66,13 +66,7 @@ def find_result(runs: Sequence[Run], part: str, variant: str | None) -> Recorded
     if any(run.info.kind is RunKind.JUNIT for run in runs):
         raise UserError("plain JUnit does not say how it was run; use `torchgate run --include -k`")
     where = shown(runs[0].folder) if len(runs) == 1 else "these runs"
-    # A file whose tests speak for it is no result of its own.
-    ids = (
-        r.id
-        for run in runs
-        for r in run.records
-        if not (run.info.has_tests(r.id) and r.is_uneventful)
-    )
+    ids = (r.id for run in runs for r in run.records if not run.info.tests_speak_for(r))
     test = find_test(part, ids, where)
     found = [
         RecordedResult(run, record) for run in runs for record in run.records if record.id == test
@@ -86,7 +80,7 @@ def find_result(runs: Sequence[Run], part: str, variant: str | None) -> Recorded
 
 def predecessors(original: RecordedResult) -> list[TestId]:
     """The tests that ran before it in the first process that started it."""
-    paths = (original.run.folder / LOGS).glob("*/*.jsonl")
+    paths = (original.run.folder / LOGS).rglob("*.jsonl")
     for path in sorted(paths, key=lambda path: path.name):
         with path.open("rb") as stream:
             if original.file.encode() not in stream.readline():
@@ -204,4 +198,4 @@ def outcome(original: RecordedResult, run: Run, table: Table) -> tuple[Verdict, 
     verdict = Verdict.FAIL if failures or is_xpass else Verdict.PASS
     tried = len(record.attempts)
     rate = f"{len(failures)} of {count(tried, 'attempt')} failed ({len(failures) / tried:.0%})"
-    return verdict, [*lines, f"{verdict.name}: {rate}{', which is an XPASS' * is_xpass}"]
+    return verdict, [*lines, f"{verdict.name}: {rate}{', which is an XPASS' if is_xpass else ''}"]

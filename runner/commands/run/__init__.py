@@ -1,6 +1,7 @@
 """`run`: run suites, judge them by the table, and report."""
 
 import contextlib
+import dataclasses
 import os
 import re
 from collections.abc import Sequence
@@ -9,9 +10,9 @@ from pathlib import Path
 from runner.commands.options import DEFAULT_OUT, reading_past
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.run.options import Options
+from runner.commands.run.shard_option import parse_shard
 from runner.commands.run.work import Work, reruns, suites_to_run
 from runner.execution.setup_check import check_pytest
-from runner.execution.shards import parse_shard
 from runner.judge.report import Report, assess, caveats
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
@@ -20,7 +21,6 @@ from runner.reports.publish import deliver
 from runner.reports.terminal import VERDICT_STYLES
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
-from runner.store.discovery import find_results
 from runner.support.arguments import salvage
 from runner.support.console import Style, Styled, say
 from runner.support.errors import ExitStatus, UserError
@@ -36,7 +36,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     if not (options.dry_run or options.rerun):
         _void(options.out, [*options.suites, *options.pending], options.shard)
     stop.set_deadline(options.deadline)
-    baseline = find_results(options.baseline)
+    baseline = options.read_others(options.baseline)
     work = _work(options, baseline)
     if options.dry_run:
         for each in work:
@@ -91,13 +91,14 @@ def _run_all(options: Options, work: list[Work], baseline: list[Run], stop: Stop
             stack.enter_context(run_folder.claim(each.folder))
         stack.enter_context(stop.catching_signals())
         for each in work:
-            say([*[""] * bool(reports), Styled(opening(each.job), Style.HEADING)])
+            say(Styled(("\n" if reports else "") + opening(each.job), Style.HEADING))
             run = each.execute(options.settings, stop)
             history = options.history if options.history and options.history.exists() else None
             with reading_past(history) as past:  # only now, or the run would hold up `history add`
                 reports.append(assess([run], each.job.table, baseline=baseline, past=past))
             say()
-            deliver(ReportView(reports[-1], options.advice), each.folder, merged=False)
+            advice = dataclasses.replace(options.advice, history=history)
+            deliver(ReportView(reports[-1], advice), each.folder, merged=False)
     return reports
 
 

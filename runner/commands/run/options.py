@@ -28,7 +28,9 @@ class Options(RunningOptions):
     retries: Annotated[
         int | None,
         value(
-            "N", "confirming rounds (default: 2)", functools.partial(parse_whole_number, least=0)
+            "N",
+            "retries of an unexpected result (default: 2)",
+            functools.partial(parse_whole_number, least=0),
         ),
     ] = None
     strict: Strict = False

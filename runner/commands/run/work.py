@@ -10,13 +10,14 @@ from runner.execution.execute import execute
 from runner.execution.gate import GateChoices, gate_job
 from runner.execution.job import Job, Settings
 from runner.execution.rerun import Rerun
-from runner.execution.shards import durations_in, read_plan
-from runner.execution.suite_files import resolve_files
+from runner.execution.shards import durations_in
 from runner.model.ids import file_name
 from runner.model.records import Run, RunKind, Shard
 from runner.pytorch.preflight import check_suite
+from runner.pytorch.suite_files import resolve_files
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
+from runner.store.plans import read_plan
 from runner.support.console import note
 from runner.support.errors import UserError, suggest
 from runner.support.files import shown
@@ -66,8 +67,7 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
 
 def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
     runs = _earlier_runs(options, path, shard)
-    if any(run.info.sample for run in runs) and not options.python:
-        options = dataclasses.replace(options, sample=True)
+    options = options.like(runs)
     target = options.open_target(options.find_suites(run.info.suite for run in runs))
     table = options.load_table(on_sample=target.sample)
     ours = [run for run in runs if run.info.family == target.facts.family]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner.model.records import NOT_RUN, Attempt, Outcome
+from runner.model.records import Attempt, Outcome, that_ran
 
 NO_RESULT, PASSED, SKIPPED, RECOVERED = ".", "P", "S", "R"
 VANISHED = "V"
@@ -34,7 +34,7 @@ MEANINGS = {
 
 def mark_of(attempts: Sequence[Attempt]) -> str:
     """Where there are cold attempts, the warm one does not count."""
-    ran = [attempt for attempt in attempts if attempt.outcome not in NOT_RUN]
+    ran = that_ran(attempts)
     marks = [_BY_OUTCOME[a.outcome] for a in [a for a in ran if not a.warm] or ran]
     if not marks:
         return SKIPPED if attempts else NO_RESULT

@@ -43,7 +43,7 @@ class Night:
         names = ("ran", "failed", "listed")
         return {name: sum(getattr(run, name) for run in self.runs) for name in names}
 
-    def lacks(self, info: RunInfo) -> bool:
+    def is_missing_shard(self, info: RunInfo) -> bool:
         """Whether a later run is another of its shards."""
         first, shards = self.info, [run.info.shard for run in self.runs]
         return (
@@ -79,7 +79,7 @@ class History:
         for run in (run for run in self.runs if run.info.kind is not RunKind.PROBE):
             key = (run.info.suite, run.info.family_name)
             nights = found.setdefault(key, Series(*key)).nights
-            if nights and nights[-1].lacks(run.info):
+            if nights and nights[-1].is_missing_shard(run.info):
                 nights[-1].runs.append(run)
             else:
                 nights.append(Night([run]))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from runner.model.codec import ENCODER
+from runner.model.messages import headline
 from runner.model.records import (
     FAILURES,
     Attempt,
@@ -18,7 +19,6 @@ from runner.model.records import (
     combined,
 )
 from runner.store.history.marks import BAD, NO_RESULT, PASSED, RAN, SKIPPED, VANISHED, mark_of
-from runner.store.outcomes import headline
 
 _LONGEST_MESSAGE = 300
 _PLAIN = {Outcome.PASSED: PASSED, Outcome.SKIPPED: SKIPPED}

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from runner.model.messages import headline
 from runner.model.records import CLEAN_FAILURES, Attempt
-from runner.store.outcomes import headline
 
 # Paths, addresses, numbers, random names, and characters that JUnit spells differently.
 _VOLATILE = re.compile(

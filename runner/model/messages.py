@@ -1,0 +1,18 @@
+"""Reading the message of a failure."""
+
+import re
+
+_EXCEPTION_LINE = re.compile(r"^[\w.]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
+_WRAPPER = re.compile(
+    r"(Process|Thread) \d+ exited with|process \d+ terminated with the|^Traceback"
+    r"|Exception in worker process"
+    r"|^.{0,11}Caused by"  # OpInfo tests wrap the error in one that names the sample
+)
+
+
+def headline(message: str) -> str:
+    """The line that says what went wrong. In a traceback, that is not the first."""
+    start = message[:20_000].strip()
+    first = start.partition("\n")[0]
+    inner = _WRAPPER.search(first) and _EXCEPTION_LINE.search(start, len(first))
+    return (inner[0] if inner else first).strip()

@@ -1,0 +1,21 @@
+"""Every command of the tutorial, with the last line that the page shows for it."""
+
+import re
+import shlex
+import subprocess
+
+from tests.support import ROOT, torchgate
+
+
+def test_the_tutorial(tmp_path):
+    page = (ROOT / "docs/tutorial.md").read_text()
+    statuses = []
+    for kind, block in re.findall(r"^```(sh|console)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
+        if kind == "sh":
+            subprocess.run(block, shell=True, cwd=tmp_path, check=True)
+        else:
+            command, *output = block.splitlines()
+            done = torchgate(tmp_path, *shlex.split(command.removeprefix("$ torchgate")))
+            assert done.last_line == output[-1]
+            statuses.append(done.status)
+    assert statuses == [1, 0, 0, 1, 0, 0, 0]
