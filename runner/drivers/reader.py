@@ -164,7 +164,9 @@ class _FileReader:
             stated = that_ran(from_junit.get(step.finish.raw, ()))
             attempt = attempt if of_fixtures else worst(attempt, *stated)
             self._add(
-                key, msgspec.structs.replace(attempt, seconds=seconds, log=log), step.finish.time
+                key,
+                msgspec.structs.replace(attempt, seconds=seconds, log=log, case=step.finish.case),
+                step.finish.time,
             )
             ran.append(key)
             if step.finish.case:

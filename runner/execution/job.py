@@ -46,6 +46,8 @@ class Job:
     named: Sequence[str] = ()
     """The files that the user has asked for by name."""
     warm: bool = False
+    is_retry: bool = False
+    """Whether all of it confirms the results of an earlier job."""
 
     @property
     def facts(self) -> Facts:

@@ -245,9 +245,13 @@ class Ledger:
         share = len(tests) / len(file.tests) if file.tests else 1
         is_serial = not file.serial.isdisjoint(tests)
         confirms = self._job.kind is RunKind.GATE and (only or self._wants_file_again(file))
-        is_cold = confirms or file.needs_cold or file.streak >= _MAX_WARM_STREAK
+        is_cold = (
+            confirms or self._job.is_retry or file.needs_cold or file.streak >= _MAX_WARM_STREAK
+        )
         seconds, is_warm = share * planned.seconds, self._job.warm and not is_cold
-        return Task(planned.file, config, seconds, is_serial, file.rounds > 0, is_warm)
+        return Task(
+            planned.file, config, seconds, is_serial, file.rounds > 0 or self._job.is_retry, is_warm
+        )
 
     def records(self) -> Iterator[Record]:
         """One record for each collected test and variant, and at least one for each file."""

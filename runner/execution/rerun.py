@@ -2,7 +2,6 @@
 
 import dataclasses
 import shutil
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,11 +13,11 @@ from runner.execution.resume import changes, describe
 from runner.judge.results import judge_runs
 from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict
-from runner.model.ids import RUN_PER_BACKEND, TestId
-from runner.model.records import FAILURES, Record, Run
+from runner.model.ids import TestId
+from runner.model.records import FAILURES, RERUN, Record, Run
 from runner.pytorch.sources import checksums
 from runner.store import folder as run_folder
-from runner.store.folder import LOGS, SOURCES, Header
+from runner.store.folder import LOGS, Header
 from runner.support.stop import Stop
 
 
@@ -31,9 +30,14 @@ class Rerun:
 
     @classmethod
     def of(cls, earlier: Run, whole: Job) -> "Rerun":
-        """`whole` is a job for the files of the earlier run."""
-        job = _narrowed(whole, earlier)
-        return cls(earlier, job, next(_differences(earlier, job), ""))
+        """`whole` is a job with the options that the earlier run had, less its shard."""
+        then, job = earlier.info, _narrowed(whole, earlier)
+        selection = replace(then.selection, files=whole.selection.files)
+        now = replace(describe(whole), shard=then.shard, selection=selection)
+        difference = next(changes(then, now, earlier.folder, checksums(whole.target)), "")
+        return cls(
+            earlier, job if difference else dataclasses.replace(job, is_retry=True), difference
+        )
 
     def execute(self, settings: Settings, folder: Path, stop: Stop) -> Run:
         if self.difference:
@@ -46,7 +50,7 @@ class Rerun:
             run_folder.clear(folder)
             if (earlier.folder / LOGS).is_dir():
                 shutil.copytree(earlier.folder / LOGS, folder / LOGS, dirs_exist_ok=True)
-        own = run_folder.rerun_folder(folder, earlier.info.reruns + 1)
+        own = run_folder.rerun_folder(folder, len(earlier.info.reruns) + 1)
         return self._joined(execute(self.job, settings, own, stop).run, folder.absolute())
 
     def _joined(self, new: Run, folder: Path) -> Run:
@@ -59,16 +63,17 @@ class Rerun:
             # A few tests that end cleanly say nothing of their file's own result.
             if not record.id.is_file or record.id in whole or has_failed:
                 before = records[record.key].attempts if record.key in records else ()
-                records[record.key] = Record(*record.key, (*before, *attempts))
+                cases = {attempt.case for attempt in before} - {""}
+                same = [a for a in attempts if not (cases and a.case) or a.case in cases]
+                records[record.key] = Record(*record.key, (*before, *same))
         files = old.files | {
             name: new.info.files[name] for name in whole if new.info.has_tests(name)
         }
         unfinished = [p.replace("--resume", "--rerun") for p in new.info.problems]
         info = replace(
             old,
-            reruns=old.reruns + 1,
+            reruns=(*old.reruns, new.info.id),
             strict=old.strict or new.info.strict,
-            warm=old.warm or new.info.warm,
             world_sizes=old.world_sizes | new.info.world_sizes,
             files=files,
             seconds=old.seconds + new.info.seconds,
@@ -86,12 +91,9 @@ def _narrowed(whole: Job, earlier: Run) -> Job:
         for result in judge_runs([earlier], whole.table)
         if result.status in UNEXPECTED or result.status is Status.MISSING
     }
-    if info.problems:  # a file that was cut short may have backends of which nothing is known
-        wanted |= {
-            TestId(file)
-            for file in RUN_PER_BACKEND
-            if file in info.files and not info.files[file].passes
-        }
+    if info.problems:  # a file that was cut short may have more tests, or crash at exit
+        ended = {record.id for record in earlier.records if record.id.is_file and record.attempts}
+        wanted |= {TestId(file) for file in info.files if file not in ended}
     files = {test.file for test in wanted}
     pieces = [
         replace(planned, part=info.files[planned.file].part, parts=info.files[planned.file].parts)
@@ -99,18 +101,6 @@ def _narrowed(whole: Job, earlier: Run) -> Job:
         if planned.file in files
     ]
     selectors = sorted(map(str, wanted))
-    selection = replace(
-        whole.selection, include=(), stated=("--rerun",), selectors=tuple(selectors)
-    )
+    selection = replace(whole.selection, include=(), stated=(RERUN,), selectors=tuple(selectors))
     scope = dataclasses.replace(whole.scope, selectors=selectors)
     return dataclasses.replace(whole, files=pieces, scope=scope, selection=selection, named=())
-
-
-def _differences(earlier: Run, job: Job) -> Iterator[str]:
-    then = earlier.info
-    now = replace(describe(job), shard=then.shard, selection=then.selection)
-    has_checksums = (earlier.folder / SOURCES).exists()  # a merged report has none
-    yield from changes(then, now, earlier.folder, checksums(job.target) if has_checksums else None)
-    for file in (planned.file for planned in job.files):
-        if job.flags_for(file) != then.files[file].flags:
-            yield f"the flags of {file} changed"

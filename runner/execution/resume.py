@@ -14,6 +14,7 @@ from runner.drivers.launch import Launch
 from runner.execution.job import Job
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
+from runner.model.plan import digest
 from runner.model.records import RunInfo
 from runner.model.secrets import secrets_in
 from runner.pytorch import environment
@@ -63,7 +64,8 @@ def describe(job: Job) -> RunInfo:
 
 def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[LaunchResult]]:
     """Mark the folder as unfinished. Returns the run's identity, and any launches to go on from."""
-    info, earlier, sources = describe(job), [], checksums(job.target)
+    earlier, sources = [], checksums(job.target)
+    info = msgspec.structs.replace(describe(job), sources=digest(sources))
     unfinished = f"the run in {shown(folder)} did not finish; go on with --resume"
     if resume and run_folder.is_ours(folder) and (stored := run_folder.read_header(folder).runs):
         if change := next(changes(stored[0], info, folder, sources), None):
@@ -96,9 +98,7 @@ def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
             yield dataclasses.replace(result, was_interrupted=True)
 
 
-def changes(
-    stored: RunInfo, info: RunInfo, folder: Path, sources: dict[str, int] | None
-) -> Iterator[str]:
+def changes(stored: RunInfo, info: RunInfo, folder: Path, sources: dict[str, int]) -> Iterator[str]:
     """What keeps a run from going on with a stored one."""
     for name, meaning in _SAME_TO_RESUME.items():
         then, now = attrgetter(name)(stored), attrgetter(name)(info)
@@ -112,14 +112,16 @@ def changes(
         yield from environment.differences(stored.environment, known)
         return
     yield from environment.differences(stored.environment, info.environment, with_paths=False)
-    if sources is None:
+    if digest(sources) == stored.sources:
         return
     try:
         before = msgspec.json.decode(
             (folder / run_folder.SOURCES).read_bytes(), type=dict[str, int]
         )
     except (OSError, msgspec.DecodeError):
-        yield f"its {run_folder.SOURCES} is lost or damaged"
-    else:
-        if changed := [name for name in before if before[name] != sources.get(name)]:
+        yield "the tests or torch changed"
+    else:  # tests write source files of their own, so most new ones are no change
+        added = (name for name in sources if name.endswith("conftest.py") or name.startswith("../"))
+        names = {*before, *added}
+        if changed := sorted(name for name in names if before.get(name) != sources.get(name)):
             yield f"{some(changed)} changed"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from runner.judge.completeness import by_suite, is_whole
 from runner.judge.verdict import Status, judge
 from runner.model.ids import ResultKey, TestId, part_of
-from runner.model.records import Record, Run, RunInfo, RunKind, Vanished
+from runner.model.records import RERUN, Record, Run, RunInfo, RunKind, Vanished
 from runner.pytorch import environment
 from runner.support.text import count, some
 from runner.table.model import Table
@@ -47,14 +47,17 @@ class Baseline:
         for group in by_suite(runs):
             info = group[0].info
             earlier = self._like(info)
+            number = next(n for n, run in enumerate(runs) if run is group[0])
             if not earlier:
                 comparison.notes.append(f"the baseline has no run of {info.suite} to compare with")
+                stored = Comparison.stored_with(group)
+                comparison.problems += stored.problems
+                comparison.vanished += [replace(test, run=number) for test in stored.vanished]
             elif info.selection.keyword not in ("", earlier[0].info.selection.keyword):
                 comparison.notes.append(
                     "with another -k than the baseline, no test counts as vanished"
                 )
-            else:
-                number = next(n for n, run in enumerate(runs) if run is group[0])
+            elif RERUN not in info.selection.stated:
                 self._compare_group(group, number, comparison)
                 comparison.notes += _other_conditions(earlier[0].info, info)
         return comparison

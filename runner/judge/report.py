@@ -132,6 +132,8 @@ def assess(
     comparison = earlier.compare(runs) if earlier else Comparison.stored_with(runs)
     problems += comparison.problems
     notes += comparison.notes
+    if past and not baseline:
+        notes.append("the history has no earlier night of this suite and family to compare with")
     strict = strict or any(run.info.strict for run in runs)
     return Report(
         runs,

@@ -122,12 +122,16 @@ class Past:
     history: History
 
     def baseline(self, infos: Sequence[RunInfo]) -> list[Run]:
-        """For each of these, the night before: one that was narrowed alike, if there is one."""
+        """For each of these, the last night that had all its shards, and any partial ones since."""
         nights: dict[Night, None] = {}
         for info in infos:
             earlier = self.nights_before(info)
             alike = [night for night in earlier if _narrowing(night.info) == _narrowing(info)]
-            nights |= dict.fromkeys((alike or earlier)[-1:])
+            usable = alike or [night for night in earlier if not night.info.narrowed_by] or earlier
+            whole = [
+                n for n, night in enumerate(usable) if len(night.runs) == night.info.position.count
+            ]
+            nights |= dict.fromkeys(usable[whole[-1] if whole else -1 :])
         return self.history.as_runs(run for night in nights for run in night.runs)
 
     def latest_runs(self, suites: Sequence[str]) -> list[Run]:
@@ -151,6 +155,7 @@ class Past:
             for night in series.nights
             if not info.start or night.info.start < info.start
             if all(run.info.id != info.id for run in night.runs)
+            and not night.is_missing_shard(info)
         ]
 
 

@@ -16,6 +16,7 @@ from runner.model.facts import Facts
 from runner.model.ids import ResultKey, TestId
 
 MAX_SHARDS = 1000
+RERUN = "--rerun"
 Ordinal = Annotated[int, Meta(ge=1, le=MAX_SHARDS)]
 
 
@@ -55,6 +56,8 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     before_tests: bool = False
     """For a file: it failed before all of its tests were collected."""
     warm: bool = False
+    case: str = ""
+    """For a failure or a retry: a digest of the test's parameters."""
 
     @property
     def messages(self) -> list[str]:
@@ -196,8 +199,10 @@ class RunInfo(Struct, frozen=True):
     sample: bool = False
     strict: bool = False
     warm: bool = False
-    reruns: int = 0
-    """How often `--rerun` has added to it. It keeps its id, and takes the earlier one's place."""
+    reruns: tuple[str, ...] = ()
+    """The id of each `--rerun` that has added to it. It takes the place of the run without them."""
+    sources: str = ""
+    """A digest of the tests' and torch's files."""
     max_recovered: int | None = None
     """If the suite sets one."""
     started: float = 0.0

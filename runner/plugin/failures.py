@@ -8,7 +8,7 @@ import signal
 import sys
 import traceback
 import unittest
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pytest
@@ -31,6 +31,8 @@ def unreported(item: pytest.Item) -> list[dict[str, str]]:
 
 def fixture_scope(error: BaseException) -> str:
     """`class` or `module`, if the error comes from a fixture that several tests share."""
+    if isinstance(error, _NO_FAILURES):
+        return ""
     for frame, _ in traceback.walk_tb(error.__traceback__):
         fixture = (
             frame.f_locals.get("self") if frame.f_code.co_name in ("execute", "finish") else None
@@ -40,8 +42,24 @@ def fixture_scope(error: BaseException) -> str:
             and (scope := getattr(fixture, "scope", "")) != "function"
         ):
             return "class" if scope == "class" else "module"
-    is_group = type(error).__name__.endswith("ExceptionGroup")
-    return max(map(fixture_scope, getattr(error, "exceptions", ()) if is_group else ()), default="")
+    return max(map(fixture_scope, _members(error)), default="")
+
+
+def members_of_group(error: BaseException) -> Iterator[dict[str, str]]:
+    """A part for each error of an exception group, as pytest makes when several fixtures fail."""
+    for member in _members(error):
+        if _members(member):
+            yield from members_of_group(member)
+        elif not isinstance(member, _NO_FAILURES):
+            lines = traceback.format_exception(type(member), member, member.__traceback__)
+            scope = fixture_scope(member) or fixture_scope(error)
+            yield {**part("failure", lines[-1].strip(), "".join(lines)), "scope": scope}
+
+
+def _members(error: BaseException) -> Sequence[BaseException]:
+    return (
+        getattr(error, "exceptions", ()) if type(error).__name__.endswith("ExceptionGroup") else ()
+    )
 
 
 @contextlib.contextmanager

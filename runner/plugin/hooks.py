@@ -47,6 +47,7 @@ class Plugin:
         self._subtests: list[pytest.TestReport] = []
         self._idle = self._gave_up = self._saw_failure = False
         self._is_retry = self._file in config.files and config.files[self._file].only is not None
+        self._is_retry |= config.scope.selectors is not None
         if self._variant and config.scope.world_size:
             os.environ["WORLD_SIZE"] = config.scope.world_size
         self._journal = JournalWriter(folder, config.log)
@@ -66,6 +67,7 @@ class Plugin:
         # run_test.py passes `-x --reruns=2` after our arguments, so only a plugin can undo them.
         config.option.maxfail = 0
         config.option.reruns = None
+        config.option.stepwise = config.option.setuponly = config.option.setupplan = False
         config.option.continue_on_collection_errors = True
         # With a test-times.json in the checkout it cuts long files into pieces. The first gets all.
         self._idle = getattr(config.option, "shard_id", 1) > 1
@@ -148,6 +150,8 @@ class Plugin:
         raised = call.excinfo
         report = (yield).get_result()
         report.torchgate_scope = failures.fixture_scope(call.excinfo.value) if call.excinfo else ""
+        if raised and report.failed:
+            self._parts += failures.members_of_group(raised.value)
         if raised and call.excinfo is not raised:
             # pytest puts an earlier outcome in its place, such as the skip of another subtest.
             self._parts += failures.parts_of([raised])
@@ -160,7 +164,7 @@ class Plugin:
         elif not report.passed:
             self._parts.append(part_of_report(report))
 
-    @pytest.hookimpl(trylast=True)
+    @pytest.hookimpl(tryfirst=True)  # a status that another hook sets, as for a leak, stands
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # An ordinary failure must not make run_test.py drop the remaining tests or backends.
         is_explained = session.exitstatus == pytest.ExitCode.TESTS_FAILED and self._saw_failure

@@ -39,15 +39,15 @@ class JournalWriter:
 
 def part_of_report(report: pytest.TestReport | pytest.CollectReport) -> dict[str, str]:
     """A report that did not pass, in the terms in which JUnit holds it."""
-    if report.skipped and hasattr(report, "wasxfail"):
+    scope = getattr(report, "torchgate_scope", "")
+    if report.skipped and hasattr(report, "wasxfail") and not scope:
         return part("xfail", report.wasxfail)
-    if report.skipped:
+    if report.skipped and not scope:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
         return part("skipped", reason.removeprefix("Skipped: "))
     trace = str(report.longrepr)
     crash = getattr(report.longrepr, "reprcrash", None)
     kind = "failure" if report.when == "call" else "error"
-    scope = getattr(report, "torchgate_scope", "")
     return {**part(kind, crash.message if crash else trace, trace), "scope": scope}
 
 

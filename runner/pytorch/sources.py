@@ -1,5 +1,6 @@
 """Checksums of the tests and of the installed torch, by which `--resume` notices a change."""
 
+import os
 import zlib
 from pathlib import Path
 
@@ -18,5 +19,5 @@ def checksums(target: Target) -> dict[str, int]:
         for path in filter(Path.is_file, paths):
             is_text = path.parent != torch / "lib"  # for a library of gigabytes, its size must do
             checksum = zlib.crc32(path.read_bytes()) if is_text else path.stat().st_size
-            sums[printable(path.relative_to(root).as_posix())] = checksum
+            sums[printable(Path(os.path.relpath(path, root)).as_posix())] = checksum
     return sums

@@ -58,13 +58,16 @@ class TestTree(ABC):
         return False
 
     def sources(self) -> list[Path]:
-        """The files under the root on which the results depend."""
+        """The files on which the results depend."""
         return [*self._python_files(), *(self.root / name for name in _PYTEST_SETTINGS)]
 
     @functools.cached_property
     def commit(self) -> str:
-        answer = capture(Command(["git", "rev-parse", "HEAD"], self.root, os.environ), 30)
-        return answer.last_line if answer.status == 0 else ""
+        return self._git("rev-parse", "HEAD").rpartition("\n")[2]
+
+    def _git(self, *arguments: str) -> str:
+        answer = capture(Command(["git", *arguments], self.root, os.environ), 30)
+        return answer.output.strip() if answer.status == 0 else ""
 
     def _python_files(self) -> Iterator[Path]:
         return self.tests.rglob("*.py")
@@ -84,6 +87,18 @@ class OwnTree(TestTree):
 
     def path_of(self, file: str) -> Path:
         return self._paths.get(file, self.root / file)
+
+    def sources(self) -> list[Path]:
+        """Also the settings above it, and what is edited in its repository: the code under test."""
+        above = [
+            up / name for up in self.root.parents for name in (*_PYTEST_SETTINGS, "conftest.py")
+        ]
+        top, names = (
+            self._git("rev-parse", "--show-toplevel"),
+            self._git("diff", "--name-only", "HEAD"),
+        )
+        edited = [Path(top, n) for n in names.splitlines() if not n.endswith((".yaml", ".yml"))]
+        return [*super().sources(), *above, *edited]
 
     @functools.cached_property
     def _paths(self) -> dict[str, Path]:

@@ -66,14 +66,17 @@ def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
     for run in runs:
         if not run.records and run.info.problems:
             raise UserError(run.info.problems[0])
-    return list({run.info.id: run for run in _without_replaced(runs)}.values())
+    return list({_identity(run): run for run in _without_replaced(runs)}.values())
 
 
 def _without_replaced(runs: list[Run]) -> list[Run]:
-    latest = {
-        info.id: info.reruns for info in sorted((r.info for r in runs), key=lambda i: i.reruns)
-    }
-    return [run for run in runs if run.info.reruns == latest[run.info.id]]
+    infos = [run.info for run in runs]
+    replaced = {(info.id, info.reruns[:n]) for info in infos for n in range(len(info.reruns))}
+    return [run for run in runs if _identity(run) not in replaced]
+
+
+def _identity(run: Run) -> tuple[str, tuple[str, ...]]:
+    return run.info.id, run.info.reruns
 
 
 def _only_in(merges: Sequence[Path], runs: Sequence[Run]) -> list[Run]:
@@ -83,11 +86,11 @@ def _only_in(merges: Sequence[Path], runs: Sequence[Run]) -> list[Run]:
         return (info.suite, info.family, info.shard) if info.kind is RunKind.GATE else info.id
 
     taken = {place(run.info) for run in runs}
-    found: dict[str, Run] = {}
+    found: dict[object, Run] = {}
     for merge in merges:
         infos = folder.read_header(merge).runs
         if not infos or not taken.issuperset(map(place, infos)):
-            found |= {run.info.id: run for run in _runs_in(merge) if place(run.info) not in taken}
+            found |= {_identity(r): r for r in _runs_in(merge) if place(r.info) not in taken}
     return list(found.values())
 
 

@@ -106,3 +106,40 @@ def test_exclude_narrows_the_run_and_verbose_streams_it_without_secrets(fake):
     assert done.last_line == "PASS: 1 passed (narrowed: --exclude)"
     assert "said ******\n" in done.out
     assert "did you mean test_green.py?" in fake.run("run", "default", "--exclude", "test_gren").err
+
+
+def test_no_failure_hides_behind_an_xfail_a_group_or_a_listed_test(fake, ours):
+    fixtures = """
+        import pytest
+
+        def failing(text, scope="function"):
+            def fixture():
+                yield
+                raise RuntimeError(text)
+            return pytest.fixture(fixture, scope=scope)
+
+        known, leak, shared = failing("known"), failing("leak"), failing("leak", "module")
+
+        def pytest_sessionfinish(session):
+            if any("session" in item.name for item in session.items):
+                session.exitstatus = 1
+    """
+    fake.write("ours/conftest.py", fixtures)
+    fake.write("ours/pytest.ini", "[pytest]\naddopts = --setup-only")
+    fake.write("ours/test_group.py", "def test_x(known, leak): pass")
+    fake.write("ours/test_session.py", "def test_session(known): pass")
+    fake.write("ours/test_xfail.py", "import pytest\n@pytest.mark.xfail\ndef test_x(shared): 1/0")
+    fake.write("ours/test_runs.py", "def test_x(): assert 0")
+    fake.write("skiplists/t.yaml", entries("expect: fail, error: known, tests: 'test_*::*'"))
+    ours("run", "ours", "--retries", 0, "--jobs", 2)
+    red = {
+        test
+        for test, _, status in fake.results("test-results/ours").all()
+        if status == "regression"
+    }
+    assert red >= {
+        "test_group.py::test_x",
+        "test_session.py",
+        "test_xfail.py",
+        "test_runs.py::test_x",
+    }

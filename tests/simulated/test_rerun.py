@@ -64,3 +64,43 @@ def test_a_damaged_run_is_refused(fake, red):
         (fake.folder / f"test-results/{red}/results.jsonl").read_text().splitlines()[0]
     )
     assert fake.run("run", "--rerun", f"test-results/{red}").status == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pytorch/test/sub/conftest.py", ""),
+        ("pytorch/test/test_new.py", ""),
+        ("skiplists/suites.yaml", "version: 1\ndefaults: {pytest_flags: -Wignore}"),
+    ],
+)
+def test_other_tests_or_flags_are_not_the_same_run(fake, name, text):
+    fake.add_tests("test_node.py", ON_A_BAD_NODE)
+    fake.run("run", "default", "--retries", 0, BAD_NODE="1")
+    fake.torchgate("report", "test-results", "--out", "merged")
+    fake.write(name, text)
+    assert fake.run("run", "--rerun", "merged").last_line.endswith("(narrowed: --rerun)")
+
+
+def test_no_cache_of_the_users_and_no_other_parameter_confirms_a_rerun(fake):
+    body = """
+        import os, pathlib, pytest
+
+        def test_compiles():
+            kernel = pathlib.Path(os.environ["TRITON_CACHE_DIR"], "kernel")
+            assert kernel.exists() or kernel.touch()
+
+        @pytest.mark.parametrize("value", [os.environ["VALUE"]], ids=["first"])
+        def test_value(value): assert value == "good"
+    """
+    fake.add_tests("test_sly.py", body)
+    cache = {"TRITON_CACHE_DIR": str(fake.folder / "state")}
+    fake.run("run", "default", "--retries", 0, VALUE="bad", **cache)
+    done = fake.run("run", "--rerun", "test-results", "--retries", 0, VALUE="good", **cache)
+    assert done.last_line == "FAIL: 2 regressions"
+
+
+def test_a_void_pass_is_not_brought_back(fake):
+    fake.run("run", "default")
+    fake.run("run", "default", "--timeout", "soon")
+    assert fake.run("run", "--rerun", "test-results").status == 2

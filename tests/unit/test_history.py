@@ -234,3 +234,15 @@ def test_every_format_says_whose_a_finding_is_and_counts_add_up(cli):
     ]
     assert all(word in text for text in texts for word in ("module: nn", "bug-7", "kernels"))
     assert "Regressions (2)\n   2 x boom" in texts[0]
+
+
+def test_neither_a_partial_night_nor_tonight_is_the_baseline(cli):
+    def shard(number, index, outcome):
+        tests = {f"test_{index}.py::test_x": outcome}
+        return night(number, tests, name=f"-{index}", shard=Shard(index, 2))
+
+    shard(0, 1, "passed"), shard(0, 2, "passed"), shard(1, 1, "passed")
+    tonight = shard(2, 1, "passed")
+    cli("history", "add", "nights")
+    done = cli("report", tonight, shard(2, 2, "skipped"), "--history", "history.db")
+    assert (done.status, "test_2.py ran 1 test in the baseline" in done.out) == (3, True)

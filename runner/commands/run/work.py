@@ -11,6 +11,7 @@ from runner.execution.gate import GateChoices, gate_job
 from runner.execution.job import Job, Settings
 from runner.execution.rerun import Rerun
 from runner.execution.shards import durations_in
+from runner.judge.voiding import void_runs
 from runner.model.ids import file_name
 from runner.model.records import Run, RunKind, Shard
 from runner.pytorch.preflight import check_suite
@@ -68,6 +69,9 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
 def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
     runs = _earlier_runs(options, path, shard)
     options = options.like(runs)
+    if not options.dry_run:  # a folder that is rerun in place keeps its verdict until it starts
+        folders = {options.folder_for(run.info.suite, run.info.shard).resolve() for run in runs}
+        void_runs(options.out, folders - {run.folder.resolve() for run in runs})
     target = options.open_target(options.find_suites(run.info.suite for run in runs))
     table = options.load_table(on_sample=target.sample)
     ours = [run for run in runs if run.info.family == target.facts.family]
@@ -79,11 +83,15 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
         info, suite = run.info, options.suites_file.suite(run.info.suite)
         check_suite(target, suite)
         choices = dataclasses.replace(
-            _common_choices(options), include=list(info.files), keyword=info.selection.keyword
+            _common_choices(options),
+            include=info.selection.include,
+            exclude=info.selection.exclude,
+            keyword=info.selection.keyword,
+            full=not info.selection.narrowed,
         )
         rerun = Rerun.of(run, gate_job(target, suite, table, choices))
         folder = options.folder_for(suite.name, info.shard)
-        if not rerun.difference:
+        if not rerun.difference and (rerun.job.files or not run.is_void):
             yield Work(rerun.job, folder, rerun)
         elif rerun.job.files:
             note(f"since {shown(run.folder)}, {rerun.difference}, so this is a run of its own")

@@ -25,14 +25,15 @@ _PLAIN = {Outcome.PASSED: PASSED, Outcome.SKIPPED: SKIPPED}
 
 
 def add_run(connection: sqlite3.Connection, run: Run) -> bool:
-    """False if it is there already. One that has since been resumed or rerun replaces itself."""
+    """False if it is there already. A copy that says more, as after `--resume`, replaces it."""
     info = _outline(run)
     marks = [_mark(record.attempts) for record in run.records]
     of_tests = "".join(m for m, r in zip(marks, run.records, strict=True) if not r.id.is_file)
     ran, failed = (sum(map(of_tests.count, group)) for group in (RAN, BAD))
-    query = "SELECT id, json_extract(info, '$.reruns'), ran FROM runs WHERE uid = ?"
+    query = "SELECT id, json_array_length(info, '$.reruns'), ran FROM runs WHERE uid = ?"
     if known := connection.execute(query, [info.id]).fetchone():
-        if (info.reruns, ran) <= known[1:]:
+        extent = (len(info.reruns), ran)
+        if extent < known[1:] or (extent == known[1:] and not run.vanished):
             return False
         connection.execute("DELETE FROM file_runs WHERE run = ?", known[:1])
         connection.execute("DELETE FROM runs WHERE id = ?", known[:1])
