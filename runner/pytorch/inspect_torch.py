@@ -11,8 +11,10 @@ import importlib.metadata
 import importlib.util
 import json
 import platform
+import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 PREFIX = "torchgate answers: "
@@ -27,7 +29,7 @@ PACKAGES = (
 
 
 def inspect(device_types: list[str]) -> dict[str, Any]:
-    torch = importlib.import_module("torch")
+    torch = plain_cpu_build() or importlib.import_module("torch")
     private = getattr(torch._C, "_get_privateuse1_backend_name", lambda: "")()
     kinds = [kind for kind in (private, *device_types) if hasattr(torch, kind)]
     return {
@@ -43,6 +45,30 @@ def inspect(device_types: list[str]) -> dict[str, Any]:
         "packages": {name: version for name in PACKAGES if (version := installed(name))},
         "pkg_resources": importlib.util.find_spec("pkg_resources") is not None,
     }
+
+
+def plain_cpu_build() -> Any:
+    """What `version.py` says, if this torch can have no device. That saves seconds of import."""
+    spec = None if "torch" in sys.modules else importlib.util.find_spec("torch")
+    path = Path(spec.origin).with_name("version.py") if spec and spec.origin else None
+    if path is None or not path.is_file() or sys.platform == "darwin" or may_have_a_backend():
+        return None
+    version = SimpleNamespace(**runpy.run_path(str(path)))
+    if any(getattr(version, runtime, None) for runtime in ("cuda", "hip", "rocm", "xpu")):
+        return None
+    return SimpleNamespace(__version__=version.__version__, __file__=path, version=version, _C=None)
+
+
+def may_have_a_backend() -> bool:
+    """Whether a plugin, or code that hooks into imports, could add a device to torch."""
+    usual = ("_frozen_importlib", "_frozen_importlib_external", "_distutils_hack", "_virtualenv")
+    hooks = [finder for finder in sys.meta_path if finder.__module__ not in usual]
+    points = (point for each in importlib.metadata.distributions() for point in each.entry_points)
+    return (
+        not sys.modules.keys().isdisjoint(("sitecustomize", "usercustomize"))
+        or bool(hooks)
+        or any(point.group == "torch.backends" for point in points)
+    )
 
 
 def devices(kind: str, module: Any) -> dict[str, Any]:

@@ -65,7 +65,7 @@ def test_a_failure_under_one_backend_is_reproduced_from_its_moved_artifact(run, 
     shutil.copytree(run.path, project.folder / "downloads" / "artifact 1")
     report = project.folder / "downloads/artifact 1/report.json"
     report.write_text(report.read_text().replace(f'{variants[0]}": "3"', f'{variants[0]}": "2"'))
-    done = project.run("repro", "downloads", "TestBackend::test_b")
+    done = project.run("repro", "downloads", "TestBackend::test_b", "--warm")
     assert (done.status, done.last_line) == (1, "FAIL: 1 of 1 attempt failed (100%)")
     assert "gloo with 2 ranks" in done.out
     assert [row[1] for row in project.results("test-results/repro").all()] == variants[:1]

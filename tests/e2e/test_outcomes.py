@@ -27,6 +27,7 @@ HOSTILE = {
 def gate(new_project):
     project = new_project()
     project.write("skiplists/table.yaml", TABLE)
+    project.write("skiplists/suites.yaml", "version: 1\ndefaults: {max_recovered: 60}")
     project.done = project.run("run", "default", "--include", FILE, "--retries", 1, **HOSTILE)
     return project
 

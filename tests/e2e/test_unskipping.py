@@ -35,7 +35,7 @@ def test_a_decorator_patch_applies_and_its_tests_then_pass(project):
     path = write(project.tree / "test/test_tg_decorated.py", ours)
     real = project.tree / "test" / REAL
     before = {file: file.read_text() for file in (path, real)}
-    options = ["--include", path.name, REAL, "--jobs", 1]
+    options = ["--include", path.name, REAL, "--jobs", 1, "--warm"]
     rocm = {"PYTORCH_TEST_WITH_ROCM": "1"}
     done = project.run("probe", "--decorators", "--repeat", 1, *options, **rocm)
     assert (done.status, done.last_line) == (0, "PROBED: 2 fixed, 1 still failing")

@@ -115,3 +115,17 @@ def test_under_nox_a_hint_works_without_torchgate_on_the_path(fake):
     assert hint.endswith("-m nox -s torchgate -- add test-results/default --write")
     subprocess.run(hint, shell=True, cwd=fake.folder, env=environment(), check=True)
     assert (fake.folder / "skiplists/cpu-failures.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("runtime", "entry_points", "is_imported"),
+    [(None, "", False), ("12.8", "", True), (None, "[torch.backends]\nnpu = torch_npu", True)],
+)
+def test_torch_is_imported_for_its_facts_only_if_it_can_have_a_device(
+    fake, runtime, entry_points, is_imported
+):
+    write(fake.tree / "site/torch/__init__.py", "raise ImportError('it was imported')")
+    write(fake.tree / "site/torch/version.py", f"__version__ = '2.12.0'\ncuda = {runtime!r}")
+    write(fake.tree / "site/numpy-1.dist-info/entry_points.txt", entry_points)
+    done = fake.run("run", "default", "--dry-run")
+    assert ("it was imported" in done.err, done.status) == (is_imported, 2 if is_imported else 0)
