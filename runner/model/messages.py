@@ -2,10 +2,12 @@
 
 import re
 
-_EXCEPTION_LINE = re.compile(r"^[\w.]+(?:Error|Exception|Exit|Interrupt)\b.*", re.MULTILINE)
+_EXCEPTION_LINE = re.compile(
+    r"^(?:E +)?([\w.]+(?:Error|Exception|Exit|Interrupt)\b.*)", re.MULTILINE
+)
 _WRAPPER = re.compile(
     r"(Process|Thread) \d+ exited with|process \d+ terminated with the|^Traceback"
-    r"|Exception in worker process"
+    r"|Exception in worker process|^ImportError while importing"
     r"|^.{0,11}Caused by"  # OpInfo tests wrap the error in one that names the sample
 )
 
@@ -15,4 +17,4 @@ def headline(message: str) -> str:
     start = message[:20_000].strip()
     first = start.partition("\n")[0]
     inner = _WRAPPER.search(first) and _EXCEPTION_LINE.search(start, len(first))
-    return (inner[0] if inner else first).strip()
+    return (inner[1] if inner else first).strip()

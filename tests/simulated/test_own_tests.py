@@ -47,6 +47,9 @@ def test_a_bring_up_with_crashes_and_hangs(fake, ours):
         "test_mixed.py::test_skips": "skipped",
     }
     assert run.report["counts"]["passed"] == 5
+    assert "ModuleNotFoundError: No module named" in [
+        f["cause"][:36] for f in run.report["findings"]
+    ]
     assert "in test_hangs" in run.message("test_hangs")
     assert processes_in(fake.folder / "ours") == []
 
