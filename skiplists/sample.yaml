@@ -31,6 +31,13 @@ entries:
       - test_jit.py::TestBackendsWithCompiler::test_errors
       - test_jit.py::TestBackendsWithCompiler::test_execution
 
+  - reason: It needs the solver PuLP, which the sample lacks
+    expect: fail
+    error: Please install pulp
+    added: 2026-12-25
+    tests:
+      - distributed/_tools/test_sac_ilp.py # at import
+
   - reason: Inductor takes the size [1] and torch.Size([1]) to differ
     expect: fail
     error: Tensor sizes mismatch

@@ -89,6 +89,7 @@ BUILT_IN = (
         (Phase(("distributed/*",)),),
         shards=3,
         sample_files=(
+            "distributed/_tools/test_sac_ilp.py",
             "distributed/test_c10d_pypg.py",
             "distributed/test_control_collectives.py",
             "distributed/test_fake_pg.py",

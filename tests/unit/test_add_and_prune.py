@@ -266,3 +266,12 @@ def test_a_fix_on_one_family_never_unlists_another(cli, there):
     store_run("runs/other", there, GFX90A)
     cli("prune", "runs", "--write")
     assert rules() == ["fail a.py::test_a unless arch is gfx942 and torch is >=2.13"]
+
+
+@pytest.mark.parametrize(("in_smoke", "is_removed"), [("passed", True), ("failed:x", False)])
+def test_another_suite_holds_an_entry_only_if_it_fails_there(cli, in_smoke, is_removed):
+    table = write("skiplists/t.yaml", entries("expect: fail, tests: a.py::T::test_x"))
+    store_run("runs/probe", {"a.py::T::test_x": "passed,passed,passed"}, kind=RunKind.PROBE)
+    store_run("runs/smoke", {"a.py::T::test_x": in_smoke}, CPU.updated({"suite": "smoke"}))
+    cli("prune", "runs", "--write")
+    assert ("test_x" not in table.read_text()) is is_removed

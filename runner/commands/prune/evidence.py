@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from runner.commands.prune.extent import Extent
@@ -76,6 +76,8 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     for rule, evidence in found.items():
         evidence.is_complete = extent.shows_all_of(rule)
         _set_streaks(evidence.tallies.values())
+        if not rule.entry.condition.values("suite"):
+            _share_across_suites(evidence.tallies.values())
         for tally in list(evidence.tallies.values()):
             # A family that lost the file, or its shard, has not shown the test to be fixed.
             for facts in extent.families_without(tally.test.file, tally.facts.suite):
@@ -126,6 +128,23 @@ def _set_streaks(tallies: Iterable[Tally]) -> None:
             if any(time > ended for time in tally.passes):
                 passes = (time > max(ended, t.failed_at) for t in versions for time in t.passes)
                 tally.streak = sum(passes)
+
+
+def _share_across_suites(tallies: Collection[Tally]) -> None:
+    """Too few passes in one suite do not hold up a fix that another shows on the same machines."""
+
+    def key(tally: Tally) -> object:
+        return tally.test, tally.variant, _in_any_suite(tally.facts)
+
+    longest = {key(tally): tally.streak for tally in sorted(tallies, key=lambda t: t.streak)}
+    for tally in tallies:
+        if tally.passes and not tally.failures:
+            tally.streak = longest[key(tally)]
+
+
+@functools.cache
+def _in_any_suite(facts: Facts) -> Facts:
+    return facts.updated({"suite": ""})
 
 
 def _version(tally: Tally) -> list[tuple[int, ...]]:
