@@ -19,7 +19,7 @@ from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.reports import markdown
 from runner.reports.view import ReportView
-from runner.support.text import duration, one_line, printable
+from runner.support.text import duration, one_line, printable, without_folders
 
 _PAGE = Path(__file__).with_name("page")
 _LIMITS = {"groups": 200, "tests": 10, "message": 2000}
@@ -59,6 +59,7 @@ def page(view: ReportView, path: Path) -> str:
         report=report,
         view=view,
         duration=duration,
+        without_folders=without_folders,
         limits=_LIMITS,
         labels=sorted(set(labels)),
         slowest=_slowest(report, labels),
