@@ -15,12 +15,12 @@ from . import OPTION, failures, warm
 from .config import PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, part, part_of_report
-from .junit_writer import mend_junit_writer
 from .own_tree import OneFile
 from .removals import removals
 from .selection import ItemFilter
 from .skip_marks import sites_of
 from .startup import SCRATCH
+from .string_ids import accept_string_ids
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -74,7 +74,7 @@ class Plugin:
         config.option.shard_id = config.option.num_shards = 1
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        mend_junit_writer(session.config)
+        accept_string_ids(session.config)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(

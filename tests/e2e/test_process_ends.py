@@ -20,7 +20,7 @@ def gate(new_project):
     project.write("skiplists/suites.yaml", f"version: 1\nsuites: {{mine: {{files: [{files}]}}}}")
     tests = "test_a or test_c_segfaults or test_holds_the_gil or test_z"
     try:
-        project.run("run", "mine", "-k", tests, "--retries", 0, "--timeout", 3, "--jobs", 1)
+        project.run("run", "mine", "-k", tests, "--retries", 0, "--timeout", 8, "--jobs", 1)
     finally:
         upstream.unlink()
     return project
