@@ -1,6 +1,5 @@
 """Changing the table's files in place. Whatever is not added or removed stays byte for byte."""
 
-import difflib
 import os
 import re
 import stat
@@ -15,6 +14,7 @@ from runner.model.selectors import Selector
 from runner.support.document import LINE_BREAK, Node
 from runner.support.errors import UserError
 from runner.support.files import TextFile, read_text, shown, write_atomically
+from runner.table.diff import unified_diff
 from runner.table.loader import VERSION, TableFile
 from runner.table.model import EntryFields, Rule
 from runner.table.writer import entry_lines, selector_text
@@ -45,7 +45,7 @@ class Change:
         before, after = (LINE_BREAK.split(text) for text in (self.original.text, self.text))
         if not self.original.text:
             return "\n".join([f"--- /dev/null\n+++ {name}", *(f"+{line}" for line in after[:-1])])
-        return "\n".join(difflib.unified_diff(before, after, name, name, lineterm=""))
+        return "\n".join(unified_diff(before, after, name))
 
     def write(self) -> None:
         write_atomically(self.path, self.text.encode(self.original.encoding))
