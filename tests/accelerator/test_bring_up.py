@@ -63,8 +63,12 @@ def test_add_makes_the_next_run_green(first):
 def test_parity_pairs_the_tests_with_those_of_the_cpu(first, accelerator):
     assert first.run(*RUN, "--fact", "platform=cpu", "--out", "cpu").status == 0
     done = first.torchgate("parity", "first", "--reference", "cpu", "--format", "csv")
-    gaps = {row["here"].rpartition("::")[2] for row in csv.DictReader(done.out.splitlines())}
-    assert gaps == {f"test_{name}_{accelerator.device}" for name in ("aborts", "broken")}
+    rows = csv.DictReader(done.out.splitlines())
+    assert {row["here"].rpartition("::")[2]: row["cause"] for row in rows} == {
+        f"test_aborts_{accelerator.device}": "our table",
+        f"test_broken_{accelerator.device}": "our table",
+        f"test_listed_as_slow_{accelerator.device}": "skipped by PyTorch",
+    }
 
 
 def test_placeholders_name_the_tests_of_any_class(project, accelerator):
