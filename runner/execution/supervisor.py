@@ -78,10 +78,10 @@ class Supervisor:
             self._clean_up(child)
             if self._log.is_done or self._has_started_its_idle_pool(child):
                 return 0
-            if time.monotonic() - self._last_progress > (limit := self._limit()):
-                if not self._end_hung_file(child, limit):
-                    return 1
-                self._last_progress = time.monotonic()
+            limit = self._limit()
+            if time.monotonic() - self._last_progress > limit and (tree := child.tree()):
+                self._record_hang(tree, limit)
+                return 1  # run_test.py cannot go on: its own pool of workers is dead now (2.5)
 
     def _catch_up(self) -> None:
         before = self._log.current
@@ -158,15 +158,11 @@ class Supervisor:
         ended_well = journal.ended and not self._log.sections[file].exits
         return ended_well and not child.children() <= self._beside[journal]
 
-    def _end_hung_file(self, child: Child, limit: float) -> bool:
-        """End the current file's processes. False if the command itself hangs, and must go."""
+    def _record_hang(self, tree: list[psutil.Process], limit: float) -> None:
+        """Stop all processes, and abort those whose stacks may explain the hang."""
         file, journal = self._log.current, self._transcript.journal
-        if not (tree := child.tree()):
-            return True  # it has just ended by itself
         runner, *others = tree
-        is_runner_hung = (
-            self._log.is_one_process or not file or not others or file in self._record.timeouts
-        )
+        is_runner_hung = self._log.is_one_process or not file or not others
         is_runner_hung |= bool(file and not self._log.sections[file].executed)
         for process in tree:  # or a parent would start the next process meanwhile
             with contextlib.suppress(*processes.ERRORS):
@@ -179,11 +175,7 @@ class Supervisor:
         if file:
             test = journal.running.test if journal and journal.running else None
             hang = Hang(test, limit, (start, self._log.path.stat().st_size))
-            self._update(timeouts={file: hang, **self._record.timeouts})
-        processes.kill(process for process in child.tree() if process != runner)
-        with contextlib.suppress(*processes.ERRORS):
-            runner.resume()
-        return not is_runner_hung
+            self._update(timeouts={file: hang})
 
 
 def _has_a_stack(process: psutil.Process) -> bool:
