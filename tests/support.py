@@ -233,6 +233,14 @@ class Project:
         path.write_text(path.read_text() + ending)
 
 
+class OnCpu(Project):
+    """pip's torch for Linux is often a CUDA build, which runs on the CPU only when asked to."""
+
+    @property
+    def target(self):
+        return [*super().target, "--fact", "platform=cpu"]
+
+
 class Fake(Project):
     @property
     def variables(self):

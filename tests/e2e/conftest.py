@@ -12,7 +12,7 @@ from tests import support
 
 @pytest.fixture(scope="session")
 def new_project(pytorch, tmp_path_factory):
-    return lambda: support.Project(tmp_path_factory.mktemp("a project"), *pytorch)
+    return lambda: support.OnCpu(tmp_path_factory.mktemp("a project"), *pytorch)
 
 
 @pytest.fixture(scope="session")

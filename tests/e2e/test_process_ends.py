@@ -37,7 +37,9 @@ def gate(new_project):
 )
 def test_each_end_is_read_from_the_log(gate, name, outcome, words):
     run = gate.results("test-results/mine")
-    assert (run.status(name), run.outcomes(name)[0]) == ("regression", outcome)
+    # A warm failure always gets a cold attempt.
+    status = "recovered" if gate.is_warm and name.endswith("_once") else "regression"
+    assert (run.status(name), run.outcomes(name)[0]) == (status, outcome)
     assert words in run.message(name)
 
 

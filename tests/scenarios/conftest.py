@@ -15,7 +15,7 @@ def new_project(request, tmp_path_factory):
     def make():
         folder = tmp_path_factory.mktemp("a project")
         if "TORCHGATE_TEST_TREE" in os.environ:
-            return support.Project(folder, *request.getfixturevalue("pytorch"))
+            return support.OnCpu(folder, *request.getfixturevalue("pytorch"))
         fake = support.make_fake(folder)
         support.copy_resources("faults", fake.tree / "test")
         return fake
