@@ -134,7 +134,7 @@ class Supervisor:
             return min(timeouts.test, _UNDER_A_PARENT) if has_parent else timeouts.test
         if journal and journal.opened and journal.has_run_its_tests:
             pid, is_due = journal.opened.pid, time.monotonic() - self._last_progress > timeouts.exit
-            if is_due and psutil.pid_exists(pid) and not processes.is_working(pid):
+            if is_due and processes.is_idle(pid):
                 return timeouts.exit
         return timeouts.start
 

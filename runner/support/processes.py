@@ -33,6 +33,7 @@ _START_KEEPER = (
     "from runner.support.processes import keep; keep()"
 )
 _SIGNAL_BASE = 128
+_WAITING = (psutil.STATUS_SLEEPING, psutil.STATUS_IDLE, psutil.STATUS_STOPPED)
 
 
 @dataclass(frozen=True)
@@ -137,14 +138,16 @@ def is_running(process: psutil.Process) -> bool:
         return False
 
 
-def is_working(pid: int) -> bool:
-    """Whether a process wants the processor or the disk, however little of them it gets."""
-    with contextlib.suppress(*ERRORS):
+def is_idle(pid: int) -> bool:
+    """Whether a process only waits. One that is starved, reads the disk or has ended does not."""
+    try:
         for _ in range(10):
-            if psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
-                return True
             time.sleep(0.02)
-    return False
+            if psutil.Process(pid).status() not in _WAITING:
+                return False
+    except ERRORS:
+        return False
+    return True
 
 
 def keep() -> None:
