@@ -46,7 +46,7 @@ def accelerator(session: nox.Session) -> None:
 
 @own
 def integration(session: nox.Session) -> None:
-    """The tests that need Chromium, Slurm, actionlint or a package build."""
+    """The tutorial, and the tests that need Chromium, Slurm, actionlint or a package build."""
     python(session, "-m", "pytest", *(session.posargs or ["tests/integration"]))
 
 

@@ -70,7 +70,6 @@ VERSIONS = {
     "2.14.1": functools.partial(wheel, "2.14.1", "2.14.1", NEWEST),
 }
 ON_REQUEST = ("2.14.1",)
-ON_THE_SAMPLE = ("sample", "tutorial")  # these tests would not use the other version
 # With PYTORCH_TEST_WITH_ROCM=1, 2.5.1 for the CPU fails every test as it parses its HIP version.
 IMPOSSIBLE = {"2.5.1": ["-k", "not test_a_decorator_patch_applies"]}
 
@@ -85,7 +84,7 @@ def main(arguments):
         variables = {"TORCHGATE_TEST_PYTHON": str(python), "TORCHGATE_TEST_TREE": str(tree)}
         command = [sys.executable, "-m", "pytest", "-n", "2", "--dist", "loadfile"]
         command += [*(arguments[1:] or ["tests/e2e", "tests/scenarios"]), *IMPOSSIBLE.get(name, [])]
-        command += [f"--ignore=tests/e2e/test_{file}.py" for file in ON_THE_SAMPLE]
+        command += ["--ignore=tests/e2e/test_sample.py"]  # it would not use the other version
         failed |= subprocess.call(command, env={**os.environ, **variables}) != 0
     return failed
 
