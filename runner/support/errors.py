@@ -17,9 +17,14 @@ class UserError(Exception):
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The choice that `word` is most likely a misspelling of."""
-    matches = difflib.get_close_matches(word[:200], list(choices), n=1, cutoff=cutoff)
+    """The choice that `word` is most likely a misspelling of, which is never its opposite."""
+    alike = [choice for choice in choices if not _opposed(word, choice)]
+    matches = difflib.get_close_matches(word[:200], alike, n=1, cutoff=cutoff)
     return matches[0] if matches else None
+
+
+def _opposed(one: str, other: str) -> bool:
+    return {one.lstrip("-")[:4], other.lstrip("-")[:4]} == {"incl", "excl"}
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
