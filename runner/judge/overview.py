@@ -15,6 +15,8 @@ from runner.store.history.marks import BAD, GOOD, RAN, RECOVERED
 from runner.store.history.reader import History, Night, Series
 
 _SLOWER_BY, _LEAST_SECONDS = 1.5, 2
+# Under --warm, the first file of a batch pays for the imports of all, and each night it is another.
+_LEAST_WARM_SECONDS = 15
 
 
 def _translation(values: dict[str, int]) -> bytes:
@@ -118,5 +120,6 @@ def _slowdown(file: str, nights: Sequence[Night]) -> Iterator[Slowdown]:
     )
     if any(earlier):
         usual = statistics.median(filter(None, earlier))
-        if seconds > max(usual * _SLOWER_BY, usual + _LEAST_SECONDS):
+        least = _LEAST_WARM_SECONDS if nights[-1].info.warm else _LEAST_SECONDS
+        if seconds > max(usual * _SLOWER_BY, usual + least):
             yield Slowdown(file, nights[-1].info, usual, seconds)

@@ -144,6 +144,17 @@ def test_a_newer_or_damaged_file_is_refused_and_left_alone(cli, spoil, message):
     assert Path("history.db").read_bytes() == spoilt
 
 
+@pytest.mark.parametrize(
+    ("warm", "seconds", "slower"),
+    [(False, 8, ["test_a.py"]), (True, 8, []), (True, 30, ["test_a.py"])],
+)
+def test_a_file_that_paid_for_a_warm_start_has_not_slowed_down(cli, warm, seconds, slower):
+    for number, took in enumerate([2, seconds]):
+        night(number, {}, warm=warm, files={"test_a.py": FileInfo(total=1, seconds=took)})
+    cli("history", "add", "nights")
+    assert [row["file"] for row in show(cli)["slower"]] == slower
+
+
 def test_the_overview(cli):
     for number, (broke, fixed, flaky) in enumerate(["PFF", "PFP", "FPF"]):
         marks = {"broke": broke, "fixed": fixed, "flaky<b>": flaky}
