@@ -8,6 +8,7 @@ from runner.judge.baseline import Baseline
 from runner.judge.results import Result
 from runner.judge.track_record import Past, TrackRecord
 from runner.judge.verdict import Status, has_passed
+from runner.model.changes import Change
 from runner.model.facts import Facts
 from runner.model.messages import headline
 from runner.model.records import FileInfo, Outcome, Place, Record, Run, RunInfo
@@ -33,6 +34,8 @@ class Finding:
     """With a history: one for each result."""
     still_failing: Sequence[str] = ()
     """For an XPASS: where its entry is still needed."""
+    change: Change | None = None
+    """How the finding relates to the earlier run. None if no earlier run can tell."""
 
     @property
     def is_new(self) -> bool | None:

@@ -44,6 +44,11 @@ class Facts:
         return self.updated({"backend": backend_of(variant)})
 
     @property
+    def release(self) -> str:
+        """The release of torch, such as `2.13`. It is empty if the version is not known."""
+        return minor_version(self.torch)
+
+    @property
     def family(self) -> tuple[str, ...]:
         """What tells the columns of a CI matrix apart."""
         machine = (self.platform or "", self.arch or "", self.os or "")

@@ -80,6 +80,7 @@ def _findings(report: Report) -> Iterator[dict[str, Any]]:
                 "entry": result.entry,
                 "families": finding.families,
                 "new": finding.is_new,
+                "change": finding.change,
                 "issue": finding.issue or None,
                 "owner": finding.owner or None,
                 "history": [record.as_json() for record in finding.past],

@@ -35,7 +35,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     path: Path
     original: TextFile
     text: str
@@ -67,7 +67,7 @@ class Edits:
         if unique := list(dict.fromkeys(selectors)):
             self._added.setdefault(path, []).append(Draft(fields, unique))
 
-    def write(self, folder: Path) -> list[Change]:
+    def write(self, folder: Path) -> list[FileChange]:
         """Make the changes to the files as they are now, while no other command can."""
         folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -89,7 +89,7 @@ class Edits:
                 f"cannot change {shown(folder)}: {error.strerror}; make it writable"
             ) from None
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileChange]:
         changes = (
             _change(p, self._removed.get(p, []), self._added.get(p, []), self._renamed.get(p, {}))
             for p in dict.fromkeys([*self._removed, *self._added, *self._renamed])
@@ -99,7 +99,7 @@ class Edits:
 
 def _change(
     path: Path, removed: list[Rule], added: list[Draft], renamed: dict[Rule, Selector]
-) -> Change:
+) -> FileChange:
     original = read_text(path) if path.exists() else TextFile("")
     before = TableFile(path, original.text)
     _require_standing([*removed, *renamed], before, path)
@@ -122,7 +122,7 @@ def _change(
             "changed; write its entries as a block list, without YAML aliases, or edit it "
             "yourself"
         )
-    return Change(path, original, text)
+    return FileChange(path, original, text)
 
 
 def _require_standing(rules: list[Rule], file: TableFile, path: Path) -> None:
