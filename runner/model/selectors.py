@@ -9,6 +9,8 @@ from typing import Generic, NamedTuple, TypeVar
 from .ids import TestId
 
 T = TypeVar("T")
+MODULE = "<module>"
+"""In the place of a class: only a test that stands in no class."""
 
 
 class Expect(str, Enum):
@@ -59,7 +61,7 @@ class Selector(NamedTuple):
 
     def depth(self, cls: str, name: str) -> int | None:
         """What this names: 2 the test, 1 its class, 0 neither. None if it does not match."""
-        if self.cls and not (cls and glob(self.cls, cls)):
+        if self.cls and not (glob(self.cls, cls) if cls else self.cls == MODULE):
             return None
         if self.name == "*":
             return 1 if self.cls not in ("", "*") else 0
@@ -141,7 +143,8 @@ class _Group(Generic[T]):
     def add(self, row: tuple[Selector, Expect, T]) -> None:
         selector, _, value = row
         self.values.append(value)
-        key = selector.cls if selector.cls and selector.name[0] == "*" else selector.name
+        is_by_class = selector.cls not in ("", MODULE) and selector.name[0] == "*"
+        key = selector.cls if is_by_class else selector.name
         literal, wildcard, _ = key.partition("*")
         (self._prefixes if wildcard else self._exact).setdefault(literal, []).append(row)
         if wildcard:

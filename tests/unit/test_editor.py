@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +10,7 @@ from runner.support.errors import UserError
 from runner.table.editor import Edits
 from runner.table.loader import load_table
 from runner.table.model import EntryFields
+from tests.support import ROOT
 
 TABLE = """\
 # top
@@ -104,3 +108,41 @@ def test_any_reason_is_written_so_that_it_reads_back(tmp_path_factory, reason):
         tmp_path_factory.getbasetemp() / "absent.yaml", EntryFields(reason), [Selector("a.py")]
     )
     assert len(edits.changes()) == 1  # which has read the new text back, and compared it
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("a.py", "  - a.py   # beside a", "  - n.py\n  - a.py   # beside a"),
+        ("d.py", '"d.py"', 'n.py, "d.py"'),
+        ("f.py", "tests: f.py", "tests: [n.py, f.py]"),
+    ],
+)
+def test_a_new_name_can_join_the_old_one(tmp_path, file, old, new):
+    (path := tmp_path / "t.yaml").write_text(TABLE)
+    [rule] = [rule for rule in load_table([path]).rules if rule.selector.file == file]
+    edits = Edits()
+    edits.rename(rule, Selector("n.py"), keeps_old=True)
+    assert [change.text for change in edits.changes()] == [TABLE.replace(old, new)]
+
+
+def test_an_entry_in_order_leaves_comments_with_their_entries(tmp_path):
+    head = "version: 1\nentries:\n- reason: m\n  tests:\n    - m.py\n    # - m2.py\n"
+    tail = "# About z.\n- {reason: z, tests: z.py}\n"
+    (path := tmp_path / "t.yaml").write_text(head + tail)
+    edits = Edits()
+    edits.add(path, EntryFields("new"), [Selector("n.py")], in_order=True)
+    assert [change.text for change in edits.changes()] == [head + NEW + tail]
+
+
+def test_a_killed_edit_blocks_nothing_and_leaves_nothing(tmp_path):
+    script = (
+        "import os, pathlib, sys; from runner.table.editor import Edits\n"
+        "Edits.changes = lambda self: os._exit(9)\n"
+        "Edits().write(pathlib.Path(sys.argv[1]))"
+    )
+    assert subprocess.call([sys.executable, "-c", script, tmp_path], cwd=ROOT) == 9
+    edits = Edits()
+    edits.add(tmp_path / "t.yaml", EntryFields("why"), [Selector("a.py")])
+    edits.write(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["t.yaml"]

@@ -101,3 +101,9 @@ def test_the_index_finds_what_a_scan_finds(selectors, cls, name):
         if Selector(*s).depth(*TestId(test).parts[1:]) is not None
     ]
     assert sorted(index.matches(TestId(test))) == scanned
+
+
+@pytest.mark.parametrize("name", ["test_x", "*"])
+def test_a_function_can_be_named_apart_from_its_namesakes(name):
+    assert matches(f"a.py::<module>::{name}", "a.py::test_x")
+    assert not matches(f"a.py::<module>::{name}", "a.py::TestA::test_x")

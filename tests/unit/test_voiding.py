@@ -172,5 +172,5 @@ def test_a_line_that_has_moved_meanwhile_is_not_removed(cli):
     path, edits = write("skiplists/t.yaml", entries("tests: a.py")), Edits()
     edits.remove(load_table([path]).rules[0])
     write(path, entries("tests: b.py", "tests: a.py"))
-    with pytest.raises(UserError, match="has changed meanwhile"):
+    with pytest.raises(UserError, match="was edited while torchgate was working"):
         edits.write(path.parent)
