@@ -1,30 +1,99 @@
-"""The part of a failure's message that an entry's `error` can rely on."""
+"""What stays the same in a failure's message: its cause, and the text for an entry's `error`."""
 
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from runner.model.messages import headline
 from runner.model.records import CLEAN_FAILURES, Attempt
 
+ANY_OPERATOR = "<op>"
+
+_NUMBER = re.compile(r"\b0x[0-9a-f]+|(?<![\w.])-?\d[\d.]*(e[-+]?\d+)?|(?<=/tmp)\S+")
 # Paths, addresses, numbers, random names, and characters that JUnit spells differently.
 _VOLATILE = re.compile(
     r"(?<![\w.])(?:[A-Za-z]:\\|/)[^\s:'\"]+|\b0x[0-9a-fA-F]+"
     r"|(?<![A-Za-z_\d])-?\d[\d.,]*(?:e[-+]?\d+)?"
     r"|\b(?=[a-z_]*\d)(?:tmp\w+|[0-9a-z]{12,})\b|#x[0-9A-F]+|[^ -~]"
 )
-_LONGEST_ERROR = 120
+_EXCEPTION_TYPE = re.compile(r"[\w.]*(?:Error|Exception|Exit|Interrupt)\b:? *")
+# PyTorch's two ways to name an operator: `aten::erf.out`, and `"erf_cpu" not implemented for`.
+_KERNEL = re.compile(r'\b(?:aten|prims)(?:::|\.)\w+(?:\.\w+)?|(?<=")\w+(?=" not implemented for)')
+_QUALIFIED_NAME = re.compile(r"\w+(?:(?:\.|::)\w+)*")
+_NAMESPACES = {"nn", "functional", "_refs"}
+# These parts of operators' names are also everyday words in messages, as in "Expected all tensors
+# to be on the same device". They count as an operator only inside a longer name.
+_EVERYDAY_WORDS = {
+    *("T", "H", "all", "any", "to", "where", "empty", "equal", "full", "item", "view", "index"),
+    *("bool", "byte", "char", "short", "int", "long", "half", "float", "double", "complex"),
+    *("contiguous", "positive", "default", "other"),
+}
+_LONGEST_CAUSE, _LONGEST_ERROR = 300, 120
+_ENOUGH_CHARACTERS = 12
+
+
+@functools.lru_cache(maxsize=4096)
+def without_operator(text: str, op: str = "") -> str:
+    """The text with `<op>` in place of each operator's name. `op` is the failing test's own."""
+    text = _KERNEL.sub(ANY_OPERATOR, text)
+    words = [word.strip("_") for word in op.split(".") if word not in _NAMESPACES]
+    if not (words := [word for word in words if word and word in text]):
+        return text
+
+    def replacement(match: re.Match[str]) -> str:
+        pieces = f"_{match[0].replace('.', '_').replace(':', '_')}_"
+        is_operator = any(f"_{word}_" in pieces for word in words)
+        return ANY_OPERATOR if is_operator and match[0] not in _EVERYDAY_WORDS else match[0]
+
+    return _QUALIFIED_NAME.sub(replacement, text)
+
+
+def same_cause(cause: str, op: str = "") -> str:
+    """A key that is equal for messages that differ only in numbers and in the operator's name."""
+    text = without_operator(cause[: 2 * _LONGEST_CAUSE], op)
+    return _NUMBER.sub("N", text)[:_LONGEST_CAUSE]
+
+
+def cause_label(causes: Iterable[tuple[str, str]]) -> str:
+    """What to call a group of messages that have one cause, each given with its test's operator.
+
+    It is the first message, with `<op>` in it if the messages name different operators.
+    """
+    (first, op), *others = dict.fromkeys(causes)
+    plain = _NUMBER.sub("N", first[:_LONGEST_CAUSE])
+    if all(_NUMBER.sub("N", text[:_LONGEST_CAUSE]) == plain for text, _ in others):
+        return first
+    return without_operator(first, op)
 
 
 def stable_error(message: str) -> str:
     """A part of a message's first line that will be the same next time."""
-    pieces = [
-        piece.strip(" ,:;([{='\"").lstrip(")]} ")
-        for piece in _VOLATILE.split(headline(message)[:1000])
-    ]
-    first, longest = pieces[0], max(pieces, key=len)
-    # The first piece has the exception's type, but may have little else.
-    best = first if len(first.partition(": ")[2]) >= 12 or len(longest) < 20 else longest
+    return _best_piece(headline(message)[:1000])
+
+
+def shared_error(message: str, op: str = "") -> str:
+    """Like `stable_error`, but it is also the same when another operator fails in this way."""
+    line = headline(message)[:1000]
+    if (general := without_operator(line, op)) == line:
+        return _best_piece(line)
+    return max(map(_best_piece, general.split(ANY_OPERATOR)), key=_telling_length)
+
+
+@functools.lru_cache(maxsize=4096)
+def _best_piece(line: str) -> str:
+    """The first piece has the exception's type, so it is the best if it says enough besides."""
+    pieces = [piece.strip(" ,:;([{='\"").lstrip(")]} ") for piece in _VOLATILE.split(line)]
+    first, longest = pieces[0], max(pieces, key=_telling_length)
+    says_enough = _telling_length(first) >= _ENOUGH_CHARACTERS
+    best = first if says_enough or _telling_length(longest) < _ENOUGH_CHARACTERS else longest
+    best = best if len(best) > 3 else longest
     return best[:_LONGEST_ERROR].strip() if len(best) > 3 else ""
+
+
+def _telling_length(piece: str) -> int:
+    """How much a piece says beyond the exception's type, which many errors share."""
+    kind = _EXCEPTION_TYPE.match(piece)
+    return len(piece) - (kind.end() if kind else 0)
 
 
 def steady_errors(attempts: Sequence[Attempt]) -> tuple[str, ...] | None:

@@ -22,7 +22,7 @@ from runner.model.records import (
 from runner.table.model import Rule, Table
 
 
-class Result(Struct, frozen=True, gc=False):
+class Result(Struct, frozen=True, gc=False, omit_defaults=True):
     """One line of `results.jsonl`."""
 
     id: TestId
@@ -32,6 +32,8 @@ class Result(Struct, frozen=True, gc=False):
     attempts: tuple[Attempt, ...]
     entry: Place | None
     run: int
+    op: str = ""
+    dtype: str = ""
 
     @property
     def name(self) -> str:
@@ -74,7 +76,9 @@ def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
                     rule, Place(rule.entry.file, rule.line)
                 )
             if not is_file or status is Status.XPASS or not run.info.tests_speak_for(record):
-                yield Result(test, suite, variant, status, attempts, place, number)
+                yield Result(
+                    test, suite, variant, status, attempts, place, number, test.op, test.dtype
+                )
 
 
 def _of_file(record: Record, info: RunInfo) -> tuple[Attempt, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import re
+import sys
 from typing import NamedTuple
 
 _ADDRESS = re.compile(r"(?<= at 0x)[0-9a-fA-F]{4,}")
@@ -14,13 +15,32 @@ RUN_PER_BACKEND = (
     "distributed/test_distributed_spawn.py",
     "distributed/algorithms/quantization/test_quantization.py",
 )
+DTYPE_SEPARATOR = ","
 
 
 class TestId(str):
-    """A pytest node id, `FILE::CLASS::NAME`. `FILE` alone is the id of the file's own result."""
+    """A pytest node id, `FILE::CLASS::NAME`. `FILE` alone is the id of the file's own result.
+
+    The id of a collected test also carries the test's operator and dtype, so that they reach
+    every place where the table is asked about the test. They play no part in comparing ids.
+    """
 
     __slots__ = ()
     __test__ = False  # pytest would take it for a test class
+
+    op: str = ""
+    """Such as `nn.functional.conv2d`. Empty if the test has none, or if that is not known."""
+    dtype: str = ""
+    """Such as `float16`, or `float16,int64` for a pair. Empty likewise."""
+    knows_operator: bool = False
+    """Whether `op` and `dtype` were read from the test. Plain JUnit does not have them."""
+
+    def with_operator(self, op: str, dtype: str) -> TestId:
+        return collected_id(self, op, dtype)
+
+    @property
+    def dtypes(self) -> list[str]:
+        return self.dtype.split(DTYPE_SEPARATOR) if self.dtype else []
 
     @property
     def file(self) -> str:
@@ -48,6 +68,18 @@ class TestId(str):
     def without_addresses(self) -> TestId:
         """Some names hold `<function f at 0x7f...>`, which differs in every process."""
         return TestId(_ADDRESS.sub("", self)) if " at 0x" in self else self
+
+
+class _CollectedId(TestId):
+    __slots__ = ("dtype", "op")
+    knows_operator = True
+
+
+def collected_id(text: str, op: str, dtype: str) -> TestId:
+    """The id of a test whose operator and dtype are known, though either may be empty."""
+    test = _CollectedId(text)
+    test.op, test.dtype = sys.intern(op), sys.intern(dtype)
+    return test
 
 
 class ResultKey(NamedTuple):

@@ -9,7 +9,8 @@ from enum import Enum
 
 import pytest
 
-from ..model.ids import TestId
+from ..model.ids import TestId, collected_id
+from .parameters import operator_and_dtype
 
 
 def raw_id(file: str, item: pytest.Item) -> TestId:
@@ -17,7 +18,7 @@ def raw_id(file: str, item: pytest.Item) -> TestId:
 
 
 def stable_ids(file: str, items: list[pytest.Item]) -> dict[pytest.Item, TestId]:
-    """An id for each test that is unique, and the same in every process."""
+    """An id for each test that is unique, and the same in every process, with its operator."""
     ids = dict.fromkeys(items, TestId(file))
     seen: Counter[str] = Counter()
     for item in _twins_in_source_order(items):
@@ -25,7 +26,8 @@ def stable_ids(file: str, items: list[pytest.Item]) -> dict[pytest.Item, TestId]
         if not test_id.isascii():
             test_id = test_id.encode(errors="backslashreplace").decode()
         seen[test_id] += 1
-        ids[item] = TestId(test_id if seen[test_id] == 1 else f"{test_id}[#{seen[test_id]}]")
+        unique = test_id if seen[test_id] == 1 else f"{test_id}[#{seen[test_id]}]"
+        ids[item] = collected_id(unique, *operator_and_dtype(item))
     return ids
 
 

@@ -39,6 +39,16 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
     """What took tests away before they were collected."""
     needs_cold: str = ""
     """Why this warm process ran no test."""
+    operators: list[tuple[str, str]] | None = None
+    """The operator and dtype of each of `tests`. Journals from before torchgate 0.3 lack them."""
+
+    def with_operators(self) -> "CollectionEnded":
+        """The same event, with each operator and dtype moved to the id of its test."""
+        if self.operators is None or len(self.operators) != len(self.tests):
+            return self
+        pairs = zip(self.tests, self.operators, strict=True)
+        tests = [test.with_operator(op, dtype) for test, (op, dtype) in pairs]
+        return msgspec.structs.replace(self, tests=tests, operators=None)
 
 
 class _Error(_Event, frozen=True, tag="error"):
@@ -135,7 +145,7 @@ class Journal:
             case Opened():
                 self.opened = event
             case CollectionEnded():
-                self.collected = event
+                self.collected = event.with_operators()
             case _Error():
                 self.errors.append(event.part)
             case _GiveUp():

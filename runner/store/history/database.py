@@ -42,7 +42,7 @@ def _prepare(connection: sqlite3.Connection, path: Path, *, writes: bool) -> Non
         return connection.execute(query).fetchone()[0]
 
     if not ask("SELECT count(*) FROM sqlite_master"):
-        for statement in Path(__file__).with_name("schema.sql").read_text().split(";\n"):
+        for statement in _schema():
             connection.execute(statement)
         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {VERSION}")
@@ -52,3 +52,11 @@ def _prepare(connection: sqlite3.Connection, path: Path, *, writes: bool) -> Non
         raise sqlite3.DatabaseError("it is another program's database")
     elif writes and (finding := ask("PRAGMA quick_check(1)")) != "ok":
         raise sqlite3.DatabaseError(f"it is damaged: {str(finding).splitlines()[-1]}")
+    if not ask("SELECT count(*) FROM sqlite_master WHERE name = 'operators'"):
+        # A history from torchgate 0.2 gains the table. For a reader, an empty one stands in.
+        [statement] = (text for text in _schema() if "CREATE TABLE operators" in text)
+        connection.execute(statement if writes else statement.replace("TABLE", "TEMP TABLE"))
+
+
+def _schema() -> list[str]:
+    return Path(__file__).with_name("schema.sql").read_text().split(";\n")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.model.codec import decoder
-from runner.model.ids import ResultKey, TestId
+from runner.model.ids import ResultKey, TestId, collected_id
 from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, RunKind, Vanished
 from runner.store.history.database import transaction
 from runner.store.history.marks import PASSED, SKIPPED, VANISHED, overlaid
@@ -17,6 +17,7 @@ from runner.store.history.marks import PASSED, SKIPPED, VANISHED, overlaid
 _LONGEST_NIGHT = 20 * 3600
 _PLAIN = {PASSED: (Attempt(Outcome.PASSED),), SKIPPED: (Attempt(Outcome.SKIPPED),)}
 _ATTEMPTS = decoder(dict[int, tuple[Attempt, ...]])
+_TESTS = "SELECT slot, name, variant, op, dtype FROM tests LEFT JOIN operators USING (file, slot)"
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,8 @@ class History:
         return dict(self._query(query, [self.files.get(file)]))
 
     def _slots(self, file: str) -> dict[ResultKey, int]:
-        query = "SELECT name, variant, slot FROM tests WHERE file = ? ORDER BY slot"
-        rows = self._query(query, [self.files.get(file)])
-        return {ResultKey(TestId(file + name), variant): slot for name, variant, slot in rows}
+        rows = self._query(f"{_TESTS} WHERE file = ? ORDER BY slot", [self.files.get(file)])
+        return {_key(file, *row): slot for slot, *row in rows}
 
     def own_slot(self, file: str) -> int | None:
         """That of the file's own result."""
@@ -107,9 +107,9 @@ class History:
         return slot
 
     def key_at(self, file: str, slot: int) -> ResultKey:
-        query = "SELECT name, variant FROM tests WHERE file = ? AND slot = ?"
-        name, variant = self._query(query, [self.files[file], slot]).fetchone()
-        return ResultKey(TestId(file + name), variant)
+        query = f"{_TESTS} WHERE file = ? AND slot = ?"
+        _, *row = self._query(query, [self.files[file], slot]).fetchone()
+        return _key(file, *row)
 
     def ids_with(self, text: str) -> Iterator[TestId]:
         query = (
@@ -147,6 +147,11 @@ class History:
         return [
             Run(s.info, records, self.path, vanished=lost) for s, records, lost in runs.values()
         ]
+
+
+def _key(file: str, name: str, variant: str, op: str | None, dtype: str) -> ResultKey:
+    test = TestId(file + name) if op is None else collected_id(file + name, op, dtype)
+    return ResultKey(test, variant)
 
 
 @contextlib.contextmanager

@@ -27,6 +27,15 @@ CREATE TABLE tests (
     PRIMARY KEY (file, slot)
 ) WITHOUT ROWID;
 
+-- A test has a row once a run has recorded its parameters. Plain JUnit does not record them.
+CREATE TABLE operators (
+    file INTEGER NOT NULL,
+    slot INTEGER NOT NULL,
+    op TEXT NOT NULL,           -- as in results.jsonl; empty if the test has none
+    dtype TEXT NOT NULL,
+    PRIMARY KEY (file, slot)
+) WITHOUT ROWID;
+
 CREATE TABLE file_runs (
     file INTEGER NOT NULL REFERENCES files,
     run INTEGER NOT NULL REFERENCES runs,

@@ -2,11 +2,12 @@
 
 import sqlite3
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from runner.model.codec import ENCODER
+from runner.model.ids import TestId
 from runner.model.messages import headline
 from runner.model.records import (
     FAILURES,
@@ -78,6 +79,7 @@ def _add_file(
     places = [slots.setdefault((r.id[len(file) :], r.variant), len(slots)) for r, _ in pairs]
     new = ((number, slot, *key) for key, slot in slots.items() if slot >= known)
     connection.executemany("INSERT INTO tests VALUES (?, ?, ?, ?)", new)
+    _add_operators(connection, number, zip(places, (record.id for record, _ in pairs), strict=True))
     marks, attempts = [NO_RESULT] * len(slots), {}
     for slot, (record, mark) in zip(places, pairs, strict=True):
         marks[slot] = mark
@@ -87,6 +89,16 @@ def _add_file(
         "INSERT INTO file_runs VALUES (?, ?, ?, ?)",
         (number, run, "".join(marks), zlib.compress(ENCODER.encode(attempts))),
     )
+
+
+def _add_operators(
+    connection: sqlite3.Connection, file: int, tests: Iterable[tuple[int, TestId]]
+) -> None:
+    """Store the operator and dtype of each test, given with its slot, unless they are stored."""
+    stored = set(connection.execute("SELECT slot, op, dtype FROM operators WHERE file = ?", [file]))
+    rows = ((slot, test.op, test.dtype) for slot, test in tests if test.knows_operator)
+    new = ((file, *row) for row in rows if row not in stored)
+    connection.executemany("INSERT OR REPLACE INTO operators VALUES (?, ?, ?, ?)", new)
 
 
 def _abridged(attempt: Attempt) -> Attempt:

@@ -1,0 +1,66 @@
+"""Failures that differ only in the operator's name have one cause, and one `error`."""
+
+import pytest
+
+from runner.judge.error_text import cause_label, same_cause, shared_error, stable_error
+
+NO_KERNEL = "NotImplementedError: Could not run 'aten::{}' with arguments from the 'npu' backend."
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "error"),
+    [
+        (
+            (NO_KERNEL.format("erf.out"), ""),
+            (NO_KERNEL.format("_foreach_add.List"), ""),
+            "with arguments from the 'npu' backend.",
+        ),
+        (
+            ("RuntimeError: \"erf_npu\" not implemented for 'Half'", ""),
+            ("RuntimeError: \"lgamma\" not implemented for 'Half'", ""),
+            "not implemented for 'Half",
+        ),
+        (
+            ("RuntimeError: no kernel was built for erf here", "erf"),
+            ("RuntimeError: no kernel was built for nn.functional.elu here", "nn.functional.elu"),
+            "RuntimeError: no kernel was built for",
+        ),
+        (
+            ("RuntimeError: div_out is broken", "div.floor_rounding"),
+            ("RuntimeError: linalg_svd_out is broken", "linalg.svd"),
+            "is broken",
+        ),
+        (
+            ("RuntimeError: Expected all tensors to be on one device", "all"),
+            ("RuntimeError: Expected all tensors to be on one device", "to"),
+            "RuntimeError: Expected all tensors to be on one device",
+        ),
+    ],
+)
+def test_the_operators_name_makes_no_other_cause(one, other, error):
+    assert same_cause(*one) == same_cause(*other)
+    assert shared_error(*one) == shared_error(*other) == error
+
+
+def test_other_differences_do_make_another_cause():
+    half, double = (f"\"erf\" not implemented for '{name}'" for name in ("Half", "Double"))
+    assert same_cause(half, "erf") != same_cause(double, "erf")
+    assert same_cause("erfc is broken", "erf") != same_cause("erf is broken", "erf")
+
+
+def test_a_label_names_the_operator_unless_there_are_several():
+    erf, sin = (NO_KERNEL.format("erf"), "erf"), (NO_KERNEL.format("sin"), "sin")
+    assert cause_label([erf, (erf[0], "gelu")]) == erf[0]
+    assert cause_label([erf, sin]) == NO_KERNEL.replace("aten::{}", "<op>")
+
+
+@pytest.mark.parametrize(
+    ("message", "error"),
+    [
+        ("OSError: [Errno 24] Too many open files: '/tmp/a'", "Too many open files"),
+        ("RuntimeError: rank 3 lost its connection", "lost its connection"),
+        ("AssertionError: 3 != 4", "AssertionError"),
+    ],
+)
+def test_an_error_tells_errors_apart(message, error):
+    assert stable_error(message) == error
