@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from runner.model.messages import headline
-from runner.model.records import CLEAN_FAILURES, Attempt
+from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, FAILURES, Attempt, Outcome
 
 ANY_OPERATOR = "<op>"
 
@@ -19,6 +19,7 @@ _VOLATILE = re.compile(
 _EXCEPTION_TYPE = re.compile(r"[\w.]*(?:Error|Exception|Exit|Interrupt)\b:? *")
 # PyTorch's two ways to name an operator: `aten::erf.out`, and `"erf_cpu" not implemented for`.
 _KERNEL = re.compile(r'\b(?:aten|prims)(?:::|\.)\w+(?:\.\w+)?|(?<=")\w+(?=" not implemented for)')
+_KIND_OF_CRASH = re.compile(r"crash \((.+?)\)")
 _QUALIFIED_NAME = re.compile(r"\w+(?:(?:\.|::)\w+)*")
 _NAMESPACES = {"nn", "functional", "_refs"}
 # These parts of operators' names are also everyday words in messages, as in "Expected all tensors
@@ -105,3 +106,18 @@ def steady_errors(attempts: Sequence[Attempt]) -> tuple[str, ...] | None:
     if not all(any(error in message for error in errors) for message in messages):
         return None
     return errors if all(errors) else ()
+
+
+def errors_naming(attempts: Iterable[Attempt]) -> tuple[str, ...]:
+    """An `error` for each way in which the attempts failed, such as `SIGSEGV` for a crash."""
+    errors: list[str] = []
+    for attempt in attempts:
+        messages = attempt.messages if attempt.outcome in FAILURES else []
+        if attempt.outcome in ABNORMAL_ENDS:
+            kind = attempt.outcome is Outcome.CRASH and _KIND_OF_CRASH.match(messages[0])
+            errors.append(kind[1] if kind else attempt.outcome.value)
+            messages = messages[1:]
+        for message in messages:  # a very short message is better than no error at all
+            pieces = _VOLATILE.split(headline(message)[:_LONGEST_ERROR])
+            errors.append(stable_error(message) or max(map(str.strip, pieces), key=len))
+    return tuple(dict.fromkeys(filter(None, errors)))

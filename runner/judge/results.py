@@ -59,7 +59,8 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
         return (ran or self.attempts)[-1] if self.attempts else None
 
 
-def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
+def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -> Iterator[Result]:
+    """A file's own result is left out if it adds nothing to its tests', unless `every_file`."""
     places: dict[Rule, Place] = {}
     for number, run in enumerate(runs):
         expectations, suite = table.under(run.info.facts), run.info.suite
@@ -75,7 +76,8 @@ def judge_runs(runs: Sequence[Run], table: Table) -> Iterator[Result]:
                 place = places.get(rule) or places.setdefault(
                     rule, Place(rule.entry.file, rule.line)
                 )
-            if not is_file or status is Status.XPASS or not run.info.tests_speak_for(record):
+            is_wanted = not is_file or every_file or status is Status.XPASS
+            if is_wanted or not run.info.tests_speak_for(record):
                 yield Result(
                     test, suite, variant, status, attempts, place, number, test.op, test.dtype
                 )

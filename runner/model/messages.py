@@ -18,3 +18,8 @@ def headline(message: str) -> str:
     first = start.partition("\n")[0]
     inner = _WRAPPER.search(first) and _EXCEPTION_LINE.search(start, len(first))
     return (inner[1] if inner else first).strip()
+
+
+def without_exceptions(message: str) -> str:
+    """The message less the line of each Python exception that it quotes."""
+    return _EXCEPTION_LINE.sub("", message)
