@@ -11,7 +11,8 @@ from runner.commands.options import EditOptions, Into, Paths
 from runner.judge.error_text import steady_errors
 from runner.judge.findings import cause_of, same_cause
 from runner.judge.results import Result, judge_runs
-from runner.judge.verdict import DEFAULT_MIN_PASSES, Status, has_passed
+from runner.judge.verdict import DEFAULT_MIN_PASSES, Status
+from runner.model.behaviour import Behaviour, behaviour_of
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import (
@@ -176,7 +177,7 @@ def _need(result: Result, info: RunInfo) -> _Need | None:
     reason = one_line(without_folders(cause_of(result)), 160).strip()
     ran = that_ran(result.attempts)
     outcomes = {attempt.outcome for attempt in ran}
-    if result.status is Status.RECOVERED or any(map(has_passed, ran)):
+    if result.status is Status.RECOVERED or behaviour_of(ran) is Behaviour.FLAKY:
         return _Need(Expect.FLAKY, (), reason)
     if outcomes & ABNORMAL_ENDS:
         # Skipping a file that only crashes at exit would hide all of its tests.

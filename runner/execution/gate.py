@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from runner.execution.job import Job
 from runner.execution.shards import files_of_shard
-from runner.judge.completeness import falls_short
 from runner.judge.verdict import needs_confirming
+from runner.model.coverage import Coverage
 from runner.model.plan import Plan, PlannedFile, digest
 from runner.model.records import FileInfo, Record, RunInfo, RunKind, Selection, Shard
 from runner.plugin.config import Scope
@@ -38,6 +38,16 @@ class GateChoices:
     strict: bool = False
     warm: bool = False
     durations: Mapping[str, float] = field(default_factory=dict)
+
+    def narrowed_as(self, selection: Selection) -> "GateChoices":
+        """These choices, with the options that narrowed an earlier run."""
+        return dataclasses.replace(
+            self,
+            include=selection.include,
+            exclude=selection.exclude,
+            keyword=selection.keyword,
+            full=not selection.narrowed,
+        )
 
 
 def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -> Job:
@@ -77,16 +87,20 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
             plan=choices.plan.id if choices.plan else "",
             files=digest([files, flags, suite.pytest_flags]),
             selectors=tuple(selectors or ()),
+            on_request=tuple(sorted(set(files) - set(suite.files_in(files)))),
         ),
-        choices.shard,
-        choices.strict,
+        files_before_sharding=files if choices.include else suite.files_in(target.tree.files),
+        shard=choices.shard,
+        strict=choices.strict,
         named=choices.named,
         warm=choices.warm,
     )
     if choices.plan:
         files_here = {part.file: FileInfo() for part in pieces}
         info = RunInfo("", job.kind, suite.name, job.facts, shard, job.selection, files=files_here)
-        selection = replace(job.selection, short_of_plan=falls_short(info, choices.plan))
+        selection = replace(
+            job.selection, short_of_plan=Coverage([info]).falls_short_of(choices.plan)
+        )
         job = dataclasses.replace(job, selection=selection)
     return job
 

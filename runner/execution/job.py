@@ -39,6 +39,8 @@ class Job:
     """Whether a result is to get one more attempt, in a new process."""
     scope: Scope = field(default_factory=Scope)
     selection: Selection = field(default_factory=Selection)
+    files_before_sharding: Sequence[str] = ()
+    """The files of all shards together, so that every shard gets the same kind of workers."""
     shard: Shard | None = None
     strict: bool = False
     overlay: Mapping[str, str] | None = None

@@ -11,6 +11,7 @@ from runner.judge.verdict import recovered_limit
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
 from runner.model.plan import PlannedFile
+from runner.model.problems import Problem, ProblemKind
 from runner.model.records import (
     ABNORMAL_ENDS,
     FAILURES,
@@ -261,17 +262,18 @@ class Ledger:
             if file.own or not file.tests:
                 yield Record(TestId(name), "", tuple(file.own))
 
-    def problems(self) -> Iterator[str]:
+    def problems(self) -> Iterator[Problem]:
         for name, file in self._files.items():
             if self._is_given_up(file):
-                yield (
-                    f"{name} was given up after {file.streak} crashes or hangs in a row; fix the "
-                    "cause, list the file as `skip`, or go on with --resume"
-                )
+                what = f"{name} was given up after {file.streak} crashes or hangs in a row"
+                remedy = "fix the cause or list the file as `skip`"
+                yield Problem(ProblemKind.GIVEN_UP, name, what, remedy)
             elif file.may_have_more_variants and file.is_stalled:
-                yield f"{name} never got through all of its backends; see its log"
+                what = f"{name} never got through all of its backends"
+                yield Problem(ProblemKind.BACKENDS_LEFT, name, what, "see its log")
             elif file.was_cut_short and file.is_stalled:
-                yield f"{name} was cut short, so it may have more tests; go on with --resume"
+                what = f"{name} was cut short, so it may have more tests"
+                yield Problem(ProblemKind.CUT_SHORT, name, what)
 
     def file_infos(self) -> dict[str, FileInfo]:
         return {

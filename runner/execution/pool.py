@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from runner.drivers.file_run import LaunchResult
 from runner.execution.queue import Batch, Queue
 from runner.execution.workers import Worker
+from runner.model.problems import Problem, ProblemKind
 from runner.support.stop import Stop
 
 _ERROR = "stopped by an error"
@@ -19,28 +20,28 @@ class WorkerPool:
     run_batch: Callable[[Worker, Batch], LaunchResult]
     stop: Stop
 
-    def run(self) -> list[str]:
+    def run(self) -> list[Problem]:
         """Work until all is done or a stop is requested. Returns what went wrong on the way."""
         with ThreadPoolExecutor(len(self.workers)) as pool:
             futures = [pool.submit(list, self._work(worker)) for worker in self.workers]
             while wait(futures, timeout=0.2).not_done:  # short waits let signal handlers run
                 pass
         self.stop.withdraw(_ERROR)  # the next nox session is not to blame
-        problems = [str(problem) for future in futures for problem in future.result()]
+        problems: list[Problem] = [problem for future in futures for problem in future.result()]
         if self.stop.signalled or (self.stop.reason and self.queue.files):
-            problems.append(f"{self.stop.reason}; go on with --resume")
+            problems.append(Problem(ProblemKind.UNFINISHED, "", self.stop.reason))
         return list(dict.fromkeys(problems))
 
-    def _work(self, worker: Worker) -> Iterator[str]:
+    def _work(self, worker: Worker) -> Iterator[Problem]:
         try:
             while batch := self.queue.take(worker):
                 result = self.run_batch(worker, batch)
                 self.queue.settle(worker, result)
                 if result.startup_error:
-                    yield result.startup_error
+                    yield Problem(ProblemKind.NOT_STARTED, "", result.startup_error)
                 if result.device_error:
                     lost = f"worker {worker.number} lost its device ({result.device_error})"
-                    yield f"{lost}; repair it, then --resume"
+                    yield Problem(ProblemKind.DEVICE_LOST, "", lost, "repair it")
                     return
         except BaseException:
             self.stop.request(_ERROR)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,35 +14,40 @@ from runner.execution.resume import changes, describe
 from runner.judge.results import judge_runs
 from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict
-from runner.model.ids import TestId
-from runner.model.records import FAILURES, RERUN, Record, Run
+from runner.model.coverage import Coverage
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import FAILURES, RERUN, FileInfo, Record, Run, RunInfo
 from runner.pytorch.sources import checksums
 from runner.store import folder as run_folder
 from runner.store.folder import LOGS, Header
 from runner.support.stop import Stop
+from runner.table.model import Table
 
 
 @dataclass(frozen=True)
 class Rerun:
     earlier: Run
+    owed: Sequence[ResultKey]
+    """What the earlier run left open: single results, and files that are to run whole."""
     job: Job
     difference: str
-    """What is otherwise than in the earlier run. If nothing is, the new attempts join that."""
+    """How this machine differs from the earlier run's. If in nothing, the two runs are joined."""
 
     @classmethod
     def of(cls, earlier: Run, whole: Job) -> "Rerun":
-        """`whole` is a job with the options that the earlier run had, less its shard."""
-        then, job = earlier.info, _narrowed(whole, earlier)
-        selection = replace(then.selection, files=whole.selection.files)
-        now = replace(describe(whole), shard=then.shard, selection=selection)
-        difference = next(changes(then, now, earlier.folder, checksums(whole.target)), "")
-        return cls(
-            earlier, job if difference else dataclasses.replace(job, is_retry=True), difference
+        """`whole` is a job with the options that the earlier run had, but for its shard."""
+        owed = _left_open(earlier, whole.table)
+        job = _narrowed(whole, earlier.info, owed)
+        plan = Coverage.of([earlier]).plan_id
+        now = replace(
+            describe(whole), shard=earlier.info.shard, selection=replace(whole.selection, plan=plan)
         )
+        difference = next(changes(earlier.info, now, earlier.folder, checksums(whole.target)), "")
+        return cls(earlier, owed, dataclasses.replace(job, is_retry=not difference), difference)
 
     def execute(self, settings: Settings, folder: Path, stop: Stop) -> Run:
         if self.difference:
-            return execute(self.job, settings, folder, stop).run
+            return self._with_missing(execute(self.job, settings, folder, stop).run)
         earlier = self.earlier
         if folder.resolve() == earlier.folder.resolve():
             void_verdict(folder)  # its results stay until the new ones are written
@@ -53,9 +59,16 @@ class Rerun:
         own = run_folder.rerun_folder(folder, len(earlier.info.reruns) + 1)
         return self._joined(execute(self.job, settings, own, stop).run, folder.absolute())
 
+    def _with_missing(self, new: Run) -> Run:
+        """A test that is no longer collected, as after a rename, has not been shown to be fixed."""
+        found = {record.key for record in new.records}
+        found |= {ResultKey(TestId(file)) for file in new.info.files}
+        missing = [Record(*key, ()) for key in self.owed if key not in found]
+        return replace(new, records=[*new.records, *missing])
+
     def _joined(self, new: Run, folder: Path) -> Run:
         old, prefix = self.earlier.info, new.folder.relative_to(folder).as_posix()
-        whole = new.info.files.keys() & set(self.job.scope.selectors or ())
+        whole = new.info.files.keys() & {key.id for key in self.owed}
         records = {record.key: record for record in self.earlier.records}
         for record in new.records:
             attempts = [replace(a, log=a.log and f"{prefix}/{a.log}") for a in record.attempts]
@@ -69,7 +82,7 @@ class Rerun:
         files = old.files | {
             name: new.info.files[name] for name in whole if new.info.has_tests(name)
         }
-        unfinished = [p.replace("--resume", "--rerun") for p in new.info.problems]
+        standing = [p for p in old.problems if p.file and not self._has_delivered(new, p.file)]
         info = replace(
             old,
             reruns=(*old.reruns, new.info.id),
@@ -77,30 +90,43 @@ class Rerun:
             world_sizes=old.world_sizes | new.info.world_sizes,
             files=files,
             seconds=old.seconds + new.info.seconds,
-            problems=tuple(unfinished),
+            problems=tuple(dict.fromkeys([*standing, *new.info.problems])),
             notes=tuple(dict.fromkeys(old.notes + new.info.notes)),
         )
         kept = [r for r in records.values() if r.attempts or not info.has_tests(r.id)]
         return replace(self.earlier, info=info, records=kept, folder=folder, is_void=False)
 
+    def _has_delivered(self, new: Run, file: str) -> bool:
+        has_ended = any(record.id == file and record.attempts for record in new.records)
+        is_finished = has_ended and Coverage.of([new]).has_finished(file)
+        return is_finished or self.job.expectations.skips_file(file)
 
-def _narrowed(whole: Job, earlier: Run) -> Job:
+
+def _left_open(earlier: Run, table: Table) -> list[ResultKey]:
+    """Every result that is red or missing, and every file that a problem leaves unfinished."""
     info = earlier.info
-    wanted = {
-        result.id
-        for result in judge_runs([earlier], whole.table)
+    owed = [
+        ResultKey(result.id, result.variant)
+        for result in judge_runs([earlier], table)
         if result.status in UNEXPECTED or result.status is Status.MISSING
-    }
-    if info.problems:  # a file that was cut short may have more tests, or crash at exit
-        ended = {record.id for record in earlier.records if record.id.is_file and record.attempts}
-        wanted |= {TestId(file) for file in info.files if file not in ended}
-    files = {test.file for test in wanted}
-    pieces = [
-        replace(planned, part=info.files[planned.file].part, parts=info.files[planned.file].parts)
-        for planned in whole.files
-        if planned.file in files
     ]
-    selectors = sorted(map(str, wanted))
+    files = {problem.file for problem in info.problems}
+    if None in files:  # the run stopped, so a file that never ended cleanly may have more tests
+        own = (record for record in earlier.records if record.id.is_file)
+        ended = {r.id for r in own if any(a.outcome not in FAILURES for a in r.attempts)}
+        files |= info.files.keys() - ended
+    owed += [ResultKey(TestId(file)) for file in files if file is not None]
+    return sorted(set(owed))
+
+
+def _narrowed(whole: Job, earlier: RunInfo, owed: Sequence[ResultKey]) -> Job:
+    shares = {key.id.file: earlier.files.get(key.id.file, FileInfo()) for key in owed}
+    pieces = [
+        replace(planned, part=share.part, parts=share.parts)
+        for planned in whole.files
+        if (share := shares.get(planned.file))
+    ]
+    selectors = sorted({str(key.id) for key in owed})
     selection = replace(whole.selection, include=(), stated=(RERUN,), selectors=tuple(selectors))
     scope = dataclasses.replace(whole.scope, selectors=selectors)
     return dataclasses.replace(whole, files=pieces, scope=scope, selection=selection, named=())

@@ -4,7 +4,6 @@ import dataclasses
 import time
 import uuid
 from collections.abc import Iterator
-from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -14,6 +13,7 @@ from runner.drivers.launch import Launch
 from runner.execution.job import Job
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
+from runner.model.coverage import Coverage
 from runner.model.plan import digest
 from runner.model.records import RunInfo
 from runner.model.secrets import secrets_in
@@ -33,11 +33,6 @@ _SAME_TO_RESUME = {
     "sample": "--sample",
     "facts": "the facts",
     "shard": "the shard",
-    "selection.keyword": "-k",
-    "selection.include": "--include",
-    "selection.exclude": "--exclude",
-    "selection.plan": "the plan",
-    "selection.files": "the digest of the files and flags",
 }
 
 
@@ -66,7 +61,7 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
     """Mark the folder as unfinished. Returns the run's identity, and any launches to go on from."""
     earlier, sources = [], checksums(job.target)
     info = msgspec.structs.replace(describe(job), sources=digest(sources))
-    unfinished = f"the run in {shown(folder)} did not finish; go on with --resume"
+    unfinished = f"the run in {shown(folder)} did not finish"
     if resume and run_folder.is_ours(folder) and (stored := run_folder.read_header(folder).runs):
         if change := next(changes(stored[0], info, folder, sources), None):
             remedy = "restore that, or start anew without --resume"
@@ -98,10 +93,16 @@ def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
             yield dataclasses.replace(result, was_interrupted=True)
 
 
+def _identity(info: RunInfo) -> dict[str, object]:
+    own = {meaning: getattr(info, name) for name, meaning in _SAME_TO_RESUME.items()}
+    return own | {f"the {name}": value for name, value in Coverage([info]).choices.items()}
+
+
 def changes(stored: RunInfo, info: RunInfo, folder: Path, sources: dict[str, int]) -> Iterator[str]:
     """What keeps a run from going on with a stored one."""
-    for name, meaning in _SAME_TO_RESUME.items():
-        then, now = attrgetter(name)(stored), attrgetter(name)(info)
+    for (meaning, then), now in zip(
+        _identity(stored).items(), _identity(info).values(), strict=True
+    ):
         if then != now:
             yield f"{meaning} changed from {then or 'none'} to {now or 'none'}"
     if not stored.started:  # torchgate 0.1 recorded fewer variables, and no checksums

@@ -25,7 +25,7 @@ class Worker:
 def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     target = job.target
     variables = job.variables
-    files = job.selection.include or job.suite.files_in(target.tree.files)
+    files = job.files_before_sharding
     if any(map(is_distributed, [*files, *(part.file for part in job.files)])):
         return [Worker(1, 0, False, {})]
     each = max(job.suite.devices, 1)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from runner.judge.completeness import by_suite, is_whole
+from runner.judge.completeness import by_suite
 from runner.judge.verdict import Status, judge
-from runner.model.ids import ResultKey, TestId, part_of
-from runner.model.records import RERUN, Record, Run, RunInfo, RunKind, Vanished
+from runner.model.coverage import Coverage
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import Record, Run, RunInfo, RunKind, Vanished
 from runner.pytorch import environment
 from runner.support.text import count, some
 from runner.table.model import Table
@@ -53,11 +54,7 @@ class Baseline:
                 stored = Comparison.stored_with(group)
                 comparison.problems += stored.problems
                 comparison.vanished += [replace(test, run=number) for test in stored.vanished]
-            elif info.selection.keyword not in ("", earlier[0].info.selection.keyword):
-                comparison.notes.append(
-                    "with another -k than the baseline, no test counts as vanished"
-                )
-            elif RERUN not in info.selection.stated:
+            else:
                 self._compare_group(group, number, comparison)
                 comparison.notes += _other_conditions(earlier[0].info, info)
         return comparison
@@ -66,7 +63,8 @@ class Baseline:
         info = group[0].info
         skips = self._table.under(info.facts).skips
         records = [record for run in group for record in run.records]
-        before = _by_file(key for key in self._once_run(info) if _covers(group, key.id))
+        coverage, earlier = Coverage.of(group), Coverage.of(self._like(info))
+        before = _by_file(key for key in self._once_run(info) if coverage.owes(key.id, earlier))
         now = _by_file(record.key for record in records if record.ran)
         skipped = {record.key for record in records if record.attempts and not record.ran}
         failed = {r.id for r in records if r.id.is_file and r.ran and not r.is_uneventful}
@@ -116,19 +114,12 @@ class Baseline:
 
 
 def _other_conditions(then: RunInfo, now: RunInfo) -> Iterator[str]:
-    if then.narrowed_by and then.selection != now.selection:
-        yield f"the baseline was narrowed by {some(then.narrowed_by)}, so it shows only a part"
+    theirs, ours = Coverage([then]), Coverage([now])
+    if theirs.narrowed_by and theirs.narrowing != ours.narrowing:
+        yield f"the baseline was narrowed by {some(theirs.narrowed_by)}, so it shows only a part"
     if RunKind.JUNIT not in (then.kind, now.kind):
         changes = environment.differences(then.environment, now.environment)
         yield from (f"since the baseline: {change}" for change in changes)
-
-
-def _covers(group: Sequence[Run], test: TestId) -> bool:
-    """Whether these runs were meant to hold the test."""
-    if is_whole(group) and not (group[0].info.selection.include or group[0].info.selection.exclude):
-        return True
-    files = (run.info.files.get(test.file) for run in group)
-    return any(file and part_of(test, file.parts) == file.part for file in files)
 
 
 def _by_file(keys: Iterable[ResultKey]) -> dict[str, set[ResultKey]]:

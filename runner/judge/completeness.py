@@ -1,10 +1,12 @@
 """Whether a set of runs is all of the work, done once, on one PyTorch."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from runner.judge.results import Result
 from runner.judge.verdict import Status
+from runner.model.coverage import Coverage
 from runner.model.plan import Plan
 from runner.model.records import NOT_RUN, Run, RunInfo, RunKind
 from runner.pytorch.switches import OF_THE_MACHINE, REMOVED
@@ -16,10 +18,7 @@ from runner.table.conditions import Clause
 _SAME_IN_A_SUITE: dict[str, Callable[[RunInfo], object]] = {
     "commit of its root": lambda info: info.commit if info.has_root else "",
     "number of shards": lambda info: info.position.count,
-    "plan": lambda info: info.selection.plan,
     "setting of the switches": lambda info: _switches(info),
-    "-k expression": lambda info: info.selection.keyword,
-    "list of files and flags": lambda info: info.selection.files,
 }
 
 
@@ -44,14 +43,17 @@ def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[str]:
     for run in runs:
         is_named = len(runs) > 1 and run.info.kind is not RunKind.JUNIT
         prefix = f"{shown(run.folder)}: " if is_named else ""
-        yield from (prefix + problem for problem in run.info.problems)
+        going_on = "--rerun" if run.info.reruns else "--resume"
+        yield from (prefix + problem.in_words(going_on) for problem in run.info.problems)
     tested: set[int] = set()
     for result in results:
         if result.run not in tested and _is_a_test_that_ran(result):
             tested.add(result.run)
     with_tests = {id(runs[number]) for number in tested}
-    for group in filter(is_whole, by_suite(runs)):
-        if not any(run.info.problems or id(run) in with_tests for run in group):
+    for group in by_suite(runs):
+        if has_all_shards(group) and not any(
+            run.info.problems or id(run) in with_tests for run in group
+        ):
             yield (
                 f"no test passed or failed in {_name(group)}; check -k, --include, the table and "
                 "the devices"
@@ -67,11 +69,13 @@ def check_merge(runs: Sequence[Run], plan: Plan | None, *, in_ci: bool = False) 
             yield from _differences(of_checkout, {"checkout commit": lambda info: info.commit})
     for group in by_suite(gates):
         yield from _differences(group, _SAME_IN_A_SUITE)
+        for name in Coverage.of(group).choices:
+            yield from _differences(group, {name: functools.partial(_choice, name)})
         yield from _absent_or_doubled(group)
         yield from _unevenly_split(group)
     for run in gates:
-        if run.info.selection.short_of_plan or (plan and falls_short(run.info, plan)):
-            causes = some(run.info.narrowed_by)
+        if (coverage := Coverage.of([run])).falls_short_of(plan):
+            causes = some(coverage.narrowed_by)
             yield f"{shown(run.folder)} is less than its plan, by {causes}; run it without that"
         # A person may judge old results again. They never fill in for a job that was refused.
         if run.is_void and (plan or in_ci or not all(other.is_void for other in runs)):
@@ -80,17 +84,9 @@ def check_merge(runs: Sequence[Run], plan: Plan | None, *, in_ci: bool = False) 
         yield from _against_plan(gates, plan)
 
 
-def falls_short(info: RunInfo, plan: Plan) -> bool:
-    """Whether a run was narrowed to less than its share of the plan."""
-    shards = plan.suites.get(info.suite, [])
-    index = info.position.index
-    files = {planned.file for shard in shards[index - 1 : index] for planned in shard}
-    return bool(info.selection.keyword or (info.narrowed_by and files - info.files.keys()))
-
-
 def _against_plan(gates: Sequence[Run], plan: Plan) -> Iterator[str]:
     for run in gates:
-        if run.info.selection.plan != plan.id:
+        if Coverage.of([run]).plan_id != plan.id:
             yield f"{shown(run.folder)} is from another plan; run it again with this --plan"
     groups = [(_machine(family), family) for family in _grouped(gates, lambda info: info.family)]
     for facts in plan.families:
@@ -104,10 +100,8 @@ def _against_plan(gates: Sequence[Run], plan: Plan) -> Iterator[str]:
 
 def narrowed_by(runs: Sequence[Run]) -> list[str]:
     """All that makes these runs less than their suites."""
-    shards = [f"shard {r.info.shard}" for g in by_suite(runs) if not is_whole(g) for r in g]
-    return list(
-        dict.fromkeys([*(cause for run in runs for cause in run.info.narrowed_by), *shards])
-    )
+    shards = [f"shard {r.info.shard}" for g in by_suite(runs) if not has_all_shards(g) for r in g]
+    return list(dict.fromkeys([*Coverage.of(runs).narrowed_by, *shards]))
 
 
 def by_suite(runs: Sequence[Run]) -> list[list[Run]]:
@@ -115,8 +109,8 @@ def by_suite(runs: Sequence[Run]) -> list[list[Run]]:
     return _grouped(runs, lambda info: (info.suite, info.family, info.kind is RunKind.JUNIT))
 
 
-def is_whole(group: Sequence[Run]) -> bool:
-    return not _absent(group)
+def has_all_shards(group: Sequence[Run]) -> bool:
+    return not Coverage.of(group).absent_shards
 
 
 def _grouped(runs: Sequence[Run], key: Callable[[RunInfo], object]) -> list[list[Run]]:
@@ -132,6 +126,10 @@ def _is_a_test_that_ran(result: Result) -> bool:
     return result.status is not Status.DESELECTED and any(
         a.outcome not in NOT_RUN for a in result.attempts
     )
+
+
+def _choice(name: str, info: RunInfo) -> object:
+    return Coverage([info]).choices[name]
 
 
 def _switches(info: RunInfo) -> str:
@@ -166,14 +164,8 @@ def _differences(
                 )
 
 
-def _absent(group: Sequence[Run]) -> list[str]:
-    total = max(run.info.position.count for run in group)
-    present = {run.info.position.index for run in group}
-    return [f"{index}/{total}" for index in range(1, total + 1) if index not in present]
-
-
 def _absent_or_doubled(group: Sequence[Run]) -> Iterator[str]:
-    if absent := _absent(group):
+    if absent := list(map(str, Coverage.of(group).absent_shards)):
         yield f"shard {some(absent, 12)} of {_name(group)} is absent; run or fetch it"
     for same in _grouped(group, lambda info: info.shard):
         if len(same) > 1:
@@ -184,7 +176,7 @@ def _absent_or_doubled(group: Sequence[Run]) -> Iterator[str]:
 def _unevenly_split(group: Sequence[Run]) -> Iterator[str]:
     """The parts of a file add up to the whole only if every machine collected the same tests."""
     split = {name for run in group for name, file in run.info.files.items() if file.parts > 1}
-    if not split or not is_whole(group):
+    if not split or not has_all_shards(group):
         return
     found = Counter(r.id.file for run in group for r in run.records if not r.id.is_file)
     for name in sorted(split):

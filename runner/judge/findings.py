@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from runner.judge.baseline import Baseline
 from runner.judge.results import Result
 from runner.judge.track_record import Past, TrackRecord
-from runner.judge.verdict import Status, has_passed
+from runner.judge.verdict import Status
+from runner.model.behaviour import has_passed
 from runner.model.changes import Change
 from runner.model.facts import Facts
 from runner.model.messages import headline

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from runner.judge.baseline import TOLERATED_LOSS
-from runner.judge.track_record import OF_LATE, RECENT, TestState, TrackRecord, column
+from runner.judge.track_record import OF_LATE, RECENT, TrackRecord, column
+from runner.model.behaviour import Behaviour
 from runner.model.records import RunInfo
 from runner.store.history.marks import BAD, GOOD, RAN, RECOVERED
 from runner.store.history.reader import History, Night, Series
@@ -65,9 +66,9 @@ class Overview:
 def overview(history: History) -> Overview:
     found = Overview(history.series)
     lists = {
-        TestState.FAILING: found.broke,
-        TestState.PASSING: found.fixed,
-        TestState.FLAKY: found.flaky,
+        Behaviour.FAILING: found.broke,
+        Behaviour.PASSING: found.fixed,
+        Behaviour.FLAKY: found.flaky,
     }
     for file, series in itertools.product(history.files, history.series):
         rows = history.marks_by_night(file, series.nights)
@@ -100,12 +101,13 @@ def _unsteady(rows: Sequence[str]) -> list[int]:
 def _jumps(
     file: str, own_slot: int | None, nights: Sequence[Night], rows: Sequence[str]
 ) -> Iterator[Jump]:
-    """A night that was narrowed to other tests has not lost these."""
+    """Only the nights that owed and finished the whole file are compared."""
     own = 0 if own_slot is None else 1 << 8 * own_slot
     ran = [
         (night.info, _bits(row, _HAS_RUN) & ~own)
         for night, row in zip(nights, rows, strict=True)
-        if not night.info.selection.keyword and (row or not night.info.narrowed_by)
+        if night.coverage.owes_file(file) and night.coverage.has_finished(file)
+        if row or not any(other.coverage.has_on_request(file) for other in nights)
     ]
     for (_, before), (info, after) in itertools.pairwise(ran):
         gone, new = (before & ~after).bit_count(), (after & ~before).bit_count()

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from runner.judge.baseline import Baseline, Comparison
 from runner.judge.completeness import by_suite, check_runs, narrowed_by
-from runner.judge.coverage import unmatched
 from runner.judge.findings import FindingGroup, group_findings
+from runner.judge.matching import unmatched
 from runner.judge.results import Result, judge_runs
 from runner.judge.track_record import Past
 from runner.judge.verdict import Status, Verdict, conclude, fails_the_gate, recovered_limit

@@ -7,7 +7,7 @@ from enum import Enum
 
 from runner.judge.error_text import cause_label, same_cause
 from runner.judge.results import Result
-from runner.judge.verdict import has_passed
+from runner.model.behaviour import has_passed
 from runner.model.dtypes import in_order
 from runner.model.ids import DTYPE_SEPARATOR, TestId
 from runner.model.messages import headline

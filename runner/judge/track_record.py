@@ -2,11 +2,12 @@
 
 import datetime
 import functools
-import re
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum
 
+from runner.model.behaviour import Behaviour, classify
+from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import Record, Run, RunInfo
 from runner.store.history.marks import BAD, GOOD, NO_RESULT, RAN, RECOVERED, mark_of
@@ -18,14 +19,6 @@ OF_LATE, RECENT = 10, 30
 
 _TIMED = 3
 _OFF = BAD + RECOVERED
-_FLAKY = re.compile(rf"{RECOVERED}|[{BAD}].*[{GOOD}].*[{BAD}]")
-
-
-class TestState(str, Enum):
-    PASSING = "passing"
-    FAILING = "failing"
-    FLAKY = "flaky"
-    NOT_RUN = "not run"
 
 
 @dataclass(frozen=True)
@@ -46,21 +39,24 @@ class TrackRecord:
         return sum(map(self.marks.count, _OFF))
 
     @functools.cached_property
-    def state(self) -> TestState:
+    def state(self) -> Behaviour:
         if self.marks[-1] not in RAN:
-            return TestState.NOT_RUN
-        if _FLAKY.search("".join(self.marks[night] for night in self.ran_on[-OF_LATE:])):
-            return TestState.FLAKY
-        return TestState.PASSING if self.marks[-1] in GOOD else TestState.FAILING
+            return Behaviour.NOT_RUN
+        # A test that broke, or broke and was fixed, is not flaky. One that broke again is.
+        latest = [self.marks[night] for night in self.ran_on[-OF_LATE:]]
+        spells = [passed for passed, _ in itertools.groupby(mark in GOOD for mark in latest)]
+        if RECOVERED in latest:
+            return Behaviour.FLAKY
+        return classify(spells if spells.count(False) > 1 else spells[-1:])
 
     @functools.cached_property
     def first_night(self) -> int:
         """Of this state. A night with no result does not end a run of passes or of failures."""
-        if self.state is TestState.NOT_RUN:
+        if self.state is Behaviour.NOT_RUN:
             return self.ran_on[-1] + 1 if self.ran_on else 0
-        if self.state is TestState.FLAKY:
+        if self.state is Behaviour.FLAKY:
             return next(night for night in self.ran_on[-OF_LATE:] if self.marks[night] in _OFF)
-        alike = GOOD if self.state is TestState.PASSING else BAD
+        alike = GOOD if self.state is Behaviour.PASSING else BAD
         last_other = max((n for n in self.ran_on if self.marks[n] not in alike), default=-1)
         return next(night for night in self.ran_on if night > last_other)
 
@@ -70,7 +66,7 @@ class TrackRecord:
 
     @property
     def last_good(self) -> RunInfo | None:
-        end = None if self.state is TestState.PASSING else self.first_night
+        end = None if self.state is Behaviour.PASSING else self.first_night
         good = [night for night, mark in enumerate(self.marks[:end]) if mark in GOOD]
         return self.nights[good[-1]] if good else None
 
@@ -126,11 +122,10 @@ class Past:
         nights: dict[Night, None] = {}
         for info in infos:
             earlier = self.nights_before(info)
-            alike = [night for night in earlier if _narrowing(night.info) == _narrowing(info)]
-            usable = alike or [night for night in earlier if not night.info.narrowed_by] or earlier
-            whole = [
-                n for n, night in enumerate(usable) if len(night.runs) == night.info.position.count
-            ]
+            narrowing = Coverage([info]).narrowing
+            alike = [night for night in earlier if night.coverage.narrowing == narrowing]
+            usable = alike or [n for n in earlier if not n.coverage.narrowed_by] or earlier
+            whole = [n for n, night in enumerate(usable) if not night.coverage.absent_shards]
             nights |= dict.fromkeys(usable[whole[-1] if whole else -1 :])
         return self.history.as_runs(run for night in nights for run in night.runs)
 
@@ -161,8 +156,3 @@ class Past:
 
 def _is_like(series: Series, info: RunInfo) -> bool:
     return (series.suite, series.family) == (info.suite, info.family_name)
-
-
-def _narrowing(info: RunInfo) -> object:
-    selection = info.selection
-    return selection.keyword, selection.include, selection.exclude, selection.stated

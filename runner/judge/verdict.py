@@ -50,11 +50,6 @@ _ROWS = {
 _TABLE = {outcome: dict(zip(_COLUMNS, row, strict=True)) for outcome, row in _ROWS.items()}
 
 
-def has_passed(attempt: Attempt) -> bool:
-    """Whether the test itself worked, whatever PyTorch or the table expected of it."""
-    return attempt.outcome in (Outcome.PASSED, Outcome.UNEXPECTED_SUCCESS)
-
-
 def judge(attempts: Sequence[Attempt], winners: Sequence[Rule]) -> Status:
     """The status of one result. `winners` are the table's rules for it, all of one expectation."""
     if not winners and len(attempts) == 1 and attempts[0].outcome is Outcome.PASSED:

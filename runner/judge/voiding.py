@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.judge.verdict import Status, Verdict
+from runner.model.problems import Problem, ProblemKind
 from runner.store import folder as run_folder
 from runner.store.folder import JUNIT, REPORT, SUMMARY, Header
 from runner.support.errors import UserError
@@ -24,8 +25,9 @@ def mark_unfinished(folder: Path, header: Header, why: str) -> None:
     """For a folder that is about to be written: nothing in it passes until that is done."""
     for name in (JUNIT, SUMMARY):
         (folder / name).unlink(missing_ok=True)
-    runs = [replace(info, problems=(why,)) for info in header.runs]
-    _write_incomplete(folder, replace(header, runs=runs), why)
+    problem = Problem(ProblemKind.UNFINISHED, "", why)
+    runs = [replace(info, problems=(problem,)) for info in header.runs]
+    _write_incomplete(folder, replace(header, runs=runs), str(problem) if runs else why)
 
 
 def void_verdict(folder: Path) -> None:

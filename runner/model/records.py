@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from runner.model.facts import Facts
 from runner.model.ids import ResultKey, TestId
+from runner.model.problems import Problem
 
 MAX_SHARDS = 1000
 RERUN = "--rerun"
@@ -140,7 +141,7 @@ class Shard(Struct, frozen=True):
 
 
 class Selection(Struct, frozen=True):
-    """What decided which tests a run covers. The shards of a suite all have the same."""
+    """How a run's tests were chosen. Do not read these fields: ask a `Coverage`."""
 
     keyword: str = ""
     include: tuple[str, ...] = ()
@@ -156,10 +157,8 @@ class Selection(Struct, frozen=True):
     """Anything else that it was narrowed by, such as what plain JUnit says of itself."""
     selectors: tuple[str, ...] = ()
     """If it was to run only some tests of its files: which."""
-
-    @property
-    def leaves_out_files(self) -> bool:
-        return bool(self.include or self.exclude or self.narrowed)
+    on_request: tuple[str, ...] = ()
+    """The files of the run that the whole suite lacks, such as those that `--include` adds."""
 
 
 class FileInfo(Struct, frozen=True, omit_defaults=True):
@@ -212,7 +211,7 @@ class RunInfo(Struct, frozen=True):
     files: dict[str, FileInfo] = {}
     spans: tuple[Span, ...] = ()
     seconds: float = 0.0
-    problems: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
     """Why the run is incomplete under any table."""
     notes: tuple[str, ...] = ()
 
@@ -224,19 +223,6 @@ class RunInfo(Struct, frozen=True):
     def start(self) -> float:
         """When it began, in seconds since the epoch. Zero if nothing tells."""
         return self.started or min((span.start for span in self.spans), default=0)
-
-    @property
-    def narrowed_by(self) -> list[str]:
-        """What makes it less than its suite, apart from being a shard."""
-        selection = self.selection
-        causes = {
-            self.kind.value: self.kind in (RunKind.PROBE, RunKind.REPRO),
-            "-k": selection.keyword,
-            "--include": selection.include,
-            "--exclude": selection.exclude,
-            "the sample's short suite": selection.narrowed and self.kind is RunKind.GATE,
-        }
-        return [*(cause for cause, applies in causes.items() if applies), *selection.stated]
 
     def has_tests(self, file: str) -> bool:
         return file in self.files and self.files[file].total > 0

@@ -14,7 +14,7 @@ from runner.pytorch.fact_values import parse_word
 from runner.pytorch.suites import BUILT_IN, CHECKOUT, Phase, Suite
 from runner.pytorch.switches import NEVER_SET
 from runner.support import shell
-from runner.support.document import Document, Node, Problem, yaml_files
+from runner.support.document import Diagnostic, Document, Node, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
 from runner.support.text import parse_duration, parse_whole_number
@@ -78,7 +78,7 @@ def load_suites(folder: Path) -> SuitesFile:
     return config
 
 
-def read_suites(folder: Path) -> tuple[SuitesFile, list[Problem]]:
+def read_suites(folder: Path) -> tuple[SuitesFile, list[Diagnostic]]:
     paths = sorted((p for p in yaml_files(folder) if is_suites_file(p)), key=lambda p: len(p.parts))
     if not paths:
         return SuitesFile(), []
@@ -87,7 +87,7 @@ def read_suites(folder: Path) -> tuple[SuitesFile, list[Problem]]:
         message = (
             f"only one suites file is read; move all suites to {shown(folder / 'suites.yaml')}"
         )
-        document.problems.append(Problem(shown(path), 1, message))
+        document.problems.append(Diagnostic(shown(path), 1, message))
     top = document.top(("defaults", "suites", "decorators", "facts"), VERSION)
     sections = {key: document.mapping(top[key], key, None) for key in top.keys() - {"version"}}
     suites = dict(SuitesFile().suites)

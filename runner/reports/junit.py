@@ -11,6 +11,7 @@ from runner.judge.findings import cause_of
 from runner.judge.report import Report, caveats
 from runner.judge.results import Result
 from runner.judge.verdict import Status, fails_the_gate
+from runner.model.coverage import Coverage
 from runner.model.ids import TestId
 from runner.reports.view import ownership, presentation
 from runner.store.junit import NARROWED, PARTIAL
@@ -70,7 +71,7 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
 def _properties(report: Report) -> Iterator[str]:
     """What a reader of this file alone must know: that it is only a part."""
     pairs = [(NARROWED, cause) for cause in report.narrowed_by]
-    if any(run.info.selection.short_of_plan for run in report.runs):
+    if Coverage.of(report.runs).falls_short_of(None):
         pairs.append((PARTIAL, "is from a run that was narrowed to less than its plan"))
     if pairs:
         elements = (f'<property name="{name}" value="{_text(value)}"/>' for name, value in pairs)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.model.facts import Facts
+from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Run, RunInfo, RunKind
 from runner.store import folder
 from runner.store.plain_junit import JUNIT_SUITE, plain_runs
@@ -65,7 +66,7 @@ def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
     runs = [run for path in paths for run in find_runs([path], probes=probes)]
     for run in runs:
         if not run.records and run.info.problems:
-            raise UserError(run.info.problems[0])
+            raise UserError(str(run.info.problems[0]))
     return list({_identity(run): run for run in _without_replaced(runs)}.values())
 
 
@@ -157,7 +158,6 @@ def _is_xml(name: str) -> bool:
 
 
 def _nothing(path: Path, why: str) -> Run:
-    info = RunInfo(
-        str(path), RunKind.JUNIT, JUNIT_SUITE, Facts(), problems=(f"{shown(path)} {why}",)
-    )
+    problem = Problem(ProblemKind.UNREADABLE, shown(path), f"{shown(path)} {why}")
+    info = RunInfo(str(path), RunKind.JUNIT, JUNIT_SUITE, Facts(), problems=(problem,))
     return Run(info, [], path)

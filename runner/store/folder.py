@@ -6,13 +6,16 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import filelock
 import msgspec
 
 from runner.model.codec import ENCODER, decoder
 from runner.model.ids import TestId
+from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, Shard, Vanished
+from runner.store.upgrades import upgrade_run
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
 
@@ -44,14 +47,11 @@ class Header(msgspec.Struct, frozen=True):
     """Whether a later command has taken the verdict away."""
 
 
-class _OldRun(msgspec.Struct):
-    vanished: Sequence[str] = ()
-    """Where torchgate 0.1 keeps `baseline_problems`."""
-
-
 class _Stamp(msgspec.Struct):
+    """What must be read before the rest, since it depends on the release that wrote the file."""
+
     version: int = 0
-    runs: Sequence[_OldRun] = ()
+    runs: Sequence[dict[str, Any]] = ()
 
 
 def name_for(suite: str, shard: Shard | None) -> str:
@@ -89,10 +89,9 @@ def read_header(folder: Path) -> Header:
         data = path.read_bytes()
         if (stamp := msgspec.json.decode(data, type=_Stamp)).version != VERSION:
             raise UserError(f"{shown(path)} has format version {stamp.version}; upgrade torchgate")
-        header = decoder(Header).decode(data)
-        problems = [*header.baseline_problems, *(p for run in stamp.runs for p in run.vanished)]
-        return msgspec.structs.replace(header, baseline_problems=problems)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        upgraded = {**msgspec.json.decode(data), "runs": list(map(upgrade_run, stamp.runs))}
+        return decoder(Header).decode(msgspec.json.encode(upgraded))
+    except (OSError, TypeError, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UserError(f"{shown(path)} is damaged ({error}); fetch or run it again") from None
 
 
@@ -128,7 +127,7 @@ def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:
     ]
 
 
-def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[str]]:
+def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[Problem]]:
     if header.results is None:
         return [], []
     path = folder / RESULTS
@@ -141,11 +140,16 @@ def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[str]
                 batch = records_in(block)
                 records += [_uncut(r, folder) for r in batch] if b'"uncut"' in block else batch
     except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
-        return records, [f"{shown(path)} cannot be read ({error}); fetch or run it again"]
+        return records, [_damaged(path, f"cannot be read ({error})")]
     if len(records) != header.results:
         found = f"{len(records):,} of its {header.results:,} results"
-        return records, [f"{shown(path)} holds {found}; fetch or run it again"]
+        return records, [_damaged(path, f"holds {found}")]
     return records, []
+
+
+def _damaged(path: Path, how: str) -> Problem:
+    what = f"{shown(path)} {how}"
+    return Problem(ProblemKind.UNREADABLE, shown(path), what, "fetch or run it again")
 
 
 def _uncut(record: Record, folder: Path) -> Record:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from runner.model.facts import Facts
 from runner.model.ids import RUN_PER_BACKEND, ResultKey, TestId, file_name
 from runner.model.plan import digest
+from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, Record, Run, RunInfo, RunKind, Selection, combined
 from runner.pytorch.roots import under_root
 from runner.store.junit import BrokenReport, JUnitReport, launched_file, read_junit
@@ -58,7 +59,7 @@ def _root_and_variant(report: Path) -> tuple[Path, str]:
 
 def _plain_run(root: Path, paths: list[Path]) -> Run:
     """The reports of one `run_test.py`. A test that appears in several was attempted again."""
-    problems: list[str] = []
+    problems: list[Problem] = []
     narrowed: list[str] = []
     times: list[float] = []
     contents = hashlib.sha256()
@@ -111,16 +112,21 @@ def _seconds(timestamp: str) -> float:
     return time.replace(tzinfo=time.tzinfo or datetime.timezone.utc).timestamp()
 
 
-def _read_each(paths: list[Path], problems: list[str]) -> Iterator[tuple[Path, JUnitReport]]:
+def _read_each(paths: list[Path], problems: list[Problem]) -> Iterator[tuple[Path, JUnitReport]]:
     for path in paths:
         try:
             report = read_junit(path)
         except BrokenReport as error:
-            problems.append(f"{shown(path)} cannot be judged: {error}; run those tests again")
+            problems.append(_unreadable(path, f"cannot be judged: {error}"))
             continue
         if report.flaw:
-            problems.append(f"{shown(path)} {report.flaw}; run those tests again")
+            problems.append(_unreadable(path, report.flaw))
         yield path, report
+
+
+def _unreadable(path: Path, why: str) -> Problem:
+    what = f"{shown(path)} {why}"
+    return Problem(ProblemKind.UNREADABLE, shown(path), what, "run those tests again")
 
 
 def _moment(item: tuple[Path, JUnitReport]) -> tuple[float, str, int]:

@@ -37,7 +37,7 @@ _SYNTAX_HINTS = (
 
 
 @dataclass(frozen=True, order=True)
-class Problem:
+class Diagnostic:
     file: str
     line: int
     message: str
@@ -69,7 +69,7 @@ class Document:
 
     def __init__(self, name: str, text: str) -> None:
         self.name = name
-        self.problems: list[Problem] = []
+        self.problems: list[Diagnostic] = []
         self.root: Node | None = None
         try:
             self.root = self._compose(text)
@@ -85,7 +85,7 @@ class Document:
             self.complain(line, "YAML does not allow control characters; delete this one")
 
     def complain(self, line: int, message: str) -> None:
-        self.problems.append(Problem(self.name, line, message))
+        self.problems.append(Diagnostic(self.name, line, message))
 
     def top(self, keys: Collection[str], version: int) -> dict[str, Node]:
         """The file's own keys, if it is of a version that we read. An empty file has none."""

@@ -14,7 +14,7 @@ from runner.model.selectors import Expect, Selector
 from runner.pytorch.config import SuitesFile, is_suites_file
 from runner.pytorch.fact_values import require_known
 from runner.support import program
-from runner.support.document import Document, Node, Problem, yaml_files
+from runner.support.document import Diagnostic, Document, Node, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
 from runner.support.text import count
@@ -68,10 +68,10 @@ def load_table(paths: Sequence[Path], vocabulary: Vocabulary | None = None) -> T
 
 def read_table(
     paths: Sequence[Path], vocabulary: Vocabulary | None = None
-) -> tuple[Table, list[Problem]]:
+) -> tuple[Table, list[Diagnostic]]:
     """What can be read, and what is wrong."""
     rules: list[Rule] = []
-    problems: list[Problem] = []
+    problems: list[Diagnostic] = []
     for path in paths:
         file = TableFile(path, read_text(path).text, vocabulary)
         rules += file.rules

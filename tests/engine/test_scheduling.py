@@ -77,7 +77,7 @@ def test_a_file_goes_on_until_it_has_been_through_all_backends():
     first = file_run({"a": "crash"}, None, "dist-gloo")
     assert ledger_after(first).next_task(FILE).config.only is None
     [problem] = ledger_after(first, file_run({"a": ""}, None, "dist-gloo")).problems()
-    assert "never got through all of its backends" in problem
+    assert "never got through all of its backends" in problem.what
 
 
 def make_queue(durations, jobs):
@@ -142,7 +142,7 @@ def test_a_file_is_given_up_after_a_streak_of_crashes_until_it_is_resumed():
     assert ledger_after(*runs[:-1]).next_task(FILE) is not None
     ledger = ledger_after(*runs)
     assert ledger.next_task(FILE) is None
-    assert "given up after 20 crashes or hangs in a row" in next(ledger.problems())
+    assert "given up after 20 crashes or hangs in a row" in next(ledger.problems()).what
     assert Counter(statuses(make_job([FILE]), ledger).values()) == {
         "regression": 20,
         "missing": 4980,

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from runner.cli.parser import make_parser
+from runner.model.records import Selection
 from runner.pytorch.config import read_suites
 from runner.table.loader import TableFile
 from tests import reference
@@ -49,6 +50,18 @@ def test_imports_point_one_way():
             assert package != "torch", path
             if package == "runner" and other not in (part, "__version__"):
                 assert LEVELS[other] > LEVELS[part], f"{path} imports {name}"
+
+
+def test_only_coverage_reads_the_fields_of_a_selection():
+    """The gate writes them, and so may also turn them back into options for `--rerun`."""
+    readers = {
+        path.relative_to(ROOT / "runner").as_posix()
+        for path in SOURCES
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Attribute) and node.attr in Selection.__struct_fields__
+        if ast.unparse(node.value).endswith("selection")
+    }
+    assert readers == {"model/coverage.py", "execution/gate.py"}
 
 
 def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from junitparser import JUnitXml
 
+from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, FileInfo, Outcome, RunKind, Selection, Shard
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 
@@ -31,7 +32,11 @@ def test_all_shards_pass_together(cli):
         ({"commit": "abc"}, 3, "got/2 has another checkout commit"),
         ({"selection": Selection(plan="other")}, 3, "got/2 has another plan"),
         ({"selection": Selection(files="other")}, 3, "got/2 has another list of files"),
-        ({"problems": ("stopped by SIGTERM",)}, 3, "got/2: stopped by SIGTERM"),
+        (
+            {"problems": (Problem(ProblemKind.UNFINISHED, "", "stopped by SIGTERM"),)},
+            3,
+            "got/2: stopped by SIGTERM",
+        ),
         ({"kind": RunKind.PROBE}, 3, "shard 2/2 of default on cpu x86_64 linux is absent"),
         ({"sample": True}, 2, "got/2 ran on the sample"),
     ],

@@ -15,7 +15,7 @@ from runner.pytorch.config import read_suites
 from runner.pytorch.target import TargetRequest
 from runner.pytorch.tree import TestTree
 from runner.support.console import Style, Styled, note, say
-from runner.support.document import Problem
+from runner.support.document import Diagnostic
 from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 from runner.support.text import count, some
@@ -72,7 +72,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return ExitStatus.USAGE if errors else ExitStatus.PASS
 
 
-def _say_problems(kind: str, style: Style, found: list[Problem]) -> None:
+def _say_problems(kind: str, style: Style, found: list[Diagnostic]) -> None:
     if found:
         say([*(Styled(f"{p.file}:{p.line}: {kind}: {p.message}", style) for p in found), ""])
 

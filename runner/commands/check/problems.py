@@ -6,15 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from runner.judge.completeness import by_suite, is_whole
-from runner.judge.coverage import matched, unmatched
+from runner.judge.completeness import by_suite
+from runner.judge.matching import matched, unmatched
+from runner.model.coverage import Coverage
 from runner.model.facts import Facts, OwnFacts
 from runner.model.ids import TestId
 from runner.model.records import Outcome, Run, RunKind
 from runner.model.selectors import Expect, Selector, glob
 from runner.pytorch.tree import TestTree
 from runner.support.console import columns
-from runner.support.document import Problem
+from runner.support.document import Diagnostic
 from runner.support.errors import closest
 from runner.support.text import count
 from runner.table.conditions import Condition
@@ -25,13 +26,13 @@ _MOST_ROWS = 15
 _AGES = ((30, "under a month"), (182, "1 to 6 months"), (365, "6 to 12 months"))
 
 
-def contradictions(table: Table, own: OwnFacts) -> Iterator[Problem]:
+def contradictions(table: Table, own: OwnFacts) -> Iterator[Diagnostic]:
     """Conditions that can never hold, and tests that are listed twice."""
     can_hold = functools.cache(lambda condition: condition.can_hold(own))
     for entry in table.entries:
         if not can_hold(entry.condition):
             message = f"this can never apply ({entry.condition}); correct it, or delete the entry"
-            yield Problem(entry.file, entry.line, message)
+            yield Diagnostic(entry.file, entry.line, message)
     seen: dict[Selector, dict[tuple[Condition, Expect, tuple[str, ...]], Rule]] = {}
     for rule in table.rules:
         earlier = seen.setdefault(rule.selector, {})
@@ -73,7 +74,7 @@ def rules_under(table: Table, facts: Sequence[Facts]) -> list[Rule]:
 
 def never_launched(
     rules: Sequence[Rule], runs: Sequence[Run], trees: Sequence[TestTree]
-) -> Iterator[Problem]:
+) -> Iterator[Diagnostic]:
     """Rules about files that `run_test.py` does not launch, if it is known which it does."""
     files = [file for tree in trees for file in tree.files] or _files_of_whole_suites(runs)
 
@@ -95,7 +96,7 @@ def never_launched(
             yield _problem(rule, f"run_test.py never launches {rule.selector.file}; {step}")
 
 
-def stale(runs: Sequence[Run], table: Table) -> Iterator[Problem]:
+def stale(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
     """Rules that name no test of a file that was collected, or a file that run_test.py excludes."""
     for run in runs:
         for record in run.records:
@@ -108,7 +109,7 @@ def stale(runs: Sequence[Run], table: Table) -> Iterator[Problem]:
 
 def stale_without_device(
     runs: Sequence[Run], table: Table, trees: Sequence[TestTree]
-) -> tuple[list[Problem], list[Rule]]:
+) -> tuple[list[Diagnostic], list[Rule]]:
     """For tests that were collected without the table's device: the rules that are stale, and
     those that matched nothing but may well match with the device."""
     tests = _tests_by_file(runs)
@@ -150,7 +151,7 @@ def _tests_by_file(runs: Sequence[Run]) -> dict[str, list[TestId]]:
     return tests
 
 
-def _matching_no_test(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[Problem]:
+def _matching_no_test(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[Diagnostic]:
     tests = _tests_by_file(runs)
     for number, rule in enumerate(rules):
         spelt = next(s for run in runs for s in rule.selectors_for(run.info.facts))
@@ -165,8 +166,7 @@ def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
         run
         for group in by_suite(runs)
         for run in group
-        if is_whole(group) and run.info.kind is RunKind.GATE
-        if not run.info.selection.leaves_out_files
+        if run.info.kind is RunKind.GATE and Coverage.of(group).is_whole
     ]
     has_all = {"default", "distributed"} <= {run.info.suite for run in whole}
     return (
@@ -227,5 +227,5 @@ def _age(added: str, today: datetime.date) -> str:
     return next((label for limit, label in _AGES if days < limit), "over a year")
 
 
-def _problem(rule: Rule, message: str) -> Problem:
-    return Problem(rule.entry.file, rule.line, message)
+def _problem(rule: Rule, message: str) -> Diagnostic:
+    return Diagnostic(rule.entry.file, rule.line, message)

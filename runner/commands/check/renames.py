@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from runner.judge.coverage import unmatched
+from runner.judge.matching import unmatched
 from runner.model.records import Run
 from runner.model.selectors import Selector
 from runner.pytorch.platforms import PLATFORMS, Platform, platform_named

@@ -41,7 +41,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 
 def _runs_under(path: Path) -> Iterator[Run]:
     found = find_runs([path], probes=True)
-    problems = [problem for run in found for problem in run.info.problems]
+    problems = [str(problem) for run in found for problem in run.info.problems]
     runs = [run for run in found if run.records and run.info.kind is not RunKind.REPRO]
     if not runs:
         raise UserError(problems[0] if problems else f"{shown(path)} has no results to add")

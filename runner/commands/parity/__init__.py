@@ -31,6 +31,6 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     if not parity.passing_there:
         raise UserError("no test passes on the reference; give --reference a run in which some do")
     for problem in (problem for run in (*here, *reference) for problem in run.info.problems):
-        note(problem)
+        note(str(problem))
     say("\n".join(FORMATS[options.format](parity)))
     return ExitStatus.PASS

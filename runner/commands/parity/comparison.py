@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from runner.judge.completeness import by_suite
 from runner.judge.findings import cause_of
 from runner.judge.results import Result, judge_runs
-from runner.judge.verdict import Status, has_passed
+from runner.judge.verdict import Status
+from runner.model.behaviour import has_passed
+from runner.model.coverage import Coverage
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Run, RunKind, that_ran
+from runner.model.selectors import Selector
 from runner.pytorch.platforms import PLATFORMS, platform_named
 from runner.support.text import one_line
 from runner.table.model import Table
@@ -86,11 +90,11 @@ class _Comparable:
         ]
 
 
-def _entries(runs: Sequence[Run], table: Table, *, by_suite: bool) -> list[_Comparable]:
+def _entries(runs: Sequence[Run], table: Table, *, per_suite: bool) -> list[_Comparable]:
     facts = [run.info.facts if run.info.facts.platform else _guess_facts(run) for run in runs]
     return [
         _Comparable(
-            result, result.suite if by_suite else "", neutral_id(result.id, facts[result.run])
+            result, result.suite if per_suite else "", neutral_id(result.id, facts[result.run])
         )
         for result in judge_runs(runs, table)
     ]
@@ -131,18 +135,20 @@ def _passes(result: Result) -> bool:
 def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Parity:
     # One suite is compared with one suite whatever their names, and plain JUnit has none.
     has_several = any(len({run.info.suite for run in runs}) > 1 for runs in (here, reference))
-    by_suite = has_several and all(
+    per_suite = has_several and all(
         run.info.kind is not RunKind.JUNIT for run in (*here, *reference)
     )
-    ours = _entries(here, table, by_suite=by_suite)
-    theirs = _entries(reference, Table(), by_suite=by_suite)
+    ours = _entries(here, table, per_suite=per_suite)
+    theirs = _entries(reference, Table(), per_suite=per_suite)
     twins: dict[tuple[str, str, str], list[Result]] = {}
     for entry in ours:
         for key in entry.keys:
             twins.setdefault(key, []).append(entry.result)
     own = {entry.file: entry.result for entry in ours if entry.result.id.is_file}
-    # Under a -k, an absent test proves nothing.
-    whole = {entry.file for entry in ours if not here[entry.result.run].info.selection.keyword}
+    # An absent test proves something only in a file that was run in full.
+    coverages = {id(run): Coverage.of(group) for group in by_suite(here) for run in group}
+    files = {(entry.file, id(here[entry.result.run])) for entry in ours}
+    whole = {file for file, run in files if coverages[run].has_all_of(Selector(file[1]))}
     reasons = {rule.place: rule.entry.fields.reason for rule in table.rules}
     passing = {entry.keys[-1]: entry for entry in theirs if _passes(entry.result)}
     gaps = []

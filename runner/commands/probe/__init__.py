@@ -158,7 +158,7 @@ def _conclude(states: Iterable[State], runs: Sequence[Run]) -> ExitStatus:
     counts = Counter(states)
     problems = [problem for run in runs for problem in run.info.problems]
     for problem in problems:
-        note(problem)
+        note(str(problem))
     tally = ", ".join(f"{counts[state]:,} {state.value}" for state in State if counts[state])
     is_incomplete = bool(problems or counts[State.UNKNOWN])
     say(

@@ -14,7 +14,7 @@ from runner.commands.probe.jobs import ProbeScope, repeating_job
 from runner.commands.probe.states import State, state_of
 from runner.execution.execute import Executed
 from runner.execution.job import Job
-from runner.judge.verdict import has_passed
+from runner.model.behaviour import has_passed
 from runner.model.messages import headline
 from runner.model.records import Outcome, Record
 from runner.plugin.config import Scope

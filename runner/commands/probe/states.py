@@ -7,7 +7,7 @@ from enum import Enum
 
 from runner.commands.probe.jobs import ProbeScope, chosen_rules
 from runner.judge.error_text import steady_errors
-from runner.judge.verdict import has_passed
+from runner.model.behaviour import Behaviour, behaviour_of, has_passed
 from runner.model.ids import TestId
 from runner.model.messages import headline
 from runner.model.records import NOT_RUN, Attempt, Outcome, Record, Run
@@ -40,15 +40,22 @@ class ProbeResult:
         return self.rule.place if self.rule else "not listed"
 
 
+_STATES = {
+    Behaviour.PASSING: State.FIXED,
+    Behaviour.FAILING: State.FAILING,
+    Behaviour.FLAKY: State.FLAKY,
+}
+
+
 def state_of(attempts: Sequence[Attempt]) -> State:
     outcomes = {attempt.outcome for attempt in attempts}
     if not outcomes:
         return State.UNKNOWN
-    if all(map(has_passed, attempts)):
-        return State.FIXED
     if outcomes <= NOT_RUN | {Outcome.EXPECTED_FAILURE}:
         return State.SKIPPED
-    return State.FLAKY if any(map(has_passed, attempts)) else State.FAILING
+    state = _STATES[behaviour_of(attempts)]
+    is_sometimes_skipped = state is State.FIXED and not outcomes.isdisjoint(NOT_RUN)
+    return State.FLAKY if is_sometimes_skipped else state
 
 
 def answers(

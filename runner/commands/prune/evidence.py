@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from runner.commands.prune.extent import Extent
-from runner.judge.verdict import has_passed
+from runner.model.behaviour import has_passed
 from runner.model.facts import Facts, minor_version, release
 from runner.model.ids import TestId, backend_of
 from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Record, Run, RunKind

@@ -3,23 +3,23 @@
 import functools
 from collections.abc import Iterator, Sequence
 
-from runner.judge.completeness import by_suite, is_whole
+from runner.judge.completeness import by_suite
+from runner.model.coverage import Coverage
 from runner.model.facts import Facts
 from runner.model.ids import is_distributed
 from runner.model.records import Run, RunKind
-from runner.model.selectors import glob
 from runner.table.model import Rule
 
 
 class Extent:
     def __init__(self, runs: Sequence[Run]) -> None:
         groups = by_suite(sorted(runs, key=lambda run: run.info.start))
-        self._whole = [_RunExtent(run) for group in filter(is_whole, groups) for run in group]
+        self._suites = [_SuiteExtent(g) for g in groups if g[0].info.kind is not RunKind.JUNIT]
         self._families = [(group[-1].info.facts, _collected(group)) for group in groups]
 
     def shows_all_of(self, rule: Rule) -> bool:
         """Whether the runs have a record of every test that the rule names."""
-        suites = {run.info.suite for run in self._whole if run.shows_its_part_of(rule)}
+        suites = {each.info.suite for each in self._suites if each.shows_its_part_of(rule)}
         return bool(suites) and _suites_needed(rule) <= suites
 
     def families_without(self, file: str, suite: str | None) -> Iterator[Facts]:
@@ -42,32 +42,32 @@ def _collected(group: Sequence[Run]) -> set[str]:
     }
 
 
-class _RunExtent:
-    def __init__(self, run: Run) -> None:
-        self.info = info = run.info
-        self._selectors = set(info.selection.selectors)
-        self._uncollected = {
-            r.id
-            for r in run.records
-            if r.id.is_file and not (r.is_uneventful or info.has_tests(r.id))
-        }
-        self._files = functools.cache(lambda pattern: [f for f in info.files if glob(pattern, f)])
+class _SuiteExtent:
+    """How much the runs of one suite on one family show."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.info = runs[-1].info
+        self._runs = runs
+        self._coverage = functools.cache(self._coverage_without_troubled)
+        self._files = functools.cache(Coverage.of(runs).files_matching)
+        self._uncollected = [_uncollected(run) for run in runs]
 
     def shows_its_part_of(self, rule: Rule) -> bool:
-        """Whether the run has a record of every test of its suite that the rule names."""
-        info, selection = self.info, self.info.selection
-        if info.kind is RunKind.JUNIT or info.problems or selection.keyword:
-            return False
-        spelt = map(str, rule.selectors_for(info.facts))
-        if (info.kind is RunKind.PROBE or self._selectors) and not self._selectors.issuperset(
-            spelt
-        ):
-            return False
-        if "*" in rule.selector.file and selection.leaves_out_files:
-            return False
-        # A file that was never collected may hold more, unless the rule is about the file itself.
-        files = self._files(rule.selector.file)
-        return bool(files) and (not rule.selector.name or self._uncollected.isdisjoint(files))
+        """Whether the runs have a record of every test of their suite that the rule names."""
+        coverage = self._coverage(rule.selector.file if rule.selector.name else None)
+        selectors = rule.selectors_for(self.info.facts)
+        return bool(self._files(rule.selector.file)) and all(map(coverage.has_all_of, selectors))
+
+    def _coverage_without_troubled(self, pattern: str | None) -> Coverage:
+        """A file that failed before it was collected may hold more tests than its run shows."""
+        files = self._files(pattern) if pattern else ()
+        pairs = zip(self._runs, self._uncollected, strict=True)
+        return Coverage.of(run for run, uncollected in pairs if uncollected.isdisjoint(files))
+
+
+def _uncollected(run: Run) -> set[str]:
+    own = (record for record in run.records if record.id.is_file)
+    return {r.id for r in own if not (r.is_uneventful or run.info.has_tests(r.id))}
 
 
 def _suites_needed(rule: Rule) -> set[str]:

@@ -177,7 +177,7 @@ def outcome(original: RecordedResult, run: Run, table: Table) -> tuple[Verdict, 
     records = {record.key: record for record in run.records}
     record = records.get(original.record.key)
     if run.info.problems:
-        return Verdict.INCOMPLETE, [f"INCOMPLETE: {run.info.problems[0].partition(';')[0]}"]
+        return Verdict.INCOMPLETE, [f"INCOMPLETE: {run.info.problems[0].what}"]
     if record is None:
         own = records.get(ResultKey(TestId(original.file)))
         why = headline(own.attempts[-1].message) if own and own.attempts else ""

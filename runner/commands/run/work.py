@@ -82,18 +82,12 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
     for run in ours or runs:
         info, suite = run.info, options.suites_file.suite(run.info.suite)
         check_suite(target, suite)
-        choices = dataclasses.replace(
-            _common_choices(options),
-            include=info.selection.include,
-            exclude=info.selection.exclude,
-            keyword=info.selection.keyword,
-            full=not info.selection.narrowed,
-        )
+        choices = _common_choices(options).narrowed_as(info.selection)
         rerun = Rerun.of(run, gate_job(target, suite, table, choices))
         folder = options.folder_for(suite.name, info.shard)
-        if not rerun.difference and (rerun.job.files or not run.is_void):
+        if not rerun.difference and (rerun.owed or not run.is_void):
             yield Work(rerun.job, folder, rerun)
-        elif rerun.job.files:
+        elif rerun.owed:
             note(f"since {shown(run.folder)}, {rerun.difference}, so this is a run of its own")
             yield Work(rerun.job, folder.with_name(f"{folder.name}-rerun"), rerun)
 
@@ -115,7 +109,7 @@ def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run
         )
     for run in runs:
         if run.is_damaged:
-            raise UserError(run.info.problems[-1])
+            raise UserError(str(run.info.problems[-1]))
     return runs
 
 

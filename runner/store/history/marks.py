@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from runner.model.records import Attempt, Outcome, that_ran
+from runner.model.behaviour import Behaviour, behaviour_of, telling_attempts
+from runner.model.records import Attempt, Outcome
 
 NO_RESULT, PASSED, SKIPPED, RECOVERED = ".", "P", "S", "R"
 VANISHED = "V"
@@ -33,12 +34,13 @@ MEANINGS = {
 
 
 def mark_of(attempts: Sequence[Attempt]) -> str:
-    """Where there are cold attempts, the warm one does not count."""
-    ran = that_ran(attempts)
-    marks = [_BY_OUTCOME[a.outcome] for a in [a for a in ran if not a.warm] or ran]
-    if not marks:
-        return SKIPPED if attempts else NO_RESULT
-    return RECOVERED if len({mark in GOOD for mark in marks}) > 1 else marks[-1]
+    match behaviour_of(attempts):
+        case Behaviour.NOT_RUN:
+            return SKIPPED if attempts else NO_RESULT
+        case Behaviour.FLAKY:
+            return RECOVERED
+        case Behaviour.PASSING | Behaviour.FAILING:
+            return _BY_OUTCOME[telling_attempts(attempts)[-1].outcome]
 
 
 def overlaid(parts: Sequence[str]) -> str:

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.model.codec import decoder
+from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId, collected_id
 from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, RunKind, Vanished
 from runner.store.history.database import transaction
 from runner.store.history.marks import PASSED, SKIPPED, VANISHED, overlaid
+from runner.store.upgrades import read_run_info
 
 _LONGEST_NIGHT = 20 * 3600
 _PLAIN = {PASSED: (Attempt(Outcome.PASSED),), SKIPPED: (Attempt(Outcome.SKIPPED),)}
@@ -40,6 +42,10 @@ class Night:
         return self.runs[0].info
 
     @property
+    def coverage(self) -> Coverage:
+        return Coverage(run.info for run in self.runs)
+
+    @property
     def totals(self) -> dict[str, int]:
         names = ("ran", "failed", "listed")
         return {name: sum(getattr(run, name) for run in self.runs) for name in names}
@@ -50,7 +56,7 @@ class Night:
         return (
             bool(first.shard and info.shard and first.shard.count == info.shard.count)
             and info.shard not in shards
-            and (first.build, first.selection.plan) == (info.build, info.selection.plan)
+            and (first.build, self.coverage.plan_id) == (info.build, Coverage([info]).plan_id)
             and abs(info.start - first.start) < _LONGEST_NIGHT
         )
 
@@ -68,8 +74,9 @@ class History:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._query, self.path = connection.execute, path
         rows = self._query("SELECT id, info, ran, failed, listed FROM runs ORDER BY started, uid")
-        decode = decoder(RunInfo).decode
-        self.runs = [StoredRun(number, decode(info), *counts) for number, info, *counts in rows]
+        self.runs = [
+            StoredRun(number, read_run_info(info), *counts) for number, info, *counts in rows
+        ]
         self.files: dict[str, int] = dict(self._query("SELECT name, id FROM files ORDER BY name"))
         self.marks = functools.lru_cache(maxsize=16)(self._marks)
         self.slots = functools.lru_cache(maxsize=16)(self._slots)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from runner.judge.completeness import by_suite, is_whole
+from runner.judge.completeness import by_suite
+from runner.model.coverage import Coverage
 from runner.model.ids import TestId
 from runner.model.records import Run, RunKind
 from runner.table.model import Rule, Table
@@ -22,15 +23,9 @@ def matched(runs: Sequence[Run], table: Table) -> dict[Rule, set[TestId]]:
 def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
     """The rules that apply to files whose tests were all collected, and that name none of them."""
     stale: set[Rule] = set()
-    for group in filter(is_whole, by_suite(runs)):
-        info = group[0].info
-        if (
-            info.selection.keyword
-            or info.selection.selectors
-            or any(run.info.problems for run in group)
-        ):
-            continue
-        some_files_only = info.selection.leaves_out_files or info.kind is RunKind.JUNIT
+    # A probe looks only for what the table names, so it cannot tell what a test is called now.
+    for group in by_suite([run for run in runs if run.info.kind is not RunKind.PROBE]):
+        info, coverage = group[0].info, Coverage.of(group)
         collected = {name for run in group for name, file in run.info.files.items() if file.total}
         if info.kind is RunKind.JUNIT:
             collected = {r.id.file for run in group for r in run.records if not r.id.is_file}
@@ -39,7 +34,7 @@ def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
             expectations.for_variant(v) for run in group for v in ("", *run.info.world_sizes)
         }:
             for rule in {rule for file in collected for rule in view.index.in_file(file)}:
-                if not (some_files_only and "*" in rule.selector.file):
+                if coverage.has_all_of(rule.selector):
                     stale.add(rule)
     found = matched(runs, table) if stale else {}
     return [rule for rule in table.rules if rule in stale and rule not in found]

@@ -1,0 +1,228 @@
+"""What a run owes: the one answer to "was this run meant to hold this test?".
+
+A run stores how its tests were chosen in a `Selection`. Only this module interprets those fields,
+so a new way to narrow a run is added here, and every command then takes account of it.
+"""
+
+import functools
+from collections.abc import Hashable, Iterable, Sequence
+
+from runner.model.ids import TestId, part_of
+from runner.model.plan import Plan
+from runner.model.records import RERUN, Run, RunInfo, RunKind, Shard
+from runner.model.selectors import Expect, Index, Selector, glob
+
+
+class Coverage:
+    """What some runs of one suite, on one family of machines, owe between them.
+
+    Every answer errs on the side of "not owed": a run is never blamed for a test, or taken as
+    evidence about one, unless its options certainly included that test.
+    """
+
+    def __init__(self, infos: Iterable[RunInfo]) -> None:
+        self._runs = [_OneRun(info) for info in infos]
+
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> "Coverage":
+        return cls(run.info for run in runs)
+
+    @property
+    def narrowed_by(self) -> list[str]:
+        """The options that make the runs less than their suite, such as `-k`. Not `--shard`."""
+        return list(dict.fromkeys(cause for run in self._runs for cause in run.narrowed_by))
+
+    @property
+    def absent_shards(self) -> list[Shard]:
+        return _absent_shards(self._runs)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the runs owe every test of their suite."""
+        return _are_all_shards([run for run in self._runs if not run.narrowed_by])
+
+    def owes(self, test: TestId, seen_in: "Coverage | None" = None) -> bool:
+        """Whether the runs were meant to hold the test, if it exists.
+
+        Nothing stored says which tests a `-k` selects. But if the earlier runs `seen_in` held the
+        test under the same `-k`, then it is selected here too.
+        """
+        passed = {run.test_filter for run in seen_in._runs} if seen_in else set()
+        runs = [run for run in self._runs if run.selects(test, passed)]
+        if seen_in and seen_in.has_on_request(test.file):
+            return any(run.has_share_with(test) for run in runs)
+        return any(run.has_share_with(test) for run in runs) or self._owe_unlisted(test.file, runs)
+
+    def owes_file(self, file: str) -> bool:
+        """Whether the runs owe all of the suite's tests in a file, even in one that is gone."""
+        runs = [run for run in self._runs if run.selects_all_of(file)]
+        return _are_all_parts(file, runs) or self._owe_unlisted(file, runs)
+
+    def owes_part_of(self, file: str) -> bool:
+        """Whether the runs list the file, and leave out none of its tests except by sharding."""
+        return any(file in run.info.files and run.selects_all_of(file) for run in self._runs)
+
+    def has_on_request(self, file: str) -> bool:
+        """Whether the file is no regular part of the suite, and ran because it was asked for."""
+        return any(file in run.selection.on_request for run in self._runs)
+
+    def has_finished(self, file: str) -> bool:
+        """Whether no problem of the runs leaves it open that the file has more tests."""
+        return not any(p.file in (None, file) for run in self._runs for p in run.info.problems)
+
+    def has_all_of(self, selector: Selector) -> bool:
+        """Whether the runs owed and finished every test of their suite that a selector names."""
+        runs = [run for run in self._runs if run.looks_for(selector) and not run.info.problems]
+        if "*" in selector.file:
+            return _are_all_shards([run for run in runs if run.has_every_file])
+        return _are_all_parts(selector.file, runs) or any(run.is_plain_junit for run in runs)
+
+    def files_matching(self, pattern: str) -> list[str]:
+        """The files that the runs list, among those that a selector's file part names."""
+        listed = dict.fromkeys(file for run in self._runs for file in run.info.files)
+        return [file for file in listed if glob(pattern, file)]
+
+    def falls_short_of(self, plan: Plan | None) -> bool:
+        """Whether a run was narrowed to less than its share of this plan, or of its own plan."""
+        return any(run.falls_short_of(plan) for run in self._runs)
+
+    @property
+    def plan_id(self) -> str:
+        """The id of the plan that the first run followed, if it had one."""
+        return self._runs[0].selection.plan
+
+    @property
+    def choices(self) -> dict[str, object]:
+        """All that chose the first run's tests, by the names that messages use for it.
+
+        Shards of one suite agree in these, and so do a run and its continuation.
+        """
+        selection = self._runs[0].selection
+        return {
+            "-k expression": selection.keyword,
+            "--include": " ".join(selection.include),
+            "--exclude": " ".join(selection.exclude),
+            "plan": selection.plan,
+            "list of files and flags": selection.files,
+        }
+
+    @property
+    def narrowing(self) -> Hashable:
+        """Equal for runs that were narrowed in the same way."""
+        run = self._runs[0]
+        selection = run.selection
+        return run.test_filter, selection.include, selection.exclude, selection.narrowed
+
+    def _owe_unlisted(self, file: str, runs: Sequence["_OneRun"]) -> bool:
+        """A file that no run lists is owed if they were to run whatever files the suite has."""
+        if any(file in run.info.files for run in runs):
+            return False
+        return _are_all_shards([run for run in runs if run.would_list(file)])
+
+
+class _OneRun:
+    """The meaning of one run's `Selection`."""
+
+    def __init__(self, info: RunInfo) -> None:
+        self.info, self.selection = info, info.selection
+        self.is_plain_junit = info.kind is RunKind.JUNIT
+
+    @functools.cached_property
+    def narrowed_by(self) -> list[str]:
+        selection, kind = self.selection, self.info.kind
+        causes = {
+            kind.value: kind in (RunKind.PROBE, RunKind.REPRO),
+            "-k": selection.keyword,
+            "--include": selection.include or (selection.narrowed and kind is RunKind.LISTING),
+            "--exclude": selection.exclude,
+            "the sample's short suite": selection.narrowed and kind is RunKind.GATE,
+        }
+        return [*(cause for cause, applies in causes.items() if applies), *selection.stated]
+
+    @functools.cached_property
+    def test_filter(self) -> tuple[str, ...]:
+        """Whatever leaves tests out in a way that their ids do not show. Empty if nothing does."""
+        selection, kind = self.selection, self.info.kind
+        stated = [cause for cause in selection.stated if cause != RERUN]
+        # A repro, and a probe of skip decorators, do not store which tests they chose.
+        is_untold = kind in (RunKind.PROBE, RunKind.REPRO) and not selection.selectors
+        return tuple(filter(None, (selection.keyword, *stated, self.info.id if is_untold else "")))
+
+    @functools.cached_property
+    def has_every_file(self) -> bool:
+        selection = self.selection
+        is_narrowed = selection.include or selection.exclude or selection.narrowed
+        return not (is_narrowed or self.is_plain_junit or RERUN in selection.stated)
+
+    def would_list(self, file: str) -> bool:
+        """Whether the run, or another of its shards, would have the file if it still existed."""
+        selection = self.selection
+        is_chosen = not (selection.include or selection.narrowed or self._runs_only_selectors)
+        return is_chosen and file not in selection.exclude
+
+    def has_share_with(self, test: TestId) -> bool:
+        share = self.info.files.get(test.file)
+        return share is not None and (share.parts == 1 or part_of(test, share.parts) == share.part)
+
+    def selects(self, test: TestId, filters_passed: set[tuple[str, ...]]) -> bool:
+        if self.test_filter and self.test_filter not in filters_passed:
+            return False
+        return not self._runs_only_selectors or bool(self._index.matches(test))
+
+    def selects_all_of(self, file: str) -> bool:
+        return not self.test_filter and (not self._runs_only_selectors or file in self._selectors)
+
+    def looks_for(self, selector: Selector) -> bool:
+        """Whether no option leaves out any test of its files that the selector names."""
+        is_asked_for = not self._selectors.isdisjoint((str(selector), selector.file))
+        return not self.test_filter and (is_asked_for or not self._selectors)
+
+    def falls_short_of(self, plan: Plan | None) -> bool:
+        if plan is None or self.selection.short_of_plan:
+            return self.selection.short_of_plan
+        index = self.info.position.index
+        shard = plan.suites.get(self.info.suite, [])[index - 1 : index]
+        left_out = {piece.file for pieces in shard for piece in pieces} - self.info.files.keys()
+        return bool(
+            self.test_filter or self._runs_only_selectors or (self.narrowed_by and left_out)
+        )
+
+    @functools.cached_property
+    def _runs_only_selectors(self) -> bool:
+        """A gate's own selectors do not narrow it: they define its suite, as in `multigpu`."""
+        is_gate = self.info.kind is RunKind.GATE and RERUN not in self.selection.stated
+        return bool(self._selectors) and not is_gate
+
+    @functools.cached_property
+    def _selectors(self) -> frozenset[str]:
+        return frozenset(self.selection.selectors)
+
+    @functools.cached_property
+    def _index(self) -> Index[str]:
+        index: Index[str] = Index()
+        for text in self._selectors:
+            index.add(Selector.of(text), Expect.SKIP, text)  # as a skip, a file names its tests
+        return index
+
+
+def _absent_shards(runs: Sequence[_OneRun]) -> list[Shard]:
+    total = max((run.info.position.count for run in runs), default=1)
+    present = {run.info.position.index for run in runs}
+    return [Shard(index, total) for index in range(1, total + 1) if index not in present]
+
+
+def _are_all_shards(runs: Sequence[_OneRun]) -> bool:
+    return _add_up((run.info.position.index, run.info.position.count) for run in runs)
+
+
+def _are_all_parts(file: str, runs: Sequence[_OneRun]) -> bool:
+    shares = (run.info.files[file] for run in runs if file in run.info.files)
+    return _add_up((share.part, share.parts) for share in shares)
+
+
+def _add_up(fractions: Iterable[tuple[int, int]]) -> bool:
+    """Whether pairs such as (1, 2) and (2, 2) hold every part of some one division."""
+    parts: dict[int, set[int]] = {}
+    for part, total in fractions:
+        parts.setdefault(total, set()).add(part)
+    return any(len(found) == total for total, found in parts.items())
