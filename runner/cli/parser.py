@@ -19,8 +19,13 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, object]:
     if "_ARGCOMPLETE" in os.environ:
         _complete()
     parser = make_parser([*arguments[:1], " ".join(arguments[:2])])
-    given = vars(parser.parse_args(arguments))
+    known, unknown = parser.parse_known_args(arguments)
+    given = vars(known)
     module = command_module(given.pop("command"))
+    if unknown:
+        is_baseline = any(word.startswith("--baseline") for word in unknown)
+        hint = "; give an earlier run with --run" * (is_baseline and hasattr(module.Options, "run"))
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
     return module, module.Options(**given)
 
 

@@ -55,10 +55,18 @@ def test_every_command_still_takes_every_option(line):
     words = [arguments[0]]
     for argument in arguments[1:]:
         words += ["a", "b"] if argument.endswith(("+", "*")) else ["a"]
+    if "--run=1" in options:  # There, --baseline was a second name for --run until 0.3.
+        options = [option for option in options if option != "--baseline=1"]
     for name, _, number in (option.partition("=") for option in options):
         words += [name, *[VALUES.get(name, "2")] * {"": 0, "1": 1, "+": 2}[number]]
     command, _ = parse(words)
     assert command.__name__.rstrip("_") == f"runner.commands.{arguments[0]}"
+
+
+def test_baseline_is_no_longer_a_second_name_for_run(cli):
+    done = cli("check", "--baseline", "last-night")
+    assert done.status == 2
+    assert "give an earlier run with --run" in done.err
 
 
 def test_the_python_entry_points(capsys):
