@@ -1,42 +1,84 @@
-"""Keeping a file that an option names for output from replacing a table or a run's own file."""
+"""Keeping a file that an option names for output from replacing anything that torchgate reads."""
 
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from runner.store import folder as run_folder
 from runner.support.errors import UserError
 from runner.support.files import shown
 
-_INPUTS = (".yaml", ".yml", ".json", ".jsonl", ".xml", ".log", ".db", ".py")
+_IN_A_RUN_FOLDER = (
+    run_folder.REPORT,
+    run_folder.RESULTS,
+    run_folder.JUNIT,
+    run_folder.SUMMARY,
+    run_folder.LOGS,
+    ".lock",
+)
+_START_BYTES = 4096
 
 
-def require_replaceable(option: str, path: Path, marker: bytes, out: Path | None = None) -> None:
-    """Refuse to overwrite a table, a run's own file, or a data file that lacks `marker`.
+@dataclass(frozen=True)
+class Output:
+    """A kind of file that a command writes."""
 
-    `out` is a folder that is about to hold a report.
-    """
+    option: str
+    """The field of the command's options that names the file."""
+    marker: bytes
+    """Text near the start of every file of this kind."""
+    suffixes: tuple[str, ...] = ()
+    """A file with one of these endings is of this kind too, whoever wrote it."""
+
+
+PAGE = Output("html", b"<!doctype html>", (".html", ".htm"))
+EVIDENCE = Output("evidence", b"### Evidence", (".md",))
+PLAN = Output("plan", b'"suites"')
+HISTORY = Output("history", b"SQLite format 3")
+
+
+def require_safe_output(options: Any, output: Output) -> None:
+    """Refuse to write an output over an input, or over any file of another kind."""
+    if (path := getattr(options, output.option)) and (why := _obstacle(path, options, output)):
+        raise UserError(
+            f"--{output.option} {shown(path)} {why}, so it is not written; choose another name"
+        )
+
+
+def _obstacle(path: Path, options: Any, output: Output) -> str:
     path = path.resolve()
-    own = (
-        run_folder.REPORT,
-        run_folder.RESULTS,
-        run_folder.JUNIT,
-        run_folder.SUMMARY,
-        run_folder.LOGS,
-        ".lock",
-    )
-    runs = [p for p in path.parents if run_folder.is_ours(p) or (out and p == out.resolve())]
-    if any(path.relative_to(run).parts[0] in own for run in runs):
-        what = "belongs to a run folder"
-    elif path.suffix.lower() in (".yaml", ".yml"):
-        what = "is named like a table"
-    elif path.is_dir():
-        what = "is a folder"
-    elif (
-        path.suffix.lower() in _INPUTS
-        and path.exists()
-        and path.stat().st_size
-        and marker not in path.read_bytes()
-    ):
-        what = "holds something else"
-    else:
-        return
-    raise UserError(f"{option} {shown(path)} {what}, so it is not written; choose another name")
+    out = getattr(options, "out", None)  # This folder is about to hold a report.
+    runs = [up for up in path.parents if run_folder.is_ours(up) or (out and up == out.resolve())]
+    if any(path.relative_to(run).parts[0] in _IN_A_RUN_FOLDER for run in runs):
+        return "belongs to a run folder"
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return "is named like a table"
+    if path.is_dir():
+        return "is a folder"
+    if any(path == other.resolve() for other in _other_paths(options, output)):
+        return "is also an input of this command"
+    return "holds something else" if _holds_something_else(path, output) else ""
+
+
+def _other_paths(options: Any, output: Output) -> Iterator[Path]:
+    for field in dataclasses.fields(options):
+        value = getattr(options, field.name) if field.name != output.option else None
+        values = value if isinstance(value, Sequence) else [value]
+        yield from (path for path in values if isinstance(path, Path))
+
+
+def _holds_something_else(path: Path, output: Output) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        start = stream.read(_START_BYTES)
+    if start.startswith(HISTORY.marker):
+        return output is not HISTORY
+    return bool(start) and output.marker not in start and path.suffix.lower() not in output.suffixes
+
+
+def require_replaceable(option: str, path: Path, marker: bytes, out: Path) -> None:
+    options = dataclasses.make_dataclass("Options", ["html", "out"])(path, out)
+    require_safe_output(options, PAGE)

@@ -17,7 +17,7 @@ from runner.commands.options import (
     TableFolderOptions,
     reading_past,
 )
-from runner.commands.outputs import require_replaceable
+from runner.commands.outputs import PLAN, require_safe_output
 from runner.execution.shards import balance, durations_in, fallback
 from runner.model.ids import file_name
 from runner.model.plan import Plan, PlannedFile
@@ -71,7 +71,7 @@ class Options(TableFolderOptions, CheckoutOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    require_replaceable("--plan", options.plan, marker=b'"suites"')
+    require_safe_output(options, PLAN)
     suites, runs = options.find_suites(options.suites), options.read_others(options.run)
     with reading_past(options.history) as past:
         runs += past.latest_runs(options.suites) if past else []

@@ -132,7 +132,7 @@ def test_a_corrupt_gzip_file_is_named(cli):
 
 
 @pytest.mark.parametrize(
-    "name", ["skiplists/t.yaml", "run/junit.xml", "run/summary.md", "times.json"]
+    "name", ["skiplists/t.yaml", "run/junit.xml", "run/summary.md", "times.json", "nights"]
 )
 @pytest.mark.parametrize(
     "words",
@@ -140,14 +140,28 @@ def test_a_corrupt_gzip_file_is_named(cli):
         ["report", "run", "--html"],
         ["plan", "default", "--include", "a", "--plan"],
         ["prune", "run", "--evidence"],
+        ["history", "show", "--history", "nights", "--html"],
     ],
 )
 def test_an_output_never_replaces_an_input(cli, words, name):
     store_run("run", GREEN), write("skiplists/t.yaml", entries()), write("times.json", "{}")
+    cli("history", "add", "run", "--history", "nights")
     before = Path(name).read_bytes()
     assert cli(*words, name).status == 2
     assert Path(name).read_bytes() == before
     assert cli(*words, "output.json").status == cli(*words, "output.json").status == 0
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["history", "add", "run", "--history", ":memory:"],
+    ],
+)
+def test_a_new_file_that_would_be_lost_or_misread_is_refused(cli, words):
+    store_run("run", GREEN)
+    assert cli(*words).status == 2
+    assert not Path(words[-1]).exists()
 
 
 def test_a_read_only_table_is_refused(cli):

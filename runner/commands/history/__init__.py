@@ -7,4 +7,12 @@ from runner.support.arguments import value
 
 EXAMPLE = "history add test-results"
 DEFAULT_FILE = Path("history.db")
-HistoryFile = Annotated[Path, value("FILE", "the history (default: history.db)", Path)]
+
+
+def _history_path(text: str) -> Path:
+    if Path(text) == Path(":memory:") or text.startswith("file:"):
+        raise ValueError(f"SQLite does not take '{text}' for a file's name; give a plain path")
+    return Path(text)
+
+
+HistoryFile = Annotated[Path, value("FILE", "the history (default: history.db)", _history_path)]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.lookup import find_test
-from runner.commands.outputs import require_replaceable
+from runner.commands.outputs import PAGE, require_safe_output
 from runner.judge.overview import overview
 from runner.judge.track_record import TrackRecord, track_records
 from runner.model.ids import TestId, file_name
@@ -33,8 +33,7 @@ class Options:
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    if options.html:
-        require_replaceable("--html", options.html, b"<!doctype html>")
+    require_safe_output(options, PAGE)
     document: object
     series: list[Series] = []
     with open_history(options.history) as history:

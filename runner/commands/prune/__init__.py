@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.commands.options import EditOptions, HistoryPath
-from runner.commands.outputs import require_replaceable
+from runner.commands.outputs import EVIDENCE, require_safe_output
 from runner.commands.prune.decisions import as_markdown, decide, edits_for
 from runner.commands.prune.evidence import gather
 from runner.judge.verdict import DEFAULT_MIN_PASSES
@@ -40,8 +40,7 @@ class Options(EditOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    if options.evidence:
-        require_replaceable("--evidence", options.evidence, b"### Evidence")
+    require_safe_output(options, EVIDENCE)
     runs, table = _runs_and_table(options)
     evidence = gather(runs, table)
     decisions = [
