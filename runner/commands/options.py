@@ -12,6 +12,7 @@ from typing import Annotated, TypeVar
 import msgspec
 
 from runner.execution.job import Settings
+from runner.judge.masking import masked_runs
 from runner.judge.track_record import Past
 from runner.model.facts import Facts, OwnFacts
 from runner.model.records import Run
@@ -33,7 +34,7 @@ from runner.support.files import shown
 from runner.support.text import parse_duration, parse_whole_number
 from runner.table.conditions import parse_value
 from runner.table.editor import Edits
-from runner.table.loader import Vocabulary, is_table_file, load_table, table_files
+from runner.table.loader import Vocabulary, is_table_file, load_table, read_table, table_files
 from runner.table.model import Rule, Table
 
 DEFAULT_TABLE, DEFAULT_OUT = Path("skiplists"), Path("test-results")
@@ -60,7 +61,7 @@ BaselinePaths = Annotated[Sequence[Path], repeated("PATH", "an earlier run, to c
 HistoryPath = Annotated[Path | None, value("FILE", "a history, to read the past from", Path)]
 EarlierRuns = Annotated[
     Sequence[Path],
-    repeated("PATH", "an earlier run, for its tests, facts or times", Path, "--run", "--baseline"),
+    repeated("PATH", "an earlier run, for its tests, facts or times", Path),
 ]
 Into = Annotated[Path | None, value("FILE", "the table file that gets the new entries", Path)]
 
@@ -88,7 +89,15 @@ class TableFolderOptions:
 
     def read_others(self, paths: Sequence[Path]) -> list[Run]:
         """Runs to compare with or to learn from, which keep their own facts."""
-        return [under_roots(run, self.suites_file.roots) for run in find_results(paths)]
+        return self.admitted(find_results(paths))
+
+    def admitted(self, runs: Iterable[Run]) -> list[Run]:
+        """Stored runs as every command uses them: with the table's file names, and no secrets."""
+        runs = [under_roots(run, self.suites_file.roots) for run in runs]
+        paths = table_files(self.table_folder)
+        if any(run.info.sample for run in runs) and (built_in := sample.table_file()):
+            paths.append(built_in)
+        return masked_runs(runs, functools.cache(lambda: read_table(paths)[0]))
 
     def conditions(
         self,
@@ -133,9 +142,9 @@ class TableOptions(TableFolderOptions):
         return load_table(paths, Vocabulary.of(self.suites_file, runs))
 
     def with_facts(self, runs: Iterable[Run]) -> list[Run]:
-        """The runs with `--fact` applied, and with ids as the table has them."""
+        """The runs as `admitted` gives them, with `--fact` applied."""
         replace, facts = msgspec.structs.replace, self.stated_facts
-        runs = [under_roots(run, self.suites_file.roots) for run in runs]
+        runs = self.admitted(runs)
         return [replace(r, info=replace(r.info, facts=r.info.facts.updated(facts))) for r in runs]
 
     def read_runs(self, paths: Sequence[Path], *, probes: bool = False) -> list[Run]:

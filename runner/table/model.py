@@ -93,6 +93,11 @@ class Table:
         return list(dict.fromkeys(rule.entry for rule in self.rules))
 
     @functools.cached_property
+    def errors(self) -> list[str]:
+        """Every text that an entry's `error` names, whatever the entry's conditions."""
+        return sorted({error for entry in self.entries for error in entry.fields.errors})
+
+    @functools.cached_property
     def on_any_machine(self) -> Index[Rule]:
         """All rules, whatever their conditions and the device."""
         index: Index[Rule] = Index()

@@ -1,0 +1,138 @@
+"""Secrets are masked wherever torchgate writes, and masking changes no result and no match."""
+
+import json
+import sqlite3
+import zlib
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runner.model.ids import TestId
+from runner.model.secrets import Secrets, literal_parts
+from runner.model.selectors import glob
+from tests.support import Folder, entries, store_run, write
+
+TOKEN = "tok<&>-4f9a1c"
+
+
+def junit(**failures):
+    """Plain JUnit with a case for each name. An empty message is a pass."""
+    cases = (
+        f'<testcase classname="test_a.T" name={quoteattr(name)}>'
+        + (f"<failure message={quoteattr(message)}/>" if message else "")
+        + "</testcase>"
+        for name, message in failures.items()
+    )
+    return write("plain/junit.xml", f"<testsuite>{''.join(cases)}</testsuite>")
+
+
+def all_that_was_written():
+    files = [p for p in Path().rglob("*") if p.is_file() and p.parts[0] != "plain"]
+    texts = [path.read_bytes() for path in files]
+    if Path("history.db").exists():
+        rows = sqlite3.connect("history.db").execute("SELECT attempts FROM file_runs")
+        texts += [zlib.decompress(blob) for [blob] in rows]
+    return b"\n".join(texts).decode(errors="replace")
+
+
+@pytest.mark.parametrize("quote", [str, repr, json.dumps, lambda text: json.dumps(repr(text))])
+def test_a_secret_is_masked_however_it_is_quoted(quote):
+    secret = "top<&>\\secrét"
+    secrets = Secrets.of({"API_KEY": secret, "USE_TOKEN": "false"})
+    text = secrets.masked(quote(secret) + " false")
+    assert "top" not in text
+    assert text.endswith(" false")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("https://me:pw@host/a", "https://me:**@host/a"),
+        ("https://me:p@w@host, to a@b", "https://me:***@host, to a@b"),
+        ("https://0123456789abcdef@host", "https://****************@host"),
+        (
+            "ssh://git@host tcp://localhost:29500 me@host",
+            "ssh://git@host tcp://localhost:29500 me@host",
+        ),
+    ],
+)
+def test_a_password_in_a_url_needs_no_variable(text, expected):
+    assert Secrets().masked(text) == expected
+
+
+texts = st.text("ab", max_size=14)
+
+
+@given(texts, st.text("ab", min_size=6, max_size=7), st.text("ab", min_size=1, max_size=8))
+def test_an_error_matches_the_masked_message_exactly_if_it_matched_the_raw_one(text, value, error):
+    message = f"{text}{value}{text}"
+    masked = Secrets.of({"A_KEY": value}).keeping([error]).masked(message)
+    assert (error in masked, len(masked)) == (error in message, len(message))
+
+
+@given(texts, st.text("ab", min_size=6, max_size=7), st.text("ab*", max_size=8))
+def test_a_selector_that_matched_an_id_matches_it_masked(text, value, pattern):
+    test, selector = TestId(f"f.py::test[{text}{value}]"), f"f.py::test[{pattern}]"
+    masked = Secrets.of({"A_KEY": value}).keeping(literal_parts([selector])).masked_id(test)
+    assert glob(selector, masked) >= glob(selector, test)
+    assert "*" not in masked
+
+
+def test_no_command_writes_a_secret_of_plain_junit(cli, monkeypatch):
+    monkeypatch.setenv("HUB_TOKEN", TOKEN)
+    path = junit(
+        **{
+            "test_login": f"PermissionError: the hub refused {TOKEN}, as it has expired",
+            "test_fetch[https://me:hunter2@host]": "OSError: no route to https://me:hunter2@host",
+            f"test_sign[{TOKEN}]": "ValueError: a bad signature",
+        }
+    )
+    printed = [
+        cli("report", path, "--html", "page.html").text,
+        cli("history", "add", path).text,
+        cli("history", "show", "test_fetch", "--html", "history.html").text,
+        cli("add", path, "--write").text,
+        cli("explain", "test_login", "--run", path).text,
+    ]
+    everything = "\n".join([*printed, all_that_was_written()])
+    assert "test_fetch[https://me:(secret)@host]" in everything
+    assert "4f9a1c" not in everything
+    assert "hunter2" not in everything
+    assert cli("report", path).status == 0
+    monkeypatch.delenv("HUB_TOKEN")
+    assert cli("report", "test-results", "--out", "elsewhere").status == 0
+
+
+def test_tests_that_differ_only_in_a_secret_stay_two_tests(cli):
+    path = junit(**{"test_x[ftp://a:wrong@h]": "refused", "test_x[ftp://a:right@h]": ""})
+    assert cli("report", path).last_line == "FAIL: 1 regression"
+    assert Folder("test-results").statuses() == {
+        "test_x[ftp://a:(secret)@h]": "regression",
+        "test_x[ftp://a:(secret)@h][#2]": "passed",
+    }
+
+
+@pytest.mark.parametrize("value", ["RuntimeError", "backend failed to", "test_compile", "float16"])
+def test_a_secret_that_the_table_happens_to_name_changes_no_match(cli, monkeypatch, value):
+    listed = "expect: fail, error: 'Error: backend fail', tests: ['test_a.py::test_compile[fl*']"
+    write("skiplists/t.yaml", entries(listed))
+    path = junit(**{"test_compile[float16]": "RuntimeError: backend failed to start"})
+    monkeypatch.setenv("STEP_KEY", value)
+    assert cli("report", path, "--out", "here").status == 0
+    monkeypatch.delenv("STEP_KEY")
+    assert cli("report", "here", "--out", "there").status == 0
+    assert list(Folder("there").statuses().values()) == ["xfail"]
+
+
+def test_a_part_of_a_test_files_path_is_no_secret(cli, monkeypatch):
+    monkeypatch.setenv("BUILDKITE_STEP_KEY", "inductor")
+    run = store_run("run", {"inductor/test_a.py::test_x": "failed:inductor gave up"})
+    assert "inductor gave up" in cli("report", run).out
+
+
+def test_a_mask_matches_no_other_text(cli):
+    write("skiplists/t.yaml", entries("expect: fail, error: 'bad key abcdef', tests: 'a.py::t'"))
+    assert cli("report", store_run("run", {"a.py::t": "failed:bad key ******"})).status == 1
