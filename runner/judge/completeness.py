@@ -88,7 +88,8 @@ def _against_plan(gates: Sequence[Run], plan: Plan) -> Iterator[str]:
     for run in gates:
         if Coverage.of([run]).plan_id != plan.id:
             yield f"{shown(run.folder)} is from another plan; run it again with this --plan"
-    groups = [(_machine(family), family) for family in _grouped(gates, lambda info: info.family)]
+    families = _grouped(gates, lambda info: info.family)
+    groups = [(_machine(family) + _release(family), family) for family in families]
     for facts in plan.families:
         clause = Clause.of({name: [value] for name, value in facts.items()})
         if not any(clause.holds(run.info.facts) for run in gates):
@@ -145,6 +146,11 @@ def _machine(group: Sequence[Run]) -> str:
     return " ".join(filter(None, (facts.platform, facts.arch, facts.os, *facts.own_words)))
 
 
+def _release(group: Sequence[Run]) -> str:
+    release = group[0].info.facts.release
+    return f" (torch {release})" if release else ""
+
+
 def _name(group: Sequence[Run]) -> str:
     if group[0].info.kind is RunKind.JUNIT:
         return some([shown(run.folder) for run in group])
@@ -166,7 +172,8 @@ def _differences(
 
 def _absent_or_doubled(group: Sequence[Run]) -> Iterator[str]:
     if absent := list(map(str, Coverage.of(group).absent_shards)):
-        yield f"shard {some(absent, 12)} of {_name(group)} is absent; run or fetch it"
+        shards = f"shard {some(absent, 12)} of {_name(group)}"
+        yield f"{shards} is absent{_release(group)}; run or fetch it"
     for same in _grouped(group, lambda info: info.shard):
         if len(same) > 1:
             places = some([shown(run.folder) for run in same])

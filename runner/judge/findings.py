@@ -64,7 +64,9 @@ def family_label(facts: Facts, others: Sequence[Facts]) -> str:
     if len({other.platform for other in others}) > 1:
         names.insert(0, "platform")
     own = [word for word in facts.own_words if any(word not in other.own_words for other in others)]
-    return " ".join([*filter(None, map(facts.get, names)), *own])
+    has_several_releases = facts.release and len({other.release for other in others}) > 1
+    release = [f"torch {facts.release}"] if has_several_releases else []
+    return " ".join([*filter(None, map(facts.get, names)), *own, *release])
 
 
 def cause_of(result: Result) -> str:

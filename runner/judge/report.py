@@ -109,7 +109,7 @@ def assess(
     counts = Counter([result.status for result in results])
     problems = [*problems, *check_runs(runs, results)]
     unstable, complaints = (
-        _over_the_limit(runs, results) if counts[Status.RECOVERED] else (set(), [])
+        over_the_limit(runs, results) if counts[Status.RECOVERED] else (set(), [])
     )
     problems += complaints
     notes = [
@@ -149,7 +149,7 @@ def assess(
     )
 
 
-def _over_the_limit(
+def over_the_limit(
     runs: Sequence[Run], results: Sequence[Result]
 ) -> tuple[set[tuple[int, str]], list[str]]:
     """The files in which too many tests pass only in a new process, and what to say of each."""

@@ -49,10 +49,15 @@ class Facts:
         return minor_version(self.torch)
 
     @property
-    def family(self) -> tuple[str, ...]:
-        """What tells the columns of a CI matrix apart."""
+    def machines(self) -> tuple[str, ...]:
+        """The family less its release: what stays the same when torch is upgraded."""
         machine = (self.platform or "", self.arch or "", self.os or "")
         return (*machine, minor_version(self.python), *self.own_words)
+
+    @property
+    def family(self) -> tuple[str, ...]:
+        """What tells the columns of a CI matrix apart: the machines, and the release of torch."""
+        return (*self.machines, f"torch={self.release}" if self.release else "")
 
     def as_dict(self) -> dict[str, str | None]:
         return {name: self.get(name) for name in (*FACT_NAMES, *self.own)}
@@ -65,6 +70,21 @@ class Facts:
     def __str__(self) -> str:
         known = [f"{name}={value}" for name in FACT_NAMES if (value := self.get(name))]
         return " ".join([*known, *self.own_words]) or "none known"
+
+
+def nearest_earlier(ours: Facts, others: Iterable[Facts]) -> Facts | None:
+    """Of the families that are not on a later release, the best one to compare ours with.
+
+    That is our own family, or else the nearest earlier release on the most similar machines.
+    """
+
+    def likeness(other: Facts) -> tuple[object, ...]:
+        in_common = [a == b for a, b in zip(ours.machines, other.machines, strict=False)]
+        is_same = ours.machines == other.machines
+        return is_same, in_common[:3], release(other.release), in_common
+
+    earlier = (o for o in others if not ours.release or release(o.release) <= release(ours.release))
+    return max(earlier, key=likeness, default=None)
 
 
 def own_names(all_facts: Iterable[Facts]) -> list[str]:

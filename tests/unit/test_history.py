@@ -59,7 +59,7 @@ def test_states_whatever_the_order_of_adding(cli, marks, state, since, last_good
             "id": TEST,
             "suite": "default",
             "variant": "",
-            "family": "rocm gfx942 linux 3.11",
+            "family": "rocm gfx942 linux 3.11 torch=2.12",
             "state": state,
             "runs": len(marks.replace(".", "").replace("S", "")),
             "failures": failures,
@@ -257,3 +257,15 @@ def test_neither_a_partial_night_nor_tonight_is_the_baseline(cli):
     cli("history", "add", "nights")
     done = cli("report", tonight, shard(2, 2, "skipped"), "--history", "history.db")
     assert (done.status, "test_2.py ran 1 test in the baseline" in done.out) == (3, True)
+
+
+def test_each_release_has_a_record_of_its_own(cli):
+    for day, (torch, outcome) in enumerate([("2.12.1", "passed"), ("2.13.0a0", "failed")] * 2, 1):
+        facts = GFX942.updated({"torch": torch})
+        store_run(f"runs/{day}", {"a.py::test_a": outcome}, facts, started=day * 86400)
+    cli("history", "add", "runs")
+    records = json.loads(cli("history", "show", "test_a", "--format", "json").out)
+    assert [(record["family"].split()[-1], record["state"]) for record in records] == [
+        ("torch=2.12", "passing"),
+        ("torch=2.13", "failing"),
+    ]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from runner.model.codec import ENCODER
+from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.messages import headline
 from runner.model.records import (
@@ -27,6 +28,7 @@ _PLAIN = {Outcome.PASSED: PASSED, Outcome.SKIPPED: SKIPPED}
 
 def add_run(connection: sqlite3.Connection, run: Run) -> bool:
     """False if it is there already. A copy that says more, as after `--resume`, replaces it."""
+    _name_releases(connection)
     info = _outline(run)
     marks = [_mark(record.attempts) for record in run.records]
     of_tests = "".join(m for m, r in zip(marks, run.records, strict=True) if not r.id.is_file)
@@ -51,6 +53,15 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
     for file, pairs in by_file.items():
         _add_file(connection, number, file, pairs)
     return True
+
+
+def _name_releases(connection: sqlite3.Connection) -> None:
+    """torchgate 0.2 stored a family without its release, so a query would see two families."""
+    query = "SELECT id, json_extract(info, '$.facts.torch') FROM runs WHERE family NOT LIKE ?"
+    for number, version in connection.execute(query, ["%torch=%"]).fetchall():
+        if word := Facts(torch=version).family[-1]:
+            update = "UPDATE runs SET family = trim(family || ' ' || ?) WHERE id = ?"
+            connection.execute(update, [word, number])
 
 
 def _outline(run: Run) -> RunInfo:
