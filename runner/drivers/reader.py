@@ -119,6 +119,7 @@ class _FileReader:
         """Take in one process's tests, and say whether it crashed."""
         for test in journal.collected.tests if journal.collected else ():
             self._tests.setdefault(ResultKey(test, journal.variant), [])
+        self._read_left_out(journal)
         ran = self._read_steps(journal)
         error = journal.errors and attempt_from(journal.errors, 0, self._transcript.pointer(start))
         if error:
@@ -132,6 +133,13 @@ class _FileReader:
             self._blame(crash, ran, before_tests=journal.collected is None)
         self._retried.update(self._tests)
         return True
+
+    def _read_left_out(self, journal: Journal) -> None:
+        """A test that `-m` or a conftest has removed gets a result that says so."""
+        if found := journal.collected:
+            attempt = Attempt(Outcome.EXCLUDED, message=f"left out by {found.left_out_by}")
+            for test in found.left_out:
+                self._add(ResultKey(test, journal.variant), attempt, found.time)
 
     def _read_hang(self, hang: Hang) -> Attempt | None:
         attempt = self._exits.hang(hang)
@@ -214,7 +222,7 @@ class _FileReader:
         self._culprits.update(culprits)
 
     def _all_that_ran(self) -> list[ResultKey]:
-        return [key for key, tried in self._tests.items() if tried]
+        return [key for key, tried in self._tests.items() if that_ran(tried)]
 
     def _is_vouched_for(self, time: float) -> bool:
         trusted_until = self._supervision.trusted_until

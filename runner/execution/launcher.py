@@ -2,6 +2,7 @@
 
 import dataclasses
 import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from runner.model.codec import ENCODER
 from runner.model.secrets import secrets_in
 from runner.plugin import warm
 from runner.plugin.config import PluginConfig
-from runner.plugin.startup import CACHES, scratch_variables
+from runner.plugin.scratch import CACHES, delete_folders, launch_variables
 from runner.pytorch import environment
 from runner.support import shell
 from runner.support.files import text_if_any
@@ -56,7 +57,7 @@ class Launcher:
     def run(self, launch: Launch, worker: Worker, batch: Batch) -> LaunchResult:
         job = self._job
         scratch = self._scratch / str(launch.number)
-        (scratch / "launch").mkdir(parents=True)
+        scratch.mkdir(parents=True)
         if batch.is_warm:
             (scratch / warm.FOLDER).mkdir()
         call = prepare_call(job, self._settings, worker, batch, launch, scratch)
@@ -81,6 +82,7 @@ class Launcher:
         finally:
             launch.mask(secrets)
             notes = text_if_any(scratch / warm.FOLDER / warm.NOTES).splitlines()
+            delete_folders(scratch)
             shutil.rmtree(scratch, ignore_errors=True)
         if supervision.status is not None:
             transcript.log.close(supervision.status)
@@ -117,7 +119,8 @@ def prepare_call(
     # A cache that the user has named is kept, but a hit in it must never confirm a result.
     is_retry = any(task.is_retry for task in batch.tasks)
     caches = [name for name in CACHES if is_retry or not variables.get(name)]
-    variables |= scratch_variables(scratch / "launch", caches)
+    users_temp = job.suite.env.get("TMPDIR") or tempfile.gettempdir()
+    variables |= launch_variables(scratch, users_temp, caches)
     command = target.command(job.driver.arguments(invocation), variables)
     visible = environment.replayable(variables) | ours
     return Call(command, config, chosen.expression, shell.line(visible, command.arguments))

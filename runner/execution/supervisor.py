@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +14,7 @@ from runner.drivers.transcript import Transcript
 from runner.execution.health import HealthCheck
 from runner.execution.job import Timeouts
 from runner.plugin import warm
+from runner.plugin.scratch import delete_folders
 from runner.store.journal import Journal
 from runner.support import processes, system
 from runner.support.processes import Child, Command
@@ -37,7 +37,7 @@ class Supervisor:
         health: HealthCheck | None,
         scratch: Path,
     ) -> None:
-        """`scratch` has a folder for each test process, named by its pid."""
+        """`scratch` is the launch's private folder."""
         self._transcript, self._log, self._record = transcript, transcript.log, supervision
         self._timeouts, self._stop, self._health = timeouts, stop, health
         self._last_progress = time.monotonic()
@@ -113,7 +113,7 @@ class Supervisor:
                     newest = journal.opened.pid
                 else:
                     gone.add(journal)
-                    shutil.rmtree(self._scratch / str(journal.opened.pid), ignore_errors=True)
+                    delete_folders(self._scratch, journal.opened.pid)
         if not gone <= self._gone:
             self._gone |= gone
             child.end_orphans(older_than=newest, spared_name=warm.SERVER_NAME)

@@ -1,21 +1,20 @@
-"""Failures that pytest's reports leave out or misplace: dead ranks, lost exceptions, fixtures."""
+"""Failures that pytest's reports leave out or misplace: lost exceptions, and those of fixtures."""
 
 from __future__ import annotations
 
 import _thread
-import contextlib
+import re
 import signal
-import sys
 import traceback
 import unittest
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import pytest
 
 from .journal import part
 
 _NO_FAILURES = (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)
+_UNEXPECTED_SUCCESS = re.compile(r"Unexpected success|\[XPASS\(strict\)\]")
 
 
 def parts_of(raised: Iterable[pytest.ExceptionInfo[BaseException]]) -> list[dict[str, str]]:
@@ -27,6 +26,14 @@ def parts_of(raised: Iterable[pytest.ExceptionInfo[BaseException]]) -> list[dict
 def unreported(item: pytest.Item) -> list[dict[str, str]]:
     """pytest has room for two exceptions of a unittest test, whose clean-ups can raise more."""
     return parts_of(getattr(item, "_excinfo", None) or ())
+
+
+def has_own_failure(parts: Iterable[dict[str, str]]) -> bool:
+    """Whether a test has raised an error, expected or not. An unexpected success is no error."""
+    return any(
+        part["kind"] != "skipped" and not _UNEXPECTED_SUCCESS.search(part["message"][:100])
+        for part in parts
+    )
 
 
 def fixture_scope(error: BaseException) -> str:
@@ -60,62 +67,6 @@ def _members(error: BaseException) -> Sequence[BaseException]:
     return (
         getattr(error, "exceptions", ()) if type(error).__name__.endswith("ExceptionGroup") else ()
     )
-
-
-@contextlib.contextmanager
-def watching_ranks(item: pytest.Item, parts: list[dict[str, str]]) -> Iterator[None]:
-    """Add a part for each rank that dies during the test.
-
-    PyTorch looks at one rank only: with another rank dead, the test passes, or fails with an
-    ordinary error about a closed connection.
-    """
-    case: Any = getattr(item, "instance", None)
-
-    def look() -> None:
-        for rank, process in enumerate(getattr(case, "processes", None) or ()):
-            # SIGTERM is how PyTorch stops the other ranks after one has failed.
-            code = getattr(process, "exitcode", None) or 0
-            if code < 0 and code != -signal.SIGTERM and not _may_kill_ranks(case, item.name):
-                parts.append(part("failure", f"Process {rank} ended with exit code {code}"))
-
-    def join_and_look(*arguments: Any, **options: Any) -> Any:
-        try:
-            return join(*arguments, **options)
-        finally:
-            look()
-
-    if hasattr(case, "_join_processes"):  # a MultiProcessTestCase forgets its ranks in tearDown
-        join, case._join_processes = case._join_processes, join_and_look
-    yield
-    if hasattr(case, "poison_pill"):  # a MultiProcContinuousTest
-        look()
-
-
-def _may_kill_ranks(case: object, name: str) -> bool:
-    exempt = (
-        *getattr(case, "skip_return_code_checks", ()),
-        *getattr(case, "special_return_code_checks", ()),
-    )
-    return any(getattr(function, "__name__", "") == name for function in exempt)
-
-
-def class_gave_up(item: pytest.Item) -> bool:
-    """After a failure, a `MultiProcContinuousTest` skips its other tests in this process."""
-    return getattr(getattr(item, "cls", None), "poison_pill", False) is True
-
-
-def device_is_broken(device: str) -> bool:
-    """After a device-side assert, every later call in this process fails."""
-    module = getattr(sys.modules.get("torch"), device, None)
-    if not getattr(module, "is_initialized", bool)():
-        return False
-    try:
-        getattr(module, "synchronize", bool)()  # a young backend may lack it
-    except NotImplementedError:
-        return False
-    except Exception:
-        return True
-    return False
 
 
 def listen_for_abort() -> None:

@@ -11,16 +11,16 @@ from typing import Any
 import pytest
 
 from ..model.ids import TestId
-from . import OPTION, failures, warm
+from . import OPTION, devices, failures, ranks
 from .config import PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, part, part_of_report
 from .own_tree import OneFile
-from .removals import removals
-from .selection import ItemFilter
+from .removals import left_out_by, removals
+from .selection import ChosenItems, ItemFilter
 from .skip_marks import sites_of
-from .startup import SCRATCH
 from .string_ids import accept_string_ids
+from .warm import entry as warm
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -43,6 +43,8 @@ class Plugin:
         self._file = Path(sys.argv[0]).as_posix() if config.only_file is None else min(config.files)
         self._variant = os.environ.get("TEST_REPORT_SOURCE_OVERRIDE", "")
         self._ids: dict[pytest.Item, TestId] = {}
+        self._filter: ItemFilter | None = None
+        self._deselected: list[pytest.Item] = []
         self._parts: list[dict[str, str]] = []
         self._subtests: list[pytest.TestReport] = []
         self._idle = self._gave_up = self._saw_failure = False
@@ -77,19 +79,26 @@ class Plugin:
         accept_string_ids(session.config)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(
-        self, config: pytest.Config, items: list[pytest.Item]
-    ) -> Generator[None, Any, None]:
-        selection = ItemFilter(self._config, self._file, self._variant, items)
-        selection.tag()
-        if (yield).excinfo:
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        item_filter = ItemFilter(self._config, self._file, self._variant, items)
+        item_filter.tag()
+        if not (yield).excinfo:
+            self._filter = item_filter
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._deselected += items
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Choose the tests, now that conftests and plugins have added, removed and ordered them."""
+        if self._filter is None:
             return
-        choice, self._ids = selection.choose(items), selection.ids
+        config, items = session.config, session.items
+        choice, self._ids = self._filter.choose(items, self._deselected), self._filter.ids
         if _is_single_test(config):
-            # The `--subprocess` parent chose it, with the whole file in view.
-            choice.now[:] = choice.tests[:] = self._ids
-        scratch = Path(os.environ.get(SCRATCH, ""))
-        needs_cold = warm.after_collection(scratch, self._variant) if warm.is_warm() else ""
+            # The `--subprocess` parent chose this test, with the whole file in view.
+            choice = ChosenItems(list(self._ids), list(self._ids), total=choice.total)
+        needs_cold = warm.after_collection(self._variant)
         items[:] = [] if self._idle or needs_cold else choice.now
         decorated = choice.tests if self._config.scope.decorated else []
         self._journal.write(
@@ -103,6 +112,8 @@ class Plugin:
             parent=config.option.collectonly,
             xml=getattr(config.option, "xmlpath_reruns", None) or config.option.xmlpath or "",
             needs_cold=needs_cold,
+            left_out=[self._ids[item] for item in choice.left_out],
+            left_out_by=left_out_by(config) if choice.left_out else "",
             removals=list(removals(config)),
         )
 
@@ -125,6 +136,10 @@ class Plugin:
         self._parts += failures.unreported(item)
         if not any(report.passed for report in self._subtests):
             self._parts += map(part_of_report, self._subtests)  # nothing but skips
+        self._parts += ranks.deaths_at_end_of_class(item)
+        device_error = devices.queued_error(self._config.device)
+        if device_error and not failures.has_own_failure(self._parts):
+            self._parts.append(device_error)
         failed = any(part["kind"] not in ("skipped", "xfail") for part in self._parts)
         self._journal.write(
             "finish",
@@ -133,16 +148,14 @@ class Plugin:
             case=case_of(item) if failed or self._is_retry else "",
             offset=self._journal.log_size() if failed else 0,
         )
-        if self._parts and (
-            failures.class_gave_up(item) or failures.device_is_broken(self._config.device)
-        ):
+        if device_error or (self._parts and ranks.class_gave_up(item)):
             self._gave_up = True
             item.session.shouldstop = "torchgate runs the other tests in a new process"
             self._journal.write("give_up")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
-        with failures.watching_ranks(item, self._parts):
+        with ranks.watching(item, self._parts):
             yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -1,4 +1,4 @@
-"""What takes tests away before pytest can count them, and would otherwise leave no trace."""
+"""What takes tests away behind the back of the table, and would otherwise leave no trace."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ import pytest
 
 
 def removals(config: pytest.Config) -> Iterator[str]:
-    """A sentence for each such setting of a backend (PyTorch 2.13 on) or a flag (2.14 on)."""
+    """A sentence for each setting that removes tests before pytest collects them.
+
+    Backends have such settings from PyTorch 2.13 on, and run_test.py has a flag from 2.14 on.
+    """
     module = sys.modules.get("torch.testing._internal.common_device_type")
     root = getattr(module, "DeviceTypeTestBase", None)
     if module and hasattr(root, "test_exclusions"):
@@ -21,3 +24,16 @@ def removals(config: pytest.Config) -> Iterator[str]:
                 yield f"{who}.op_allowlist removes all but {len(allowed):,} operator(s)"
     if kinds := getattr(config.option, "hw_classification", None):
         yield f"--hw-classification removes the test classes that are not {' or '.join(kinds)}"
+
+
+def left_out_by(config: pytest.Config) -> str:
+    """What may have removed collected tests, other than the table and the user's `-k`."""
+    option = config.option
+    settings = {
+        f"-m '{option.markexpr}'": option.markexpr,
+        "--deselect": option.deselect,
+        "--multigpu-min-gpus": getattr(option, "multigpu_min_gpus", 0),
+        "--hw-classification": getattr(option, "hw_classification", None),
+    }
+    given = [name for name, value in settings.items() if value]
+    return " or ".join(given) or "a conftest, a plugin or pytest's settings"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pytest
 from _pytest.mark import KeywordMatcher
@@ -17,67 +17,99 @@ from .skip_marks import sites_of
 
 @dataclass(frozen=True)
 class ChosenItems:
-    tests: list[pytest.Item]
-    """Every test that this run owes a result, those that the table skips included."""
-    now: list[pytest.Item]
-    """Those that this process runs, in order."""
-    serial: list[pytest.Item]
-    total: int
+    tests: list[pytest.Item] = field(default_factory=list)
+    """Every test that this run owes a result, in the order in which pytest would run them.
+
+    That includes the tests that the table skips, and those that pytest leaves out.
+    """
+    now: list[pytest.Item] = field(default_factory=list)
+    """The tests that this process runs, in order."""
+    left_out: list[pytest.Item] = field(default_factory=list)
+    """The tests that `-m`, `--deselect` or a conftest has removed, and that have no result yet."""
+    serial: list[pytest.Item] = field(default_factory=list)
+    total: int = 0
     """How many tests the file has in all of its parts."""
 
 
 class ItemFilter:
-    """Call `tag` before pytest applies `-k`, and `choose` after it."""
+    """Call `tag` before pytest applies `-k`, and `choose` once every hook has had its say."""
 
     def __init__(
         self, config: PluginConfig, file: str, variant: str, items: list[pytest.Item]
     ) -> None:
-        self._config, self._variant = config, variant
+        self._config, self._file, self._variant = config, file, variant
         self._mine = config.files.get(file)
-        self._skipped: set[pytest.Item] = set()
+        self._table = _table_index(config, variant)
+        self._tags: dict[pytest.Item, str] = {}
         self.ids = stable_ids(file, items)
 
     def tag(self) -> None:
-        """Give each test for which a `skip` wins the keyword that `-k` says `not` to."""
-        backend = backend_of(self._variant)
-        if backend and backend not in self._config.named_backends:
-            backend = OTHER_BACKEND
-        index: Index[TableRow] = Index()
-        for row in self._config.table:
-            if row.backends is None or backend in row.backends:
-                index.add(Selector.of(row.selector), Expect(row.expect), row)
-        asked = self._asked_for([item for item, id_ in self.ids.items() if index.winners(id_)])
-        for item, test_id in self.ids.items():
-            winners = index.winners(test_id)
-            if winners and winners[0].term:
-                item.extra_keyword_matches.add(winners[0].term)
-                if item in asked:
-                    self._skipped.add(item)
+        """Give each test that the table skips the keyword that `-k` says `not` to."""
+        for item in self.ids:
+            if term := self._skip_term(item):
+                item.extra_keyword_matches.add(term)
+                self._tags[item] = term
 
-    def choose(self, kept: list[pytest.Item]) -> ChosenItems:
+    def choose(self, kept: list[pytest.Item], deselected: list[pytest.Item]) -> ChosenItems:
+        """`kept` are the tests that pytest would run, and `deselected` those that it would not."""
+        self._adopt_added([*kept, *deselected])
         if self._mine is None:  # `run_test.py --mps` runs its own list of files, whatever we ask
-            return ChosenItems([], [], [], 0)
-        wanted = {*kept, *self._skipped, *self._hit_by_accident()}
-        whole = self._in_scope([item for item in self.ids if item in wanted])
+            return ChosenItems()
+        for item, term in self._tags.items():  # The user's own `-k` must not match a term.
+            item.extra_keyword_matches.discard(term)
+        asked_for = self._asked_for(self.ids.keys() - kept)
+        wanted = {*kept, *asked_for}
+        whole = self._in_scope([item for item in self._in_running_order(kept) if item in wanted])
         tests = [item for item in whole if self._in_part(item, self._mine)]
-        runnable = [item for item in tests if item not in self._skipped]
+        not_skipped = [item for item in tests if not self._skip_term(item)]
+        removed = {item for item in asked_for if not self._is_hit_by_accident(item)}
+        left_out = [item for item in not_skipped if item in removed]
+        runnable = [item for item in not_skipped if item not in removed]
         serial = [item for item in runnable if item.get_closest_marker("serial")]
         if self._config.shared:
             waiting = set(serial)
             runnable = [item for item in runnable if item not in waiting]
-        return ChosenItems(tests, self._this_round(runnable, self._mine), serial, len(whole))
+        return ChosenItems(
+            tests=tests,
+            now=self._this_round(runnable, self._mine),
+            left_out=self._this_round(left_out, self._mine),
+            serial=serial,
+            total=len(whole),
+        )
 
-    def _asked_for(self, items: list[pytest.Item]) -> set[pytest.Item]:
+    def _skip_term(self, item: pytest.Item) -> str:
+        """The `-k` term of the table's skip for this test. Empty if the table does not skip it."""
+        winners = self._table.winners(self.ids[item])
+        return winners[0].term if winners else ""
+
+    def _adopt_added(self, items: list[pytest.Item]) -> None:
+        """Give ids to the tests that a hook has added. A copy takes its original's place."""
+        if added := [item for item in items if item not in self.ids]:
+            present, copied = set(items), {item.nodeid for item in added}
+            staying = [item for item in self.ids if item in present or item.nodeid not in copied]
+            self.ids = stable_ids(self._file, list(dict.fromkeys([*staying, *added])))
+
+    def _in_running_order(self, kept: list[pytest.Item]) -> list[pytest.Item]:
+        """All tests. Those that pytest has kept have its order, and the others keep their place."""
+        order = dict.fromkeys(kept)
+        upcoming = iter(order)
+        return [next(upcoming) if item in order else item for item in self.ids]
+
+    def _asked_for(self, items: set[pytest.Item]) -> set[pytest.Item]:
         """Those of `items` that the user's own `-k` selects."""
         if not self._config.scope.keyword:
-            return set(items)
+            return items
         expression = Expression.compile(self._config.scope.keyword)
         return {item for item in items if expression.evaluate(KeywordMatcher.from_item(item))}
 
-    def _hit_by_accident(self) -> set[pytest.Item]:
-        """Every term holds `::`, so only a test with that in its own name can contain one."""
-        odd = [item for item in self.ids if "::" in item.name and not item.extra_keyword_matches]
-        return self._asked_for(odd)
+    def _is_hit_by_accident(self, item: pytest.Item) -> bool:
+        """Whether `-k` removed a test only because the test's own name holds a term of the table.
+
+        Every term holds `::`, which few names do.
+        """
+        name = item.name.lower()
+        terms = (row.term.lower() for row in self._config.table if row.term)
+        return "::" in name and any(term in name for term in terms)
 
     def _in_scope(self, items: list[pytest.Item]) -> list[pytest.Item]:
         scope = self._config.scope
@@ -101,3 +133,15 @@ class ItemFilter:
             return [item for item in items if self.ids[item] not in settled]
         by_id: dict[str, pytest.Item] = {self.ids[item]: item for item in items}
         return [by_id[id_] for id_ in mine.only.get(self._variant, ()) if id_ in by_id]
+
+
+def _table_index(config: PluginConfig, variant: str) -> Index[TableRow]:
+    """The rows of the table that apply under this variant's backend."""
+    backend = backend_of(variant)
+    if backend and backend not in config.named_backends:
+        backend = OTHER_BACKEND
+    index: Index[TableRow] = Index()
+    for row in config.table:
+        if row.backends is None or backend in row.backends:
+            index.add(Selector.of(row.selector), Expect(row.expect), row)
+    return index

@@ -97,8 +97,11 @@ class ReportView:
         notes = []
         for status in Status:
             if self.report.counts[status] and (reason := presentation(status).note):
-                files = dict.fromkeys(r.id for r in self.report.results if r.status is status)
-                notes.append(f"{reason}: {some(list(files), 5)}")
+                # A test that pytest left out has its own reason, such as "left out by -m 'slow'".
+                ids: dict[str, dict[str, None]] = {}
+                for result in (r for r in self.report.results if r.status is status):
+                    ids.setdefault(result.attempts[-1].message or reason, {})[result.id] = None
+                notes += [f"{why}: {some(list(names), 5)}" for why, names in ids.items()]
         return notes + self.report.notes
 
     def remarks(self, finding: Finding) -> list[str]:

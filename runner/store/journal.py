@@ -39,6 +39,9 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
     """What took tests away before they were collected."""
     needs_cold: str = ""
     """Why this warm process ran no test."""
+    left_out: tuple[TestId, ...] = ()
+    """Those of `tests` that something other than the table or `-k` has deselected."""
+    left_out_by: str = ""
     operators: list[tuple[str, str]] | None = None
     """The operator and dtype of each of `tests`. Journals from before torchgate 0.3 lack them."""
 

@@ -20,9 +20,14 @@ _RANK_HUNG = re.compile(
 )
 _RANK_KILLED = re.compile(
     r"Expect(?:ed| process \d+)[\w ]{0,20} exit code[\w ,]{0,50} but got (-\d+)"
-    r"|Process \d+ ended with exit code (-\d+)"
+    r"|Process \d+ ended with exit code (-?\d+)"
     r"|process \d+ terminated with signal (SIG\w+)"
     r"|^RuntimeError: Exited with (-?\d+)"
+)
+# pytest-xdist and pytest-forked report the death of the process that ran a test as an error.
+_WORKER_DIED = re.compile(
+    r"""(?:failed on setup with ")?[Ww]orker '\w+' crashed while running """
+    r"|.*running the test CRASHED with signal (\d+)"
 )
 _SUBTEST_COUNT = re.compile(r"contains \d+ failed subtests?")
 _NOT_ITS_TURN = "Previous test failed"
@@ -95,7 +100,7 @@ def _outcome(part: Part) -> Outcome:
     if part.kind is PartKind.XFAIL:
         return Outcome.EXPECTED_FAILURE
     message = part.message or part.trace
-    if _RANK_KILLED.search(message):
+    if _RANK_KILLED.search(message) or _WORKER_DIED.match(message):
         return Outcome.CRASH
     if _RANK_HUNG.search(message):
         return Outcome.TIMEOUT
@@ -108,6 +113,9 @@ def _message(part: Part) -> str:
     if part.kind in (PartKind.SKIPPED, PartKind.XFAIL):
         return part.message
     message = part.message.strip()
+    if died := _WORKER_DIED.match(message or part.trace):
+        # The worker's name differs from run to run, so it stays out of the message.
+        return f"crash ({exit_name(-int(died[1])) if died[1] else 'its pytest-xdist worker died'})"
     if wrapped := _FIXTURE_ERROR.fullmatch(message):
         message = wrapped[1]
     if message == "collection failure":

@@ -153,6 +153,7 @@ def is_idle(pid: int) -> bool:
 def keep() -> None:
     """The keeper's main function."""
     system.adopt_orphans()
+    system.forbid_core_files()
     for number in SIGNALS:  # sent to a whole job, they must not end us before the tests
         signal.signal(number, lambda *_: None)
     arguments, cwd, environment = json.loads(sys.stdin.buffer.readline())

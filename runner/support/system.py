@@ -18,6 +18,14 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def forbid_core_files() -> None:
+    """A crash would leave gigabytes in the checkout. A test may raise the limit for itself."""
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+
 def wait_reaping(child: "subprocess.Popen[bytes]") -> int:
     """Wait for `child`. Adopted orphans are reaped meanwhile: tests check that they are gone."""
     if sys.platform == "win32":

@@ -56,6 +56,29 @@ def test_a_rank_that_segfaults_is_a_crash_even_under_a_fail_entry(run):
     assert run.message("test_rank_one_segfaults").startswith("crash (SIGSEGV) in a rank")
 
 
+def test_any_rank_that_neither_passes_nor_skips_fails_its_test(run):
+    ends = {
+        result["id"].rpartition("::")[2]: (result["status"], attempt.get("message", ""))
+        for result in run.results
+        if result["id"].startswith("distributed/test_tg_rank_ends.py::")
+        for attempt in result["attempts"]
+    }
+    assert ends.pop("test_both_skip")[0] == "skipped"
+    assert ends.pop("test_is_meant_to_die")[0] == "passed"
+    expected = {
+        "test_second_exits": "crash (exit status 3) in a rank",
+        "test_second_exits_behind_a_skip": "crash (exit status 1) in a rank",
+        "test_second_is_terminated": "crash (SIGTERM) in a rank",
+        "test_second_thread_exits": "SystemExit: 1",
+    }
+    if len(ends) > len(expected):  # PyTorch 2.5 has no class that keeps its ranks.
+        expected["test_second_dies_as_it_shuts_down"] = "crash (exit status 4) in a rank"
+        expected["test_second_fails_behind_a_skip"] = "ValueError: the second rank's error"
+    assert ends.keys() == expected.keys()
+    for name, (status, message) in ends.items():
+        assert (status, expected[name] in message) == ("regression", True), name
+
+
 def test_a_class_that_gave_up_goes_on_in_a_new_process(run):
     assert (run.status("test_b_listed"), run.status("test_c_broken_too")) == ("xfail", "regression")
     assert "a new error" in run.message("test_c_broken_too")

@@ -79,11 +79,30 @@ def test_a_broken_context_ends_the_process_and_spares_the_next_test(fake):
 
         def test_next():
             torch.cuda.synchronize()
+
+        def test_leaves_an_error_in_the_queue():
+            os.environ["DEVICE_SIDE_ASSERT"] = "1"
+
+        def test_waiting_is_looked_up_late_and_starts_no_device():
+            torch.cuda.synchronize = os.abort
+
+        def test_uses_only_the_second_device():
+            torch.cuda.is_initialized, torch.cuda.device_count = lambda: True, lambda: 2
+            torch._C._cuda_hasPrimaryContext = lambda index: index == 1
+            torch.cuda.synchronize = lambda index: 1 / 0 if index == 1 else os.abort()
     """
     fake.add_tests("test_context.py", body)
     fake.run("run", "default", "--include", "test_context", "--retries", 0, FAKE_GPUS="1")
     run = fake.results("test-results/default")
-    assert run.statuses() == {"test_asserts": "regression", "test_next": "passed"}
+    assert run.statuses() == {
+        "test_asserts": "regression",
+        "test_next": "passed",
+        "test_leaves_an_error_in_the_queue": "regression",
+        "test_waiting_is_looked_up_late_and_starts_no_device": "passed",
+        "test_uses_only_the_second_device": "regression",
+    }
+    assert run.message("queue").startswith("RuntimeError: CUDA error: device-side assert")
+    assert run.message("second_device").startswith("ZeroDivisionError")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,9 @@
 """What one test process leaves behind is no other's result."""
 
+import resource
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from tests.support import ROOT, finish, store_run
@@ -14,6 +18,19 @@ LOCKS = """
         lock = Path(os.environ["STATE"], "port").open("w")
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         subprocess.Popen(["sleep", "900"], stdin=lock, start_new_session=True, env={})
+"""
+LIMITS = """
+    import multiprocessing.connection, os, resource, tempfile
+    from pathlib import Path
+
+    def test_a_socket_has_room():
+        multiprocessing.connection.Listener(family="AF_UNIX").close()
+
+    def test_the_users_disk_is_used():
+        assert Path(tempfile.gettempdir()).resolve().parent == Path(os.environ["DISK"])
+
+    def test_a_crash_would_leave_no_core():
+        assert resource.getrlimit(resource.RLIMIT_CORE)[0] == 0
 """
 SLOW_EXIT = """
     import atexit, os, time
@@ -31,6 +48,19 @@ def test_locks_and_processes_end_with_their_file(fake):
     for name in ("test_one.py", "test_two.py"):
         fake.add_tests(name, LOCKS)
     assert fake.run("run", "default", "--jobs", 1, "--retries", 0).last_line == "PASS: 4 passed"
+
+
+@pytest.mark.parametrize("length", [65, 75])  # 75 leaves multiprocessing just enough room
+def test_private_folders_break_no_limit_and_are_deleted(fake, length):
+    fake.add_tests("test_limits.py", LIMITS)
+    before = resource.getrlimit(resource.RLIMIT_CORE)
+    with tempfile.TemporaryDirectory(dir="/tmp", prefix="x" * (length - 13)) as disk:
+        resource.setrlimit(resource.RLIMIT_CORE, (before[1], before[1]))
+        try:
+            done = fake.run("run", "default", "--include", "test_limits", TMPDIR=disk, DISK=disk)
+        finally:
+            resource.setrlimit(resource.RLIMIT_CORE, before)
+        assert (len(disk), done.status, list(Path(disk).iterdir())) == (length, 0, [])
 
 
 def test_a_process_that_works_on_after_its_last_test_has_not_hung(fake):

@@ -69,10 +69,58 @@ def test_the_trees_own_settings_apply(fake, ours):
     assert ours("run", "ours").status == 0
     assert fake.results("test-results/ours").all() == [
         ("sub/test_fine.py::test_a", "", "passed"),
+        ("sub/test_fine.py::test_b", "", "excluded"),
         ("sub/test_ignored.py", "", "empty"),
+        ("test_top.py::test_b", "", "excluded"),
         ("test_top.py::test_c", "", "deselected"),
         ("test_top.py::test_d", "", "passed"),
     ]
+
+
+def test_the_items_and_their_order_are_pytests(fake, ours):
+    conftest = """
+        import pytest
+
+        def twin(item, name):
+            return pytest.Function.from_parent(item.parent, name=name, callobj=item.function)
+
+        @pytest.hookimpl(wrapper=True, tryfirst=True)
+        def pytest_collection_modifyitems(items):
+            yield
+            for first in items[:1]:
+                items[0] = twin(first, first.name)
+                items.reverse()
+                items += [twin(first, f"{first.name}_{size}") for size in ("wide", "listed")]
+    """
+    tests = """
+        import pytest
+        ran = []
+
+        def test_size(request): assert "wide" not in request.node.name
+        def test_needs_the_last(): assert ran
+        def test_skipped(): assert 0
+        @pytest.mark.slow
+        @pytest.mark.parametrize("op", ["aten::add"])
+        def test_slow(op): assert 0
+        def test_last(): ran.append(1)
+    """
+    fake.write("ours/mine/conftest.py", conftest)
+    fake.write("ours/mine/test_x.py", tests)
+    fake.write("skiplists/suites.yaml", SUITES.replace("timeout: 2", "pytest_flags: -m 'not slow'"))
+    fake.write("skiplists/t.yaml", entries("tests: ['*::test_skipped', '*::test_size_listed']"))
+    done = ours("run", "ours", "--include", "mine/", "--retries", 1)
+    run = fake.results("test-results/ours")
+    assert run.statuses() == {
+        "test_last": "passed",
+        "test_needs_the_last": "passed",
+        "test_skipped": "deselected",
+        "add]": "excluded",
+        "test_size": "passed",
+        "test_size_wide": "regression",
+        "test_size_listed": "deselected",
+    }
+    assert (run.outcomes("wide"), run.outcomes("add]")) == (["failed"] * 2, ["excluded"])
+    assert "left out by -m 'not slow': mine/test_x.py::test_slow[aten::add]" in done.out
 
 
 def test_a_failing_exit_status_with_no_failing_test_is_not_green(fake, ours):

@@ -13,10 +13,11 @@ LOOKS_AROUND = """
     from light import tell
 
     def view():
-        named = {k: v for k, v in os.environ.items() if "torchgate-" not in v and "TREE" not in k}
+        private = re.compile(r"(torchgate-|/tg[0-9a-f]{4}\\b).*")
+        named = {k: private.sub("", v) for k, v in os.environ.items() if "TREE" not in k}
         handlers = [str(signal.getsignal(number)) for number in signal.valid_signals()]
         streams = [os.readlink(f"/proc/self/fd/{n}").partition("#")[0] for n in (0, 1, 2)]
-        streams = [re.sub(r"torchgate-.*", "", stream) for stream in streams]
+        streams = [private.sub("", stream) for stream in streams]
         path = [entry for entry in sys.path if "torchgate-" not in entry]
         own_tmp = tempfile.gettempdir() == os.environ["TMPDIR"]
         flags = list(sys.flags)

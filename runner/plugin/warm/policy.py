@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from ..startup import is_test_process
-from . import FOLDER, note
+from ..scratch import SCRATCH, is_test_process
+from . import note
 
 SERVER_OF_RANKS = "--torchgate-ranks"
 # What C and C++ libraries may read as they are loaded. What Python code reads is observed.
@@ -25,7 +26,6 @@ _ALWAYS_COLD = re.compile(
     r"|distributed/(elastic|launcher)/"
 )
 _HELPERS = "torch.testing._internal."
-_RANKS_FILE = "torchgate-ranks.json"
 
 
 class Template(NamedTuple):
@@ -42,23 +42,23 @@ class Template(NamedTuple):
 BASE = Template(["torch", "pytest", "expecttest", "torch._dynamo", "torch.utils.cpp_extension"])
 
 
-def templates_for_this_process(scratch: Path) -> list[Template]:
-    """The warmest first."""
+def templates_for_this_process(folder: Path) -> list[Template]:
+    """The templates that this process could start from, the one with the most imports first."""
     if SERVER_OF_RANKS in sys.argv:
         return [BASE]
     if "--multiprocessing-fork" in sys.argv:
-        path = scratch / _RANKS_FILE
+        path = _ranks_file()
         return [Template(*json.loads(path.read_bytes())), BASE] if path.exists() else []
     if not is_test_process():
         return []
     file = sys.argv[1 if sys.argv[0] == "-m" else 0]
     if _ALWAYS_COLD.search(file):
-        note(scratch.with_name(FOLDER), f"{file} started cold: it tests how processes start")
+        note(folder, f"{file} started cold: it tests how processes start")
         return []
     return [BASE]
 
 
-def announce_ranks(scratch: Path, variant: str) -> None:
+def announce_ranks(variant: str) -> None:
     """A rank imports its test file again, so it will want the modules that this process has.
 
     PyTorch's other helpers hold tests, and read variables that change from one test to the next.
@@ -67,7 +67,11 @@ def announce_ranks(scratch: Path, variant: str) -> None:
     common = [name for name in names if name.startswith(f"{_HELPERS}common_")]
     rest = [name for name in names if name.startswith("torch.") and not name.startswith(_HELPERS)]
     template = Template([*BASE.modules, *common, *rest], sys.argv, f"{sys.argv[:1]} {variant}")
-    (scratch / _RANKS_FILE).write_text(json.dumps(template), encoding="utf-8")
+    _ranks_file().write_text(json.dumps(template), encoding="utf-8")
+
+
+def _ranks_file() -> Path:
+    return Path(os.environ[SCRATCH], "torchgate-ranks.json")
 
 
 def _is_from_a_file(module: object) -> bool:

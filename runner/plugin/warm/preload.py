@@ -15,6 +15,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..scratch import is_in_own_folder
 from .policy import READ_NATIVELY
 
 _DEVICE_TYPES = ("cuda", "xpu", "mtia")
@@ -42,15 +43,15 @@ class Preload:
         gc.freeze()  # or each fork would copy every page as it collects garbage
         return len(modules), ""
 
-    def stale_variable(self, variables: Mapping[str, str], scratch: Path) -> str:
-        """The name of one that was read with another value, if there is any.
+    def stale_variable(self, variables: Mapping[str, str]) -> str:
+        """The name of a variable that had another value when an import read it, if there is one.
 
-        Each process has its own folders under `scratch`, and they are all alike.
+        Each process has its own temporary folder and caches, and those do not count as different.
         """
         for name in sorted({*variables, *self._before}):
             if name in self._read or READ_NATIVELY.match(name):
                 now, then = variables.get(name), self._before.get(name)
-                is_scratch = all(str(value).startswith(str(scratch)) for value in (now, then))
+                is_scratch = all(is_in_own_folder(of, name) for of in (variables, self._before))
                 if not (is_scratch or now == then or now == self._written.get(name, then)):
                     return name
         return ""

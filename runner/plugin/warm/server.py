@@ -11,7 +11,7 @@ import socket
 import sys
 from pathlib import Path
 
-from ..startup import SCRATCH, is_test_process, take_own_scratch
+from ..scratch import SCRATCH, is_test_process, take_own_folder
 from . import SERVER_NAME, note
 from .policy import Template
 from .preload import PRELOAD, has_threads
@@ -27,13 +27,13 @@ def main() -> None:
     rename_process(SERVER_NAME)
     if sys.path[0] == "":
         del sys.path[0]
-    take_own_scratch()
+    take_own_folder()
     _preload(address)
     request, descriptors = _Server(address).serve()
     request.take_over(descriptors)
     PRELOAD.redo()
     if is_test_process():
-        take_own_scratch()
+        take_own_folder()
     request.run()
 
 
@@ -106,7 +106,7 @@ class _Server:
         return None
 
     def _obstacle(self, request: Request) -> str:
-        if name := PRELOAD.stale_variable(request.variables, self._scratch.parent):
+        if name := PRELOAD.stale_variable(request.variables):
             return f"{name}, which torch reads at import, has another value for them"
         if has_threads():
             return "the warm interpreter has started a thread"

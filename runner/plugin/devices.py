@@ -1,0 +1,51 @@
+"""Errors that a test leaves in its device's queue.
+
+A kernel runs after the call that queued it has returned. If nothing waits for the kernel, its
+error surfaces in a later test, or never.
+"""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from typing import Any
+
+from .journal import part
+
+
+def queued_error(device: str) -> dict[str, str] | None:
+    """Wait for the devices that this process has used. Returns a failing part if one has failed.
+
+    `device` is a device type, such as `cuda`. Its module is looked up now, since a test may have
+    registered it.
+    """
+    torch: Any = sys.modules.get("torch")
+    module = getattr(torch, device, None)
+    try:
+        if hasattr(module, "synchronize") and _is_initialised(module):
+            _synchronize(torch, device)
+    except NotImplementedError:  # A young backend may have only the name.
+        return None
+    except Exception as error:
+        message = "".join(traceback.format_exception_only(type(error), error)).strip()
+        where = f"The test had ended, and torch.{device}.synchronize() then raised this error."
+        return part("failure", message, where)
+    return None
+
+
+def _is_initialised(module: Any) -> bool:
+    """Whether a test has used the backend. One with no `_lazy_init` has no start-up to avoid."""
+    if hasattr(module, "is_initialized"):
+        return bool(module.is_initialized())
+    return bool(getattr(module, "_initialized", not hasattr(module, "_lazy_init")))
+
+
+def _synchronize(torch: Any, device: str) -> None:
+    """CUDA and ROCm give each device a context at its first use. Waiting would create one too."""
+    module = getattr(torch, device)
+    has_context = getattr(getattr(torch, "_C", None), f"_{device}_hasPrimaryContext", None)
+    if has_context is None:
+        module.synchronize()
+        return
+    for index in filter(has_context, range(module.device_count())):
+        module.synchronize(index)

@@ -1,0 +1,190 @@
+"""How each rank of a distributed test ended. Whatever is neither a pass nor a skip is a failure.
+
+PyTorch's test classes look at the first rank only, or stop at the first one that skips. With
+another rank dead, the test then passes, is skipped, or fails over a closed connection.
+`runner.store.outcomes` recognises the messages of this module as crashes and timeouts.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import queue
+import signal
+import sys
+import time
+import traceback
+import unittest
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from .journal import part
+
+Parts = list[dict[str, str]]
+
+_POLL_SECONDS = 0.2
+# What the other threads of a `MultiThreadedTestCase` exit with after one of them has ended.
+_TOLD_TO_STOP = "Test termination event"
+
+
+@contextlib.contextmanager
+def watching(item: pytest.Item, parts: Parts) -> Iterator[None]:
+    """While a test runs, add a part to `parts` for each rank that ends badly."""
+    case: Any = getattr(item, "instance", None)
+    answers: list[_Answer] = []
+    with pytest.MonkeyPatch.context() as patch:
+        if hasattr(case, "_join_processes"):
+            _watch_processes(case, parts, patch)
+        elif hasattr(case, "_join_threads"):
+            _watch_threads(case, parts, patch)
+        elif hasattr(case, "poison_pill"):
+            _watch_queues(case, answers, patch)
+        yield
+    if answers and (failures := _failures_among(answers)):
+        parts += failures
+        type(case).poison_pill = True
+
+
+def class_gave_up(item: pytest.Item) -> bool:
+    """After a failure, a `MultiProcContinuousTest` skips its other tests in this process."""
+    return getattr(getattr(item, "cls", None), "poison_pill", False) is True
+
+
+def deaths_at_end_of_class(item: pytest.Item) -> Parts:
+    """The ranks of a `MultiProcContinuousTest` exit after its last test, and nobody asks how."""
+    cls = getattr(item, "cls", None)
+    if getattr(cls, "poison_pill", True) is not False:
+        return []
+    codes = [process.exitcode for process in getattr(cls, "processes", ())]
+    return [{**_death(rank, code), "scope": "class"} for rank, code in enumerate(codes) if code]
+
+
+def _watch_processes(case: Any, parts: Parts, patch: pytest.MonkeyPatch) -> None:
+    """Extend the check of a `MultiProcessTestCase` to all ranks.
+
+    A class that replaces PyTorch's check expects its ranks to die, and judges them itself.
+    """
+    base = _first_to_define("_check_return_codes", case)
+    check = base._check_return_codes
+
+    def check_all(self: Any, *arguments: Any, **options: Any) -> None:
+        expected = {None, 0, self.TEST_ERROR_EXIT_CODE, *_skip_codes()}
+        try:
+            check(self, *arguments, **options)
+        except unittest.SkipTest:
+            raise
+        except Exception:
+            expected.add(-signal.SIGTERM)  # PyTorch stops the other ranks after a failure.
+            raise
+        finally:
+            if not _may_exit_with_any_code(self, arguments):
+                codes = enumerate(process.exitcode for process in self.processes)
+                parts.extend(_death(rank, code) for rank, code in codes if code not in expected)
+
+    patch.setattr(base, "_check_return_codes", check_all)
+
+
+def _may_exit_with_any_code(case: Any, arguments: tuple[Any, ...]) -> bool:
+    """PyTorch passes the test's function to its check, and has two lists of exceptions."""
+    lists = ("skip_return_code_checks", "special_return_code_checks")
+    return any(function in arguments for name in lists for function in getattr(case, name, ()))
+
+
+def _watch_threads(case: Any, parts: Parts, patch: pytest.MonkeyPatch) -> None:
+    """A `MultiThreadedTestCase` overlooks a rank that calls `sys.exit(1)` or `pytest.fail`."""
+    base = _first_to_define("_check_return_codes", case)
+    check = vars(base)["_check_return_codes"].__func__
+
+    def check_all(cls: type, failed_ranks: list[Any], *arguments: Any) -> None:
+        for rank, (_, error, _) in failed_ranks:
+            is_overlooked = not (isinstance(error, Exception) or _is_skip(error))
+            code = error.code if isinstance(error, SystemExit) else 1
+            if is_overlooked and code and not str(code).startswith(_TOLD_TO_STOP):
+                parts.append(_raised(rank, error))
+        check(cls, failed_ranks, *arguments)
+
+    patch.setattr(base, "_check_return_codes", classmethod(check_all))
+
+
+class _Answer:
+    """Stands in for the queue on which a rank of a `MultiProcContinuousTest` reports its result."""
+
+    def __init__(self, real: Any, process: Any) -> None:
+        self._queue, self.process = real, process
+        self.was_awaited = False
+        self.result: object = None
+        """The test's id for a pass, or else an exception. None if the rank has not answered."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._queue, name)
+
+    def get(self, timeout: float = math.inf) -> object:
+        """Unlike the queue, this does not go on waiting for a rank that is dead."""
+        self.was_awaited, give_up = True, time.monotonic() + timeout
+        while time.monotonic() < give_up:
+            is_alive = self.process.is_alive()
+            with contextlib.suppress(queue.Empty):
+                self.result = self._queue.get(timeout=_POLL_SECONDS)
+                return self.result
+            if not is_alive:
+                return RuntimeError(f"Exited with {self.process.exitcode}")  # as PyTorch 2.13 says
+        raise queue.Empty
+
+
+def _watch_queues(case: Any, answers: list[_Answer], patch: pytest.MonkeyPatch) -> None:
+    """The ranks may not exist before `setUp`, which also hands them the test."""
+    set_up = case.setUp
+
+    def set_up_and_listen() -> None:
+        set_up()
+        answers.extend(map(_Answer, case.completion_queues, case.processes))
+        patch.setitem(vars(case), "completion_queues", answers)
+
+    patch.setitem(vars(case), "setUp", set_up_and_listen)
+
+
+def _failures_among(answers: list[_Answer]) -> Parts:
+    """PyTorch reports only the first answer that is no pass. A skip thus hides all later ranks."""
+    results = (answer.result for answer in answers if not isinstance(answer.result, str))
+    is_skipped = _is_skip(next(results, None))
+    failures = []
+    for rank, answer in enumerate(answers):
+        if is_skipped and not answer.was_awaited:
+            answer.get()
+        if (code := answer.process.exitcode) is not None:
+            failures.append(_death(rank, code))
+        elif is_skipped and answer.result is None:
+            failures.append(part("failure", f"Process {rank} terminated or timed out after a skip"))
+        elif is_skipped and isinstance(answer.result, BaseException):
+            failures += [] if _is_skip(answer.result) else [_raised(rank, answer.result)]
+    return failures
+
+
+def _first_to_define(name: str, case: object) -> Any:
+    """PyTorch's own class among the bases of a test's class."""
+    return next(base for base in reversed(type(case).__mro__) if name in vars(base))
+
+
+def _skip_codes() -> set[int]:
+    """The exit codes by which a rank says that it has skipped the test."""
+    module = sys.modules.get("torch.testing._internal.common_distributed")
+    return {skip.exit_code for skip in getattr(module, "TEST_SKIPS", {}).values()}
+
+
+def _is_skip(result: object) -> bool:
+    if isinstance(result, SystemExit):
+        return result.code in _skip_codes()
+    return isinstance(result, (unittest.SkipTest, pytest.skip.Exception))
+
+
+def _death(rank: int, code: int) -> dict[str, str]:
+    return part("failure", f"Process {rank} ended with exit code {code}")
+
+
+def _raised(rank: int, error: BaseException) -> dict[str, str]:
+    message = "".join(traceback.format_exception_only(type(error), error)).strip()
+    return part(
+        "failure", message, f"Rank {rank} raised this error, and PyTorch did not report it."
+    )
