@@ -11,7 +11,7 @@ from runner.model.facts import Facts
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Run, RunInfo, RunKind
 from runner.store import folder
-from runner.store.plain_junit import JUNIT_SUITE, plain_runs
+from runner.store.plain_junit import JUNIT_SUITE, plain_runs, run_key
 from runner.support.errors import UserError
 from runner.support.files import shown, walk
 
@@ -72,19 +72,20 @@ def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
 
 def _without_replaced(runs: list[Run]) -> list[Run]:
     infos = [run.info for run in runs]
-    replaced = {(info.id, info.reruns[:n]) for info in infos for n in range(len(info.reruns))}
+    replaced = {(run_key(info), info.reruns[:n]) for info in infos for n in range(len(info.reruns))}
     return [run for run in runs if _identity(run) not in replaced]
 
 
-def _identity(run: Run) -> tuple[str, tuple[str, ...]]:
-    return run.info.id, run.info.reruns
+def _identity(run: Run) -> tuple[object, tuple[str, ...]]:
+    return run_key(run.info), run.info.reruns
 
 
 def _only_in(merges: Sequence[Path], runs: Sequence[Run]) -> list[Run]:
     """The runs of merged reports, less those for which a run folder stands in the same place."""
 
     def place(info: RunInfo) -> object:
-        return (info.suite, info.family, info.shard) if info.kind is RunKind.GATE else info.id
+        is_gate = info.kind is RunKind.GATE
+        return (info.suite, info.family, info.shard) if is_gate else run_key(info)
 
     taken = {place(run.info) for run in runs}
     found: dict[object, Run] = {}

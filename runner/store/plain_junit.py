@@ -29,6 +29,14 @@ def plain_runs(reports: Iterable[Path]) -> list[Run]:
     return [_plain_run(root, paths) for root, paths in groups.items()]
 
 
+def run_key(info: RunInfo) -> tuple[str, ...]:
+    """What tells two runs apart. The id of plain JUnit is a digest of its bytes, and machines of
+    two families, or two suites, can write the same bytes."""
+    if info.kind is RunKind.JUNIT:
+        return info.id, info.facts.suite or "", *info.family
+    return (info.id,)
+
+
 def as_one_run(runs: Sequence[Run]) -> Run:
     """The reports of several jobs. Where two have a test, one's pass is no retry of the other's."""
     records: dict[ResultKey, Record] = {}

@@ -156,6 +156,8 @@ def test_an_output_never_replaces_an_input(cli, words, name):
     "words",
     [
         ["history", "add", "run", "--history", ":memory:"],
+        ["history", "add", "run", "--history", "skiplists/nights.yaml"],
+        ["history", "add", "run", "--history", "run/logs/nights"],
     ],
 )
 def test_a_new_file_that_would_be_lost_or_misread_is_refused(cli, words):

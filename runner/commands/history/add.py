@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.options import Paths, TableOptions
+from runner.commands.outputs import HISTORY, require_safe_output
 from runner.model.records import Run, RunKind
 from runner.store.discovery import find_runs
 from runner.store.history.database import transaction
@@ -29,6 +30,7 @@ class Options(TableOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
+    require_safe_output(options, HISTORY)
     is_new: list[bool] = []
     for path in options.paths:  # one at a time, since each may hold a million results
         runs = options.with_facts(_runs_under(path))

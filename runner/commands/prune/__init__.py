@@ -12,6 +12,7 @@ from runner.commands.prune.evidence import gather
 from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.records import Run
 from runner.store.history.reader import open_history
+from runner.store.plain_junit import run_key
 from runner.support.arguments import flag, positional, value
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import write_atomically
@@ -62,8 +63,8 @@ def _runs_and_table(options: Options) -> tuple[list[Run], Table]:
             raise UserError("prune needs evidence; give run folders, or --history FILE")
         return runs, options.load_table(runs)
     with open_history(options.history) as history:
-        given = {run.info.id for run in runs}
-        stored = [run for run in history.runs if run.info.id not in given]
+        given = {run_key(run.info) for run in runs}
+        stored = [run for run in history.runs if run_key(run.info) not in given]
         table = options.load_table([*runs, *(Run(run.info, [], history.path) for run in stored)])
         runs += options.with_facts(history.as_runs(stored, table.on_any_machine.matches))
     return runs, table
