@@ -158,11 +158,21 @@ def attempts(spelling):
     return tuple(Attempt(Outcome(outcome), 0.1, message) for outcome, _, message in pairs)
 
 
+def op_test(op, dtype="", name="test_out", file="test_ops.py"):
+    """The id of an OpInfo test, with its operator and dtype."""
+    words = "_".join(filter(None, (name, op, "cpu", dtype))).replace(".", "_").replace(",", "_")
+    return TestId(f"{file}::TestCommonCPU::{words}").with_operator(op, dtype)
+
+
+def _as_id(text):
+    return text if isinstance(text, TestId) else TestId(text)
+
+
 def store_run(folder, results, facts=CPU, **fields):
     """A run folder with these results: attempts by id, or by (id, variant)."""
     keys = {(key, "") if isinstance(key, str) else key: value for key, value in results.items()}
     records = [
-        Record(TestId(key[0]), key[1], attempts(value) if isinstance(value, str) else value)
+        Record(_as_id(key[0]), key[1], attempts(value) if isinstance(value, str) else value)
         for key, value in keys.items()
     ]
     totals = Counter(record.id.file for record in records if not record.id.is_file)

@@ -13,6 +13,7 @@ from runner.pytorch.platforms import platform_named
 from runner.support.console import say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
+from runner.support.text import some
 from runner.table.loader import parse_selector
 from runner.table.model import Rule, Table, any_device
 
@@ -51,6 +52,9 @@ def _explanation(test: TestId, table: Table, facts: Facts) -> Iterator[str]:
     winners = expectations.winners(test)
     expect = winners[0].expect if winners else None
     yield test
+    if test.op or test.dtype:
+        named = (("op", test.op), ("dtype", test.dtype))
+        yield "  " + ", ".join(f"{key}: {value}" for key, value in named if value)
     yield f"  facts: {facts}"
     yield f"  {expect.value if expect else 'no entry applies'}: {_MEANINGS[expect]}"
     for rule in dict.fromkeys([*matches, *table.on_any_machine.matches(test)]):
@@ -66,6 +70,13 @@ def _explanation(test: TestId, table: Table, facts: Facts) -> Iterator[str]:
         yield ""
         yield f"{rule.place}: {verdict}"
         yield from _described(rule)
+    if not test.knows_operator and (open_rules := expectations.index.matches_by_name(test)):
+        places = list(dict.fromkeys(rule.place for rule in open_rules))
+        yield ""
+        yield (
+            f"Its operator and dtype are unknown, so it may also come under {some(places)}; give "
+            "a run that has the test with --run PATH"
+        )
 
 
 def _cases_in_runs(part: str, runs: Sequence[Run]) -> list[tuple[TestId, Facts]]:
@@ -99,6 +110,8 @@ def _ids_like(table: Table, text: str) -> list[TestId]:
 
 
 def _why_it_wins(winner: Rule, loser: Rule, test: TestId, facts: Facts) -> str:
+    if loser.selector.only and not winner.selector.only:
+        return "which goes by name, and not by operator or dtype"
     if not winner.selector.name:
         return (
             "which skips the whole file" if loser.selector.name else "a stronger entry for the file"
@@ -109,6 +122,8 @@ def _why_it_wins(winner: Rule, loser: Rule, test: TestId, facts: Facts) -> str:
     )
     if ours > theirs:
         return "which names the test" if ours == 2 else "which names its class"
+    if all(winner.selector.only) and not all(loser.selector.only):
+        return "which has both ops and dtypes"
     if loser.selector.has_wildcard and not winner.selector.has_wildcard:
         return "which has no wildcard"
     return f"since {winner.expect.value} comes before {loser.expect.value}"

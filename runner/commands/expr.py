@@ -4,7 +4,7 @@ A plain `-k` has only substrings, in any case, of a test's name, class, file and
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from runner.commands.options import EarlierRuns, Include, TargetOptions
@@ -60,14 +60,36 @@ def plain_expression(
     names = {test: names_of(test) for test in tests if not test.is_file}
     hidden = {test: text for test, text in names.items() if expectations.skips(test)}
     spared = {test: text for test, text in names.items() if test not in hidden}
-    terms = [
-        _term(rule, selector, hidden, spared, result.caveats)
-        for rule in skips
-        for selector in rule.selectors_for(expectations.facts)
-    ]
+    by_operator = _hidden_by_operator(expectations, hidden)
+    terms = []
+    for rule in skips:
+        selectors = rule.selectors_for(expectations.facts)
+        if rule.selector.only:
+            selectors = by_operator.get(rule, [])
+            result.caveats.append(_operator_caveat(rule, len(selectors)))
+        terms += [_term(rule, selector, hidden, spared, result.caveats) for selector in selectors]
     result.text = all_of([f"not {term}" for term in dict.fromkeys(terms) if term])
     result.caveats += _general_caveats(expectations, rules, result.text, has_tests=bool(names))
     return result
+
+
+def _hidden_by_operator(
+    expectations: Expectations, hidden: Iterable[TestId]
+) -> dict[Rule, list[Selector]]:
+    """A plain `-k` knows no operators, so the known tests of such a rule stand in for it."""
+    found: dict[Rule, list[Selector]] = {}
+    for test in hidden:
+        found.setdefault(expectations.winners(test)[0], []).append(Selector.of(test))
+    return found
+
+
+def _operator_caveat(rule: Rule, known: int) -> str:
+    effect = (
+        f"the names of the {count(known, 'test')} in the given runs stand in"
+        if known
+        else "it is left out; give a run that has its tests with --run PATH"
+    )
+    return f"{rule.place}: -k cannot say '{rule.selector.only}', so {effect}"
 
 
 def _words(text: str) -> list[str]:
@@ -81,7 +103,7 @@ def _term(
     spared: dict[TestId, str],
     caveats: list[str],
 ) -> str:
-    words = list(dict.fromkeys(word for part in selector for word in _words(part)))
+    words = list(dict.fromkeys(word for part in selector.parts for word in _words(part)))
     if not words or (
         selector.file.endswith("/*") and not selector.name.strip("*") and not selector.cls
     ):

@@ -13,6 +13,7 @@ import msgspec
 
 from runner.execution.job import Settings
 from runner.judge.masking import masked_runs
+from runner.judge.operators import with_known_operators
 from runner.judge.track_record import Past
 from runner.model.facts import Facts, OwnFacts
 from runner.model.records import Run
@@ -93,7 +94,7 @@ class TableFolderOptions:
 
     def admitted(self, runs: Iterable[Run]) -> list[Run]:
         """Stored runs as every command uses them: with the table's file names, and no secrets."""
-        runs = [under_roots(run, self.suites_file.roots) for run in runs]
+        runs = with_known_operators([under_roots(run, self.suites_file.roots) for run in runs])
         paths = table_files(self.table_folder)
         if any(run.info.sample for run in runs) and (built_in := sample.table_file()):
             paths.append(built_in)

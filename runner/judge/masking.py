@@ -27,8 +27,8 @@ def masked_id(test: TestId, secrets: Secrets, table: Table) -> TestId:
     """An id without secrets, which every selector that matched the raw id still matches."""
     if not secrets.occur_in(test):
         return test
-    selectors = (any_device(str(rule.selector)) for rule in table.on_any_machine.matches(test))
-    return secrets.keeping(literal_parts(selectors)).masked_id(test)
+    selectors = (any_device(rule.selector.node_id) for rule in table.on_any_machine.matches(test))
+    return test.respelt(secrets.keeping(literal_parts(selectors)).masked_id(test))
 
 
 def masked_runs(runs: Sequence[Run], load_table: Callable[[], Table]) -> list[Run]:
@@ -86,6 +86,8 @@ def _with_distinct_ids(records: list[Record]) -> list[Record]:
         seen[record.key] += 1
         number = seen[record.key]
         distinct.append(
-            replace(record, id=TestId(f"{record.id}[#{number}]")) if number > 1 else record
+            replace(record, id=record.id.respelt(f"{record.id}[#{number}]"))
+            if number > 1
+            else record
         )
     return distinct

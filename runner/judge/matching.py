@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from runner.judge.completeness import by_suite
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
-from runner.model.records import Run, RunKind
+from runner.model.records import Run, RunInfo, RunKind
 from runner.table.model import Rule, Table
 
 
@@ -20,6 +20,15 @@ def matched(runs: Sequence[Run], table: Table) -> dict[Rule, set[TestId]]:
     return found
 
 
+def is_home(rule: Rule, info: RunInfo) -> bool:
+    """Whether the run is of a suite that can show a rule's operators or dtypes to have no test.
+
+    A rule for any file applies in every suite, but nearly all operators are tested in `default`.
+    """
+    is_meant = info.suite == "default" or bool(rule.entry.condition.values("suite"))
+    return is_meant or "*" not in rule.selector.file
+
+
 def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
     """The rules that apply to files whose tests were all collected, and that name none of them."""
     stale: set[Rule] = set()
@@ -30,11 +39,13 @@ def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
         if info.kind is RunKind.JUNIT:
             collected = {r.id.file for run in group for r in run.records if not r.id.is_file}
         expectations = table.under(info.facts)
+        knows_operators = table.uses_operators and all(run.knows_operators for run in group)
         for view in {
             expectations.for_variant(v) for run in group for v in ("", *run.info.world_sizes)
         }:
             for rule in {rule for file in collected for rule in view.index.in_file(file)}:
-                if coverage.has_all_of(rule.selector):
+                can_tell = not rule.selector.only or (knows_operators and is_home(rule, info))
+                if can_tell and coverage.has_all_of(rule.selector):
                     stale.add(rule)
     found = matched(runs, table) if stale else {}
     return [rule for rule in table.rules if rule in stale and rule not in found]

@@ -10,7 +10,9 @@ from runner.judge.baseline import Baseline, Comparison
 from runner.judge.completeness import by_suite, check_runs, narrowed_by
 from runner.judge.findings import FindingGroup, group_findings
 from runner.judge.matching import unmatched
+from runner.judge.operators import unknown_operators, with_known_operators
 from runner.judge.results import Result, judge_runs
+from runner.judge.stale_operators import stale_operator_notes
 from runner.judge.track_record import Past
 from runner.judge.verdict import Status, Verdict, conclude, fails_the_gate, recovered_limit
 from runner.model.records import Run
@@ -105,6 +107,8 @@ def assess(
     """With no `baseline`, the past gives one."""
     if past and not baseline:
         baseline = past.baseline([run.info for run in runs])
+    runs = with_known_operators(runs, baseline, past.history if past else None)
+    baseline = with_known_operators(baseline, runs)
     results = list(judge_runs(runs, table))
     counts = Counter([result.status for result in results])
     problems = [*problems, *check_runs(runs, results)]
@@ -122,6 +126,7 @@ def assess(
         f"{rule.place} matches no test ({rule.selector}); `check --run` suggests its new name"
         for rule in unmatched(runs, table)
     ]
+    notes += [*unknown_operators(runs, table), *stale_operator_notes(runs, table)]
     for first, *others in by_suite(runs):
         notes += [
             f"{shown(run.folder)} differs from {shown(first.folder)}: {change}"

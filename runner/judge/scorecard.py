@@ -97,10 +97,9 @@ def scorecard(results: Iterable[Record | Result]) -> Scorecard:
             counts[test.op, test.dtype, support] += 1
             if support is Support.FAILED and (attempt := _last_that_ran(result.attempts)):
                 failures.append((test, attempt))
-        elif test.knows_operator:
-            others += 1
         elif not test.is_file:
-            unknown += 1
+            others += test.knows_operator
+            unknown += not test.knows_operator
     cells: dict[tuple[str, str], Score] = {}
     by_op: dict[str, Score] = {}
     by_dtype: dict[str, Score] = {}

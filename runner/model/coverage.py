@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from runner.model.ids import TestId, part_of
 from runner.model.plan import Plan
 from runner.model.records import RERUN, Run, RunInfo, RunKind, Shard
-from runner.model.selectors import Expect, Index, Selector, glob
+from runner.model.selectors import Expect, Index, OpFilter, Selector, glob
 
 
 class Coverage:
@@ -100,6 +100,8 @@ class Coverage:
         selection = self._runs[0].selection
         return {
             "-k expression": selection.keyword,
+            "--op": " ".join(selection.ops),
+            "--dtype": " ".join(selection.dtypes),
             "--include": " ".join(selection.include),
             "--exclude": " ".join(selection.exclude),
             "plan": selection.plan,
@@ -111,7 +113,13 @@ class Coverage:
         """Equal for runs that were narrowed in the same way."""
         run = self._runs[0]
         selection = run.selection
-        return run.test_filter, selection.include, selection.exclude, selection.narrowed
+        files = (selection.include, selection.exclude, selection.narrowed)
+        return run.test_filter, run.op_filter, *files
+
+    @property
+    def op_filter(self) -> OpFilter:
+        """The `--op` and `--dtype` of the first run."""
+        return self._runs[0].op_filter
 
     def _owe_unlisted(self, file: str, runs: Sequence["_OneRun"]) -> bool:
         """A file that no run lists is owed if they were to run whatever files the suite has."""
@@ -125,6 +133,7 @@ class _OneRun:
 
     def __init__(self, info: RunInfo) -> None:
         self.info, self.selection = info, info.selection
+        self.op_filter = OpFilter(info.selection.ops, info.selection.dtypes)
         self.is_plain_junit = info.kind is RunKind.JUNIT
 
     @functools.cached_property
@@ -133,6 +142,8 @@ class _OneRun:
         causes = {
             kind.value: kind in (RunKind.PROBE, RunKind.REPRO),
             "-k": selection.keyword,
+            "--op": selection.ops,
+            "--dtype": selection.dtypes,
             "--include": selection.include or (selection.narrowed and kind is RunKind.LISTING),
             "--exclude": selection.exclude,
             "the sample's short suite": selection.narrowed and kind is RunKind.GATE,
@@ -167,15 +178,25 @@ class _OneRun:
     def selects(self, test: TestId, filters_passed: set[tuple[str, ...]]) -> bool:
         if self.test_filter and self.test_filter not in filters_passed:
             return False
+        if self.op_filter and not self.op_filter.admits(test):
+            return False
         return not self._runs_only_selectors or bool(self._index.matches(test))
 
     def selects_all_of(self, file: str) -> bool:
-        return not self.test_filter and (not self._runs_only_selectors or file in self._selectors)
+        if self.test_filter or self.op_filter:
+            return False
+        return not self._runs_only_selectors or file in self._selectors
 
     def looks_for(self, selector: Selector) -> bool:
         """Whether no option leaves out any test of its files that the selector names."""
-        is_asked_for = not self._selectors.isdisjoint((str(selector), selector.file))
-        return not self.test_filter and (is_asked_for or not self._selectors)
+        if self.test_filter or not self.op_filter.includes(selector.only):
+            return False
+        if not self._selectors or not self._selectors.isdisjoint((selector.node_id, selector.file)):
+            return True
+        return any(
+            asked.parts == selector.parts and asked.only.includes(selector.only)
+            for asked in self._selectors_with_operators
+        )
 
     def falls_short_of(self, plan: Plan | None) -> bool:
         if plan is None or self.selection.short_of_plan:
@@ -184,7 +205,10 @@ class _OneRun:
         shard = plan.suites.get(self.info.suite, [])[index - 1 : index]
         left_out = {piece.file for pieces in shard for piece in pieces} - self.info.files.keys()
         return bool(
-            self.test_filter or self._runs_only_selectors or (self.narrowed_by and left_out)
+            self.test_filter
+            or self.op_filter
+            or self._runs_only_selectors
+            or (self.narrowed_by and left_out)
         )
 
     @functools.cached_property
@@ -196,6 +220,10 @@ class _OneRun:
     @functools.cached_property
     def _selectors(self) -> frozenset[str]:
         return frozenset(self.selection.selectors)
+
+    @functools.cached_property
+    def _selectors_with_operators(self) -> list[Selector]:
+        return [selector for selector in map(Selector.of, self._selectors) if selector.only]
 
     @functools.cached_property
     def _index(self) -> Index[str]:

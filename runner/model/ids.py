@@ -38,6 +38,10 @@ class TestId(str):
     def with_operator(self, op: str, dtype: str) -> TestId:
         return collected_id(self, op, dtype)
 
+    def respelt(self, text: str) -> TestId:
+        """The same test under another text, such as one with its secrets masked."""
+        return collected_id(text, self.op, self.dtype) if self.knows_operator else TestId(text)
+
     @property
     def dtypes(self) -> list[str]:
         return self.dtype.split(DTYPE_SEPARATOR) if self.dtype else []
@@ -67,7 +71,7 @@ class TestId(str):
 
     def without_addresses(self) -> TestId:
         """Some names hold `<function f at 0x7f...>`, which differs in every process."""
-        return TestId(_ADDRESS.sub("", self)) if " at 0x" in self else self
+        return self.respelt(_ADDRESS.sub("", self)) if " at 0x" in self else self
 
 
 class _CollectedId(TestId):

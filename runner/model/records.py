@@ -114,6 +114,14 @@ class Record(Struct, frozen=True, gc=False):
         return ResultKey(self.id, self.variant)
 
     @property
+    def op(self) -> str:
+        return self.id.op
+
+    @property
+    def dtype(self) -> str:
+        return self.id.dtype
+
+    @property
     def is_uneventful(self) -> bool:
         """For a file: it was launched, and nothing went wrong outside its tests."""
         outcomes = {attempt.outcome for attempt in self.attempts}
@@ -159,6 +167,18 @@ class Selection(Struct, frozen=True):
     """If it was to run only some tests of its files: which."""
     on_request: tuple[str, ...] = ()
     """The files of the run that the whole suite lacks, such as those that `--include` adds."""
+    ops: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+
+
+class Inventory(Struct, frozen=True, omit_defaults=True):
+    """The operators and dtypes of all of a file's tests, however the run was narrowed.
+
+    Each is one text with spaces between the names, since a file can have 800 operators.
+    """
+
+    ops: str = ""
+    dtypes: str = ""
 
 
 class FileInfo(Struct, frozen=True, omit_defaults=True):
@@ -172,6 +192,8 @@ class FileInfo(Struct, frozen=True, omit_defaults=True):
     seconds: float = 0.0
     owners: tuple[str, ...] = ()
     """The labels of its `# Owner(s):` line."""
+    inventory: Inventory | None = None
+    """None if the file was never collected, or if the run did not record this."""
 
 
 class Span(Struct, frozen=True, array_like=True):
@@ -268,6 +290,11 @@ class Run(Struct, frozen=True):
     """Whether a later command was to replace it, and did not get that far."""
     is_damaged: bool = False
     """Whether some of its records could not be read."""
+
+    @property
+    def knows_operators(self) -> bool:
+        """Whether the operator and dtype of every test are known. Plain JUnit has neither."""
+        return all(record.id.knows_operator or record.id.is_file for record in self.records)
 
     def file_seconds(self) -> dict[str, float]:
         """The time of each file, but for one whose tests were all skipped, which says nothing."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import Generic, NamedTuple, TypeVar
 
@@ -23,6 +24,7 @@ class Expect(str, Enum):
 
 
 _STRENGTH = {expect: -position for position, expect in enumerate(Expect)}
+_FILTER = re.compile(r" \((?=ops: |dtypes: )(?:ops: ([^;()]+))?(?:; )?(?:dtypes: ([^;()]+))?\)$")
 
 
 def glob(pattern: str, text: str) -> bool:
@@ -41,19 +43,76 @@ def glob(pattern: str, text: str) -> bool:
     return True
 
 
+def any_glob(patterns: Sequence[str], text: str) -> bool:
+    """Whether a text that is not empty matches one of the patterns."""
+    return bool(text) and (text in patterns or any(glob(p, text) for p in patterns if "*" in p))
+
+
+class OpFilter(NamedTuple):
+    """Only the tests with one of these operators, and one of these dtypes. Empty allows all."""
+
+    ops: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.ops or self.dtypes)
+
+    def __str__(self) -> str:
+        lists = (("ops", self.ops), ("dtypes", self.dtypes))
+        return "; ".join(f"{key}: {', '.join(names)}" for key, names in lists if names)
+
+    def admits(self, test: TestId) -> bool:
+        return self.admits_op(test.op) and self.admits_dtypes(test.dtypes)
+
+    def admits_op(self, op: str) -> bool:
+        return not self.ops or any_glob(self.ops, op)
+
+    def admits_dtypes(self, dtypes: Sequence[str]) -> bool:
+        """For a test with a pair of dtypes, either is enough."""
+        return not self.dtypes or any(any_glob(self.dtypes, dtype) for dtype in dtypes)
+
+    def includes(self, other: OpFilter) -> bool:
+        """Whether this filter certainly admits every test that the other admits."""
+        return all(
+            not ours or (bool(theirs) and all(any_glob(ours, name) for name in theirs))
+            for ours, theirs in ((self.ops, other.ops), (self.dtypes, other.dtypes))
+        )
+
+
 class Selector(NamedTuple):
-    """`FILE`, `FILE::NAME` (a class, or a test in any class) or `FILE::CLASS::NAME`."""
+    """`FILE`, `FILE::NAME` (a class, or a test in any class) or `FILE::CLASS::NAME`.
+
+    As text, any operators and dtypes follow in brackets: `test_ops.py::* (ops: erf, sin)`. So a
+    selector that is stored, or sent to the plugin, keeps its whole meaning.
+    """
 
     file: str
     cls: str = ""
     name: str = ""
+    only: OpFilter = OpFilter()
 
     @classmethod
     def of(cls, text: str) -> Selector:
-        return Selector(*TestId(text).parts)
+        if not (text.endswith(")") and (found := _FILTER.search(text))):
+            return Selector(*TestId(text).parts)
+        lists = (tuple(names.split(", ")) if names else () for names in found.groups())
+        return Selector(*TestId(text[: found.start()]).parts, OpFilter(*lists))
 
     def __str__(self) -> str:
-        return "::".join(part for part in self if part)
+        return f"{self.node_id} ({self.only})" if self.only else self.node_id
+
+    @property
+    def parts(self) -> tuple[str, str, str]:
+        return self.file, self.cls, self.name
+
+    @property
+    def node_id(self) -> str:
+        """The selector as an entry's `tests` has it."""
+        return "::".join(part for part in self.parts if part)
+
+    def limited_to(self, only: OpFilter) -> Selector:
+        """With operators or dtypes, a file stands for its tests, since it has neither itself."""
+        return Selector(self.file, self.cls, self.name or ("*" if only else ""), only)
 
     @property
     def has_wildcard(self) -> bool:
@@ -73,8 +132,74 @@ class Selector(NamedTuple):
         return 1 if cls and not self.cls and glob(self.name, cls) else None
 
 
+EVERY_TEST = Selector("*", "", "*")
+"""What an entry with operators or dtypes covers if it has no `tests`."""
+
+_Rank = tuple[int, bool, bool, int]
+
+
+def _rank(selector: Selector, expect: Expect, depth: int) -> _Rank:
+    """The highest rank wins. Selectors with operators or dtypes are ranked only among themselves,
+    because any other selector beats them."""
+    has_both = bool(selector.only.ops and selector.only.dtypes)
+    return depth, has_both, not selector.has_wildcard, _STRENGTH[expect]
+
+
 class Index(Generic[T]):
     """Selectors with a value each, arranged so that a look-up does not grow with their number."""
+
+    def __init__(self) -> None:
+        self._plain: _ByName[T] = _ByName()
+        self._limited: _ByName[T] = _ByName()
+        # The selectors that have operators or dtypes. On demand they are sorted out by operator,
+        # and then into an index of their own for each pair of operator and dtype.
+        self._by_filter: dict[OpFilter, list[tuple[Selector, Expect, T]]] = {}
+        self._by_op: dict[str, list[tuple[OpFilter, list[tuple[Selector, Expect, T]]]]] = {}
+        self._by_pair: dict[tuple[str, str], _ByName[T]] = {}
+
+    def add(self, selector: Selector, expect: Expect, value: T) -> None:
+        (self._limited if selector.only else self._plain).add(selector, expect, value)
+        if selector.only:
+            self._by_filter.setdefault(selector.only, []).append((selector, expect, value))
+            self._by_op.clear()
+            self._by_pair.clear()
+
+    def in_file(self, file: str) -> Iterator[T]:
+        """The value of every selector whose file part matches."""
+        yield from self._plain.in_file(file)
+        yield from self._limited.in_file(file)
+
+    def matches(self, test_id: TestId) -> list[T]:
+        """The value of every selector that applies to a test or a file, the strongest first."""
+        ranked = [*self._plain.ranked(test_id), *self._by_operator(test_id)]
+        return [value for _, value in ranked]
+
+    def winners(self, test_id: TestId) -> list[T]:
+        """The strongest match, with any that tie with it."""
+        ranked = self._plain.ranked(test_id) or self._by_operator(test_id)
+        return [value for rank, value in ranked if rank == ranked[0][0]] if ranked else []
+
+    def matches_by_name(self, test_id: TestId) -> list[T]:
+        """The selectors with operators or dtypes that would apply, if the test had those."""
+        return [value for _, value in self._limited.ranked(test_id)]
+
+    def _by_operator(self, test: TestId) -> list[tuple[_Rank, T]]:
+        if not self._by_filter:
+            return []
+        names = self._by_pair.get((test.op, test.dtype))
+        if names is None:
+            names = self._by_pair[test.op, test.dtype] = _ByName()
+            if test.op not in self._by_op:
+                pairs = self._by_filter.items()
+                self._by_op[test.op] = [pair for pair in pairs if pair[0].admits_op(test.op)]
+            for only, rows in self._by_op[test.op]:
+                for row in rows if only.admits_dtypes(test.dtypes) else ():
+                    names.add(*row)
+        return names.ranked(test)
+
+
+class _ByName(Generic[T]):
+    """Selectors, looked up by a test's file, class and name alone."""
 
     def __init__(self) -> None:
         self._groups: dict[str, _Group[T]] = {}
@@ -90,21 +215,11 @@ class Index(Generic[T]):
         self._groups[selector.file].add((selector, expect, value))
 
     def in_file(self, file: str) -> Iterator[T]:
-        """The value of every selector whose file part matches."""
         for group in self._groups_for(file):
             yield from group.values
 
-    def matches(self, test_id: TestId) -> list[T]:
-        """The value of every selector that applies to a test or a file, the strongest first."""
-        return [value for _, value in self._ranked(test_id)]
-
-    def winners(self, test_id: TestId) -> list[T]:
-        """The strongest match, with any that tie with it."""
-        ranked = self._ranked(test_id)
-        return [value for rank, value in ranked if rank == ranked[0][0]] if ranked else []
-
-    def _ranked(self, test_id: TestId) -> list[tuple[tuple[int, bool, int], T]]:
-        groups = self._groups_for(test_id.file)
+    def ranked(self, test_id: TestId) -> list[tuple[_Rank, T]]:
+        groups = self._groups and self._groups_for(test_id.file)
         if not groups:
             return []
         _, cls, name = test_id.parts
@@ -118,7 +233,7 @@ class Index(Generic[T]):
                 else:
                     depth = None if name else 0  # it speaks of the file's own result only
                 if depth is not None:
-                    ranked.append(((depth, not selector.has_wildcard, _STRENGTH[expect]), value))
+                    ranked.append((_rank(selector, expect, depth), value))
         ranked.sort(key=lambda match: match[0], reverse=True)
         return ranked
 

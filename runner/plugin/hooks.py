@@ -16,6 +16,7 @@ from .config import PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, part, part_of_report
 from .own_tree import OneFile
+from .parameters import inventory
 from .removals import left_out_by, removals
 from .selection import ChosenItems, ItemFilter
 from .skip_marks import sites_of
@@ -101,9 +102,13 @@ class Plugin:
         needs_cold = warm.after_collection(self._variant)
         items[:] = [] if self._idle or needs_cold else choice.now
         decorated = choice.tests if self._config.scope.decorated else []
+        removed = list(removals(config))
         self._journal.write(
             "collected",
             tests=[self._ids[item] for item in choice.tests],
+            operators=[(self._ids[item].op, self._ids[item].dtype) for item in choice.tests],
+            # What a backend takes away today it may give back tomorrow, with no change to the file.
+            inventory=None if removed else inventory(self._ids.values()),
             serial=[self._ids[item] for item in choice.serial],
             sites={self._ids[item]: sites_of(item) for item in decorated},
             total=choice.total,
@@ -114,7 +119,7 @@ class Plugin:
             needs_cold=needs_cold,
             left_out=[self._ids[item] for item in choice.left_out],
             left_out_by=left_out_by(config) if choice.left_out else "",
-            removals=list(removals(config)),
+            removals=removed,
         )
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import pytest
 
-from ..model.ids import DTYPE_SEPARATOR
+from ..model.ids import DTYPE_SEPARATOR, TestId
 
 _MOST_DECORATORS = 100
 
@@ -21,6 +21,13 @@ def operator_and_dtype(item: pytest.Item) -> tuple[str, str]:
         elif not op:
             op = _operator_name(value)
     return op, DTYPE_SEPARATOR.join(dtypes)
+
+
+def inventory(tests: Collection[TestId]) -> dict[str, str]:
+    """All operators and dtypes of a file's tests, as the fields of an `Inventory` record."""
+    ops = {test.op for test in tests} - {""}
+    dtypes = {dtype for test in tests for dtype in test.dtypes}
+    return {"ops": " ".join(sorted(ops)), "dtypes": " ".join(sorted(dtypes))}
 
 
 def _parameters(item: pytest.Item) -> Iterator[object]:

@@ -44,6 +44,7 @@ def publish(view: ReportView, folder: Path, *, merged: bool) -> None:
         merged=merged,
         runs=[run.info for run in report.runs],
         results=len(results),
+        with_operators=[number for number, run in enumerate(report.runs) if run.knows_operators],
         baseline_problems=report.comparison.problems,
         vanished=report.comparison.vanished,
     )

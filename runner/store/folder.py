@@ -12,9 +12,9 @@ import filelock
 import msgspec
 
 from runner.model.codec import ENCODER, decoder
-from runner.model.ids import TestId
+from runner.model.ids import TestId, collected_id
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, Shard, Vanished
+from runner.model.records import Attempt, Outcome, Place, Record, Run, RunInfo, Shard, Vanished
 from runner.store.upgrades import upgrade_run
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
@@ -45,6 +45,20 @@ class Header(msgspec.Struct, frozen=True):
     vanished: Sequence[Vanished] = ()
     void: bool = False
     """Whether a later command has taken the verdict away."""
+    with_operators: Sequence[int] = ()
+    """The numbers of the runs in which a result with no `op` or `dtype` is known to have none."""
+
+
+class _Line(msgspec.Struct, frozen=True, gc=False):
+    """The part of a line of `results.jsonl` that is read back."""
+
+    id: str
+    variant: str
+    attempts: tuple[Attempt, ...]
+    run: int = 0
+    entry: Place | None = None
+    op: str = ""
+    dtype: str = ""
 
 
 class _Stamp(msgspec.Struct):
@@ -131,13 +145,13 @@ def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[Prob
     if header.results is None:
         return [], []
     path = folder / RESULTS
-    records_in = decoder(Record).decode_lines
+    lines_in, with_operators = decoder(_Line).decode_lines, set(header.with_operators)
     records: list[Record] = []
     try:
         with path.open("rb") as stream:
             while lines := stream.readlines(2**22):
                 block = b"".join(lines)
-                batch = records_in(block)
+                batch = [_record(line, with_operators) for line in lines_in(block)]
                 records += [_uncut(r, folder) for r in batch] if b'"uncut"' in block else batch
     except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
         return records, [_damaged(path, f"cannot be read ({error})")]
@@ -145,6 +159,12 @@ def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[Prob
         found = f"{len(records):,} of its {header.results:,} results"
         return records, [_damaged(path, f"holds {found}")]
     return records, []
+
+
+def _record(line: _Line, with_operators: set[int]) -> Record:
+    is_known = line.run in with_operators or line.op or line.dtype
+    test = collected_id(line.id, line.op, line.dtype) if is_known else TestId(line.id)
+    return Record(test, line.variant, line.attempts, line.run, line.entry)
 
 
 def _damaged(path: Path, how: str) -> Problem:

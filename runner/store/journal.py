@@ -7,6 +7,7 @@ import msgspec
 
 from runner.model.codec import decoder
 from runner.model.ids import TestId
+from runner.model.records import Inventory
 from runner.store.outcomes import Part
 
 
@@ -44,6 +45,7 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
     left_out_by: str = ""
     operators: list[tuple[str, str]] | None = None
     """The operator and dtype of each of `tests`. Journals from before torchgate 0.3 lack them."""
+    inventory: Inventory | None = None
 
     def with_operators(self) -> "CollectionEnded":
         """The same event, with each operator and dtype moved to the id of its test."""

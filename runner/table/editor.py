@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from runner.model.selectors import Selector
+from runner.model.selectors import OpFilter, Selector
 from runner.support.document import LINE_BREAK
 from runner.support.errors import UserError
 from runner.support.files import TextFile, read_text, shown, write_atomically
@@ -47,6 +47,7 @@ class _FileEdits:
     removed: list[Rule] = field(default_factory=list)
     added: list[Draft] = field(default_factory=list)
     renamed: dict[Rule, NewNames] = field(default_factory=dict)
+    narrowed: dict[Rule, OpFilter] = field(default_factory=dict)
 
 
 class Edits:
@@ -58,10 +59,15 @@ class Edits:
     def remove(self, rule: Rule) -> None:
         self._of(rule.entry.path).removed.append(rule)
 
+    def narrow(self, rule: Rule, only: OpFilter) -> None:
+        """Keep only some of the operators and dtypes of a rule's entry, for all of its lines."""
+        self._of(rule.entry.path).narrowed[rule] = only
+
     def rename(self, rule: Rule, selector: Selector, *, keeps_old: bool = False) -> None:
         """Give a line a new name. A line that is given several becomes several lines."""
         renamed = self._of(rule.entry.path).renamed
         known = renamed.get(rule, NewNames((), keeps_old))
+        selector = selector.limited_to(rule.selector.only)
         selectors = tuple(dict.fromkeys((*known.selectors, selector)))
         renamed[rule] = NewNames(selectors, known.keeps_old or keeps_old)
 
@@ -73,8 +79,14 @@ class Edits:
         *,
         in_order: bool = False,
     ) -> None:
-        """Add an entry at the end of the file, or `in_order` of its tests' names."""
-        if unique := list(dict.fromkeys(selectors)):
+        """Add an entry at the end of the file, or `in_order` of its tests' names.
+
+        Selectors that differ in their operators or dtypes get separate entries.
+        """
+        by_filter: dict[OpFilter, list[Selector]] = {}
+        for selector in dict.fromkeys(selectors):
+            by_filter.setdefault(selector.only, []).append(selector)
+        for unique in by_filter.values():
             self._of(path).added.append(
                 Draft(fields, sorted(unique) if in_order else unique, in_order)
             )
@@ -138,17 +150,18 @@ def _require_writable(path: Path) -> None:
 def _edited(path: Path, original: str, edits: _FileEdits) -> tuple[str, list[Rule]]:
     """The new text of a file and its rules, which are read back and compared with the intent."""
     before = TableFile(path, original)
-    _require_standing([*edits.removed, *edits.renamed], before, path)
+    _require_standing([*edits.removed, *edits.renamed, *edits.narrowed], before, path)
     removed = {(rule.line, rule.column) for rule in edits.removed}
     renamed = {(rule.line, rule.column): names for rule, names in edits.renamed.items()}
+    narrowed = {rule.entry.line: only for rule, only in edits.narrowed.items()}
     kept = [
-        (selector, rule.entry.fields)
+        (selector._replace(only=narrowed.get(rule.entry.line, selector.only)), rule.entry.fields)
         for rule in before.rules
         if (rule.line, rule.column) not in removed
         for selector in _names_of(rule, renamed.get((rule.line, rule.column)))
     ]
     added = list(_not_yet_among(kept, edits.added))
-    text = Layout(original).edited(before, removed, renamed)
+    text = Layout(original).edited(before, removed, renamed, narrowed)
     if added:
         edited = before if text == original else TableFile(path, text)
         text = Layout(text).with_entries(edited, added)

@@ -3,13 +3,14 @@
 import bisect
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
-from runner.model.selectors import Selector
+from runner.model.selectors import OpFilter, Selector
 from runner.support.document import LINE_BREAK, Node
 from runner.table.loader import VERSION, TableFile
 from runner.table.model import EntryFields
+from runner.table.operators import parse_dtype, parse_op
 from runner.table.writer import entry_lines, selector_text
 
 Position = tuple[int, int]
@@ -17,7 +18,7 @@ Position = tuple[int, int]
 
 _Span = tuple[int, int]
 _COMMENT = re.compile(r"(?<!\S)#")
-_COMMA = re.compile(r"\s*, *")
+_COMMA = re.compile(r"\s*,(\s*(?=[^\s#])| *)")
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,21 @@ class Layout:
         self._starts = [0, *(match.end() for match in LINE_BREAK.finditer(text)), len(text)]
 
     def edited(
-        self, file: TableFile, removed: Set[Position], renamed: Mapping[Position, NewNames]
+        self,
+        file: TableFile,
+        removed: Set[Position],
+        renamed: Mapping[Position, NewNames],
+        narrowed: Mapping[int, OpFilter],
     ) -> str:
-        """The text without the `removed` tests, and with the `renamed` ones under new names."""
+        """The text without the `removed` tests, and with the `renamed` ones under new names.
+
+        `narrowed` has the operators and dtypes that an entry keeps, by the entry's line.
+        """
         spans: list[_Span] = []
         new: dict[_Span, str] = {}
-        for node in file.nodes.values() if removed or renamed else ():
+        for node in file.nodes.values() if removed or renamed or narrowed else ():
             assert isinstance(node.value, dict)
-            tests = node.value["tests"]
+            tests = node.value.get("tests", node)  # with no `tests`, the entry is its own one item
             items = file.document.items(tests)
             for item in items:
                 if names := renamed.get((item.line, item.column)):
@@ -68,15 +76,31 @@ class Layout:
             gone = [item for item in items if (item.line, item.column) in removed]
             if len(gone) == len(items):
                 spans += self._lines_of(node)
-            elif tests.flow and gone:
-                spans += self._flow_items(items, set(gone))
-            else:
-                spans += [span for item in gone for span in self._lines_of(item)]
+                continue
+            spans += self._items_of(tests, gone)
+            if only := narrowed.get(node.line):
+                spans += self._other_names(node.value.get("ops"), only.ops, parse_op)
+                spans += self._other_names(node.value.get("dtypes"), only.dtypes, parse_dtype)
         kept, position = [], 0
         for start, end in sorted([*spans, *new]):
             kept += [self._text[position:start], new.get((start, end), "")]
             position = max(position, end)
         return "".join(kept) + self._text[position:]
+
+    def _items_of(self, values: Node, gone: list[Node]) -> Iterator[_Span]:
+        """Some items of a list, of which at least one other stays."""
+        if values.flow and gone and isinstance(values.value, list):
+            yield from self._flow_items(values.value, set(gone))
+        else:
+            yield from (span for item in gone for span in self._lines_of(item))
+
+    def _other_names(
+        self, values: Node | None, kept: Sequence[str], parse: Callable[[str], str]
+    ) -> Iterator[_Span]:
+        """The items of `ops` or `dtypes` that are not among `kept`."""
+        if values and isinstance(values.value, list):
+            gone = [item for item in values.value if parse(str(item.value).strip()) not in kept]
+            yield from self._items_of(values, gone)
 
     def _spelt(self, names: NewNames, item: Node, tests: Node) -> str:
         """What replaces one item of `tests`. The old name comes last, and so keeps its comment."""

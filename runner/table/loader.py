@@ -10,7 +10,7 @@ from pathlib import Path
 from runner.model.facts import OwnFacts
 from runner.model.ids import TestId, file_name
 from runner.model.records import Run
-from runner.model.selectors import Expect, Selector
+from runner.model.selectors import EVERY_TEST, Expect, OpFilter, Selector
 from runner.pytorch.config import SuitesFile, is_suites_file
 from runner.pytorch.fact_values import require_known
 from runner.support import program
@@ -20,10 +20,14 @@ from runner.support.files import read_text, shown
 from runner.support.text import count
 from runner.table.conditions import Clause, Condition, parse_value
 from runner.table.model import Entry, EntryFields, Rule, Table
+from runner.table.operators import op_filter, parse_dtype, parse_op
 
 VERSION = 1
 FILE_KEYS = ("when", "unless", "entries")
-ENTRY_KEYS = ("reason", "expect", "tests", "error", "when", "unless", "issue", "owner", "added")
+ENTRY_KEYS = (
+    *("reason", "expect", "tests", "ops", "dtypes", "error"),
+    *("when", "unless", "issue", "owner", "added"),
+)
 
 _NO_CLAUSE = Clause()
 _EXPECTS = {expect.value: expect for expect in Expect}
@@ -134,12 +138,26 @@ class TableFile:
             condition = condition.plus(fields.when, fields.unless)
         entry = Entry(fields, condition, self._path, document.name, node.line)
         self.nodes[entry] = node
-        if "tests" not in nodes or not nodes["tests"].value:
-            document.complain(node.line, "the entry has no tests; list some, or delete it")
+        if (only := self._op_filter(nodes)) is None:
             return
-        for item in document.items(nodes["tests"]):
-            if selector := document.parsed(item, "a test", parse_selector):
-                yield Rule(selector, entry, item.line, item.column)
+        if only and "tests" not in nodes:
+            yield Rule(EVERY_TEST.limited_to(only), entry, node.line, node.column)
+        elif "tests" not in nodes or not nodes["tests"].value:
+            document.complain(node.line, "the entry has no tests; list some, or delete it")
+        else:
+            for item in document.items(nodes["tests"]):
+                if selector := document.parsed(item, "a test", parse_selector):
+                    selector = selector.limited_to(only) if only else selector
+                    yield Rule(selector, entry, item.line, item.column)
+
+    def _op_filter(self, nodes: dict[str, Node]) -> OpFilter | None:
+        """None if a list has no valid name, for the entry must not then cover more than meant."""
+        lists = {
+            key: self._values(nodes[key], key, parse)
+            for key, parse in (("ops", parse_op), ("dtypes", parse_dtype))
+            if key in nodes
+        }
+        return op_filter(**lists) if all(lists.values()) else None
 
     def _fields(self, node: Node, nodes: dict[str, Node]) -> EntryFields:
         document = self.document

@@ -59,7 +59,7 @@ class Rule:
 
     @property
     def has_placeholder(self) -> bool:
-        text = str(self.selector)
+        text = self.selector.node_id
         return "{device}" in text or "{DEVICE}" in text
 
     def selectors_for(self, facts: Facts) -> list[Selector]:
@@ -69,9 +69,9 @@ class Rule:
         if facts.platform is None:
             return []
         platform = platform_named(facts.platform)
-        text = str(self.selector).replace("{device}", platform.device)
+        text = self.selector.node_id.replace("{device}", platform.device)
         texts = dict.fromkeys(text.replace("{DEVICE}", end) for end in platform.class_endings)
-        return [Selector.of(text) for text in texts]
+        return [Selector.of(text).limited_to(self.selector.only) for text in texts]
 
 
 def any_device(text: str) -> str:
@@ -96,6 +96,11 @@ class Table:
     def errors(self) -> list[str]:
         """Every text that an entry's `error` names, whatever the entry's conditions."""
         return sorted({error for entry in self.entries for error in entry.fields.errors})
+
+    @functools.cached_property
+    def uses_operators(self) -> bool:
+        """Whether any entry has `ops` or `dtypes`."""
+        return any(rule.selector.only for rule in self.rules)
 
     @functools.cached_property
     def on_any_machine(self) -> Index[Rule]:

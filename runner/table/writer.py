@@ -4,13 +4,16 @@ import datetime
 import json
 import math
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 
 import yaml
 
-from runner.model.selectors import Selector
+from runner.model.selectors import EVERY_TEST, Selector
 from runner.table.conditions import Clause
 from runner.table.model import EntryFields
+
+_WIDTH = 98
 
 
 class _Dumper(yaml.SafeDumper):
@@ -33,6 +36,9 @@ _Dumper.add_representer(str, _represent_text)
 
 
 def entry_lines(fields: EntryFields, selectors: Sequence[Selector]) -> list[str]:
+    """The selectors must all have the same operators and dtypes, if they have any."""
+    only = selectors[0].only
+    is_everywhere = bool(only) and list(selectors) == [EVERY_TEST.limited_to(only)]
     entry = {
         "reason": fields.reason,
         "expect": fields.expect.value,
@@ -42,14 +48,41 @@ def entry_lines(fields: EntryFields, selectors: Sequence[Selector]) -> list[str]
         "issue": fields.issue,
         "owner": fields.owner,
         "added": fields.added and datetime.date.fromisoformat(fields.added),
-        "tests": list(map(str, selectors)),
     }
+    lines = _dumped(entry)
+    lines += _wrapped("ops", only.ops) + _wrapped("dtypes", only.dtypes)
+    if not is_everywhere:
+        tests = _dumped({"tests": [selector.node_id for selector in selectors]})
+        lines += ["  tests:", *tests[1:]]
+    return lines
+
+
+def _dumped(entry: Mapping[str, object]) -> list[str]:
     given = [{key: value for key, value in entry.items() if value}]
     text = yaml.dump(given, Dumper=_Dumper, sort_keys=False, width=math.inf, allow_unicode=True)
     return text.splitlines()
 
 
+def _wrapped(key: str, names: Sequence[str]) -> list[str]:
+    """`key: [a, b, c]`, on as many lines as it needs."""
+    if not names:
+        return []
+    return textwrap.wrap(
+        f"[{', '.join(map(_quoted_if_needed, names))}]",
+        _WIDTH,
+        initial_indent=f"  {key}: ",
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
 def selector_text(selector: Selector) -> str:
-    """A selector as one YAML value, quoted only if it might need that somewhere."""
-    text = str(selector)
-    return text if re.fullmatch(r"\w[\w./:*-]*\w", text) else json.dumps(text, ensure_ascii=False)
+    """A selector as one YAML value under `tests`."""
+    return _quoted_if_needed(selector.node_id)
+
+
+def _quoted_if_needed(text: str) -> str:
+    return (
+        text if re.fullmatch(r"\w([\w./:*-]*\w)?", text) else json.dumps(text, ensure_ascii=False)
+    )

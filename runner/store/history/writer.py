@@ -67,7 +67,12 @@ def _name_releases(connection: sqlite3.Connection) -> None:
 def _outline(run: Run) -> RunInfo:
     info, seconds = run.info, run.file_seconds()
     files = {
-        name: replace(info.files.get(name, FileInfo()), seconds=seconds.get(name, 0), owners=())
+        name: replace(
+            info.files.get(name, FileInfo()),
+            seconds=seconds.get(name, 0),
+            owners=(),
+            inventory=None,
+        )
         for name in {*info.files, *seconds}
     }
     return replace(info, spans=(), started=info.start, files=files)
