@@ -23,7 +23,7 @@ _MEANINGS = {
     None: "it runs, and must pass",
     Expect.SKIP: "it is deselected",
     Expect.FAIL: "it runs, and must fail without a crash or hang",
-    Expect.FLAKY: "it runs, and may pass or fail",
+    Expect.FLAKY: "it runs, and may pass or fail; a crash or hang counts only if `error` names it",
     Expect.PASS: "it runs, and must pass even if PyTorch expects it to fail",
 }
 

@@ -92,13 +92,14 @@ def _judge(options: Options, runs: list[Run], baseline: list[Run]) -> Report:
     plan = read_plan(options.plan) if options.plan else None
     problems = list(check_merge(runs, plan, in_ci=bool(os.environ.get("CI"))))
     table = options.load_table(runs)
-    runs = [_with_todays_limit(run, options.suites_file) for run in runs]
+    runs = [with_todays_limit(run, options.suites_file) for run in runs]
     with reading_past(options.history) as past:
         strict = options.strict
         return assess(runs, table, strict=strict, baseline=baseline, problems=problems, past=past)
 
 
-def _with_todays_limit(run: Run, suites_file: SuitesFile) -> Run:
+def with_todays_limit(run: Run, suites_file: SuitesFile) -> Run:
+    """The run with the `max_recovered` that suites.yaml has now, if it has one."""
     suite = suites_file.suites.get(run.info.suite, suites_file.suites["default"])
     if suite.max_recovered is None:
         return run

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.judge.baseline import Baseline
+from runner.judge.error_text import errors_naming
 from runner.judge.results import Result
 from runner.judge.track_record import Past, TrackRecord
-from runner.judge.verdict import Status
+from runner.judge.verdict import Status, is_allowed
 from runner.model.behaviour import has_passed
 from runner.model.changes import Change
 from runner.model.facts import Facts
 from runner.model.messages import headline
-from runner.model.records import FileInfo, Outcome, Place, Record, Run, RunInfo
+from runner.model.records import FAILURES, FileInfo, Outcome, Place, Record, Run, RunInfo
+from runner.model.selectors import Expect
 from runner.table.model import EntryFields, Table
 
 _SHOWN = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
@@ -35,6 +37,8 @@ class Finding:
     """With a history: one for each result."""
     still_failing: Sequence[str] = ()
     """For an XPASS: where its entry is still needed."""
+    unnamed_errors: Sequence[str] = ()
+    """Under a `flaky` entry: what its `error` would have to name to allow this failure."""
     change: Change | None = None
     """How the finding relates to the earlier run. None if no earlier run can tell."""
 
@@ -138,6 +142,7 @@ def group_findings(
             *_issue_and_owner(first, runs[first.run].info, table),
             [records[id(result)] for result in same if past],
             sorted(set(places)),
+            _unnamed_errors(first, runs[first.run].info, table),
         )
 
     groups = [
@@ -163,6 +168,14 @@ def _issue_and_owner(result: Result, info: RunInfo, table: Table) -> tuple[str, 
     fields = rules[0].entry.fields if rules else EntryFields("")
     labels = info.files.get(result.id.file, FileInfo()).owners
     return fields.issue, fields.owner or ", ".join(labels)
+
+
+def _unnamed_errors(result: Result, info: RunInfo, table: Table) -> tuple[str, ...]:
+    rules = table.under(info.facts).winners(result.id, result.variant)
+    if not rules or rules[0].expect is not Expect.FLAKY:
+        return ()
+    failures = (a for a in result.attempts if a.outcome in FAILURES and not a.before_tests)
+    return errors_naming(attempt for attempt in failures if not is_allowed(attempt, rules))
 
 
 def _is_recovered_crash(group: FindingGroup) -> bool:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
-from runner.model.records import Attempt, Outcome, that_ran
+from runner.model.messages import without_exceptions
+from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Outcome, that_ran
 from runner.model.selectors import Expect
 from runner.table.model import Rule
 
@@ -47,6 +48,7 @@ _ROWS = {
     Outcome.EXPECTED_FAILURE:   (_S.XFAIL,      _S.XFAIL,      _S.XFAIL,  _S.REGRESSION),
 }
 # fmt: on
+# `xfail` and `flaky` also need the failure to be one that the entry allows: see `is_allowed`.
 _TABLE = {outcome: dict(zip(_COLUMNS, row, strict=True)) for outcome, row in _ROWS.items()}
 
 
@@ -64,30 +66,37 @@ def judge(attempts: Sequence[Attempt], winners: Sequence[Rule]) -> Status:
     if not ran:
         return Status.MISSING
     *earlier, last = [_judge_attempt(attempt, expect, winners) for attempt in ran]
+    if last is Status.FLAKY and ran[-1].before_tests:
+        return Status.REGRESSION  # `flaky` speaks of the file, and not of the tests that it lost
     if not earlier or last in UNEXPECTED:
         return last
-    if expect is Expect.FLAKY and not {Status.FLAKY, *UNEXPECTED}.isdisjoint(earlier):
-        return Status.FLAKY
-    return Status.RECOVERED if UNEXPECTED.intersection(earlier) else last
+    if UNEXPECTED.intersection(earlier):
+        return Status.RECOVERED
+    return Status.FLAKY if Status.FLAKY in earlier else last
 
 
 def _judge_attempt(attempt: Attempt, expect: Expect | None, winners: Sequence[Rule]) -> Status:
     status = _TABLE[attempt.outcome][expect]
-    if status is Status.FLAKY and attempt.before_tests:
-        return Status.REGRESSION  # `flaky` speaks of the file, and not of the tests that it lost
-    if status is Status.XFAIL and attempt.outcome is not Outcome.EXPECTED_FAILURE:
-        return (
-            status
-            if all(_is_excused(text, winners) for text in attempt.messages)
-            else Status.REGRESSION
-        )
-    return status
+    needs_excuse = status in (Status.XFAIL, Status.FLAKY) and attempt.outcome in FAILURES
+    return Status.REGRESSION if needs_excuse and not is_allowed(attempt, winners) else status
 
 
-def _is_excused(message: str, winners: Sequence[Rule]) -> bool:
-    """Whether a `fail` entry names this failure. One with no `error` names them all."""
-    listed = (rule.entry.fields.errors or ("",) for rule in winners)
-    return any(error in message for errors in listed for error in errors)
+def is_allowed(attempt: Attempt, winners: Sequence[Rule]) -> bool:
+    """Whether the entries' `error` names each way in which the attempt failed.
+
+    An entry with no `error` allows any clean failure. It allows a crash or hang only for a file.
+    """
+    named = [error for rule in winners for error in rule.entry.fields.errors]
+    open_ended = [rule for rule in winners if not rule.entry.fields.errors]
+    messages = attempt.messages
+    if attempt.outcome in ABNORMAL_ENDS:
+        # PyTorch reports a dead rank as "AssertionError: Scalars are not equal!", so the `error`
+        # of an ordinary failure must not be looked for in such lines.
+        death = f"{attempt.outcome.value}\n{without_exceptions(messages.pop(0))}"
+        is_about_a_file = any(not rule.selector.name for rule in open_ended)
+        if not (is_about_a_file or any(error in death for error in named)):
+            return False
+    return bool(open_ended) or all(any(e in message for e in named) for message in messages)
 
 
 def needs_confirming(

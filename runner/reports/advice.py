@@ -11,6 +11,7 @@ from runner.model.records import RunKind
 from runner.support import program
 from runner.support.files import shown
 from runner.support.text import one_line
+from runner.table.keyword_parser import keyword_for
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,10 @@ class Advice:
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
         folders = dict.fromkeys(_path(report, result) for result in results)
-        return _command("add", *folders, *self.table_options, "--write")
+        # A flake that fails no run is listed only on request.
+        is_unasked = results[0].status is Status.RECOVERED and not report.fails_the_gate(results[0])
+        keyword = ["-k", keyword_for(results[0].id)] if is_unasked else []
+        return _command("add", *folders, *keyword, *self.table_options, "--write")
 
     def prune(self, folders: Sequence[Path]) -> str:
         history = ["--history", shown(self.history)] if self.history else []

@@ -1,6 +1,7 @@
 """What every format shows of a report, put into words once."""
 
 import functools
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -114,8 +115,9 @@ class ReportView:
         ]
 
     def background(self, finding: Finding) -> list[str]:
-        """Its past, and whose it is."""
-        return [*dict.fromkeys(map(str, finding.past)), *ownership(finding)]
+        """The finding's past, whose it is, and what its `flaky` entry would need to allow it."""
+        past = dict.fromkeys(map(str, finding.past))
+        return [*past, *ownership(finding), *_flaky_remedy(finding)]
 
     def log_of(self, finding: Finding) -> str:
         attempt, folder = finding.first.evidence, self.report.folder_of(finding.first)
@@ -130,6 +132,14 @@ class ReportView:
             return f"remove {finding.first.entry}"
         command = self.advice.accept(self.report, [finding.first])
         return f"PyTorch expects it to fail; list it as `expect: pass` with {command}"
+
+
+def _flaky_remedy(finding: Finding) -> list[str]:
+    if not finding.unnamed_errors:
+        return []
+    errors, entry = finding.unnamed_errors, finding.first.entry
+    value = errors[0] if len(errors) == 1 and errors[0].isalpha() else json.dumps(errors)
+    return [f"to allow this as flaky, add `error: {one_line(value)}` to the entry of {entry}"]
 
 
 def ownership(finding: Finding) -> list[str]:

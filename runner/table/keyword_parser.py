@@ -55,3 +55,8 @@ def keyword_matcher(expression: str) -> Callable[[TestId], bool]:
         all((word.lower() in test.lower()) == is_wanted for word, is_wanted in group)
         for group in groups
     )
+
+
+def keyword_for(test: TestId) -> str:
+    """An expression that selects a test, and as few others as `-k` allows."""
+    return " and ".join(word for word in _WORD.findall(test) if word not in _OPERATORS)

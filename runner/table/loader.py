@@ -168,8 +168,9 @@ class TableFile:
             expect = document.parsed(nodes["expect"], "expect", _parse_expect) or Expect.FAIL
         if "added" in nodes:
             added = document.parsed(nodes["added"], "added", _parse_date) or ""
-        if "error" in nodes and expect is not Expect.FAIL:
-            message = f"'error' has no effect on '{expect.value}'; use 'expect: fail', or delete it"
+        if "error" in nodes and expect not in (Expect.FAIL, Expect.FLAKY):
+            remedy = "use 'expect: fail' or 'expect: flaky', or delete it"
+            message = f"'error' has no effect on '{expect.value}'; {remedy}"
             document.complain(nodes["error"].key_line, message)
         return EntryFields(
             reason=self._text(nodes, "reason"),

@@ -135,7 +135,9 @@ def test_report_agrees_from_the_folder_and_from_pytorchs_own_junit(gate, run):
 
 def test_add_makes_the_same_run_pass(gate, run):
     gate.write("fresh/skips.yaml", TABLE.replace("expect: fail, tests", "expect: flaky, tests"))
-    assert gate.torchgate("add", run.path, "--skiplists", "fresh", "--write").status == 0
+    every_flake = ["-k", FILE]
+    added = gate.torchgate("add", run.path, *every_flake, "--skiplists", "fresh", "--write")
+    assert added.status == 0
     strict = [] if gate.is_warm else ["--strict"]  # `add` does not list what fails only warm
     done = gate.torchgate("report", run.path, "--skiplists", "fresh", *strict, "--out", "added")
     assert done.status == 0

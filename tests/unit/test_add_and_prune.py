@@ -62,12 +62,11 @@ def test_add_groups_by_error_and_never_lists_what_is_missing(cli):
         "fail a.py::test_1 when platform is rocm",
         "fail a.py::test_2 when platform is rocm",
         "skip a.py::test_crash when platform is rocm",
-        "flaky a.py::test_flaky when platform is rocm",
         "pass a.py::test_surprise when platform is rocm",
         "fail b.py::test_b when platform is rocm and backend is nccl",
     ]
     assert Path("skiplists/rocm-failures.yaml").read_text().count("off by'\n") == 1
-    assert cli("report", "run").last_line == "INCOMPLETE: 1 missing"
+    assert cli("report", "run").last_line == "INCOMPLETE: 1 missing, 1 recovered"
 
 
 outcomes = st.sampled_from(

@@ -17,8 +17,8 @@ def winners(*terms):
         ("passed", "passed deselected xpass passed passed"),
         ("failed", "regression deselected xfail flaky regression"),
         ("error", "regression deselected xfail flaky regression"),
-        ("crash", "regression deselected regression flaky regression"),
-        ("timeout", "regression deselected regression flaky regression"),
+        ("crash", "regression deselected regression regression regression"),
+        ("timeout", "regression deselected regression regression regression"),
         ("unexpected_success", "xpass deselected xpass passed passed"),
         ("expected_failure", "xfail deselected xfail xfail regression"),
         ("skipped", "skipped skipped skipped skipped skipped"),
@@ -26,7 +26,7 @@ def winners(*terms):
         ("failed,passed", "recovered deselected xpass flaky recovered"),
         ("passed,failed", "regression deselected recovered flaky regression"),
         ("failed,skipped", "regression deselected xfail flaky regression"),
-        ("crash,failed", "regression deselected recovered flaky regression"),
+        ("crash,failed", "regression deselected recovered recovered regression"),
         ("error,empty", "regression deselected xfail flaky regression"),
     ],
 )
@@ -56,3 +56,25 @@ def test_error_is_a_case_sensitive_substring_and_any_of_several_will_do():
 )
 def test_confirming(tried, retries, again):
     assert needs_confirming(attempts(tried), [], retries) is again
+
+
+DEAD_RANK = "crash:crash (SIGSEGV) in a rank\nAssertionError: Scalars are not equal!"
+
+
+@pytest.mark.parametrize(
+    ("error", "tried", "status"),
+    [
+        ("reset", "failed:Connection reset,passed", "flaky"),
+        ("reset", "failed:wrong result", "regression"),
+        ("reset", "failed:wrong result,passed", "recovered"),
+        ("SIGSEGV", "crash:crash (SIGSEGV)", "flaky"),
+        ("SIGSEGV", "crash:crash (SIGABRT)", "regression"),
+        ("SIGSEGV", "failed:wrong result", "regression"),
+        ("SIGSEGV", DEAD_RANK, "flaky"),
+        ("Scalars are not equal", DEAD_RANK, "regression"),
+        ("timeout", "timeout:timeout (no result after 15 min)", "flaky"),
+        ("access fault", "crash:crash (SIGABRT)\nMemory access fault by GPU", "flaky"),
+    ],
+)
+def test_flaky_allows_only_the_failures_that_it_names(error, tried, status):
+    assert judge(attempts(tried), winners(f"expect: flaky, error: {error}")).value == status

@@ -1,0 +1,83 @@
+"""From listings to lines of the table, each of which names its test and no other."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runner.commands.add.conditions import Listing
+from runner.commands.add.needs import Need
+from runner.judge.error_text import errors_naming, same_cause
+from runner.judge.guard import NewLine, Proposal
+from runner.judge.naming import Names
+from runner.model.ids import TestId
+from runner.model.selectors import Expect, Selector
+from runner.table.conditions import Condition
+from runner.table.model import EntryFields, Rule, Table
+
+
+class Entries:
+    """Writes the lines for listings. Listings with one cause and condition share an entry."""
+
+    def __init__(self, table: Table, into: Path, given: EntryFields, names: Names) -> None:
+        """`given` are the fields that every new entry gets."""
+        self._table, self._into, self._given, self._names = table, into, given, names
+        self._fields: dict[object, EntryFields] = {}
+        self.remarks: list[str] = []
+
+    def by_name(self, listings: Sequence[Listing]) -> Iterator[Proposal]:
+        for listing in listings:
+            try:
+                selector = self._names.selector_for(listing.observation.result.id)
+            except ValueError as error:
+                self.remarks.append(f"not listed, so list it yourself with a wildcard: {error}")
+            else:
+                yield self._proposal(listing, selector)
+
+    def fields_for(self, listing: Listing) -> EntryFields:
+        need, reason = listing.need, listing.observation.reason
+        key = (need.expect, need.errors or same_cause(reason), listing.when)
+        if key not in self._fields:
+            self._fields[key] = dataclasses.replace(
+                self._given,
+                reason=self._given.reason or reason,
+                expect=need.expect,
+                errors=need.errors,
+                when=listing.when,
+            )
+        return self._fields[key]
+
+    def _proposal(self, listing: Listing, selector: Selector) -> Proposal:
+        result, facts = listing.observation.result, listing.observation.info.facts
+        winners = self._table.under(facts).winners(result.id, result.variant)
+        ours = (selector, Condition((listing.when,) if listing.when else ()))
+        # A line for the same test and condition with another `expect` would be in conflict.
+        replaced = [
+            rule
+            for rule in winners
+            if (rule.selector, rule.entry.condition) == ours
+            and rule.expect is not listing.need.expect
+        ]
+        if listing.need.expect is Expect.FAIL and any(
+            _beats_a_fail(rule, result.id) for rule in winners if rule not in replaced
+        ):
+            need = Need(Expect.FLAKY, errors_naming(result.attempts))
+            listing = dataclasses.replace(listing, need=need)
+        fields = self.fields_for(listing)
+        added = [NewLine(self._into, fields, selector), *self._exceptions(selector, fields)]
+        return Proposal(replaced, added)
+
+    def _exceptions(self, selector: Selector, fields: EntryFields) -> Iterator[NewLine]:
+        """A `*` in a test's id is a wildcard in the table. The tests that it covers must pass."""
+        if selector.has_wildcard:
+            self.remarks.append(f"the * in {selector} is a wildcard, and may cover other tests")
+            reason = f"Passes, although the wildcard in {selector} covers it"
+            passing = dataclasses.replace(fields, reason=reason, expect=Expect.PASS, errors=())
+            for test in self._names.healthy_under(selector):
+                yield NewLine(self._into, passing, Selector.of(test))
+
+
+def _beats_a_fail(rule: Rule, test: TestId) -> bool:
+    """Whether a `flaky` line names the test so exactly that no `fail` line can override it."""
+    selector = rule.selector
+    is_exact = not (selector.has_wildcard or selector.only) and selector.name != test.cls
+    return rule.expect is Expect.FLAKY and (is_exact or test.is_file)

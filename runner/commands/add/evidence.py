@@ -1,0 +1,88 @@
+"""Which results `add` is to list, and what the runs say about the same tests elsewhere."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from runner.commands.add.needs import Observation, is_wrong
+from runner.judge.report import over_the_limit
+from runner.judge.results import Result, judge_runs
+from runner.judge.verdict import DEFAULT_MIN_PASSES, Status
+from runner.model.ids import TestId
+from runner.model.records import Run
+from runner.support.errors import UserError
+from runner.table.keyword_parser import keyword_matcher
+from runner.table.model import Table
+
+_SILENT = (Status.SKIPPED, Status.MISSING, Status.EMPTY, Status.EXCLUDED)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    results: list[Result]
+    """Every result of the given runs."""
+    by_test: dict[TestId, list[Observation]]
+    """For each chosen test with a wrong result: all results that say what it does today."""
+    to_list: list[Observation]
+    one_offs: list[Observation]
+    """The flakes that are not listed, because they were seen once and failed no run."""
+    fixed: list[Observation]
+    """The XPASS results of `fail` entries, which no further entry can settle."""
+    missing: int
+
+
+def gather(runs: Sequence[Run], table: Table, keyword: str) -> Evidence:
+    results = list(judge_runs(runs, table, every_file=True))
+    is_chosen = _chooser(keyword, results)
+    wrong = {result.id for result in results if is_wrong(result) and is_chosen(result.id)}
+    by_test: dict[TestId, list[Observation]] = {test: [] for test in sorted(wrong)}
+    for result in results:
+        if result.id in wrong and result.status not in _SILENT:
+            by_test[result.id].append(Observation.of(result, runs[result.run].info))
+    by_test = {test: _current(same) for test, same in by_test.items()}
+    unstable, _ = over_the_limit(runs, results)
+    missing = sum(result.status is Status.MISSING and is_chosen(result.id) for result in results)
+    evidence = Evidence(results, by_test, [], [], [], missing)
+    for same in by_test.values():
+        has_recurred = len({each.result.run for each in same if each.is_wrong}) > 1
+        for each in (each for each in same if each.is_wrong):
+            result = each.result
+            fails_its_run = result.status is not Status.RECOVERED or each.info.strict
+            fails_its_run |= (result.run, result.id.file) in unstable
+            if result.status is Status.XPASS and result.entry:
+                evidence.fixed.append(each)
+            elif each.need and (fails_its_run or has_recurred or keyword.strip()):
+                evidence.to_list.append(each)
+            elif each.need:
+                evidence.one_offs.append(each)
+    return evidence
+
+
+def _chooser(keyword: str, results: Iterable[Result]) -> Callable[[TestId], bool]:
+    if not keyword.strip():
+        return lambda test: True
+    try:
+        selects = keyword_matcher(keyword)
+    except ValueError as error:
+        raise UserError(f"-k {keyword}: {error}; write it like 'conv and not 3d'") from None
+    if not any(selects(result.id) for result in results):
+        raise UserError(f"-k {keyword} matches no result; give a part of a test's id")
+    return selects
+
+
+def _current(observations: list[Observation]) -> list[Observation]:
+    """Drop the old passes of a test that has since broken, and the old failures of a fixed one."""
+    if len(observations) == 1:
+        return observations
+    nights: dict[object, list[Observation]] = {}
+    for each in observations:
+        nights.setdefault((each.result.variant, each.info.suite, each.info.family), []).append(each)
+    outdated: set[Observation] = set()
+    for same in nights.values():
+        good = [each for each in same if not each.is_wrong]
+        bad = [each for each in same if each.is_wrong]
+        for earlier, later, enough in ((good, bad, 1), (bad, good, DEFAULT_MIN_PASSES)):
+            if len(later) >= enough and all(
+                each.info.start < min(other.info.start for other in later) for each in earlier
+            ):
+                outdated.update(earlier)
+    return [each for each in observations if each not in outdated]

@@ -1,0 +1,179 @@
+"""The guard through which `add`, `prune` and `check` pass every edit of the table.
+
+A command proposes changes. The guard judges the runs that the command was given under the table as
+it would then be, and withholds each proposal that would hide a healthy test or turn a result red.
+So a mistake in a command's reasoning costs an edit, and never a verdict.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from runner.judge.results import Result, judge_runs
+from runner.judge.verdict import Status, fails_the_gate
+from runner.model.records import FAILURES, Run, RunKind
+from runner.model.selectors import Expect, Index, Selector
+from runner.support.files import shown
+from runner.support.text import count, some
+from runner.table.editor import Edits
+from runner.table.model import EntryFields, Rule, Table, any_device
+
+
+class NewLine(NamedTuple):
+    path: Path
+    fields: EntryFields
+    selector: Selector
+
+
+class Renaming(NamedTuple):
+    rule: Rule
+    selector: Selector
+    keeps_old: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """Changes of the table that are made together, or not at all."""
+
+    removed: Sequence[Rule] = ()
+    added: Sequence[NewLine] = ()
+    renamed: Sequence[Renaming] = ()
+
+    @property
+    def lines(self) -> Iterator[tuple[Selector, EntryFields]]:
+        """Every line that the proposal takes away or brings."""
+        yield from ((rule.selector, rule.entry.fields) for rule in self.removed)
+        yield from ((line.selector, line.fields) for line in self.added)
+        for rule, selector, _ in self.renamed:
+            yield from ((rule.selector, rule.entry.fields), (selector, rule.entry.fields))
+
+
+@dataclass(frozen=True)
+class SafeEdits:
+    edits: Edits
+    table: Table
+    """The table as it will be."""
+    withheld: dict[Proposal, str]
+    """For each proposal that is not among the edits: the harm that it would have done."""
+
+    @property
+    def remarks(self) -> list[str]:
+        harms = list(self.withheld.values())
+        left_out = count(len(harms), "change was", "changes were")
+        return [f"{left_out} left out, because {some(harms)}"] if harms else []
+
+
+def guarded(
+    proposals: Sequence[Proposal], runs: Sequence[Run], table: Table, after: Edits | None = None
+) -> SafeEdits:
+    """Edit `table` by the harmless proposals. `after` are the edits that gave `table`, if any."""
+    index = _index_of(proposals)
+    evidence = [replace(r, records=[x for x in r.records if index.matches(x.id)]) for r in runs]
+    before = _latest(list(judge_runs(evidence, table, every_file=True)), runs)
+    failing = {
+        record.id
+        for run in evidence
+        for record in run.records
+        if any(attempt.outcome in FAILURES for attempt in record.attempts)
+    }
+    withheld: dict[Proposal, str] = {}
+    while True:
+        edits = _edits_for((p for p in proposals if p not in withheld), Edits(after))
+        edited = edits.applied_to(table)
+        found: dict[Proposal, str] = {}
+        for position, now in enumerate(judge_runs(evidence, edited, every_file=True)):
+            if then := before.get(position):
+                effect = _Effect(runs[now.run], then, now, table, edited)
+                for proposal in effect.causes(index, withheld):
+                    if harm := effect.harm(proposal, has_failed=now.id in failing):
+                        found.setdefault(proposal, harm)
+        if not found:
+            return SafeEdits(edits, edited, withheld)
+        withheld |= found
+
+
+@dataclass(frozen=True)
+class _Effect:
+    """One result, as the table judges it today and as the edited table would."""
+
+    run: Run
+    then: Result
+    now: Result
+    table: Table
+    edited: Table
+
+    def causes(
+        self, index: Index[tuple[Proposal, EntryFields]], withheld: Iterable[Proposal]
+    ) -> list[Proposal]:
+        """The proposals that take away the result's line, or that bring its new one."""
+        changed = self._entries(self.table) ^ self._entries(self.edited)
+        matches = index.matches(self.now.id) if changed else []
+        return [p for p, fields in matches if fields in changed and p not in withheld]
+
+    def harm(self, proposal: Proposal, *, has_failed: bool) -> str:
+        """What is wrong with the effect, if anything. `has_failed` is about all of the runs."""
+        then, now, strict = self.then.status, self.now.status, self.run.info.strict
+        where = f"{self.now.name} in {shown(self.run.folder)}"
+        if fails_the_gate(now, strict=strict) and not fails_the_gate(then, strict=strict):
+            return f"{where} would become {'an XPASS' if now is Status.XPASS else now.value}"
+        if self.then.attempts and not any(a.outcome in FAILURES for a in self.then.attempts):
+            # A flake keeps its entry under a new name, although most runs show it passing.
+            is_excused = self._is_flaky(self.edited) and not self._is_flaky(self.table)
+            is_excused &= then is Status.PASSED and not (has_failed or proposal.renamed)
+            if is_excused or (now is Status.DESELECTED and then is not now):
+                return f"{where} would be hidden, although it did not fail"
+        return ""
+
+    def _entries(self, table: Table) -> set[EntryFields]:
+        winners = table.under(self.run.info.facts).winners(self.now.id, self.now.variant)
+        return {rule.entry.fields for rule in winners}
+
+    def _is_flaky(self, table: Table) -> bool:
+        return any(fields.expect is Expect.FLAKY for fields in self._entries(table))
+
+
+def _index_of(proposals: Iterable[Proposal]) -> Index[tuple[Proposal, EntryFields]]:
+    index: Index[tuple[Proposal, EntryFields]] = Index()
+    for proposal in proposals:
+        for selector, fields in proposal.lines:
+            index.add(Selector.of(any_device(str(selector))), fields.expect, (proposal, fields))
+    return index
+
+
+def _latest(results: Sequence[Result], runs: Sequence[Run]) -> dict[int, Result]:
+    """The results that still count, by their position: those that no later run has overtaken.
+
+    A probe runs a test apart from its neighbours, so a probe never overtakes an ordinary run.
+    """
+    starts = [run.info.start for run in runs]
+    places = [(run.info.suite, run.info.family) for run in runs]
+    is_probe = [run.info.kind is RunKind.PROBE for run in runs]
+    last: dict[object, float] = {}
+    for result in results:
+        if result.status not in (Status.SKIPPED, Status.MISSING) and result.attempts:
+            for for_probes in {True, is_probe[result.run]}:
+                key = (result.id, result.variant, places[result.run], for_probes)
+                last[key] = max(last.get(key, 0), starts[result.run])
+    return {
+        position: result
+        for position, result in enumerate(results)
+        for key in [(result.id, result.variant, places[result.run], is_probe[result.run])]
+        if starts[result.run] >= last.get(key, 0)
+    }
+
+
+def _edits_for(proposals: Iterable[Proposal], edits: Edits) -> Edits:
+    entries: dict[tuple[Path, EntryFields], list[Selector]] = {}
+    for proposal in proposals:
+        for rule in proposal.removed:
+            edits.remove(rule)
+        for rule, selector, keeps_old in proposal.renamed:
+            edits.rename(rule, selector, keeps_old=keeps_old)
+        for path, fields, selector in proposal.added:
+            entries.setdefault((path, fields), []).append(selector)
+    for (path, fields), selectors in entries.items():
+        edits.add(path, fields, selectors, in_order=True)
+    return edits
