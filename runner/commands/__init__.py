@@ -17,6 +17,7 @@ COMMANDS = {
     "add": "write entries for a run's regressions",
     "probe": "run what is switched off, repeatedly",
     "prune": "remove the entries that are fixed",
+    "ops": "show support by operator and dtype",
     "parity": "show what passes on a reference platform and not here",
     "history": "keep the outcomes of many nights, and ask them",
     "history add": "record runs in the history",

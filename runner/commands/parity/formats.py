@@ -1,7 +1,5 @@
 """A parity comparison as a table, Markdown, JSON or CSV."""
 
-import csv
-import io
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -9,8 +7,9 @@ from dataclasses import asdict
 
 from runner.commands.parity.comparison import Parity
 from runner.reports import markdown
+from runner.reports.spreadsheet import csv_text
 from runner.support.console import columns
-from runner.support.text import one_line, some
+from runner.support.text import some
 
 VERSION = 1
 _MOST_ROWS = 40
@@ -44,18 +43,11 @@ def _as_markdown(parity: Parity) -> Iterator[str]:
 
 
 def _as_csv(parity: Parity) -> Iterator[str]:
-    stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    writer.writerow(("reference", "here", "suite", "variant", "cause", "detail"))
-    for gap in parity.gaps:
-        cells = (gap.reference, gap.here, gap.suite, gap.variant, gap.cause.value, gap.detail)
-        writer.writerow(_cell(one_line(cell, 1000)) for cell in cells)
-    yield stream.getvalue().removesuffix("\n")
-
-
-def _cell(text: str) -> str:
-    """A spreadsheet takes a cell that starts with = + - or @ for a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    rows = (
+        (gap.reference, gap.here, gap.suite, gap.variant, gap.cause.value, gap.detail)
+        for gap in parity.gaps
+    )
+    yield csv_text(("reference", "here", "suite", "variant", "cause", "detail"), rows)
 
 
 FORMATS = {"table": _as_table, "markdown": _as_markdown, "json": _as_json, "csv": _as_csv}

@@ -1,0 +1,55 @@
+"""`ops`: support by operator and dtype, and the fixes that would win the most tests."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from runner.commands.ops.formats import FORMATS
+from runner.commands.options import EarlierRuns, Paths, TableFolderOptions
+from runner.judge.completeness import narrowed_by
+from runner.judge.operators import with_known_operators
+from runner.judge.scorecard import Scorecard, scorecard
+from runner.model.records import Run
+from runner.support.arguments import value
+from runner.support.console import note, say
+from runner.support.errors import ExitStatus
+from runner.support.files import shown
+from runner.support.stop import Stop
+from runner.support.text import count, some
+
+EXAMPLE = "ops test-results --format markdown"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(TableFolderOptions):
+    paths: Paths
+    run: EarlierRuns = ()
+    format: Annotated[str, value("FORMAT", ", ".join(FORMATS), choices=FORMATS)] = "table"
+
+
+def main(options: Options, stop: Stop) -> ExitStatus:
+    runs = options.read_others(options.paths)
+    if options.run:
+        runs = with_known_operators(runs, options.read_others(options.run))
+    card = scorecard(record for run in runs for record in run.records)
+    for remark in _caveats(runs, card):
+        note(remark)
+    say("\n".join(FORMATS[options.format](card)))
+    return ExitStatus.PASS
+
+
+def _caveats(runs: Sequence[Run], card: Scorecard) -> Iterator[str]:
+    """Whatever makes the numbers say less, or more, than one whole run would."""
+    if card.unknown:
+        yield (
+            f"the operators of {count(card.unknown, 'test')} are unknown, because plain JUnit and "
+            "torchgate 0.2 do not record them; give a newer run of the same tests with --run PATH"
+        )
+    if causes := narrowed_by(runs):
+        yield f"the runs were narrowed by {some(causes, 4)}, so an operator may have more tests"
+    if unfinished := [shown(run.folder) for run in runs if run.info.problems]:
+        yield f"{some(unfinished)} did not finish, and the tests that did not run count as skipped"
+    if len(families := sorted({run.info.family_name for run in runs})) > 1:
+        yield f"the results of {len(families)} families are added up: {some(families)}"
+    if len({(run.info.suite, run.info.family, run.info.shard) for run in runs}) < len(runs):
+        yield "a suite is given more than once, so its tests count once for each run"
