@@ -1,5 +1,6 @@
 """Trying pytest before a run, so that a fault in the set-up is exit 2, not a night of crashes."""
 
+import json
 import re
 import tempfile
 from pathlib import Path
@@ -8,16 +9,20 @@ from runner.execution.job import Job
 from runner.execution.plugin_path import install_plugin, plugin_flags
 from runner.model.codec import ENCODER
 from runner.model.records import Outcome
+from runner.plugin import LISTING_OPTION, PACKAGE
 from runner.plugin.config import FileConfig, PluginConfig
 from runner.pytorch import environment
 from runner.pytorch.preflight import WORKING_PYTEST, pip_install
+from runner.pytorch.tree import OwnTree
 from runner.store.junit import BrokenReport, read_junit
 from runner.support.errors import UserError
-from runner.support.files import shown
+from runner.support.files import shown, text_if_any
 from runner.support.processes import Finished, capture
+from runner.support.text import some
 
 _SECONDS = 300
 _FILE = "test_torchgate_setup.py"
+_LISTING = "files.json"
 # It is a plugin too, which keeps its tests whatever the user's -k and -m say.
 _SOURCE = """\
 "PYTEST_DONT_REWRITE"
@@ -53,11 +58,33 @@ def check_pytest(job: Job) -> None:
                 f"pytest {job.target.torch.packages['pytest']} does not report a passing and a "
                 f"failing test as it should ({cause}); run `{command}`"
             )
+        if job.target.own_tree:
+            _require_all_files(job, job.target.own_tree, folder / _LISTING)
+
+
+def _require_all_files(job: Job, tree: OwnTree, listing: Path) -> None:
+    """A conftest or a plugin can make a test of any file, which no setting tells."""
+    known = {tree.path_of(file) for file in tree.files}
+    lacking = [
+        path.relative_to(tree.root).as_posix()
+        for path in map(Path, json.loads(text_if_any(listing) or "[]"))
+        if path not in known and path.is_relative_to(tree.root)
+        if job.suite.files_in([tree.name_of(path)])
+    ]
+    if lacking:
+        raise UserError(
+            f"pytest would also run {some(lacking)} in {shown(tree.root)}, which suite "
+            f"'{job.suite.name}' does not have; name such files in suites.yaml, as in "
+            f"`files: ['*', '{lacking[0]}']`, or leave them out with `exclude`"
+        )
 
 
 def _start_pytest(job: Job, folder: Path) -> Finished:
-    """With the tree's conftest and settings. A team's own hooks may choke on a test from outside
-    their tree, so there it only starts."""
+    """Start pytest with the tree's conftest and settings.
+
+    A team's own hooks may choke on a test from outside their tree. So under a root, pytest runs no
+    test, and only lists the files that it would collect.
+    """
     target, config = job.target, folder / "config.json"
     install_plugin(folder, None)
     (folder / _FILE).write_text(_SOURCE, encoding="utf-8")
@@ -68,7 +95,14 @@ def _start_pytest(job: Job, folder: Path) -> Finished:
     )
     anchor = target.tree.path_of(target.tree.files[0] if job.suite.root else "conftest.py")
     arguments = ["-m", "pytest", str(anchor), f"-k={job.scope.keyword}", "-p", Path(_FILE).stem]
-    arguments += [] if job.suite.root else [f"--junit-xml-reruns={folder / 'junit.xml'}"]
+    if job.suite.root:
+        arguments += [
+            "-p",
+            f"{PACKAGE}.plugin.file_listing",
+            f"{LISTING_OPTION}={folder / _LISTING}",
+        ]
+    else:
+        arguments += [f"--junit-xml-reruns={folder / 'junit.xml'}"]
     arguments += [*plugin_flags(config, folder), *job.suite.pytest_flags]
     variables = job.variables
     variables |= environment.prepend(variables, "PYTHONPATH", folder)

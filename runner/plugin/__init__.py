@@ -6,3 +6,4 @@ uses relative imports, the standard library and pytest only, and runs on Python 
 
 PACKAGE = "torchgate_plugin"
 OPTION = "--torchgate-config"
+LISTING_OPTION = "--torchgate-listing"

@@ -1,17 +1,22 @@
 """Finding the tests outside `distributed/` that need several devices, by reading their source.
 
-Upstream has no marker for them. Each skips itself, with one of a few idioms.
+Upstream has no marker for them. Each skips itself, with one of a few idioms. A file also runs the
+test classes that it imports from other files, so the search follows imports.
 """
 
 import ast
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from runner.model.ids import is_distributed
 from runner.model.selectors import Selector
 from runner.pytorch.checkout import Checkout
 from runner.support.files import text_if_any
+
+T = TypeVar("T")
 
 # Upstream's multigpu job runs these whole.
 _WHOLE_FILES = ("test_cuda_multigpu.py", "test_cuda_primary_ctx.py")
@@ -19,44 +24,145 @@ _ASKS_FOR_DEVICES = re.compile(
     r"multi_?(?:gpu|xpu|npu|accelerator)|devicecountatleast|skip_if_lt_x_gpu"
     r"|device_count\(\)\s*(?:(?:<|>=|[=!]=)\s*[2-9]|(?:>|<=|==)\s*1)"
 )
+_IMPORT = re.compile(r"^ *(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
+_EVERYTHING = "*"
+
+
+class _Name(NamedTuple):
+    """A name at the top level of a module, or `_EVERYTHING` for the whole module."""
+
+    module: Path
+    name: str
 
 
 @functools.cache
 def multi_device_tests(checkout: Checkout) -> list[Selector]:
     """Selectors for those tests, under the files that launch them. They may match a few more."""
-    found = {Selector(file, name="*") for file in _WHOLE_FILES}
-    for path in checkout.tests.rglob("test_*.py"):
-        name = path.relative_to(checkout.tests).as_posix()
-        if not is_distributed(name):
-            # What run_test.py does not launch under jit/ is imported by test_jit.py, and so on.
-            file = name if name in checkout.files else f"test_{name.partition('/')[0]}.py"
-            for test in _tests_in(text_if_any(path)):
-                found |= {Selector(file, name=test), Selector(file, name=f"{test}_*")}
-    return sorted(selector for selector in found if selector.file in checkout.files)
+    sources = _Sources(checkout.tests)
+    found = {Selector(file, name="*") for file in _WHOLE_FILES if file in checkout.files}
+    for file in checkout.files:
+        for test in () if is_distributed(file) else sources.tests_of(checkout.path_of(file)):
+            found |= {Selector(file, name=test), Selector(file, name=f"{test}_*")}
+    return sorted(found)
 
 
-def _tests_in(source: str) -> Iterator[str]:
-    """The names of the tests that ask for devices, or whose class does outside its tests."""
-    lines = source.lower().split("\n")
-    if not _ASKS_FOR_DEVICES.search("\n".join(lines)):
-        return
+class _Sources:
+    """The modules of a test folder. Parsing is slow, so only those that matter are parsed."""
 
-    def asks(node: ast.ClassDef | ast.FunctionDef, last_line: int | None) -> bool:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._imports = functools.cache(self._read_imports)
+        self._asks = functools.cache(lambda path: _asks_for_devices(text_if_any(path)))
+        self._module = functools.cache(_Module)
+
+    def tests_of(self, path: Path) -> set[str]:
+        """The names of the multi-device tests that a file defines or imports."""
+        names = _reachable(_Name(path, _EVERYTHING), self._parts_of)
+        asking = (name for name in names if self._asks(name.module))
+        return {test for module, name in asking for test in self._module(module).tests(name)}
+
+    def _parts_of(self, whole: _Name) -> Iterator[_Name]:
+        """Where the tests under a name may come from: its bases, or what it was imported as."""
+        path, name = whole
+        imports = self._imports(path)
+        modules = _reachable(path, lambda other: (n.module for _, n in self._imports(other)))
+        if not any(map(self._asks, modules)):
+            return
+        made_from = self._module(path).made_from(name) if name != _EVERYTHING else ()
+        yield from (_Name(path, other) for other in made_from)
+        for alias, source in imports:
+            if source.name != _EVERYTHING and name in (alias, _EVERYTHING):
+                yield source
+            elif alias == _EVERYTHING:  # `from module import *`
+                yield _Name(source.module, name)
+            elif name in (alias, _EVERYTHING):  # `import module`, and later `module.Class`
+                used = re.findall(rf"\b{re.escape(alias)}\.(\w+)", text_if_any(path))
+                yield from (_Name(source.module, attribute) for attribute in used)
+
+    def _read_imports(self, path: Path) -> list[tuple[str, _Name]]:
+        """What a module imports from this folder, each with the name that it has in the module."""
+        imports = []
+        for package, names in _IMPORT.findall(text_if_any(path)):
+            listed = re.findall(r"([\w.*]+)(?: +as +(\w+))?", re.sub(r"#.*", "", names))
+            parent = self._find(path, package)
+            for name, alias in listed:
+                if parent:
+                    imports.append((alias or name, _Name(parent, name)))
+                elif module := self._find(path, f"{package}.{name}"):
+                    imports.append((alias or name, _Name(module, _EVERYTHING)))
+        return imports
+
+    def _find(self, importer: Path, dotted: str) -> Path | None:
+        name = dotted.strip(".").replace(".", "/") + ".py"
+        folders = () if dotted.startswith("torch.") else (importer.parent, self._folder)
+        return next((folder / name for folder in folders if (folder / name).is_file()), None)
+
+
+class _Module:
+    """The classes of one module: which tests of each ask for devices, and what each is made of."""
+
+    def __init__(self, path: Path) -> None:
+        source = text_if_any(path)
+        self._lines = source.split("\n")
+        self._tests: dict[str, list[str]] = {}
+        self._made_from: dict[str, set[str]] = {}
+        try:
+            self._read(ast.parse(source))
+        except SyntaxError:  # The file is for a newer Python than ours, so all of it is to be run.
+            self._tests[_EVERYTHING] = ["test*"]
+
+    def tests(self, name: str) -> list[str]:
+        owners = self._tests if name == _EVERYTHING else (name, _EVERYTHING)
+        return [test for owner in owners for test in self._tests.get(owner, ())]
+
+    def made_from(self, name: str) -> set[str]:
+        return self._made_from.get(name, set())
+
+    def _read(self, scope: ast.AST) -> None:
+        for node in ast.iter_child_nodes(scope):
+            match node:
+                case ast.ClassDef():
+                    self._tests.setdefault(node.name, []).extend(self._tests_in(node))
+                    self._link(node.name, *node.bases)
+                case ast.FunctionDef() if node.name.startswith("test") and self._asks(node):
+                    self._tests[node.name] = [node.name]
+                case ast.Assign(targets=[ast.Name(name)]):  # `Dynamic = make_dynamic(Template)`
+                    self._link(name, node.value)
+                case ast.Expr(ast.Call(args=[template, ast.Name(name), *_])):
+                    self._link(name, template)  # `copy_tests(Template, GPUTests)`
+                case ast.If() | ast.Try() | ast.With():
+                    self._read(node)
+                case _:
+                    pass
+
+    def _link(self, name: str, *sources: ast.expr) -> None:
+        nodes = (node for source in sources for node in ast.walk(source))
+        self._made_from.setdefault(name, set()).update(
+            node.id for node in nodes if isinstance(node, ast.Name)
+        )
+
+    def _tests_in(self, cls: ast.ClassDef) -> list[str]:
+        """The tests that ask for devices. If the class's heading or `setUp` asks, all of them."""
+        methods = [node for node in ast.walk(cls) if isinstance(node, ast.FunctionDef)]
+        asking = [method.name for method in methods if self._asks(method)]
+        if self._asks(cls) or "setUp" in asking:
+            asking = [method.name for method in methods]
+        return [name for name in asking if name.startswith("test")]
+
+    def _asks(self, node: ast.ClassDef | ast.FunctionDef) -> bool:
         first_line = min(part.lineno for part in (node, *node.decorator_list))
-        return bool(_ASKS_FOR_DEVICES.search("\n".join(lines[first_line - 1 : last_line])))
+        last_line = node.lineno if isinstance(node, ast.ClassDef) else node.end_lineno
+        return _asks_for_devices("\n".join(self._lines[first_line - 1 : last_line]))
 
-    def search(scope: ast.AST) -> Iterator[str]:
-        children = list(ast.iter_child_nodes(scope))
-        functions = [child for child in children if isinstance(child, ast.FunctionDef)]
-        asking = [function.name for function in functions if asks(function, function.end_lineno)]
-        if isinstance(scope, ast.ClassDef) and (asks(scope, scope.lineno) or "setUp" in asking):
-            asking = [function.name for function in functions]
-        yield from (name for name in asking if name.startswith("test"))
-        for child in children:
-            if isinstance(child, ast.ClassDef | ast.If):
-                yield from search(child)
 
-    try:
-        yield from search(ast.parse(source))
-    except SyntaxError:  # it is for a newer Python than ours, so all of it is to be run
-        yield "test*"
+def _asks_for_devices(source: str) -> bool:
+    return bool(_ASKS_FOR_DEVICES.search(source.lower()))
+
+
+def _reachable(start: T, neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    found, waiting = {start}, [start]
+    while waiting:
+        new = set(neighbours(waiting.pop())) - found
+        found |= new
+        waiting += new
+    return found

@@ -112,7 +112,8 @@ def tree_of(suite: Suite, checkout: Checkout | None) -> TestTree:
     if not root.is_dir():
         remedy = "correct it in suites.yaml, to which it is relative"
         raise UserError(f"the root of suite '{suite.name}', {shown(root)}, is no folder; {remedy}")
-    return OwnTree(root, tuple(pattern for phase in suite.phases for pattern in phase.files))
+    patterns = tuple(pattern for phase in suite.phases for pattern in phase.files)
+    return OwnTree(root, patterns, suite.pytest_flags)
 
 
 def open_target(request: TargetRequest) -> Target:

@@ -11,11 +11,10 @@ from typing import ClassVar
 
 from runner.model.ids import file_name, is_distributed
 from runner.model.selectors import glob
+from runner.pytorch.pytest_settings import SETTINGS_FILES, read_file_rules
 from runner.support.errors import UserError
 from runner.support.files import shown, text_if_any, walk
 from runner.support.processes import Command, capture
-
-_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class TestTree(ABC):
 
     def sources(self) -> list[Path]:
         """The files on which the results depend."""
-        return [*self._python_files(), *(self.root / name for name in _PYTEST_SETTINGS)]
+        return [*self._python_files(), *(self.root / name for name in SETTINGS_FILES)]
 
     @functools.cached_property
     def commit(self) -> str:
@@ -78,7 +77,8 @@ class OwnTree(TestTree):
     """A team's own tests."""
 
     patterns: tuple[str, ...] = ()
-    """The files that the suite names. Without any, they are those named `test_*.py`."""
+    """The files that the suite names. They count even if pytest would not find them by itself."""
+    pytest_flags: tuple[str, ...] = ()
     program: ClassVar[str] = "pytest"
 
     @functools.cached_property
@@ -88,39 +88,46 @@ class OwnTree(TestTree):
     def path_of(self, file: str) -> Path:
         return self._paths.get(file, self.root / file)
 
+    def name_of(self, path: Path) -> str:
+        """A file's name in ids. Such a name always ends in `.py`, as in `cases/add.yaml.py`."""
+        return file_name(path.relative_to(self.root).as_posix())
+
     def sources(self) -> list[Path]:
         """Also the settings above it, and what is edited in its repository: the code under test."""
-        above = [
-            up / name for up in self.root.parents for name in (*_PYTEST_SETTINGS, "conftest.py")
-        ]
+        above = [up / name for up in self.root.parents for name in (*SETTINGS_FILES, "conftest.py")]
         top, names = (
             self._git("rev-parse", "--show-toplevel"),
             self._git("diff", "--name-only", "HEAD"),
         )
         edited = [Path(top, n) for n in names.splitlines() if not n.endswith((".yaml", ".yml"))]
-        return [*super().sources(), *above, *edited]
+        return [*super().sources(), *self._paths.values(), *above, *edited]
 
     @functools.cached_property
     def _paths(self) -> dict[str, Path]:
         paths: dict[str, Path] = {}
-        for path in self._python_files():
-            name = file_name(path.relative_to(self.root).as_posix())
-            if self._is_test_file(name) and paths.setdefault(name, path) != path:
+        rules = read_file_rules(self.root, self.pytest_flags)
+        for path in self._all_files():
+            name = self.name_of(path)
+            is_test_file = rules.collects(path) or self._is_named(path)
+            if is_test_file and paths.setdefault(name, path) != path:
                 both = f"{shown(path)} and {shown(paths[name])}"
                 raise UserError(
                     f"{both} would both be named {name}; give each its own suite's root"
                 )
         return paths
 
-    def _is_test_file(self, name: str) -> bool:
-        """A pattern for a whole folder, such as `ops/`, does not take in its helpers."""
-        last = name.rpartition("/")[2]
-        asked_for = (pattern for pattern in self.patterns if not pattern.endswith("*"))
-        is_named = any(glob(pattern, name) for pattern in asked_for)
-        return last.startswith("test_") or (is_named and last not in ("conftest.py", "__init__.py"))
+    def _is_named(self, path: Path) -> bool:
+        """Whether the suite names a file. A whole folder, such as `ops/`, does not name helpers."""
+        ending = ".py" if path.suffix == ".py" else f"{path.suffix}.py"
+        patterns = (pattern for pattern in self.patterns if pattern.endswith(ending))
+        can_be_named = bool(path.suffix) and path.name not in ("conftest.py", "__init__.py")
+        return can_be_named and any(glob(pattern, self.name_of(path)) for pattern in patterns)
 
     def _python_files(self) -> Iterator[Path]:
+        return (path for path in self._all_files() if path.suffix == ".py")
+
+    def _all_files(self) -> Iterator[Path]:
         for here, subfolders, names in walk(self.root):
             is_environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
             subfolders[:] = [name for name in subfolders if name[0] != "." and not is_environment]
-            yield from (here / name for name in names if name.endswith(".py") and name[0] != ".")
+            yield from (here / name for name in names if name[0] != ".")

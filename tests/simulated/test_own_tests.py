@@ -123,6 +123,31 @@ def test_the_items_and_their_order_are_pytests(fake, ours):
     assert "left out by -m 'not slow': mine/test_x.py::test_slow[aten::add]" in done.out
 
 
+def test_a_file_that_only_a_conftest_makes_a_test_of_is_never_overlooked(fake, ours):
+    conftest = """
+        import pytest
+
+        class Sum(pytest.Item):
+            def runtest(self):
+                assert eval(self.path.read_text())
+
+        class Sums(pytest.File):
+            def collect(self):
+                yield Sum.from_parent(self, name="holds")
+
+        def pytest_collect_file(file_path, parent):
+            return Sums.from_parent(parent, path=file_path) if file_path.suffix == ".sum" else None
+    """
+    fake.write("ours/sums/conftest.py", conftest)
+    fake.write("ours/sums/wrong.sum", "1 + 1 == 3")
+    fake.write("ours/test_requirements.txt", "numpy")
+    done = ours("run", "ours")
+    assert (done.status, "would also run sums/wrong.sum in ours," in done.err) == (2, True)
+    fake.write("skiplists/suites.yaml", SUITES.replace("timeout: 2", "files: '*.sum'"))
+    assert ours("run", "ours", "--retries", 0).status == 1
+    assert fake.results("test-results/ours").status("wrong.sum.py::holds") == "regression"
+
+
 def test_a_failing_exit_status_with_no_failing_test_is_not_green(fake, ours):
     hook = "def pytest_sessionfinish(session):\n    if session.items: session.exitstatus = 1"
     fake.write("ours/conftest.py", hook)

@@ -152,6 +152,26 @@ def test_what_pytorch_says_of_ranks(message, outcome, cause):
     assert (attempt.outcome.value, headline(attempt.message)) == (outcome, cause)
 
 
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        (
+            "failed on setup with &quot;worker 'gw3' crashed while running 'x.py::test_x'&quot;",
+            "crash (its pytest-xdist worker died)",
+        ),
+        ("nn/test_a.py:7: running the test CRASHED with signal 11", "crash (SIGSEGV)"),
+    ],
+)
+def test_the_death_of_a_worker_is_a_crash(cli, said, cause):
+    report(case(f'<error message="{said}"/>'))
+    assert cli("add", "xml", "--write").status == 0
+    assert "gw3" not in "".join(path.read_text() for path in Path("skiplists").glob("*.yaml"))
+    for path in Path("skiplists").glob("*.yaml"):
+        write(path, entries("expect: fail, tests: nn/test_a.py::test_x"))
+    done = cli("report", "xml")
+    assert (done.status, cause in done.out) == (1, True)
+
+
 def test_files_with_other_names_than_pytorchs_are_never_retries(cli):
     report(case("<failure/>"), "xml/gfx942.xml"), report(case(), "xml/gfx90a.xml", "11:00")
     assert cli("report", "xml").status == 1
