@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from runner.model.messages import headline
 from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, FAILURES, Attempt, Outcome
@@ -77,7 +77,8 @@ def shared_error(message: str, op: str = "") -> str:
     line = headline(message)[:1000]
     if (general := without_operator(line, op)) == line:
         return _best_piece(line)
-    return max(map(_best_piece, general.split(ANY_OPERATOR)), key=_telling_length)
+    best = max(map(_best_piece, general.split(ANY_OPERATOR)), key=_telling_length)
+    return best if _telling_length(best) else ""  # an exception's type alone would excuse too much
 
 
 @functools.lru_cache(maxsize=4096)
@@ -97,11 +98,18 @@ def _telling_length(piece: str) -> int:
     return len(piece) - (kind.end() if kind else 0)
 
 
-def steady_errors(attempts: Sequence[Attempt]) -> tuple[str, ...] | None:
+def shared_errors(attempts: Sequence[Attempt], op: str) -> tuple[str, ...]:
+    """The `steady_errors` that another operator's failure would have too, if there are any."""
+    return steady_errors(attempts, functools.partial(shared_error, op=op)) or ()
+
+
+def steady_errors(
+    attempts: Sequence[Attempt], error_of: Callable[[str], str] = stable_error
+) -> tuple[str, ...] | None:
     """If all attempts fail cleanly and alike: an `error` for each failing part, or none at all."""
     if not attempts or any(attempt.outcome not in CLEAN_FAILURES for attempt in attempts):
         return None
-    errors = tuple(dict.fromkeys(map(stable_error, attempts[-1].messages)))
+    errors = tuple(dict.fromkeys(map(error_of, attempts[-1].messages)))
     messages = (message for attempt in attempts for message in attempt.messages)
     if not all(any(error in message for error in errors) for message in messages):
         return None

@@ -68,11 +68,13 @@ class Coverage:
 
     def has_finished(self, file: str) -> bool:
         """Whether no problem of the runs leaves it open that the file has more tests."""
-        return not any(p.file in (None, file) for run in self._runs for p in run.info.problems)
+        return all(run.has_finished(file) for run in self._runs)
 
     def has_all_of(self, selector: Selector) -> bool:
         """Whether the runs owed and finished every test of their suite that a selector names."""
-        runs = [run for run in self._runs if run.looks_for(selector) and not run.info.problems]
+        runs = [
+            run for run in self._runs if run.looks_for(selector) and run.has_finished(selector.file)
+        ]
         if "*" in selector.file:
             return _are_all_shards([run for run in runs if run.has_every_file])
         return _are_all_parts(selector.file, runs) or any(run.is_plain_junit for run in runs)
@@ -170,6 +172,10 @@ class _OneRun:
         selection = self.selection
         is_chosen = not (selection.include or selection.narrowed or self._runs_only_selectors)
         return is_chosen and file not in selection.exclude
+
+    def has_finished(self, pattern: str) -> bool:
+        """Whether no problem leaves it open that one of the matching files has more tests."""
+        return not any(p.file is None or glob(pattern, p.file) for p in self.info.problems)
 
     def has_share_with(self, test: TestId) -> bool:
         share = self.info.files.get(test.file)

@@ -1,7 +1,8 @@
 """`add`: from a run's findings to entries that make the same run pass.
 
 Each step has a module: `evidence` chooses the results to list, `needs` says what each one asks for,
-`conditions` says where that applies, and `entries` writes the lines. The guard has the last word.
+`conditions` says where that applies, `by_operator` finds the failures that `ops` and `dtypes` can
+cover, and `entries` writes the lines. The guard has the last word.
 """
 
 import datetime
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from runner.commands.add.by_operator import operator_entries, with_shared_errors
 from runner.commands.add.conditions import Listing, listing_for
 from runner.commands.add.entries import Entries
 from runner.commands.add.evidence import Evidence, gather
@@ -58,8 +60,12 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         listing_for(each, evidence.by_test[each.result.id], options.suites_file.roots)
         for each in evidence.to_list
     ]
+    listings = with_shared_errors(listings)
     entries = Entries(table, into, options.given_fields, Names(runs))
-    safe = guarded(list(entries.by_name(listings)), runs, table)
+    by_operator = list(operator_entries(listings, evidence, runs, table))
+    covered = {listing for entry in by_operator for listing in entry.listings}
+    by_name = entries.by_name([listing for listing in listings if listing not in covered])
+    safe = guarded([*map(entries.by_operator, by_operator), *by_name], runs, table)
     remarks = [*_remarks(evidence), *entries.remarks, *_what_stays_red(listings, safe)]
     options.apply(safe.edits, list(dict.fromkeys(remarks)))
     return ExitStatus.PASS

@@ -23,6 +23,7 @@ class Listing:
     observation: Observation
     need: Need
     when: Clause
+    reason: str
 
 
 def listing_for(ours: Observation, same: Sequence[Observation], roots: Sequence[Path]) -> Listing:
@@ -38,7 +39,7 @@ def listing_for(ours: Observation, same: Sequence[Observation], roots: Sequence[
     when = Clause.of({name: [value] for name, value in values.items()})
     if any(rival.result.attempts and when.holds(rival.facts) for rival in rivals):
         need = common_need([each for each in covered if when.holds(each.facts)])
-    return Listing(ours, need, when)
+    return Listing(ours, need, when, ours.reason)
 
 
 def _is_about_its_suite(ours: Observation, roots: Sequence[Path]) -> bool:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from runner.commands.add.by_operator import OperatorEntry
 from runner.commands.add.conditions import Listing
 from runner.commands.add.needs import Need
 from runner.judge.error_text import errors_naming, same_cause
@@ -33,9 +34,14 @@ class Entries:
             else:
                 yield self._proposal(listing, selector)
 
+    def by_operator(self, entry: OperatorEntry) -> Proposal:
+        fields = self.fields_for(entry.listings[0])
+        return Proposal(added=[NewLine(self._into, fields, each) for each in entry.selectors])
+
     def fields_for(self, listing: Listing) -> EntryFields:
-        need, reason = listing.need, listing.observation.reason
-        key = (need.expect, need.errors or same_cause(reason), listing.when)
+        need, reason = listing.need, listing.reason
+        cause = need.errors or same_cause(reason, listing.observation.result.op)
+        key = (need.expect, cause, listing.when)
         if key not in self._fields:
             self._fields[key] = dataclasses.replace(
                 self._given,

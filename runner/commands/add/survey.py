@@ -1,0 +1,85 @@
+"""Where an entry with `ops` or `dtypes` could apply, and how the results there have failed."""
+
+import bisect
+import functools
+import operator
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from runner.model.ids import DTYPE_SEPARATOR, TestId
+from runner.model.selectors import EVERY_TEST, Selector
+
+ANY = ""
+"""In a cell, which is a pair of operator and dtype: every operator, or every dtype."""
+OTHER = -1
+"""In the place of a failure's number: a result that no new entry may cover."""
+
+Surveyed = tuple[TestId, int]
+"""A result, with the number of its failure."""
+_ID = operator.itemgetter(0)
+
+
+@functools.cache
+def cells_of(op: str, dtype: str) -> list[tuple[str, str]]:
+    """The cells that hold a test with this operator and dtype."""
+    dtypes = dtype.split(DTYPE_SEPARATOR) if dtype else []
+    of_op = [(op, each) for each in (ANY, *dtypes)] if op else []
+    return [*of_op, *((ANY, each) for each in dtypes)]
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """What one item of `tests` covers."""
+
+    selector: Selector
+    failures: Mapping[tuple[str, str], int]
+    """For each cell that has results: the failure that all of them have, or else `OTHER`."""
+
+    @classmethod
+    def of(cls, selector: Selector, results: Iterable[Surveyed]) -> "Area":
+        failures: dict[tuple[str, str], int] = {}
+        for op, dtype, failure in {(test.op, test.dtype, failure) for test, failure in results}:
+            for cell in cells_of(op, dtype):
+                if failures.setdefault(cell, failure) != failure:
+                    failures[cell] = OTHER
+        return cls(selector, failures)
+
+    def allows(self, cell: tuple[str, str], failure: int) -> bool:
+        return self.failures.get(cell, failure) == failure
+
+
+class Survey:
+    """All results under one condition that a new entry could cover."""
+
+    def __init__(self, results: Iterable[Surveyed], *, is_whole: bool) -> None:
+        """`is_whole` says whether an entry may do without `tests`."""
+        self._results: Sequence[Surveyed] = sorted(results, key=_ID)
+        self._is_whole = is_whole
+        self._area = functools.cache(self._area_from)
+
+    def areas_of(self, test: TestId) -> Iterator[tuple[int, Area]]:
+        """The areas that hold a test, from the widest, each with its level."""
+        file, cls, name = test.parts
+        if self._is_whole:
+            yield 0, self._area(EVERY_TEST, "")
+        yield 1, self._area(Selector(file, "", "*"), f"{file}::")
+        if cls and "*" not in cls and (start := _start_of(name, test.op)):
+            yield 2, self._area(Selector(file, cls, f"{start}*"), f"{file}::{cls}::{start}")
+
+    def _area_from(self, selector: Selector, start: str) -> Area:
+        """The area of a selector that covers the ids with this start."""
+        first = bisect.bisect_left(self._results, start, key=_ID)
+        last = bisect.bisect_left(self._results, f"{start}\U0010ffff", key=_ID)
+        return Area.of(selector, self._results[first:last])
+
+
+def _start_of(name: str, op: str) -> str:
+    """What the names of all cases of a test function start with, such as `test_out_`.
+
+    A wrong guess here can only make the table longer, since every area is surveyed as it is.
+    """
+    position = name.rfind(f"_{op.replace('.', '_')}_") if op else -1
+    # With the underscore of `_refs.erf`, `test_ref__*` does not also cover `test_ref_meta_*`.
+    start = name[: position + 1 + op.startswith("_")]
+    return start if position > 0 and re.fullmatch(r"\w+", start) else ""
