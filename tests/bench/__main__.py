@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.bench import history, real, scale, upkeep
+from tests.bench import history, operators, real, scale, upkeep
 
 PARTS = {
     "ten-failures": real.ten_failures,
@@ -18,6 +18,8 @@ PARTS = {
     "check": scale.check,
     "report": scale.report,
     "prune": upkeep.prune,
+    "operators": operators.commands,
+    "parameters": operators.parameters,
     "shards": scale.shards,
     "start-up": scale.start_up,
 }

@@ -5,13 +5,14 @@ set of boxes is a set cover problem, so this takes the usual shortcut. It lists 
 and takes the one that saves the most lines until none saves any.
 """
 
+import functools
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import TypeVar
 
-from runner.commands.add.survey import ANY, Area, Survey, cells_of
+from runner.commands.add.survey import ANY, OTHER, Area, Cell, Survey, Width, cells_of
 from runner.model.dtypes import DTYPES
 from runner.model.ids import TestId
 from runner.model.selectors import EVERY_TEST, Selector
@@ -20,9 +21,9 @@ from runner.table.operators import is_spellable, op_filter
 T = TypeVar("T")
 _LINES_OF_AN_ENTRY = 5  # reason, expect, error, when and added
 _NAMES_ON_A_LINE = 7
-_MOST_SHAPES, _MOST_DTYPE_LISTS = 40, 4
+_MOST_GROUPS, _MOST_DTYPE_LISTS = 40, 4
 
-_Tests = Mapping[Area, Mapping[tuple[str, str], Set[TestId]]]
+_Tests = Mapping[Area, Mapping[Cell, Set[TestId]]]
 """The tests that are to be covered, by area and then by cell."""
 
 
@@ -51,15 +52,26 @@ class Box:
 
 def boxes_for(tests: Set[TestId], survey: Survey, failure: int) -> Iterator[Box]:
     """Boxes in which every result has this failure. The tests that none covers go by name."""
-    shapes = [shape for level in _levels(tests, survey) for shape in _shapes(level, failure)]
-    remaining = set(tests)
+    remaining, shapes = set(tests), list[_Shape]()
+    for width in Width:
+        shapes += _shapes(_by_area(remaining, survey, width), failure)
+        # A wide box that covers most tests is taken at once, which spares a survey of every test
+        # function. A smaller one has to compete with the narrower boxes.
+        least = 0 if width is Width.FUNCTION else len(remaining) / 2
+        yield from _take_the_best(shapes, remaining, least)
+
+
+def _take_the_best(
+    shapes: Sequence["_Shape"], remaining: set[TestId], least: float
+) -> Iterator[Box]:
+    """Each box that saves more than `least` lines. Its tests are removed from `remaining`."""
     # A shape saves less as others take its tests, so only the best one needs to be looked at again.
     queue = [(-float("inf"), number) for number in range(len(shapes))]
     while queue and len(remaining) > 1:
         _, number = heapq.heappop(queue)
         box = shapes[number].box(remaining)
         saving = box.saving(len(remaining)) if box else 0
-        if not box or saving <= 0:
+        if not box or saving <= least:
             continue
         if queue and (-saving, number) > queue[0]:
             heapq.heappush(queue, (-saving, number))
@@ -72,7 +84,7 @@ def boxes_for(tests: Set[TestId], survey: Survey, failure: int) -> Iterator[Box]
 class _Shape:
     """The cells that one entry may cover in some areas, without covering anything else."""
 
-    cells: Sequence[tuple[Area, tuple[str, str], Set[TestId]]]
+    cells: Sequence[tuple[Area, Cell, Set[TestId]]]
 
     def box(self, remaining: Set[TestId]) -> Box | None:
         """The part of the shape that is still needed."""
@@ -85,55 +97,52 @@ class _Shape:
         return Box(selectors, set().union(*(tests for *_, tests in live)) & remaining)
 
 
-def _levels(tests: Iterable[TestId], survey: Survey) -> Iterable[_Tests]:
-    """The tests as each kind of area holds them: everywhere, by file, and by test function."""
-    levels: dict[int, dict[Area, dict[tuple[str, str], set[TestId]]]] = {}
+def _by_area(tests: Iterable[TestId], survey: Survey, width: Width) -> _Tests:
+    found: dict[Area, dict[Cell, set[TestId]]] = {}
     for test in sorted(tests):
-        cells = [cell for cell in cells_of(test.op, test.dtype) if _can_be_written(*cell)]
-        for level, area in survey.areas_of(test) if cells else ():
-            in_area = levels.setdefault(level, {}).setdefault(area, {})
-            for cell in cells:
-                in_area.setdefault(cell, set()).add(test)
-    return levels.values()
+        if area := survey.area_of(test, width):
+            in_area = found.setdefault(area, {})
+            for cell in cells_of(test.op, test.dtype):
+                if area.failures.get(cell, OTHER) != OTHER and _can_be_written(*cell):
+                    in_area.setdefault(cell, set()).add(test)
+    return {area: cells for area, cells in found.items() if cells}
 
 
+@functools.cache
 def _can_be_written(op: str, dtype: str) -> bool:
     return (op == ANY or is_spellable(op)) and (dtype == ANY or dtype in DTYPES)
 
 
 def _shapes(tests: _Tests, failure: int) -> Iterator[_Shape]:
+    """For each group of areas: whole operators, whole dtypes, and operators in some dtypes."""
     for areas in _groups_of_areas(tests, failure):
         cells = list(dict.fromkeys(cell for area in areas for cell in tests[area]))
-        clean = [cell for cell in cells if all(area.allows(cell, failure) for area in areas)]
-        yield _shape(tests, areas, [(op, dtype) for op, dtype in clean if dtype == ANY])
-        yield _shape(tests, areas, [(op, dtype) for op, dtype in clean if op == ANY])
-        dtypes_by_op: dict[str, set[str]] = {}
-        for op, dtype in clean:
-            if ANY not in (op, dtype):
-                dtypes_by_op.setdefault(op, set()).add(dtype)
-        for dtypes in _most_common(dtypes_by_op.values(), _MOST_DTYPE_LISTS):
-            # Where an operator has no test of one of these dtypes, the entry hides nothing.
-            rows = ([(op, dtype) for dtype in dtypes] for op in dtypes_by_op)
-            allowed = (
-                row for row in rows if all(a.allows(cell, failure) for cell in row for a in areas)
-            )
-            yield _shape(tests, areas, [cell for row in allowed for cell in row])
+        allows = functools.cache(functools.partial(_all_allow, areas, failure))
+        yield _shape(tests, areas, [cell for cell in cells if cell[1] == ANY and allows(cell)])
+        yield _shape(tests, areas, [cell for cell in cells if cell[0] == ANY and allows(cell)])
+        pairs = [cell for cell in cells if ANY not in cell]
+        ops, dtypes = (list(dict.fromkeys(pair[axis] for pair in pairs)) for axis in (0, 1))
+        allowed = {op: {dtype for dtype in dtypes if allows((op, dtype))} for op in ops}
+        for chosen in _most_common(filter(None, allowed.values()), _MOST_DTYPE_LISTS):
+            fitting = [
+                (op, dtype) for op, dtype in pairs if dtype in chosen and chosen <= allowed[op]
+            ]
+            yield _shape(tests, areas, fitting)
 
 
-def _groups_of_areas(tests: _Tests, failure: int) -> Iterable[Sequence[Area]]:
-    """Each area alone, and the areas in which one operator, or one dtype, fails throughout."""
-    clean_in: dict[str, set[Area]] = {}
-    for area, cells in tests.items():
-        for cell in cells:
-            if area.allows(cell, failure):
-                clean_in.setdefault(cell[0] or cell[1], set()).add(area)
-    several = [areas for areas in clean_in.values() if len(areas) > 1]
-    groups = _most_common(several, _MOST_SHAPES) + ([frozenset(tests)] if len(tests) > 1 else [])
-    in_order = ([area for area in tests if area in group] for group in dict.fromkeys(groups))
-    return [*([area] for area in tests), *in_order]
+def _all_allow(areas: Iterable[Area], failure: int, cell: Cell) -> bool:
+    return all(area.allows(cell, failure) for area in areas)
 
 
-def _shape(tests: _Tests, areas: Sequence[Area], cells: Sequence[tuple[str, str]]) -> _Shape:
+def _groups_of_areas(tests: _Tests, failure: int) -> list[Sequence[Area]]:
+    """Each area alone, and the sets of areas across which several cells have only this failure."""
+    cells = dict.fromkeys(cell for in_area in tests.values() for cell in in_area)
+    allowing = ({area for area in tests if area.allows(cell, failure)} for cell in cells)
+    groups = _most_common((areas for areas in allowing if len(areas) > 1), _MOST_GROUPS)
+    return [*([area] for area in tests), *([a for a in tests if a in group] for group in groups)]
+
+
+def _shape(tests: _Tests, areas: Sequence[Area], cells: Sequence[Cell]) -> _Shape:
     return _Shape([(a, cell, tests[a][cell]) for a in areas for cell in cells if cell in tests[a]])
 
 

@@ -4,14 +4,17 @@ import bisect
 import functools
 import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from runner.model.ids import DTYPE_SEPARATOR, TestId
 from runner.model.selectors import EVERY_TEST, Selector
 
+Cell = tuple[str, str]
+"""An operator and a dtype."""
 ANY = ""
-"""In a cell, which is a pair of operator and dtype: every operator, or every dtype."""
+"""In a cell: every operator, or every dtype."""
 OTHER = -1
 """In the place of a failure's number: a result that no new entry may cover."""
 
@@ -20,8 +23,17 @@ Surveyed = tuple[TestId, int]
 _ID = operator.itemgetter(0)
 
 
+class Width(Enum):
+    """How much an item of `tests` covers, from the widest."""
+
+    EVERYWHERE = auto()
+    FILE = auto()
+    FUNCTION = auto()
+    """All cases of one test function."""
+
+
 @functools.cache
-def cells_of(op: str, dtype: str) -> list[tuple[str, str]]:
+def cells_of(op: str, dtype: str) -> list[Cell]:
     """The cells that hold a test with this operator and dtype."""
     dtypes = dtype.split(DTYPE_SEPARATOR) if dtype else []
     of_op = [(op, each) for each in (ANY, *dtypes)] if op else []
@@ -33,19 +45,19 @@ class Area:
     """What one item of `tests` covers."""
 
     selector: Selector
-    failures: Mapping[tuple[str, str], int]
+    failures: Mapping[Cell, int]
     """For each cell that has results: the failure that all of them have, or else `OTHER`."""
 
     @classmethod
     def of(cls, selector: Selector, results: Iterable[Surveyed]) -> "Area":
-        failures: dict[tuple[str, str], int] = {}
+        failures: dict[Cell, int] = {}
         for op, dtype, failure in {(test.op, test.dtype, failure) for test, failure in results}:
             for cell in cells_of(op, dtype):
                 if failures.setdefault(cell, failure) != failure:
                     failures[cell] = OTHER
         return cls(selector, failures)
 
-    def allows(self, cell: tuple[str, str], failure: int) -> bool:
+    def allows(self, cell: Cell, failure: int) -> bool:
         return self.failures.get(cell, failure) == failure
 
 
@@ -58,17 +70,19 @@ class Survey:
         self._is_whole = is_whole
         self._area = functools.cache(self._area_from)
 
-    def areas_of(self, test: TestId) -> Iterator[tuple[int, Area]]:
-        """The areas that hold a test, from the widest, each with its level."""
+    def area_of(self, test: TestId, width: Width) -> Area | None:
+        """The area of this width that holds a test, if an entry can name one."""
+        if width is Width.EVERYWHERE:
+            return self._area("") if self._is_whole else None
+        if width is Width.FILE:
+            return self._area(f"{test.file}::")
         file, cls, name = test.parts
-        if self._is_whole:
-            yield 0, self._area(EVERY_TEST, "")
-        yield 1, self._area(Selector(file, "", "*"), f"{file}::")
-        if cls and "*" not in cls and (start := _start_of(name, test.op)):
-            yield 2, self._area(Selector(file, cls, f"{start}*"), f"{file}::{cls}::{start}")
+        start = _start_of(name, test.op)
+        return self._area(f"{file}::{cls}::{start}") if start and cls.isidentifier() else None
 
-    def _area_from(self, selector: Selector, start: str) -> Area:
-        """The area of a selector that covers the ids with this start."""
+    def _area_from(self, start: str) -> Area:
+        """The area of the ids with this start."""
+        selector = Selector.of(f"{start}*") if start else EVERY_TEST
         first = bisect.bisect_left(self._results, start, key=_ID)
         last = bisect.bisect_left(self._results, f"{start}\U0010ffff", key=_ID)
         return Area.of(selector, self._results[first:last])
