@@ -54,3 +54,9 @@ def integration(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Measure torchgate against bare run_test.py, and at scale."""
     python(session, "-m", "tests.bench", *session.posargs)
+
+
+@own
+def fuzz(session: nox.Session) -> None:
+    """Hunt for false verdicts with the oracle and new seeds. `-- --minutes 20` says how long."""
+    python(session, "-m", "tests.oracle", *session.posargs)

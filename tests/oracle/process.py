@@ -1,0 +1,146 @@
+"""One test process. The real plugin chooses its tests, and the world says what each test does."""
+
+import json
+import time
+from types import SimpleNamespace
+
+from _pytest.mark import KeywordMatcher
+from _pytest.mark.expression import Expression
+
+from runner.model.secrets import masked, secrets_in
+from runner.plugin.parameters import inventory
+from runner.plugin.selection import ItemFilter
+from tests.oracle.world import IMPORT_ERROR, Deed, Fault
+
+SEGFAULT = -11
+IMPORT_SECONDS, TEST_SECONDS = 5, 60
+
+
+class OpInfo(SimpleNamespace):
+    """The plugin knows an operator and a dtype by the names of their classes."""
+
+
+class dtype(str):
+    pass
+
+
+class Item:
+    """As much of a pytest item as the plugin looks at."""
+
+    def __init__(self, file, test):
+        self.test, self.name = test, test.name
+        self.nodeid = f"test/{file.name}::{test.cls}::{test.name}"
+        self.extra_keyword_matches = set()
+        parameters = {"op": OpInfo(name=test.op), "dtype": dtype(f"torch.{test.dtype}")}
+        self.callspec = SimpleNamespace(params=parameters if test.op else {})
+        self._names = [*file.name.split("/"), test.cls, test.name]
+
+    def listchain(self):
+        return [SimpleNamespace(name=name) for name in self._names]
+
+    def listextrakeywords(self):
+        return self.extra_keyword_matches
+
+    def iter_markers(self):
+        return []
+
+    def get_closest_marker(self, name):
+        return None
+
+
+class TestProcess:
+    __test__ = False
+
+    def __init__(self, launch, file, variant):
+        self._launch, self._file, self._variant = launch, file, variant
+        self._simulator, self._diary = launch.simulator, launch.simulator.diary
+        self._pid = self._simulator.new_pid()
+        self._journal = launch.folder / f"{self._pid}-{self._pid}.jsonl"
+        self._numbers_that_ran = set()
+
+    def run(self):
+        """Yields the seconds that each step takes, and returns the exit status."""
+        fault = self._file.fault_under(self._variant)
+        yield IMPORT_SECONDS
+        if fault is Fault.EXITS_AT_IMPORT:
+            return 0
+        if fault is Fault.FAILS_AT_IMPORT:
+            self._diary.faulty_files.add(self._file.name)
+            self._launch.print(f"Traceback (most recent call last):\n{IMPORT_ERROR}")
+            return 1
+        self._launch.print("Test results will be stored in test-reports")
+        for test in self._collect():
+            if status := (yield from self._run_test(test)):
+                return status
+        self._write("end")
+        if fault is Fault.CRASHES_AT_EXIT:
+            self._diary.faulty_files.add(self._file.name)
+            return SEGFAULT
+        return 0
+
+    def _collect(self):
+        name, variant = self._file.name, self._variant
+        world_size = "2" if variant else ""
+        where = {"file": name, "variant": variant, "world_size": world_size}
+        self._write("open", pid=self._pid, offset=self._launch.log_size, **where)
+        items = [Item(self._file, test) for test in self._file.tests]
+        selection = ItemFilter(self._launch.config, name, variant, items)
+        selection.tag()
+        expression = Expression.compile(self._launch.keyword or "test")
+        kept = [item for item in items if expression.evaluate(KeywordMatcher.from_item(item))]
+        choice = selection.choose(kept, [item for item in items if item not in kept])
+        ids = [selection.ids[item] for item in choice.tests]
+        self._write(
+            "collected",
+            tests=ids,
+            operators=[(test.op, test.dtype) for test in ids],
+            inventory=inventory(selection.ids.values()),
+            total=choice.total,
+            chosen=len(choice.now),
+            serial=[],
+            sites={},
+            idle=False,
+            parent=False,
+            xml="",
+        )
+        return [item.test for item in choice.now]
+
+    def _run_test(self, test):
+        key = self._file.key_of(test, self._variant)
+        self._write("start", test=key.id)
+        yield from self._simulator.before_a_test()
+        deed = self._deed_of(test, key)
+        self._diary.deeds.setdefault(key, []).append(deed)
+        self._numbers_that_ran.add(test.number)
+        if deed is Deed.HANGS:
+            yield from self._launch.hang()
+        if deed is Deed.CRASHES:
+            self._launch.print("Fatal Python error: Segmentation fault")
+            return SEGFAULT
+        yield TEST_SECONDS
+        parts, offset = [], 0
+        if deed is Deed.SKIPS:
+            parts = [{"kind": "skipped", "message": "not supported"}]
+        elif deed is Deed.FAILS:
+            self._launch.print(test.error)
+            message = masked(test.error, secrets_in(self._launch.variables))
+            parts, offset = [{"kind": "failure", "message": message}], self._launch.log_size
+        self._write("finish", raw=key.id, parts=parts, offset=offset)
+        return 0
+
+    def _deed_of(self, test, key):
+        """What the test does this time."""
+        follows_neighbour = test.neighbour in self._numbers_that_ran
+        match test.deed_under(self._variant):
+            case Deed.FLAKES:
+                return Deed.PASSES if key in self._diary.deeds else Deed.FAILS
+            case Deed.FAILS_AFTER_NEIGHBOUR:
+                return Deed.FAILS if follows_neighbour else Deed.PASSES
+            case Deed.CRASHES_AFTER_NEIGHBOUR:
+                return Deed.CRASHES if follows_neighbour else Deed.PASSES
+            case steady:
+                return steady
+
+    def _write(self, event, **fields):
+        with self._journal.open("a") as journal:
+            print(json.dumps({"event": event, "time": time.time(), **fields}), file=journal)

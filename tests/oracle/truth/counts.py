@@ -1,0 +1,136 @@
+"""How many tests each file is known to run, and so which losses a verdict must notice.
+
+Where the rules leave torchgate a choice, the oracle keeps two numbers. A file that falls short of
+the lower number must make a run incomplete, and one that reaches the higher number must not.
+"""
+
+from typing import NamedTuple
+
+from tests.oracle.world import Deed, Fault, Key
+
+TOLERANCE = 0.1
+
+
+class Range(NamedTuple):
+    least: int = 0
+    most: int = 0
+
+
+def falls_short(number, of):
+    return of - number > TOLERANCE * of
+
+
+def size_of(run, name, table):
+    """The tests of a file that run or that the table skips, whatever the run was narrowed to."""
+    file = run.world.file(name)
+    cases = list(file.cases()) if file else []
+    running = [key for key, test in cases if test.deed_under(key.variant) is not Deed.SKIPS]
+    tables = [*run.tables, table]
+    listed = [key for key, test in cases if any(t.skips(run.world, key, test) for t in tables)]
+    return Range(len(running), len({*running, *listed}))
+
+
+def has_measured(run, name, table):
+    """Whether the run owed the whole file and finished it, so that its size is beyond doubt."""
+    file = run.world.file(name)
+    if file is None:
+        return not run.is_unfinished and run.scope.has_all_of(name) and not run.scope.arguments
+    is_skipped = any(each.skips(run.world, Key(name)) for each in (*run.tables, table))
+    has_failed = file.fault in (Fault.FAILS_AT_IMPORT, Fault.CRASHES_AT_EXIT)
+    was_deselected = any(
+        key not in run.diary.deeds and not table.skips(run.world, key, test)
+        for key, test in file.cases()
+    )
+    is_owed = not run.is_unfinished and run.scope.has_all_of(name)
+    return is_owed and not (is_skipped or has_failed or was_deselected)
+
+
+class Counts:
+    def __init__(self):
+        self._accepted = {}
+        """For each family, the range of each file's count in the table's folder."""
+        self._largest = {}
+        """The largest size that each file has had in any run."""
+
+    def see(self, run):
+        """Note a run's sizes, which later runs that are compared with the run must remember."""
+        table = run.tables[-1]
+        for file in run.files():
+            size = size_of(run, file.name, table)
+            self._largest[file.name] = max(self._largest.get(file.name, 0), size.most)
+            if has_measured(run, file.name, table):
+                run.owed[file.name] = max(run.owed.get(file.name, 0), size.least)
+
+    def carried_on(self, run, earlier):
+        """What a run must remember of the runs that it is compared with, if it has no counts."""
+        accepted = self._of_family(run.world.build.family)
+        remembered = remembered_by(earlier, run.world.build.family)
+        return {name: number for name, number in remembered.items() if name not in accepted}
+
+    def reference(self, run, remembered):
+        """The range of each file's count. `remembered` counts where the table's folder has none."""
+        accepted = self._of_family(run.world.build.family)
+        return {
+            name: accepted.get(name) or Range(remembered.get(name, 0), largest)
+            for name, largest in self._largest.items()
+        }
+
+    def accept(self, runs, table, keyword):
+        """Follow `add --write`."""
+        updated = {}
+        for family in {run.world.build.family for run in runs}:
+            own = [run for run in runs if run.world.build.family == family]
+            before = self._of_family(family)
+            after = updated[family] = dict(before)
+            for name, largest in self._largest.items():
+                old = before.get(name, Range(0, largest))
+                may_lower = keyword in name
+                new = [_accepted(old, run, name, table, may_lower) for run in own]
+                if name in before or any(has_measured(run, name, table) for run in own):
+                    after[name] = Range(min(r.least for r in new), max(r.most for r in new))
+                elif any(run.scope.has_file(name) or not run.world.file(name) for run in own):
+                    after[name] = Range(0, largest)
+                if family not in self._accepted and name in after and new == [old] * len(new):
+                    after[name] = Range(0, largest)  # the family has its own counts now
+        self._accepted |= updated
+
+    def _of_family(self, family):
+        """A family with no counts takes another release's first, and then another Python's."""
+        if family in self._accepted:
+            return self._accepted[family]
+        others = list(self._accepted.items())
+        nearest = [counts for other, counts in others if other[1] == family[1]]
+        nearest = nearest or [counts for _, counts in others]
+        return {
+            name: Range(
+                min(counts.get(name, Range()).least for counts in nearest),
+                max(counts.get(name, Range(0, largest)).most for counts in nearest),
+            )
+            for name, largest in self._largest.items()
+            if any(name in counts for counts in nearest)
+        }
+
+
+def _accepted(old, run, name, table, may_lower):
+    """A count is raised freely, and lowered only for a loss that is over the tolerance."""
+    size = size_of(run, name, table)
+    if not has_measured(run, name, table):
+        could_lower = run.scope.has_all_of(name) and falls_short(size.least, old.most)
+        return Range(0 if could_lower else old.least, max(old.most, size.most))
+    if may_lower and falls_short(size.least, old.most):
+        # The old count stays if it was so small that the loss is tolerated.
+        highest_kept = max(n for n in range(old.most + 1) if not falls_short(size.most, n))
+        return Range(size.least, max(size.most, highest_kept if highest_kept >= old.least else 0))
+    return Range(max(old.least, size.least), max(old.most, size.most))
+
+
+def remembered_by(runs, family):
+    """What a history or a baseline shows: the family's own runs, or else the other families'."""
+    by_family = {}
+    for run in runs:
+        known = by_family.setdefault(run.world.build.family, {})
+        for name, number in run.owed.items():
+            known[name] = max(known.get(name, 0), number)
+    candidates = [by_family[family]] if family in by_family else list(by_family.values())
+    names = {name for known in candidates for name in known}
+    return {name: min(known.get(name, 0) for known in candidates) for name in names}
