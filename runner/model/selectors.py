@@ -212,7 +212,7 @@ class _ByName(Generic[T]):
             self._by_file.clear()
             if "*" in selector.file:
                 self._wild_files.append(selector.file)
-        self._groups[selector.file].add((selector, expect, value))
+        self._groups[selector.file].add(selector, expect, value)
 
     def in_file(self, file: str) -> Iterator[T]:
         for group in self._groups_for(file):
@@ -225,16 +225,9 @@ class _ByName(Generic[T]):
         _, cls, name = test_id.parts
         ranked = []
         for group in groups:
-            for selector, expect, value in group.candidates(cls, name):
-                if selector.name:
-                    depth = selector.depth(cls, name)
-                elif expect is Expect.SKIP:
-                    depth = 3  # a skipped file is never imported, whatever else names it
-                else:
-                    depth = None if name else 0  # it speaks of the file's own result only
-                if depth is not None:
-                    ranked.append((_rank(selector, expect, depth), value))
-        ranked.sort(key=lambda match: match[0], reverse=True)
+            ranked += group.ranked(cls, name)
+        if len(ranked) > 1:
+            ranked.sort(key=lambda match: match[0], reverse=True)
         return ranked
 
     def _groups_for(self, file: str) -> list[_Group[T]]:
@@ -251,25 +244,48 @@ class _Group(Generic[T]):
 
     def __init__(self) -> None:
         self.values: list[T] = []
+        # What `FILE` and `FILE::*` match does not depend on a test's name.
+        self._of_the_file: list[tuple[_Rank, T]] = []
+        self._of_every_test: list[tuple[_Rank, T]] = []
         self._exact: dict[str, list[tuple[Selector, Expect, T]]] = {}
         self._prefixes: dict[str, list[tuple[Selector, Expect, T]]] = {}
         self._lengths: set[int] = set()
 
-    def add(self, row: tuple[Selector, Expect, T]) -> None:
-        selector, _, value = row
+    def add(self, selector: Selector, expect: Expect, value: T) -> None:
         self.values.append(value)
-        is_by_class = selector.cls not in ("", MODULE) and selector.name[0] == "*"
-        key = selector.cls if is_by_class else selector.name
-        literal, wildcard, _ = key.partition("*")
-        (self._prefixes if wildcard else self._exact).setdefault(literal, []).append(row)
-        if wildcard:
-            self._lengths.add(len(literal))
+        if not selector.name and expect is Expect.SKIP:
+            # A skipped file is never imported, whatever else names it or its tests.
+            for matches in (self._of_the_file, self._of_every_test):
+                matches.append((_rank(selector, expect, 3), value))
+        elif not selector.name:
+            self._of_the_file.append((_rank(selector, expect, 0), value))
+        elif selector.name == "*" and not selector.cls:
+            self._of_every_test.append((_rank(selector, expect, 0), value))
+        else:
+            is_by_class = selector.cls not in ("", MODULE) and selector.name[0] == "*"
+            literal, wildcard, _ = (selector.cls if is_by_class else selector.name).partition("*")
+            rows = self._prefixes if wildcard else self._exact
+            rows.setdefault(literal, []).append((selector, expect, value))
+            if wildcard:
+                self._lengths.add(len(literal))
 
-    def candidates(self, cls: str, name: str) -> Iterator[tuple[Selector, Expect, T]]:
+    def ranked(self, cls: str, name: str) -> list[tuple[_Rank, T]]:
+        """The selectors that match a test, or with no name the file's own result."""
         if not name:
-            yield from self._exact.get("", ())
-            return
-        for key in dict.fromkeys((name, name.partition("[")[0], cls, "")):
-            yield from self._exact.get(key, ())
-        for key in dict.fromkeys(text[:n] for n in self._lengths for text in (name, cls)):
-            yield from self._prefixes.get(key, ())
+            return self._of_the_file
+        rows: list[tuple[Selector, Expect, T]] = []
+        stem = name.partition("[")[0]
+        if name in self._exact or stem in self._exact or cls in self._exact:
+            for key in dict.fromkeys((name, stem, cls)):
+                rows += self._exact.get(key, ())
+        if self._lengths:
+            for key in dict.fromkeys([text[:n] for n in self._lengths for text in (name, cls)]):
+                rows += self._prefixes.get(key, ())
+        if not rows:
+            return self._of_every_test
+        depths = ((row, row[0].depth(cls, name)) for row in rows)
+        return self._of_every_test + [
+            (_rank(selector, expect, depth), value)
+            for (selector, expect, value), depth in depths
+            if depth is not None
+        ]
