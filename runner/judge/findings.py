@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from runner.judge.baseline import Baseline
 from runner.judge.error_text import errors_naming
+from runner.judge.pruning.advice import LineAdvice, advise
 from runner.judge.results import Result
 from runner.judge.track_record import Past, TrackRecord
 from runner.judge.verdict import Status, is_allowed
@@ -13,12 +14,11 @@ from runner.model.behaviour import has_passed
 from runner.model.changes import Change
 from runner.model.facts import Facts
 from runner.model.messages import headline
-from runner.model.records import FAILURES, FileInfo, Outcome, Place, Record, Run, RunInfo
+from runner.model.records import FAILURES, FileInfo, Outcome, Record, Run, RunInfo
 from runner.model.selectors import Expect
-from runner.table.model import EntryFields, Table
+from runner.table.model import EntryFields, Rule, Table
 
 _SHOWN = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
-_FAILING = (Status.XFAIL, Status.REGRESSION, Status.RECOVERED)
 _NUMBER = re.compile(r"\b0x[0-9a-f]+|(?<![\w.])-?\d[\d.]*(e[-+]?\d+)?|(?<=/tmp)\S+")
 
 
@@ -35,8 +35,8 @@ class Finding:
     """Its entry's, or else its file's labels."""
     past: Sequence[TrackRecord] = ()
     """With a history: one for each result."""
-    still_failing: Sequence[str] = ()
-    """For an XPASS: where its entry is still needed."""
+    line_advice: LineAdvice | None = None
+    """For the XPASS of a `fail` entry: what `prune` makes of its line."""
     unnamed_errors: Sequence[str] = ()
     """Under a `flaky` entry: what its `error` would have to name to allow this failure."""
     change: Change | None = None
@@ -113,11 +113,14 @@ def group_findings(
             result
         )
 
-    fixed = {result.entry for result in wanted if result.status is Status.XPASS}
-    needed: dict[Place, list[Result]] = {}
-    for result in results if fixed else ():
-        if result.entry and result.entry in fixed and result.status in _FAILING:
-            needed.setdefault(result.entry, []).append(result)
+    lines = {
+        id(result): rules[0]
+        for result in wanted
+        if result.status is Status.XPASS and (rules := _winners(result, runs, table))
+    }
+    advice = advise(
+        list(dict.fromkeys(lines.values())), runs, table, past.history if past else None
+    )
     records = {  # file by file, which is how the history is read
         id(r): past.track_record(runs[r.run].info, Record(r.id, r.variant, r.attempts))
         for r in sorted(wanted, key=lambda result: result.id)
@@ -130,19 +133,15 @@ def group_findings(
             new = sum(
                 baseline.status(runs[r.run].info, r.id, r.variant) is not r.status for r in same
             )
-        others = needed.get(first.entry, []) if first.entry and first.status is Status.XPASS else []
-        places = (
-            f"on {labels[r.run] or r.variant or r.suite}" if r.id == first.id else "for other tests"
-            for r in others
-        )
+        rules = _winners(first, runs, table)
         return Finding(
             same,
             sorted({labels[result.run] for result in same} - {""}),
             new,
-            *_issue_and_owner(first, runs[first.run].info, table),
+            *_issue_and_owner(first, runs[first.run].info, rules),
             [records[id(result)] for result in same if past],
-            sorted(set(places)),
-            _unnamed_errors(first, runs[first.run].info, table),
+            advice.get(rules[0]) if id(first) in lines else None,
+            _unnamed_errors(first, rules),
         )
 
     groups = [
@@ -163,15 +162,17 @@ def group_findings(
     )
 
 
-def _issue_and_owner(result: Result, info: RunInfo, table: Table) -> tuple[str, str]:
-    rules = table.under(info.facts).winners(result.id, result.variant)
+def _winners(result: Result, runs: Sequence[Run], table: Table) -> list[Rule]:
+    return table.under(runs[result.run].info.facts).winners(result.id, result.variant)
+
+
+def _issue_and_owner(result: Result, info: RunInfo, rules: Sequence[Rule]) -> tuple[str, str]:
     fields = rules[0].entry.fields if rules else EntryFields("")
     labels = info.files.get(result.id.file, FileInfo()).owners
     return fields.issue, fields.owner or ", ".join(labels)
 
 
-def _unnamed_errors(result: Result, info: RunInfo, table: Table) -> tuple[str, ...]:
-    rules = table.under(info.facts).winners(result.id, result.variant)
+def _unnamed_errors(result: Result, rules: Sequence[Rule]) -> tuple[str, ...]:
     if not rules or rules[0].expect is not Expect.FLAKY:
         return ()
     failures = (a for a in result.attempts if a.outcome in FAILURES and not a.before_tests)

@@ -14,12 +14,18 @@ from msgspec.structs import replace
 
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status, fails_the_gate
-from runner.model.records import FAILURES, Run, RunKind
+from runner.model.records import FAILURES, Run, RunKind, that_ran
 from runner.model.selectors import Expect, Index, Selector
 from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.editor import Edits
 from runner.table.model import EntryFields, Rule, Table, any_device
+
+_FINDINGS = {
+    Status.REGRESSION: "a regression",
+    Status.XPASS: "an XPASS",
+    Status.RECOVERED: "recovered, which fails a strict run",
+}
 
 
 class NewLine(NamedTuple):
@@ -118,7 +124,7 @@ class _Effect:
         then, now, strict = self.then.status, self.now.status, self.run.info.strict
         where = f"{self.now.name} in {shown(self.run.folder)}"
         if fails_the_gate(now, strict=strict) and not fails_the_gate(then, strict=strict):
-            return f"{where} would become {'an XPASS' if now is Status.XPASS else now.value}"
+            return f"{where} would become {_FINDINGS[now]}"
         if self.then.attempts and not any(a.outcome in FAILURES for a in self.then.attempts):
             # A flake keeps its entry under a new name, although most runs show it passing.
             is_excused = self._is_flaky(self.edited) and not self._is_flaky(self.table)
@@ -152,17 +158,27 @@ def _latest(results: Sequence[Result], runs: Sequence[Run]) -> dict[int, Result]
     places = [(run.info.suite, run.info.family) for run in runs]
     is_probe = [run.info.kind is RunKind.PROBE for run in runs]
     last: dict[object, float] = {}
+
+    def enter(number: int, subject: object) -> None:
+        for for_probes in {True, is_probe[number]}:
+            key = (subject, places[number], for_probes)
+            last[key] = max(last.get(key, 0), starts[number])
+
     for result in results:
-        if result.status not in (Status.SKIPPED, Status.MISSING) and result.attempts:
-            for for_probes in {True, is_probe[result.run]}:
-                key = (result.id, result.variant, places[result.run], for_probes)
-                last[key] = max(last.get(key, 0), starts[result.run])
-    return {
-        position: result
-        for position, result in enumerate(results)
-        for key in [(result.id, result.variant, places[result.run], is_probe[result.run])]
-        if starts[result.run] >= last.get(key, 0)
-    }
+        if that_ran(result.attempts):
+            enter(result.run, (result.id, result.variant))
+    for number, run in enumerate(runs):
+        for file in run.info.files if not is_probe[number] else ():
+            enter(number, file)
+
+    def counts(result: Result) -> bool:
+        # A test that is now skipped will not run again, so any later run of its file overtakes it.
+        is_skipped = result.status is Status.DESELECTED and not is_probe[result.run]
+        subject = result.id.file if is_skipped else (result.id, result.variant)
+        key = (subject, places[result.run], is_probe[result.run])
+        return starts[result.run] >= last.get(key, 0)
+
+    return {position: result for position, result in enumerate(results) if counts(result)}
 
 
 def _edits_for(proposals: Iterable[Proposal], edits: Edits) -> Edits:

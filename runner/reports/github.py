@@ -38,7 +38,7 @@ def annotations(view: ReportView) -> Iterator[str]:
     for finding in (f for group in view.report.of(Status.XPASS) for f in group.findings):
         entry = finding.first.entry
         place = {"file": _in_workspace(entry.file), "line": str(entry.line)} if entry else {}
-        is_spent = entry and not finding.still_failing
+        is_spent = entry and (not finding.line_advice or finding.line_advice.is_spent)
         remedy = "remove this line" if is_spent else view.xpass_remedy(finding)
         message = "; ".join([f"{finding.first.name} passes", remedy, *view.background(finding)])
         yield _annotation("error", message, title="XPASS", **place)

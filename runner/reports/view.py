@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.judge.findings import Finding, FindingGroup
+from runner.judge.findings import Finding, FindingGroup, family_label
+from runner.judge.pruning.advice import LineAdvice
+from runner.judge.pruning.decisions import Action
 from runner.judge.report import Report
 from runner.judge.verdict import Status
 from runner.model.records import RunInfo
@@ -124,14 +126,32 @@ class ReportView:
         return shown(folder / attempt.log) if attempt and attempt.log else ""
 
     def xpass_remedy(self, finding: Finding) -> str:
-        if finding.still_failing:
-            where = " and ".join(finding.still_failing)
-            command = self.advice.prune(list(dict.fromkeys(r.folder for r in self.report.runs)))
-            return f"narrow {finding.first.entry}, as it still fails {where}: {command}"
+        if finding.line_advice and not finding.line_advice.is_spent:
+            return self._as_prune_would(finding, finding.line_advice)
         if finding.first.entry:
             return f"remove {finding.first.entry}"
         command = self.advice.accept(self.report, [finding.first])
         return f"PyTorch expects it to fail; list it as `expect: pass` with {command}"
+
+    def _as_prune_would(self, finding: Finding, advice: LineAdvice) -> str:
+        line, folders = finding.first.entry, [run.folder for run in self.report.runs]
+        command = self.advice.prune(list(dict.fromkeys(folders)))
+        command += " --sample" * self.report.is_sample
+        if not advice.decision.changes_table:
+            command += " --min-passes 1"
+        if advice.if_trusted.action is Action.REMOVED:
+            why = advice.decision.why
+            return f"`prune` keeps {line} for now ({why}); if you know of a fix: {command}"
+        places = {
+            f"on {family_label(tally.facts, advice.facts) or tally.variant or tally.facts.suite}"
+            if tally.test == finding.first.id
+            else "for other tests"
+            for tally in advice.failing
+        }
+        why = f"still fails {' and '.join(sorted(places))}" if places else "may be needed elsewhere"
+        if advice.if_trusted.changes_table:
+            return f"narrow {line}, as it {why}: {command}"
+        return f"`prune` keeps {line}, as it {why}; narrow it yourself"
 
 
 def _flaky_remedy(finding: Finding) -> list[str]:

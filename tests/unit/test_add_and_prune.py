@@ -274,3 +274,77 @@ def test_another_suite_holds_an_entry_only_if_it_fails_there(cli, in_smoke, is_r
     store_run("runs/smoke", {"a.py::T::test_x": in_smoke}, CPU.updated({"suite": "smoke"}))
     cli("prune", "runs", "--write")
     assert ("test_x" not in table.read_text()) is is_removed
+
+
+def test_a_probe_does_not_unlist_what_fails_among_its_neighbours(cli):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
+    nights("cpu", "failed failed")
+    store_run("runs/probe", {"a.py::test_a": FIXED}, kind=RunKind.PROBE, started=9 * 86400)
+    assert "but it fails in the latest ordinary run" in cli("prune", "runs", "--write").out
+    assert len(rules()) == 1
+    nights("later", "passed", first=10)
+    cli("prune", "runs", "--write")
+    assert rules() == []
+
+
+def test_a_skip_goes_once_the_run_that_crashed_is_no_longer_the_latest(cli):
+    write("skiplists/t.yaml", entries("tests: a.py::test_a"))
+    nights("cpu", "crash")
+    store_run("runs/probe", {"a.py::test_a": FIXED}, kind=RunKind.PROBE, started=9 * 86400)
+    assert "runs/cpu-99 would become a regression" in cli("prune", "runs", "--write").out
+    store_run("runs/since", {"a.py::test_a": "", "a.py::ok": "passed"}, started=2 * 86400)
+    cli("prune", "runs", "--write")
+    assert rules() == []
+
+
+@pytest.mark.parametrize(
+    ("passes", "options", "is_removed"),
+    [(3, [], False), (30, [], True), (3, ["--min-passes", 3], True)],
+)
+def test_a_flake_needs_many_passes(cli, passes, options, is_removed):
+    write("skiplists/t.yaml", entries("expect: flaky, tests: a.py::test_a"))
+    nights("cpu", "failed passed")
+    results = {"a.py::test_a": ",".join(["passed"] * passes)}
+    store_run("runs/probe", results, kind=RunKind.PROBE, started=9 * 86400)
+    cli("prune", "runs", *options, "--write")
+    assert (rules() == []) is is_removed
+
+
+def test_the_samples_runs_count_only_on_request(cli):
+    write("skiplists/t.yaml", entries("tests: a.py::test_a"))
+    store_run("run", {"a.py::test_a": FIXED}, kind=RunKind.PROBE, sample=True)
+    assert "add --sample" in cli("prune", "run", "--write").out
+    assert len(rules()) == 1
+    cli("prune", "run", "--sample", "--write")
+    assert rules() == []
+
+
+def test_a_fix_on_the_older_release_counts_while_the_newer_one_fails(cli):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
+    nights("old", "passed passed passed")
+    nights("new", "failed", CPU.updated({"torch": "2.13.0"}), first=4)
+    cli("prune", "runs", "--write")
+    assert rules() == ["fail a.py::test_a unless torch is 2.12"]
+
+
+@pytest.mark.parametrize(
+    ("arch", "advice", "left"),
+    [
+        (
+            "gfx950",
+            "narrow skiplists/t.yaml:3, as it still fails on gfx950",
+            "unless arch is gfx942",
+        ),
+        ("gfx942", "`prune` keeps skiplists/t.yaml:3 for now", None),
+    ],
+)
+def test_the_report_gives_the_advice_that_prune_follows(cli, arch, advice, left):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
+    nights(arch, "failed", GFX942.updated({"arch": arch}))
+    cli("history", "add", "runs")
+    store_run("tonight", {"a.py::test_a": FIXED, "a.py::ok": "passed"}, GFX942, started=9 * 86400)
+    out = cli("report", "tonight", "--history", "history.db").out
+    [line] = [line for line in out.splitlines() if "torchgate prune" in line]
+    assert advice in line
+    cli(*line.partition("torchgate ")[2].split(), "--write")
+    assert rules() == ([f"fail a.py::test_a {left}"] if left else [])

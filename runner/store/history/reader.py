@@ -132,11 +132,14 @@ class History:
         return _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
 
     def as_runs(
-        self, stored: Iterable[StoredRun], is_wanted: Callable[[TestId], object] = bool
+        self,
+        stored: Iterable[StoredRun],
+        is_wanted: Callable[[TestId], object] = bool,
+        files: Iterable[str] | None = None,
     ) -> list[Run]:
         """With the first line of each message only, and no times of single tests."""
         runs = {each.number: (each, list[Record](), list[Vanished]()) for each in stored}
-        for file in self.files:
+        for file in self.files if files is None else files:
             marks = {n: text for n, text in self.marks(file).items() if n in runs}
             slots = self.slots(file) if marks else {}
             wanted = [

@@ -5,12 +5,14 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from runner.commands.prune.extent import Extent
+from runner.judge.pruning.extent import Extent
 from runner.model.behaviour import has_passed
 from runner.model.facts import Facts, minor_version, release
 from runner.model.ids import TestId, backend_of
 from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Record, Run, RunKind
-from runner.model.selectors import Expect
+from runner.model.selectors import Expect, Index
+from runner.store.history.reader import History
+from runner.store.plain_junit import run_key
 from runner.table.model import Rule, Table
 
 VERSIONS = ("torch", "runtime")
@@ -32,8 +34,15 @@ class Tally:
     """The time of the latest of them."""
     streak: int = 0
     """The passes since the last failure, on these machines."""
+    latest_in_the_gate: tuple[float, bool] = (-math.inf, False)
+    """The time of the latest ordinary run that ran the test, and whether the test failed there."""
     surprises_pytorch: bool = False
     """Whether it passes although PyTorch expects it to fail, and so needs `expect: pass`."""
+
+    @property
+    def fails_in_the_gate(self) -> bool:
+        """A probe runs a test apart from its neighbours, so its passes do not outweigh this."""
+        return self.latest_in_the_gate[1]
 
     def is_fixed(self, min_passes: int) -> bool:
         return self.streak >= min_passes
@@ -61,6 +70,14 @@ class Evidence:
         return tests
 
 
+def with_history(runs: Sequence[Run], history: History, index: Index[Rule]) -> list[Run]:
+    """The runs, and the history's other runs with just the tests that the index names."""
+    given = {run_key(run.info) for run in runs}
+    stored = [run for run in history.runs if run_key(run.info) not in given]
+    files = [file for file in history.files if any(index.in_file(file))]
+    return [*runs, *history.as_runs(stored, index.matches, files)]
+
+
 def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     """For each rule under which something ran: the tests for which it wins. Give each run once."""
     found: dict[Rule, Evidence] = {}
@@ -72,6 +89,8 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
                 if rule.expect is not Expect.PASS:
                     evidence = found.get(rule) or found.setdefault(rule, Evidence())
                     _count(evidence, run, time, record, files.get(record.id.file))
+                    if rule.expect is not Expect.SKIP and run.info.kind is not RunKind.PROBE:
+                        _count_in_the_gate(evidence, run, time, record)
     extent = Extent(runs)
     for rule, evidence in found.items():
         evidence.is_complete = extent.shows_all_of(rule)
@@ -117,15 +136,26 @@ def _count(evidence: Evidence, run: Run, time: float, record: Record, file: Reco
         evidence.runs.add(run.info.id)
 
 
+def _count_in_the_gate(evidence: Evidence, run: Run, time: float, record: Record) -> None:
+    if record.ran:
+        tally = evidence.tally(record.id, record.variant, run.info.facts)
+        has_failed = any(attempt.outcome in FAILURES for attempt in record.attempts)
+        tally.latest_in_the_gate = max(tally.latest_in_the_gate, (time, has_failed))
+
+
 def _set_streaks(tallies: Iterable[Tally]) -> None:
-    """A streak goes on across versions. A failure ends it for its own version and older ones."""
+    """A streak goes on across versions.
+
+    A failure ends the streak for its own release of torch, on its runtime and on older ones.
+    """
     series: dict[tuple[str, str, Facts], list[Tally]] = {}
     for tally in tallies:
         series.setdefault((tally.test, tally.variant, machines(tally.facts)), []).append(tally)
     for versions in series.values():
         for tally in versions:
-            ended = max(t.failed_at for t in versions if _version(t) >= _version(tally))
-            if any(time > ended for time in tally.passes):
+            ours = (t for t in versions if t.facts.release == tally.facts.release)
+            ended = max(t.failed_at for t in ours if _runtime(t) >= _runtime(tally))
+            if any(time > ended for time in tally.passes) and not tally.fails_in_the_gate:
                 passes = (time > max(ended, t.failed_at) for t in versions for time in t.passes)
                 tally.streak = sum(passes)
 
@@ -147,5 +177,5 @@ def _in_any_suite(facts: Facts) -> Facts:
     return facts.updated({"suite": ""})
 
 
-def _version(tally: Tally) -> list[tuple[int, ...]]:
-    return [release(tally.facts.get(name) or "") for name in VERSIONS]
+def _runtime(tally: Tally) -> tuple[int, ...]:
+    return release(tally.facts.runtime or "")

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from runner.commands.prune.evidence import VERSIONS, Tally, machines
+from runner.judge.pruning.evidence import VERSIONS, Tally, machines
 from runner.model.facts import FACT_NAMES, RANGE_FACTS, Facts, own_names, release
 from runner.table.conditions import Clause
 from runner.table.model import EntryFields, Rule

@@ -1,20 +1,22 @@
 """What becomes of each line of the table, given its evidence."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from pathlib import Path
 
-from runner.commands.prune.evidence import Evidence, Tally
-from runner.commands.prune.narrowing import unproven, what_remains
 from runner.judge.error_text import steady_errors
+from runner.judge.guard import NewLine, Proposal
+from runner.judge.pruning.evidence import Evidence, Tally
+from runner.judge.pruning.narrowing import unproven, what_remains
+from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.ids import TestId
-from runner.model.selectors import Expect, Index, Selector
-from runner.reports import markdown
+from runner.model.selectors import MODULE, Expect, Index, Selector
 from runner.support.text import count
-from runner.table.editor import Edits
 from runner.table.model import EntryFields, Rule
+
+MIN_PASSES_OF_A_FLAKE = 30
+"""A test that fails one run in ten passes this many in a row less than one time in twenty."""
 
 
 class Action(Enum):
@@ -37,13 +39,22 @@ class Decision:
     def changes_table(self) -> bool:
         return self.removes_line or bool(self.replacements)
 
+    def as_proposal(self) -> Proposal:
+        lines = [NewLine(self.rule.entry.path, *line) for line in self.replacements]
+        return Proposal([self.rule] if self.removes_line else [], lines)
+
 
 _Fates = dict[TestId, EntryFields | None]
 """For each of a rule's tests: the fields under which it stays listed, or None if it goes."""
 
 
-def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: bool) -> Decision:
+def decide(
+    rule: Rule, evidence: Evidence, min_passes: int | None = None, *, skip_to_fail: bool = False
+) -> Decision:
+    """`min_passes` is the number that the user has stated, which then holds for every entry."""
     fields = rule.entry.fields
+    if min_passes is None:
+        min_passes = MIN_PASSES_OF_A_FLAKE if rule.expect is Expect.FLAKY else DEFAULT_MIN_PASSES
     fates: _Fates = {}
     for test, tallies in evidence.by_test().items():
         fates[test] = what_remains(rule, tallies, min_passes)
@@ -72,11 +83,14 @@ def decide(rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: boo
 
 def _names_only(rule: Rule, evidence: Evidence) -> bool:
     """Whether the rule is one test's whole id, and so cannot name any that the runs lack."""
+
+    def is_its_id(tally: Tally) -> bool:
+        exact = Selector.of(tally.test)
+        spellings = {exact, exact._replace(cls=exact.cls or MODULE)}
+        return not spellings.isdisjoint(rule.selectors_for(tally.facts))
+
     is_about_one = bool(rule.selector.name) or rule.expect is not Expect.SKIP
-    return is_about_one and all(
-        Selector.of(tally.test) in rule.selectors_for(tally.facts)
-        for tally in evidence.tallies.values()
-    )
+    return is_about_one and all(map(is_its_id, evidence.tallies.values()))
 
 
 def _action(before: EntryFields, after: EntryFields | None) -> Action:
@@ -126,39 +140,13 @@ def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:
     places = {" ".join(filter(None, (f.platform, f.arch, f.backend))) for f in evidence.facts}
     if any(places):
         text += f" ({', '.join(sorted(places))})"
+    if any(tally.fails_in_the_gate and tally.passes for tally in tallies):
+        text += ", but it fails in the latest ordinary run"
     if len(fates) > 1:
         return f"{text}, {list(fates.values()).count(None)} of {len(fates)} results fixed"
     if all(tally.is_fixed(min_passes) for tally in tallies):
         return f"{text}, {min(t.streak for t in tallies)} since it failed" if failures else text
     if failures:
-        return text
+        streak = min(tally.streak for tally in tallies)
+        return f"{text}, {streak} since it failed, needs {min_passes}" if streak else text
     return f"{text}, needs {min_passes}" if passes else f"{text}, as PyTorch skips it"
-
-
-def edits_for(decisions: Sequence[Decision]) -> Edits:
-    edits = Edits()
-    added: dict[tuple[Path, EntryFields], list[Selector]] = {}
-    for decision in decisions:
-        if decision.removes_line:
-            edits.remove(decision.rule)
-        for fields, selector in decision.replacements:
-            added.setdefault((decision.rule.entry.path, fields), []).append(selector)
-    for (path, fields), selectors in added.items():
-        edits.add(path, fields, selectors)
-    return edits
-
-
-def as_markdown(decisions: Sequence[Decision], min_passes: int) -> Iterator[str]:
-    changed = [decision for decision in decisions if decision.changes_table]
-    yield f"### Evidence for {count(len(changed), 'change')} to the table"
-    yield ""
-    yield (
-        "A test counts as fixed after "
-        f"{count(min_passes, 'independent pass', 'independent passes')} since its last failure."
-    )
-    yield ""
-    rows = (
-        (d.action.value, *map(markdown.code, (str(d.rule.selector), d.rule.place, d.why)))
-        for d in sorted(decisions, key=lambda decision: not decision.changes_table)
-    )
-    yield from markdown.table(("Decision", "Test", "Line", "Evidence"), rows)
