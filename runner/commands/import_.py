@@ -12,8 +12,8 @@ from runner.execution.listing import list_tests
 from runner.importers import file_for, read_source
 from runner.importers.merge import Destination, merge
 from runner.importers.resolve import Resolver
-from runner.support.arguments import flag, positional, repeated
-from runner.support.errors import ExitStatus
+from runner.support.arguments import flag, positional, repeated, value
+from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
 
 EXAMPLE = "import skip_tests/ --when platform=rocm --write"
@@ -25,6 +25,9 @@ class Options(EditOptions, TargetOptions):
     when: Annotated[Sequence[str], repeated("NAME=VALUE", "a condition for every entry")] = ()
     into: Into = None
     replace: Annotated[bool, flag("make that file mirror the source, removals included")] = False
+    issue: Annotated[
+        str, value("URL", "the entries' issue; for a dump of issues, with {number} in it")
+    ] = ""
     run: EarlierRuns = ()
     include: Include = ()
     jobs: Jobs = None
@@ -34,10 +37,13 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     source = read_source(options.source, options.suites_file.roots)
     runs = options.read_runs(options.run, probes=True)
     table, when = options.load_table(runs), dict[str, list[str]]()
-    for name, value in options.conditions("--when", options.when):
-        when.setdefault(name, []).append(value)
+    for name, allowed in options.conditions("--when", options.when):
+        when.setdefault(name, []).append(allowed)
     path = options.table_file(options.into, file_for(options.source))
-    into = Destination(path, datetime.date.today().isoformat(), when, options.replace)
+    if path.resolve() == options.source.resolve():
+        raise UserError(f"--into {path} is the source itself; name another file")
+    today = datetime.date.today().isoformat()
+    into = Destination(path, today, when, options.replace, options.issue.strip())
     if options.names_a_target:
         suites, settings = options.usable_suites, Settings(options.jobs)
         target = options.open_target(suites)

@@ -1,36 +1,48 @@
 """`import`: other teams' skip lists, as entries of the table.
 
-Every reader keeps one rule: an import never skips more than its source did, and every live item of
-the source is either imported or named in a remark.
+A reader turns one format into the items of a `SourceList`. `resolve` turns each item into
+selectors, and `merge` turns those into edits of the table.
+
+Every reader keeps three rules. An import never skips more than its source did. Every item of the
+source is either imported or named in a remark. And a source that was not read whole says so, so
+that `--replace` removes nothing.
 """
 
+import ast
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from runner.importers import (
+    blocklist,
     command_line,
     disabled_json,
     easybuild,
     issue_rows,
+    logs,
     markers,
     pasted,
     therock,
+    tracker,
     xpu_ops,
 )
 from runner.importers.items import SourceList
+from runner.importers.masking import mask_secrets
 from runner.importers.python_source import PythonSource, assigns
 from runner.support.errors import UserError
 from runner.support.files import read_text, shown
 from runner.support.text import count, some
 
 FORMATS = (
-    "a skip_tests or skip_dict Python file or a folder of them, an EasyBuild recipe, a "
-    'disabled-tests JSON, a -k "not (...)" string, a script with --deselect or --ignore, an '
-    "issue's Cases: rows, a dynamo_expected_failures folder, a log, or pasted node ids"
+    "a Python file with skip_tests, skip_dict or a *_BLOCKLIST, or a folder of them; an EasyBuild "
+    'recipe; a disabled-tests JSON; a -k "not (...)" string; a script with --deselect or --ignore; '
+    "an issue with Cases: rows, or a dump of such issues; a dynamo_expected_failures folder; a "
+    "log; or node ids"
 )
-_PYTHON_READERS = (therock, xpu_ops, easybuild)
-_TEXT_READERS = (disabled_json, issue_rows, command_line, pasted)
+_PYTHON_READERS = (therock, xpu_ops, easybuild, blocklist)
+# The first reader that recognises a text gets it. A log may quote a command, so it comes earlier.
+_TEXT_READERS = (disabled_json, issue_rows, logs, command_line, pasted)
+_MARKUP = re.compile(r"\s*<(?:[!?](?!--)|html|head|body)", re.IGNORECASE)
 
 
 def read_source(path: Path, roots: Sequence[Path] = ()) -> SourceList:
@@ -41,12 +53,10 @@ def read_source(path: Path, roots: Sequence[Path] = ()) -> SourceList:
     elif markers.is_marker_folder(path):
         markers.read(path, found)
     else:
-        files = sorted(path.rglob("*.py"))
-        others = [shown(f) for f in files if not _read_python(f, read_text(f).text, found)]
-        if others:
-            found.remark("", f"no skip list in {count(len(others), 'file')}: {some(others)}")
+        _read_python_folder(path, found)
+    mask_secrets(found)
     if not found.format:
-        raise UserError(f"{path} is in no known format; give {FORMATS}")
+        raise UserError(f"{path} is in no known format; give one of these: {FORMATS}")
     if found.dropped and not found.items:
         heading = f"nothing in {path} could be imported; read as {found.format}:"
         raise UserError("\n".join([heading, *found.remarks]))
@@ -61,16 +71,40 @@ def file_for(source: Path) -> str:
 
 
 def _read_file(path: Path, found: SourceList) -> None:
-    text = re.sub(r"\r\n?", "\n", read_text(path).text)
-    if not _read_python(path, text, found):
+    name, text = shown(path), re.sub(r"\r\n?", "\n", read_text(path).text)
+    if _MARKUP.match(text):
+        found.doubt(name, "is a web page or XML, and not a list")
+    if tracker.looks_like_it(text):  # An issue may quote any other format.
+        tracker.read(name, text, found)
+    elif not _read_python(path, text, found):
         for reader in _TEXT_READERS:
             if reader.looks_like_it(text):
-                reader.read(shown(path), text, found)
-                return
+                reader.read(name, text, found)
+                break
+
+
+def _read_python_folder(folder: Path, found: SourceList) -> None:
+    others = []
+    for path in sorted(folder.rglob("*.py")):
+        text = read_text(path).text
+        if not _read_python(path, text, found):
+            others.append(shown(path))
+            if path.name != "__init__.py" and not _is_python(text):
+                found.doubt(shown(path), "is empty or not Python, and may have held a list")
+    if others:
+        found.remark("", f"no skip list in {count(len(others), 'file')}: {some(others)}")
 
 
 def _read_python(path: Path, text: str, found: SourceList) -> bool:
+    """Read every list that the text assigns, and say whether there was one."""
     readers = [reader for reader in _PYTHON_READERS if assigns(text, reader.VARIABLES)]
     for reader in readers:
         reader.read(PythonSource(path, text, found))
     return bool(readers)
+
+
+def _is_python(text: str) -> bool:
+    try:
+        return bool(text.strip() and ast.parse(text))
+    except (SyntaxError, ValueError, RecursionError):
+        return False

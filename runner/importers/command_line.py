@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.importers import pasted
-from runner.importers.items import Item, Pattern, Prefix, Reason, SourceList, Substrings
+from runner.importers.items import Item, Pattern, Prefix, Reason, SourceList, Substrings, excerpt
 from runner.importers.keyword_string import left_out_by
 from runner.importers.script import Script, Word
 from runner.model.ids import NOT_FILES
@@ -47,9 +46,8 @@ class _Call:
 
 
 def looks_like_it(text: str) -> bool:
-    """A log may quote its command, and is a list of results all the same."""
     script = _script(text)
-    return not pasted.is_log(text) and any(
+    return any(
         option.name not in _KEYWORD_OPTIONS or re.search(r"\bnot\b", option.value)
         for option in _split(script.words)[0]
         if option.name != "-m"
@@ -81,7 +79,7 @@ def read(name: str, text: str, found: SourceList) -> None:
                 _check_no_other_call_runs(target, [c for c in calls.values() if c is not own])
                 found.items.append(Item(place, target, reason))
         except ValueError as error:
-            found.drop(place, f"{option.name} {' '.join(option.value.split())[:80]}: {error}")
+            found.drop(place, f"{option.name} {excerpt(option.value)}: {error}")
 
 
 def excluded_file(name: str) -> list[Prefix]:

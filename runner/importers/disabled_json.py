@@ -50,7 +50,9 @@ def read(name: str, text: str, found: SourceList) -> None:
     tags: Counter[str] = Counter()
     for key, value in pairs:
         if value is not last[key]:
-            found.drop(name, f"duplicate key '{key}'; as upstream does, only the last one counts")
+            found.leave_out(
+                name, f"duplicate key '{key}'; as upstream does, only the last one counts"
+            )
             continue
         if not (isinstance(value, list) and value and isinstance(value[-1], list)):
             found.drop(name, f"'{key}' is not a test with a list of platforms")
@@ -64,7 +66,7 @@ def read(name: str, text: str, found: SourceList) -> None:
         )
         unknown = [word for word in words if word.lower() not in (*_CONDITIONS, "asan")]
         if not conditions and "asan" in map(str.lower, words):
-            found.drop(name, f"'{key}' is disabled only under ASAN, which is not a fact")
+            found.leave_out(name, f"'{key}' is disabled only under ASAN, which is not a fact")
             continue
         tags.update(unknown)
         link = str(value[-2]).strip() if len(value) > 1 else ""

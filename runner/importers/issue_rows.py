@@ -1,17 +1,27 @@
-"""The `category,dotted.module.Class,test` rows under `Cases:` in torch-xpu-ops' issues."""
+"""The tests that an issue lists under `Cases:`, up to the next empty line.
+
+torch-xpu-ops writes each as a row `category,dotted.module.Class,test`. A node id will do as well.
+"""
 
 import re
+from collections.abc import Sequence
 
-from runner.importers.items import Item, Reason, SourceList
+from runner.importers.items import Item, Reason, SourceList, excerpt
+from runner.importers.mentions import find_mentions
 from runner.importers.xpu_ops import OWN_TESTS
 from runner.model.selectors import Expect, Selector
 from runner.pytorch.roots import suite_file
 from runner.table.conditions import Clause
 
-_HEADER = re.compile(r"\W*Cases\W*:\W*")
-_ROW = re.compile(r"[\s`*~-]*\w+ *, *(?P<dotted>[\w.-]*) *, *(?P<test>test.*?)[\s`~]*")
+_HEADER = re.compile(r"\W*Cases\W*:\W*", re.IGNORECASE)
+_ROW = re.compile(r"[\s`*~-]*\w+\s*,\s*(?P<dotted>[\w.-]*)\s*,\s*(?P<test>test.*?)[\s`~,]*")
 _DOTTED = re.compile(r"(?P<module>(?:[\w-]+\.)*test_\w+)(?:\.(?P<cls>[\w.]+))?")
+_DECORATION = re.compile(r"```.*|<!--.*-->")
 _ON_XPU = (Clause.of({"platform": ["xpu"]}),)
+
+
+def has_header(text: str) -> bool:
+    return any(map(_HEADER.fullmatch, text.splitlines()))
 
 
 def looks_like_it(text: str) -> bool:
@@ -20,21 +30,39 @@ def looks_like_it(text: str) -> bool:
 
 
 def read(name: str, text: str, found: SourceList) -> None:
+    """Read one issue, or just its rows."""
     found.format = "an issue's Cases: rows"
-    lines = text.splitlines()
-    has_header = any(map(_HEADER.fullmatch, lines))
-    is_live = not has_header
-    for number, line in enumerate(map(str.strip, lines), 1):
-        place, row = f"{name}:{number}", _ROW.fullmatch(line)
-        if _HEADER.fullmatch(line) or not line:
-            is_live = bool(line) or not has_header
-        elif row and "~~" in line:
-            found.remark(place, f"struck out, so left out: {row['test']}")
-        elif row and not is_live:
+    lines = [(f"{name}:{number}", line) for number, line in enumerate(text.splitlines(), 1)]
+    read_body(lines, Reason.of("", name), found, needs_header=has_header(text))
+
+
+def read_body(
+    lines: Sequence[tuple[str, str]], reason: Reason, found: SourceList, *, needs_header: bool
+) -> None:
+    """`lines` has the place and the text of each line of an issue."""
+    is_in_list = not needs_header
+    for place, line in ((place, line.strip()) for place, line in lines):
+        if _HEADER.fullmatch(line):
+            is_in_list = True
+        elif not line:
+            is_in_list = not needs_header
+        elif is_in_list and not _DECORATION.fullmatch(line):
+            _read_case(place, line, reason, found)
+        elif (row := _ROW.fullmatch(line)) and "~~" not in line:
             found.drop(place, f"{row['test']} is not among the rows that follow 'Cases:'")
-        elif row and (path := _DOTTED.fullmatch(row["dotted"])):
-            file = suite_file(path["module"].replace(".", "/"), [*found.roots, OWN_TESTS])
-            selector = Selector(file, path["cls"] or "", row["test"])
-            found.items.append(Item(place, selector, Reason.of("", name), _ON_XPU, Expect.FAIL))
-        elif is_live and not line.startswith("```"):
-            found.drop(place, f"'{line[:100]}' is not category,module.Class,test")
+
+
+def _read_case(place: str, line: str, reason: Reason, found: SourceList) -> None:
+    row = _ROW.fullmatch(line)
+    if "~~" in line:
+        found.remark(place, f"struck out, so left out: {row['test'] if row else excerpt(line)}")
+    elif row and (path := _DOTTED.fullmatch(row["dotted"])):
+        file = suite_file(path["module"].replace(".", "/"), [*found.roots, OWN_TESTS])
+        selector = Selector(file, path["cls"] or "", row["test"])
+        found.items.append(Item(place, selector, reason, _ON_XPU, Expect.FAIL))
+    elif (mentions := list(find_mentions(line, found.roots))) and not any(
+        mention.flaw or mention.is_commented_out for mention in mentions
+    ):
+        found.items += [Item(place, m.selector, reason, expect=Expect.FAIL) for m in mentions]
+    else:
+        found.drop(place, f"'{excerpt(line)}' is neither category,module.Class,test nor a node id")

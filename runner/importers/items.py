@@ -1,6 +1,7 @@
 """What every importer produces: items, each with its place in the source."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,7 @@ _RULER = re.compile(r"(?<!\S)[-=#*~_+\u2013\u2014\u2500]{3,}(?!\S)|^\W+$")
 
 @dataclass(frozen=True)
 class Substrings:
-    """Means a test if all of these words are somewhere in its name, class or path, as in `-k`."""
+    """The tests that have all of these words somewhere in their name, class or path, as in `-k`."""
 
     words: tuple[str, ...]
     file: str = "*"
@@ -28,7 +29,7 @@ class Substrings:
 
 @dataclass(frozen=True)
 class Prefix:
-    """Means every test whose id starts like this, as in `--deselect` and run_test.py's `-x`."""
+    """The tests whose ids start like this, as in `--deselect` and run_test.py's `-x`."""
 
     selector: Selector
 
@@ -38,7 +39,7 @@ class Prefix:
 
 @dataclass(frozen=True)
 class Disabled:
-    """Means what a key of upstream's JSON does: `test_x` is also `test_x_cuda_float32`."""
+    """The tests that a key of upstream's JSON names. `test_x` is also `test_x_cuda_float32`."""
 
     test: str
     classes: tuple[str, ...]
@@ -48,17 +49,31 @@ class Disabled:
         return f"{self.test} ({self.classes[0]})"
 
 
-Pattern = Selector | Substrings | Prefix | Disabled
+@dataclass(frozen=True)
+class Parameters:
+    """The cases of one test whose parameters, the text in brackets, start with a match."""
+
+    test: Selector
+    regex: "re.Pattern[str]"
+
+    def __str__(self) -> str:
+        return f'{self.test}[r"{self.regex.pattern}"]'
+
+
+Pattern = Selector | Substrings | Prefix | Disabled | Parameters
+"""Which tests an item names, in the terms of its own format."""
 
 
 @dataclass(frozen=True)
 class Reason:
     text: str
     issue: str = ""
+    number: int = 0
+    """The issue's number, if the source is a tracker's dump."""
 
     @classmethod
     def of(cls, comment: str, source: str) -> "Reason":
-        """A comment's words, with its first link as the issue. Without words, name the source."""
+        """A comment's words, with its first link as the issue. With none, name the source."""
         link = _URL.search(comment)
         text = " ".join(without_rulers(_URL.sub("", comment, count=1)).split()).rstrip(" ,:;")
         return cls(text or f"Imported from {source}", link[1] if link else "")
@@ -69,13 +84,22 @@ def without_rulers(comment: str) -> str:
     return _RULER.sub("", comment).strip()
 
 
+def excerpt(line: str) -> str:
+    """The start of a line, for a remark. No word is cut, as half a secret would not be masked."""
+    return textwrap.shorten(
+        line, 160, placeholder=" ...", break_on_hyphens=False, break_long_words=False
+    )
+
+
 @dataclass(frozen=True)
 class Item:
+    """One thing that the source leaves out or expects to fail."""
+
     place: str
     target: Pattern
     reason: Reason
     conditions: tuple[Clause, ...] = (Clause(),)
-    """It applies where any one of them holds."""
+    """The item applies where any one of these holds."""
     expect: Expect = Expect.SKIP
 
 
@@ -90,6 +114,14 @@ class SourceList:
     items: list[Item] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     dropped: int = 0
+    """How many items were not imported."""
+    doubts: list[str] = field(default_factory=list)
+    """Each reason to think that the source holds more than `items`."""
+    is_log: bool = False
+
+    @property
+    def accounted_for(self) -> int:
+        return len(self.items) + len(self.remarks)
 
     @property
     def files(self) -> set[str]:
@@ -99,9 +131,18 @@ class SourceList:
     def remark(self, place: str, text: str) -> None:
         self.remarks.append(f"{place}: {text}" if place else text)
 
-    def drop(self, place: str, why: str, number: int = 1) -> None:
+    def leave_out(self, place: str, why: str, number: int = 1) -> None:
+        """Name items that were understood, and that have no place in the table."""
         self.dropped += number
         self.remark(place, f"not imported: {why}")
+
+    def drop(self, place: str, why: str, number: int = 1) -> None:
+        """Name items that could not be read, or not as their author meant them."""
+        self.leave_out(place, why, number)
+        self.doubt(place, "has an item that was not imported")
+
+    def doubt(self, place: str, why: str) -> None:
+        self.doubts.append(f"{place} {why}")
 
 
 def _files_of(target: Pattern) -> Sequence[str]:
@@ -109,4 +150,6 @@ def _files_of(target: Pattern) -> Sequence[str]:
         return target.hints or [target.file]
     if isinstance(target, Prefix):
         return [target.selector.file if target.selector.name else f"{target}*"]
+    if isinstance(target, Parameters):
+        return [target.test.file]
     return ["*" if isinstance(target, Disabled) else target.file]

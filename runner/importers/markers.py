@@ -27,7 +27,9 @@ def read(folder: Path, found: SourceList) -> None:
     for path in sorted(folder.iterdir()):
         match = _NAME.fullmatch(path.name)
         if name.startswith("compiled_autograd"):
-            found.drop(shown(path), "it only turns compiled autograd off, and is no skip")
+            found.leave_out(shown(path), "it only turns compiled autograd off, and is no skip")
+        elif path.name.startswith((".", "README")):
+            found.leave_out(shown(path), "its name is not Class.test")
         elif match is None or not path.is_file() or not match["test"].startswith("test"):
             found.drop(shown(path), "its name is not Class.test")
         else:

@@ -36,6 +36,12 @@ _IN_WORDS = re.compile(
 )
 _LIST = re.compile(r"tests failed (?:(?P<failed>consistently)|and then succeeded)")
 _ALONE = re.compile(rf"(?:\S+Z )?(?:{_WORDS})(?: +\[[\d.s% ]+\])*\s*")
+_DEATH = re.compile(
+    r"(?:Fatal Python error|Windows fatal exception): .*|Segmentation fault.*|\(core dumped\)"
+    r"|\+{3} Timeout \+{3}|Command took >.*|Got exit code -?\d+.*|(?<=\d )failed!.*"
+)
+_LINE_PREFIX = re.compile(r"(?:.*\d\d:\d\d[\d:.,]*Z?\]?)?\s*")
+_BANNER = re.compile(r"=== .+ ===")
 _NO_PARAMETER = re.compile(r" \[(?:[\d.]+s| *\d+%|dist-[\w-]+)\]")
 
 
@@ -46,6 +52,8 @@ class LoggedResult(Enum):
 
 @dataclass(frozen=True)
 class Mention:
+    """One id in a text."""
+
     selector: Selector
     line: int
     result: LoggedResult | None
@@ -54,7 +62,14 @@ class Mention:
     flaw: str
     """Why the id cannot be taken as it stands, if it cannot."""
     stands_alone: bool
+    """Whether its line has no other words, apart from a comment."""
     is_commented_out: bool
+    starts_its_line: bool
+    """pytest prints the id there as it starts a test. A timestamp may come first."""
+
+    @property
+    def has_harmless_result(self) -> bool:
+        return self.result is LoggedResult.OTHER
 
 
 def plain_lines(text: str) -> list[str]:
@@ -64,13 +79,28 @@ def plain_lines(text: str) -> list[str]:
 def find_mentions(text: str, roots: Sequence[Path] = ()) -> Iterator[Mention]:
     numbered = enumerate(plain_lines(text), 1)
     lines = [(number, line) for number, line in numbered if re.search(r"\w", line)]
-    last = None
+    running = None  # The last test that was named, for as long as it has no result.
     for (number, line), (_, following) in itertools.pairwise([*lines, (0, "")]):
         for mention in _in_line(line, number, following, roots):
-            yield (last := mention)
-        # A test that prints something has its result on a later line.
-        if last and not last.result and (word := _ALONE.fullmatch(line)):
-            yield (last := dataclasses.replace(last, result=_result(word)))
+            yield mention
+            running = None if mention.result else mention
+        if running and (ended := _ended_by(line, running)):
+            yield ended
+            running = None
+        elif _BANNER.search(line):
+            running = None
+
+
+def _ended_by(line: str, running: Mention) -> Mention | None:
+    """A test that prints something has its result on a later line. One that dies never gets a
+    result, and the next sign of a dead process stands for it."""
+    if word := _ALONE.fullmatch(line):
+        return dataclasses.replace(running, result=_result(word))
+    has_started = running.starts_its_line and not running.is_commented_out
+    death = _DEATH.search(_COMMENT.split(line)[0]) if has_started else None
+    if death and death[0] not in running.comment:
+        return dataclasses.replace(running, result=LoggedResult.FAILED, comment=death[0])
+    return None
 
 
 def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> Iterator[Mention]:
@@ -100,6 +130,7 @@ def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> I
             _flaw(match[0], selector, rest if after else f"{rest}\n{following}"),
             stands_alone=not re.search("[A-Za-z]", start + rest.partition(" - ")[0]),
             is_commented_out=bool(_COMMENT.search(line[: match.start()])),
+            starts_its_line=bool(_LINE_PREFIX.fullmatch(line, 0, match.start())),
         )
         before = _BEFORE.search(rest[-300:]) if before else None
 
@@ -123,6 +154,8 @@ def _flaw(text: str, selector: Selector, after: str) -> str:
         return "is struck out"
     if text.endswith(("::", "...", "\u2026")) or rest.startswith(("[", " ::", " _")):
         return "is cut short"
+    if ".*" in text or "@regexp" in text + rest:
+        return "looks like a regular expression; write * for any text"
     if re.search(r"[/{}]", bare):
         return "is shorthand for several tests; write each one out"
     if rest.startswith(" [") and not _NO_PARAMETER.match(rest) and not _AFTER.match(rest, 2):

@@ -6,82 +6,175 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.importers.items import Item, Prefix, SourceList
+from runner.importers.items import Item, Reason, SourceList
 from runner.importers.resolve import Resolution, Resolver
 from runner.model.facts import RANGE_FACTS
 from runner.model.selectors import Expect, Index, Selector, glob
+from runner.support.errors import UserError
 from runner.support.text import count, one_line, some
 from runner.table.conditions import Clause, Condition
 from runner.table.editor import Edits
 from runner.table.loader import parse_selector
 from runner.table.model import EntryFields, Rule, Table
 
+_NUMBER = "{number}"
+
 
 @dataclass(frozen=True)
 class Destination:
+    """The file that gets the entries, and what the user has asked for each of them."""
+
     path: Path
     today: str
     when: Mapping[str, Sequence[str]]
     """A condition for every entry, on top of the source's own."""
     replace: bool = False
     """Whether the file is to hold what the source has, and nothing else."""
+    issue: str = ""
+    """The entries' issue. `{number}` in it stands for the number of each issue of a dump."""
+
+
+@dataclass(frozen=True)
+class _Row:
+    """One line that the table is to have."""
+
+    selector: Selector
+    fields: EntryFields
+
+    @property
+    def key(self) -> object:
+        """Two lines with the same key name the same tests on the same machines."""
+        return _key(self.selector, Condition((self.fields.when,)))
 
 
 @dataclass(frozen=True)
 class _Resolved:
     item: Item
     resolution: Resolution
-    rows: list[tuple[Selector, EntryFields]]
+    rows: list[_Row]
 
 
 def merge(
     found: SourceList, table: Table, resolver: Resolver, into: Destination
 ) -> tuple[Edits, list[str]]:
-    """The edits, and the remarks, of which the last accounts for every item."""
-    resolved = list(_resolve(found, resolver, into.when))
-    path = into.path.resolve()
-    mirrored = {e for e in table.entries if into.replace and e.path.resolve() == path}
-    old = {_key(r.selector, r.entry.fields): r for r in table.rules if r.entry in mirrored}
-    listed: dict[object, Rule | None] = {
-        (r.selector, _flat(r.entry.condition)): r for r in table.rules if r.entry not in mirrored
-    }
-    kept: set[Rule] = set()
-    groups: dict[EntryFields, list[Selector]] = {}
-    new = 0
-    for one in resolved:
-        is_new = False
-        for selector, fields in one.rows:
-            key = _key(selector, fields)
-            if key not in listed:
-                listed[key], before = None, old.get(key)
-                if before and _as_imported(before.entry.fields) == fields:
-                    kept.add(before)
-                    continue
-                own = before.entry.fields if before else EntryFields("", added=into.today)
-                fields = dataclasses.replace(fields, added=own.added, owner=own.owner)
-                groups.setdefault(fields, []).append(selector)
-                is_new = True
-            elif (rule := listed[key]) and rule.expect is not fields.expect:
-                stays = f"{selector} stays '{rule.expect.value}', as {rule.place} says"
-                found.remark(one.item.place, stays)
-        new += is_new
-    edits = Edits()
-    removed = [rule for rule in table.rules if rule.entry in mirrored and rule not in kept]
-    for rule in removed:
-        edits.remove(rule)
-    for fields, selectors in groups.items():
-        edits.add(into.path, fields, selectors)
+    """The edits, and the remarks. The last remark accounts for every item."""
+    _require_fitting_issue(found, into.issue)
+    resolved = list(_resolve(found, resolver, into))
+    merger = _Merger(table, into, found, mirrors=into.replace and not found.doubts)
+    new = merger.take(resolved)
+    remarks = [*found.remarks, *_unnarrowed(resolved, resolver), *_freed(resolved)]
     account = (
         f"{count(len(resolved) + found.dropped, 'item')}: {new:,} new, {len(resolved) - new:,} "
         f"already listed, {found.dropped:,} not imported"
-    ) + (f"; {count(len(removed), 'line')} removed" if into.replace else "")
-    notes = [*_assumptions(resolved, resolver), *_freed(resolved)]
-    return edits, [*dict.fromkeys([*found.remarks, *notes]), account]
+    )
+    if into.replace:
+        account += f"; {count(len(merger.removed), 'line')} removed"
+    if into.replace and found.doubts:
+        remarks.append(
+            f"--replace removes nothing, because the source was not read whole: "
+            f"{some(list(dict.fromkeys(found.doubts)))}; correct the source, and import it again"
+        )
+    return merger.edits(), [*dict.fromkeys(remarks), account]
 
 
-def _resolve(
-    found: SourceList, resolver: Resolver, when: Mapping[str, Sequence[str]]
-) -> Iterator[_Resolved]:
+class _Merger:
+    """Decides which rows are new and, where the file mirrors the source, which old lines go."""
+
+    def __init__(self, table: Table, into: Destination, found: SourceList, *, mirrors: bool):
+        self._into, self._found = into, found
+        path = into.path.resolve()
+        in_file = {entry for entry in table.entries if entry.path.resolve() == path}
+        mirrored = in_file if mirrors else set()
+        self._in_file = [rule for rule in table.rules if rule.entry in in_file]
+        self._mirrored = self._in_file if mirrors else []
+        self._old = {_key(r.selector, Condition((r.entry.fields.when,))): r for r in self._mirrored}
+        self._listed_elsewhere = {
+            _key(rule.selector, rule.entry.condition): rule
+            for rule in table.rules
+            if rule.entry not in mirrored
+        }
+        self._taken: dict[object, _Row] = {}
+        self._kept: set[Rule] = set()
+        self._added: dict[EntryFields, list[Selector]] = {}
+
+    @property
+    def removed(self) -> list[Rule]:
+        return [rule for rule in self._mirrored if rule not in self._kept]
+
+    def take(self, resolved: Sequence[_Resolved]) -> int:
+        """Take in all items, and return how many of them gave a new line."""
+        # If two issues list one test, its line stays where it is, whatever the order of the dump.
+        for row in (row for one in resolved for row in one.rows):
+            before = None if row.key in self._listed_elsewhere else self._old.get(row.key)
+            if before and _as_imported(before.entry.fields) == row.fields:
+                self._kept.add(before)
+                self._taken[row.key] = row
+        added = [[self._add(row, one.item.place) for row in one.rows] for one in resolved]
+        return sum(map(any, added))
+
+    def edits(self) -> Edits:
+        edits = Edits()
+        removed = self.removed
+        for rule in removed:
+            edits.remove(rule)
+        last_lines = self._last_line_of_each_issue(set(removed))
+        for fields, selectors in self._added.items():
+            if last := last_lines.get(_as_imported(fields)):
+                for selector in selectors:
+                    edits.rename(last, selector, keeps_old=True)
+            else:
+                edits.add(self._into.path, fields, selectors)
+        return edits
+
+    def _last_line_of_each_issue(self, removed: set[Rule]) -> dict[EntryFields, Rule]:
+        """A new test of a known issue goes below this line, so that the issue keeps one entry."""
+        return {
+            _as_imported(rule.entry.fields): rule
+            for rule in self._in_file
+            if rule.entry.fields.issue and rule not in removed and not rule.selector.only
+        }
+
+    def _add(self, row: _Row, place: str) -> bool:
+        """Add a line for the row unless it has one, and say whether it needed one."""
+        if rule := self._listed_elsewhere.get(row.key):
+            if rule.expect is not row.fields.expect:
+                stays = f"{row.selector} stays '{rule.expect.value}', as {rule.place} says"
+                self._found.remark(place, stays)
+            return False
+        if other := self._taken.get(row.key):
+            if row.fields.issue and other.fields.issue not in ("", row.fields.issue):
+                self._found.remark(place, f"{row.selector} is listed under {other.fields.issue}")
+            return False
+        self._taken[row.key] = row
+        before = self._old.get(row.key)
+        own = before.entry.fields if before else EntryFields("", added=self._into.today)
+        fields = dataclasses.replace(row.fields, added=own.added, owner=own.owner)
+        self._added.setdefault(fields, []).append(row.selector)
+        return True
+
+
+def _require_fitting_issue(found: SourceList, issue: str) -> None:
+    numbers = {item.reason.number for item in found.items}
+    if _NUMBER in issue and 0 in numbers:
+        raise UserError(
+            f"--issue has {_NUMBER}, but {found.path} has tests that stand under no issue's "
+            "number; give a dump in which each issue starts with 'Issue #N: title'"
+        )
+    if issue and _NUMBER not in issue and len(numbers) > 1:
+        raise UserError(
+            f"{found.path} holds several issues, and --issue would give them all one address; "
+            f"write {_NUMBER} in it, as in https://github.com/OWNER/REPO/issues/{_NUMBER}"
+        )
+
+
+def _issue_of(reason: Reason, given: str) -> str:
+    """A link in the source's own comment is more precise than `--issue`."""
+    if given and (reason.number or not reason.issue):
+        return given.replace(_NUMBER, str(reason.number))
+    return reason.issue
+
+
+def _resolve(found: SourceList, resolver: Resolver, into: Destination) -> Iterator[_Resolved]:
     elsewhere = []
     for item in found.items:
         try:
@@ -90,79 +183,78 @@ def _resolve(
         except ValueError as error:
             found.drop(item.place, str(error))
             continue
-        reason = one_line(item.reason.text).strip()
+        reason, issue = one_line(item.reason.text).strip(), _issue_of(item.reason, into.issue)
         all_fields = [
-            EntryFields(reason, item.expect, when=whole, issue=item.reason.issue)
+            EntryFields(reason, item.expect, when=when, issue=issue)
             for clause in item.conditions
-            if (whole := _narrowed(clause, when)) is not None
+            if (when := _narrowed(clause, into.when)) is not None
         ]
         if all_fields:
-            yield _Resolved(item, resolution, list(itertools.product(selectors, all_fields)))
+            rows = [_Row(*pair) for pair in itertools.product(selectors, all_fields)]
+            yield _Resolved(item, resolution, rows)
         else:
             elsewhere.append(str(item.target))
     if elsewhere:
         why = f"{count(len(elsewhere), 'item')} for other machines than --when names"
-        found.drop("", f"{why}: {some(elsewhere)}", len(elsewhere))
+        found.leave_out("", f"{why}: {', '.join(elsewhere)}", len(elsewhere))
 
 
 def _narrowed(clause: Clause, when: Mapping[str, Sequence[str]]) -> Clause | None:
-    """The clause that holds where both do, or None if there is no such place."""
+    """The clause that holds where both `clause` and `when` do. None if they never both hold."""
     if not when:
         return clause
-    ours = clause.as_dict()
-    shared = {name: _both(name, ours[name], when[name]) for name in ours.keys() & when.keys()}
-    return Clause.of({**ours, **when, **shared}) if all(shared.values()) else None
+    own = clause.as_dict()
+    shared = {name: _common(name, own[name], when[name]) for name in own.keys() & when.keys()}
+    return Clause.of({**own, **when, **shared}) if all(shared.values()) else None
 
 
-def _both(fact: str, ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
-    pairs = list(itertools.product(ours, theirs))
+def _common(fact: str, first: Sequence[str], second: Sequence[str]) -> list[str]:
+    """The values of a fact that two lists of patterns or ranges both allow."""
+    pairs = list(itertools.product(first, second))
     if fact not in RANGE_FACTS:
         return [b if glob(a, b) else a for a, b in pairs if glob(a, b) or glob(b, a)]
     ranges = (a if a == b else f"{a},{b}" for a, b in pairs)
     return [both for both in ranges if Condition((Clause.of({fact: [both]}),)).can_hold()]
 
 
-def _key(selector: Selector, fields: EntryFields) -> object:
-    return selector, (frozenset(fields.when.tests), ())
-
-
-def _flat(condition: Condition) -> tuple[frozenset[object], tuple[Clause, ...]]:
-    """The same for a condition that is spread over a file and its entry, and one that is not."""
-    return frozenset(test for clause in condition.when for test in clause.tests), condition.unless
+def _key(selector: Selector, condition: Condition) -> object:
+    """The key does not depend on whether a condition stands in the entry or at the file's top."""
+    tests = frozenset(test for clause in condition.when for test in clause.tests)
+    return selector, tests, condition.unless
 
 
 def _as_imported(fields: EntryFields) -> EntryFields:
-    """Less what no source can say."""
+    """An entry's fields, without those that no source can give."""
     return dataclasses.replace(fields, added="", owner="")
 
 
-def _assumptions(resolved: Sequence[_Resolved], resolver: Resolver) -> Iterator[str]:
-    assumed = [one.item.target for one in resolved if one.resolution.is_assumed]
-    for is_prefix, meaning in (
-        (False, "substrings; it is assumed that each name which starts with 'test' and"),
-        (True, "prefixes; it is assumed that each name which"),
-    ):
-        if names := [str(target) for target in assumed if isinstance(target, Prefix) == is_prefix]:
-            why = (
-                f"not among the known tests ({some(names)})"
-                if resolver.knows_tests
-                else "not looked up, for lack of --run or --pytorch"
-            )
-            yield (
-                f"{count(len(names), 'name was', 'names were')} {why}. The old list matched "
-                f"{meaning} does not end in '_' is whole, so tests with longer names will now run"
-            )
+def _unnarrowed(resolved: Sequence[_Resolved], resolver: Resolver) -> Iterator[str]:
+    """One remark that lists every name which is still a substring or a prefix."""
+    names = [f"  {one.item.place}: {one.item.target}" for one in resolved if one.resolution.is_wide]
+    if names:
+        why = "matched no known test" if resolver.knows_tests else "could not be looked up in a run"
+        yield "\n".join(
+            [
+                f"{count(len(names), 'name')} {why}, so each stays a pattern, and may skip more "
+                "tests than its author meant:",
+                *names,
+                "To narrow them, import again with --replace, and with --pytorch or with --run and "
+                "a run of torchgate. Until then, tests that a -k hid only by their file's name, by "
+                "other capitals or by the middle of their name will now run.",
+            ]
+        )
 
 
 def _freed(resolved: Sequence[_Resolved]) -> Iterator[str]:
-    """The tests that the source left out by accident."""
+    """A remark for each item by which the source left out other tests by accident."""
     hiding = [one for one in resolved if one.resolution.once_hidden]
     imported: Index[None] = Index()
-    for selector, _ in (row for one in resolved for row in one.rows) if hiding else ():
-        imported.add(selector, Expect.SKIP, None)
+    for row in (row for one in resolved for row in one.rows) if hiding else ():
+        imported.add(row.selector, Expect.SKIP, None)
     for one in hiding:
         if freed := [test for test in one.resolution.once_hidden if not imported.matches(test)]:
+            noun = "file" if all(test.is_file for test in freed) else "test"
             yield (
-                f"'{one.item.target}' also hid {count(len(freed), 'test')}, which will now run: "
+                f"'{one.item.target}' also hid {count(len(freed), noun)}, which will now run: "
                 f"{some(freed)}"
             )

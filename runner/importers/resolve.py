@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from runner.importers.items import Disabled, Pattern, Prefix, Substrings
-from runner.model.ids import TestId
+from runner.importers.items import Disabled, Parameters, Pattern, Prefix, Substrings
+from runner.importers.regexp import as_wildcards
+from runner.model.ids import NOT_FILES, TestId
 from runner.model.selectors import Selector, glob
 from runner.pytorch.platforms import PLATFORMS
 from runner.table.keywords import names_of
@@ -21,47 +22,78 @@ _MOST_WORDS = 4
 @dataclass
 class Resolution:
     selectors: list[Selector]
-    is_assumed: bool = False
+    is_wide: bool = False
+    """Whether the name is still a substring or a prefix, because no known test has it."""
     once_hidden: list[TestId] = field(default_factory=list)
     """The known tests that the source left out for this item."""
 
 
 class Resolver:
-    def __init__(self, tests: Iterable[TestId]) -> None:
-        self._names = {test: names_of(test) for test in tests if not test.is_file}
+    def __init__(self, known: Iterable[TestId]) -> None:
+        """`known` has the ids of tests and of files."""
+        known = list(known)
+        self._names = {test: names_of(test) for test in known if not test.is_file}
+        with_tests = {test.file for test in self._names}
+        # A run knows a file that the table skips, but none of its tests.
+        self._bare_files = [t for t in dict.fromkeys(known) if t.is_file and t not in with_tests]
         self._by_name: dict[str, list[TestId]] = {}
         for test in self._names:
             self._by_name.setdefault(_without_dtype(test.name), []).append(test)
 
     @property
     def knows_tests(self) -> bool:
-        return bool(self._names)
+        return bool(self._names or self._bare_files)
 
     def resolve(self, target: Pattern) -> Resolution:
         """Raises ValueError if no selector can be given."""
-        if isinstance(target, Selector):
-            return Resolution([target])
         if isinstance(target, Disabled):
             return Resolution(list(self._with_dtypes(target)))
         if isinstance(target, Prefix):
             return self._resolve_prefix(target)
+        if isinstance(target, Parameters):
+            return Resolution(self._with_parameters(target))
+        if isinstance(target, Substrings):
+            return self._resolve_substrings(target)
+        return Resolution([target])
+
+    def _resolve_substrings(self, target: Substrings) -> Resolution:
         hidden = list(self._names)
         for word in sorted((word.lower() for word in target.words), key=len, reverse=True):
             hidden = [test for test in hidden if word in self._names[test]]
         hidden = [test for test in hidden if glob(target.file, test.file)]
         hinted = [test for test in hidden if any(glob(hint, test.file) for hint in target.hints)]
-        meant = list(dict.fromkeys(_meant(target, hinted) + _meant(target, hidden)))
-        return Resolution(meant or list(dict.fromkeys(_assumed(target))), not meant, hidden)
+        if meant := _meant(target, hinted) + _meant(target, hidden):
+            return Resolution(list(dict.fromkeys(meant)), once_hidden=hidden)
+        patterns = list(dict.fromkeys(_as_patterns(target)))
+        return Resolution(patterns, any("*" in s.cls + s.name for s in patterns), hidden)
 
     def _resolve_prefix(self, target: Prefix) -> Resolution:
+        """The prefix is a whole name if it is the whole name of a known test, class or file."""
         selector, start = target.selector, str(target)
-        hidden = [test for test in self._names if test.startswith(start)]
-        ends = {test.removeprefix(start)[:1] for test in hidden}
-        if selector.has_wildcard or not ends.isdisjoint(("", ":", "[", ".")):
+        hidden = [test for test in (*self._names, *self._bare_files) if test.startswith(start)]
+        next_characters = {test.removeprefix(start)[:1] for test in hidden}
+        is_whole = not next_characters.isdisjoint(("", ":", "[", ".")) or start.endswith("]")
+        if is_whole or selector.has_wildcard or start in NOT_FILES:
             return Resolution([selector], once_hidden=hidden)
-        if start.endswith("_") or (hidden and selector.name):
-            return Resolution([Selector.of(f"{start}*")], once_hidden=hidden)
-        return Resolution([selector], True, hidden)
+        return Resolution([Selector.of(f"{start}*")], not hidden, hidden)
+
+    def _with_parameters(self, target: Parameters) -> list[Selector]:
+        """Wildcards if they can say the same as the regular expression, else the known cases."""
+        file, cls, name = target.test.file, target.test.cls, target.test.name
+        if patterns := as_wildcards(target.regex.pattern):
+            return [Selector(file, cls, f"{name}[{pattern}]") for pattern in patterns]
+        cases = [
+            Selector.of(test)
+            for test in self._names
+            if f"::{name}[" in test and glob(file, test.file) and cls in ("", test.cls)
+            if target.regex.match(test.name[len(name) + 1 : -1])
+        ]
+        if not cases:
+            raise ValueError(
+                f"no wildcard can say {target}, and no known test matches it; give a run that has "
+                "those tests with --run, or their checkout with --pytorch"
+            )
+        return cases
 
     def _with_dtypes(self, target: Disabled) -> Iterator[Selector]:
         for cls in target.classes:
@@ -70,14 +102,14 @@ class Resolver:
 
 
 def _without_dtype(name: str) -> str:
-    """A test's name less `_dtype` or `_device_dtype`; empty if it has neither."""
+    """A test's name without `_dtype` or `_device_dtype`; empty if it has neither."""
     rest, _, dtype = name.rpartition("_")
     stem, _, device = rest.rpartition("_")
     return "" if dtype not in _DTYPES else stem if device in _DEVICES else rest
 
 
 def _meant(target: Substrings, hits: Sequence[str]) -> list[Selector]:
-    """Whole names if any test has one. Otherwise the word was cut short on purpose."""
+    """The narrowest reading of the words that names one of `hits`, the tests that have them all."""
     *others, word = sorted(target.words, key=lambda word: not (_is_file(word) or _is_class(word)))
     tests = [Selector.of(test) for test in hits]
     for other in others:  # `TestFoo and test_x` does not mean TestFooBar, if there is a TestFoo
@@ -88,6 +120,7 @@ def _meant(target: Substrings, hits: Sequence[str]) -> list[Selector]:
 
     lower = word.lower()
     readings = (
+        # The word is the whole name of a test, of a class, or of a file.
         [t._replace(name=word) for t in tests if word in (t.name, t.name.partition("[")[0])],
         [Selector(t.file, "", word) for t in tests if t.cls == word and not others],
         [
@@ -95,8 +128,10 @@ def _meant(target: Substrings, hits: Sequence[str]) -> list[Selector]:
             for t in tests
             if f"/{t.file}".endswith((f"/{word}.py", f"/{word}")) and not others
         ],
+        # The word is the start of a test's name, or of a class's.
         [in_class(t, f"{word}*") for t in tests if t.name.startswith(word)],
         [Selector(t.file, "", f"{word}*") for t in tests if t.cls.startswith(word) and not others],
+        # The word is a fragment of a name, perhaps in other capitals, or else of a path.
         [in_class(t, f"*{word}*") for t in tests if word in t.name],
         [t for t in tests if lower in t.name.lower() or lower in t.cls.lower()],
         tests if others else [Selector(t.file) for t in tests if not word.startswith("test")],
@@ -107,8 +142,9 @@ def _meant(target: Substrings, hits: Sequence[str]) -> list[Selector]:
     return meant
 
 
-def _assumed(target: Substrings) -> Iterator[Selector]:
-    """With no test to go by, each word is put where it looks as if it belongs."""
+def _as_patterns(target: Substrings) -> Iterator[Selector]:
+    """With no test to go by, each word stays a substring: of the file, the class or the name,
+    whichever it looks like."""
     if len(target.words) > _MOST_WORDS:
         raise ValueError(f"'{target}' can be read in too many ways; give --run or --pytorch")
     files = [word for word in target.words if _is_file(word)]
@@ -126,17 +162,20 @@ def _assumed(target: Substrings) -> Iterator[Selector]:
 
 
 def _placed(file: str, classes: Sequence[str], names: Sequence[str]) -> Iterator[Selector]:
-    for cls in ("*".join([*order, ""]) for order in itertools.permutations(classes)):
+    for cls in (
+        "*".join(["", *order, ""]) if order else "" for order in itertools.permutations(classes)
+    ):
         for order in itertools.permutations(names):
             yield Selector(file, cls, _pattern(order)) if order else Selector(file, "", cls)
 
 
 def _pattern(words: Sequence[str]) -> str:
+    """A name that holds the words in this order. `test` is expected only at the start of a name,
+    which lets the table look the pattern up in an index."""
     first = words[0]
-    is_cut = first.endswith("_") or first.count("[") > first.count("]")
     if not first.startswith("test"):
         return "*".join(["", *words, ""])
-    return first if len(words) == 1 and not is_cut else "*".join([*words, ""])
+    return first if len(words) == 1 and first.endswith("]") else "*".join([*words, ""])
 
 
 def _is_file(word: str) -> bool:

@@ -50,8 +50,8 @@ def test_therock_folder(cli):
     out, rows = imported(cli, "skip_tests")
     when = "[arch is gfx94* and torch is 2.10]"
     assert rows == [
-        f"skip *::test_a {when} wrong result, at times",
-        f"skip *::TestD*::test_d {when} beside",
+        f"skip *::test_a* {when} wrong result, at times",
+        f"skip *::*TestD*::test_d* {when} beside",
         "skip *::test_e_* [os is windows and torch is 2.10] Imported from pytorch_2.10.py",
     ]
     for remark in (
@@ -72,7 +72,7 @@ def test_a_module_key_narrows_nothing_and_a_run_does(cli):
     store_run("run", dict.fromkeys(tests, "passed"))
     source = 'skip_tests = {"common": {"torch": ["test_a", "test_b", "test_c"]}}'
     imported(cli, write("generic.py", source), "--run", "run")
-    assert selectors() == [tests[0], "test_torch.py::test_b*", tests[2], "*::test_c"]
+    assert selectors() == [tests[0], "test_torch.py::test_b*", tests[2], "*::test_c*"]
 
 
 def test_therocks_excluded_modules(cli):
@@ -83,7 +83,7 @@ def test_therocks_excluded_modules(cli):
         print(list(EXCLUDED_TEST_MODULES))
     """
     out, _ = imported(cli, write("runner.py", source))
-    assert selectors() == ["nn/test_a.py", "distributed/rpc/*"]
+    assert selectors() == ["nn/test_a*", "distributed/rpc/*"]
     assert "0 not imported" in out
 
 
@@ -117,7 +117,7 @@ def test_xpu_skip_dict(cli):
         "test_a.py::*_jiterator_*",
         "test_a.py::test_b[torch.float16-True]",
         "distributed/test_c.py",
-        "test_d_xpu.py::test_d",
+        "test_d_xpu.py::test_d*",
     ]
     assert "[platform is xpu and os is windows]" in rows[0]
     assert "':test_e' skipped nothing" in out
@@ -136,7 +136,7 @@ def test_xpu_skip_dict(cli):
 def test_xpu_keys_are_relative_to_the_lists_folder(cli, path, given, folder):
     write(path, 'skip_dict = {"test_a.py": ("test_a",), "../../../../../test/b.py": ("test_b",)}')
     imported(cli, given or path)
-    assert selectors() == [f"{folder}test_a.py::test_a", "b.py::test_b"]
+    assert selectors() == [f"{folder}test_a.py::test_a*", "b.py::test_b*"]
 
 
 def test_a_bad_key_gets_one_line(cli):
@@ -158,8 +158,8 @@ def test_easybuild(cli):
     """
     store_run("run", dict.fromkeys(["nn/test_a.py::test_x", "nn/test_ab.py::test_x"], "passed"))
     out, rows = imported(cli, write("PyTorch.eb", source), "--run", "run")
-    assert selectors() == ["doctests", "nn/test_a.py", "test_b_*", "test_c.py"]
-    assert rows[-1] == "skip test_c.py [arch is ppc*] no VSX"
+    assert selectors() == ["doctests", "nn/test_a.py", "test_b_*", "test_c*"]
+    assert rows[-1] == "skip test_c* [arch is ppc*] no VSX"
     assert "'nn/test_a' also hid 1 test, which will now run: nn/test_ab.py::test_x" in out
     assert "6 items: 4 new, 0 already listed, 2 not imported" in out
 
@@ -225,10 +225,139 @@ def test_a_k_string_is_resolved_against_a_run(cli):
     assert "'test_fs' also hid 1 test, which will now run: fsdp.py::T::test_fsdp" in out
 
 
-def test_without_a_run_the_assumption_is_stated(cli):
-    out, rows = imported(cli, write("k.txt", "not test_a and not TestB"))
-    assert [row.split()[1] for row in rows] == ["*::test_a", "*::TestB*"]
-    assert "it is assumed that" in out
+def test_a_name_stays_a_substring_until_a_run_narrows_it(cli):
+    names = ["test_Conv", "test_fs", "test_b", "test_c", "TestD"]
+    source = write("generic.py", f'skip_tests = {{"common": {{"nn": {names}}}}}')
+    store_run("old", {"nn.py::T::test_other": "passed"})
+    out, _ = imported(cli, source, "--run", "old")
+    assert selectors() == [*(f"*::{name}*" for name in names[:4]), "*::*TestD*"]
+    assert all(f"  generic.py:1: {name}\n" in out for name in names)
+    tests = ["nn.py::T::test_Conv1d", "mp.py::T::test_fs", "fsdp.py::T::test_fsdp"]
+    imported(cli, source, "--run", store_run("new", dict.fromkeys(tests, "")), "--replace")
+    assert {"nn.py::test_Conv*", "mp.py::T::test_fs", "*::test_b*"} < set(selectors())
+    assert "*::test_fs*" not in selectors()
+
+
+def test_a_run_that_skipped_a_file_narrows_its_prefix(cli):
+    run = store_run("run", dict.fromkeys(["test_a.py", "test_ab.py"], ""))
+    out, _ = imported(cli, write("ci.sh", "python run_test.py -x test_a"), "--run", run)
+    assert selectors() == ["test_a.py"]
+    assert "also hid 1 file, which will now run: test_ab.py" in out
+
+
+def test_blocklists(cli):
+    source = """
+        LOONGARCH64_BLOCKLIST = [
+            # no vector unit
+            "nn/test_a",
+        ]
+        WINDOWS_BLOCKLIST = ["test_b"]
+        ROCM_BLOCKLIST = ["test_c"]
+        RUN_PARALLEL_BLOCKLIST = ["test_d"] + OTHERS
+        ACME_BLOCKLIST = ["test_e"]
+    """
+    run = store_run("run", {f"{file}.py::test_x": "" for file in ("nn/test_a", "test_b", "test_c")})
+    out, rows = imported(cli, write("run_test.py", source), "--run", run)
+    assert sorted(row.partition(" Imported")[0] for row in rows) == [
+        "skip nn/test_a.py [arch is loongarch64] no vector unit",
+        "skip test_b.py [os is windows]",
+        "skip test_c.py [platform is rocm]",
+        "skip test_e* [platform is acme]",
+    ]
+    assert "left out RUN_PARALLEL_BLOCKLIST" in out
+    assert "'acme' is taken for the name of a platform" in out
+
+
+@pytest.mark.parametrize(
+    ("regex", "expected"),
+    [
+        (".*-int8-.*$", ["test_x[*-int8-*]"]),
+        ("16-", ["test_x[16-*]"]),
+        (r"^(?:1|2\.5)-f[ab]$", [f"test_x[{n}-f{c}]" for n in ("1", "2.5") for c in "ab"]),
+        (r"\d+-int8", ["test_x[16-int8-a]"]),
+        (r"\d+-int4", []),
+        ("(", []),
+    ],
+)
+def test_a_regular_expression_is_converted_or_named(cli, regex, expected):
+    run = store_run("run", {f"a.py::test_x[{case}]": "" for case in ("16-int8-a", "x-16-int8")})
+    source = write("list.txt", f'test/a.py::test_x[r"{regex}"]@regexp\nb.py::test_y')
+    out, _ = imported(cli, source, "--run", run)
+    assert sorted(selectors()) == [*(f"a.py::{name}" for name in expected), "b.py::test_y"]
+    assert ("list.txt:1: not imported" in out) == (not expected)
+
+
+STARTED = "Running a 1/1 ... [2026-01-01]\na.py::test_ok PASSED [0.1s] [ 9%]\n"
+
+
+@pytest.mark.parametrize(
+    ("log", "expected"),
+    [
+        (f"{STARTED}a.py::test_x Fatal Python error: Aborted", "a.py::test_x"),
+        (f"{STARTED}2026-01-01T10:00:00.1Z a.py::test_x hi\nGot exit code 1", "a.py::test_x"),
+        (f"{STARTED}a.py::test_x\nCommand took >30min, returning 124", "a.py::test_x"),
+        (f"{STARTED}a.py::test_x\na 1/1 failed! Received signal: SIGKILL", "a.py::test_x"),
+        (f"{STARTED}a.py::test_x\nGot exit code -6 (SIGABRT)\na.py::test_x PASSED", ""),
+        (f"{STARTED}a.py::test_x FAILED\nGot exit code 1\na 1/1 failed!", "a.py::test_x"),
+        (f"{STARTED}=== warnings ===\na.py::test_ok\n=== 1 passed ===\nGot exit code -11", ""),
+        ("Running 2 items in this shard: a.py::test_x, a.py::test_y\nGot exit code -9", ""),
+        ("Running nn/a 1/1 ... [x]\nImportError: no libfoo\nnn/a 1/1 failed!", "nn/a.py"),
+        ("b 1/2 failed! Received signal: SIGSEGV", "b.py"),
+        ("ERROR test/b.py - ModuleNotFoundError: No module named 'c'", "b.py"),
+    ],
+)
+def test_a_log_gives_the_test_or_file_that_died(cli, log, expected):
+    imported(cli, write("job.log", log))
+    assert "|".join(selectors()) == expected
+
+
+@pytest.mark.parametrize(
+    "log", [f"{STARTED}a 1/1 failed! Received signal: SIGSEGV", "a 1/1 failed!"]
+)
+def test_a_failed_file_that_may_have_healthy_tests_is_named_and_not_skipped(cli, log):
+    done = cli("import", write("job.log", log))
+    assert done.status == 2
+    assert "not imported: a.py failed" in done.err
+
+
+@pytest.mark.parametrize(
+    ("name", "whole", "damaged"),
+    [
+        ("ids.txt", "a.py::test_a\na.py::test_b", "a.py::test_a\na.py::test_b[cut"),
+        ("ids.txt", "a.py::test_a\na.py::test_b", "Too many requests\na.py::test_a"),
+        ("ids.txt", "a.py::test_a\na.py::test_b", "could not fetch a.py::test_a"),
+        ("ids.txt", "a.py::test_a\na.py::test_b", "<html>ERROR a.py::test_a </html>"),
+        ("a.log", "FAILED a.py::test_a\nFAILED a.py::test_b", "collected 2\na.py::test_a FAILED"),
+        ("d.json", '{"a (m.T)": ["", []], "b (m.T)": ["", []]}', '{"a (m.T)": ["", []], "b": 1}'),
+        ("l.py", "BLOCKLIST = ['test_a', 'test_b']", "BLOCKLIST = ['test_a', name()]"),
+        ("l.py", "BLOCKLIST = ['test_a', 'test_b']", "BLOCKLIST = ['test_a']\nBLOCKLIST += more"),
+        ("lists/b.py", "BLOCKLIST = ['test_b']", "404: Not Found"),
+        ("lists/b.py", "BLOCKLIST = ['test_b']", ""),
+    ],
+)
+def test_replace_removes_nothing_on_a_source_that_was_not_read_whole(cli, name, whole, damaged):
+    write("lists/a.py", "BLOCKLIST = ['test_a']")
+    source = write(name, whole).parts[0]
+    assert "not read whole" not in imported(cli, source, "--replace")[0]
+    before = selectors()
+    write(name, damaged)
+    assert "--replace removes nothing" in imported(cli, source, "--replace")[0]
+    assert selectors() == before
+
+
+def test_a_secret_in_a_log_reaches_neither_the_table_nor_the_terminal(cli, monkeypatch):
+    monkeypatch.setenv("HUB_TOKEN", "hf_s3cr3t")
+    log = """
+        FAILED a.py::test_a[https://me:s3cr3t@host] - OSError: hf_s3cr3t has expired
+        FAILED a.py::test_b[hf_s3cr3t]
+        FAILED a.py with hf_s3cr3t
+    """
+    out, rows = imported(cli, write("job.log", log))
+    assert sorted(selectors()) == [
+        "a.py::test_a[https://me:(secret)@host]",
+        "a.py::test_b[(secret)]",
+    ]
+    assert "s3cr3t" not in out + "".join(rows)
 
 
 def test_expected_failure_folders(cli):
@@ -315,17 +444,17 @@ def test_a_damaged_id_is_named_and_left_out(cli, line):
 @pytest.mark.parametrize(
     ("script", "expected", "remark"),
     [
-        ("-k 'not (_cpu and test_a)'", "*::*_cpu*test_a* *::test_a*_cpu*", "it is assumed"),
-        ("not (test_a or (test_b and not cpu))", "*::test_a", "no selector can say"),
-        ("-k 'not test_a and not TestB::test_b'", "*::test_a", "skipped nothing"),
-        ("pytest -k 'not TestA' a.py\npytest -k 'not b' b.py", "a.py::TestA* b.py::*b*", ""),
-        ("pytest a.py -k 'not test_a' -k 'not test_b'", "*::test_b", "only the last -k"),
+        ("-k 'not (_cpu and test_a)'", "*::*_cpu*test_a* *::test_a*_cpu*", "stays a pattern"),
+        ("not (test_a or (test_b and not cpu))", "*::test_a*", "no selector can say"),
+        ("-k 'not test_a and not TestB::test_b'", "*::test_a*", "skipped nothing"),
+        ("pytest -k 'not TestA' a.py\npytest -k 'not b' b.py", "a.py::*TestA* b.py::*b*", ""),
+        ("pytest a.py -k 'not test_a' -k 'not test_b'", "*::test_b*", "only the last -k"),
         ("pytest a.py::test_a --ignore=test/jit --ignore b.py -x c.py", "jit/* b.py", ""),
-        ('O="$O --deselect $SRC/test/a.py::T --ignore-glob=*_x.py"', "a.py::T *_x.py", ""),
+        ('O="$O --deselect $SRC/test/a.py::T --ignore-glob=*_x.py"', "a.py::T* *_x.py", ""),
         ('addopts = ["--deselect", "a.py::test[1 2]", "--ignore=b"]', "a.py::test[1 2] b/*", ""),
         ("- run: pytest \\\n  --ignore a.py \\\n  -m 'not slow'", "a.py", "cannot name markers"),
         ("# --ignore a.py\n--ignore b.py\n--ignore $MORE", "b.py", "holds a variable"),
-        ("python test/run_test.py -x test_a nn/test_b --verbose", "test_a.py nn/test_b.py", ""),
+        ("python test/run_test.py -x test_a nn/test_b --verbose", "test_a* nn/test_b*", ""),
         ("pytest --ignore a.py --ignore b.py\npytest -n0 b.py", "a.py", "line 2 runs b.py"),
         ("if arm; then\n o+=(--ignore a.py)\nfi\npytest --ignore b.py", "b.py", "shell condition"),
         ("[ $A ] && o+=(--ignore a.py)\npytest --ignore b.py", "b.py", "shell condition"),

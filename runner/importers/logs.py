@@ -1,0 +1,125 @@
+"""A log of pytest or run_test.py, or any ids with results. Only what failed or died is imported."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from runner.importers.items import Item, Reason, SourceList
+from runner.importers.mentions import LoggedResult, Mention, find_mentions, plain_lines
+from runner.importers.pasted import first_other_line, sound_ids
+from runner.model.selectors import Selector, glob
+from runner.pytorch.roots import suite_file
+from runner.support.text import count, some
+
+_COLLECTED = re.compile(r"Running \d+ items in this shard")
+_LAST_LINE = re.compile(
+    r"\d+ (failed|passed|errors?)\b.* in [\d.]+s|Ran \d+ tests? in |Running test batch .* cost "
+)
+_BANNER = re.compile(r"=== .+ ===")
+_FAILURE_LINE = re.compile(r"^\S* ?(FAILED|ERROR) .*\.py\b")
+_FILE_STARTED = re.compile(r"Running (?P<file>[\w./-]+) \d+/\d+ \.\.\. ")
+_FILE_FAILED = re.compile(r"(?<!\S)(?P<file>[\w./-]+) \d+/\d+ failed!\s*(?P<cause>.*)")
+_COLLECTION_ERROR = re.compile(r"^\S* ?ERROR (?P<file>[\w./\\-]+\.py)(?: - (?P<cause>.*))?\s*$")
+_CAUSE = re.compile(r"(?<!\S)(?:[\w.]+(?:Error|Exception):|Fatal Python error:) .*")
+
+
+@dataclass(frozen=True)
+class _FailedFile:
+    file: str
+    line: int
+    cause: str
+    """Empty if the log does not say why it failed."""
+
+
+def looks_like_it(text: str) -> bool:
+    if _COLLECTED.search(text) or any(_failed_files(plain_lines(text), SourceList())):
+        return True
+    return any(mention.result and not mention.is_commented_out for mention in find_mentions(text))
+
+
+def read(name: str, text: str, found: SourceList) -> None:
+    found.format, found.is_log = "a log", True
+    lines, mentions = plain_lines(text), list(find_mentions(text, found.roots))
+    files = list(_failed_files(lines, found))
+    of_files = {failed.line for failed in files}
+    # Any other line is a test's output, which may well hold the name of a test.
+    about_failures = [
+        line if _FAILURE_LINE.search(line) and number not in of_files else ""
+        for number, line in enumerate(lines, 1)
+    ]
+    sound = sound_ids(name, about_failures, mentions, found)
+    for mention in _failures(name, sound, found, is_kept_by_hand=_is_kept_by_hand(text, sound)):
+        place = f"{name}:{mention.line}"
+        found.items.append(Item(place, mention.selector, Reason.of(mention.comment, name)))
+    for failed in {failed.file: failed for failed in files}.values():
+        _add_file(name, failed, mentions, found)
+    after_last_result = lines[mentions[-1].line if mentions else 0 :]
+    if first_other_line(lines, mentions) and not any(map(_LAST_LINE.search, after_last_result)):
+        found.doubt(name, "does not end with a summary, and may be cut short")
+
+
+def _is_kept_by_hand(text: str, mentions: list[Mention]) -> bool:
+    """Someone's list of ids may have a FAILED line pasted into it, and is a list all the same."""
+    is_output = any(p.search(text) for p in (_COLLECTED, _BANNER, _LAST_LINE, _FILE_STARTED))
+    return not is_output and not any(mention.has_harmless_result for mention in mentions)
+
+
+def _failures(
+    name: str, mentions: list[Mention], found: SourceList, *, is_kept_by_hand: bool
+) -> list[Mention]:
+    """One mention of each test whose last result is a failure. The other tests get a remark."""
+    by_test: dict[Selector, list[Mention]] = {}
+    for mention in mentions:
+        by_test.setdefault(mention.selector, []).append(mention)
+    failures = []
+    left_out: dict[str, list[str]] = {"did not fail": [], "had no result": []}
+    for selector, own in by_test.items():
+        results = [mention.result for mention in own if mention.result]
+        is_listed = is_kept_by_hand and any(mention.stands_alone for mention in own)
+        if is_listed or results[-1:] == [LoggedResult.FAILED]:
+            failures.append(max(own, key=_says_most))
+        elif LoggedResult.FAILED in results:
+            found.remark(f"{name}:{own[-1].line}", f"left out {selector}: it passed on a retry")
+        else:
+            left_out["did not fail" if results else "had no result"].append(str(selector))
+    for why, tests in left_out.items():
+        if tests:
+            found.remark(name, f"left out {count(len(tests), 'test')} that {why}: {some(tests)}")
+    return failures
+
+
+def _says_most(mention: Mention) -> tuple[bool, bool]:
+    return mention.result is LoggedResult.FAILED, bool(mention.comment)
+
+
+def _failed_files(lines: list[str], found: SourceList) -> Iterator[_FailedFile]:
+    """run_test.py may name a failed file long after its output, so each file's error is kept."""
+    errors: dict[str, str] = {}
+    running = ""
+    for number, line in enumerate(lines, 1):
+        if started := _FILE_STARTED.search(line):
+            running = suite_file(started["file"], found.roots)
+        elif failed := _FILE_FAILED.search(line):
+            file = suite_file(failed["file"], found.roots)
+            yield _FailedFile(file, number, failed["cause"].strip() or errors.get(file, ""))
+            running = ""
+        elif broken := _COLLECTION_ERROR.match(line):
+            file = suite_file(broken["file"], found.roots)
+            errors[file] = broken["cause"] or "An error in collection"
+            yield _FailedFile(file, number, errors[file])
+        elif running and (cause := _CAUSE.search(line)):
+            errors[running] = cause[0]
+
+
+def _add_file(name: str, failed: _FailedFile, mentions: list[Mention], found: SourceList) -> None:
+    """Skip a file that died before its first test. Skipping any other would hide healthy tests."""
+    place, file = f"{name}:{failed.line}", failed.file
+    own = [mention for mention in mentions if mention.result and glob(mention.selector.file, file)]
+    if any(mention.result is LoggedResult.FAILED for mention in own):
+        return  # The failure of that test explains the file's.
+    if own:
+        found.drop(place, f"{file} failed outside its tests; after a run, `add` lists it")
+    elif failed.cause:
+        found.items.append(Item(place, Selector(file), Reason.of(failed.cause, name)))
+    else:
+        found.drop(place, f"{file} failed, but this log does not say in which test; give all of it")
