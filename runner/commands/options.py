@@ -28,12 +28,14 @@ from runner.reports.advice import Advice
 from runner.store.discovery import find_results
 from runner.store.history.reader import open_history
 from runner.store.plain_junit import under_roots
+from runner.support import program
 from runner.support.arguments import flag, positional, repeated, value, values
 from runner.support.console import Style, Styled, note, say
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import parse_duration, parse_whole_number
 from runner.table.conditions import parse_value
+from runner.table.counts import load_counts
 from runner.table.editor import Edits
 from runner.table.loader import Vocabulary, is_table_file, load_table, read_table, table_files
 from runner.table.model import Rule, Table
@@ -140,7 +142,8 @@ class TableOptions(TableFolderOptions):
 
     def load_table(self, runs: Sequence[Run] = (), *, on_sample: bool = False) -> Table:
         paths = self.table_paths(runs, on_sample=on_sample)
-        return load_table(paths, Vocabulary.of(self.suites_file, runs))
+        table = load_table(paths, Vocabulary.of(self.suites_file, runs))
+        return Table(table.rules, load_counts(self.table_folder))
 
     def with_facts(self, runs: Iterable[Run]) -> list[Run]:
         """The runs as `admitted` gives them, with `--fact` applied."""
@@ -150,6 +153,13 @@ class TableOptions(TableFolderOptions):
 
     def read_runs(self, paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
         return self.with_facts(find_results(paths, probes=probes))
+
+    def accept_command(self, *paths: Path) -> str:
+        """What the user types to accept the loss of tests that the runs in `paths` show."""
+        folders = (f"./{name}" if name.startswith("-") else name for name in map(shown, paths))
+        return program.command(
+            "add", *dict.fromkeys(folders), *self.advice.table_options, "--write"
+        )
 
     @property
     def advice(self) -> Advice:

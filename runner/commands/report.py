@@ -94,8 +94,16 @@ def _judge(options: Options, runs: list[Run], baseline: list[Run]) -> Report:
     table = options.load_table(runs)
     runs = [with_todays_limit(run, options.suites_file) for run in runs]
     with reading_past(options.history) as past:
-        strict = options.strict
-        return assess(runs, table, strict=strict, baseline=baseline, problems=problems, past=past)
+        return assess(
+            runs,
+            table,
+            strict=options.strict,
+            baseline=baseline,
+            problems=problems,
+            past=past,
+            # Only the merged report records what the baseline and the history knew.
+            accept_command=options.accept_command(*options.paths, options.out),
+        )
 
 
 def with_todays_limit(run: Run, suites_file: SuitesFile) -> Run:

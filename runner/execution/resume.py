@@ -1,5 +1,6 @@
 """The start of a run: its identity, and a folder that is either cleared or taken up again."""
 
+import contextlib
 import dataclasses
 import time
 import uuid
@@ -11,11 +12,13 @@ import msgspec
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
 from runner.execution.job import Job
+from runner.judge.known import known_from_runs
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
+from runner.model.counts import Count
 from runner.model.coverage import Coverage
 from runner.model.plan import digest
-from runner.model.records import RunInfo
+from runner.model.records import RunInfo, RunKind
 from runner.model.secrets import secrets_in
 from runner.pytorch import environment
 from runner.pytorch.sources import checksums
@@ -62,21 +65,36 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
     earlier, sources = [], checksums(job.target)
     info = msgspec.structs.replace(describe(job), sources=digest(sources))
     unfinished = f"the run in {shown(folder)} did not finish"
-    if resume and run_folder.is_ours(folder) and (stored := run_folder.read_header(folder).runs):
-        if change := next(changes(stored[0], info, folder, sources), None):
+    if resume and (stored := _run_to_resume(folder)):
+        if change := next(changes(stored, info, folder, sources), None):
             remedy = "restore that, or start anew without --resume"
             raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
-        first, warm = stored[0], info.warm or stored[0].warm
-        info = msgspec.structs.replace(info, id=first.id, started=first.started, warm=warm)
+        kept = {"id": stored.id, "started": stored.started, "known": stored.known}
+        info = msgspec.structs.replace(info, warm=info.warm or stored.warm, **kept)
         earlier = list(_replay(job, folder))
     else:
         if resume:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
-        mark_unfinished(folder, Header(), unfinished)  # half-cleared logs are no run
+        info = msgspec.structs.replace(info, known=_known_from(folder, info, job))
+        # Half-cleared logs are no run, which the empty id says. What was known must outlast them.
+        mark_unfinished(folder, Header(runs=[msgspec.structs.replace(info, id="")]), unfinished)
         run_folder.clear(folder)
         write_atomically(folder / run_folder.SOURCES, ENCODER.encode(sources))
     mark_unfinished(folder, Header(runs=[info]), unfinished)
     return info, earlier
+
+
+def _run_to_resume(folder: Path) -> RunInfo | None:
+    stored = run_folder.read_header(folder).runs if run_folder.is_ours(folder) else ()
+    return next((info for info in stored if info.id), None)
+
+
+def _known_from(folder: Path, info: RunInfo, job: Job) -> dict[str, Count]:
+    """How many tests each file is known to run, by the run that this one replaces."""
+    if info.kind is RunKind.GATE and run_folder.is_ours(folder):
+        with contextlib.suppress(UserError):  # a damaged folder knows nothing, and may be replaced
+            return known_from_runs(run_folder.read_runs(folder), info, job.table)
+    return {}
 
 
 def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:

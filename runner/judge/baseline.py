@@ -1,35 +1,15 @@
 """Comparing with an earlier run: which failures are new, and which tests have vanished."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
-from runner.judge.completeness import by_suite
 from runner.judge.verdict import Status, judge
+from runner.model.counts import is_beyond_tolerance
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import Record, Run, RunInfo, RunKind, Vanished
 from runner.pytorch import environment
-from runner.support.text import count, some
+from runner.support.text import some
 from runner.table.model import Table
-
-# Upstream deletes a few tests every week. Losing more of a file than this is no such thing.
-TOLERATED_LOSS = 0.1
-
-
-@dataclass
-class Comparison:
-    problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    vanished: list[Vanished] = field(default_factory=list)
-
-    @classmethod
-    def stored_with(cls, runs: Sequence[Run]) -> "Comparison":
-        """What was held against these runs stands, until they are given another baseline."""
-        problems = dict.fromkeys(problem for run in runs for problem in run.baseline_problems)
-        vanished = [replace(test, run=n) for n, run in enumerate(runs) for test in run.vanished]
-        return cls(list(problems), [], vanished)
 
 
 class Baseline:
@@ -43,53 +23,39 @@ class Baseline:
         winners = self._table.under(info.facts).winners(test, variant)
         return judge(before.attempts, winners) if before else None
 
-    def compare(self, runs: Sequence[Run]) -> Comparison:
-        comparison = Comparison()
-        for group in by_suite(runs):
-            info = group[0].info
-            earlier = self._like(info)
-            number = next(n for n, run in enumerate(runs) if run is group[0])
-            if not earlier:
-                comparison.notes.append(f"the baseline has no run of {info.suite} to compare with")
-                stored = Comparison.stored_with(group)
-                comparison.problems += stored.problems
-                comparison.vanished += [replace(test, run=number) for test in stored.vanished]
-            else:
-                self._compare_group(group, number, comparison)
-                comparison.notes += _other_conditions(earlier[0].info, info)
-        return comparison
+    def notes_on(self, info: RunInfo) -> Iterator[str]:
+        """In what way the baseline is a poor match for a run."""
+        if earlier := self._like(info):
+            yield from _other_conditions(earlier[0].info, info)
+        else:
+            yield f"the baseline has no run of {info.suite} to compare with"
 
-    def _compare_group(self, group: Sequence[Run], number: int, comparison: Comparison) -> None:
-        info = group[0].info
+    def vanished_from(self, night: Sequence[Run]) -> list[Vanished] | None:
+        """The tests that ran in the baseline, are owed by these shards, and do not run there.
+
+        None if the baseline has no run of their suite.
+        """
+        info = night[0].info
+        if not self._like(info):
+            return None
         skips = self._table.under(info.facts).skips
-        records = [record for run in group for record in run.records]
-        coverage, earlier = Coverage.of(group), Coverage.of(self._like(info))
-        before = _by_file(key for key in self._once_run(info) if coverage.owes(key.id, earlier))
+        records = [record for run in night for record in run.records]
+        coverage, earlier = Coverage.of(night), Coverage.of(self._like(info))
         now = _by_file(record.key for record in records if record.ran)
         skipped = {record.key for record in records if record.attempts and not record.ran}
-        failed = {r.id for r in records if r.id.is_file and r.ran and not r.is_uneventful}
-        few: list[str] = []
-        for file, tests in before.items():
+        vanished = []
+        for file, tests in _by_file(self._once_run(info)).items():
             running = now.get(file, set())
-            gone = sorted(key for key in tests - running if not skips(*key))
+            unowed = {key for key in tests - running if not coverage.owes(key.id, earlier)}
+            gone = sorted(key for key in tests - running - unowed if not skips(*key))
             # A renamed test leaves as many new ones as old ones. One that is skipped has no heir.
-            absent = sum(key not in skipped for key in gone)
-            lost = len(gone) - min(absent, len(running - tests))
-            tolerated = lost <= TOLERATED_LOSS * len(tests)
-            comparison.vanished += [
-                Vanished(*key, "skipped" if key in skipped else "absent", number, tolerated)
+            heirs = min(sum(key not in skipped for key in gone), len(running - tests))
+            tolerated = not is_beyond_tolerance(len(gone) - heirs, len(tests) - len(unowed))
+            vanished += [
+                Vanished(*key, "skipped" if key in skipped else "absent", 0, tolerated)
                 for key in gone
             ]
-            if tolerated:
-                few += map(str, gone)
-            elif running or file not in failed:  # or the file's own result says why
-                comparison.problems.append(
-                    f"{file} ran {count(len(tests), 'test')} in the baseline and runs "
-                    f"{len(running):,} now (gone: {some(list(map(str, gone)), 1)}); find out why, "
-                    "then list them, or make a new baseline with a run that is compared with none"
-                )
-        if few:
-            comparison.notes.append(f"no longer run since the baseline: {some(few)}")
+        return vanished
 
     def _once_run(self, info: RunInfo) -> Iterator[ResultKey]:
         """What ran in the baseline, and what the baseline itself was faulted for having lost."""

@@ -4,11 +4,14 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan
-from runner.model.records import NOT_RUN, Run, RunInfo, RunKind
+from runner.model.problems import Problem, ProblemKind
+from runner.model.records import NOT_RUN, RERUN, Run, RunInfo, RunKind
 from runner.pytorch.switches import OF_THE_MACHINE, REMOVED
 from runner.support.errors import UserError
 from runner.support.files import shown
@@ -38,29 +41,29 @@ def require_gate_runs(runs: Sequence[Run]) -> None:
         )
 
 
-def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[str]:
+def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[Problem]:
     """What makes any one of the runs incomplete. A lone shard may well have run nothing."""
     for run in runs:
         is_named = len(runs) > 1 and run.info.kind is not RunKind.JUNIT
         prefix = f"{shown(run.folder)}: " if is_named else ""
-        going_on = "--rerun" if run.info.reruns else "--resume"
-        yield from (prefix + problem.in_words(going_on) for problem in run.info.problems)
+        for problem in run.info.problems:
+            named = replace(problem, what=prefix + problem.what)
+            yield replace(named, going_on=RERUN) if run.info.reruns else named
     tested: set[int] = set()
     for result in results:
         if result.run not in tested and _is_a_test_that_ran(result):
             tested.add(result.run)
     with_tests = {id(runs[number]) for number in tested}
-    for group in by_suite(runs):
-        if has_all_shards(group) and not any(
-            run.info.problems or id(run) in with_tests for run in group
-        ):
-            yield (
-                f"no test passed or failed in {_name(group)}; check -k, --include, the table and "
-                "the devices"
-            )
+    for group in filter(has_all_shards, by_suite(runs)):
+        if not any(run.info.problems or id(run) in with_tests for run in group):
+            what = f"no test passed or failed in {_name(group)}"
+            remedy = "check -k, --include, the table and the devices"
+            yield Problem(ProblemKind.NOTHING_RAN, group[0].info.suite, what, remedy)
 
 
-def check_merge(runs: Sequence[Run], plan: Plan | None, *, in_ci: bool = False) -> Iterator[str]:
+def check_merge(
+    runs: Sequence[Run], plan: Plan | None, *, in_ci: bool = False
+) -> Iterator[Problem]:
     """What is absent, doubled, foreign or left over among the runs of a merged report."""
     gates = [run for run in runs if run.info.kind is RunKind.GATE]
     for family in _grouped(gates, lambda info: info.family):
@@ -76,27 +79,32 @@ def check_merge(runs: Sequence[Run], plan: Plan | None, *, in_ci: bool = False) 
     for run in gates:
         if (coverage := Coverage.of([run])).falls_short_of(plan):
             causes = some(coverage.narrowed_by)
-            yield f"{shown(run.folder)} is less than its plan, by {causes}; run it without that"
+            yield _mismatch(
+                run, f"is less than its plan, by {causes}", "run it without narrowing it"
+            )
         # A person may judge old results again. They never fill in for a job that was refused.
         if run.is_void and (plan or in_ci or not all(other.is_void for other in runs)):
-            yield f"{shown(run.folder)} is left over: its latest command was refused; run it again"
+            what = f"{shown(run.folder)} is left over: its latest command was refused"
+            yield Problem(ProblemKind.LEFT_OVER, shown(run.folder), what, "run it again")
     if plan:
         yield from _against_plan(gates, plan)
 
 
-def _against_plan(gates: Sequence[Run], plan: Plan) -> Iterator[str]:
+def _against_plan(gates: Sequence[Run], plan: Plan) -> Iterator[Problem]:
     for run in gates:
         if Coverage.of([run]).plan_id != plan.id:
-            yield f"{shown(run.folder)} is from another plan; run it again with this --plan"
+            yield _mismatch(run, "is from another plan", "run it again with this --plan")
     families = _grouped(gates, lambda info: info.family)
     groups = [(_machine(family) + _release(family), family) for family in families]
     for facts in plan.families:
         clause = Clause.of({name: [value] for name, value in facts.items()})
         if not any(clause.holds(run.info.facts) for run in gates):
-            yield f"the plan expects runs where {clause}, and there is none; run or fetch them"
+            what = f"the plan expects runs where {clause}, and there is none"
+            yield Problem(ProblemKind.ABSENT, str(clause), what, "run or fetch them")
     for machine, family in groups or [("any machine", [])]:
         for suite in sorted(plan.suites.keys() - {run.info.suite for run in family}):
-            yield f"the plan's suite '{suite}' is absent for {machine}; run it, or fetch its folder"
+            what = f"the plan's suite '{suite}' is absent for {machine}"
+            yield Problem(ProblemKind.ABSENT, suite, what, "run it, or fetch its folder")
 
 
 def narrowed_by(runs: Sequence[Run]) -> list[str]:
@@ -129,6 +137,10 @@ def _is_a_test_that_ran(result: Result) -> bool:
     )
 
 
+def _mismatch(run: Run, what: str, remedy: str) -> Problem:
+    return Problem(ProblemKind.MISMATCH, shown(run.folder), f"{shown(run.folder)} {what}", remedy)
+
+
 def _choice(name: str, info: RunInfo) -> object:
     return Coverage([info]).choices[name]
 
@@ -159,28 +171,31 @@ def _name(group: Sequence[Run]) -> str:
 
 def _differences(
     group: Sequence[Run], aspects: dict[str, Callable[[RunInfo], object]]
-) -> Iterator[str]:
+) -> Iterator[Problem]:
     for aspect, read in aspects.items():
         usual = Counter(read(run.info) for run in group).most_common(1)[0][0]
         for run in group:
             if read(run.info) != usual:
-                yield (
-                    f"{shown(run.folder)} has another {aspect} ({read(run.info) or 'none'}) than "
-                    f"the other runs ({usual or 'none'}); run it again like them, or leave it out"
+                what = (
+                    f"has another {aspect} ({read(run.info) or 'none'}) than the other runs "
+                    f"({usual or 'none'})"
                 )
+                yield _mismatch(run, what, "run it again like them, or leave it out")
 
 
-def _absent_or_doubled(group: Sequence[Run]) -> Iterator[str]:
+def _absent_or_doubled(group: Sequence[Run]) -> Iterator[Problem]:
     if absent := list(map(str, Coverage.of(group).absent_shards)):
         shards = f"shard {some(absent, 12)} of {_name(group)}"
-        yield f"{shards} is absent{_release(group)}; run or fetch it"
+        what = f"{shards} is absent{_release(group)}"
+        yield Problem(ProblemKind.ABSENT, group[0].info.suite, what, "run or fetch it")
     for same in _grouped(group, lambda info: info.shard):
         if len(same) > 1:
             places = some([shown(run.folder) for run in same])
-            yield f"{same[0].info.title} on {_machine(same)} is given twice ({places}); keep one"
+            what = f"{same[0].info.title} on {_machine(same)} is given twice ({places})"
+            yield Problem(ProblemKind.DOUBLED, same[0].info.title, what, "keep one")
 
 
-def _unevenly_split(group: Sequence[Run]) -> Iterator[str]:
+def _unevenly_split(group: Sequence[Run]) -> Iterator[Problem]:
     """The parts of a file add up to the whole only if every machine collected the same tests."""
     split = {name for run in group for name, file in run.info.files.items() if file.parts > 1}
     if not split or not has_all_shards(group):
@@ -189,8 +204,8 @@ def _unevenly_split(group: Sequence[Run]) -> Iterator[str]:
     for name in sorted(split):
         totals = {run.info.files[name].total for run in group if name in run.info.files}
         if totals != {found[name]}:
-            yield (
+            what = (
                 f"the shards of {_name(group)} collected different tests in {name} "
-                f"({' and '.join(map(str, sorted(totals)))}, with {found[name]} results); use like "
-                "machines for all shards"
+                f"({' and '.join(map(str, sorted(totals)))}, with {found[name]} results)"
             )
+            yield Problem(ProblemKind.MISMATCH, name, what, "use like machines for all shards")

@@ -8,9 +8,9 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from runner.judge.baseline import TOLERATED_LOSS
 from runner.judge.track_record import OF_LATE, RECENT, TrackRecord, column
 from runner.model.behaviour import Behaviour
+from runner.model.counts import is_beyond_tolerance
 from runner.model.records import RunInfo
 from runner.store.history.marks import BAD, GOOD, RAN, RECOVERED
 from runner.store.history.reader import History, Night, Series
@@ -111,7 +111,7 @@ def _jumps(
     ]
     for (_, before), (info, after) in itertools.pairwise(ran):
         gone, new = (before & ~after).bit_count(), (after & ~before).bit_count()
-        if max(gone, new) > TOLERATED_LOSS * before.bit_count():
+        if is_beyond_tolerance(max(gone, new), before.bit_count()):
             yield Jump(file, info, before.bit_count(), gone, new)
 
 

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.judge.baseline import Baseline, Comparison
+from runner.judge.baseline import Baseline
 from runner.judge.completeness import by_suite, check_runs, narrowed_by
 from runner.judge.findings import FindingGroup, group_findings
-from runner.judge.matching import unmatched
-from runner.judge.operators import unknown_operators, with_known_operators
+from runner.judge.losses import Memory, judge_losses, with_memory
+from runner.judge.notes import notes_on
+from runner.judge.operators import with_known_operators
 from runner.judge.results import Result, judge_runs
-from runner.judge.stale_operators import stale_operator_notes
 from runner.judge.track_record import Past
 from runner.judge.verdict import Status, Verdict, conclude, fails_the_gate, recovered_limit
+from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Run
-from runner.pytorch import environment
-from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.model import Table
 
@@ -29,9 +28,7 @@ class Report:
     counts: Counter[Status]
     groups: list[FindingGroup]
     problems: list[str]
-    """Why the runs are incomplete, apart from missing results."""
-    comparison: Comparison
-    """What has changed against the baseline."""
+    """In words: what keeps the runs from passing, apart from their results."""
     notes: list[str]
     strict: bool
     unstable: set[tuple[int, str]]
@@ -101,52 +98,35 @@ def assess(
     *,
     strict: bool = False,
     baseline: Sequence[Run] = (),
-    problems: Sequence[str] = (),
+    problems: Sequence[Problem] = (),
     past: Past | None = None,
+    accept_command: str = "`add --write`",
 ) -> Report:
-    """With no `baseline`, the past gives one."""
+    """Judge some runs by the table, and against whatever earlier runs there are.
+
+    With no `baseline`, the last night of `past` is the baseline. `problems` are those that the
+    caller has found, and `accept_command` is what the user types to accept a loss of tests.
+    """
+    named_runs = baseline
     if past and not baseline:
         baseline = past.baseline([run.info for run in runs])
     runs = with_known_operators(runs, baseline, past.history if past else None)
-    baseline = with_known_operators(baseline, runs)
+    earlier = Baseline(with_known_operators(baseline, runs), table) if baseline else None
+    runs = with_memory(runs, table, Memory(earlier, named_runs, past))
+
     results = list(judge_runs(runs, table))
     counts = Counter([result.status for result in results])
-    problems = [*problems, *check_runs(runs, results)]
-    unstable, complaints = (
-        over_the_limit(runs, results) if counts[Status.RECOVERED] else (set(), [])
-    )
-    problems += complaints
-    notes = [
-        note for run in runs for note in (*run.info.notes, *table.under(run.info.facts).remarks())
-    ]
-    notes += filter(
-        None, (table.under(facts).held_back() for facts in {r.info.facts for r in runs})
-    )
-    notes += [
-        f"{rule.place} matches no test ({rule.selector}); `check --run` suggests its new name"
-        for rule in unmatched(runs, table)
-    ]
-    notes += [*unknown_operators(runs, table), *stale_operator_notes(runs, table)]
-    for first, *others in by_suite(runs):
-        notes += [
-            f"{shown(run.folder)} differs from {shown(first.folder)}: {change}"
-            for run in others
-            for change in environment.differences(first.info.environment, run.info.environment)
-        ]
-    earlier = Baseline(baseline, table) if baseline else None
-    comparison = earlier.compare(runs) if earlier else Comparison.stored_with(runs)
-    problems += comparison.problems
-    notes += comparison.notes
-    if past and not baseline:
-        notes.append("the history has no earlier night of this suite and family to compare with")
+    unstable, too_many = over_the_limit(runs, results) if counts[Status.RECOVERED] else (set(), [])
+    losses, notes_on_losses = judge_losses(runs, table, accept_command)
+    problems = [*problems, *check_runs(runs, results), *too_many, *losses]
+    notes = [*notes_on(runs, table), *notes_on_losses, *_notes_on_baseline(runs, earlier, past)]
     strict = strict or any(run.info.strict for run in runs)
     return Report(
         runs,
         results,
         counts,
         group_findings(results, runs, table, earlier, past),
-        list(dict.fromkeys(problems)),
-        comparison,
+        list(dict.fromkeys(map(str, problems))),
         list(dict.fromkeys(notes)),
         strict,
         unstable,
@@ -154,9 +134,19 @@ def assess(
     )
 
 
+def _notes_on_baseline(
+    runs: Sequence[Run], baseline: Baseline | None, past: Past | None
+) -> list[str]:
+    if baseline:
+        return [note for first, *_ in by_suite(runs) for note in baseline.notes_on(first.info)]
+    return ["the history has no earlier night of this suite and family to compare with"] * bool(
+        past
+    )
+
+
 def over_the_limit(
     runs: Sequence[Run], results: Sequence[Result]
-) -> tuple[set[tuple[int, str]], list[str]]:
+) -> tuple[set[tuple[int, str]], list[Problem]]:
     """The files in which too many tests pass only in a new process, and what to say of each."""
     recovered: dict[tuple[str, object, str], list[Result]] = {}
     for result in results:
@@ -167,9 +157,10 @@ def over_the_limit(
     for (_, _, file), found in recovered.items():
         if len(found) > (limit := recovered_limit(runs[found[0].run].info.max_recovered)):
             unstable |= {(result.run, file) for result in found}
-            complaints.append(
-                f"{file} has {len(found):,} recovered results, and max_recovered is {limit:,}; an "
-                "earlier test may break the process: find it with `repro --bisect`, or raise "
-                "the limit"
+            what = f"{file} has {len(found):,} recovered results, and max_recovered is {limit:,}"
+            remedy = (
+                "an earlier test may break the process: find that test with `repro --bisect`, or "
+                "raise the limit"
             )
+            complaints.append(Problem(ProblemKind.TOO_MANY_RECOVERED, file, what, remedy))
     return unstable, complaints

@@ -3,7 +3,7 @@
 import datetime
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.model.behaviour import Behaviour, classify
@@ -143,16 +143,20 @@ class Past:
         return TrackRecord(record.key, [*(night.info for night in nights), info], marks)
 
     def nights_before(self, info: RunInfo) -> list[Night]:
-        return [
-            night
-            for series in self.history.series
-            if _is_like(series, info)
-            for night in series.nights
-            if not info.start or night.info.start < info.start
-            if all(run.info.id != info.id for run in night.runs)
-            and not night.is_missing_shard(info)
-        ]
+        """The earlier nights of the run's own suite and family."""
+        own = (series for series in self.history.series if series.family == info.family_name)
+        return _nights_before(info, own)
+
+    def nights_of_any_family_before(self, info: RunInfo) -> list[Night]:
+        return _nights_before(info, self.history.series)
 
 
-def _is_like(series: Series, info: RunInfo) -> bool:
-    return (series.suite, series.family) == (info.suite, info.family_name)
+def _nights_before(info: RunInfo, among: Iterable[Series]) -> list[Night]:
+    return [
+        night
+        for series in among
+        if series.suite == info.suite
+        for night in series.nights
+        if not info.start or night.info.start < info.start
+        if all(run.info.id != info.id for run in night.runs) and not night.is_missing_shard(info)
+    ]

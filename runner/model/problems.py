@@ -19,7 +19,7 @@ class ProblemKind(str, Enum):
     BACKENDS_LEFT = "backends left"
     CUT_SHORT = "cut short"
     LOST_TESTS = "lost tests"
-    """Only torchgate 0.1 stored this kind. Today it is found whenever a run is judged."""
+    """Only release 0.1 stored this kind. Today it is found whenever a run is judged."""
 
     # Found when runs are read or judged. The subject is a path, a suite or a test file.
     UNREADABLE = "unreadable"
@@ -55,17 +55,15 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     what: str
     """What happened, in words."""
     remedy: str = ""
-    """What the user should do. `in_words` adds how to go on with the run, where that helps."""
+    """What the user should do."""
+    going_on: str = "--resume"
+    """The option of `run` that then finishes the run, for the kinds where one can."""
 
     @property
     def file(self) -> str | None:
         """The test file that a run's own problem is about. None if it is about the whole run."""
         return self.subject if self.kind in _OF_ONE_FILE else None
 
-    def in_words(self, going_on: str = "--resume") -> str:
-        """`going_on` is the option of `run` that finishes this run."""
-        steps = [self.remedy, f"go on with {going_on}" if self.kind in _RESUMABLE else ""]
-        return "; ".join(filter(None, (self.what, ", then ".join(filter(None, steps)))))
-
     def __str__(self) -> str:
-        return self.in_words()
+        steps = [self.remedy, f"go on with {self.going_on}" if self.kind in _RESUMABLE else ""]
+        return "; ".join(filter(None, (self.what, ", then ".join(filter(None, steps)))))

@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from runner.model.counts import Count
 from runner.model.facts import Facts
 from runner.model.ids import ResultKey, TestId
 from runner.model.problems import Problem
@@ -231,6 +232,8 @@ class RunInfo(Struct, frozen=True):
     environment: dict[str, str] = {}
     world_sizes: dict[str, str] = {}
     files: dict[str, FileInfo] = {}
+    known: dict[str, Count] = {}
+    """How many tests each file ran before, as far as earlier runs tell. See `judge.losses`."""
     spans: tuple[Span, ...] = ()
     seconds: float = 0.0
     problems: tuple[Problem, ...] = ()
@@ -276,16 +279,15 @@ class Vanished(Struct, frozen=True, gc=False):
     run: int
     """Which of the report's runs should have had it."""
     tolerated: bool
-    """Whether its file lost so few that upstream may just have deleted them."""
+    """Whether its file lost so few that upstream may just have deleted them, or was recounted."""
 
 
 class Run(Struct, frozen=True):
     info: RunInfo
     records: list[Record]
     folder: Path
-    baseline_problems: Sequence[str] = ()
-    """What the report that it was read from held against its baseline."""
     vanished: Sequence[Vanished] = ()
+    """What it lacked against its baseline. The first of several shards has this for them all."""
     is_void: bool = False
     """Whether a later command was to replace it, and did not get that far."""
     is_damaged: bool = False

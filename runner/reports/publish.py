@@ -45,8 +45,11 @@ def publish(view: ReportView, folder: Path, *, merged: bool) -> None:
         runs=[run.info for run in report.runs],
         results=len(results),
         with_operators=[number for number, run in enumerate(report.runs) if run.knows_operators],
-        baseline_problems=report.comparison.problems,
-        vanished=report.comparison.vanished,
+        vanished=[
+            msgspec.structs.replace(test, run=number)
+            for number, run in enumerate(report.runs)
+            for test in run.vanished
+        ],
     )
     document = {
         "verdict": report.verdict,

@@ -41,7 +41,6 @@ class Header(msgspec.Struct, frozen=True):
     runs: Sequence[RunInfo] = ()
     results: int | None = None
     """The lines in `results.jsonl`; None until a run has written it."""
-    baseline_problems: Sequence[str] = ()
     vanished: Sequence[Vanished] = ()
     void: bool = False
     """Whether a later command has taken the verdict away."""
@@ -126,8 +125,7 @@ def read_runs(folder: Path) -> list[Run]:
         info = msgspec.structs.replace(info, problems=(*info.problems, *damage))
         vanished = [test for test in header.vanished if test.run == number]
         own = own + passing_files(info, own)
-        problems = header.baseline_problems
-        runs.append(Run(info, own, folder, problems, vanished, header.void, bool(damage)))
+        runs.append(Run(info, own, folder, vanished, header.void, bool(damage)))
     return runs
 
 

@@ -13,6 +13,7 @@ from runner.plugin.config import OTHER_BACKEND
 from runner.pytorch.platforms import platform_named
 from runner.support.text import count, some
 from runner.table.conditions import Clause, Condition
+from runner.table.counts import CountsFolder
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ def any_device(text: str) -> str:
 @dataclass(frozen=True)
 class Table:
     rules: Sequence[Rule] = ()
+    counts: CountsFolder = field(default_factory=CountsFolder)
+    """How many tests each file is known to run."""
     _views: dict[Facts, "Expectations"] = field(default_factory=dict, repr=False, compare=False)
 
     def under(self, facts: Facts) -> "Expectations":

@@ -19,6 +19,7 @@ from runner.support.document import Diagnostic
 from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 from runner.support.text import count, some
+from runner.table.counts import read_counts
 from runner.table.editor import Edits
 from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table
@@ -42,6 +43,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     suites_file, errors = read_suites(options.table_folder)
     paths = options.table_paths(runs, on_sample=options.sample)
     table, unreadable = read_table(paths, Vocabulary.of(suites_file, runs))
+    errors += read_counts(options.table_folder)[1]
     errors += [*unreadable, *problems.contradictions(table, suites_file.facts)]
     facts, trees = [run.info.facts for run in runs], list[TestTree]()
     warnings = set()

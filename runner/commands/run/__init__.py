@@ -95,10 +95,12 @@ def _run_all(options: Options, work: list[Work], baseline: list[Run], stop: Stop
             run = each.execute(options.settings, stop)
             history = options.history if options.history and options.history.exists() else None
             with reading_past(history) as past:  # only now, or the run would hold up `history add`
-                reports.append(assess([run], each.job.table, baseline=baseline, past=past))
+                table, accept = each.job.table, options.accept_command(each.folder)
+                report = assess([run], table, baseline=baseline, past=past, accept_command=accept)
+            reports.append(report)
             say()
             advice = dataclasses.replace(options.advice, history=history)
-            deliver(ReportView(reports[-1], advice), each.folder, merged=False)
+            deliver(ReportView(report, advice), each.folder, merged=False)
     return reports
 
 

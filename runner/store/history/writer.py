@@ -75,7 +75,7 @@ def _outline(run: Run) -> RunInfo:
         )
         for name in {*info.files, *seconds}
     }
-    return replace(info, spans=(), started=info.start, files=files)
+    return replace(info, spans=(), known={}, started=info.start, files=files)
 
 
 def _mark(attempts: Sequence[Attempt]) -> str:

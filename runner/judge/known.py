@@ -1,0 +1,79 @@
+"""What earlier runs say of how many tests each file has, for the files that have no count."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.judge.tally import Tally, nights_in
+from runner.judge.track_record import Past
+from runner.model.counts import Count, highest
+from runner.model.records import Run, RunInfo, RunKind
+from runner.store.history.marks import RAN, SKIPPED
+from runner.store.history.reader import History, Night
+from runner.table.counts import Subject
+from runner.table.model import Table
+
+
+def known_from_runs(earlier: Sequence[Run], info: RunInfo, table: Table) -> dict[str, Count]:
+    """From a baseline, or from the folder that a run replaces: the nearest family's counts."""
+    subject, families = Subject.of(info), dict[Subject, list[Run]]()
+    for run in earlier:
+        if run.info.kind is info.kind and _may_speak_for(Subject.of(run.info), subject, table):
+            families.setdefault(Subject.of(run.info), []).append(run)
+    nearest = families[min(families, key=subject.distance_to)] if families else []
+    return highest(*(Tally(night, table).remembered for night in nights_in(nearest)))
+
+
+def known_from_history(past: Past, info: RunInfo, table: Table) -> dict[str, Count]:
+    """The most that each file has ever run, so that a loss is never forgotten."""
+    nights, known = list(_lineage(past, info, table)), dict[str, Count]()
+    for file in past.history.files if nights else ():
+        counts = zip(_counts_of(file, nights, past.history, table), nights, strict=True)
+        tests, night = max(counts, key=lambda pair: pair[0])
+        if tests:
+            known[file] = Count(tests, night.coverage.has_on_request(file))
+    return known
+
+
+def _may_speak_for(other: Subject, subject: Subject, table: Table) -> bool:
+    """A family that has counts of its own has accepted how it differs from the others."""
+    is_counted = subject in table.counts.files
+    return other == subject or (other.can_stand_in_for(subject) and not is_counted)
+
+
+def _lineage(past: Past, info: RunInfo, table: Table) -> Iterator[Night]:
+    """The family's earlier nights. Before its first one, those of the release or Python before."""
+    subject, families = Subject.of(info), dict[Subject, list[Night]]()
+    for night in past.nights_of_any_family_before(info):
+        other = Subject.of(night.info)
+        if _may_speak_for(other, subject, table) and other.is_on_same_machines_as(subject):
+            families.setdefault(other, []).append(night)
+    while families:
+        subject = min(families, key=subject.distance_to)
+        nights = families.pop(subject)
+        yield from nights
+        first = min(night.info.start for night in nights)
+        older = {
+            other: [n for n in rest if n.info.start < first] for other, rest in families.items()
+        }
+        families = {other: rest for other, rest in older.items() if rest}
+
+
+def _counts_of(file: str, nights: Sequence[Night], history: History, table: Table) -> Iterator[int]:
+    """The file's count on each night. On a night that was narrowed or stopped, a lower bound."""
+    marks, info = history.marks(file), nights[0].info
+    uncounted = {history.own_slot(file)}
+    expectations = table.under(info.facts)
+    if info.kind is RunKind.JUNIT and any(expectations.index.in_file(file)):  # as `Tally` has it
+        uncounted |= {slot for key, slot in history.slots(file).items() if expectations.skips(*key)}
+    for night in nights:
+        rows = [marks[run.number] for run in night.runs if run.number in marks]
+        text = "".join(rows)
+        others = "".join(
+            row[slot : slot + 1] for row in rows for slot in uncounted if slot is not None
+        )
+        ran = sum(text.count(mark) - others.count(mark) for mark in RAN)
+        # A test that the table skipped has no mark, so only the number collected shows it.
+        shares = [run.info.files[file] for run in night.runs if file in run.info.files]
+        is_in_full = shares and len(shares) == shares[0].parts
+        if is_in_full and not any(run.info.problems for run in night.runs):
+            ran = max(ran, shares[0].total - text.count(SKIPPED) + others.count(SKIPPED))
+        yield ran

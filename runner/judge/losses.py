@@ -1,0 +1,164 @@
+"""Lost tests: the files that run far fewer tests than they are known to have.
+
+The counts in the table's folder say how many that is. For a file that they lack, a run brings
+`known` along, which comes from its baseline, else from the history and the folder that it replaced.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from runner.judge.baseline import Baseline
+from runner.judge.completeness import by_suite
+from runner.judge.findings import family_label
+from runner.judge.known import known_from_history, known_from_runs
+from runner.judge.tally import Tally, nights_in
+from runner.judge.track_record import Past
+from runner.model.counts import highest, is_beyond_tolerance
+from runner.model.ids import ResultKey
+from runner.model.problems import Problem, ProblemKind
+from runner.model.records import Run, RunKind, Vanished
+from runner.support.text import count, some
+from runner.table.counts import Subject
+from runner.table.model import Table
+
+_LEAST_GROWTH = 10
+
+
+@dataclass(frozen=True)
+class Loss:
+    file: str
+    known: int
+    now: int
+    is_of_whole_file: bool
+    """Whether the runs hold all of the file, without which nobody can accept the loss."""
+    example: str = ""
+    """One test that is gone, if a baseline tells."""
+
+    def as_problem(self, where: str, accept_command: str) -> Problem:
+        what = (
+            f"{self.file}{where} is known to run {count(self.known, 'test')}, and runs {self.now:,}"
+        )
+        what += f" now (gone: {self.example})" if self.example else " now"
+        if self.is_of_whole_file:
+            remedy = f"if the loss is expected, accept it: {accept_command}"
+        else:
+            remedy = (
+                "if the loss is expected, accept it from runs that hold the whole file: "
+                f"{accept_command}; under -k, run once with no --baseline and no --history"
+            )
+        return Problem(ProblemKind.LOST_TESTS, self.file, what, remedy)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Where the number of tests comes from, for a file that has no count."""
+
+    baseline: Baseline | None = None
+    """The runs that the user has named, or else the history's last night."""
+    named_runs: Sequence[Run] = ()
+    past: Past | None = None
+
+
+def with_memory(runs: Sequence[Run], table: Table, memory: Memory) -> list[Run]:
+    """The runs with their `known` and `vanished` brought up to date.
+
+    Both are stored with a run, so that it gets the same verdict when it is judged again alone.
+    """
+    updated: dict[int, Run] = {}
+    for night in _nights(runs):
+        info = night[0].info
+        known = highest(*(run.info.known for run in night))
+        if memory.past:
+            known = highest(known, known_from_history(memory.past, info, table))
+        known |= known_from_runs(memory.named_runs, info, table)
+        known |= table.counts.nearest(Subject.of(info))
+        vanished = memory.baseline.vanished_from(night) if memory.baseline else None
+        if vanished is None:
+            vanished = [test for run in night for test in run.vanished]
+        informed = [replace(run, info=replace(run.info, known=known), vanished=()) for run in night]
+        informed[0] = replace(informed[0], vanished=vanished)
+        if vanished:
+            informed[0] = replace(informed[0], vanished=_as_counted(Tally(informed, table), table))
+        updated |= zip(map(id, night), informed, strict=True)
+    return [updated.get(id(run), run) for run in runs]
+
+
+def judge_losses(
+    runs: Sequence[Run], table: Table, accept_command: str
+) -> tuple[list[Problem], list[str]]:
+    """A problem for each file that has lost tests, and notes on smaller changes."""
+    problems: list[Problem] = []
+    notes: list[str] = []
+    everyone = [run.info.facts for run in runs]
+    has_several_suites = len({run.info.suite for run in runs}) > 1
+    for night in _nights(runs):
+        if any(run.info.known or run.vanished for run in night):
+            tally, info = Tally(night, table), night[0].info
+            label = (
+                f"{info.suite * has_several_suites} {family_label(info.facts, everyone)}".strip()
+            )
+            where = f" in {label}" if label else ""
+            problems += [loss.as_problem(where, accept_command) for loss in losses_in(tally, table)]
+            notes += [*_growth_notes(tally), *_notes_on_small_losses(night)]
+    return problems, notes
+
+
+def losses_in(tally: Tally, table: Table) -> Iterator[Loss]:
+    counted = table.counts.nearest(Subject.of(tally.info))
+    known = {**tally.known, **counted}
+    vanished = [test for run in tally.runs for test in run.vanished if not test.tolerated]
+    examples = {test.id.file: test.id for test in reversed(vanished)}
+    gone = Counter(test.id.file for test in vanished)
+    for file in sorted({*known, *gone}):
+        whole = tally.tests_in(file, known.get(file))
+        now = tally.most_tests_in(file) if whole is None else whole
+        if file in known and now is not None:
+            before = known[file].tests
+            if is_beyond_tolerance(before - now, before):
+                yield Loss(file, before, now, whole is not None, examples.get(file, ""))
+                continue
+        # New tests can make up the number, and under -k there is none. A baseline's ids still tell.
+        is_decided = file in counted and now is not None
+        if gone[file] and not is_decided and tally.has_finished(file):
+            now = tally.counted_in(file)
+            yield Loss(file, now + gone[file], now, whole is not None, examples[file])
+
+
+def _nights(runs: Sequence[Run]) -> Iterator[list[Run]]:
+    """Probes and repros have no verdict, and so no losses."""
+    gates = [run for run in runs if run.info.kind in (RunKind.GATE, RunKind.JUNIT)]
+    return (night for group in by_suite(gates) for night in nights_in(group))
+
+
+def _as_counted(tally: Tally, table: Table) -> list[Vanished]:
+    """The vanished tests. Where a count decides, it also says whether they are tolerated."""
+    counted = table.counts.nearest(Subject.of(tally.info))
+    vanished = [test for run in tally.runs for test in run.vanished]
+    files = {test.id.file for test in vanished}
+    decided = {f for f in files if f in counted and tally.tests_in(f, counted[f]) is not None}
+    lost = {loss.file for loss in losses_in(tally, table)}
+    return [
+        replace(test, tolerated=test.id.file not in lost) if test.id.file in decided else test
+        for test in vanished
+    ]
+
+
+def _notes_on_small_losses(night: Sequence[Run]) -> Iterator[str]:
+    few = [str(ResultKey(t.id, t.variant)) for run in night for t in run.vanished if t.tolerated]
+    if few:
+        yield f"no longer run since the baseline: {some(few)}"
+
+
+def _growth_notes(tally: Tally) -> Iterator[str]:
+    """A file that has doubled may have gained tests by mistake, and its count guards little."""
+    known = tally.known
+    grown = [
+        f"{file} ({known[file].tests:,} to {now.tests:,})"
+        for file, now in tally.counts.items()
+        if file in known and now.tests >= max(2 * known[file].tests, _LEAST_GROWTH)
+    ]
+    if grown:
+        yield f"far more tests run than before in {some(grown)}; `add --write` raises the counts"

@@ -1,0 +1,37 @@
+"""The notes of a report: what a reader may want to know, though it changes no verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.judge.completeness import by_suite
+from runner.judge.matching import unmatched
+from runner.judge.operators import unknown_operators
+from runner.judge.stale_operators import stale_operator_notes
+from runner.model.records import Run
+from runner.pytorch import environment
+from runner.support.files import shown
+from runner.table.model import Table
+
+
+def notes_on(runs: Sequence[Run], table: Table) -> Iterator[str]:
+    for run in runs:
+        yield from run.info.notes
+        yield from table.under(run.info.facts).remarks()
+    yield from _on_the_table(runs, table)
+    for group in by_suite(runs):
+        yield from _on_unlike_shards(group)
+
+
+def _on_the_table(runs: Sequence[Run], table: Table) -> Iterator[str]:
+    for facts in dict.fromkeys(run.info.facts for run in runs):
+        yield from filter(None, [table.under(facts).held_back()])
+    for rule in unmatched(runs, table):
+        yield f"{rule.place} matches no test ({rule.selector}); `check --run` suggests its new name"
+    yield from unknown_operators(runs, table)
+    yield from stale_operator_notes(runs, table)
+
+
+def _on_unlike_shards(group: Sequence[Run]) -> Iterator[str]:
+    first, *others = group
+    for run in others:
+        for change in environment.differences(first.info.environment, run.info.environment):
+            yield f"{shown(run.folder)} differs from {shown(first.folder)}: {change}"

@@ -1,0 +1,130 @@
+"""Counting the tests that some runs ran in each file, for the files that they can answer for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runner.model.counts import Count, highest
+from runner.model.coverage import Coverage
+from runner.model.records import FAILURES, Outcome, Record, Run, RunKind
+from runner.store.plain_junit import as_one_run
+from runner.table.model import Table
+
+
+@dataclass
+class _FileTally:
+    counted: int = 0
+    collected: int = 0
+    has_missing: bool = False
+    has_failed: bool = False
+    """Whether the file failed outside its tests."""
+
+
+class Tally:
+    """The counts of one night: the shards of one suite, on one family of machines."""
+
+    def __init__(self, runs: Sequence[Run], table: Table) -> None:
+        self.runs, self.info, self.coverage = runs, runs[0].info, Coverage.of(runs)
+        self._expectations = table.under(self.info.facts)
+        self._is_plain_junit = self.info.kind is RunKind.JUNIT
+        self._files = {file: _FileTally() for run in runs for file in run.info.files}
+        for run in [as_one_run(runs)] if self._is_plain_junit else runs:
+            self._take_in(run.records)
+
+    def tests_in(self, file: str, known: Count | None = None) -> int | None:
+        """How many tests the file ran, or None if the runs did not owe and finish all of it.
+
+        `known` is the count that the answer is to be compared with.
+        """
+        is_unasked = known is not None and known.on_request and file not in self._files
+        if is_unasked or not (self.coverage.owes_file(file) and self.has_finished(file)):
+            return None
+        return self.counted_in(file)
+
+    def most_tests_in(self, file: str) -> int | None:
+        """For a file of which the runs have some parts: its count if all other parts ran in full."""
+        if not (self.coverage.owes_part_of(file) and self.has_finished(file)):
+            return None
+        total = max(run.info.files[file].total for run in self.runs if file in run.info.files)
+        return self._files[file].counted + max(0, total - self._files[file].collected)
+
+    def counted_in(self, file: str) -> int:
+        return self._files[file].counted if file in self._files else 0
+
+    def has_finished(self, file: str) -> bool:
+        """Whether nothing else explains a low count: no missing result, skip or failed import."""
+        tally = self._files.get(file, _FileTally())
+        if tally.has_missing or (tally.has_failed and not tally.counted):
+            return False
+        return self.coverage.has_finished(file) and not self._expectations.skips_file(file)
+
+    @property
+    def counts(self) -> dict[str, Count]:
+        """The count of each file that the runs hold in full."""
+        found = {file: self.tests_in(file) for file in self._files}
+        return {
+            file: Count(tests, self.coverage.has_on_request(file))
+            for file, tests in found.items()
+            if tests is not None
+        }
+
+    @property
+    def known(self) -> dict[str, Count]:
+        """What earlier runs had shown, as these runs recorded it.
+
+        Tests that vanished against a baseline count on top of those that still run.
+        """
+        lost = Counter(t.id.file for run in self.runs for t in run.vanished if not t.tolerated)
+        with_lost = {
+            file: Count(tests + number, self.coverage.has_on_request(file))
+            for file, number in lost.items()
+            if (tests := self.tests_in(file)) is not None
+        }
+        return highest(*(run.info.known for run in self.runs), with_lost)
+
+    @property
+    def remembered(self) -> dict[str, Count]:
+        """What a later run should be held to. A loss is carried on, and so a slow one adds up."""
+        return highest(self.known, self.counts)
+
+    def _take_in(self, records: Sequence[Record]) -> None:
+        files, skips, is_plain = self._files, self._expectations.skips, self._is_plain_junit
+        for record in records:
+            file, is_test, _ = record.id.partition("::")
+            tally, attempts = (
+                files.get(file) or files.setdefault(file, _FileTally()),
+                record.attempts,
+            )
+            if not is_test:
+                tally.has_missing |= not attempts
+                tally.has_failed |= any(attempt.outcome in FAILURES for attempt in attempts)
+                continue
+            tally.collected += 1
+            if is_plain:  # it lacks whatever a plain -k has left out, so no skip counts there
+                tally.counted += record.ran and not skips(*record.key)
+            elif (
+                (attempts and attempts[0].outcome is Outcome.PASSED)
+                or record.ran
+                or skips(*record.key)
+            ):
+                tally.counted += 1
+            else:
+                tally.has_missing |= not attempts
+
+
+def nights_in(runs: Sequence[Run]) -> list[list[Run]]:
+    """Runs of one suite and family, split into the sets of shards that ran together, in order."""
+    nights: list[list[Run]] = []
+    for run in sorted(runs, key=lambda run: run.info.start):
+        night = next((night for night in reversed(nights) if _belongs_to(night, run)), None)
+        if night is None:
+            nights.append([run])
+        else:
+            night.append(run)
+    return nights
+
+
+def _belongs_to(night: Sequence[Run], run: Run) -> bool:
+    ours, theirs = Coverage.of([run]), Coverage.of(night)
+    is_absent_shard = run.info.position in theirs.absent_shards and ours.choices == theirs.choices
+    return run.info.kind is RunKind.JUNIT or is_absent_shard
