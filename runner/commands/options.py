@@ -32,10 +32,10 @@ from runner.support import program
 from runner.support.arguments import flag, positional, repeated, value, values
 from runner.support.console import Style, Styled, note, say
 from runner.support.errors import UserError
-from runner.support.files import shown
+from runner.support.files import shown, write_atomically
 from runner.support.text import parse_duration, parse_whole_number
 from runner.table.conditions import parse_value
-from runner.table.counts import load_counts
+from runner.table.counts import CountsFile, load_counts
 from runner.table.editor import Edits
 from runner.table.loader import Vocabulary, is_table_file, load_table, read_table, table_files
 from runner.table.model import Rule, Table
@@ -189,8 +189,10 @@ class EditOptions(TableOptions):
     def _resolved_folder(self) -> Path:
         return self.table_folder.resolve()
 
-    def apply(self, edits: Edits, remarks: Sequence[str]) -> None:
-        """Print the diff and the remarks, and with `--write` change the table."""
+    def apply(
+        self, edits: Edits, remarks: Sequence[str], counts: Sequence[CountsFile] = ()
+    ) -> None:
+        """Print the diff and the remarks, and with `--write` change the table and its counts."""
         changes = edits.write(self.table_folder) if self.write else edits.changes()
         for change in changes:
             lines = change.diff().split("\n")
@@ -201,11 +203,15 @@ class EditOptions(TableOptions):
             say(remark)
         if not changes:
             say("The table needs no change.")
-        elif not self.write:
+        for file in counts:
+            if self.write:
+                write_atomically(file.path, file.text)
+            else:
+                say(f"The counts of tests in {shown(file.path)} would be brought up to date.")
+        for path in (each.path for files in (changes, counts) for each in files if self.write):
+            say(f"Wrote {shown(path)}.")
+        if (changes or counts) and not self.write:
             say("Nothing was changed; add --write to apply this.")
-        else:
-            for change in changes:
-                say(f"Wrote {shown(change.path)}.")
 
 
 @dataclass(frozen=True, kw_only=True)

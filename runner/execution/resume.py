@@ -12,7 +12,7 @@ import msgspec
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
 from runner.execution.job import Job
-from runner.judge.known import known_from_runs
+from runner.judge.known import known_from_folder
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
 from runner.model.counts import Count
@@ -93,7 +93,7 @@ def _known_from(folder: Path, info: RunInfo, job: Job) -> dict[str, Count]:
     """How many tests each file is known to run, by the run that this one replaces."""
     if info.kind is RunKind.GATE and run_folder.is_ours(folder):
         with contextlib.suppress(UserError):  # a damaged folder knows nothing, and may be replaced
-            return known_from_runs(run_folder.read_runs(folder), info, job.table)
+            return known_from_folder(run_folder.read_runs(folder), info, job.table)
     return {}
 
 

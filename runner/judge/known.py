@@ -12,14 +12,16 @@ from runner.table.counts import Subject
 from runner.table.model import Table
 
 
-def known_from_runs(earlier: Sequence[Run], info: RunInfo, table: Table) -> dict[str, Count]:
-    """From a baseline, or from the folder that a run replaces: the nearest family's counts."""
-    subject, families = Subject.of(info), dict[Subject, list[Run]]()
-    for run in earlier:
-        if run.info.kind is info.kind and _may_speak_for(Subject.of(run.info), subject, table):
-            families.setdefault(Subject.of(run.info), []).append(run)
-    nearest = families[min(families, key=subject.distance_to)] if families else []
-    return highest(*(Tally(night, table).remembered for night in nights_in(nearest)))
+def known_from_folder(replaced: Sequence[Run], info: RunInfo, table: Table) -> dict[str, Count]:
+    """From the run that a new one replaces, if that has the same suite and platform."""
+    nights = _nights_of_nearest_family(replaced, info, table)
+    return highest(*(Tally(night, table).remembered for night in nights))
+
+
+def known_from_baseline(baseline: Sequence[Run], info: RunInfo, table: Table) -> dict[str, Count]:
+    """A baseline has the tests' ids, so a test that is gone can be excused by listing it."""
+    nights = _nights_of_nearest_family(baseline, info, table)
+    return highest(*(Tally(night, table, with_skips=False).remembered for night in nights))
 
 
 def known_from_history(past: Past, info: RunInfo, table: Table) -> dict[str, Count]:
@@ -31,6 +33,14 @@ def known_from_history(past: Past, info: RunInfo, table: Table) -> dict[str, Cou
         if tests:
             known[file] = Count(tests, night.coverage.has_on_request(file))
     return known
+
+
+def _nights_of_nearest_family(runs: Sequence[Run], info: RunInfo, table: Table) -> list[list[Run]]:
+    subject, families = Subject.of(info), dict[Subject, list[Run]]()
+    for run in runs:
+        if run.info.kind is info.kind and _may_speak_for(Subject.of(run.info), subject, table):
+            families.setdefault(Subject.of(run.info), []).append(run)
+    return nights_in(families[min(families, key=subject.distance_to)]) if families else []
 
 
 def _may_speak_for(other: Subject, subject: Subject, table: Table) -> bool:

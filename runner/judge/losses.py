@@ -5,7 +5,7 @@ The counts in the table's folder say how many that is. For a file that they lack
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from runner.judge.baseline import Baseline
 from runner.judge.completeness import by_suite
 from runner.judge.findings import family_label
-from runner.judge.known import known_from_history, known_from_runs
+from runner.judge.known import known_from_baseline, known_from_history
 from runner.judge.tally import Tally, nights_in
 from runner.judge.track_record import Past
-from runner.model.counts import highest, is_beyond_tolerance
+from runner.model.counts import Count, highest, is_beyond_tolerance
 from runner.model.ids import ResultKey
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Run, RunKind, Vanished
@@ -38,9 +38,7 @@ class Loss:
     """One test that is gone, if a baseline tells."""
 
     def as_problem(self, where: str, accept_command: str) -> Problem:
-        what = (
-            f"{self.file}{where} is known to run {count(self.known, 'test')}, and runs {self.now:,}"
-        )
+        what = f"{self.file}{where} ran {count(self.known, 'test')} before and runs {self.now:,}"
         what += f" now (gone: {self.example})" if self.example else " now"
         if self.is_of_whole_file:
             remedy = f"if the loss is expected, accept it: {accept_command}"
@@ -68,12 +66,12 @@ def with_memory(runs: Sequence[Run], table: Table, memory: Memory) -> list[Run]:
     Both are stored with a run, so that it gets the same verdict when it is judged again alone.
     """
     updated: dict[int, Run] = {}
-    for night in _nights(runs):
+    for night in nights_of_gates(runs):
         info = night[0].info
         known = highest(*(run.info.known for run in night))
         if memory.past:
             known = highest(known, known_from_history(memory.past, info, table))
-        known |= known_from_runs(memory.named_runs, info, table)
+        known |= known_from_baseline(memory.named_runs, info, table)
         known |= table.counts.nearest(Subject.of(info))
         vanished = memory.baseline.vanished_from(night) if memory.baseline else None
         if vanished is None:
@@ -94,20 +92,21 @@ def judge_losses(
     notes: list[str] = []
     everyone = [run.info.facts for run in runs]
     has_several_suites = len({run.info.suite for run in runs}) > 1
-    for night in _nights(runs):
+    for night in nights_of_gates(runs):
         if any(run.info.known or run.vanished for run in night):
             tally, info = Tally(night, table), night[0].info
             label = (
                 f"{info.suite * has_several_suites} {family_label(info.facts, everyone)}".strip()
             )
             where = f" in {label}" if label else ""
-            problems += [loss.as_problem(where, accept_command) for loss in losses_in(tally, table)]
+            losses = losses_in(tally, table.counts.nearest(Subject.of(info)))
+            problems += [loss.as_problem(where, accept_command) for loss in losses]
             notes += [*_growth_notes(tally), *_notes_on_small_losses(night)]
     return problems, notes
 
 
-def losses_in(tally: Tally, table: Table) -> Iterator[Loss]:
-    counted = table.counts.nearest(Subject.of(tally.info))
+def losses_in(tally: Tally, counted: Mapping[str, Count]) -> Iterator[Loss]:
+    """`counted` are the counts that the table's folder has for the tally's family."""
     known = {**tally.known, **counted}
     vanished = [test for run in tally.runs for test in run.vanished if not test.tolerated]
     examples = {test.id.file: test.id for test in reversed(vanished)}
@@ -127,7 +126,7 @@ def losses_in(tally: Tally, table: Table) -> Iterator[Loss]:
             yield Loss(file, now + gone[file], now, whole is not None, examples[file])
 
 
-def _nights(runs: Sequence[Run]) -> Iterator[list[Run]]:
+def nights_of_gates(runs: Sequence[Run]) -> Iterator[list[Run]]:
     """Probes and repros have no verdict, and so no losses."""
     gates = [run for run in runs if run.info.kind in (RunKind.GATE, RunKind.JUNIT)]
     return (night for group in by_suite(gates) for night in nights_in(group))
@@ -139,7 +138,7 @@ def _as_counted(tally: Tally, table: Table) -> list[Vanished]:
     vanished = [test for run in tally.runs for test in run.vanished]
     files = {test.id.file for test in vanished}
     decided = {f for f in files if f in counted and tally.tests_in(f, counted[f]) is not None}
-    lost = {loss.file for loss in losses_in(tally, table)}
+    lost = {loss.file for loss in losses_in(tally, counted)}
     return [
         replace(test, tolerated=test.id.file not in lost) if test.id.file in decided else test
         for test in vanished

@@ -23,12 +23,15 @@ class _FileTally:
 class Tally:
     """The counts of one night: the shards of one suite, on one family of machines."""
 
-    def __init__(self, runs: Sequence[Run], table: Table) -> None:
+    def __init__(self, runs: Sequence[Run], table: Table, *, with_skips: bool = True) -> None:
+        """`with_skips` says whether the tests that the table skips are counted."""
         self.runs, self.info, self.coverage = runs, runs[0].info, Coverage.of(runs)
         self._expectations = table.under(self.info.facts)
-        self._is_plain_junit = self.info.kind is RunKind.JUNIT
+        is_plain_junit = self.info.kind is RunKind.JUNIT
+        # Plain JUnit lacks whatever a plain -k has left out, so there a skip never counts.
+        self._with_skips = with_skips and not is_plain_junit
         self._files = {file: _FileTally() for run in runs for file in run.info.files}
-        for run in [as_one_run(runs)] if self._is_plain_junit else runs:
+        for run in [as_one_run(runs)] if is_plain_junit else runs:
             self._take_in(run.records)
 
     def tests_in(self, file: str, known: Count | None = None) -> int | None:
@@ -42,7 +45,7 @@ class Tally:
         return self.counted_in(file)
 
     def most_tests_in(self, file: str) -> int | None:
-        """For a file of which the runs have some parts: its count if all other parts ran in full."""
+        """For a file that is split between shards: its count if the absent parts ran in full."""
         if not (self.coverage.owes_part_of(file) and self.has_finished(file)):
             return None
         total = max(run.info.files[file].total for run in self.runs if file in run.info.files)
@@ -88,27 +91,23 @@ class Tally:
         return highest(self.known, self.counts)
 
     def _take_in(self, records: Sequence[Record]) -> None:
-        files, skips, is_plain = self._files, self._expectations.skips, self._is_plain_junit
+        files, skips = self._files, self._expectations.skips
         for record in records:
             file, is_test, _ = record.id.partition("::")
-            tally, attempts = (
-                files.get(file) or files.setdefault(file, _FileTally()),
-                record.attempts,
-            )
+            tally = files.get(file) or files.setdefault(file, _FileTally())
+            attempts = record.attempts
             if not is_test:
                 tally.has_missing |= not attempts
                 tally.has_failed |= any(attempt.outcome in FAILURES for attempt in attempts)
                 continue
             tally.collected += 1
-            if is_plain:  # it lacks whatever a plain -k has left out, so no skip counts there
-                tally.counted += record.ran and not skips(*record.key)
-            elif (
-                (attempts and attempts[0].outcome is Outcome.PASSED)
-                or record.ran
-                or skips(*record.key)
-            ):
+            has_run = bool(attempts) and (attempts[0].outcome is Outcome.PASSED or record.ran)
+            if has_run and self._with_skips:  # nearly all of a million records
                 tally.counted += 1
+            elif skips(*record.key):
+                tally.counted += self._with_skips
             else:
+                tally.counted += has_run
                 tally.has_missing |= not attempts
 
 

@@ -115,6 +115,12 @@ def read_outlines(folder: Path) -> list[Run]:
     return []
 
 
+def merged_outlines(folder: Path) -> Sequence[RunInfo]:
+    """The runs of the merged report in a folder, if it has one."""
+    header = read_header(folder) if is_ours(folder) else Header()
+    return header.runs if header.merged else ()
+
+
 def read_runs(folder: Path) -> list[Run]:
     """The run in a folder, or the runs of a merged report, with their messages uncut."""
     header = read_header(folder)

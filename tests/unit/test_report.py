@@ -126,7 +126,7 @@ def test_tests_that_vanish(cli, now, table, status):
     write("skiplists/t.yaml", entries(*table))
     done = cli("report", "new", "--baseline", "old")
     assert done.status == status
-    assert ("a.py ran 500 tests in the baseline and runs 5 now" in done.out) == bool(status)
+    assert ("a.py ran 500 tests before and runs 5 now" in done.out) == bool(status)
 
 
 def test_the_summary_as_people_read_it(cli):

@@ -2,7 +2,8 @@
 
 Each step has a module: `evidence` chooses the results to list, `needs` says what each one asks for,
 `conditions` says where that applies, `by_operator` finds the failures that `ops` and `dtypes` can
-cover, and `entries` writes the lines. The guard has the last word.
+cover, and `entries` writes the lines. The guard has the last word. `counts` keeps the number of
+tests in each file.
 """
 
 import datetime
@@ -13,8 +14,9 @@ from typing import Annotated
 
 from runner.commands.add.by_operator import operator_entries, with_shared_errors
 from runner.commands.add.conditions import Listing, listing_for
+from runner.commands.add.counts import recount, with_what_reports_knew
 from runner.commands.add.entries import Entries
-from runner.commands.add.evidence import Evidence, gather
+from runner.commands.add.evidence import Evidence, chooser, gather
 from runner.commands.options import EditOptions, Into, Paths
 from runner.commands.report import with_todays_limit
 from runner.judge.guard import SafeEdits, guarded
@@ -55,6 +57,8 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     runs = [with_todays_limit(r, options.suites_file) for r in options.read_runs(options.paths)]
     into = _file_for_new_entries(options, runs)
     table = options.load_table(runs)
+    runs = with_what_reports_knew(runs, options.paths)
+    counts = recount(runs, table, options.table_folder, chooser(options.keyword, runs))
     evidence = gather(runs, table, options.keyword)
     listings = [
         listing_for(each, evidence.by_test[each.result.id], options.suites_file.roots)
@@ -67,7 +71,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     by_name = entries.by_name([listing for listing in listings if listing not in covered])
     safe = guarded([*map(entries.by_operator, by_operator), *by_name], runs, table)
     remarks = [*_remarks(evidence), *entries.remarks, *_what_stays_red(listings, safe)]
-    options.apply(safe.edits, list(dict.fromkeys(remarks)))
+    options.apply(
+        safe.edits, list(dict.fromkeys(remarks + counts.remarks)), [*counts.files.values()]
+    )
     return ExitStatus.PASS
 
 

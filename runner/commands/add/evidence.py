@@ -1,6 +1,7 @@
 """Which results `add` is to list, and what the runs say about the same tests elsewhere."""
 
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from runner.commands.add.needs import Observation, is_wrong
@@ -32,7 +33,7 @@ class Evidence:
 
 def gather(runs: Sequence[Run], table: Table, keyword: str) -> Evidence:
     results = list(judge_runs(runs, table, every_file=True))
-    is_chosen = _chooser(keyword, results)
+    is_chosen = chooser(keyword, runs)
     wrong = {result.id for result in results if is_wrong(result) and is_chosen(result.id)}
     by_test: dict[TestId, list[Observation]] = {test: [] for test in sorted(wrong)}
     for result in results:
@@ -57,14 +58,17 @@ def gather(runs: Sequence[Run], table: Table, keyword: str) -> Evidence:
     return evidence
 
 
-def _chooser(keyword: str, results: Iterable[Result]) -> Callable[[TestId], bool]:
+def chooser(keyword: str, runs: Sequence[Run]) -> Callable[[TestId], bool]:
+    """Whether `-k` selects a test or a file, which may also be one that the runs have lost."""
     if not keyword.strip():
         return lambda test: True
     try:
         selects = keyword_matcher(keyword)
     except ValueError as error:
         raise UserError(f"-k {keyword}: {error}; write it like 'conv and not 3d'") from None
-    if not any(selects(result.id) for result in results):
+    ids = (record.id for run in runs for record in run.records)
+    files = (TestId(file) for run in runs for file in run.info.known)
+    if not any(map(selects, itertools.chain(ids, files))):
         raise UserError(f"-k {keyword} matches no result; give a part of a test's id")
     return selects
 
