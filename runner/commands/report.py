@@ -65,7 +65,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         advice = dataclasses.replace(options.advice, history=options.history)
         view = ReportView(_judge(options, runs, baseline), advice)
         if options.html:
-            from runner.reports.html import page
+            from runner.reports.html.report import page
 
             write_atomically(options.html, page(view, options.html))
         mark_unfinished(out, Header(merged=True), "the report was not finished")

@@ -24,6 +24,7 @@ from runner.table.model import Table
 @dataclass(frozen=True)
 class Report:
     runs: Sequence[Run]
+    table: Table
     results: list[Result]
     counts: Counter[Status]
     groups: list[FindingGroup]
@@ -123,6 +124,7 @@ def assess(
     strict = strict or any(run.info.strict for run in runs)
     return Report(
         runs,
+        table,
         results,
         counts,
         group_findings(results, runs, table, earlier, past),

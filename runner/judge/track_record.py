@@ -86,8 +86,8 @@ class TrackRecord:
             "runs": len(self.ran_on),
             "failures": self.failures,
             "since": iso_time(self.since.start),
-            "since_build": self.since.build or None,
-            "last_good_build": (self.last_good and self.last_good.build) or None,
+            "since_build": self.since.build_name or None,
+            "last_good_build": (self.last_good and self.last_good.build_name) or None,
         }
 
 

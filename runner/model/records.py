@@ -245,6 +245,11 @@ class RunInfo(Struct, frozen=True):
         return f"{self.suite} {self.shard}" if self.shard else self.suite
 
     @property
+    def build_name(self) -> str:
+        """The build, or for plain JUnit the version of torch that `--fact` gave."""
+        return self.build or self.facts.torch or ""
+
+    @property
     def start(self) -> float:
         """When it began, in seconds since the epoch. Zero if nothing tells."""
         return self.started or min((span.start for span in self.spans), default=0)

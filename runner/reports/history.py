@@ -1,173 +1,182 @@
-"""`history show`: its tables, for the terminal, as JSON, and as one page."""
+"""`history show`, for the terminal and as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.judge.findings import family_label
 from runner.judge.overview import Overview
 from runner.judge.track_record import OF_LATE, RECENT, TrackRecord, iso_time
-from runner.model.records import RunInfo
+from runner.judge.trends import NO_NIGHT, NightGrid, PastCause, by_cause
+from runner.model.behaviour import Behaviour
+from runner.model.records import RunInfo, RunKind
 from runner.store.history.marks import BAD, GOOD, MEANINGS, RECOVERED
-from runner.store.history.reader import Series
+from runner.store.history.reader import History, Night, Series
 from runner.support.console import Style, Styled, columns
-from runner.support.text import duration
+from runner.support.text import count, duration, one_line, some, without_folders
 
-_MOST_ROWS, _MOST_ROWS_ON_A_PAGE = 20, 300
-_TOTALS = {"ran": "Tests that ran", "failed": "Tests that failed", "listed": "Listed in the table"}
-_TEST_HEADERS = ("test", "where", "state", "since", "failed", "last good", "since build")
-_CHART = (30, 290, 10, 80)  # left, right, top, bottom
+_MOST_ROWS = 20
+_TEST_HEADERS = ("nights", "test", "where", "state", "since", "failed", "last good", "since build")
+_WORST_FIRST = "".join(dict.fromkeys(BAD + RECOVERED + GOOD + "".join(MEANINGS) + NO_NIGHT))
 
 
 @dataclass(frozen=True)
-class HistoryTable:
+class FileListing:
+    """A table about files. Each row starts with the file, and with where it ran."""
+
     title: str
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
-    total: int
-    records: Sequence[TrackRecord] = ()
-    """For rows of tests, which get a strip of their nights."""
 
 
-def of_tests(title: str, records: Sequence[TrackRecord], series: Sequence[Series]) -> HistoryTable:
-    shown = records[:_MOST_ROWS_ON_A_PAGE]
+def records_as_text(records: Sequence[TrackRecord], series: Sequence[Series]) -> Iterator[str]:
+    """One test's past, with a row for each suite, variant and family."""
+    grid = NightGrid(series)
     rows = [
         (
-            *(
-                str(record.key),
-                _where(record.since, series),
-                record.state.value,
-                _time(record.since),
-            ),
+            _strip([record], grid).replace(NO_NIGHT, "-"),
+            str(record.key),
+            where(record.since, series),
+            record.state.value,
+            time_of(record.since.start),
             f"{record.failures} of {len(record.ran_on)}",
-            *((record.last_good and record.last_good.build) or "-", record.since.build or "-"),
+            (record.last_good and record.last_good.build_name) or "-",
+            record.since.build_name or "-",
         )
-        for record in shown
+        for record in records
     ]
-    return HistoryTable(title, _TEST_HEADERS, rows, len(records), shown)
+    yield Styled(f"Track record ({len(records):,})", Style.HEADING)
+    yield from filter(None, [columns(rows, _TEST_HEADERS)])
+    yield from ("", *_legend(row[0] for row in rows))
 
 
-def listings(overview: Overview) -> list[HistoryTable]:
-    series = overview.series
-    jumps = [
-        (
-            j.file,
-            _where(j.night, series),
-            _time(j.night),
-            f"{j.before:,} to {j.after:,}",
-            f"{j.gone:,}",
-            f"{j.new:,}",
-        )
-        for j in overview.jumps
-    ]
-    slower = [
-        (s.file, _where(s.night, series), duration(s.usual), duration(s.seconds))
-        for s in overview.slower
-    ]
-    return [
-        of_tests("Broke", overview.broke, series),
-        of_tests("Fixed", overview.fixed, series),
-        of_tests("Flakiest", overview.flaky, series),
-        HistoryTable(
-            "Files whose tests jumped",
-            ("file", "where", "night", "ran", "gone", "new"),
-            jumps,
-            len(jumps),
-        ),
-        HistoryTable(
-            "Files that slowed down", ("file", "where", "usually", "now"), slower, len(slower)
-        ),
-    ]
-
-
-def as_text(found: Sequence[HistoryTable], series: Sequence[Series]) -> Iterator[str]:
-    for listing in (listing for listing in found if listing.total):
-        yield Styled(f"{listing.title} ({listing.total:,})", Style.HEADING)
-        rows, headers = listing.rows[:_MOST_ROWS], listing.headers
-        if listing.records:
-            pairs = zip(listing.records, rows, strict=False)
-            rows, headers = [(r.marks[-RECENT:], *row) for r, row in pairs], ("nights", *headers)
-        yield from filter(None, [columns(rows, headers)])
-        if listing.total > len(rows):
-            yield f"and {listing.total - len(rows):,} more, which --format json lists"
-        yield ""
-    for each in series:
+def overview_as_text(history: History, found: Overview) -> Iterator[str]:
+    """What has moved, with the tests gathered by the cause of their failure."""
+    grid, strips = NightGrid(found.series), []
+    lists = {"Broke": found.broke, "Fixed": found.fixed, "Flakiest": found.flaky}
+    for title, records in ((title, records) for title, records in lists.items() if records):
+        causes = by_cause(history, records)
+        yield Styled(f"{title} ({len(records):,}, {count(len(causes), 'cause')})", Style.HEADING)
+        for cause in causes[:_MOST_ROWS]:
+            strips.append(_strip(cause.records, grid).replace(NO_NIGHT, "-"))
+            yield from _cause(cause, strips[-1], found.series)
+        yield from _the_rest(len(causes))
+    for listing in (listing for listing in of_files(found) if listing.rows):
+        yield Styled(f"{listing.title} ({len(listing.rows):,})", Style.HEADING)
+        yield columns(listing.rows[:_MOST_ROWS], listing.headers)
+        yield from _the_rest(len(listing.rows))
+    for each in found.series:
         yield Styled(f"{each.suite} {each.family}", Style.HEADING)
         totals = [
-            (_time(night.info), night.info.build, *(f"{n:,}" for n in night.totals.values()))
+            (
+                time_of(night.info.start),
+                night.info.build_name,
+                *map(_figure, _totals(night).values()),
+            )
             for night in each.nights[-OF_LATE:]
         ]
-        yield from (columns(totals, ("night", "build", *_TOTALS)), "")
-    used = {mark for listing in found for record in listing.records for mark in record.marks}
-    if used:
-        legend = "; ".join(f"{mark} {text}" for mark, text in MEANINGS.items() if mark in used)
-        yield Styled(f"Nights, the oldest first: {legend}", Style.FAINT)
+        yield from (columns(totals, ("night", "build", "ran", "failed", "listed")), "")
+    yield from _legend(strips)
 
 
-def as_json(overview: Overview) -> dict[str, object]:
+def of_files(found: Overview) -> list[FileListing]:
+    jumps = [
+        (
+            jump.file,
+            where(jump.night, found.series),
+            time_of(jump.night.start),
+            f"{jump.before:,} to {jump.after:,}",
+            f"{jump.gone:,}",
+            f"{jump.new:,}",
+        )
+        for jump in found.jumps
+    ]
+    slower = [
+        (slow.file, where(slow.night, found.series), duration(slow.usual), duration(slow.seconds))
+        for slow in found.slower
+    ]
+    headers = ("file", "where", "night", "ran", "gone", "new")
+    return [
+        FileListing("Files whose tests jumped", headers, jumps),
+        FileListing("Files that slowed down", ("file", "where", "usually", "now"), slower),
+    ]
+
+
+def as_json(found: Overview) -> dict[str, object]:
     def at(info: RunInfo) -> dict[str, object]:
         return {"suite": info.suite, "family": info.family_name, "time": iso_time(info.start)}
 
-    nights = (night for series in overview.series for night in series.nights)
+    nights = (night for series in found.series for night in series.nights)
     return {
         "version": 1,
-        "broke": [record.as_json() for record in overview.broke],
-        "fixed": [record.as_json() for record in overview.fixed],
-        "flaky": [record.as_json() for record in overview.flaky],
+        "broke": [record.as_json() for record in found.broke],
+        "fixed": [record.as_json() for record in found.fixed],
+        "flaky": [record.as_json() for record in found.flaky],
         "jumps": [
             {"file": j.file, **at(j.night), "before": j.before, "gone": j.gone, "new": j.new}
-            for j in overview.jumps
+            for j in found.jumps
         ],
         "slower": [
             {"file": s.file, **at(s.night), "usual": s.usual, "seconds": s.seconds}
-            for s in overview.slower
+            for s in found.slower
         ],
-        "nights": [{**at(n.info), "build": n.info.build, **n.totals} for n in nights],
+        "nights": [{**at(n.info), "build": n.info.build_name, **_totals(n)} for n in nights],
     }
 
 
-def as_page(found: Sequence[HistoryTable], series: Sequence[Series]) -> str:
-    from runner.reports.html import render
-
-    values = {"strip": _strip, "charts": _charts, "most_rows": _MOST_ROWS_ON_A_PAGE}
-    return render("history.html", listings=found, series=series, **values)
-
-
-def _strip(record: TrackRecord) -> Iterator[tuple[str, str]]:
-    """The class and the title of each night."""
-    kinds = dict.fromkeys(GOOD, "good") | dict.fromkeys(BAD, "bad") | {RECOVERED: "mixed"}
-    for info, mark in list(zip(record.nights, record.marks, strict=True))[-RECENT:]:
-        yield kinds.get(mark, ""), f"{_time(info)} {info.build}: {MEANINGS[mark]}"
-
-
-def _charts(series: Series) -> Iterator[dict[str, object]]:
-    left, right, top, bottom = _CHART
-    for name, title in _TOTALS.items():
-        values = [night.totals[name] for night in series.nights]
-        low, high, step = min(values), max(values), (right - left) / max(len(values) - 1, 1)
-        heights = [(value - low) / (high - low) if high > low else 0.5 for value in values]
-        points = [
-            (
-                round(left + step * n, 1),
-                round(bottom - (bottom - top) * heights[n], 1),
-                f"{_time(night.info)}: {values[n]:,}",
-            )
-            for n, night in enumerate(series.nights)
-        ]
-        ends = [_time(series.nights[n].info) for n in (0, -1)]
-        yield {
-            "title": title,
-            "now": values[-1],
-            "low": low,
-            "high": high,
-            "points": points,
-            "ends": ends,
-        }
-
-
-def _where(info: RunInfo, series: Sequence[Series]) -> str:
+def where(info: RunInfo, series: Sequence[Series]) -> str:
+    """A night's suite, and as much of its family as tells it from the others."""
     everyone = [each.nights[-1].info.facts for each in series]
     return f"{info.suite} {family_label(info.facts, everyone)}".strip()
 
 
-def _time(info: RunInfo) -> str:
-    return iso_time(info.start)[:16].replace("T", " ")
+def time_of(seconds: float) -> str:
+    return iso_time(seconds)[:16].replace("T", " ")
+
+
+def _cause(cause: PastCause, strip: str, series: Sequence[Series]) -> Iterator[str]:
+    """Three lines: the cause, its first test, and since when that test has been as it is."""
+    first, indent = cause.records[0], " " * (len(strip) + 11)
+    text = one_line(without_folders(cause.text), 160)
+    yield Styled(f"  {strip} {len(cause.records):>5,} x {text}", Style.HEADING)
+    latest = {record.nights[-1].id: record.nights[-1] for record in cause.records}
+    places = sorted(where(info, series) for info in latest.values())
+    others = len({record.key for record in cause.records}) - 1
+    more = f"   and {others:,} more" if others else ""
+    yield f"{indent}{one_line(str(first.key))}{more}   in {some(places)}"
+    is_fixed = first.state is Behaviour.PASSING
+    builds = {"last good": None if is_fixed else first.last_good, "since build": first.since}
+    known = [
+        f"{name} {info.build_name}" for name, info in builds.items() if info and info.build_name
+    ]
+    yield Styled(indent + "   ".join([str(first), *known]), Style.FAINT)
+
+
+def _strip(records: Sequence[TrackRecord], grid: NightGrid) -> str:
+    """For each recent night, the worst mark that any of these records has."""
+    unlike = {(record.nights[-1].id, record.marks): record for record in records}.values()
+    nights = zip(*(grid.lined_up(record)[-RECENT:] for record in unlike), strict=True)
+    return "".join(min(marks, key=_WORST_FIRST.index) for marks in nights)
+
+
+def _totals(night: Night) -> dict[str, int | None]:
+    """Plain JUnit is added without a table, so nobody knows how many results a table listed."""
+    is_known = night.info.kind is not RunKind.JUNIT
+    return {**night.totals, "listed": night.totals["listed"] if is_known else None}
+
+
+def _figure(number: int | None) -> str:
+    return "unknown" if number is None else f"{number:,}"
+
+
+def _the_rest(total: int) -> Iterator[str]:
+    if total > _MOST_ROWS:
+        yield f"and {total - _MOST_ROWS:,} more, which --html and --format json list"
+    yield ""
+
+
+def _legend(strips: Iterable[str]) -> Iterator[str]:
+    used = set("".join(strips))
+    meanings = {**MEANINGS, "-": "no run that night"}
+    if used:
+        legend = "; ".join(f"{mark} {text}" for mark, text in meanings.items() if mark in used)
+        yield Styled(f"Nights, the oldest first: {legend}", Style.FAINT)

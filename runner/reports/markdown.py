@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from runner.judge.findings import Finding, FindingGroup
 from runner.judge.verdict import Status
 from runner.reports.view import ReportView
-from runner.support.text import one_line, printable
+from runner.support.text import one_line
 
 MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
 _MOST_TESTS_IN_A_GROUP = 50
-_LONGEST_MESSAGE = 3000
 
 
 def summary(view: ReportView, limit: int = MAX_BYTES) -> str:
@@ -69,17 +68,6 @@ def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
     yield from (f"  {item(f, view.log_of(f))}" for f in group.findings[:_MOST_TESTS_IN_A_GROUP])
     if len(group.findings) > _MOST_TESTS_IN_A_GROUP:
         yield f"  - and {len(group.findings) - _MOST_TESTS_IN_A_GROUP:,} more"
-
-
-def issue(view: ReportView, group: FindingGroup) -> str:
-    """One cause, ready to paste into an issue."""
-    result = group.findings[0].first
-    message = printable(result.evidence.message[:_LONGEST_MESSAGE]) if result.evidence else ""
-    lines = [f"### {code(group.cause)}", "", code(view.heading), "", *_group(view, group)]
-    for text in filter(None, (message, view.advice.reproduce(view.report, result))):
-        fence = "`" * max(3, _longest_fence(text) + 1)
-        lines += ["", fence, text, fence]
-    return "\n".join(lines)
 
 
 def _longest_fence(text: str) -> int:

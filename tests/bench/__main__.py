@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.bench import history, operators, real, scale, upkeep
+from tests.bench import history, operators, pages, real, scale, upkeep
 
 PARTS = {
     "ten-failures": real.ten_failures,
@@ -17,6 +17,8 @@ PARTS = {
     "plugin": scale.plugin,
     "check": scale.check,
     "report": scale.report,
+    "report-page": pages.report_page,
+    "history-page": pages.history_page,
     "prune": upkeep.prune,
     "operators": operators.commands,
     "parameters": operators.parameters,

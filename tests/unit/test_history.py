@@ -174,7 +174,8 @@ def test_the_overview(cli):
         ("test_b.py", 5, 81)
     ]
     assert [(n["ran"], n["failed"]) for n in found["nights"]] == [(5, 2), (5, 1), (5, 2)]
-    assert "PPF       test_a.py::T::test_broke" in cli("history", "show", "--html", "h.html").out
+    out = cli("history", "show", "--html", "h.html").out
+    assert "PPF     1 x boom\n              test_a.py::T::test_broke" in out
     assert "test_flaky&lt;b&gt;" in Path("h.html").read_text()
 
 

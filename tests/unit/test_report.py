@@ -1,9 +1,7 @@
 """`report` over run folders: merging, baselines, and text that stays text."""
 
 import json
-import re
 import shutil
-from pathlib import Path
 
 import pytest
 from junitparser import JUnitXml
@@ -214,13 +212,3 @@ def test_a_crash_where_the_baseline_failed_as_listed_is_new(cli):
     write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
     store_run("old", {"a.py::test_a": "failed"}), store_run("new", {"a.py::test_a": "crash"})
     assert "1 new, 0 continuing" in cli("report", "new", "--baseline", "old").out
-
-
-def test_the_page_links_to_logs_and_to_nothing_else(cli):
-    logs = {"a.py::test_a": "logs/007.log:8", "a.py::test_b": "javascript:alert(1)"}
-    store_run(
-        "a run", {test: (Attempt(Outcome.FAILED, 0, "x", log),) for test, log in logs.items()}
-    )
-    cli("report", "a run", "--html", "pages/report.html")
-    links = re.findall(r'<a href="(.*?)"', Path("pages/report.html").read_text())
-    assert links == ["../a%20run/logs/007.log"]

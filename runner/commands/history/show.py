@@ -8,11 +8,11 @@ from typing import Annotated
 from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.lookup import find_test
 from runner.commands.outputs import PAGE, require_safe_output
-from runner.judge.overview import overview
+from runner.judge.overview import Overview, overview
 from runner.judge.track_record import TrackRecord, track_records
 from runner.model.ids import TestId, file_name
 from runner.reports import history as formats
-from runner.store.history.reader import History, Series, open_history
+from runner.store.history.reader import History, open_history
 from runner.support.arguments import positional, value
 from runner.support.console import say
 from runner.support.errors import ExitStatus
@@ -34,24 +34,22 @@ class Options:
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_safe_output(options, PAGE)
-    document: object
-    series: list[Series] = []
     with open_history(options.history) as history:
-        if options.test:
-            records = _records_of(options.test, history)
-            listings = [formats.of_tests("Track record", records, history.series)]
-            document = [record.as_json() for record in records]
+        records = _records_of(options.test, history) if options.test else None
+        found = overview(history) if options.html or records is None else Overview([])
+        if options.html:
+            from runner.reports.html.history import page
+
+            search = records[0].key.id if records else ""
+            write_atomically(options.html, page(history, found, search))
+        if options.format == "json":
+            document = formats.as_json(found) if records is None else [r.as_json() for r in records]
+            text = [json.dumps(document, indent=1)]
+        elif records is None:
+            text = list(formats.overview_as_text(history, found))
         else:
-            found, series = overview(history), history.series
-            listings = formats.listings(found)
-            document = formats.as_json(found) if options.format == "json" else None
-    if options.html:
-        write_atomically(options.html, formats.as_page(listings, series))
-    say(
-        json.dumps(document, indent=1)
-        if options.format == "json"
-        else formats.as_text(listings, series)
-    )
+            text = list(formats.records_as_text(records, history.series))
+    say(text)  # only now, or a slow reader of the output would hold up `history add`
     return ExitStatus.PASS
 
 

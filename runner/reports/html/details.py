@@ -1,0 +1,131 @@
+"""What the report's page shows only once a result is opened.
+
+The details are packed in blocks, and the page unpacks a block when it first needs one. So the
+tracebacks of thousands of failures cost nothing while the page loads.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from runner.judge.findings import Finding
+from runner.judge.report import Report
+from runner.judge.results import Result
+from runner.judge.track_record import TrackRecord, iso_time
+from runner.judge.verdict import Status
+from runner.model.behaviour import Behaviour
+from runner.model.records import Attempt, Outcome
+from runner.model.secrets import Secrets
+from runner.reports.html.document import pack
+from runner.reports.html.excerpts import LogExcerpt, LogReader, abridged
+from runner.reports.view import ReportView
+from runner.support import shell
+from runner.support.files import shown
+from runner.support.text import one_line
+
+BLOCK_SIZE = 5000
+_NEEDS_QUOTES = re.compile(r"[^\w./:-]", re.ASCII)
+_USUAL_OUTCOME = {Status.PASSED: Outcome.PASSED, Status.SKIPPED: Outcome.SKIPPED}
+_SHORT_MESSAGE = 200
+
+
+class _ShownAttempt(Struct, frozen=True):
+    outcome: Outcome
+    seconds: float
+    warm: bool
+    message: int
+    """A position in the result's `messages`, because retries mostly repeat one message."""
+    log: str
+    excerpt: LogExcerpt | None
+
+
+class _Detail(Struct, frozen=True, omit_defaults=True):
+    attempts: list[_ShownAttempt]
+    messages: list[str]
+    evidence: int | None
+    """The position of the attempt that explains the status."""
+    word: str
+    """The test's id, quoted for the shell."""
+    command: str = ""
+    """For a finding, whose repro command may need more than the test's id."""
+    past: Sequence[tuple[str, str]] = ()
+
+
+def packed_details(view: ReportView, page: Path) -> Iterator[str]:
+    """A list for each block. A result that simply passed or was skipped is just its seconds."""
+    report = view.report
+    eventful = {row: result for row, result in enumerate(report.results) if not _is_plain(result)}
+    logs = _log_excerpts(report, eventful.values(), page)
+    folders = [shown(run.folder) for run in report.runs]
+    findings = {id(r): f for group in report.groups for f in group.findings for r in f.results}
+
+    def detail(result: Result) -> _Detail:
+        messages = list(dict.fromkeys(attempt.message for attempt in result.attempts))
+        evidence, finding = result.evidence, findings.get(id(result))
+
+        def shown_attempt(attempt: Attempt) -> _ShownAttempt:
+            return _ShownAttempt(
+                attempt.outcome,
+                attempt.seconds,
+                attempt.warm,
+                messages.index(attempt.message),
+                attempt.log and f"{folders[result.run]}/{attempt.log}",
+                logs[result.run].get(attempt.log),
+            )
+
+        return _Detail(
+            list(map(shown_attempt, result.attempts)),
+            list(map(abridged, messages)),
+            next((n for n, attempt in enumerate(result.attempts) if attempt is evidence), None),
+            shell.join([one_line(result.id, 2000)]),
+            *(_advice(view, finding, result) if finding else ()),
+        )
+
+    for start in range(0, len(report.results), BLOCK_SIZE):
+        rows = enumerate(report.results[start : start + BLOCK_SIZE], start)
+        yield pack([detail(r) if row in eventful else r.attempts[0].seconds for row, r in rows])
+
+
+def _log_excerpts(
+    report: Report, results: Iterable[Result], page: Path
+) -> list[dict[str, LogExcerpt]]:
+    """For each run, the excerpt of each place in its logs that these results point to."""
+    pointers: list[set[str]] = [set() for _ in report.runs]
+    for result in results:
+        pointers[result.run].update(attempt.log for attempt in result.attempts)
+    files = {file for run in report.runs for file in run.info.files}
+    reader = LogReader(page, Secrets.of(os.environ, public=files), sum(map(len, pointers)))
+    return [
+        reader.excerpts(run.folder, own) for run, own in zip(report.runs, pointers, strict=True)
+    ]
+
+
+def _is_plain(result: Result) -> bool:
+    """Whether the result's row already tells everything but its time."""
+    if len(result.attempts) != 1:
+        return False
+    [attempt] = result.attempts
+    return (
+        attempt.outcome is _USUAL_OUTCOME.get(result.status)
+        and not attempt.log
+        and len(attempt.message) < _SHORT_MESSAGE
+        and not _NEEDS_QUOTES.search(result.id)
+    )
+
+
+def _advice(
+    view: ReportView, finding: Finding, result: Result
+) -> tuple[str, Sequence[tuple[str, str]]]:
+    """The repro command and the past of one of a finding's results."""
+    pairs = zip(finding.results, finding.past, strict=False)
+    past = [fact for other, record in pairs if other is result for fact in _past(record)]
+    return view.advice.reproduce(view.report, result), past
+
+
+def _past(record: TrackRecord) -> Iterator[tuple[str, str]]:
+    yield "History", str(record)
+    if record.state is not Behaviour.PASSING and (night := record.last_good):
+        yield "Last passed", f"{iso_time(night.start)[:10]}  {night.build_name}".strip()

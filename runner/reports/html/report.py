@@ -1,0 +1,193 @@
+"""The report's page: a row for each result, in columns that the page can search and filter."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from runner.judge.findings import Finding, FindingGroup, cause_of, family_label
+from runner.judge.report import Report
+from runner.judge.results import Result
+from runner.judge.scorecard import Support, support_of
+from runner.judge.track_record import iso_time
+from runner.judge.verdict import Status, fails_the_gate
+from runner.model.changes import Change
+from runner.model.dtypes import in_order
+from runner.model.ids import DTYPE_SEPARATOR, TestId
+from runner.model.records import NOT_RUN, FileInfo, Outcome, Place, RunInfo
+from runner.reports import terminal
+from runner.reports.html.details import BLOCK_SIZE, packed_details
+from runner.reports.html.document import Column, column_of, render
+from runner.reports.view import ReportView
+from runner.support.text import one_line, without_folders
+from runner.table.model import EntryFields
+
+_ANY_TEST = TestId("FILE::THE_TEST_ID")
+_NO_ENTRY = EntryFields("")
+_LONGEST_HEADLINE = 400
+_PYTORCH_EXPECTS_IT = "PyTorch expects it to fail"
+
+
+class _Source(Struct, frozen=True):
+    """What all results of one file, under one variant and one line of the table, have in common."""
+
+    run: int
+    file: str
+    variant: str
+    owners: tuple[str, ...]
+    entry: str
+    reason: str
+    issue: str
+
+
+class _State(Struct, frozen=True, gc=False):
+    """How a result ended, and why."""
+
+    status: Status
+    support: Support
+    cause: str = ""
+    """The text under which the page gathers results of this status."""
+    headline: str = ""
+    """What this result said itself: its error's first line, or why it was skipped. For an XPASS,
+    how to mend the table."""
+    change: Change | None = None
+    since: str = ""
+
+
+_PASSED = _State(Status.PASSED, Support.PASSED)
+
+
+def page(view: ReportView, path: Path) -> str:
+    """`path` is where the page will be saved. Its links to the logs are relative to that."""
+    report = view.report
+    entries = {Place(rule.entry.file, rule.line): rule.entry.fields for rule in report.table.rules}
+    sources, operators = _sources(report, entries), _operators(report.results)
+    start = min(filter(None, (run.info.start for run in report.runs)), default=0)
+    date = f"{iso_time(start)[:16].replace('T', ' ')} UTC" if start else ""
+    data = {
+        "heading": "   ".join(filter(None, (report.conclusion, view.heading, date))),
+        "runs": [_run(run.info, report) for run in report.runs],
+        "steps": {section.status.value: section.steps for section in view.sections},
+        "failing": [status for status in Status if fails_the_gate(status, strict=report.strict)],
+        "changes": list(Change),
+        "dtypes": in_order({dtype for _, dtypes in operators.values for dtype in dtypes}),
+        "notes": view.notes,
+        "anyTest": _ANY_TEST,
+        "commands": _command_patterns(view, sources.values),
+        "blockSize": BLOCK_SIZE,
+        "columns": {
+            "test": column_of([result.id for result in report.results]),
+            "source": sources,
+            "state": column_of(_states(view, entries)),
+            "operator": operators,
+        },
+    }
+    word, _, tally = report.conclusion.partition(": ")
+    return render(
+        "report",
+        data,
+        report=report,
+        verdict=word,
+        tally=tally,
+        facts=[*view.heading.split("   "), date],
+        blocks=packed_details(view, path),
+        summary="\n".join(terminal.summary(view)),
+    )
+
+
+def _run(info: RunInfo, report: Report) -> dict[str, object]:
+    machines = [run.info.facts.updated({"torch": ""}) for run in report.runs]
+    zero = min((span.start for span in info.spans), default=0)  # the shards' clocks differ
+    return {
+        "title": info.title,
+        "suite": info.suite,
+        "family": family_label(info.facts.updated({"torch": ""}), machines),
+        "release": info.facts.release,
+        "facts": str(info.facts),
+        "seconds": {name: file.seconds for name, file in info.files.items() if file.seconds},
+        "spans": [
+            (span.worker, span.file, round(span.start - zero, 1), round(span.end - zero, 1))
+            for span in info.spans
+        ],
+    }
+
+
+def _sources(report: Report, entries: dict[Place, EntryFields]) -> Column[_Source]:
+    def source(run: int, file: str, variant: str, place: Place | None) -> _Source:
+        fields = entries.get(place, _NO_ENTRY) if place else _NO_ENTRY
+        labels = report.runs[run].info.files.get(file, FileInfo()).owners
+        owners = (fields.owner,) if fields.owner else labels
+        return _Source(run, file, variant, owners, str(place or ""), fields.reason, fields.issue)
+
+    keys = column_of((r.run, r.id.partition("::")[0], r.variant, r.entry) for r in report.results)
+    return Column([source(*key) for key in keys.values], keys.codes)
+
+
+def _operators(results: Sequence[Result]) -> Column[tuple[str, tuple[str, ...]]]:
+    """Each result's operator and its dtypes, of which a test of a conversion has two."""
+    keys = column_of((result.op, result.dtype) for result in results)
+    pairs = [(op, tuple(filter(None, text.split(DTYPE_SEPARATOR)))) for op, text in keys.values]
+    return Column(pairs, keys.codes)
+
+
+def _states(view: ReportView, entries: dict[Place, EntryFields]) -> Iterator[_State]:
+    findings = {
+        id(result): _state_of_finding(view, group, finding, number, entries)
+        for group in view.report.groups
+        for finding in group.findings
+        for number, result in enumerate(finding.results)
+    }
+    for result in view.report.results:
+        if result.status is Status.PASSED:
+            yield _PASSED
+        else:
+            yield findings.get(id(result)) or _state_as_expected(result, entries)
+
+
+def _state_of_finding(
+    view: ReportView,
+    group: FindingGroup,
+    finding: Finding,
+    number: int,
+    entries: dict[Place, EntryFields],
+) -> _State:
+    result = finding.results[number]
+    if group.status is Status.XPASS:
+        why = entries[result.entry].reason if result.entry else _PYTORCH_EXPECTS_IT
+        cause, headline = f"Passes now: {why}", view.xpass_remedy(finding)
+    elif group.status is Status.MISSING:
+        cause, headline = group.cause, ""
+    else:
+        cause, headline = _shortened(group.cause), _shortened(cause_of(result))
+    since = iso_time(finding.past[number].since.start)[:10] if finding.past else ""
+    return _State(group.status, support_of(result.attempts), cause, headline, finding.change, since)
+
+
+def _state_as_expected(result: Result, entries: dict[Place, EntryFields]) -> _State:
+    """The cause is the reason that the table gives, or else the one that PyTorch gives."""
+    attempt = result.evidence
+    if attempt is None:
+        headline = ""
+    elif attempt.outcome is Outcome.EXPECTED_FAILURE:
+        headline = _PYTORCH_EXPECTS_IT
+    else:
+        headline = _shortened(attempt.message if attempt.outcome in NOT_RUN else cause_of(result))
+    is_listed = result.status in (Status.XFAIL, Status.FLAKY, Status.DESELECTED)
+    cause = entries[result.entry].reason if result.entry and is_listed else headline
+    support = support_of(result.attempts)
+    return _State(result.status, support, cause or "No reason was given", headline)
+
+
+@functools.lru_cache(maxsize=4096)
+def _shortened(text: str) -> str:
+    return one_line(" ".join(without_folders(text[:2000]).split()), _LONGEST_HEADLINE)
+
+
+def _command_patterns(view: ReportView, sources: Sequence[_Source]) -> list[dict[str, str]]:
+    """For each run, and each variant in it: the command that reproduces `_ANY_TEST`."""
+    patterns: list[dict[str, str]] = [{} for _ in view.report.runs]
+    for run, variant in {(source.run, source.variant): None for source in sources}:
+        result = Result(_ANY_TEST, "", variant, Status.PASSED, (), None, run)
+        patterns[run][variant] = view.advice.reproduce(view.report, result)
+    return patterns

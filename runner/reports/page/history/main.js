@@ -1,0 +1,44 @@
+// The history: its search, its filters and its views.
+
+import { go } from "../shared/address.js";
+import { start } from "../shared/frame.js";
+import { drawCauses } from "./causes.js";
+import { columns, past, seriesOf, TRENDS } from "./data.js";
+import { describeTest } from "./detail.js";
+import { drawFiles } from "./files.js";
+import { drawRates } from "./rates.js";
+import { drawTests } from "./tests.js";
+
+const { test, record } = columns;
+
+if (past.search && !location.hash) go({ view: "tests", q: past.search }, { replace: true });
+
+start({
+  noun: "test",
+  placeholder: "Search tests and errors",
+  searched: [
+    { ...test, text: (name) => name },
+    { ...record, text: (r) => r.cause },
+  ],
+  chips: {
+    name: "state",
+    label: "State",
+    column: record,
+    of: (r) => r.trend,
+    order: Object.keys(TRENDS),
+    title: (trend) => trend,
+    tone: (trend) => TRENDS[trend].tone,
+  },
+  filters: [
+    { name: "suite", label: "Suite", column: record, of: (r) => seriesOf(r).suite },
+    { name: "family", label: "Family", column: record, of: (r) => seriesOf(r).family },
+    { name: "release", label: "Release", column: record, of: (r) => seriesOf(r).release },
+  ],
+  views: [
+    { name: "causes", label: "Causes", draw: drawCauses },
+    { name: "rates", label: "Pass rate", draw: drawRates },
+    { name: "tests", label: "Tests", draw: drawTests },
+    { name: "files", label: "Files", draw: drawFiles },
+  ],
+  detail: describeTest,
+});

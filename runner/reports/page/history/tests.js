@@ -1,0 +1,40 @@
+// Lists of tests, each with its nights.
+
+import { addressWith } from "../shared/address.js";
+import { h } from "../shared/dom.js";
+import { paged, tag, testName } from "../shared/parts.js";
+import { groupRows } from "../shared/table.js";
+import { columns, nightsOf, recordAt, seriesOf, TRENDS } from "./data.js";
+import { strip, stripLegend } from "./drawing.js";
+
+const TESTS_ON_A_PAGE = 50;
+
+export const trendTag = (trend) => tag(trend, TRENDS[trend].tone);
+
+/** The view of all chosen tests, with the most urgent first. */
+export function drawTests(rows) {
+  const byTrend = groupRows(rows, columns.record, (record) => record.trend);
+  const ordered = [].concat(...Object.keys(TRENDS).map((trend) => byTrend.get(trend) ?? []));
+  return rows.length > 0 && [stripLegend(), paged(ordered, "", TESTS_ON_A_PAGE, testList)];
+}
+
+export function testList(rows) {
+  const item = (record) => {
+    const link = h(
+      "a.row",
+      { href: addressWith({ test: record.name }) },
+      h(
+        "span.what",
+        testName(record.name),
+        h(
+          "span.why",
+          trendTag(record.trend),
+          ` ${seriesOf(record).where} \u00b7 ${record.summary}`,
+        ),
+      ),
+      strip(nightsOf([[record, 1]])),
+    );
+    return h("li", link);
+  };
+  return h("ul.rows", rows.map(recordAt).map(item));
+}

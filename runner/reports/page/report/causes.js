@@ -1,0 +1,111 @@
+// The first view: the chosen results by status and cause, each cause with its next step.
+
+import { addressWith } from "../shared/address.js";
+import { commandLine, copyButton } from "../shared/copy.js";
+import { h } from "../shared/dom.js";
+import { count, number, shortKey, some } from "../shared/format.js";
+import { empty, expander, paged, section, testName } from "../shared/parts.js";
+import { distinct, groupRows, valueAt } from "../shared/table.js";
+import { columns, detailOf, needsAttention, report, resultAt, runOf, STATUSES } from "./data.js";
+import { changeTag, resultList } from "./results.js";
+import { trackerText } from "./tracker.js";
+
+const FINDING_CAUSES_ON_A_PAGE = 25;
+const OTHER_CAUSES_ON_A_PAGE = 8;
+const TESTS_OF_A_CAUSE_ON_A_PAGE = 20;
+const FEW_ENOUGH_TO_OPEN = 3;
+
+export function drawCauses(rows) {
+  const byStatus = groupRows(rows, columns.state, (state) => state.status);
+  const statuses = Object.keys(STATUSES).filter((s) => s !== "passed" && byStatus.has(s));
+  const isFiltered = rows.length < columns.state.codes.length;
+  const passed = byStatus.get("passed")?.length;
+  const toPassed = { href: addressWith({ view: "results", status: "passed" }) };
+  return [
+    !isFiltered && !statuses.some(needsAttention) && empty("No test needs attention."),
+    statuses.map((status, position) => {
+      const mayOpen = position === 0 && (isFiltered || needsAttention(status));
+      return statusSection(status, byStatus.get(status), mayOpen);
+    }),
+    passed && section("Passed", "", h("p", h("a", toPassed, `List ${count(passed, "result")}`))),
+    report.notes.length > 0 && section("Notes", "", h("ul.notes", report.notes.map(noteItem))),
+  ];
+}
+
+const noteItem = (note) => h("li", note);
+
+function statusSection(status, rows, mayOpen) {
+  const causes = [...groupRows(rows, columns.state, (state) => state.cause)].map(([text, own]) => ({
+    text,
+    key: shortKey(`${status} ${text}`),
+    rows: needsAttention(status) ? own.sort((a, b) => newsRank(a) - newsRank(b)) : own,
+  }));
+  causes.sort((a, b) => newsRank(a.rows[0]) - newsRank(b.rows[0]) || b.rows.length - a.rows.length);
+  const opensItself = mayOpen && causes.length <= FEW_ENOUGH_TO_OPEN;
+  const draw = (shown) =>
+    h(
+      "ul.causes",
+      shown.map((c) => expander(c.key, opensItself, causeSummary(c, status), () => causeBody(c))),
+    );
+  const size = needsAttention(status) ? FINDING_CAUSES_ON_A_PAGE : OTHER_CAUSES_ON_A_PAGE;
+  // Each cause has its own repro command. The other steps are for the whole report.
+  const steps = (report.steps[status] ?? []).filter(([label]) => label !== "reproduce");
+  return section(
+    STATUSES[status].heading,
+    `${count(rows.length, "result")}, ${count(causes.length, "cause")}`,
+    paged(causes, status, size, draw),
+    steps.map(([label, step]) =>
+      status === "missing" ? h("p.faint", `To ${label}, ${step}`) : stepLine(label, step),
+    ),
+  );
+}
+
+const stepLine = (label, step) =>
+  commandLine(label === "accept" ? "Accept all" : "List as flaky", step);
+
+/** Lower for a row whose change is more urgent. What broke comes first. */
+function newsRank(row) {
+  const position = report.changes.indexOf(valueAt(columns.state, row).change);
+  return position < 0 ? report.changes.length : position;
+}
+
+function causeSummary({ text, rows }, status) {
+  const first = resultAt(rows[0]);
+  const byChange = groupRows(rows, columns.state, (state) => state.change);
+  const [since] = distinct(rows, columns.state, (state) => state.since);
+  const owners = distinct(rows, columns.source, (source) => source.owners);
+  const places = distinct(rows, columns.source, (source) => runOf(source).place);
+  const background = [since && `since ${since}`, some(places), some(owners)].filter(Boolean);
+  const changes = [...byChange].map(([change, { length }]) => [
+    changeTag(change, byChange.size > 1 ? `${number(length)} ${change}` : change),
+    " ",
+  ]);
+  return [
+    h(`b.amount.${STATUSES[status].tone}`, number(rows.length)),
+    h(
+      "span.what",
+      h("span.cause", text),
+      needsAttention(status) && [
+        h(
+          "span.why.example",
+          testName(first.id),
+          rows.length > 1 && ` and ${number(rows.length - 1)} more`,
+        ),
+        background.length > 0 && h("span.why", background.join(" \u00b7 ")),
+      ],
+    ),
+    h("span.tags", changes),
+  ];
+}
+
+function causeBody({ text, key, rows }) {
+  const first = resultAt(rows[0]);
+  return [
+    paged(rows, key, TESTS_OF_A_CAUSE_ON_A_PAGE, (shown) => resultList(shown, text)),
+    h(
+      "div.actions",
+      copyButton("Copy repro command", async () => (await detailOf(first)).command),
+      copyButton("Copy for a tracker", () => trackerText(text, rows)),
+    ),
+  ];
+}

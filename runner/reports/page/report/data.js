@@ -1,0 +1,65 @@
+// The report's data, as `html/report.py` and `html/details.py` write it.
+
+import { addressWith } from "../shared/address.js";
+import { unpack, valueAt } from "../shared/table.js";
+
+export const report = await unpack("packed");
+export const { columns } = report;
+
+/** In the order of the page: what needs attention comes first. */
+export const STATUSES = {
+  regression: { title: "regression", heading: "Regressions", tone: "bad" },
+  xpass: { title: "XPASS", heading: "XPASS", tone: "bad" },
+  missing: { title: "missing", heading: "Missing, with no result", tone: "warning" },
+  recovered: { title: "recovered", heading: "Recovered in a new process", tone: "warning" },
+  flaky: { title: "flaky", heading: "Listed as flaky", tone: "known" },
+  xfail: { title: "xfail", heading: "Expected failures", tone: "known" },
+  deselected: { title: "deselected", heading: "Deselected by the table", tone: "neutral" },
+  skipped: { title: "skipped", heading: "Skipped by PyTorch", tone: "neutral" },
+  empty: { title: "empty", heading: "Files that started no test", tone: "neutral" },
+  excluded: { title: "excluded", heading: "Files that run_test.py excluded", tone: "neutral" },
+  passed: { title: "passed", heading: "Passed", tone: "good" },
+};
+for (const status of report.failing) STATUSES[status].tone = "bad";
+
+export const needsAttention = (status) => ["bad", "warning"].includes(STATUSES[status].tone);
+export const runOf = (source) => report.runs[source.run];
+
+/** The words that tell a run from the others of this report, apart from its shard. */
+export function placeOf(run) {
+  const differs = (name) => report.runs.some((other) => other[name] !== run[name]);
+  return ["suite", "family", "release"]
+    .filter(differs)
+    .map((name) => run[name])
+    .join(" ")
+    .trim();
+}
+for (const run of report.runs) run.place = placeOf(run);
+
+/** Everything that the columns say about one row. */
+export function resultAt(row) {
+  const source = valueAt(columns.source, row);
+  const [op, dtypes] = valueAt(columns.operator, row);
+  const id = valueAt(columns.test, row);
+  return { ...source, ...valueAt(columns.state, row), row, id, op, dtypes, ranIn: runOf(source) };
+}
+
+/** A result's address is made of its names, so it also opens the same test in a later report. */
+export function linkTo({ id, variant, ranIn }) {
+  return addressWith({ test: id, variant, in: ranIn.place });
+}
+
+const blocks = new Map();
+
+/** A result's attempts, its repro command and its past. */
+export async function detailOf(result) {
+  const block = Math.floor(result.row / report.blockSize);
+  if (!blocks.has(block)) blocks.set(block, unpack(`block-${block}`));
+  let detail = (await blocks.get(block))[result.row % report.blockSize];
+  if (typeof detail === "number") {
+    const attempts = [{ outcome: result.status, seconds: detail, message: 0 }];
+    detail = { attempts, messages: [result.headline], evidence: 0, word: result.id };
+  }
+  const pattern = report.commands[result.run][result.variant];
+  return { command: pattern.replace(report.anyTest, () => detail.word), past: [], ...detail };
+}

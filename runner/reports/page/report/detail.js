@@ -1,0 +1,66 @@
+// One opened result: what to type, whose it is, and each attempt with its message and its log.
+
+import { commandLine, copyButton } from "../shared/copy.js";
+import { h } from "../shared/dom.js";
+import { duration } from "../shared/format.js";
+import { factList, testName } from "../shared/parts.js";
+import { allRows, rowsWhere } from "../shared/table.js";
+import { columns, detailOf, resultAt } from "./data.js";
+import { logView, messageView } from "./evidence.js";
+import { changeTag, statusTag } from "./results.js";
+import { trackerText } from "./tracker.js";
+
+export async function describeResult(parameters) {
+  const result = findResult(parameters);
+  if (!result) return null;
+  const detail = await detailOf(result);
+  const isXpass = result.status === "xpass"; // Its headline says how to mend the table.
+  const why = (!isXpass && result.headline) || result.cause;
+  const body = [
+    h("p.lead", statusTag(result.status), " ", changeTag(result.change), " ", why),
+    isXpass && h("p", `Next step: ${result.headline}`),
+    commandLine("Reproduce", detail.command),
+    h(
+      "div.actions",
+      copyButton("Copy for a tracker", () => trackerText(why || result.id, [result.row])),
+    ),
+    factList([
+      ...detail.past,
+      ["Owner", result.owners.join(", ")],
+      ["Operator", [result.op, ...result.dtypes].filter(Boolean).join(", ")],
+      ["Table line", result.entry && [h("code", result.entry), "  ", result.reason]],
+      ["Issue", issueLink(result.issue)],
+      ["Run", [result.ranIn.title, "  ", h("span.faint", result.ranIn.facts)]],
+    ]),
+    detail.attempts.map((_, position) => attemptView(detail, position)),
+  ];
+  return { title: testName(result.id, result.variant), body };
+}
+
+/** The result that an address names. If that run or variant is not here, another one of the test. */
+function findResult(parameters) {
+  const isNamed = (id) => id === parameters.get("test");
+  const rows = rowsWhere(allRows(columns.test), [columns.test], isNamed);
+  const results = Array.from(rows, resultAt);
+  const isExact = ({ variant, ranIn }) =>
+    variant === (parameters.get("variant") ?? "") && ranIn.place === (parameters.get("in") ?? "");
+  return results.find(isExact) ?? results[0];
+}
+
+function issueLink(issue) {
+  const isAddress = /^https?:\/\/\S+$/i.test(issue);
+  return isAddress ? h("a", { href: issue, target: "_blank", rel: "noreferrer" }, issue) : issue;
+}
+
+function attemptView({ attempts, messages, evidence }, position) {
+  const attempt = attempts[position];
+  const facts = [attempt.outcome.replace("_", " "), duration(attempt.seconds)];
+  if (attempt.warm) facts.push("warm start");
+  return h(
+    "details.attempt",
+    { open: position === evidence ? "" : null },
+    h("summary", h("b", `Attempt ${position + 1} of ${attempts.length}`), ` ${facts.join(", ")}`),
+    messageView(messages[attempt.message]),
+    logView(attempt),
+  );
+}

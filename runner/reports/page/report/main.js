@@ -1,0 +1,46 @@
+// The report: its search, its filters and its views.
+
+import { start } from "../shared/frame.js";
+import { drawCauses } from "./causes.js";
+import { columns, report, runOf, STATUSES } from "./data.js";
+import { describeResult } from "./detail.js";
+import { drawOperators, hasOperators } from "./operators.js";
+import { drawResults } from "./results.js";
+import { drawTime, hasTimes } from "./time.js";
+
+const { test, source, state, operator } = columns;
+
+start({
+  noun: "result",
+  placeholder: "Search tests, errors and reasons",
+  searched: [
+    { ...test, text: (id) => id },
+    { ...source, text: (s) => [s.variant, ...s.owners, s.entry, s.reason, s.issue].join(" ") },
+    { ...state, text: (s) => `${s.cause} ${s.headline}` },
+  ],
+  chips: {
+    name: "status",
+    label: "Status",
+    column: state,
+    of: (s) => s.status,
+    order: Object.keys(STATUSES),
+    title: (status) => STATUSES[status].title,
+    tone: (status) => STATUSES[status].tone,
+  },
+  filters: [
+    { name: "change", label: "Change", column: state, of: (s) => s.change, order: report.changes },
+    { name: "suite", label: "Suite", column: source, of: (s) => runOf(s).suite },
+    { name: "family", label: "Family", column: source, of: (s) => runOf(s).family },
+    { name: "release", label: "Release", column: source, of: (s) => runOf(s).release },
+    { name: "owner", label: "Owner", column: source, of: (s) => s.owners },
+    { name: "op", label: "Operator", column: operator, of: ([op]) => op },
+    { name: "dtype", label: "Dtype", column: operator, of: ([, d]) => d, order: report.dtypes },
+  ],
+  views: [
+    { name: "causes", label: "Causes", draw: drawCauses },
+    { name: "results", label: "Results", draw: drawResults },
+    hasOperators && { name: "operators", label: "Operators", draw: drawOperators },
+    hasTimes && { name: "time", label: "Time", draw: drawTime },
+  ].filter(Boolean),
+  detail: describeResult,
+});
