@@ -10,6 +10,7 @@ from runner.commands.outputs import EVIDENCE, require_safe_output
 from runner.judge.guard import guarded
 from runner.judge.pruning.decisions import MIN_PASSES_OF_A_FLAKE, Action, Decision, decide
 from runner.judge.pruning.evidence import gather, with_history
+from runner.judge.pruning.proposals import proposals_for
 from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.records import Run
 from runner.model.selectors import Expect
@@ -54,8 +55,8 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         for rule in table.rules
         if rule in evidence and options.owns(rule)
     ]
-    proposals = {each.rule: each.as_proposal() for each in decisions if each.changes_table}
-    safe = guarded(list(proposals.values()), runs, table)
+    proposals = proposals_for(decisions, table)
+    safe = guarded(list(dict.fromkeys(proposals.values())), runs, table)
     harms = {rule: safe.withheld[each] for rule, each in proposals.items() if each in safe.withheld}
     decisions = [
         Decision(each.rule, Action.KEPT, f"{each.why}; without it, {harms[each.rule]}")

@@ -1,13 +1,13 @@
 """The results that need attention, grouped by cause."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.judge.baseline import Baseline
-from runner.judge.error_text import errors_naming
+from runner.judge.error_text import cause_label, errors_naming, same_cause
 from runner.judge.pruning.advice import LineAdvice, advise
 from runner.judge.results import Result
+from runner.judge.scorecard import by_frequency
 from runner.judge.track_record import Past, TrackRecord
 from runner.judge.verdict import Status, is_allowed
 from runner.model.behaviour import has_passed
@@ -16,10 +16,10 @@ from runner.model.facts import Facts
 from runner.model.messages import headline
 from runner.model.records import FAILURES, FileInfo, Outcome, Record, Run, RunInfo
 from runner.model.selectors import Expect
+from runner.support.text import some
 from runner.table.model import EntryFields, Rule, Table
 
 _SHOWN = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
-_NUMBER = re.compile(r"\b0x[0-9a-f]+|(?<![\w.])-?\d[\d.]*(e[-+]?\d+)?|(?<=/tmp)\S+")
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,16 @@ class FindingGroup:
     def results(self) -> list[Result]:
         return [result for finding in self.findings for result in finding.results]
 
+    @property
+    def operators(self) -> str:
+        """Such as `ops: erf; dtypes: float16, float32`, the most frequent first."""
+        tests = [result.id for result in self.results]
+        lists = {
+            "ops": by_frequency(test.op for test in tests),
+            "dtypes": by_frequency(dtype for test in tests for dtype in test.dtypes),
+        }
+        return "; ".join(f"{key}: {some(names, 4)}" for key, names in lists.items() if names)
+
 
 def family_label(facts: Facts, others: Sequence[Facts]) -> str:
     """The fewest facts that tell this family of machines from the others."""
@@ -90,11 +100,6 @@ def cause_of(result: Result) -> str:
     return cause
 
 
-def same_cause(cause: str) -> str:
-    """Messages that differ only in their numbers have one cause."""
-    return _NUMBER.sub("N", cause[:300])
-
-
 def group_findings(
     results: list[Result],
     runs: Sequence[Run],
@@ -107,7 +112,7 @@ def group_findings(
     grouped: dict[tuple[Status, str], dict[tuple[str, ...], list[Result]]] = {}
     wanted = [result for result in results if result.status in _SHOWN]
     for result in wanted:
-        cause = "" if result.status is Status.XPASS else same_cause(cause_of(result))
+        cause = "" if result.status is Status.XPASS else same_cause(cause_of(result), result.op)
         rows = grouped.setdefault((result.status, cause), {})
         rows.setdefault((result.id, result.variant, result.suite, str(result.entry)), []).append(
             result
@@ -147,7 +152,7 @@ def group_findings(
     groups = [
         FindingGroup(
             status,
-            cause_of(next(iter(rows.values()))[0]),
+            cause_label((cause_of(first), first.op) for first, *_ in rows.values()),
             [finding(same) for same in rows.values()],
         )
         for (status, _), rows in grouped.items()

@@ -5,7 +5,7 @@ it would then be, and withholds each proposal that would hide a healthy test or 
 So a mistake in a command's reasoning costs an edit, and never a verdict.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status, fails_the_gate
+from runner.model.ids import TestId
 from runner.model.records import FAILURES, Run, RunKind, that_ran
-from runner.model.selectors import Expect, Index, Selector
+from runner.model.selectors import Expect, Index, OpFilter, Selector
 from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.editor import Edits
@@ -47,12 +48,15 @@ class Proposal:
     removed: Sequence[Rule] = ()
     added: Sequence[NewLine] = ()
     renamed: Sequence[Renaming] = ()
+    narrowed: Sequence[tuple[Rule, OpFilter]] = ()
+    """Lines that keep only some of their operators and dtypes."""
 
     @property
     def lines(self) -> Iterator[tuple[Selector, EntryFields]]:
         """Every line that the proposal takes away or brings."""
         yield from ((rule.selector, rule.entry.fields) for rule in self.removed)
         yield from ((line.selector, line.fields) for line in self.added)
+        yield from ((rule.selector, rule.entry.fields) for rule, _ in self.narrowed)
         for rule, selector, _ in self.renamed:
             yield from ((rule.selector, rule.entry.fields), (selector, rule.entry.fields))
 
@@ -77,28 +81,40 @@ def guarded(
 ) -> SafeEdits:
     """Edit `table` by the harmless proposals. `after` are the edits that gave `table`, if any."""
     index = _index_of(proposals)
-    evidence = [replace(r, records=[x for x in r.records if index.matches(x.id)]) for r in runs]
-    before = _latest(list(judge_runs(evidence, table, every_file=True)), runs)
-    failing = {
-        record.id
-        for run in evidence
-        for record in run.records
-        if any(attempt.outcome in FAILURES for attempt in record.attempts)
-    }
+    evidence = _only(runs, index.matches)
     withheld: dict[Proposal, str] = {}
     while True:
         edits = _edits_for((p for p in proposals if p not in withheld), Edits(after))
         edited = edits.applied_to(table)
         found: dict[Proposal, str] = {}
-        for position, now in enumerate(judge_runs(evidence, edited, every_file=True)):
-            if then := before.get(position):
-                effect = _Effect(runs[now.run], then, now, table, edited)
-                for proposal in effect.causes(index, withheld):
-                    if harm := effect.harm(proposal, has_failed=now.id in failing):
-                        found.setdefault(proposal, harm)
+        for effect in _effects(evidence, table, edited):
+            for proposal in effect.causes(index, withheld):
+                if harm := effect.harm(proposal):
+                    found.setdefault(proposal, harm)
         if not found:
             return SafeEdits(edits, edited, withheld)
         withheld |= found
+
+
+def _only(runs: Sequence[Run], is_wanted: Callable[[TestId], object]) -> list[Run]:
+    return [replace(run, records=[r for r in run.records if is_wanted(r.id)]) for run in runs]
+
+
+def _effects(runs: Sequence[Run], table: Table, edited: Table) -> Iterator["_Effect"]:
+    """The effect on each result that could be harmed. After `add`, most are simply `xfail`."""
+    results = judge_runs(runs, edited, every_file=True)
+    open_to_harm = {r.id for r in results if r.status not in (Status.XFAIL, Status.SKIPPED)}
+    runs = _only(runs, open_to_harm.__contains__)
+    before = _latest(list(judge_runs(runs, table, every_file=True)), runs)
+    failing = {
+        record.id
+        for run in runs
+        for record in run.records
+        if any(attempt.outcome in FAILURES for attempt in record.attempts)
+    }
+    for position, now in enumerate(judge_runs(runs, edited, every_file=True)):
+        if then := before.get(position):
+            yield _Effect(runs[now.run], then, now, table, edited, now.id in failing)
 
 
 @dataclass(frozen=True)
@@ -110,6 +126,8 @@ class _Effect:
     now: Result
     table: Table
     edited: Table
+    has_failed: bool
+    """Whether the test failed in any of the runs."""
 
     def causes(
         self, index: Index[tuple[Proposal, EntryFields]], withheld: Iterable[Proposal]
@@ -119,8 +137,8 @@ class _Effect:
         matches = index.matches(self.now.id) if changed else []
         return [p for p, fields in matches if fields in changed and p not in withheld]
 
-    def harm(self, proposal: Proposal, *, has_failed: bool) -> str:
-        """What is wrong with the effect, if anything. `has_failed` is about all of the runs."""
+    def harm(self, proposal: Proposal) -> str:
+        """What is wrong with the effect, if anything."""
         then, now, strict = self.then.status, self.now.status, self.run.info.strict
         where = f"{self.now.name} in {shown(self.run.folder)}"
         if fails_the_gate(now, strict=strict) and not fails_the_gate(then, strict=strict):
@@ -128,7 +146,7 @@ class _Effect:
         if self.then.attempts and not any(a.outcome in FAILURES for a in self.then.attempts):
             # A flake keeps its entry under a new name, although most runs show it passing.
             is_excused = self._is_flaky(self.edited) and not self._is_flaky(self.table)
-            is_excused &= then is Status.PASSED and not (has_failed or proposal.renamed)
+            is_excused &= then is Status.PASSED and not (self.has_failed or proposal.renamed)
             if is_excused or (now is Status.DESELECTED and then is not now):
                 return f"{where} would be hidden, although it did not fail"
         return ""
@@ -188,6 +206,8 @@ def _edits_for(proposals: Iterable[Proposal], edits: Edits) -> Edits:
             edits.remove(rule)
         for rule, selector, keeps_old in proposal.renamed:
             edits.rename(rule, selector, keeps_old=keeps_old)
+        for rule, only in proposal.narrowed:
+            edits.narrow(rule, only)
         for path, fields, selector in proposal.added:
             entries.setdefault((path, fields), []).append(selector)
     for (path, fields), selectors in entries.items():

@@ -132,13 +132,13 @@ def _ranked_causes(failures: Iterable[tuple[TestId, Attempt]]) -> list[Cause]:
         Cause(
             cause_label((text, test.op) for text, test in same),
             len(same),
-            _by_frequency(test.op for _, test in same),
-            _by_frequency(dtype for _, test in same for dtype in test.dtypes),
+            by_frequency(test.op for _, test in same),
+            by_frequency(dtype for _, test in same for dtype in test.dtypes),
         )
         for same in grouped.values()
     ]
     return sorted(causes, key=lambda cause: (-cause.tests, cause.text))
 
 
-def _by_frequency(names: Iterable[str]) -> list[str]:
+def by_frequency(names: Iterable[str]) -> list[str]:
     return [name for name, _ in Counter(names).most_common() if name]

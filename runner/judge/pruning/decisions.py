@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum
 
 from runner.judge.error_text import steady_errors
-from runner.judge.guard import NewLine, Proposal
 from runner.judge.pruning.evidence import Evidence, Tally
 from runner.judge.pruning.narrowing import unproven, what_remains
+from runner.judge.pruning.trimming import Fates, Trim, trim, without
 from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.ids import TestId
 from runner.model.selectors import MODULE, Expect, Index, Selector
@@ -34,18 +34,12 @@ class Decision:
     why: str
     replacements: Sequence[tuple[EntryFields, Selector]] = ()
     removes_line: bool = False
+    trim: Trim | None = None
+    """For a line with `ops` or `dtypes`. What is left of the line is not among `replacements`."""
 
     @property
     def changes_table(self) -> bool:
         return self.removes_line or bool(self.replacements)
-
-    def as_proposal(self) -> Proposal:
-        lines = [NewLine(self.rule.entry.path, *line) for line in self.replacements]
-        return Proposal([self.rule] if self.removes_line else [], lines)
-
-
-_Fates = dict[TestId, EntryFields | None]
-"""For each of a rule's tests: the fields under which it stays listed, or None if it goes."""
 
 
 def decide(
@@ -55,8 +49,10 @@ def decide(
     fields = rule.entry.fields
     if min_passes is None:
         min_passes = MIN_PASSES_OF_A_FLAKE if rule.expect is Expect.FLAKY else DEFAULT_MIN_PASSES
-    fates: _Fates = {}
+    fates: dict[TestId, EntryFields | None] = {}
     for test, tallies in evidence.by_test().items():
+        if rule.selector.only and all(tally.is_left_to_pytorch for tally in tallies):
+            continue  # or nearly every operator would stay listed for a test that never runs
         fates[test] = what_remains(rule, tallies, min_passes)
         if any(tally.surprises_pytorch for tally in tallies):  # unlisted, it would be an XPASS
             passing = dataclasses.replace(fields, expect=Expect.PASS, errors=())
@@ -64,6 +60,9 @@ def decide(
         elif fates[test] == fields and skip_to_fail:
             fates[test] = _as_failure(rule, tallies, min_passes)
     why, kinds = _summary(evidence, fates, min_passes), set(fates.values())
+    changes_whole = evidence.is_complete and len(kinds) == 1 and kinds != {fields}
+    if rule.selector.only and not changes_whole:
+        return _trimmed(rule, evidence, fates, why)
     if kinds == {fields}:
         if all(tally.is_fixed(min_passes) for tally in evidence.tallies.values()):
             why += "; no `unless` can say where it is fixed, so narrow it yourself"
@@ -79,6 +78,26 @@ def decide(
         return Decision(rule, Action.KEPT, f"{why}; the file itself is not clean yet")
     left = [(fate, Selector.of(test)) for test, fate in fates.items() if fate]
     return Decision(rule, Action.NARROWED, why, left, removes_line=True)
+
+
+def _trimmed(rule: Rule, evidence: Evidence, fates: Fates, why: str) -> Decision:
+    """Take what is fixed out of a line's `ops` and `dtypes`."""
+    found = trim(rule, fates, evidence.shows_all_of)
+    is_bound_to_devices = rule.has_placeholder and "platform" in unproven(rule, evidence.facts)
+    if is_bound_to_devices and found.dropped:
+        return Decision(rule, Action.KEPT, f"{why}; other devices may still need it")
+    lines = list(found.relisted)
+    if found.still_covered:
+        reason = "Fixed, unlike other tests with its operator or dtype"
+        passing = dataclasses.replace(
+            rule.entry.fields, reason=reason, expect=Expect.PASS, errors=()
+        )
+        lines += [(passing, Selector.of(test)) for test in found.still_covered]
+        why += "; the runs may not show all of its tests"
+    is_left = lines or without(rule.selector.only, found.dropped)
+    action = Action.NARROWED if is_left else Action.REMOVED
+    action = action if lines or found.dropped else Action.KEPT
+    return Decision(rule, action, why, lines, bool(found.dropped), found)
 
 
 def _names_only(rule: Rule, evidence: Evidence) -> bool:
@@ -101,7 +120,7 @@ def _action(before: EntryFields, after: EntryFields | None) -> Action:
     return Action.NOW_FAIL if after.expect is Expect.FAIL else Action.NOW_PASS
 
 
-def _with_exceptions(rule: Rule, fates: _Fates, why: str) -> Decision:
+def _with_exceptions(rule: Rule, fates: Fates, why: str) -> Decision:
     """The rule may name tests that no run shows, so it stays, and exact entries override it."""
     reason = f"Fixed, unlike other tests of {rule.selector}"
     passing = dataclasses.replace(rule.entry.fields, reason=reason, expect=Expect.PASS, errors=())
@@ -132,7 +151,7 @@ def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> EntryFields:
     return dataclasses.replace(fields, expect=Expect.FAIL, errors=errors)
 
 
-def _summary(evidence: Evidence, fates: _Fates, min_passes: int) -> str:
+def _summary(evidence: Evidence, fates: Fates, min_passes: int) -> str:
     tallies = evidence.tallies.values()
     passes, failures = sum(len(t.passes) for t in tallies), sum(len(t.failures) for t in tallies)
     text = f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')}"

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from runner.judge.pruning.extent import Extent
@@ -10,7 +10,7 @@ from runner.model.behaviour import has_passed
 from runner.model.facts import Facts, minor_version, release
 from runner.model.ids import TestId, backend_of
 from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Record, Run, RunKind
-from runner.model.selectors import Expect, Index
+from runner.model.selectors import Expect, Index, OpFilter
 from runner.store.history.reader import History
 from runner.store.plain_junit import run_key
 from runner.table.model import Rule, Table
@@ -38,11 +38,18 @@ class Tally:
     """The time of the latest ordinary run that ran the test, and whether the test failed there."""
     surprises_pytorch: bool = False
     """Whether it passes although PyTorch expects it to fail, and so needs `expect: pass`."""
+    was_tried: bool = False
 
     @property
     def fails_in_the_gate(self) -> bool:
         """A probe runs a test apart from its neighbours, so its passes do not outweigh this."""
         return self.latest_in_the_gate[1]
+
+    @property
+    def is_left_to_pytorch(self) -> bool:
+        """Whether PyTorch skips the test or expects it to fail, so that it needs no entry."""
+        is_expected = all(each.outcome is Outcome.EXPECTED_FAILURE for each in self.failures)
+        return self.was_tried and is_expected and not self.passes
 
     def is_fixed(self, min_passes: int) -> bool:
         return self.streak >= min_passes
@@ -54,6 +61,8 @@ class Evidence:
     runs: set[str] = field(default_factory=set)
     is_complete: bool = False
     """Whether the runs show every test that the rule names."""
+    shows_all_of: Callable[[OpFilter], bool] = lambda only: False
+    """The same, for those of the rule's tests that have certain operators and dtypes."""
 
     @property
     def facts(self) -> list[Facts]:
@@ -94,6 +103,7 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     extent = Extent(runs)
     for rule, evidence in found.items():
         evidence.is_complete = extent.shows_all_of(rule)
+        evidence.shows_all_of = functools.partial(extent.shows_part_of, rule)
         _set_streaks(evidence.tallies.values())
         if not rule.entry.condition.values("suite"):
             _share_across_suites(evidence.tallies.values())
@@ -133,6 +143,7 @@ def _count(evidence: Evidence, run: Run, time: float, record: Record, file: Reco
         tally.failures += failures
         tally.failed_at = max(tally.failed_at, time)
     if record.attempts:
+        tally.was_tried = True
         evidence.runs.add(run.info.id)
 
 

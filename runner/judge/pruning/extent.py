@@ -1,5 +1,6 @@
 """How much some runs show: all of a rule's tests or only some, and on which families."""
 
+import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 
@@ -8,6 +9,7 @@ from runner.model.coverage import Coverage
 from runner.model.facts import Facts
 from runner.model.ids import is_distributed
 from runner.model.records import Run, RunKind
+from runner.model.selectors import OpFilter
 from runner.table.model import Rule
 
 
@@ -21,6 +23,10 @@ class Extent:
         """Whether the runs have a record of every test that the rule names."""
         suites = {each.info.suite for each in self._suites if each.shows_its_part_of(rule)}
         return bool(suites) and _suites_needed(rule) <= suites
+
+    def shows_part_of(self, rule: Rule, only: OpFilter) -> bool:
+        """The same, for those of the rule's tests that have these operators and dtypes."""
+        return self.shows_all_of(dataclasses.replace(rule, selector=rule.selector.limited_to(only)))
 
     def families_without(self, file: str, suite: str | None) -> Iterator[Facts]:
         """The latest facts of each family that ran the suite, but has no record from the file."""
@@ -54,15 +60,17 @@ class _SuiteExtent:
 
     def shows_its_part_of(self, rule: Rule) -> bool:
         """Whether the runs have a record of every test of their suite that the rule names."""
-        coverage = self._coverage(rule.selector.file if rule.selector.name else None)
+        pattern = rule.selector.file if rule.selector.name else None
+        coverage = self._coverage(pattern, needs_operators=bool(rule.selector.only))
         selectors = rule.selectors_for(self.info.facts)
         return bool(self._files(rule.selector.file)) and all(map(coverage.has_all_of, selectors))
 
-    def _coverage_without_troubled(self, pattern: str | None) -> Coverage:
+    def _coverage_without_troubled(self, pattern: str | None, *, needs_operators: bool) -> Coverage:
         """A file that failed before it was collected may hold more tests than its run shows."""
         files = self._files(pattern) if pattern else ()
         pairs = zip(self._runs, self._uncollected, strict=True)
-        return Coverage.of(run for run, uncollected in pairs if uncollected.isdisjoint(files))
+        runs = (run for run, uncollected in pairs if uncollected.isdisjoint(files))
+        return Coverage.of(run for run in runs if not needs_operators or run.knows_operators)
 
 
 def _uncollected(run: Run) -> set[str]:
@@ -77,6 +85,8 @@ def _suites_needed(rule: Rule) -> set[str]:
         return set()
     if is_distributed(pattern):
         return {"distributed"}
+    if rule.selector.only:  # nearly all operators are tested there, and `add` asks for no more
+        return {"default"}
     return (
         {"default", "distributed"}
         if "distributed/".startswith(pattern.partition("*")[0])
