@@ -19,6 +19,8 @@ from runner.commands.options import (
 )
 from runner.commands.outputs import PLAN, require_safe_output
 from runner.execution.shards import balance, durations_in, fallback
+from runner.judge.releases import what_a_plan_leaves
+from runner.model.facts import Facts
 from runner.model.ids import file_name
 from runner.model.plan import Plan, PlannedFile
 from runner.model.records import Run, RunKind, Shard
@@ -38,6 +40,9 @@ from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
 from runner.support.text import count, duration, parse_whole_number
+from runner.table.counts import read_counts
+from runner.table.loader import read_table, table_files
+from runner.table.model import Table
 
 EXAMPLE = "plan default distributed --history history.db"
 
@@ -84,6 +89,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     families = [dict(options.conditions("--family", family)) for family in options.family]
     plan = Plan(VERSION, shards, families)
     run_folder.write_json(options.plan, plan)
+    _note_what_can_go(options, plan)
     _announce(plan, suites, options.plan)
     return ExitStatus.PASS
 
@@ -124,6 +130,28 @@ def _shards(
     return balance(files, durations, options.shards or suite.shards)
 
 
+def _note_what_can_go(options: Options, plan: Plan) -> None:
+    """A plan whose families each name a release says which releases are still tested."""
+    planned = [Facts(family.get("platform"), torch=family.get("torch")) for family in plan.families]
+    if planned and all(facts.release for facts in planned):
+        rules = read_table(table_files(options.table_folder))[0].rules
+        for remark in what_a_plan_leaves(
+            Table(rules, read_counts(options.table_folder)[0]), planned
+        ):
+            note(remark)
+
+
+def _for_each_release(rows: list[dict[str, str]], plan: Plan) -> list[dict[str, str]]:
+    """Each release that the plan names runs every shard, and uploads it under a name of its own."""
+    releases = list(dict.fromkeys(family["torch"] for family in plan.families if "torch" in family))
+    suffixes = [f"-torch{re.sub(r'[^0-9A-Za-z.]', '_', torch)}" for torch in releases]
+    return [
+        {**row, "name": row["name"] + suffix * (len(releases) > 1), "torch": torch}
+        for torch, suffix in zip(releases, suffixes, strict=True)
+        for row in rows
+    ] or rows
+
+
 def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
     """Estimates for people on standard error, and the matrix on standard output."""
     rows, matrix = [], []
@@ -135,6 +163,7 @@ def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
             matrix.append(
                 {"suite": suite.name, "shard": str(shard), "name": name, "runner": suite.runner}
             )
+    matrix = _for_each_release(matrix, plan)
     say(columns(rows, ("shard", "files", "estimate")), sys.stderr)
     say(
         f"Run each as: {program.command('run', 'SUITE', '--shard', 'I/N', '--plan', shown(path))}",

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from runner.judge.completeness import by_suite
 from runner.judge.matching import unmatched
 from runner.judge.operators import unknown_operators
+from runner.judge.releases import other_releases, remarks_on_versions
 from runner.judge.stale_operators import stale_operator_notes
 from runner.model.records import Run
 from runner.pytorch import environment
 from runner.support.files import shown
+from runner.support.text import count, some
 from runner.table.model import Table
 
 
@@ -22,12 +24,25 @@ def notes_on(runs: Sequence[Run], table: Table) -> Iterator[str]:
 
 
 def _on_the_table(runs: Sequence[Run], table: Table) -> Iterator[str]:
-    for facts in dict.fromkeys(run.info.facts for run in runs):
-        yield from filter(None, [table.under(facts).held_back()])
-    for rule in unmatched(runs, table):
-        yield f"{rule.place} matches no test ({rule.selector}); `check --run` suggests its new name"
+    yield from remarks_on_versions(table, [run.info.facts for run in runs])
+    yield from _on_stale_lines(runs, table)
     yield from unknown_operators(runs, table)
     yield from stale_operator_notes(runs, table)
+
+
+def _on_stale_lines(runs: Sequence[Run], table: Table) -> Iterator[str]:
+    stale = unmatched(runs, table)
+    given = {run.info.facts.release for run in runs}
+    others = {other.release for run in runs for other in other_releases(run.info.facts, table)}
+    if stale and (absent := sorted(others - given)):
+        places = some([rule.place for rule in stale])
+        yield (
+            f"no test here matches {count(len(stale), 'line')} ({places}), which torch "
+            f"{some(absent)} may need; `check --run` can tell, given a run of each release"
+        )
+        return
+    for rule in stale:
+        yield f"{rule.place} matches no test ({rule.selector}); `check --run` suggests its new name"
 
 
 def _on_unlike_shards(group: Sequence[Run]) -> Iterator[str]:

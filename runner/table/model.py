@@ -176,17 +176,6 @@ class Expectations:
         """Whether the file need not be launched at all."""
         return self.skips(TestId(file))
 
-    def held_back(self) -> str:
-        """A remark on the entries that would apply with another version of torch, if any would."""
-        is_held = functools.cache(lambda condition: condition.holds_back_by_version(self.facts))
-        places = [f"{e.file}:{e.line}" for e in self.table.entries if is_held(e.condition)]
-        if not places:
-            return ""
-        return (
-            f"only the version of torch ({self.facts.torch}) holds back "
-            f"{count(len(places), 'entry', 'entries')} ({some(places)}); widen or delete them"
-        )
-
     def remarks(self) -> Iterator[str]:
         """A line for each unknown fact that keeps entries from applying."""
         for fact, number in Counter(f for facts in self._undecided.values() for f in facts).items():

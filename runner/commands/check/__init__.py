@@ -9,6 +9,7 @@ from runner.commands.check.renames import sure_renames
 from runner.commands.options import EarlierRuns, EditOptions, Include, Jobs, TargetOptions
 from runner.execution.job import Settings
 from runner.execution.listing import list_tests
+from runner.judge.releases import remarks_on_versions
 from runner.model.facts import Facts
 from runner.model.records import Run
 from runner.pytorch.config import read_suites
@@ -43,7 +44,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     suites_file, errors = read_suites(options.table_folder)
     paths = options.table_paths(runs, on_sample=options.sample)
     table, unreadable = read_table(paths, Vocabulary.of(suites_file, runs))
-    errors += read_counts(options.table_folder)[1]
+    counts, damaged_counts = read_counts(options.table_folder)
+    table = Table(table.rules, counts)
+    errors += damaged_counts
     errors += [*unreadable, *problems.contradictions(table, suites_file.facts)]
     facts, trees = [run.info.facts for run in runs], list[TestTree]()
     warnings = set()
@@ -91,7 +94,7 @@ def _say_what_is_unchecked(rules: list[Rule], expectations: Expectations) -> Non
 
 
 def _say_what_the_version_holds_back(table: Table, facts: list[Facts]) -> None:
-    for remark in dict.fromkeys(filter(None, (table.under(each).held_back() for each in facts))):
+    for remark in remarks_on_versions(table, facts):
         say(remark + "\n")
 
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from runner.commands.check.guesses import Guesses
 from runner.judge.completeness import by_suite
 from runner.judge.matching import matched, unmatched
 from runner.model.coverage import Coverage
@@ -152,10 +153,10 @@ def _tests_by_file(runs: Sequence[Run]) -> dict[str, list[TestId]]:
 
 
 def _matching_no_test(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[Diagnostic]:
-    tests = _tests_by_file(runs)
+    guesses = Guesses(_tests_by_file(runs))
     for number, rule in enumerate(rules):
         spelt = next(s for run in runs for s in rule.selectors_for(run.info.facts))
-        meant = _renamed(spelt, tests) if number < _MOST_GUESSES else None
+        meant = guesses.meant_by(spelt) if number < _MOST_GUESSES else None
         remedy = f"did you mean {meant}?" if meant else "delete it, if the test is gone"
         yield _problem(rule, f"{rule.selector} matches no test; {remedy}")
 
@@ -174,21 +175,6 @@ def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
         if has_all
         else []
     )
-
-
-def _renamed(selector: Selector, tests: dict[str, list[TestId]]) -> str | None:
-    """The same test in another class, as happens when it is made device-generic; or a near name."""
-    nearby = [test for file, ids in tests.items() if glob(selector.file, file) for test in ids]
-    stem = selector.name.strip("*")
-    same = [test for test in nearby if test.name == stem]
-    grown = [test for test in nearby if test.name.startswith(f"{stem}_")]
-    if found := closest(str(selector), (same or grown)[:500], cutoff=0):
-        return found
-    names = {part: test for test in nearby[:50_000] for part in test.parts[1:]}
-    if (meant := closest(stem, names, cutoff=0.8)) is None:
-        return None
-    file, cls, name = names[meant].parts
-    return names[meant] if meant == name else f"{file}::{cls}"
 
 
 def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
