@@ -70,12 +70,12 @@ def _other_paths(options: Any, output: Output) -> Iterator[Path]:
 
 
 def _holds_something_else(path: Path, output: Output) -> bool:
-    if not path.is_file():
+    if output is HISTORY or not path.is_file():  # Opening a history checks it more closely.
         return False
     with path.open("rb") as stream:
         start = stream.read(_START_BYTES)
     if start.startswith(HISTORY.marker):
-        return output is not HISTORY
+        return True
     return bool(start) and output.marker not in start and path.suffix.lower() not in output.suffixes
 
 

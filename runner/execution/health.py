@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from runner.execution.job import Job
+from runner.model.secrets import Secrets
 from runner.support.errors import UserError
 from runner.support.processes import Child, Command, Finished
 from runner.support.stop import Stop
@@ -93,4 +94,4 @@ class HealthCheck:
         if answer.status == 0:
             self.trusted_until = self._started
         else:
-            self.failure = answer.last_line
+            self.failure = Secrets.of(self._command.environment).masked(answer.last_line)

@@ -29,6 +29,8 @@ def install_plugin(folder: Path, overlay: Mapping[str, str] | None) -> None:
 def plugin_flags(config: Path, scratch: Path) -> list[str]:
     return [
         *("-p", f"{plugin.PACKAGE}.plugin.hooks", f"{plugin.OPTION}={config}"),
+        # This plugin defines --shard-id, as PyTorch's conftest does, and numbers shards otherwise.
+        *("-p", "no:pytest-shard"),
         # run_test.py looks for pytest's cache in the checkout. Not finding it, it gives up its own
         # retry loop, which never ends after a crash at exit (all versions).
         *("-o", f"cache_dir={scratch / 'pytest'}"),

@@ -54,7 +54,7 @@ def describe(job: Job) -> RunInfo:
         sample=target.sample,
         strict=job.strict,
         warm=job.warm,
-        environment=environment.recorded(target.variables, job.suite.env),
+        environment=environment.recorded(target.variables, job.suite.env, target.tree.files),
         max_recovered=job.suite.max_recovered,
         started=round(time.time(), 3),
     )

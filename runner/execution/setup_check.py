@@ -9,6 +9,7 @@ from runner.execution.job import Job
 from runner.execution.plugin_path import install_plugin, plugin_flags
 from runner.model.codec import ENCODER
 from runner.model.records import Outcome
+from runner.model.secrets import Secrets
 from runner.plugin import LISTING_OPTION, PACKAGE
 from runner.plugin.config import FileConfig, PluginConfig
 from runner.pytorch import environment
@@ -22,6 +23,7 @@ from runner.support.text import some
 
 _SECONDS = 300
 _FILE = "test_torchgate_setup.py"
+_CLASH = re.compile(r"conflicting option string|option names .* already added")
 _LISTING = "files.json"
 # It is a plugin too, which keeps its tests whatever the user's -k and -m say.
 _SOURCE = """\
@@ -46,7 +48,13 @@ def check_pytest(job: Job) -> None:
         folder = Path(name)
         answer = _start_pytest(job, folder)
         causes = re.findall(r"(?im)^(?:E +|INTERNALERROR> )?(.*error.*:.+)$", answer.output)
-        cause = (causes or [answer.last_line])[-1].strip()
+        secrets = Secrets.of(job.variables, public=job.target.tree.files)
+        cause = secrets.masked((causes or [answer.last_line])[-1].strip())
+        if _CLASH.search(cause):
+            raise UserError(
+                f"an installed pytest plugin defines an option a second time ({cause}); uninstall "
+                "it, or switch it off with `-p no:NAME` in the suite's pytest_flags"
+            )
         if answer.status != 0 and "INTERNALERROR" not in answer.output:
             raise UserError(
                 f"pytest does not start in {shown(job.target.tree.tests)} ({cause}); correct the "

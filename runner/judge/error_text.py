@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 
 from runner.model.messages import headline
 from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, FAILURES, Attempt, Outcome
+from runner.model.secrets import MASK_IN_MESSAGES
 
 ANY_OPERATOR = "<op>"
 
 _NUMBER = re.compile(r"\b0x[0-9a-f]+|(?<![\w.])-?\d[\d.]*(e[-+]?\d+)?|(?<=/tmp)\S+")
-# Paths, addresses, numbers, random names, and characters that JUnit spells differently.
+# Paths, addresses, numbers, random names, characters that JUnit spells differently, and secrets.
 _VOLATILE = re.compile(
     r"(?<![\w.])(?:[A-Za-z]:\\|/)[^\s:'\"]+|\b0x[0-9a-fA-F]+"
     r"|(?<![A-Za-z_\d])-?\d[\d.,]*(?:e[-+]?\d+)?"
     r"|\b(?=[a-z_]*\d)(?:tmp\w+|[0-9a-z]{12,})\b|#x[0-9A-F]+|[^ -~]"
+    rf"|{MASK_IN_MESSAGES}"
 )
 _EXCEPTION_TYPE = re.compile(r"[\w.]*(?:Error|Exception|Exit|Interrupt)\b:? *")
 # PyTorch's two ways to name an operator: `aten::erf.out`, and `"erf_cpu" not implemented for`.

@@ -22,7 +22,7 @@ from .ids import TestId
 MASK_IN_IDS = "(secret)"
 """The mask in a test's id. Stars would be wildcards in the table, and their number would change
 with the secret."""
-MASK_IN_MESSAGES = re.compile(r"\*{6,}|(?<=[:/])\*+(?=@)")
+MASK_IN_MESSAGES = r"\*{4,}|(?<=:)\*+(?=@)"
 """Finds the masks in a message, each of which is as long as its secret was."""
 
 # Without a colon, the text before the @ is a user's name, such as `git`, unless it is long.

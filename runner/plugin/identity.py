@@ -2,33 +2,68 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import inspect
+import os
 from collections import Counter
+from collections.abc import Sequence
 from enum import Enum
 
 import pytest
 
 from ..model.ids import TestId, collected_id
+from ..model.secrets import Secrets, literal_parts
+from ..model.selectors import Expect, Index, Selector
 from .parameters import operator_and_dtype
+
+_VARIABLES = dict(os.environ)  # A test file may change them as it is imported.
 
 
 def raw_id(file: str, item: pytest.Item) -> TestId:
     return TestId(f"{file}::{item.nodeid.partition('::')[2]}")
 
 
-def stable_ids(file: str, items: list[pytest.Item]) -> dict[pytest.Item, TestId]:
-    """An id for each test that is unique, and the same in every process, with its operator."""
+def stable_ids(
+    file: str, items: list[pytest.Item], selectors: Sequence[str] = ()
+) -> dict[pytest.Item, TestId]:
+    """An id for each test that is unique, and the same in every process, with its operator.
+
+    The id holds no secret, and still matches those of `selectors` that the test's name matches.
+    """
+    masks = _IdMasks(file, selectors)
     ids = dict.fromkeys(items, TestId(file))
     seen: Counter[str] = Counter()
     for item in _twins_in_source_order(items):
-        test_id: str = raw_id(file, item).without_addresses()
+        test_id: str = masks.apply(raw_id(file, item).without_addresses(), item)
         if not test_id.isascii():
             test_id = test_id.encode(errors="backslashreplace").decode()
         seen[test_id] += 1
         unique = test_id if seen[test_id] == 1 else f"{test_id}[#{seen[test_id]}]"
         ids[item] = collected_id(unique, *operator_and_dtype(item))
     return ids
+
+
+class _IdMasks:
+    def __init__(self, file: str, selectors: Sequence[str]) -> None:
+        self._secrets, self._selectors = Secrets.of(_VARIABLES, public=[file]), selectors
+
+    def apply(self, test: TestId, item: pytest.Item) -> TestId:
+        """A value that the test's source spells out, such as `float16`, is no secret."""
+        if not self._secrets.occur_in(test):
+            return test
+        source = (
+            item.path.read_text(encoding="utf-8", errors="replace") if item.path.is_file() else ""
+        )
+        secrets = Secrets.of(_VARIABLES, public=[test.file, source])
+        return secrets.keeping(literal_parts(self._index.matches(test))).masked_id(test)
+
+    @functools.cached_property
+    def _index(self) -> Index[str]:
+        index: Index[str] = Index()
+        for selector in self._selectors:
+            index.add(Selector.of(selector), Expect.FAIL, selector)
+        return index
 
 
 def _twins_in_source_order(items: list[pytest.Item]) -> list[pytest.Item]:

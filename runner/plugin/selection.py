@@ -41,7 +41,8 @@ class ItemFilter:
         self._mine = config.files.get(file)
         self._table = _table_index(config, variant)
         self._tags: dict[pytest.Item, str] = {}
-        self.ids = stable_ids(file, items)
+        self._selectors = [*(row.selector for row in config.table), *(config.scope.selectors or ())]
+        self.ids = stable_ids(file, items, self._selectors)
 
     def tag(self) -> None:
         """Give each test that the table skips the keyword that `-k` says `not` to."""
@@ -87,7 +88,8 @@ class ItemFilter:
         if added := [item for item in items if item not in self.ids]:
             present, copied = set(items), {item.nodeid for item in added}
             staying = [item for item in self.ids if item in present or item.nodeid not in copied]
-            self.ids = stable_ids(self._file, list(dict.fromkeys([*staying, *added])))
+            everything = list(dict.fromkeys([*staying, *added]))
+            self.ids = stable_ids(self._file, everything, self._selectors)
 
     def _in_running_order(self, kept: list[pytest.Item]) -> list[pytest.Item]:
         """All tests. Those that pytest has kept have its order, and the others keep their place."""

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from runner.model.plan import digest
-from runner.model.secrets import is_secret, masked, secrets_in
+from runner.model.secrets import Secrets, is_secret
 from runner.pytorch.switches import OF_THE_JOB, OF_THE_MACHINE, RECORDED, REMOVED, REPLAYED
 from runner.support.text import printable
 
@@ -36,15 +36,17 @@ def _is_unset_or_random(name: str) -> bool:
     return os.environ.get(name, "") in ("", "random")
 
 
-def recorded(inherited: Mapping[str, str], of_suite: Mapping[str, str]) -> dict[str, str]:
-    """What a run folder says of the tests' environment.
+def recorded(
+    inherited: Mapping[str, str], of_suite: Mapping[str, str], files: Iterable[str] = ()
+) -> dict[str, str]:
+    """What a run folder says of the environment of the tests in `files`.
 
     A variable that only the suite sets may hold anything, so a digest stands for its value.
     """
     variables = {**inherited, **of_suite}
-    secrets, record = secrets_in(variables), {}
+    secrets, record = Secrets.of(variables, public=files), {}
     for name, value in sorted(variables.items()):
-        text = printable(masked(value, secrets))[:_LONGEST_VALUE]
+        text = printable(secrets.masked(value))[:_LONGEST_VALUE]
         if is_secret(name) and (RECORDED.match(name) or name in of_suite):
             record[name] = "(secret)"
         elif RECORDED.match(name) or (name in of_suite and name in REMOVED):

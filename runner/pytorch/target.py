@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from runner.model.facts import Facts
+from runner.model.secrets import Secrets
 from runner.pytorch import environment, inspect_torch, sample
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.fetch import UPSTREAM, GitUrl, fetch_tests, parse_location
@@ -199,8 +200,9 @@ def _inspect(python: Path, cwd: Path, variables: Mapping[str, str]) -> TorchInfo
     reply = capture(command, _INSPECTION_SECONDS)
     _, found, rest = reply.output.rpartition(f"\n{inspect_torch.PREFIX}")
     if not found:
+        cause = Secrets.of(variables).masked(reply.last_line)
         raise UserError(
-            f"{python} cannot import torch ({reply.last_line}); install torch there, or name "
+            f"{python} cannot import torch ({cause}); install torch there, or name "
             "another interpreter with --python"
         )
     return msgspec.json.decode(rest.partition("\n")[0], type=TorchInfo)

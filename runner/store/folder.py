@@ -28,7 +28,7 @@ MAX_STORED_CHARACTERS = 8000
 _MESSAGE = re.compile(r"logs/messages/[0-9a-f]{16}\.txt")
 _OURS = re.compile(
     rf"\.[\w.]+\.\d+\.tmp|{SOURCES}|{_MESSAGE.pattern}|logs/\d{{3,}}(\.log|/(orders|watch)\.json"
-    r"|/\d+-\d+\.jsonl|/xml/[^/]+/[^/]+-[0-9a-f]{16}\.xml)"
+    r"|/result\.msgpack|/\d+-\d+\.jsonl|/xml/[^/]+/[^/]+-[0-9a-f]{16}\.xml)"
 )
 
 

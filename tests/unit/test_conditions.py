@@ -1,13 +1,9 @@
 """A result depends on the build, the tests and the suite, and on nothing else."""
 
-import html
-import json
-
 import pytest
 
 from runner.model.plan import digest
 from runner.model.records import Shard
-from runner.model.secrets import masked, secrets_in
 from runner.pytorch import environment
 from tests.support import store_run
 
@@ -34,15 +30,6 @@ def test_the_record_names_what_torch_reads_and_holds_no_secret():
         "TORCH_HUB_TOKEN": "(secret)",
         "TORCH_MIRROR": "https://me:*******@example.com",
     }
-
-
-@pytest.mark.parametrize(
-    "quote", [str, repr, json.dumps, lambda text: html.escape(repr(text), False)]
-)
-def test_a_secret_is_masked_however_it_is_quoted(quote):
-    secret = "top<&>\\secret"
-    text = masked(quote(secret) + " false", secrets_in({"API_KEY": secret, "USE_TOKEN": "false"}))
-    assert text.strip("*'\" ") == "false"
 
 
 def test_the_baseline_shows_other_conditions_but_not_another_device(cli):

@@ -270,3 +270,14 @@ def test_each_release_has_a_record_of_its_own(cli):
         ("torch=2.12", "passing"),
         ("torch=2.13", "failing"),
     ]
+
+
+def test_the_same_junit_counts_once_for_each_family(cli):
+    case = '<testcase classname="test_a.T" name="test_x"/>'
+    path = write("plain/a.xml", f'<testsuite timestamp="2026-01-02T03:04:05">{case}</testsuite>')
+    arches = ("gfx942", "gfx950", "gfx950", "gfx942")
+    said = [cli("history", "add", path, "--fact", f"arch={arch}").out for arch in arches]
+    assert ["Added 1 run" in text for text in said] == [True, True, False, False]
+    for arch in arches[:2]:
+        cli("report", path, "--fact", f"arch={arch}", "--out", arch)
+    assert cli("report", *arches[:2]).last_line.startswith("PASS: 2 passed")

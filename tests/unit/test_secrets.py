@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from runner.model.ids import TestId
 from runner.model.secrets import Secrets, literal_parts
 from runner.model.selectors import glob
+from runner.table.loader import load_table, table_files
 from tests.support import Folder, entries, store_run, write
 
 TOKEN = "tok<&>-4f9a1c"
@@ -136,3 +137,14 @@ def test_a_part_of_a_test_files_path_is_no_secret(cli, monkeypatch):
 def test_a_mask_matches_no_other_text(cli):
     write("skiplists/t.yaml", entries("expect: fail, error: 'bad key abcdef', tests: 'a.py::t'"))
     assert cli("report", store_run("run", {"a.py::t": "failed:bad key ******"})).status == 1
+
+
+@pytest.mark.parametrize(
+    "message", ["KeyError: no such key as ******** here", "OSError: me:***@host is not there"]
+)
+def test_add_puts_no_mask_into_an_error(cli, message):
+    run = store_run("run", {"a.py::t": f"failed:{message}"})
+    cli("add", run, "--write")
+    [error] = load_table(table_files(Path("skiplists"))).errors
+    assert "*" not in error
+    assert cli("report", run).status == 0

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from runner.model.codec import ENCODER
+from runner.model.codec import ENCODER, decoder
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.messages import headline
+from runner.model.plan import digest
 from runner.model.records import (
     FAILURES,
     Attempt,
@@ -21,6 +22,7 @@ from runner.model.records import (
     combined,
 )
 from runner.store.history.marks import BAD, NO_RESULT, PASSED, RAN, SKIPPED, VANISHED, mark_of
+from runner.store.plain_junit import run_key
 
 _LONGEST_MESSAGE = 300
 _PLAIN = {Outcome.PASSED: PASSED, Outcome.SKIPPED: SKIPPED}
@@ -34,14 +36,15 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
     of_tests = "".join(m for m, r in zip(marks, run.records, strict=True) if not r.id.is_file)
     ran, failed = (sum(map(of_tests.count, group)) for group in (RAN, BAD))
     query = "SELECT id, json_array_length(info, '$.reruns'), ran FROM runs WHERE uid = ?"
-    if known := connection.execute(query, [info.id]).fetchone():
+    uid = _uid(connection, info)
+    if known := connection.execute(query, [uid]).fetchone():
         extent = (len(info.reruns), ran)
         if extent < known[1:] or (extent == known[1:] and not run.vanished):
             return False
         connection.execute("DELETE FROM file_runs WHERE run = ?", known[:1])
         connection.execute("DELETE FROM runs WHERE id = ?", known[:1])
     listed = sum(record.entry is not None for record in run.records)
-    row = (info.id, info.kind.value, info.suite, info.family_name, info.start, info.build)
+    row = (uid, info.kind.value, info.suite, info.family_name, info.start, info.build)
     number = connection.execute(
         "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (*row, ran, failed, listed, ENCODER.encode(info).decode()),
@@ -53,6 +56,15 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
     for file, pairs in by_file.items():
         _add_file(connection, number, file, pairs)
     return True
+
+
+def _uid(connection: sqlite3.Connection, info: RunInfo) -> str:
+    """The run's id, unless plain JUnit of another family or suite has the same bytes and so the
+    same id. Then the id is followed by a digest of the family and the suite."""
+    row = connection.execute("SELECT info FROM runs WHERE uid = ?", [info.id]).fetchone()
+    if row and run_key(decoder(RunInfo).decode(row[0])) != run_key(info):
+        return f"{info.id}-{digest(run_key(info))}"
+    return info.id
 
 
 def _name_releases(connection: sqlite3.Connection) -> None:
