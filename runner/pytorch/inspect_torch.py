@@ -6,11 +6,14 @@ standard library only, Python 3.9.
 
 from __future__ import annotations
 
+import hashlib
 import importlib
 import importlib.metadata
 import importlib.util
 import json
+import os
 import platform
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -44,6 +47,8 @@ def inspect(device_types: list[str]) -> dict[str, Any]:
         "processor": platform.machine(),
         "packages": {name: version for name in PACKAGES if (version := installed(name))},
         "pkg_resources": importlib.util.find_spec("pkg_resources") is not None,
+        "distributions": distributions(getattr(torch, private, None) if private else None),
+        "cpu_capability": cpu_capability(torch),
     }
 
 
@@ -56,7 +61,28 @@ def plain_cpu_build() -> Any:
     version = SimpleNamespace(**runpy.run_path(str(path)))
     if any(getattr(version, runtime, None) for runtime in ("cuda", "hip", "rocm", "xpu")):
         return None
-    return SimpleNamespace(__version__=version.__version__, __file__=path, version=version, _C=None)
+    if not (capability := x86_capability()):
+        return None
+    backends = SimpleNamespace(cpu=SimpleNamespace(get_cpu_capability=lambda: capability))
+    known = {"__version__": version.__version__, "__file__": path, "version": version}
+    return SimpleNamespace(**known, backends=backends, _C=None)
+
+
+def x86_capability() -> str:
+    """The vector instructions that torch would choose here. Empty if only torch can tell."""
+    cpuinfo = Path("/proc/cpuinfo")
+    found = re.search(r"^flags\s*:(.*)", cpuinfo.read_text(), re.M) if cpuinfo.is_file() else None
+    if found is None or os.environ.get("ATEN_CPU_CAPABILITY"):
+        return ""
+    flags = set(found[1].split())
+    if flags >= {"avx512vl", "avx512bw", "avx512dq", "fma"}:
+        return "AVX512"
+    return "AVX2" if flags >= {"avx2", "fma"} else ""
+
+
+def cpu_capability(torch: Any) -> str:
+    backend = getattr(getattr(torch, "backends", None), "cpu", None)
+    return str(getattr(backend, "get_cpu_capability", str)())
 
 
 def may_have_a_backend() -> bool:
@@ -78,6 +104,7 @@ def devices(kind: str, module: Any) -> dict[str, Any]:
         return {
             "visible": [device(kind, module, index) for index in range(module.device_count())],
             "code_for": getattr(module, "get_arch_list", list)() if kind == "cuda" else [],
+            "driver": driver(kind, module),
         }
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}"}
@@ -94,6 +121,62 @@ def device(kind: str, module: Any, index: int) -> dict[str, str]:
             found["capability"] = f"{properties.major}{properties.minor}"
     except Exception as error:
         found["error"] = f"{type(error).__name__}: {error}"
+    return found
+
+
+def driver(kind: str, module: Any) -> str:
+    """The version of the device's driver, where the kernel or torch tells it."""
+    if kind == "cuda":
+        files = (Path("/sys/module", name, "version") for name in ("nvidia", "amdgpu"))
+        return next((path.read_text().strip() for path in files if path.is_file()), "")
+    try:
+        return str(module.get_device_properties(0).driver_version)
+    except Exception:  # few backends have it
+        return ""
+
+
+def distributions(backend: Any) -> dict[str, dict[str, Any]]:
+    """Every installed distribution. `backend` is the module of torch's PrivateUse1 device."""
+    found: dict[str, dict[str, Any]] = {}
+    functions = (getattr(backend, name, None) for name in ("is_available", "device_count"))
+    backends = {str(getattr(each, "__module__", "torch")).partition(".")[0] for each in functions}
+    backends -= {"torch"}
+    for each in importlib.metadata.distributions():
+        if name := re.sub(r"[-_.]+", "-", each.metadata["Name"] or "").lower():
+            found.setdefault(name, distribution(name, each, backends))
+    for name in backends:  # one that was only put on the path
+        found.setdefault(name.replace("_", "-"), {"version": "", "modules": locations([name])})
+    return found
+
+
+def distribution(name: str, each: Any, backends: set[str]) -> dict[str, Any]:
+    """With the locations of its modules, if it may have been rebuilt under the same version."""
+    # Scripts, bytecode and the installer's own notes differ between two installs of one wheel.
+    lines = (each.read_text("RECORD") or "").splitlines()
+    files = sorted(line for line in lines if not re.search(r"^\.\./|\.pyc,|\.dist-info/", line))
+    tops = {line.partition("/")[0] for line in files if "/" in line}
+    tops |= {*(each.read_text("top_level.txt") or "").split(), name.replace("-", "_")}
+    loaders = [point.value for point in each.entry_points if point.group == "torch.backends"]
+    tops |= {re.split(r"[.:]", loader)[0] for loader in loaders}
+    is_editable = re.search(r'"editable":\s*true', each.read_text("direct_url.json") or "")
+    # conda writes its own path into the files that it installs.
+    is_torch = name == "torch" and "conda" not in (each.read_text("INSTALLER") or "")
+    is_watched = is_torch or is_editable or loaders or not tops.isdisjoint(backends)
+    return {
+        "version": each.version,
+        "record": hashlib.sha256("\n".join(files).encode()).hexdigest() if files else "",
+        "modules": locations(["torch"] if name == "torch" else sorted(tops)) if is_watched else [],
+    }
+
+
+def locations(modules: list[str]) -> list[str]:
+    """The files or folders of some top-level modules, found without importing them."""
+    found: list[str] = []
+    for name in filter(str.isidentifier, modules):
+        spec = importlib.util.find_spec(name) if name not in sys.modules else None
+        spec = spec or getattr(sys.modules.get(name), "__spec__", None)
+        if spec and spec.has_location and name not in ("test", "tests"):
+            found += spec.submodule_search_locations or [str(spec.origin)]
     return found
 
 

@@ -17,10 +17,21 @@ class Devices(Struct, frozen=True):
     code_for: tuple[str, ...] = ()
     """The targets that this build was compiled for."""
     error: str = ""
+    driver: str = ""
 
     @property
     def answering(self) -> dict[int, Device]:
         return {index: device for index, device in enumerate(self.visible) if not device.error}
+
+
+class Distribution(Struct, frozen=True):
+    """An installed Python distribution."""
+
+    version: str
+    record: str = ""
+    """A digest of the list of its files and their hashes, as the installer wrote it."""
+    modules: tuple[str, ...] = ()
+    """Where its code is, if that may change in place: for torch, a backend or an editable one."""
 
 
 class TorchInfo(Struct, frozen=True):
@@ -37,6 +48,8 @@ class TorchInfo(Struct, frozen=True):
     processor: str
     packages: dict[str, str]
     pkg_resources: bool
+    distributions: dict[str, Distribution] = {}
+    cpu_capability: str = ""
 
     @property
     def build(self) -> str:

@@ -93,14 +93,30 @@ class OwnTree(TestTree):
         return file_name(path.relative_to(self.root).as_posix())
 
     def sources(self) -> list[Path]:
-        """Also the settings above it, and what is edited in its repository: the code under test."""
+        """Also the settings above the root, and the files that are edited in its repository."""
         above = [up / name for up in self.root.parents for name in (*SETTINGS_FILES, "conftest.py")]
-        top, names = (
-            self._git("rev-parse", "--show-toplevel"),
-            self._git("diff", "--name-only", "HEAD"),
-        )
-        edited = [Path(top, n) for n in names.splitlines() if not n.endswith((".yaml", ".yml"))]
-        return [*super().sources(), *self._paths.values(), *above, *edited]
+        return [*super().sources(), *self._paths.values(), *above, *self.edited()]
+
+    @functools.cached_property
+    def repository(self) -> Path | None:
+        """The top folder of the git repository that holds the root."""
+        top = self._git("rev-parse", "--show-toplevel")
+        return Path(top) if top else None
+
+    def edited(self) -> list[Path]:
+        """The tracked files that differ from the commit, but for the table's, which may change."""
+        paths = self._git_paths("diff", "--name-only", "HEAD")
+        tables = (".yaml", ".yml")
+        return [p for p in paths if p.suffix not in tables and p.parent.name != "counts"]
+
+    def untracked(self) -> list[Path]:
+        """The files and folders that git does not track, ignored ones included."""
+        return self._git_paths("ls-files", "--others", "--directory", "--full-name", ":/")
+
+    def _git_paths(self, command: str, *arguments: str) -> list[Path]:
+        top = self.repository
+        names = self._git(command, "-z", *arguments).split("\0") if top else []
+        return [top / name for name in names if top and name]
 
     @functools.cached_property
     def _paths(self) -> dict[str, Path]:

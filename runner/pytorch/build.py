@@ -1,0 +1,99 @@
+"""Finding out which build a target has, in a form that is the same wherever it is installed."""
+
+import os
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import runner
+from runner.model.build import Build, Hardware
+from runner.model.plan import digest
+from runner.pytorch.machine import Distribution, Machine
+from runner.pytorch.target import Target
+from runner.pytorch.tree import OwnTree
+from runner.support.text import printable
+
+# These install or start the tests, and cannot change a result.
+_NOT_OF_THE_BUILD = ("torchgate", "pip", "setuptools", "wheel", "uv", "conda", "pipx")
+_CODE = re.compile(r"\.(py|pyd|dll|dylib|so(\.\d+)*)$")
+# A library can have gigabytes. Its linker writes a hash of all of it near the start.
+_MOST_BYTES = 2**23
+_EDITS = "uncommitted edits"
+
+
+def build_of(target: Target, variables: Mapping[str, str]) -> Build:
+    """`variables` are those that the tests get."""
+    torch = target.torch
+    packages = {"torch": Distribution(torch.torch, modules=(torch.location,))} | torch.distributions
+    core, others = {}, {}
+    for name, package in packages.items():
+        if name == "torch" or (package.modules and name not in _NOT_OF_THE_BUILD):
+            core[name] = _label(package)
+        elif name not in _NOT_OF_THE_BUILD:
+            others[name] = _label(package)
+    covered = [Path(runner.__file__).parent, Path(torch.location)]
+    covered += [Path(module) for package in packages.values() for module in package.modules]
+    code = _importable_code(variables.get("PYTHONPATH", "").split(os.pathsep), covered)
+    if target.own_tree:
+        code |= _code_around(target.own_tree, covered)
+    return Build(core, others, code)
+
+
+def hardware_of(target: Target) -> Hardware:
+    devices = Machine(target.torch, target.platform).devices
+    names = dict.fromkeys(device.name for device in devices.visible if device.name)
+    return Hardware(target.torch.cpu_capability, ", ".join(names), devices.driver)
+
+
+def _label(package: Distribution) -> str:
+    modules = [_checksums(path.parent, [path]) for path in map(Path, package.modules)]
+    content = digest(modules) if modules else package.record
+    return f"{package.version} ({content[:8]})".strip() if content else package.version
+
+
+def _code_around(tree: OwnTree, covered: list[Path]) -> dict[str, str]:
+    """A team's own code: what its commit does not hold, or with no repository, what lies near."""
+    if not (top := tree.repository):
+        nearby = _importable_code([tree.root.parent, tree.root.parent / "src"], covered)
+        return nearby | _checksums(tree.root.parent, [tree.root])
+    untracked = [p for p in tree.untracked() if p.name[0] != "." and not _is_under(p, covered)]
+    edited = [(path.name, path.is_file() and _checksum(path)) for path in tree.edited()]
+    return {_EDITS: digest(ascii(edited)), **_checksums(top, untracked)}
+
+
+def _importable_code(folders: Iterable[Path | str], covered: list[Path]) -> dict[str, str]:
+    """The modules and packages in these folders. Installed distributions answer for themselves."""
+    code: dict[str, str] = {}
+    for folder in (Path(name) for name in folders if name and Path(name).is_absolute()):
+        packages = [path.parent for path in folder.glob("*/__init__.py")]
+        modules = [path for path in folder.glob("*") if _CODE.search(path.name)]
+        if not any(folder.glob("*.dist-info/RECORD")):
+            ours = [path for path in (*packages, *modules) if not _is_under(path, covered)]
+            code = _checksums(folder, ours) | code
+    return code
+
+
+def _checksums(base: Path, paths: Iterable[Path]) -> dict[str, str]:
+    """For each file of code at or under these paths, by its name under `base`."""
+    files = (file for path in paths for file in _code_in(path))
+    return {printable(file.relative_to(base).as_posix()): _checksum(file) for file in files}
+
+
+def _code_in(path: Path) -> Iterator[Path]:
+    if path.is_file() and _CODE.search(path.name):
+        yield path
+    for here, subfolders, names in os.walk(path):
+        if "pyvenv.cfg" in names or "conda-meta" in subfolders:
+            subfolders.clear()
+        subfolders[:] = [name for name in subfolders if name[0] != "."]
+        yield from filter(Path.is_file, (Path(here, name) for name in names if _CODE.search(name)))
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return f"{zlib.crc32(stream.read(_MOST_BYTES), path.stat().st_size % 2**32):08x}"
+
+
+def _is_under(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
