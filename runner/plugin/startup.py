@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import scratch
+from . import scratch, toolchain
 from .warm import entry
 
 OVERLAY = "overlay"
@@ -20,6 +20,7 @@ def start(folder: Path) -> None:
         entry.start_warm()
         if scratch.needs_own_folder():
             scratch.take_own_folder()
+        toolchain.share(scratch.launch_folder().with_name("toolchain"))
     if (folder / OVERLAY).is_dir():
         from .skip_marks import Overlay
 

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.bench import history, operators, pages, real, scale, upkeep
+from tests.bench import compiling, history, operators, pages, real, scale, upkeep
 
 PARTS = {
     "ten-failures": real.ten_failures,
     "thirty-failures": real.thirty_failures,
     "green": real.green_files,
+    "inductor": compiling.inductor_files,
     "warm-ranks": real.warm_ranks,
     "warm-subprocesses": real.warm_subprocesses,
     "warm-probe": real.warm_probe,

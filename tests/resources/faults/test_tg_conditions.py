@@ -37,6 +37,13 @@ class TestConditions(TestCase):
     def test_twin(self, twin):
         assert twin() != 0
 
+    def test_this_inductor_still_has_what_sharing_the_toolchain_needs(self):
+        from torch._inductor import codecache, cpu_vec_isa
+
+        assert hasattr(cpu_vec_isa.VecISA.check_build, "__wrapped__")
+        if hasattr(codecache, "_precompile_header"):  # PyTorch 2.5 precompiles nothing.
+            assert not codecache._HEADER_DIR.startswith(os.environ["TMPDIR"])
+
     def test_fails_with_a_cold_cache(self):
         kernel = Path(os.environ["TORCHINDUCTOR_CACHE_DIR"], "kernel")
         was_cached = kernel.exists()
