@@ -1,6 +1,8 @@
 # Plan, run a matrix of shards, and merge them into one verdict.
 # It assumes that this repository has a noxfile.py, a skiplists/ folder and a requirements.txt with
 # torchgate in it, and that the GPU runners have torch installed and a checkout in /opt/pytorch.
+# Name those runners with `runner:` in skiplists/suites.yaml. Without it, the tests go to
+# ubuntu-latest, which has no GPU and no torch.
 # These versions of the actions need a runner of version 2.327.1 or later.
 name: PyTorch tests
 
@@ -32,6 +34,7 @@ jobs:
   test:
     needs: plan
     name: ${{ matrix.name }}
+    # The suite's `runner` in suites.yaml.
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 360
     strategy:

@@ -4,7 +4,8 @@
 #     slurm.sh SUITE SHARDS [OPTIONS FOR `torchgate run`...]
 #
 # Start it in a folder that every node sees, with torchgate on PATH. Ask for resources through
-# sbatch's own variables, such as SBATCH_PARTITION and SBATCH_GRES=gpu:8.
+# sbatch's own variables, such as SBATCH_PARTITION and SBATCH_GRES=gpu:8. Only the shards
+# get those resources. If their partition is for GPU jobs only, set VERDICT_PARTITION to another.
 #
 # To finish shards 3 and 5 of an earlier array, put TASKS=3,5 RESULTS=results-1234 before it.
 set -euo pipefail
@@ -20,6 +21,12 @@ JOB
 )
 array=${array%%;*}
 results=$(printf %q "${RESULTS:-results-$array}")
+
+# The merge needs no GPU, so of sbatch's variables it keeps only those that say where it may run.
+for name in "${!SBATCH_@}"; do
+    [[ $name =~ ^SBATCH_(ACCOUNT|CLUSTERS|PARTITION|QOS)$ ]] || unset "$name"
+done
+[[ -z ${VERDICT_PARTITION:-} ]] || export SBATCH_PARTITION=$VERDICT_PARTITION
 
 # afterany, since a shard that fails or dies must be reported too. The verdict is our exit status.
 sbatch --wait --dependency="afterany:$array" --job-name="$suite-verdict" --output="verdict-$array.txt" \

@@ -1,6 +1,7 @@
 """`plan`: split suites into shards, and print the CI matrix."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -39,12 +40,14 @@ from runner.support.console import columns, note, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
-from runner.support.text import count, duration, parse_whole_number
+from runner.support.text import count, duration, parse_whole_number, some
 from runner.table.counts import read_counts
 from runner.table.loader import read_table, table_files
 from runner.table.model import Table
 
 EXAMPLE = "plan default distributed --history history.db"
+
+_MOST_JOBS_ON_GITHUB = 256
 
 
 def _split_family(text: str) -> list[str]:
@@ -152,6 +155,20 @@ def _for_each_release(rows: list[dict[str, str]], plan: Plan) -> list[dict[str, 
     ] or rows
 
 
+def _note_what_github_would_do(matrix: list[dict[str, str]]) -> None:
+    if len(matrix) > _MOST_JOBS_ON_GITHUB:
+        note(
+            f"the matrix has {len(matrix):,} rows, and GitHub refuses one of over "
+            f"{_MOST_JOBS_ON_GITHUB}; ask for fewer --shards, or plan each suite by itself"
+        )
+    unplaced = sorted({row["suite"] for row in matrix if row["runner"] == Suite.runner})
+    if unplaced and os.environ.get("GITHUB_ACTIONS"):
+        note(
+            f"the matrix sends {some(unplaced)} to {Suite.runner}, which has no GPU; to choose "
+            "other machines, set 'runner' in suites.yaml"
+        )
+
+
 def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
     """Estimates for people on standard error, and the matrix on standard output."""
     rows, matrix = [], []
@@ -164,6 +181,7 @@ def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
                 {"suite": suite.name, "shard": str(shard), "name": name, "runner": suite.runner}
             )
     matrix = _for_each_release(matrix, plan)
+    _note_what_github_would_do(matrix)
     say(columns(rows, ("shard", "files", "estimate")), sys.stderr)
     say(
         f"Run each as: {program.command('run', 'SUITE', '--shard', 'I/N', '--plan', shown(path))}",
