@@ -11,7 +11,7 @@ ERRORS = (
     f"PermissionError: the token {TOKEN} was refused",
 )
 IMPORT_ERROR = "ImportError: cannot import name 'triton'"
-CRASH = "crash (SIGSEGV)"
+CRASH, CRASH_AT_EXIT = "crash (SIGSEGV)", "crash (SIGSEGV after the last test)"
 OPS, DTYPES = ("add", "erf", "erfc"), ("float32", "float64")
 VARIANTS = ("dist-gloo-init-file", "dist-mpi-init-file")
 RELEASES, PYTHONS = ("2.12", "2.13"), ("3.11", "3.12")
