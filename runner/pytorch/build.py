@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-import runner
 from runner.model.build import Build, Hardware
 from runner.model.plan import digest
 from runner.pytorch.machine import Distribution, Machine
@@ -32,7 +31,7 @@ def build_of(target: Target, variables: Mapping[str, str]) -> Build:
             core[name] = _label(package)
         elif name not in _NOT_OF_THE_BUILD:
             others[name] = _label(package)
-    covered = [Path(runner.__file__).parent, Path(torch.location)]
+    covered = [Path(__file__).parents[1], Path(torch.location)]
     covered += [Path(module) for package in packages.values() for module in package.modules]
     code = _importable_code(variables.get("PYTHONPATH", "").split(os.pathsep), covered)
     if target.own_tree:

@@ -1,4 +1,4 @@
-"""Going on from run folders that the release at ef7a72d made, on this same stand-in."""
+"""Going on from run folders that earlier releases made, on this same stand-in."""
 
 import json
 import platform
@@ -33,3 +33,19 @@ def test_a_finished_run_is_reproduced_from_its_journals(fake):
     done = fake.run("repro", "test-results", "test_b_aborts_once", "--with-predecessors")
     assert done.last_line == "PASS: 0 of 1 attempt failed (0%)"
     assert (fake.folder / "state/told").read_text() == "a\n"
+
+
+def test_a_run_that_0_2_stopped_is_resumed(fake):
+    """It recorded no packages, so none is compared. What depends on the machine is filled in."""
+    old = RESOURCES / "formats" / "0.2"
+    shutil.copy(old / "test_stored.py", fake.tree / "test")
+    shutil.copytree(old / "skiplists", fake.folder / "skiplists", dirs_exist_ok=True)
+    command = ("run", "nightly", "--fact", "blas=mkl", "--jobs", 1)
+    fake.run(*command, "--out", "fresh")
+    [fresh] = fake.results("fresh/nightly").report["runs"]
+    report = shutil.copytree(old / "stopped", fake.folder / "test-results/nightly") / "report.json"
+    stored = json.loads(report.read_text())
+    stored["runs"][0] |= {name: fresh[name] for name in ("facts", "environment", "sources")}
+    report.write_text(json.dumps(stored))
+    assert fake.run(*command, "--resume").last_line == "PASS: 5 passed"
+    assert (fake.folder / "state/told").read_text() == "a\n"  # told once, by the fresh run

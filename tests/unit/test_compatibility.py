@@ -1,8 +1,13 @@
-"""What programs call and what users have stored, as released at ef7a72d, still works."""
+"""What programs call and what users have stored, as released at ef7a72d (`v1`) and
+46681dd (`0.2`), still works.
+"""
 
+import contextlib
 import inspect
+import json
 import re
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -13,7 +18,7 @@ from runner.sessions import add_sessions
 from runner.store.plans import read_plan
 from tests.support import RESOURCES, Folder
 
-V1 = RESOURCES / "formats" / "v1"
+V1, V02 = RESOURCES / "formats" / "v1", RESOURCES / "formats" / "0.2"
 
 
 def test_version_1(cli):
@@ -45,22 +50,76 @@ def test_what_a_run_had_lost_against_its_baseline_still_counts(cli):
     assert "a.py is gone" in cli("report", "run").out
 
 
-VALUES = {"--fact": "os=linux", "--when": "os=linux", "--shard": "1/2", "--format": "csv"}
+@pytest.mark.parametrize(
+    ("name", "last_line"),
+    [
+        ("stopped", "INCOMPLETE: 1 missing, 1 problem"),
+        ("rerun", "PASS: 4 passed, 1 recovered"),
+        ("lost", "FAIL: 1 regression, 1 problem"),
+    ],
+)
+def test_a_run_folder_of_0_2_keeps_its_verdict(cli, name, last_line):
+    assert cli("report", V02 / name, "--skiplists", V02 / "skiplists").last_line == last_line
+    stored, now = Folder(V02 / name), Folder("test-results")
+    assert now.all() == stored.all()
+    assert [r["attempts"] for r in now.results] == [r["attempts"] for r in stored.results]
+    assert now.report["vanished"] == stored.report["vanished"]
 
 
-@pytest.mark.parametrize("line", (V1 / "commands.txt").read_text().splitlines())
+def test_a_loss_that_0_2_found_can_be_accepted(cli):
+    shutil.copytree(V02 / "skiplists", "skiplists", dirs_exist_ok=True)
+    assert "test_green.py ran 2 tests" in cli("add", V02 / "lost", "--write").out
+    assert cli("report", V02 / "lost").status == 0
+
+
+def test_the_table_and_the_plan_of_0_2(cli):
+    checked = cli("check", "--skiplists", V02 / "skiplists")
+    assert checked.last_line.startswith("3 test lines in 3 entries: 0 errors")
+    plan = read_plan(V02 / "plan.json")
+    assert plan.families == [{"platform": "cpu", "blas": "mkl"}]
+    assert [len(shard) for shard in plan.suites["nightly"]] == [1, 1]
+
+
+def test_the_history_of_0_2_opens_whole_and_takes_new_nights(cli):
+    with contextlib.closing(sqlite3.connect("history.db")) as connection:
+        connection.executescript((V02 / "history.sql").read_text())
+    stored = json.loads((V02 / "overview.json").read_text())
+    now = json.loads(cli("history", "show", "--format", "json").out)
+    for part, fields in (("nights", "time ran failed listed"), ("broke", "id since failures runs")):
+        values = [
+            [[row[f] for f in fields.split()] for row in each[part]] for each in (stored, now)
+        ]
+        assert values[0] == values[1] != []
+    assert cli("history", "add", V02 / "rerun").status == 0
+    assert len(json.loads(cli("history", "show", "--format", "json").out)["nights"]) == 4
+
+
+COMMANDS = [line for old in (V1, V02) for line in (old / "commands.txt").read_text().splitlines()]
+VALUES = {
+    "--fact": "os=linux",
+    "--family": "os=linux",
+    "--when": "os=linux",
+    "--shard": "1/2",
+    "--format": "csv",
+}
+
+
+@pytest.mark.parametrize("line", COMMANDS)
 def test_every_command_still_takes_every_option(line):
     """Each line is `COMMAND ARGUMENTS | OPTIONS`. `+` takes several values, and `=1` one."""
     arguments, options = (part.split() for part in line.split("|"))
-    words = [arguments[0]]
-    for argument in arguments[1:]:
+    names = [word for word in arguments if word.islower()]
+    words = list(names)
+    for argument in arguments[len(names) :]:
         words += ["a", "b"] if argument.endswith(("+", "*")) else ["a"]
     if "--run=1" in options:  # There, --baseline was a second name for --run until 0.3.
         options = [option for option in options if option != "--baseline=1"]
     for name, _, number in (option.partition("=") for option in options):
         words += [name, *[VALUES.get(name, "2")] * {"": 0, "1": 1, "+": 2}[number]]
+    if names == ["history", "show"]:
+        words[words.index("csv")] = "json"
     command, _ = parse(words)
-    assert command.__name__.rstrip("_") == f"runner.commands.{arguments[0]}"
+    assert command.__name__.rstrip("_") == f"runner.commands.{'.'.join(names)}"
 
 
 def test_baseline_is_no_longer_a_second_name_for_run(cli):

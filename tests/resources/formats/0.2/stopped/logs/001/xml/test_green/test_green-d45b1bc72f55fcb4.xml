@@ -1,0 +1,1 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests"><testsuite name="pytest" errors="0" failures="0" skipped="0" tests="2" time="0.039" timestamp="2026-12-29T11:46:03.900152+00:00" hostname="vm"><testcase classname="test.test_green" name="test_a" time="0.000" /><testcase classname="test.test_green" name="test_b" time="0.000" /></testsuite></testsuites>
