@@ -1,11 +1,11 @@
-"""Comparing with an earlier run: which failures are new, and which tests have vanished."""
+"""Comparing with an earlier run: which tests have vanished."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.judge.verdict import Status, judge
+from runner.judge.earlier import NewNames, runs_like
 from runner.model.counts import is_beyond_tolerance
 from runner.model.coverage import Coverage
-from runner.model.ids import ResultKey, TestId
+from runner.model.ids import ResultKey
 from runner.model.records import Record, Run, RunInfo, RunKind, Vanished
 from runner.pytorch import environment
 from runner.support.text import some
@@ -17,18 +17,13 @@ class Baseline:
         self._runs, self._table = runs, table
         self._indexes: dict[object, dict[ResultKey, Record]] = {}
 
-    def status(self, info: RunInfo, test: TestId, variant: str) -> Status | None:
-        """What today's table makes of a test's earlier result."""
-        before = self._records(info).get(ResultKey(test, variant))
-        winners = self._table.under(info.facts).winners(test, variant)
-        return judge(before.attempts, winners) if before else None
-
     def notes_on(self, info: RunInfo) -> Iterator[str]:
         """In what way the baseline is a poor match for a run."""
         if earlier := self._like(info):
             yield from _other_conditions(earlier[0].info, info)
         else:
-            yield f"the baseline has no run of {info.suite} to compare with"
+            release = f" on torch {info.facts.release} or earlier" * bool(info.facts.release)
+            yield f"the baseline has no run of {info.suite}{release} to compare with"
 
     def vanished_from(self, night: Sequence[Run]) -> list[Vanished] | None:
         """The tests that ran in the baseline, are owed by these shards, and do not run there.
@@ -44,7 +39,9 @@ class Baseline:
         now = _by_file(record.key for record in records if record.ran)
         skipped = {record.key for record in records if record.attempts and not record.ran}
         vanished = []
-        for file, tests in _by_file(self._once_run(info)).items():
+        names = NewNames(night)
+        once_run = (ResultKey(names.of(test), variant) for test, variant in self._once_run(info))
+        for file, tests in _by_file(once_run if names else self._once_run(info)).items():
             running = now.get(file, set())
             unowed = {key for key in tests - running if not coverage.owes(key.id, earlier)}
             gone = sorted(key for key in tests - running - unowed if not skips(*key))
@@ -64,13 +61,7 @@ class Baseline:
             yield from (ResultKey(t.id, t.variant) for t in run.vanished if not t.tolerated)
 
     def _like(self, info: RunInfo) -> list[Run]:
-        """The earlier runs of the same suite: on the same family, if there are any."""
-        suite = [
-            r
-            for r in self._runs
-            if RunKind.JUNIT in (r.info.kind, info.kind) or r.info.suite == info.suite
-        ]
-        return [run for run in suite if run.info.family == info.family] or suite
+        return runs_like(info, self._runs)
 
     def _records(self, info: RunInfo) -> dict[ResultKey, Record]:
         key = (info.suite, info.family)

@@ -3,23 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.judge.baseline import Baseline
+from runner.judge.earlier import Labels, compared_with
 from runner.judge.error_text import cause_label, errors_naming, same_cause
 from runner.judge.pruning.advice import LineAdvice, advise
 from runner.judge.results import Result
 from runner.judge.scorecard import by_frequency
 from runner.judge.track_record import Past, TrackRecord
-from runner.judge.verdict import Status, is_allowed
+from runner.judge.verdict import FINDINGS, Status, is_allowed
 from runner.model.behaviour import has_passed
-from runner.model.changes import Change
+from runner.model.changes import Change, urgency
 from runner.model.facts import Facts
 from runner.model.messages import headline
 from runner.model.records import FAILURES, FileInfo, Outcome, Record, Run, RunInfo
 from runner.model.selectors import Expect
 from runner.support.text import some
 from runner.table.model import EntryFields, Rule, Table
-
-_SHOWN = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Finding:
     results: list[Result]
     families: list[str]
     new: int | None
-    """How many of the results are new against the baseline, if there is one."""
+    """How many of the results the earlier run lacks, if there is such a run."""
     issue: str = ""
     owner: str = ""
     """Its entry's, or else its file's labels."""
@@ -104,13 +102,13 @@ def group_findings(
     results: list[Result],
     runs: Sequence[Run],
     table: Table,
-    baseline: Baseline | None,
     past: Past | None,
 ) -> list[FindingGroup]:
     everyone = [run.info.facts for run in runs]
     labels = [family_label(facts, everyone) for facts in everyone]
+    stored = Labels(runs)
     grouped: dict[tuple[Status, str], dict[tuple[str, ...], list[Result]]] = {}
-    wanted = [result for result in results if result.status in _SHOWN]
+    wanted = [result for result in results if result.status in FINDINGS]
     for result in wanted:
         cause = "" if result.status is Status.XPASS else same_cause(cause_of(result), result.op)
         rows = grouped.setdefault((result.status, cause), {})
@@ -133,35 +131,34 @@ def group_findings(
     }
 
     def finding(same: list[Result]) -> Finding:
-        first, new = same[0], None
-        if baseline:
-            new = sum(
-                baseline.status(runs[r.run].info, r.id, r.variant) is not r.status for r in same
-            )
+        first, changes = same[0], list(map(stored.of, same))
+        is_compared = any(compared_with(runs[result.run]) for result in same)
         rules = _winners(first, runs, table)
         return Finding(
             same,
             sorted({labels[result.run] for result in same} - {""}),
-            new,
+            len(same) - changes.count(Change.CONTINUING) if is_compared else None,
             *_issue_and_owner(first, runs[first.run].info, rules),
             [records[id(result)] for result in same if past],
             advice.get(rules[0]) if id(first) in lines else None,
             _unnamed_errors(first, rules),
+            min(changes, key=urgency),
         )
 
     groups = [
         FindingGroup(
             status,
             cause_label((cause_of(first), first.op) for first, *_ in rows.values()),
-            [finding(same) for same in rows.values()],
+            sorted(map(finding, rows.values()), key=lambda each: urgency(each.change)),
         )
         for (status, _), rows in grouped.items()
     ]
     return sorted(
         groups,
         key=lambda group: (
-            _SHOWN.index(group.status),
+            FINDINGS.index(group.status),
             not _is_recovered_crash(group),
+            urgency(group.findings[0].change),
             -len(group.results),
         ),
     )

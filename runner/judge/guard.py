@@ -80,6 +80,8 @@ def guarded(
     proposals: Sequence[Proposal], runs: Sequence[Run], table: Table, after: Edits | None = None
 ) -> SafeEdits:
     """Edit `table` by the harmless proposals. `after` are the edits that gave `table`, if any."""
+    if not proposals:
+        return SafeEdits(after or Edits(), table, {})
     index = _index_of(proposals)
     evidence = _only(runs, index.matches)
     withheld: dict[Proposal, str] = {}

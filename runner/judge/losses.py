@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from runner.judge.baseline import Baseline
 from runner.judge.completeness import by_suite
+from runner.judge.earlier import NewNames
 from runner.judge.findings import family_label
 from runner.judge.known import known_from_baseline, known_from_history
 from runner.judge.tally import Tally, nights_in
@@ -21,7 +22,7 @@ from runner.model.ids import ResultKey
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Run, RunKind, Vanished
 from runner.support.text import count, some
-from runner.table.counts import Subject
+from runner.table.counts import CountsFolder, Subject
 from runner.table.model import Table
 
 _LEAST_GROWTH = 10
@@ -72,7 +73,7 @@ def with_memory(runs: Sequence[Run], table: Table, memory: Memory) -> list[Run]:
         if memory.past:
             known = highest(known, known_from_history(memory.past, info, table))
         known |= known_from_baseline(memory.named_runs, info, table)
-        known |= table.counts.nearest(Subject.of(info))
+        known = NewNames(night).counts(known) | counts_for(night, table.counts)
         vanished = memory.baseline.vanished_from(night) if memory.baseline else None
         if vanished is None:
             vanished = [test for run in night for test in run.vanished]
@@ -99,10 +100,15 @@ def judge_losses(
                 f"{info.suite * has_several_suites} {family_label(info.facts, everyone)}".strip()
             )
             where = f" in {label}" if label else ""
-            losses = losses_in(tally, table.counts.nearest(Subject.of(info)))
+            losses = losses_in(tally, counts_for(night, table.counts))
             problems += [loss.as_problem(where, accept_command) for loss in losses]
             notes += [*_growth_notes(tally), *_notes_on_small_losses(night)]
     return problems, notes
+
+
+def counts_for(night: Sequence[Run], folder: CountsFolder) -> dict[str, Count]:
+    """The counts that some runs are held to, under the names that the files have in those runs."""
+    return NewNames(night).counts(folder.nearest(Subject.of(night[0].info)))
 
 
 def losses_in(tally: Tally, counted: Mapping[str, Count]) -> Iterator[Loss]:
@@ -134,7 +140,7 @@ def nights_of_gates(runs: Sequence[Run]) -> Iterator[list[Run]]:
 
 def _as_counted(tally: Tally, table: Table) -> list[Vanished]:
     """The vanished tests. Where a count decides, it also says whether they are tolerated."""
-    counted = table.counts.nearest(Subject.of(tally.info))
+    counted = counts_for(tally.runs, table.counts)
     vanished = [test for run in tally.runs for test in run.vanished]
     files = {test.id.file for test in vanished}
     decided = {f for f in files if f in counted and tally.tests_in(f, counted[f]) is not None}

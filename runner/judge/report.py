@@ -2,23 +2,37 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.judge.baseline import Baseline
 from runner.judge.completeness import by_suite, check_runs, narrowed_by
+from runner.judge.earlier import Labels, compared_with, require_baseline, runs_like, with_changes
 from runner.judge.findings import FindingGroup, group_findings
 from runner.judge.losses import Memory, judge_losses, with_memory
 from runner.judge.notes import notes_on
 from runner.judge.operators import with_known_operators
 from runner.judge.results import Result, judge_runs
 from runner.judge.track_record import Past
-from runner.judge.verdict import Status, Verdict, conclude, fails_the_gate, recovered_limit
+from runner.judge.verdict import (
+    UNEXPECTED,
+    Status,
+    Verdict,
+    conclude,
+    fails_the_gate,
+    recovered_limit,
+)
+from runner.model.changes import Change
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Run
 from runner.support.text import count, some
 from runner.table.model import Table
+
+_NO_EARLIER_RUN = (
+    "there is no earlier run to tell what broke and what is new; give one with --baseline or "
+    "--history"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,8 @@ class Report:
     unstable: set[tuple[int, str]]
     """Each file, with the number of its run, that has more `recovered` results than it may."""
     verdict: Verdict
+    forgiven: Set[tuple[int, str, str]] | None = None
+    """Under `--new-only`: the run, id and variant of each finding that the baseline has too."""
 
     def of(self, status: Status) -> list[FindingGroup]:
         return [group for group in self.groups if group.status is status]
@@ -54,7 +70,11 @@ class Report:
         is_unstable = (
             result.status is Status.RECOVERED and (result.run, result.id.file) in self.unstable
         )
-        return is_unstable or fails_the_gate(result.status, strict=self.strict)
+        is_red = is_unstable or fails_the_gate(result.status, strict=self.strict)
+        return is_red and not self.forgives(result)
+
+    def forgives(self, result: Result) -> bool:
+        return (result.run, result.id, result.variant) in (self.forgiven or ())
 
     @property
     def title(self) -> str:
@@ -66,7 +86,9 @@ class Report:
     @property
     def conclusion(self) -> str:
         """The last line, such as `FAIL: 15 regressions, 1 XPASS`."""
-        counts = self.counts
+        findings = (result for group in self.groups for result in group.results)
+        forgiven = (r.status for r in findings if r.status in UNEXPECTED and self.forgives(r))
+        counts = self.counts - Counter(forgiven)
         recovered = (result for group in self.of(Status.RECOVERED) for result in group.results)
         crashes = sum(result.has_crashed for result in recovered)
         parts = [
@@ -85,7 +107,12 @@ class Report:
 def caveats(reports: Sequence[Report]) -> str:
     """What must be said wherever the verdict of these reports appears."""
     causes = list(dict.fromkeys(cause for report in reports for cause in report.narrowed_by))
+    forgiven = sum(len(report.forgiven or ()) for report in reports)
+    also_in_baseline = count(forgiven, "finding does", "findings do")
     remarks = {
+        f"--new-only: {also_in_baseline} not fail, as the baseline has the same": any(
+            report.forgiven is not None for report in reports
+        ),
         f"narrowed: {some(causes, 4)}": causes,
         "results of an earlier command": any(run.is_void for r in reports for run in r.runs),
         "on the sample PyTorch": any(report.is_sample for report in reports),
@@ -101,39 +128,62 @@ def assess(
     baseline: Sequence[Run] = (),
     problems: Sequence[Problem] = (),
     past: Past | None = None,
+    replaced: Sequence[Run] | None = None,
+    new_only: bool = False,
     accept_command: str = "`add --write`",
 ) -> Report:
     """Judge some runs by the table, and against whatever earlier runs there are.
 
-    With no `baseline`, the last night of `past` is the baseline. `problems` are those that the
-    caller has found, and `accept_command` is what the user types to accept a loss of tests.
+    With no `baseline`, the last night of `past` is the baseline. With neither, the findings are
+    compared with the runs that `run` has `replaced`. `problems` are those that the caller has
+    found, and `accept_command` is what the user types to accept a loss of tests.
     """
     named_runs = baseline
     if past and not baseline:
         baseline = past.baseline([run.info for run in runs])
+    if new_only:
+        require_baseline([run.info for run in runs], baseline)
     runs = with_known_operators(runs, baseline, past.history if past else None)
     earlier = Baseline(with_known_operators(baseline, runs), table) if baseline else None
+    results = list(judge_runs(runs, table))
+    has_baseline = any(runs_like(run.info, baseline) for run in runs)
+    runs = with_changes(runs, results, baseline if has_baseline else replaced or (), table)
     runs = with_memory(runs, table, Memory(earlier, named_runs, past))
 
-    results = list(judge_runs(runs, table))
     counts = Counter([result.status for result in results])
-    unstable, too_many = over_the_limit(runs, results) if counts[Status.RECOVERED] else (set(), [])
+    groups = group_findings(results, runs, table, past)
+    findings = [result for group in groups for result in group.results]
+    known, new = _known_and_new(findings, runs) if new_only else ([], findings)
+    unstable, too_many = over_the_limit(runs, new)
     losses, notes_on_losses = judge_losses(runs, table, accept_command)
     problems = [*problems, *check_runs(runs, results), *too_many, *losses]
     notes = [*notes_on(runs, table), *notes_on_losses, *_notes_on_baseline(runs, earlier, past)]
+    if replaced is not None and new and not any(map(compared_with, runs)):
+        notes.append(_NO_EARLIER_RUN)
     strict = strict or any(run.info.strict for run in runs)
+    verdict = conclude(Counter(r.status for r in new), has_problems=bool(problems), strict=strict)
     return Report(
         runs,
         table,
         results,
         counts,
-        group_findings(results, runs, table, earlier, past),
+        groups,
         list(dict.fromkeys(map(str, problems))),
         list(dict.fromkeys(notes)),
         strict,
         unstable,
-        Verdict.FAIL if unstable else conclude(counts, has_problems=bool(problems), strict=strict),
+        Verdict.FAIL if unstable else verdict,
+        {(result.run, result.id, result.variant) for result in known} if new_only else None,
     )
+
+
+def _known_and_new(
+    findings: Sequence[Result], runs: Sequence[Run]
+) -> tuple[list[Result], list[Result]]:
+    """The findings that the baseline has too, and all others."""
+    labels = Labels(runs)
+    known = [result for result in findings if labels.of(result) is Change.CONTINUING]
+    return known, [result for result in findings if labels.of(result) is not Change.CONTINUING]
 
 
 def _notes_on_baseline(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from runner.model.behaviour import Behaviour, classify
 from runner.model.coverage import Coverage
+from runner.model.facts import nearest_earlier
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import Record, Run, RunInfo
 from runner.store.history.marks import BAD, GOOD, NO_RESULT, RAN, RECOVERED, mark_of
@@ -121,13 +122,25 @@ class Past:
         """For each of these, the last night that had all its shards, and any partial ones since."""
         nights: dict[Night, None] = {}
         for info in infos:
-            earlier = self.nights_before(info)
+            earlier = self.nights_before(info) or self._nights_of_earlier_release(info)
             narrowing = Coverage([info]).narrowing
             alike = [night for night in earlier if night.coverage.narrowing == narrowing]
             usable = alike or [n for n in earlier if not n.coverage.narrowed_by] or earlier
             whole = [n for n, night in enumerate(usable) if not night.coverage.absent_shards]
             nights |= dict.fromkeys(usable[whole[-1] if whole else -1 :])
         return self.history.as_runs(run for night in nights for run in night.runs)
+
+    def _nights_of_earlier_release(self, info: RunInfo) -> list[Night]:
+        """For a new release: the nights of the nearest earlier one, on the same hardware."""
+        nights = [
+            night
+            for night in self.nights_of_any_family_before(info)
+            if (night.info.facts.platform, night.info.facts.arch)
+            == (info.facts.platform, info.facts.arch)
+            and night.info.facts.release != info.facts.release
+        ]
+        nearest = nearest_earlier(info.facts, (night.info.facts for night in nights))
+        return [night for night in nights if nearest and night.info.family == nearest.family]
 
     def latest_runs(self, suites: Sequence[str]) -> list[Run]:
         """For the times of their files: the last few nights of these suites, without records."""

@@ -30,6 +30,8 @@ class Verdict(str, Enum):
 
 
 UNEXPECTED = frozenset({Status.REGRESSION, Status.XPASS})
+FINDINGS = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
+"""The statuses that need attention, in the order in which reports list them."""
 
 DEFAULT_MIN_PASSES = 3
 """How many independent passes show that a test is fixed."""

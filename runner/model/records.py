@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -16,6 +16,9 @@ from runner.model.counts import Count
 from runner.model.facts import Facts
 from runner.model.ids import ResultKey, TestId
 from runner.model.problems import Problem
+
+if TYPE_CHECKING:
+    from runner.model.changes import Earlier
 
 MAX_SHARDS = 1000
 RERUN = "--rerun"
@@ -297,6 +300,8 @@ class Run(Struct, frozen=True):
     """Whether a later command was to replace it, and did not get that far."""
     is_damaged: bool = False
     """Whether some of its records could not be read."""
+    earlier: "Sequence[Earlier]" = ()
+    """What it has kept of the runs that it was compared with."""
 
     @property
     def knows_operators(self) -> bool:

@@ -2,19 +2,22 @@
 
 import functools
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from runner.judge.earlier import compared_with
 from runner.judge.findings import Finding, FindingGroup, family_label
 from runner.judge.pruning.advice import LineAdvice
 from runner.judge.pruning.decisions import Action
 from runner.judge.report import Report
 from runner.judge.verdict import Status
+from runner.model.changes import Change, urgency
 from runner.model.records import RunInfo
 from runner.reports.advice import Advice
 from runner.support.files import shown
-from runner.support.text import duration, one_line, some
+from runner.support.text import count, duration, one_line, some
 
 
 class Presentation(NamedTuple):
@@ -72,6 +75,21 @@ class ReportView:
         parts = [self.report.title, machines, duration(seconds) if seconds else ""]
         return one_line("   ".join(filter(None, parts)), 1000)
 
+    @property
+    def upgrade(self) -> str:
+        """Such as `Since torch 2.12: 15 broke, 2 continuing`. Empty unless the release changed."""
+        runs = self.report.runs
+        earlier = {each.facts.release for run in runs if (each := compared_with(run))}
+        if not (releases := earlier - {"", *(run.info.facts.release for run in runs)}):
+            return ""
+        findings = (finding for group in self.report.groups for finding in group.findings)
+        labelled = sorted((f for f in findings if f.change), key=lambda f: urgency(f.change))
+        tally = Counter(_in_words(f.first.status, f.change) for f in labelled if f.change)
+        changes = ", ".join(f"{number:,} {words}" for words, number in tally.items())
+        renames = sum(len(each.renames) for run in runs if (each := compared_with(run)))
+        renamed = f"; {count(renames, 'id has', 'ids have')} changed" if renames else ""
+        return f"Since torch {some(sorted(releases))}: {changes or 'nothing broke'}{renamed}"
+
     @functools.cached_property
     def sections(self) -> list[FindingSection]:
         sections = []
@@ -113,7 +131,7 @@ class ReportView:
         return [
             *([f"in {finding.first.suite}"] if len(suites) > 1 else []),
             *([f"on {', '.join(finding.families)}"] if finding.families else []),
-            *([] if finding.is_new is None else ["new" if finding.is_new else "continuing"]),
+            *([_in_words(finding.first.status, finding.change)] if finding.change else []),
         ]
 
     def background(self, finding: Finding) -> list[str]:
@@ -152,6 +170,11 @@ class ReportView:
         if advice.if_trusted.changes_table:
             return f"narrow {line}, as it {why}: {command}"
         return f"`prune` keeps {line}, as it {why}; narrow it yourself"
+
+
+def _in_words(status: Status, change: Change) -> str:
+    """What broke in an XPASS is the table's expectation. The test itself has started to pass."""
+    return "now passing" if (status, change) == (Status.XPASS, Change.BROKE) else change.value
 
 
 def _flaky_remedy(finding: Finding) -> list[str]:

@@ -1,4 +1,4 @@
-"""A team's own facts, and what `check` does about renamed tests and other versions."""
+"""A team's own facts, and what `check` does about other versions."""
 
 from pathlib import Path
 
@@ -43,22 +43,3 @@ def test_entries_that_only_the_version_holds_back_are_counted(cli):
     store_run("run", {TEST: "passed"})
     for done in (cli("report", "run"), cli("check", "--run", "run")):
         assert "only the version of torch (2.12.0) holds back 1 entry" in done.out
-
-
-def test_check_applies_the_renames_that_it_is_sure_of(cli):
-    text = """
-        version: 1
-        entries:
-          - reason: why
-            tests:
-              - test_a.py::Old::test_x  # stays
-              - test_a.py::Old::test_twice
-    """
-    table = write("skiplists/t.yaml", text)
-    before = table.read_text()
-    tests = ("New::test_x", "New::test_twice", "Other::test_twice")
-    store_run("run", {f"test_a.py::{test}": "passed" for test in tests})
-    assert cli("check", "--run", "run").out.startswith("skiplists/t.yaml:5: warning")
-    assert table.read_text() == before
-    cli("check", "--run", "run", "--write")
-    assert table.read_text() == before.replace("Old::test_x", "New::test_x")

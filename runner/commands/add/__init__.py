@@ -1,9 +1,10 @@
 """`add`: from a run's findings to entries that make the same run pass.
 
-Each step has a module: `evidence` chooses the results to list, `needs` says what each one asks for,
-`conditions` says where that applies, `by_operator` finds the failures that `ops` and `dtypes` can
-cover, and `entries` writes the lines. The guard has the last word. `counts` keeps the number of
-tests in each file.
+First the table's lines follow renamed tests. Each later step has a module: `evidence` chooses the
+results to list, `needs` says what each one asks for, and `conditions` says where that applies.
+`by_operator` finds the failures that `ops` and `dtypes` can cover, and `entries` writes the lines.
+`fixes` narrows a line that only another release needs. The guard has the last word. `counts` keeps
+the number of tests in each file.
 """
 
 import datetime
@@ -17,9 +18,13 @@ from runner.commands.add.conditions import Listing, listing_for
 from runner.commands.add.counts import recount, with_what_reports_knew
 from runner.commands.add.entries import Entries
 from runner.commands.add.evidence import Evidence, chooser, gather
+from runner.commands.add.fixes import fixed_by_a_release
+from runner.commands.add.needs import Observation
 from runner.commands.options import EditOptions, Into, Paths
 from runner.commands.report import with_todays_limit
-from runner.judge.guard import SafeEdits, guarded
+from runner.judge.earlier import runs_of_earlier_releases
+from runner.judge.following import follow_renames
+from runner.judge.guard import Proposal, SafeEdits, guarded
 from runner.judge.naming import Names
 from runner.judge.verdict import UNEXPECTED, judge
 from runner.model.records import Run
@@ -30,7 +35,7 @@ from runner.support.stop import Stop
 from runner.support.text import count, some
 from runner.table.conditions import Condition
 from runner.table.loader import TableFile
-from runner.table.model import EntryFields
+from runner.table.model import EntryFields, Table
 
 EXAMPLE = "add test-results -k conv3d --owner kernels --write"
 
@@ -58,23 +63,43 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     into = _file_for_new_entries(options, runs)
     table = options.load_table(runs)
     runs = with_what_reports_knew(runs, options.paths)
-    counts = recount(runs, table, options.table_folder, chooser(options.keyword, runs))
-    evidence = gather(runs, table, options.keyword)
-    listings = [
-        listing_for(each, evidence.by_test[each.result.id], options.suites_file.roots)
-        for each in evidence.to_list
-    ]
-    listings = with_shared_errors(listings)
-    entries = Entries(table, into, options.given_fields, Names(runs))
+    is_chosen = chooser(options.keyword, runs)
+    counts = recount(runs, table, options.table_folder, is_chosen)
+    followed = follow_renames(
+        runs, table, lambda rule, test: options.owns(rule) and is_chosen(test)
+    )
+    runs, earlier = followed.runs, runs_of_earlier_releases(runs)
+    evidence = gather(runs, earlier, followed.safe.table, options.keyword)
+    narrowings = fixed_by_a_release(evidence, runs, followed.safe.table, options.owns)
+    listings = _listings(evidence, options.suites_file.roots)
+    entries = Entries(followed.safe.table, into, options.given_fields, Names(runs))
+    additions = _additions(listings, entries, evidence, runs, followed.safe.table)
+    safe = guarded(
+        [*narrowings, *additions], [*runs, *earlier], followed.safe.table, followed.safe.edits
+    )
+    remarks = [*followed.remarks, *entries.remarks, *_what_is_left(evidence, safe), *counts.remarks]
+    options.apply(safe.edits, list(dict.fromkeys(remarks)), [*counts.files.values()])
+    return ExitStatus.PASS
+
+
+def _listings(evidence: Evidence, roots: Sequence[Path]) -> list[Listing]:
+    by_test = evidence.by_test
+    return with_shared_errors(
+        [listing_for(o, by_test[o.result.id], roots) for o in evidence.to_list]
+    )
+
+
+def _additions(
+    listings: Sequence[Listing],
+    entries: Entries,
+    evidence: Evidence,
+    runs: Sequence[Run],
+    table: Table,
+) -> list[Proposal]:
     by_operator = list(operator_entries(listings, evidence, runs, table))
     covered = {listing for entry in by_operator for listing in entry.listings}
     by_name = entries.by_name([listing for listing in listings if listing not in covered])
-    safe = guarded([*map(entries.by_operator, by_operator), *by_name], runs, table)
-    remarks = [*_remarks(evidence), *entries.remarks, *_what_stays_red(listings, safe)]
-    options.apply(
-        safe.edits, list(dict.fromkeys(remarks + counts.remarks)), [*counts.files.values()]
-    )
-    return ExitStatus.PASS
+    return [*map(entries.by_operator, by_operator), *by_name]
 
 
 def _file_for_new_entries(options: Options, runs: Sequence[Run]) -> Path:
@@ -91,12 +116,18 @@ def _file_for_new_entries(options: Options, runs: Sequence[Run]) -> Path:
     return path
 
 
-def _remarks(evidence: Evidence) -> Iterator[str]:
+def _what_is_left(evidence: Evidence, safe: SafeEdits) -> Iterator[str]:
+    """A remark on each kind of finding that the edits do not settle."""
+    yield from safe.remarks
+    if red := _still_red(evidence.to_list, safe.table):
+        names = some([each.result.name for each in red], 10)
+        yield f"no entry could be written for {count(len(red), 'result')}, so list by hand: {names}"
+    if fixed := _still_red(evidence.fixed, safe.table):
+        lines = some(sorted({rule.place for o in fixed for rule in o.winners(safe.table)}), 10)
+        yield f"an XPASS needs its line removed, by you or by `prune`: {lines}"
     if evidence.missing:
         missing = count(evidence.missing, "missing result")
         yield f"{missing} cannot be listed; finish the run with --resume"
-    if fixed := sorted({str(each.result.entry) for each in evidence.fixed}):
-        yield f"an XPASS needs its line removed, by you or by `prune`: {some(fixed, 10)}"
     if flakes := list(dict.fromkeys(each.result.id for each in evidence.one_offs)):
         yield (
             f"{count(len(flakes), 'test')} failed once and then passed, which is too little for an "
@@ -104,12 +135,5 @@ def _remarks(evidence: Evidence) -> Iterator[str]:
         )
 
 
-def _what_stays_red(listings: Sequence[Listing], safe: SafeEdits) -> Iterator[str]:
-    yield from safe.remarks
-    red = []
-    for each in (listing.observation for listing in listings):
-        winners = safe.table.under(each.info.facts).winners(each.result.id, each.result.variant)
-        if judge(each.result.attempts, winners) in UNEXPECTED:
-            red.append(each.result.name + (f" (under {winners[0].place})" if winners else ""))
-    if red:
-        yield f"{count(len(red), 'result stays', 'results stay')} red, so see to: {some(red, 10)}"
+def _still_red(observations: Sequence[Observation], table: Table) -> list[Observation]:
+    return [o for o in observations if judge(o.result.attempts, o.winners(table)) in UNEXPECTED]

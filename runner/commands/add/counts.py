@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from runner.judge.losses import losses_in, nights_of_gates
+from runner.judge.earlier import NewNames
+from runner.judge.losses import counts_for, losses_in, nights_of_gates
 from runner.judge.tally import Tally
 from runner.model.counts import Count, highest
 from runner.model.ids import TestId
@@ -35,7 +36,9 @@ def recount(
         counts, remarks = _new_counts(Tally(night, table), so_far, is_chosen)
         old = so_far.files.get(subject)
         # A family starts from its nearest one's counts, but only once it has counted something.
-        whole = {**so_far.nearest(subject), **counts}
+        whole = {**counts_for(night, so_far), **counts}
+        # The history still knows a file by its old name, unless the counts say that it is gone.
+        whole |= {file: Count(0) for file in NewNames(night).files if old and file in old.counts}
         if counts and (old is None or whole != old.counts):
             path = old.path if old else folder / FOLDER / subject.file_name
             found.files[subject] = CountsFile(path, subject, whole)
@@ -59,7 +62,7 @@ def _new_counts(
     tally: Tally, folder: CountsFolder, is_chosen: Callable[[TestId], bool]
 ) -> tuple[dict[str, Count], list[str]]:
     """The count of each file that one night can answer for, and a remark on each loss."""
-    counted = folder.nearest(Subject.of(tally.info))
+    counted = counts_for(tally.runs, folder)
     known, counts, remarks = {**tally.known, **counted}, {}, []
     for file, now in tally.counts.items():
         # A first count overrules every earlier run, so it needs the same consent as a loss.

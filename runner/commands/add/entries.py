@@ -53,8 +53,7 @@ class Entries:
         return self._fields[key]
 
     def _proposal(self, listing: Listing, selector: Selector) -> Proposal:
-        result, facts = listing.observation.result, listing.observation.info.facts
-        winners = self._table.under(facts).winners(result.id, result.variant)
+        result, winners = listing.observation.result, listing.observation.winners(self._table)
         ours = (selector, Condition((listing.when,) if listing.when else ()))
         # A line for the same test and condition with another `expect` would be in conflict.
         replaced = [

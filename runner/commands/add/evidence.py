@@ -1,5 +1,6 @@
 """Which results `add` is to list, and what the runs say about the same tests elsewhere."""
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,7 +32,8 @@ class Evidence:
     missing: int
 
 
-def gather(runs: Sequence[Run], table: Table, keyword: str) -> Evidence:
+def gather(runs: Sequence[Run], earlier: Sequence[Run], table: Table, keyword: str) -> Evidence:
+    """The `earlier` runs only show where a test behaves otherwise. Nothing is listed for them."""
     results = list(judge_runs(runs, table, every_file=True))
     is_chosen = chooser(keyword, runs)
     wrong = {result.id for result in results if is_wrong(result) and is_chosen(result.id)}
@@ -39,6 +41,10 @@ def gather(runs: Sequence[Run], table: Table, keyword: str) -> Evidence:
     for result in results:
         if result.id in wrong and result.status not in _SILENT:
             by_test[result.id].append(Observation.of(result, runs[result.run].info))
+    for result in judge_runs(earlier, table, every_file=True):
+        if result.id in wrong and result.status not in _SILENT:
+            observation = Observation.of(result, earlier[result.run].info)
+            by_test[result.id].append(dataclasses.replace(observation, is_wrong=False))
     by_test = {test: _current(same) for test, same in by_test.items()}
     unstable, _ = over_the_limit(runs, results)
     missing = sum(result.status is Status.MISSING and is_chosen(result.id) for result in results)

@@ -12,6 +12,7 @@ from runner.model.facts import Facts
 from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, Outcome, RunInfo, that_ran
 from runner.model.selectors import Expect
 from runner.support.text import one_line, without_folders
+from runner.table.model import Rule, Table
 
 _WRONG = (Status.REGRESSION, Status.RECOVERED, Status.XPASS)
 
@@ -47,6 +48,9 @@ class Observation:
         if self.result.status is Status.XPASS:
             return "Passes here, although PyTorch expects it to fail"
         return one_line(without_folders(cause_of(self.result)), 160).strip()
+
+    def winners(self, table: Table) -> list[Rule]:
+        return table.under(self.info.facts).winners(self.result.id, self.result.variant)
 
     def is_served_by(self, need: Need) -> bool:
         """Whether an entry that was written for another result would suit this result too."""

@@ -5,10 +5,10 @@ import datetime
 from dataclasses import dataclass
 
 from runner.commands.check import problems
-from runner.commands.check.renames import sure_renames
 from runner.commands.options import EarlierRuns, EditOptions, Include, Jobs, TargetOptions
 from runner.execution.job import Settings
 from runner.execution.listing import list_tests
+from runner.judge.following import follow_renames
 from runner.judge.releases import remarks_on_versions
 from runner.model.facts import Facts
 from runner.model.records import Run
@@ -21,7 +21,6 @@ from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 from runner.support.text import count, some
 from runner.table.counts import read_counts
-from runner.table.editor import Edits
 from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table
 
@@ -99,13 +98,9 @@ def _say_what_the_version_holds_back(table: Table, facts: list[Facts]) -> None:
 
 
 def _rename(options: Options, runs: list[Run], table: Table) -> None:
-    renames = sure_renames(runs, table)
-    ours = list(filter(options.owns, renames))
-    edits = Edits()
-    for rule in ours:
-        edits.rename(rule, renames[rule])
-    if ours:
-        options.apply(edits, [f"{count(len(ours), 'test has', 'tests have')} a new name."])
+    followed = follow_renames(runs, table, lambda rule, _: options.owns(rule))
+    if remarks := list(followed.remarks):
+        options.apply(followed.safe.edits, remarks)
         say("")
 
 

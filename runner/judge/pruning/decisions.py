@@ -12,7 +12,7 @@ from runner.judge.pruning.trimming import Fates, Trim, trim, without
 from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.ids import TestId
 from runner.model.selectors import MODULE, Expect, Index, Selector
-from runner.support.text import count
+from runner.support.text import count, some
 from runner.table.model import EntryFields, Rule
 
 MIN_PASSES_OF_A_FLAKE = 30
@@ -159,6 +159,9 @@ def _summary(evidence: Evidence, fates: Fates, min_passes: int) -> str:
     places = {" ".join(filter(None, (f.platform, f.arch, f.backend))) for f in evidence.facts}
     if any(places):
         text += f" ({', '.join(sorted(places))})"
+    tried = {tally.facts.release for tally in tallies if tally.was_tried}
+    if untried := sorted({tally.facts.release for tally in tallies} - tried):
+        text += f", none on torch {some(untried)}"
     if any(tally.fails_in_the_gate and tally.passes for tally in tallies):
         text += ", but it fails in the latest ordinary run"
     if len(fates) > 1:

@@ -5,7 +5,9 @@ import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from runner.judge.earlier import partial_info, runs_of_earlier_releases
 from runner.judge.pruning.extent import Extent
+from runner.judge.releases import other_releases
 from runner.model.behaviour import has_passed
 from runner.model.facts import Facts, minor_version, release
 from runner.model.ids import TestId, backend_of
@@ -90,6 +92,8 @@ def with_history(runs: Sequence[Run], history: History, index: Index[Rule]) -> l
 def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     """For each rule under which something ran: the tests for which it wins. Give each run once."""
     found: dict[Rule, Evidence] = {}
+    runs = [*runs, *runs_of_earlier_releases(runs)]
+    runs = [*runs, *_unseen_releases(runs, table)]
     for run in runs:
         expectations, time = table.under(run.info.facts), run.info.start
         files = {record.id.file: record for record in run.records if record.id.is_file}
@@ -113,6 +117,18 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
                 if rule in table.under(facts).winners(tally.test, tally.variant):
                     evidence.tally(tally.test, tally.variant, facts)
     return {rule: evidence for rule, evidence in found.items() if evidence.runs}
+
+
+def _unseen_releases(runs: Sequence[Run], table: Table) -> list[Run]:
+    """An empty run for each other release that the table serves: nothing is fixed there yet."""
+    seen = {(run.info.suite, run.info.family): run for run in runs}
+    unseen = {
+        (run.info.suite, facts.family): Run(partial_info(run.info, facts), [], run.folder)
+        for run in seen.values()
+        for facts in other_releases(run.info.facts, table)
+        if not run.info.sample
+    }
+    return [run for key, run in unseen.items() if key not in seen]
 
 
 @functools.cache

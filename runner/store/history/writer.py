@@ -112,7 +112,7 @@ def _add_file(
     for slot, (record, mark) in zip(places, pairs, strict=True):
         marks[slot] = mark
         if len(record.attempts) > 1 or mark not in (PASSED, SKIPPED, NO_RESULT, VANISHED):
-            attempts[slot] = list(map(_abridged, record.attempts))
+            attempts[slot] = list(map(abridged, record.attempts))
     connection.execute(
         "INSERT INTO file_runs VALUES (?, ?, ?, ?)",
         (number, run, "".join(marks), zlib.compress(ENCODER.encode(attempts))),
@@ -129,7 +129,7 @@ def _add_operators(
     connection.executemany("INSERT OR REPLACE INTO operators VALUES (?, ?, ?, ?)", new)
 
 
-def _abridged(attempt: Attempt) -> Attempt:
+def abridged(attempt: Attempt) -> Attempt:
     """With just the line that says what went wrong, for each way in which it did."""
     lines = [headline(message)[:_LONGEST_MESSAGE] for message in attempt.messages]
     bare = Attempt(attempt.outcome, before_tests=attempt.before_tests, warm=attempt.warm)

@@ -1,0 +1,123 @@
+"""How each finding relates to an earlier run: whether its test broke, is new, or did the same."""
+
+import functools
+from collections.abc import Container, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from runner.judge.error_text import same_cause
+from runner.judge.renames import Snapshot, find_renames
+from runner.judge.results import Result
+from runner.judge.verdict import Status
+from runner.model.behaviour import has_passed
+from runner.model.changes import Change, Rename
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import (
+    ABNORMAL_ENDS,
+    FAILURES,
+    Attempt,
+    Outcome,
+    Record,
+    Run,
+    that_ran,
+)
+from runner.store.history.writer import abridged
+from runner.support.text import without_folders
+from runner.table.model import Table
+
+
+class Changes:
+    """Compares the runs of one suite and family with the runs of one earlier night."""
+
+    def __init__(self, runs: Sequence[Run], earlier: Sequence[Run], table: Table) -> None:
+        self._now, self._then = Snapshot(runs, table), Snapshot(earlier, table)
+        self._table = table
+        self.earlier_info = earlier[-1].info
+        self.is_upgrade = len({self._then.facts.release, self._now.facts.release} - {""}) > 1
+
+    @functools.cached_property
+    def renames(self) -> list[Rename]:
+        return find_renames(self._then, self._now)
+
+    @functools.cached_property
+    def _old_ids(self) -> dict[TestId, TestId]:
+        return {rename.new: rename.old for rename in self.renames}
+
+    @functools.cached_property
+    def _records(self) -> dict[ResultKey, Record]:
+        return {record.key: record for run in self._then.runs for record in run.records}
+
+    def of(self, result: Result) -> Change | None:
+        """None if the earlier runs do not tell, as when they left the test out."""
+        old_id = self._old_ids.get(result.id, result.id)
+        before = self._records.get(ResultKey(old_id, result.variant))
+        if result.status is Status.MISSING:
+            return None
+        if before is None or not before.ran:
+            return self._without_earlier_attempts(old_id, result.variant, before)
+        ran = that_ran(before.attempts)
+        if ran[-1].outcome is Outcome.EXPECTED_FAILURE and result.status is not Status.XPASS:
+            return Change.CONTINUING if _outcome(result) is ran[-1].outcome else Change.UNSKIPPED
+        if not _did_the_same(ran, result):
+            return Change.BROKE
+        if old_id != result.id:
+            return Change.RENAMED
+        # The earlier run did not have this finding, if a line that has since gone excused it.
+        has_lost_its_line = before.entry and not result.entry and not self.is_upgrade
+        return Change.UNSKIPPED if has_lost_its_line else Change.CONTINUING
+
+    def _without_earlier_attempts(
+        self, test: TestId, variant: str, before: Record | None
+    ) -> Change | None:
+        if before and (before.attempts or before.entry):
+            return Change.UNSKIPPED
+        if self._table.under(self._then.facts).skips(test, variant):
+            return Change.UNSKIPPED
+        tests, own = (
+            self._then.tests.get(test.file),
+            self._records.get(ResultKey(TestId(test.file))),
+        )
+        if test.is_file and tests:
+            return Change.BROKE  # plain JUnit has no result for a file that worked
+        if own and not tests and (own.attempts or own.entry):
+            return Change.UNSKIPPED  # its whole file was skipped, or could not be imported
+        return Change.NEW_TEST if self._then.lacks(test, self._now) else None
+
+    def evidence(self, findings: Iterable[Result], files: Container[str]) -> list[Record]:
+        """What `add` must know of another release: the findings' past, and all failures."""
+        if not self.is_upgrade:
+            return []
+        found = {result.id for result in findings}
+        return [
+            replace(record, attempts=tuple(map(abridged, record.attempts)), entry=None, run=0)
+            for record in self._records.values()
+            if record.id in found or (_has_failed(record) and record.id.file in files)
+        ]
+
+
+def _has_failed(record: Record) -> bool:
+    return any(attempt.outcome in FAILURES for attempt in record.attempts)
+
+
+def _outcome(result: Result) -> Outcome:
+    return that_ran(result.attempts)[-1].outcome
+
+
+def _did_the_same(before: Sequence[Attempt], result: Result) -> bool:
+    """Whether the earlier attempts show this finding too. Another error is another finding."""
+    if result.status is Status.XPASS:
+        return before[-1].outcome is _outcome(result)
+    if result.status is Status.REGRESSION and has_passed(before[-1]):
+        return False
+    ours = _causes(result.attempts)
+    return ours <= _causes(before) if ours else not all(map(has_passed, before))
+
+
+def _causes(attempts: Iterable[Attempt]) -> set[tuple[bool, str]]:
+    """Each way in which the attempts failed, less what differs from machine to machine."""
+    return {
+        (attempt.outcome in ABNORMAL_ENDS, same_cause(without_folders(line)))
+        for attempt in attempts
+        if attempt.outcome in FAILURES
+        for line in abridged(attempt).messages
+    }

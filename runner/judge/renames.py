@@ -1,0 +1,160 @@
+"""Which tests have a new name, told from the runs before and after.
+
+A test was renamed only if its old id is gone and its new id was not there before. So a test that
+always had a namesake in another class is never taken for that namesake.
+"""
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from runner.model.changes import Rename
+from runner.model.coverage import Coverage
+from runner.model.ids import TestId
+from runner.model.records import Run
+from runner.model.selectors import Expect
+from runner.pytorch.platforms import Platform, platform_named
+from runner.table.model import Table
+
+
+class Snapshot:
+    """The tests that one night's runs of a suite show to exist, or not to exist."""
+
+    def __init__(self, runs: Sequence[Run], table: Table) -> None:
+        self.runs, self.facts = runs, runs[0].info.facts
+        self.coverage = Coverage.of(runs)
+        self._table = table
+
+    @functools.cached_property
+    def tests(self) -> dict[str, set[TestId]]:
+        """By file. A file that was not collected, or that is empty here, has none."""
+        tests: dict[str, set[TestId]] = {
+            file: set() for run in self.runs for file in run.info.files
+        }
+        shows_skips = False
+        for record in (record for run in self.runs for record in run.records):
+            test = record.id
+            tests.setdefault(test.file, set()).add(test)
+            shows_skips |= not record.attempts
+        # The history and plain JUnit have no record of a test that the table skipped.
+        for rule in () if shows_skips else self._table.under(self.facts).rules:
+            for selector in rule.selectors_for(self.facts) if rule.expect is Expect.SKIP else ():
+                if selector.cls and not selector.has_wildcard and selector.file in tests:
+                    tests[selector.file].add(TestId(str(selector)))
+        return {file: ids - {TestId(file)} for file, ids in tests.items()}
+
+    def lacks(self, test: TestId, seen_in: "Snapshot") -> bool:
+        """Whether it is certain that there was no such test, which the other snapshot has."""
+        known = self.tests.get(test.file)
+        if known is not None and (test.is_file or not known or test in known):
+            return False
+        return self.coverage.owes(test, seen_in.coverage) and self.coverage.has_finished(test.file)
+
+    def only_here(self, other: "Snapshot") -> Iterator[TestId]:
+        for file, tests in self.tests.items():
+            unshared = tests - other.tests.get(file, set())
+            yield from (test for test in sorted(unshared) if other.lacks(test, self))
+
+
+class _Class(NamedTuple):
+    file: str
+    name: str
+    """Empty for the tests that stand in no class."""
+
+
+def find_renames(before: Snapshot, after: Snapshot) -> list[Rename]:
+    """Each renamed test, and then each renamed file."""
+    if before.facts.platform != after.facts.platform:
+        return []  # a test for one device is absent on another, and not renamed
+    tests = list(_Matcher(before, after).renames())
+    return [*tests, *_renamed_files(tests, before, after)]
+
+
+class _Matcher:
+    """Pairs the tests that are gone with new ones of the same name, class by class."""
+
+    def __init__(self, before: Snapshot, after: Snapshot) -> None:
+        self._before, self._after = before, after
+        self._platform = platform_named(after.facts.platform or "cpu")
+        self._gone = _by_class(before.only_here(after))
+        self._new = _by_class(after.only_here(before)) if self._gone else {}
+        # A test that is made device-generic gains the device's name.
+        self._heirs: dict[str, list[TestId]] = {}
+        for test in (test for tests in self._new.values() for test in tests):
+            for name in {test.name, test.name.removesuffix(f"_{self._platform.device}")}:
+                self._heirs.setdefault(name, []).append(test)
+        self._old_classes = functools.cache(
+            lambda file: {test.cls for test in before.tests.get(file, ())}
+        )
+
+    def renames(self) -> Iterator[Rename]:
+        """A pair counts only if each of its tests likes the other best."""
+        for_old: dict[TestId, dict[TestId, tuple[int, ...]]] = {}
+        for_new: dict[TestId, dict[TestId, tuple[int, ...]]] = {}
+        for old_class, tests in self._gone.items():
+            pairs = [(old, new) for old in tests for new in self._heirs.get(old.name, ())]
+            shared = Counter(_class_of(new) for _, new in pairs)
+            scores = {other: self._score(old_class, other, n) for other, n in shared.items()}
+            for old, new in pairs:
+                if score := scores[_class_of(new)]:
+                    for_old.setdefault(old, {})[new] = for_new.setdefault(new, {})[old] = score
+        for old, candidates in for_old.items():
+            if (best := _only_best(candidates)) and _only_best(for_new[best]) == old:
+                yield Rename(old, best)
+
+    def _score(self, old: _Class, new: _Class, shared: int) -> tuple[int, ...]:
+        """How likely the `shared` tests went from one class to the other. Empty if they did not."""
+        old_stem, new_stem = (class_stem(each.name, self._platform) for each in (old, new))
+        is_most_of_new = 2 * shared >= len(self._new[new])
+        is_most_of_old = 2 * shared > len(self._gone[old])
+        is_new_class = new.name not in self._old_classes(new.file)
+        if old.file != new.file:
+            has_left = bool(old.name) or old.file not in self._after.tests
+            is_likely = old_stem == new_stem and has_left and (is_most_of_old or is_most_of_new)
+        elif old.name and new_stem.startswith(old_stem):  # such as its device-generic twin
+            is_likely = True
+        else:
+            is_likely = is_new_class and (is_most_of_new or (is_most_of_old and shared > 1))
+        return (old_stem == new_stem, old.file == new.file, shared) if is_likely else ()
+
+
+def class_stem(name: str, platform: Platform) -> str:
+    """`TestNN` for `TestNNCUDA`."""
+    endings = (ending for ending in platform.class_endings if name.endswith(ending))
+    return name.removesuffix(next(endings, ""))
+
+
+def _renamed_files(tests: Sequence[Rename], before: Snapshot, after: Snapshot) -> Iterator[Rename]:
+    """A file was renamed if most of its tests went to one new file.
+
+    Of a file that was never collected only the name is known, so it can only change its folder.
+    """
+    gone = [file for file in before.tests if after.lacks(TestId(file), before)]
+    new = {file for file in after.tests if before.lacks(TestId(file), after)} if gone else set()
+    moves = Counter((rename.old.file, rename.new.file) for rename in tests)
+    heirs = {old: heir for (old, heir), n in moves.items() if 2 * n > len(before.tests[old])}
+    for old in gone:
+        if not before.tests[old]:
+            namesakes = [f for f in new if PurePosixPath(f).name == PurePosixPath(old).name]
+            heirs[old] = namesakes[0] if len(namesakes) == 1 else ""
+        if heirs.get(old) in new:
+            yield Rename(TestId(old), TestId(heirs[old]))
+
+
+def _class_of(test: TestId) -> _Class:
+    return _Class(*test.parts[:2])
+
+
+def _by_class(tests: Iterable[TestId]) -> dict[_Class, list[TestId]]:
+    classes: dict[_Class, list[TestId]] = {}
+    for test in tests:
+        classes.setdefault(_class_of(test), []).append(test)
+    return classes
+
+
+def _only_best(scores: dict[TestId, tuple[int, ...]]) -> TestId | None:
+    highest = max(scores.values())
+    best = [test for test, score in scores.items() if score == highest]
+    return best[0] if len(best) == 1 else None
