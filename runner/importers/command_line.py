@@ -19,13 +19,18 @@ _OPTION = re.compile(
 )
 _RUNNER = re.compile(r"(.*/)?(pytest|py\.test|run_test\.py)")
 _ASSIGNED = re.compile(r"^(\w+\+?=)?\[?")
+# A text that is just `not a and not b`, perhaps after `-k`, and has no other option.
 _BARE_EXPRESSION = re.compile(
     r"""\s*(?:-k\s(?!\s*["']))?((?!.*\s-[-k])[\s("']*not[\s(].*)""", re.DOTALL
 )
+# An argument that names tests to run: a file, a node id, a folder, or a name for run_test.py.
 _TESTS = re.compile(r"[^-=]\S*\.py(::.+)?|(\./)?test/[\w/]+|(\w+/)*test_\w+")
-_PATH, _PATTERN = r"(.*/test/)?(?![A-Z]+\d)[\w./\\-]+", r"(.*/test/)?[\w./\\*-]+"
+# The values of --ignore and --ignore-glob. `--ignore E501` is a linter's, and names no path.
+_PATH = r"(.*/test/)?(?![A-Z]+\d)[\w./\\-]+"
+_PATTERN = r"(.*/test/)?[\w./\\*-]+"
 _RUN_TEST_OPTIONS = ("-x", "--exclude")
 _KEYWORD_OPTIONS = ("-k", "--pytest-k-expr")
+# The curly quotes and no-break spaces of a command that was copied from a web page.
 _PLAIN_TEXT = {0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'", 0xA0: " "}
 
 
@@ -42,7 +47,7 @@ class _Call:
 
     runner: Word
     tests: list[Selector]
-    """Those that it names."""
+    """The files and tests that the command names."""
 
 
 def looks_like_it(text: str) -> bool:
@@ -69,7 +74,7 @@ def read(name: str, text: str, found: SourceList) -> None:
     for option in options:
         place, reason = f"{name}:{option.word.line}", Reason.of(option.word.comment, name)
         own = calls.get(option.word.command)
-        # A -k applied to its own command's files. With no other command, they may be any files.
+        # Among several commands, a -k applies only to the files that its own command names.
         scopes = [test.file for test in own.tests] if own and len(calls) > 1 else []
         if len(calls) > 1 and not scopes:
             found.remark(name, "several commands run tests here; the entries apply to them all")
@@ -90,7 +95,7 @@ def excluded_file(name: str) -> list[Prefix]:
 
 
 def _script(text: str) -> Script:
-    """The text as a script. An expression that stands alone gets a -k and quotes."""
+    """Read the text as a script. An expression that stands alone is put after a -k first."""
     text = text.translate(_PLAIN_TEXT)
     code = re.sub(r"(?m)(^|\s)#.*$|^```.*", "", text)
     if bare := _BARE_EXPRESSION.match(code):
@@ -102,6 +107,7 @@ def _split(words: Sequence[Word]) -> tuple[list[_Option], list[Word]]:
     """The options that choose tests, and all other words."""
     options, others = [], []
     for _, group in itertools.groupby(words, key=lambda word: word.command):
+        # `name` is the option that the next word is a value of. -x takes several values.
         name, runner = "", ""
         for word in group:
             text = word.text.rstrip("," if "[" in word.text else ",]")  # as in a TOML list
@@ -118,6 +124,7 @@ def _split(words: Sequence[Word]) -> tuple[list[_Option], list[Word]]:
 
 
 def _is_option(name: str, runner: str) -> bool:
+    """`-x` means something else to pytest, and `-m` to Python. `runner` is the program so far."""
     if name in _RUN_TEST_OPTIONS:
         return runner.endswith("run_test.py")
     return name != "-m" or bool(runner)
@@ -135,7 +142,10 @@ def _calls(words: Sequence[Word], roots: Sequence[Path]) -> dict[int, _Call]:
     return calls
 
 
-def _check_it_always_applies(option: _Option, all_: list[_Option], calls: dict[int, _Call]) -> None:
+def _check_it_always_applies(
+    option: _Option, options: list[_Option], calls: dict[int, _Call]
+) -> None:
+    """Raises ValueError unless the option, as it is written, reaches pytest in every run."""
     word = option.word
     everywhere = [call.runner.branches for call in calls.values()] or [()]
     if any(branches[: len(word.branches)] != word.branches for branches in everywhere):
@@ -143,7 +153,7 @@ def _check_it_always_applies(option: _Option, all_: list[_Option], calls: dict[i
     if re.search(r"\$|\{\{", option.value.rpartition("/test/")[2]):
         raise ValueError("it holds a variable; give the text as pytest gets it")
     if word.command in calls and option.name in _KEYWORD_OPTIONS:
-        own = [o for o in all_ if o.name in _KEYWORD_OPTIONS and o.word.command == word.command]
+        own = [o for o in options if o.name in _KEYWORD_OPTIONS and o.word.command == word.command]
         if option is not own[-1]:
             raise ValueError("pytest obeys only the last -k of a command")
 
@@ -165,7 +175,7 @@ def _targets(
         selector = parse_selector(str(_selector(value, found.roots)))
         yield selector if value.endswith(".py") else Prefix(selector)
     elif not re.fullmatch(_PATTERN if name == "--ignore-glob" else _PATH, value):
-        raise ValueError("pytest left nothing out for this, or no selector can say what")
+        raise ValueError("this is not a path or a pattern that a selector can express")
     else:
         yield parse_selector(str(_selector(value, found.roots)))
 
@@ -181,7 +191,7 @@ def _check_no_other_call_runs(target: Pattern, calls: Sequence[_Call]) -> None:
 
 
 def _selector(argument: str, roots: Sequence[Path]) -> Selector:
-    """For a folder, a file or a node id."""
+    """The selector for an argument that is a folder, a file or a node id."""
     path, separator, test = argument.partition("::")
     last = re.split(r"[/\\]", path)[-1]
     is_file = last in NOT_FILES or last.startswith("test_") or bool(re.search(r"[.*]", last))

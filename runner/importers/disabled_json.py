@@ -49,37 +49,46 @@ def read(name: str, text: str, found: SourceList) -> None:
     last = dict(pairs)
     tags: Counter[str] = Counter()
     for key, value in pairs:
-        if value is not last[key]:
-            found.leave_out(
-                name, f"duplicate key '{key}'; as upstream does, only the last one counts"
-            )
-            continue
-        if not (isinstance(value, list) and value and isinstance(value[-1], list)):
-            found.drop(name, f"'{key}' is not a test with a list of platforms")
-            continue
-        if (parts := _KEY.fullmatch(key.strip())) is None:
-            found.drop(name, f"'{key}' is not 'test (module.Class)', so it disabled nothing")
-            continue
-        words = [str(word).strip() for word in value[-1] if str(word).strip()]
-        conditions = tuple(
-            dict.fromkeys(_CONDITIONS[w.lower()] for w in words if w.lower() in _CONDITIONS)
-        )
-        unknown = [word for word in words if word.lower() not in (*_CONDITIONS, "asan")]
-        if not conditions and "asan" in map(str.lower, words):
-            found.leave_out(name, f"'{key}' is disabled only under ASAN, which is not a fact")
-            continue
-        tags.update(unknown)
-        link = str(value[-2]).strip() if len(value) > 1 else ""
-        issue = link if link.startswith("http") else ""
-        reason = "; ".join(filter(None, ["Disabled", "" if issue else link, *unknown]))
-        target = _target(parts, name, found)
-        found.items.append(Item(name, target, Reason(reason, issue), conditions or (Clause(),)))
+        if value is last[key]:
+            tags.update(_read_entry(name, key, value, found))
+        else:
+            why = f"duplicate key '{key}'; as upstream does, only the last one counts"
+            found.leave_out(name, why)
     for tag, number in tags.most_common():
         found.remark(
             name,
             f"'{tag}' is no platform; as upstream does, it is ignored in "
             f"{count(number, 'entry', 'entries')}",
         )
+
+
+def _read_entry(name: str, key: str, value: object, found: SourceList) -> list[str]:
+    """Import one `"test (module.Class)": [..., link, [platforms]]`. Returns the words among its
+    platforms that are not platforms."""
+    if not (isinstance(value, list) and value and isinstance(value[-1], list)):
+        found.drop(name, f"'{key}' is not a test with a list of platforms")
+        return []
+    if (parts := _KEY.fullmatch(key.strip())) is None:
+        found.drop(name, f"'{key}' is not 'test (module.Class)', so it disabled nothing")
+        return []
+    words = [str(word).strip() for word in value[-1] if str(word).strip()]
+    known = [_CONDITIONS[word.lower()] for word in words if word.lower() in _CONDITIONS]
+    unknown = [word for word in words if word.lower() not in (*_CONDITIONS, "asan")]
+    if not known and len(unknown) < len(words):
+        found.leave_out(name, f"'{key}' is disabled only under ASAN, which is not a fact")
+        return []
+    reason = _reason(str(value[-2]).strip() if len(value) > 1 else "", unknown)
+    conditions = tuple(dict.fromkeys(known)) or (Clause(),)
+    found.items.append(Item(name, _target(parts, name, found), reason, conditions))
+    return unknown
+
+
+def _reason(link: str, unknown_words: list[str]) -> Reason:
+    """Some lists have prose in place of the link, or among the platforms."""
+    issue = link if link.startswith("http") else ""
+    return Reason(
+        "; ".join(filter(None, ["Disabled", "" if issue else link, *unknown_words])), issue
+    )
 
 
 def _target(key: "re.Match[str]", place: str, found: SourceList) -> Disabled:
@@ -92,7 +101,7 @@ def _target(key: "re.Match[str]", place: str, found: SourceList) -> Disabled:
     if not re.fullmatch(r"[\w.]+\.\w+", path):
         cls = cls.removeprefix("__main__").strip()
         found.remark(place, f"'{key[0]}' is malformed; its class is taken to be {cls}")
-    # Such a class ends in NPU or in PRIVATEUSE1, whichever was set up first.
+    # The class of an NPU test ends in NPU or in PRIVATEUSE1, depending on the order of set-up.
     if "_npu" in test and (stem := re.sub(r"(NPU|PRIVATEUSE1)$", "", cls)) != cls:
         return Disabled(test, (f"{stem}NPU", f"{stem}PRIVATEUSE1"))
     return Disabled(test, (cls,))

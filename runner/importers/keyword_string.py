@@ -7,8 +7,9 @@ from runner.table.keyword_parser import Term, alternatives
 
 
 def substrings(name: str, file: str = "*", hints: tuple[str, ...] = ()) -> list[Substrings]:
-    """What one name of a list means. It was pasted into a `-k`, so it may be an expression."""
-    if re.fullmatch(r"\w+\[[^*]*\]", name):  # no -k can hold a space, but the name is plain
+    """The tests that one name of a list left out. The name was pasted into a `-k`, so it may be
+    a whole expression."""
+    if re.fullmatch(r"\w+\[[^*]*\]", name):  # Parameters may hold what a -k cannot.
         return [Substrings((name,), file, hints)]
     groups = alternatives(name, negated=False)
     if flaw := next(filter(None, map(_flaw, groups)), None):
@@ -17,7 +18,7 @@ def substrings(name: str, file: str = "*", hints: tuple[str, ...] = ()) -> list[
 
 
 def left_out_by(expression: str) -> tuple[list[tuple[str, ...]], list[str]]:
-    """The groups of words that a whole `-k` deselects, and why any other cannot be imported."""
+    """The groups of words that a whole `-k` deselects, and a flaw for each group that has one."""
     groups = alternatives(expression, negated=True)
     for group in groups:
         if not _words(group):

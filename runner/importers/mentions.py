@@ -13,11 +13,13 @@ from runner.model.selectors import Selector
 from runner.pytorch.roots import suite_file
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# A test's name may hold spaces and commas inside brackets. Outside them, a comma may also start
+# the next id.
 _BRACKETS = r"\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]"
 _NAME = rf"\w(?:{_BRACKETS}|<[^<>\n]*>|\([^()\n]*\)|,(?![\w/]+\.py::)|[^\s\[\]<>(),'\"`|])*"
 _NODE_ID = re.compile(rf"(?<![\w./\\-])(?P<path>[\w./\\-]+\.py)::(?P<rest>{_NAME})")
 _UNITTEST = re.compile(r"\b(?P<test>test\w*) \((?:\w+\.)+?(?P<cls>\w+)(?:\.(?P=test))?\)")
-# A separator with a stray space or a colon too few, or a dot in its place: after a file, a class.
+# Typing slips in the `::` after a file or a class: a stray space, one colon, or a dot.
 _SLIPS = [
     re.compile(rf"({part}) ?(?:: ?: ?(?=\w)|:(?=[Tt]est)|\.(?=test))")
     for part in (r"\.py", r"::[A-Z]\w*")
@@ -25,6 +27,8 @@ _SLIPS = [
 _COMMENT = re.compile(r"(?:^|\s)#+(?![\d#\[])\s*")
 _MESSAGE = re.compile(r"\s+-\s+(.+)")
 
+# A result can stand before an id, after it, or alone on a later line. unittest and tables spell it
+# in small letters, and run_test.py has a heading for a list of ids.
 _FAILED = r"(?:SUB)?FAIL(?:ED)?|ERROR"
 _OTHER = r"(?:SUB)?(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL)|XPASS|RERUN"
 _WORDS = rf"(?P<failed>{_FAILED})|{_OTHER}"
@@ -36,12 +40,14 @@ _IN_WORDS = re.compile(
 )
 _LIST = re.compile(r"tests failed (?:(?P<failed>consistently)|and then succeeded)")
 _ALONE = re.compile(rf"(?:\S+Z )?(?:{_WORDS})(?: +\[[\d.s% ]+\])*\s*")
+# How Python, a shell, pytest-timeout and run_test.py say that a process has ended.
 _DEATH = re.compile(
     r"(?:Fatal Python error|Windows fatal exception): .*|Segmentation fault.*|\(core dumped\)"
     r"|\+{3} Timeout \+{3}|Command took >.*|Got exit code -?\d+.*|(?<=\d )failed!.*"
 )
 _LINE_PREFIX = re.compile(r"(?:.*\d\d:\d\d[\d:.,]*Z?\]?)?\s*")
 _BANNER = re.compile(r"=== .+ ===")
+# What may follow an id in brackets without being its parameters: a time, a share or a variant.
 _NO_PARAMETER = re.compile(r" \[(?:[\d.]+s| *\d+%|dist-[\w-]+)\]")
 
 
@@ -104,6 +110,7 @@ def _ended_by(line: str, running: Mention) -> Mention | None:
 
 
 def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> Iterator[Mention]:
+    """The ids in one line. `following` is the next line, on which a broken id may go on."""
     for slip in _SLIPS:
         line = slip.sub(r"\1::", line)
     matches = list(_NODE_ID.finditer(line)) if ".py::" in line else []
@@ -117,7 +124,7 @@ def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> I
     for match, after in zip(matches, [*matches[1:], None], strict=True):
         rest = line[match.end() : after.start() if after else None]
         rest, comment = [*_COMMENT.split(rest, maxsplit=1), ""][:2]
-        if re.fullmatch(r"\W*test\S*", comment):  # a name alone is no comment
+        if re.fullmatch(r"\W*test\S*", comment):  # `Class #test_x` is a damaged id.
             rest += comment
         message = _MESSAGE.match(rest)
         selector = _selector(match, roots)
@@ -147,7 +154,8 @@ def _selector(match: "re.Match[str]", roots: Sequence[Path]) -> Selector:
 
 
 def _flaw(text: str, selector: Selector, after: str) -> str:
-    """`after` is the rest of the line, and the next line."""
+    """Why an id cannot be trusted, or nothing. `text` is the id as it is written, and `after` is
+    the rest of its line with the next line."""
     rest, _, following = after.partition("\n")
     bare = re.sub(r"\[.*\]|<.*>|\{(device|DEVICE)\}", "", selector.name)
     if "~~" in text or rest.startswith("~~"):

@@ -11,7 +11,7 @@ from pathlib import Path
 from runner.importers.items import Item, Pattern, Reason, SourceList, without_rulers
 from runner.support.errors import UserError
 from runner.support.files import shown
-from runner.support.text import count, some
+from runner.support.text import count
 from runner.table.conditions import Clause
 
 _COMMENTED_OUT = re.compile(r"""(["']).*\1,?(\s*#.*)?""")
@@ -73,15 +73,16 @@ class PythonSource:
         return self._last_of(pairs, "key")
 
     def drop(self, node: ast.expr, why: str) -> None:
-        """Leave out all that is listed in a value, with one remark."""
+        """Give up on a value, with one remark that names what is listed in it."""
         names = list(_names_in(node))
-        listed = f" ({count(len(names), 'name')}: {some(names)})" if names else ""
+        listed = f" ({count(len(names), 'name')}: {', '.join(names)})" if names else ""
         self.found.drop(self.place(node), why + listed, len(names) or 1)
 
     def add_names(
         self, node: ast.expr, when: Clause, parse: Callable[[str], Sequence[Pattern]]
     ) -> None:
-        """Import each string of a list. `parse` says what it means, or raises ValueError."""
+        """Import each string of a list. `parse` gives the tests that a string names, or raises
+        ValueError."""
         reason, after = "", node.lineno
         for element in _elements(node):
             reason = self._reason_above(after, element.lineno, reason)
@@ -99,11 +100,12 @@ class PythonSource:
                     self.found.items += [Item(place, target, why, (when,)) for target in targets]
                 except ValueError as error:
                     self.found.drop(place, f"'{element.value}': {error}")
-        self._reason_above(after, node.end_lineno or after, "")
+        self._reason_above(after, node.end_lineno or after, "")  # for its remarks only
 
     def _last_of(
         self, pairs: list[tuple[str, ast.expr]], kind: str
     ) -> Iterable[tuple[str, ast.expr]]:
+        """Python keeps the last value of a name that is given twice. The others get a remark."""
         last = dict(pairs)
         for name, value in pairs:
             if value is not last[name]:
@@ -112,7 +114,8 @@ class PythonSource:
         return last.items()
 
     def _reason_above(self, after: int, line: int, current: str) -> str:
-        """The comment above a name, which also covers those below it up to an empty line."""
+        """The comment between the lines `after` and `line`, or else `current`, the comment of the
+        name before. An empty line ends a comment's reach. Commented-out names get a remark."""
         texts: list[str] = []
         for number in range(after + 1, line):
             comment = self._comments.get(number)
@@ -126,7 +129,7 @@ class PythonSource:
         return " ".join(texts) or current
 
     def _unfused(self, node: ast.expr, value: str) -> list[str]:
-        """Python joins two strings with no comma between them."""
+        """The names in a string. Python fuses two strings that have no comma between them."""
         lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
         names: list[str] = []
         for token in (token for line in lines for token in self._strings.get(line, ())):
@@ -157,6 +160,7 @@ def _changed_by(statement: ast.stmt) -> Iterator[str]:
 
 
 def _elements(node: ast.expr) -> list[ast.expr]:
+    """The elements of a list, a tuple, a set or a sum of lists. Anything else is one element."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
         sides = node.left, node.right
         if any(isinstance(side, ast.List | ast.Tuple | ast.BinOp) for side in sides):

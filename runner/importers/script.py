@@ -15,17 +15,21 @@ _QUOTED = re.compile(r"""(["'])(.*?)\1""", re.DOTALL)
 _OPENS, _BRANCHES, _CLOSES = ("if", "case"), ("elif", "else"), ("fi", "esac")
 
 
+_Token = tuple[str, str, int]
+"""A kind, which is `word` or `end`, the text, and the line."""
+
+
 @dataclass(frozen=True)
 class Word:
     text: str
-    """Without its quotes."""
+    """The word without its quotes."""
     line: int
     command: int
     """Words of one command share this number."""
     branches: tuple[int, ...]
-    """The branches of `if` and `case` that it stands in, the outermost first."""
+    """The branches of `if` and `case` that the word stands in, the outermost first."""
     comment: str
-    """The one beside it, or else the one above it."""
+    """The comment beside the word, or else the comment above it."""
 
 
 class Script:
@@ -38,7 +42,8 @@ class Script:
         self._above = self._comments_above(used, text.count("\n") + 1)
         self.words = list(self._words(tokens))
 
-    def _tokens(self, text: str, line: int) -> Iterator[tuple[str, str, int]]:
+    def _tokens(self, text: str, line: int) -> Iterator[_Token]:
+        """The words and the ends of commands, from `line` on. Comments go to `self.comments`."""
         position = 0
         for match in _TOKEN.finditer(text):
             line += text.count("\n", position, match.start())
@@ -67,14 +72,16 @@ class Script:
                 current = f"{'' if line - 1 in used else current} {without_rulers(comment)}"
         return above
 
-    def _words(self, tokens: list[tuple[str, str, int]]) -> Iterator[Word]:
+    def _words(self, tokens: list[_Token]) -> Iterator[Word]:
+        """The words, each with its command and branches. Both are known by the number of the
+        token that starts them."""
         branches: list[int] = []
         command, last = 0, "\n"
         for number, (kind, text, line) in enumerate(tokens, 1):
             is_keyword = number == command + 1
             if kind == "end":
                 command = number
-                if branches and text == last == ";":
+                if branches and text == last == ";":  # `;;` starts the next branch of a `case`.
                     branches[-1] = number
             elif is_keyword and text in _OPENS:
                 branches.append(number)
@@ -83,8 +90,12 @@ class Script:
             elif is_keyword and text in _CLOSES:
                 del branches[-1:]
             else:
-                after_test = command and tokens[command - 1][1] in ("&&", "||")
-                after_test = after_test and tokens[command - 2][1] in ("]", "]]")
-                where = (*branches, command) if after_test else tuple(branches)
+                where = (*branches, command) if _follows_a_test(tokens, command) else (*branches,)
                 yield Word(text, line, command, where, self.comments.get(line) or self._above[line])
             last = text
+
+
+def _follows_a_test(tokens: list[_Token], command: int) -> bool:
+    """Whether a command runs only on a condition, as in `[ "$ARM" ] && command`."""
+    before = [text for _, text, _ in tokens[max(0, command - 2) : command]]
+    return len(before) == 2 and before[0] in ("]", "]]") and before[1] in ("&&", "||")

@@ -55,6 +55,7 @@ def _read_sections(source: PythonSource, table: ast.expr) -> None:
 
 
 def _files_of(module: str) -> tuple[str, ...]:
+    """The files that a key such as `nn` or `distributed` probably stands for."""
     if "/" in module or module.endswith(".py"):
         return (file_name(module),)
     return f"test_{module.removeprefix('test_')}*.py", f"{module}/*"

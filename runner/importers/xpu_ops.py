@@ -21,6 +21,7 @@ from runner.table.conditions import Clause
 VARIABLES = r"\w*skip_dict"
 OWN_TESTS = Path("{pytorch}/third_party/torch-xpu-ops/test/xpu")
 
+_WITH_SLOW = "PYTORCH_TEST_WITH_SLOW"  # torch-xpu-ops always runs the slow tests too.
 _INTEL_GPUS = ("arc", "bmg", "lnl", "mtl", "ptl", "pvc")
 
 
@@ -48,6 +49,7 @@ def read(source: PythonSource) -> None:
 
 
 def _condition(source: PythonSource) -> Clause:
+    """The machines that a list is for, which only its name says, as in `skip_list_win_arc.py`."""
     words = source.path.stem.lower().split("_")
     when = {"platform": ["xpu"]}
     if "win" in words or "windows" in words:
@@ -78,13 +80,14 @@ def _targets(file: str, name: str) -> Sequence[Pattern]:
 
 
 def _offer_suites(source: PythonSource, folder: str, own: list[str], upstream: list[str]) -> None:
+    """Print the suites that run the list's files: one for the team's own, and one for PyTorch's."""
     words = re.findall(r"[a-z0-9]+", f"{folder} {source.path.stem}".lower())
     name = "-".join(["xpu", *(w for w in words if w not in ("skip", "list", "dict", "common"))])
     suites: dict[str, object] = {}
     if own:
-        suites[name] = {"root": OWN_TESTS.as_posix(), "files": own}
+        suites[name] = {"root": OWN_TESTS.as_posix(), "files": own, "env": {_WITH_SLOW: 1}}
     if upstream:
-        suites[f"{name}-upstream"] = {"files": upstream}
+        suites[f"{name}-upstream"] = {"files": upstream, "env": {_WITH_SLOW: 1}}
     text = yaml.safe_dump({"suites": suites}, sort_keys=False, default_flow_style=None, width=96)
     source.found.remark(
         source.name,
