@@ -32,6 +32,8 @@ class Collected:
     serial: Sequence[TestId] = ()
     sites: Mapping[TestId, list[int]] = field(default_factory=dict)
     """In a probe of skip decorators: those that each test stood under."""
+    is_parent: bool = False
+    """Whether the process starts another one for each test, as under `--subprocess`."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class FileRun:
     notes: Sequence[str] = ()
     cases: dict[ResultKey, str] = field(default_factory=dict)
     """For failures and retries: a digest of the parameters with which the test ran."""
+    sequence: Sequence[ResultKey] = ()
+    """The tests that ran to their end, in that order."""
+    enders: set[ResultKey] = field(default_factory=set)
+    """The tests that ended their process: by a crash, a hang, or by leaving it unusable."""
 
 
 @dataclass(frozen=True)

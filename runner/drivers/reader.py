@@ -11,6 +11,7 @@ import msgspec
 from runner.drivers.exits import ExitReader
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.drivers.launch import Hang, Supervision
+from runner.drivers.orders import as_ordered, read_orders
 from runner.drivers.transcript import Transcript
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
@@ -31,10 +32,11 @@ from runner.support.files import shown
 
 
 def read_launch(transcript: Transcript, supervision: Supervision) -> LaunchResult:
-    log, files = transcript.log, []
+    log, files, orders = transcript.log, [], read_orders(transcript.launch)
     for file in supervision.files:
         if file in log.sections:
-            files.append(_FileReader(transcript, supervision, file).read())
+            run = _FileReader(transcript, supervision, file).read()
+            files.append(as_ordered(run, orders[file]))
         else:
             is_excluded = log.planned is not None and file not in log.planned
             files.append(FileRun(file, Reach.EXCLUDED if is_excluded else Reach.NOT_REACHED))
@@ -61,6 +63,8 @@ class _FileReader:
         self._tests: dict[ResultKey, list[Attempt]] = {}
         self._culprits: set[ResultKey] = set()
         self._leaders: set[ResultKey] = set()
+        self._sequence: list[ResultKey] = []
+        self._enders: set[ResultKey] = set()
         self._retried: set[ResultKey] = set()
         self._faults: list[Attempt] = []
         self._cases: dict[ResultKey, str] = {}
@@ -95,13 +99,22 @@ class _FileReader:
             Span(self._supervision.worker, self._file, *times) if times else None,
             self._notes,
             self._cases,
+            self._sequence,
+            self._enders,
         )
 
     def _collections(self) -> Iterator[Collected]:
         for journal in self._journals:
             if (found := journal.collected) and journal.opened:
                 world_size = journal.opened.world_size if found.tests else ""
-                yield Collected(journal.variant, found.total, world_size, found.serial, found.sites)
+                yield Collected(
+                    journal.variant,
+                    found.total,
+                    world_size,
+                    found.serial,
+                    found.sites,
+                    found.parent,
+                )
 
     def _read_end(self, start: int) -> Attempt | None:
         """The file's own result, if its last process did not crash."""
@@ -121,6 +134,8 @@ class _FileReader:
             self._tests.setdefault(ResultKey(test, journal.variant), [])
         self._read_left_out(journal)
         ran = self._read_steps(journal)
+        self._sequence += ran
+        self._enders.update(ran[-1:] if journal.gave_up else ())
         error = journal.errors and attempt_from(journal.errors, 0, self._transcript.pointer(start))
         if error:
             self._blame(error, ran, before_tests=True)
@@ -212,6 +227,7 @@ class _FileReader:
     def _add_unfinished(self, key: ResultKey, attempt: Attempt) -> None:
         self._add(key, attempt, self._last_seen)
         self._leaders.add(key)
+        self._enders.add(key)
 
     def _blame(
         self, fault: Attempt, culprits: list[ResultKey], *, before_tests: bool = False

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from runner.execution.job import Job
+from runner.execution.retries import Confirm
 from runner.execution.shards import files_of_shard
-from runner.judge.verdict import needs_confirming
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan, PlannedFile, digest
-from runner.model.records import FileInfo, Record, RunInfo, RunKind, Selection, Shard
+from runner.model.records import FileInfo, RunInfo, RunKind, Selection, Shard
 from runner.plugin.config import Scope
 from runner.pytorch.multi_device import multi_device_tests
 from runner.pytorch.suite_files import suite_files
@@ -65,11 +65,6 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
     if shard:
         pieces = files_of_shard(files, shard, planned)
     expectations = table.under(target.facts_for(suite.name))
-
-    def again(record: Record) -> bool:
-        winners = expectations.winners(record.id, record.variant)
-        return needs_confirming(record.attempts, winners, choices.retries)
-
     flags = [phase.flags for phase in suite.phases]
     job = Job(
         RunKind.GATE,
@@ -77,7 +72,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         suite,
         [_timed(part, choices.durations) for part in pieces],
         table,
-        again,
+        Confirm(expectations, choices.retries, suite.max_recovered),
         Scope(choices.keyword, selectors),
         Selection(
             keyword=choices.keyword,

@@ -1,14 +1,15 @@
 """What to run, and within which limits. A gate, a probe and a repro differ only in their job."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from runner.drivers.driver import Driver
 from runner.drivers.plain_pytest import PytestDriver
 from runner.drivers.run_test import RunTestDriver
+from runner.execution.retries import RetryPolicy
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
-from runner.model.records import Record, RunKind, Selection, Shard
+from runner.model.records import RunKind, Selection, Shard
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suites import Suite
@@ -22,10 +23,6 @@ _LEAST_FOR_IMPORT = 60
 _MOST_FOR_EXIT = 30
 
 
-def never(_: Record) -> bool:
-    return False
-
-
 @dataclass(frozen=True)
 class Job:
     kind: RunKind
@@ -35,8 +32,7 @@ class Job:
     files: Sequence[PlannedFile]
     table: Table = field(default_factory=Table)
     """Its skips are deselected."""
-    wants_retry: Callable[[Record], bool] = never
-    """Whether a result is to get one more attempt, in a new process."""
+    retries: RetryPolicy = field(default_factory=RetryPolicy)
     scope: Scope = field(default_factory=Scope)
     selection: Selection = field(default_factory=Selection)
     files_before_sharding: Sequence[str] = ()

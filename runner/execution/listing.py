@@ -7,6 +7,7 @@ from pathlib import Path
 
 from runner.execution.execute import execute
 from runner.execution.job import Job, Settings
+from runner.execution.retries import CollectOnly
 from runner.model.ids import NOT_FILES
 from runner.model.plan import PlannedFile
 from runner.model.records import Run, RunKind, Selection
@@ -58,5 +59,6 @@ def _job(target: Target, suite: Suite, patterns: set[str]) -> Job:
         target,
         anywhere,
         files,
+        retries=CollectOnly(),
         selection=Selection(narrowed=len(files) < len(every)),
     )

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from runner.drivers.file_run import LaunchResult
 from runner.execution.job import Job
-from runner.execution.ledger import Ledger, Task
+from runner.execution.ledger import Ledger
+from runner.execution.stages import Task
 from runner.execution.workers import Worker
 from runner.support.stop import Stop
 

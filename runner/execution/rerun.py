@@ -105,12 +105,14 @@ class Rerun:
 def _left_open(earlier: Run, table: Table) -> list[ResultKey]:
     """Every result that is red or missing, and every file that a problem leaves unfinished."""
     info = earlier.info
-    owed = [
-        ResultKey(result.id, result.variant)
+    results = [
+        result
         for result in judge_runs([earlier], table)
         if result.status in UNEXPECTED or result.status is Status.MISSING
     ]
+    owed = [ResultKey(result.id, result.variant) for result in results]
     files = {problem.file for problem in info.problems}
+    files |= {result.id.file for result in results if result.may_need_its_neighbours}
     if None in files:  # the run stopped, so a file that never ended cleanly may have more tests
         own = (record for record in earlier.records if record.id.is_file)
         ended = {r.id for r in own if any(a.outcome not in FAILURES for a in r.attempts)}

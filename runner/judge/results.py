@@ -51,6 +51,19 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
         return self.status is Status.RECOVERED and self.attempts[0].warm and len(cold) == 1
 
     @property
+    def fails_only_in_order(self) -> bool:
+        """Whether it is a regression that shows only after the tests that precede it."""
+        if self.status is not Status.REGRESSION or len(self.attempts) < 2:
+            return False
+        alone, last = self.attempts[-2:]
+        return last.in_order and alone.outcome is not last.outcome
+
+    @property
+    def may_need_its_neighbours(self) -> bool:
+        """Whether a pass of the test alone would not show that it is fixed."""
+        return self.fails_only_in_order or (self.has_crashed and len(self.attempts) == 1)
+
+    @property
     def evidence(self) -> Attempt | None:
         """The attempt that shows why it has this status."""
         ran = that_ran(self.attempts)

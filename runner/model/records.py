@@ -63,6 +63,12 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     warm: bool = False
     case: str = ""
     """For a failure or a retry: a digest of the test's parameters."""
+    split: bool = False
+    """The file was shared, and other tests ran before this one than the file's own order has."""
+    in_order: bool = False
+    """It was made to see how the test fares after the tests that precede it in its file."""
+    journal: str = ""
+    """Unless it is a plain pass or skip: the journal under `logs/` that says what ran before it."""
 
     @property
     def messages(self) -> list[str]:
@@ -238,6 +244,8 @@ class RunInfo(Struct, frozen=True):
     known: dict[str, Count] = {}
     """How many tests each file ran before, as far as earlier runs tell. See `judge.losses`."""
     spans: tuple[Span, ...] = ()
+    worker_devices: tuple[int, ...] = ()
+    """For each worker, how many devices it had."""
     seconds: float = 0.0
     problems: tuple[Problem, ...] = ()
     """Why the run is incomplete under any table."""

@@ -23,13 +23,18 @@ class TableRow(NamedTuple):
 
 @dataclass(frozen=True)
 class FileConfig:
-    """Which of a file's tests to run now. Both mappings are from variant to test ids."""
+    """Which of a file's tests to run now. The mappings are from variant to test ids."""
 
     part: int = 1
     parts: int = 1
     settled: dict[str, list[str]] = field(default_factory=dict)
+    """Unless `only` is given, every test runs but these."""
     only: dict[str, list[str]] | None = None
     """If given: just these, in this order."""
+    lead_in: dict[str, list[str]] = field(default_factory=dict)
+    """Those that run only for their effect on the tests after them, and so get no attempt."""
+    in_order: bool = False
+    """Whether the others are to show how they fare after the tests that precede them."""
 
 
 @dataclass(frozen=True)

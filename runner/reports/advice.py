@@ -30,6 +30,7 @@ class Advice:
             return _command("run", "smoke", "--include", file, *keyword, *self.target_options)
         variant = ["--variant", result.variant] if result.variant else []
         is_victim = result.status is Status.RECOVERED and not result.id.is_file
+        is_victim |= result.fails_only_in_order
         how = ["--warm" if result.differs_only_warm else "--bisect"] if is_victim else []
         words = (_path(report, result), result.id, *variant, *how, *self.target_options)
         return _command("repro", *words)

@@ -10,6 +10,7 @@ from runner.execution.ledger import Ledger
 from runner.execution.pool import WorkerPool
 from runner.execution.queue import Queue
 from runner.execution.workers import make_workers
+from runner.model.codec import ENCODER
 from runner.support.stop import Stop
 
 # What a test does in its first attempt, and in later ones.
@@ -25,6 +26,18 @@ BEHAVIOURS = {
     "fails_once": ("fail", "pass"),
     "aborts_once": ("abort", "pass"),
     "fails_then_skips": ("fail", "skip"),
+    "spoils": ("pass", "pass"),
+    "fails_if_spoilt": ("pass", "pass"),
+    "aborts_if_spoilt": ("pass", "pass"),
+    "hangs_if_spoilt": ("pass", "pass"),
+    "passes_if_spoilt": ("fail", "fail"),
+}
+# What it does instead in a process that has run a test that `spoils`.
+_IF_SPOILT = {
+    "fails_if_spoilt": "fail",
+    "aborts_if_spoilt": "abort",
+    "hangs_if_spoilt": "hang",
+    "passes_if_spoilt": "pass",
 }
 _PARTS = {
     "pass": [],
@@ -45,6 +58,8 @@ class Simulator:
     def run_batch(self, worker, batch):
         launch = Launch(self.folder, next(self._launches))
         launch.folder.mkdir(parents=True)
+        orders = {task.file: task.config for task in batch.tasks}
+        launch.plugin_config.write_bytes(ENCODER.encode({"files": orders}))
         names = [file.removesuffix(".py") for file in batch.files]
         log = (
             "Name: tests to run (est\n"
@@ -68,7 +83,13 @@ class Simulator:
             log += "Running test batch 'tests to run' cost 1 seconds\n"
         launch.log.write_text(log)
         supervision = Supervision(
-            batch.files, worker.number, {}, hangs, status, was_stopped=status is None
+            batch.files,
+            worker.number,
+            {},
+            hangs,
+            status,
+            was_stopped=status is None,
+            warm=batch.is_warm,
         )
         self.results.append(self.job.driver.read(launch, supervision))
         return self.results[-1]
@@ -80,16 +101,21 @@ class Simulator:
         chosen = chosen if task.config.only is None else task.config.only.get("", ())
         chosen = [test for test in chosen if not self.job.expectations.skips(test)]
         opened = {"pid": 1, "file": task.file, "variant": "", "world_size": "", "offset": offset}
+        opened["warm"] = task.is_warm
         found = {"tests": tests, "total": len(tests), "chosen": len(chosen), "serial": []}
         found |= {"sites": {}, "parent": False, "xml": "", "idle": False}
         events = [{"event": "open", **opened}, {"event": "collected", **found}]
+        is_spoilt = False
         for test in chosen:
             events.append({"event": "start", "test": test})
             if next(self._starts) in self.stops:
                 self.stop.request("stopped")
                 return events, "stop"
-            deed = BEHAVIOURS[self.behaviours[test]][self.attempts[test] > 0]
-            self.attempts[test] += 1
+            behaviour = self.behaviours[test]
+            deed = BEHAVIOURS[behaviour][self.attempts[test] > 0]
+            deed = _IF_SPOILT.get(behaviour, deed) if is_spoilt else deed
+            is_spoilt |= behaviour == "spoils"
+            self.attempts[test] += test not in task.config.lead_in.get("", ())
             if deed not in _PARTS:
                 return events + [{"event": "end"}] * (deed == "quit"), deed
             events.append({"event": "finish", "raw": test, "parts": _PARTS[deed], "offset": 0})

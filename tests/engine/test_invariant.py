@@ -49,4 +49,4 @@ def test_random_faults(tmp_path_factory, files, jobs, retries, stops):
     assert list(ledger.problems()) == []
     tried = {r.id: len(r.attempts) for r in ledger.records() if r.attempts and not r.id.is_file}
     assert tried == simulator.attempts
-    assert max(tried.values(), default=0) <= 1 + retries
+    assert max(tried.values(), default=0) <= 2 + retries  # a crash may be checked in order too

@@ -5,8 +5,9 @@ from collections import Counter
 import pytest
 
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
-from runner.execution.ledger import MAX_STREAK, Ledger
+from runner.execution.ledger import Ledger
 from runner.execution.queue import Queue
+from runner.execution.stages import MAX_STREAK
 from runner.execution.workers import make_workers
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import Attempt, Outcome
@@ -64,6 +65,20 @@ def test_likely_victims_are_retried_before_their_cause():
 def test_a_crash_at_exit_is_retried_with_the_tests_that_ran_before_it():
     run = file_run({"a": "passed", "b": "passed"}, Attempt(Outcome.CRASH), culprits={key("a")})
     assert names(ledger_after(run).next_task(FILE).config) == ["a"]
+
+
+def test_a_crash_at_exit_does_not_keep_a_victim_behind_the_test_that_damaged_the_process():
+    died = {"own": Attempt(Outcome.CRASH), "culprits": {key("damages"), key("healthy")}}
+    first = file_run({"damages": "failed", "healthy": "failed"}, leaders={key("damages")}, **died)
+    assert names(ledger_after(first).next_task(FILE).config) == ["healthy", "damages"]
+
+
+def test_a_clean_end_clears_a_crash_at_exit_only_after_the_culprits_in_their_order():
+    first = file_run({"a": "passed", "b": "passed"}, Attempt(Outcome.CRASH))
+    first.culprits.update(first.tests)
+    for order, status in (("ba", "regression"), ("a", "regression"), ("ab", "recovered")):
+        second = file_run({"a": "", "b": ""}, sequence=list(map(key, order)))
+        assert statuses(make_job([FILE]), ledger_after(first, second))[FILE] == status
 
 
 def test_a_launch_that_brings_nothing_stalls_its_file_unless_it_was_interrupted():

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.execution.job import Job
+from runner.execution.retries import Repeat
 from runner.model.ids import TestId
 from runner.model.plan import PlannedFile, digest
 from runner.model.records import FAILURES, Record, RunKind, Selection
@@ -112,7 +113,7 @@ def repeating_job(
         target.for_suite(suite),
         suite,
         pieces,
-        wants_retry=again,
+        retries=Repeat(again),
         scope=scope,
         selection=selection,
     )

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from runner.commands.lookup import find_test
 from runner.execution.job import Job
 from runner.execution.resume import describe
+from runner.execution.retries import Repeat
 from runner.judge.verdict import Status, Verdict, judge
 from runner.model.facts import FACT_NAMES, own_names
 from runner.model.ids import ResultKey, TestId
@@ -147,7 +148,7 @@ def repro_job(
         target,
         suite,
         [PlannedFile(original.file)],
-        wants_retry=again,
+        retries=Repeat(again, keeps_order=True),
         scope=scope,
         selection=selection,
     )

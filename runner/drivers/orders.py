@@ -1,0 +1,43 @@
+"""What a launch was asked to do with each file, and what that means for the file's attempts.
+
+The orders are stored with the launch, so `--resume` reads its results just as the first run did.
+"""
+
+import dataclasses
+
+import msgspec
+from msgspec.structs import replace
+
+from runner.drivers.file_run import FileRun
+from runner.drivers.launch import Launch
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import ABNORMAL_ENDS, Attempt
+from runner.plugin.config import FileConfig
+
+
+class _Orders(msgspec.Struct):
+    files: dict[str, FileConfig]
+
+
+def read_orders(launch: Launch) -> dict[str, FileConfig]:
+    return msgspec.json.decode(launch.plugin_config.read_bytes(), type=_Orders).files
+
+
+def as_ordered(run: FileRun, orders: FileConfig) -> FileRun:
+    """The run with only the attempts that count, each marked with how it came about."""
+    lead_in = {ResultKey(TestId(t), variant) for variant, ts in orders.lead_in.items() for t in ts}
+
+    def counted(key: ResultKey, attempts: list[Attempt]) -> list[Attempt]:
+        if key in lead_in:  # The test has had its turn, but a crash or a hang is never dropped.
+            return [attempt for attempt in attempts if attempt.outcome in ABNORMAL_ENDS]
+        return [replace(a, in_order=True) for a in attempts] if orders.in_order else attempts
+
+    # A retry runs tests in another order, so it says nothing of where the file's processes end.
+    is_in_order = orders.only is None or orders.in_order or bool(lead_in)
+    tests = {key: counted(key, attempts) for key, attempts in run.tests.items()}
+    return dataclasses.replace(
+        run,
+        tests=tests,
+        enders=run.enders if is_in_order else set(),
+        cases={key: case for key, case in run.cases.items() if tests.get(key)},
+    )

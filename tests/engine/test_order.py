@@ -1,0 +1,65 @@
+"""Results that depend on the tests before them in their process."""
+
+import pytest
+
+from runner.execution.ledger import Ledger
+from runner.model.ids import TestId
+from tests.engine.jobs import make_job, statuses
+from tests.engine.simulator import Simulator
+from tests.support import entries
+
+FILE = "test_a.py"
+
+
+def simulate(folder, words, table=None, stops=(), **choices):
+    """Run one file of tests with these behaviours. Returns their statuses and their outcomes."""
+    tests = {TestId(f"{FILE}::test_{n}_{word}"): word for n, word in enumerate(words.split())}
+    job = make_job([FILE], table, **choices)
+    ledger = Simulator(job, folder, tests, stops).run_to_the_end(1)
+    assert list(ledger.problems()) == []
+    outcomes = [[a.outcome.value for a in record.attempts] for record in ledger.records()]
+    return " ".join(statuses(job, ledger).values()), outcomes[: len(tests)]
+
+
+@pytest.mark.parametrize("choices", [{}, {"retries": 1}, {"retries": 5}, {"warm": True}])
+@pytest.mark.parametrize(("dies", "outcome"), [("aborts", "crash"), ("hangs", "timeout")])
+def test_a_death_that_repeats_in_order_is_a_regression(tmp_path, choices, dies, outcome):
+    found, outcomes = simulate(tmp_path, f"spoils fails_if_spoilt {dies}_if_spoilt", **choices)
+    assert found == "passed recovered regression"
+    assert (outcomes[0], outcomes[2]) == (["passed"], [outcome, "passed", outcome])
+
+
+@pytest.mark.parametrize("stop", range(8))
+def test_it_still_is_wherever_the_run_is_stopped_and_resumed(tmp_path, stop):
+    found, _ = simulate(tmp_path, "passes spoils aborts_if_spoilt passes", stops=[stop + 3])
+    assert found == "passed passed regression passed"
+
+
+def test_the_order_is_checked_from_the_last_test_that_ended_its_process(tmp_path):
+    found, _ = simulate(tmp_path, "spoils aborts aborts_once spoils aborts_if_spoilt")
+    assert found == "passed regression recovered passed regression"
+
+
+def test_a_listed_failure_does_not_excuse_a_crash_in_order(tmp_path):
+    table = entries("expect: fail, tests: '*::test_1_*'")
+    assert simulate(tmp_path, "spoils aborts_if_spoilt", table)[0] == "passed regression"
+
+
+def test_a_run_that_ends_before_the_check_is_unfinished(tmp_path):
+    tests = {TestId(f"{FILE}::test_{word}"): word for word in ("spoils", "aborts_if_spoilt")}
+    simulator = Simulator(job := make_job([FILE]), tmp_path, tests)
+    simulator.run_to_the_end(1)
+    ledger = Ledger(job)
+    for result in simulator.results[:-1]:
+        ledger.absorb(result)
+    assert [problem.file for problem in ledger.problems()] == [FILE]
+
+
+@pytest.mark.parametrize(("retries", "status"), [(None, "recovered"), (0, "regression")])
+def test_a_victim_of_its_neighbour_fails_cold_too_under_warm(tmp_path, retries, status):
+    tests = {TestId(f"{FILE}::test_{word}"): word for word in ("spoils", "fails_if_spoilt")}
+    job = make_job([FILE], warm=True, retries=retries)
+    ledger = Simulator(job, tmp_path, tests).run_to_the_end(1)
+    victim = list(ledger.records())[1]
+    assert {a.outcome.value for a in victim.attempts if not a.warm} == {"failed", "passed"}
+    assert statuses(job, ledger)[victim.id] == status
