@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import Attempt, Span
 
@@ -59,6 +60,12 @@ class FileRun:
     """The tests that ran to their end, in that order."""
     enders: set[ResultKey] = field(default_factory=set)
     """The tests that ended their process: by a crash, a hang, or by leaving it unusable."""
+    room: Room = Room.MACHINE
+    """What the launch had to itself."""
+    board: str = ""
+    """If the file could be shared: a name that all launches which shared it have in common."""
+    has_joined: bool = False
+    """Whether the launch joined another one that was already running the file."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import mmap
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 
 import msgspec
@@ -18,6 +19,16 @@ import msgspec
 from runner.model.codec import ENCODER
 from runner.store.folder import LOGS
 from runner.support.files import write_atomically
+
+
+class Room(IntEnum):
+    """How much a launch has to itself. On a CPU, the machine is the device."""
+
+    SHARED = 0
+    """Other workers use its device, or its part of the device's memory is capped."""
+    DEVICE = 1
+    MACHINE = 2
+    """No other worker runs at all. Distributed tests then see every device."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,8 @@ class Supervision:
     was_stopped: bool = False
     """By a signal or the deadline."""
     warm: bool = False
+    room: Room = Room.MACHINE
+    """The least that it had to itself at any time."""
 
 
 @dataclass(frozen=True, order=True)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from runner.drivers.file_run import FileRun
 from runner.drivers.launch import Launch
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import ABNORMAL_ENDS, Attempt
+from runner.model.records import ABNORMAL_ENDS, Attempt, Outcome
 from runner.plugin.config import FileConfig
 
 
@@ -30,6 +30,8 @@ def as_ordered(run: FileRun, orders: FileConfig) -> FileRun:
     def counted(key: ResultKey, attempts: list[Attempt]) -> list[Attempt]:
         if key in lead_in:  # The test has had its turn, but a crash or a hang is never dropped.
             return [attempt for attempt in attempts if attempt.outcome in ABNORMAL_ENDS]
+        if orders.joins:  # The first process reports the tests that pytest leaves out.
+            return [attempt for attempt in attempts if attempt.outcome is not Outcome.EXCLUDED]
         return [replace(a, in_order=True) for a in attempts] if orders.in_order else attempts
 
     # A retry runs tests in another order, so it says nothing of where the file's processes end.
@@ -38,6 +40,8 @@ def as_ordered(run: FileRun, orders: FileConfig) -> FileRun:
     return dataclasses.replace(
         run,
         tests=tests,
+        board=orders.board,
+        has_joined=orders.joins,
         enders=run.enders if is_in_order else set(),
         cases={key: case for key, case in run.cases.items() if tests.get(key)},
     )

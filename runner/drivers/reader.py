@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from runner.drivers.exits import ExitReader
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
@@ -25,7 +25,7 @@ from runner.model.records import (
     that_ran,
     worst,
 )
-from runner.store.journal import Journal
+from runner.store.journal import Journal, TestStarted
 from runner.store.junit import BrokenReport, read_junit
 from runner.store.outcomes import attempt_from, split_off_fixtures
 from runner.support.files import shown
@@ -36,10 +36,10 @@ def read_launch(transcript: Transcript, supervision: Supervision) -> LaunchResul
     for file in supervision.files:
         if file in log.sections:
             run = _FileReader(transcript, supervision, file).read()
-            files.append(as_ordered(run, orders[file]))
         else:
             is_excluded = log.planned is not None and file not in log.planned
-            files.append(FileRun(file, Reach.EXCLUDED if is_excluded else Reach.NOT_REACHED))
+            run = FileRun(file, Reach.EXCLUDED if is_excluded else Reach.NOT_REACHED)
+        files.append(as_ordered(run, orders[file]))
     error = ""
     if not log.sections and log.planned != [] and supervision.status is not None:
         words, offset = log.last_words(0, log.size)
@@ -47,6 +47,13 @@ def read_launch(transcript: Transcript, supervision: Supervision) -> LaunchResul
         place = shown(transcript.launch.run_folder / transcript.pointer(offset))
         error = f"run_test.py started no file ({cause[:300]}); see {place}"
     return LaunchResult(files, supervision.was_stopped or supervision.check_failed, error)
+
+
+def _placed(attempt: Attempt, journal: Journal, start: TestStarted) -> Attempt:
+    """The attempt with a pointer to what ran before it, wherever that may matter."""
+    if not start.split and attempt.outcome in (Outcome.PASSED, Outcome.SKIPPED):
+        return attempt
+    return replace(attempt, split=start.split, journal=journal.path.name)
 
 
 class _FileReader:
@@ -85,7 +92,7 @@ class _FileReader:
         elif self._is_over and not any(crashes[-1:]):
             own = self._read_end(max(starts, default=self._section.start))
         own = combined(*self._faults) if self._faults else own
-        own = own and msgspec.structs.replace(own, warm=self._is_warm)
+        own = own and replace(own, warm=self._is_warm)
         is_whole = self._is_over and self._is_vouched_for(self._last_seen)
         times = self._supervision.times.get(self._file)
         return FileRun(
@@ -101,6 +108,7 @@ class _FileReader:
             self._cases,
             self._sequence,
             self._enders,
+            self._supervision.room,
         )
 
     def _collections(self) -> Iterator[Collected]:
@@ -142,8 +150,10 @@ class _FileReader:
         we_ended_it = journal is self._journals[-1] and (self._hang or not self._is_over)
         if we_ended_it or not (crash := self._exits.crash(journal, start, end)):
             return False
+        if journal.ends_in_half_a_line:
+            return True  # The process died of writing its journal, which is no test's fault.
         if journal.running:
-            self._add_unfinished(ResultKey(journal.running.test, journal.variant), crash)
+            self._add_unfinished(journal, journal.running, crash)
         elif not error:
             self._blame(crash, ran, before_tests=journal.collected is None)
         self._retried.update(self._tests)
@@ -162,7 +172,7 @@ class _FileReader:
         if hang.test is not None:
             # If the test finished just as its time ran out, the next one is not to blame.
             if last and last.running and last.running.test == hang.test:
-                self._add_unfinished(ResultKey(last.running.test, last.variant), attempt)
+                self._add_unfinished(last, last.running, attempt)
         elif last and last.has_run_its_tests:
             self._notes.append(
                 f"{self._file} hung after its last test and was ended; see {attempt.log}"
@@ -186,11 +196,8 @@ class _FileReader:
             # JUnit calls a test skipped if only one of its subtests is.
             stated = that_ran(from_junit.get(step.finish.raw, ()))
             attempt = attempt if of_fixtures else worst(attempt, *stated)
-            self._add(
-                key,
-                msgspec.structs.replace(attempt, seconds=seconds, log=log, case=step.finish.case),
-                step.finish.time,
-            )
+            attempt = replace(attempt, seconds=seconds, log=log, case=step.finish.case)
+            self._add(key, _placed(attempt, journal, step.start), step.finish.time)
             ran.append(key)
             if step.finish.case:
                 self._cases[key] = step.finish.case
@@ -217,15 +224,16 @@ class _FileReader:
         attempts = self._tests.setdefault(key, [])
         if not self._is_trusted(attempt, time):
             return
-        attempt = msgspec.structs.replace(attempt, warm=self._is_warm)
+        attempt = replace(attempt, warm=self._is_warm)
         if attempts and key not in self._retried:
             attempts[-1] = combined(attempts[-1], attempt)  # one of several ranks under mpiexec
         else:
             attempts.append(attempt)
         self._retried.discard(key)
 
-    def _add_unfinished(self, key: ResultKey, attempt: Attempt) -> None:
-        self._add(key, attempt, self._last_seen)
+    def _add_unfinished(self, journal: Journal, start: TestStarted, attempt: Attempt) -> None:
+        key = ResultKey(start.test, journal.variant)
+        self._add(key, _placed(attempt, journal, start), self._last_seen)
         self._leaders.add(key)
         self._enders.add(key)
 
@@ -234,7 +242,7 @@ class _FileReader:
     ) -> None:
         """Hold something against the file itself."""
         before_tests &= self._section.executed  # or it never has any
-        self._faults.append(msgspec.structs.replace(fault, before_tests=before_tests))
+        self._faults.append(replace(fault, before_tests=before_tests))
         self._culprits.update(culprits)
 
     def _all_that_ran(self) -> list[ResultKey]:

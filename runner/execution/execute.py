@@ -12,13 +12,14 @@ import msgspec
 
 from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Launch
+from runner.execution.batches import Batch
 from runner.execution.health import require_healthy_devices
 from runner.execution.job import Job, Settings
 from runner.execution.launcher import Call, Launcher, prepare_call
 from runner.execution.ledger import Ledger
 from runner.execution.pool import WorkerPool
 from runner.execution.progress import Progress
-from runner.execution.queue import Batch, Queue
+from runner.execution.queue import Queue
 from runner.execution.resume import begin
 from runner.execution.workers import Worker, make_workers
 from runner.model.ids import ResultKey
@@ -67,11 +68,20 @@ def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
         world_sizes=ledger.world_sizes,
         files=ledger.file_infos(),
         spans=tuple(ledger.spans),
+        worker_devices=tuple(worker.devices for worker in workers),
         seconds=round(seconds_before + time.monotonic() - started, 1),
         problems=(*problems, *ledger.problems()),
-        notes=tuple(dict.fromkeys(ledger.notes)),
+        notes=tuple(dict.fromkeys([*ledger.notes, *_device_notes(job, workers)])),
     )
     return Executed(Run(info, list(ledger.records()), folder), ledger.sites)
+
+
+def _device_notes(job: Job, workers: list[Worker]) -> Iterator[str]:
+    if workers[0].can_take_all:
+        yield (
+            f"each worker of {job.suite.name} had {workers[0].devices} of the {job.target.devices} "
+            "devices, and tests that skipped for lack of devices ran again with all of them"
+        )
 
 
 def dry_run(job: Job, folder: Path) -> Iterator[Call]:

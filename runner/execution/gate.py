@@ -89,6 +89,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         strict=choices.strict,
         named=choices.named,
         warm=choices.warm,
+        shares_files=suite.splits_files,
     )
     if choices.plan:
         files_here = {part.file: FileInfo() for part in pieces}

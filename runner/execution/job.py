@@ -44,6 +44,7 @@ class Job:
     named: Sequence[str] = ()
     """The files that the user has asked for by name."""
     warm: bool = False
+    shares_files: bool = False
     is_retry: bool = False
     """Whether all of it confirms the results of an earlier job."""
 
@@ -71,6 +72,10 @@ class Job:
                 f"run_test.py excludes {some(dropped)} on this machine by its own lists; take that "
                 "out of --include, or give the suite the flag it needs (--xpu, --onnx, --mps)"
             )
+
+    def may_share(self, file: str) -> bool:
+        """Whether several workers may run the file's tests at once."""
+        return self.shares_files and not self.target.tree.is_serial(file)
 
     def flags_for(self, file: str) -> tuple[str, ...]:
         if self.suite.root:

@@ -3,17 +3,20 @@
 import dataclasses
 import shutil
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.drivers.driver import Invocation
 from runner.drivers.file_run import LaunchResult
-from runner.drivers.launch import Launch, Supervision
+from runner.drivers.launch import Launch, Room, Supervision
+from runner.drivers.transcript import Transcript
+from runner.execution.batches import Batch
 from runner.execution.health import HealthCheck, health_command
 from runner.execution.job import Job, Settings, Timeouts
 from runner.execution.plugin_path import install_plugin, plugin_flags
 from runner.execution.progress import Progress
-from runner.execution.queue import Batch
+from runner.execution.rounds import Pace
 from runner.execution.supervisor import Supervisor
 from runner.execution.workers import Worker
 from runner.model.codec import ENCODER
@@ -65,18 +68,23 @@ class Launcher:
         launch.plugin_config.write_bytes(ENCODER.encode(call.config))
         launch.log.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
         transcript = job.driver.follow(launch, batch.files)
-        check = health_command(job, worker.pinning)
+        check = health_command(job, worker.mask(batch.reserved))
         beside_tests = not (worker.number in self._crowded or job.target.platform.exclusive)
         health = HealthCheck(check, beside_tests=beside_tests) if check else None
         secrets = secrets_in(call.command.environment)
 
+        launched = time.time()
+
         def observe(supervision: Supervision) -> None:
             if (planned := transcript.log.planned) is not None:
                 job.require_launched([file for file in batch.files if file not in planned])
-            self._progress.observe(transcript, supervision, secrets)
+            _note_paces(batch, transcript, supervision, launched)
+            self._progress.observe(batch, transcript, supervision, secrets)
 
-        before = Supervision(batch.files, worker.number, warm=batch.is_warm)
-        supervisor = Supervisor(transcript, before, self._timeouts, self._stop, health, scratch)
+        before = Supervision(batch.files, worker.number, warm=batch.is_warm, room=batch.room)
+        supervisor = Supervisor(
+            batch, transcript, before, self._timeouts, self._stop, health, scratch
+        )
         try:
             supervision = supervisor.run(call.command, observe)
         finally:
@@ -94,6 +102,17 @@ class Launcher:
         return dataclasses.replace(result, device_error=device_error, notes=notes)
 
 
+def _note_paces(
+    batch: Batch, transcript: Transcript, supervision: Supervision, launched: float
+) -> None:
+    """Tell the queue and the progress display how far the batch's files are."""
+    reached = [file for file in supervision.times if file in batch.rounds]
+    for file in reached:
+        if not batch.pace(file).is_over:
+            delay = supervision.times[reached[0]][0] - launched
+            batch.set_pace(file, Pace.of(transcript, supervision, file, delay))
+
+
 def prepare_call(
     job: Job, settings: Settings, worker: Worker, batch: Batch, launch: Launch, scratch: Path
 ) -> Call:
@@ -106,14 +125,15 @@ def prepare_call(
         table=chosen.table,
         named_backends=job.table.named("backend"),
         device=target.platform.device,
-        shared=not batch.alone,
+        shared=batch.reserved is Room.SHARED,
+        boards=str(scratch.parent / "boards"),
         log=str(launch.log),
         only_file=str(target.tree.path_of(batch.files[0])) if job.suite.root else None,
     )
     pytest_flags = [*plugin_flags(launch.plugin_config, scratch), *job.suite.pytest_flags]
     pytest_flags += ["-v", "--capture=tee-sys"] if settings.verbose else []
     invocation = Invocation(launch, batch.files, batch.flags, chosen.expression, pytest_flags)
-    ours = {**job.driver.variables, **_VARIABLES, **worker.pinning}
+    ours = {**job.driver.variables, **_VARIABLES, **worker.variables(batch.reserved)}
     variables = job.variables | ours
     variables |= environment.prepend(variables, "PYTHONPATH", scratch.parent / "path")
     # A cache that the user has named is kept, but a hit in it must never confirm a result.

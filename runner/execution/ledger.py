@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from runner.drivers.file_run import FileRun, LaunchResult, Reach
 from runner.execution.account import Account
 from runner.execution.job import Job
-from runner.execution.stages import Task, is_given_up, lacks_order_check, next_step, task_for
+from runner.execution.stages import Task, is_given_up, is_unsettled, next_step, task_for
 from runner.model.ids import ResultKey
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, FileInfo, Outcome, Record, Span
@@ -37,6 +37,8 @@ class Ledger:
         for run in result.files:
             account = self._accounts[run.file]
             self._absorb_facts(account, run)
+            if run.has_joined and not any(run.tests.values()):
+                continue  # The launch came too late, or failed to start. The others carry on.
             match run.reach:
                 case Reach.EXCLUDED:
                     account.own, account.is_stalled = [Attempt(Outcome.EXCLUDED)], True
@@ -65,7 +67,10 @@ class Ledger:
         if account.is_stalled or is_given_up(account, self._job):
             return None
         step = next_step(account, self._job)
-        return step and task_for(step, account, self._job)
+        return task_for(step, account, self._job) if step else None
+
+    def is_given_up(self, file: str) -> bool:
+        return is_given_up(self._accounts[file], self._job)
 
     @property
     def notes(self) -> list[str]:
@@ -100,8 +105,8 @@ class Ledger:
             elif account.was_cut_short and account.is_stalled:
                 what = f"{file} was cut short, so it may have more tests"
                 yield Problem(ProblemKind.CUT_SHORT, file, what)
-            elif lacks_order_check(account, self._job):
-                what = f"{file} has a result that was not yet confirmed in the file's own order"
+            elif is_unsettled(account, self._job):
+                what = f"{file} has a result that is still to be confirmed"
                 yield Problem(ProblemKind.CUT_SHORT, file, what)
 
     def file_infos(self) -> dict[str, FileInfo]:

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from runner.drivers.file_run import LaunchResult
-from runner.execution.queue import Batch, Queue
+from runner.execution.batches import Batch
+from runner.execution.queue import Queue
 from runner.execution.workers import Worker
 from runner.model.problems import Problem, ProblemKind
 from runner.support.stop import Stop

@@ -1,155 +1,165 @@
-"""The one queue from which all workers take their batches, longest work first."""
+"""The one queue from which all workers take their batches.
 
+A free worker takes the first of these that it can:
+
+1. Serial files, while its device is idle, as every device is at the start.
+2. Files that can run beside others, longest first.
+3. Tests that need the device to themselves, once it is idle; then those that need the machine.
+   They have gathered until now, so a device is drained rarely.
+4. A part of the running file that has the most work left.
+
+A file is either waiting here with a task, or is in one round. The ledger gives it its next task
+only when that round's last launch is back, so two rounds never compete for a test.
+"""
+
+import dataclasses
 import threading
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+import uuid
+from collections import Counter
 
-from runner.drivers.file_run import LaunchResult
+from runner.drivers.file_run import FileRun, LaunchResult
+from runner.drivers.launch import Room
+from runner.execution.batches import Batch, Packer
 from runner.execution.job import Job
 from runner.execution.ledger import Ledger
+from runner.execution.rounds import Round
 from runner.execution.stages import Task
 from runner.execution.workers import Worker
 from runner.support.stop import Stop
 
-MAX_NAME_CHARACTERS = 2500
-_START_SECONDS = 5
-_BYTES_PER_SECOND = 4000
-# Up to here a worker takes its whole share at once, since each batch costs a start of run_test.py.
-_SMALL_SHARE = 120
-
-
-@dataclass(frozen=True)
-class Batch:
-    tasks: list[Task]
-    flags: tuple[str, ...]
-    alone: bool
-    """Whether nothing else runs on the worker's devices meanwhile."""
-    expected_end: float
-
-    @property
-    def files(self) -> list[str]:
-        return [task.file for task in self.tasks]
-
-    @property
-    def is_warm(self) -> bool:
-        return self.tasks[0].is_warm
+_LOOK_AGAIN_SECONDS = 0.5
 
 
 class Queue:
     def __init__(self, job: Job, ledger: Ledger, workers: list[Worker], stop: Stop) -> None:
         self._job, self._ledger, self._stop = job, ledger, stop
-        self._workers = len(workers)
-        self._has_several_groups = len({worker.device_group for worker in workers}) > 1
+        self._workers = list(workers)
+        """Those whose devices still work."""
+        self._packer = Packer(job, has_several_groups=self._groups > 1)
         self._changed = threading.Condition()
-        self._busy: dict[int, tuple[Worker, Batch]] = {}
-        self._timed = {planned.file for planned in job.files if planned.seconds}
+        self._busy: dict[Worker, Batch] = {}
+        self._rounds: dict[str, Round] = {}
         self._tasks: dict[str, Task] = {}
-        self._refill([planned.file for planned in job.files])
+        for planned in job.files:
+            self._refill(planned.file)
 
     @property
     def files(self) -> list[str]:
-        """Those that are waiting to be run."""
+        """The files that are waiting to be run."""
         return list(self._tasks)
+
+    @property
+    def _groups(self) -> int:
+        return len({worker.device_group for worker in self._workers})
 
     def take(self, worker: Worker) -> Batch | None:
         """Wait for work. None once there is no more, and no other worker can bring any back."""
         with self._changed:
-            while not self._stop.reason and (self._tasks or self._busy):
-                if batch := self._choose(worker):
-                    self._busy[worker.number] = worker, batch
-                    for task in batch.tasks:
-                        del self._tasks[task.file]
+            while not self._stop.reason and worker in self._workers and (self._tasks or self._busy):
+                if batch := self.offer(worker):
                     return batch
-                self._changed.wait(0.5)
+                self._changed.wait(_LOOK_AGAIN_SECONDS)
             return None
+
+    def offer(self, worker: Worker) -> Batch | None:
+        """Give the worker a batch, if there is one that it should start at this moment."""
+        with self._changed:
+            if (free := self._free_room(worker)) is None:
+                return None
+            if batch := self._pack(worker, free) or self._join(worker):
+                self._start(worker, batch)
+                self._changed.notify_all()
+            return batch
 
     def settle(self, worker: Worker, result: LaunchResult) -> None:
         """Enter a batch's results, and queue whatever they leave to do."""
         with self._changed:
-            del self._busy[worker.number]
+            batch = self._busy.pop(worker)
+            for neighbour in batch.neighbours:
+                neighbour.neighbours.remove(batch)
             self._ledger.absorb(result)
-            self._refill([run.file for run in result.files])
+            if result.device_error:
+                self._workers = [w for w in self._workers if w.device_group != worker.device_group]
+            runs = {run.file: run for run in result.files}
+            for file in batch.files:
+                self._leave(batch, file, runs.get(file))
             self._changed.notify_all()
 
-    def _refill(self, files: list[str]) -> None:
-        self._tasks.update({file: task for file in files if (task := self._ledger.next_task(file))})
+    def _refill(self, file: str) -> None:
+        if task := self._ledger.next_task(file):
+            self._tasks[file] = task
 
-    def _choose(self, worker: Worker) -> Batch | None:
-        neighbours = [
-            batch
-            for other, batch in self._busy.values()
-            if other.device_group == worker.device_group
-        ]
-        if any(batch.alone for batch in neighbours):
+    def _free_room(self, worker: Worker) -> Room | None:
+        """The most that the worker could have to itself now. None if it has to wait."""
+        if any(batch.reserved is Room.MACHINE for batch in self._busy.values()):
             return None
-        tasks = sorted(self._tasks.values(), key=self._cost, reverse=True)
-        if any(self._takes_turns(batch.tasks[0]) for _, batch in self._busy.values()):
-            tasks = [task for task in tasks if not self._takes_turns(task)]
-        shareable = [
-            task for task in tasks if not (worker.shares_devices and self._is_serial(task))
-        ]
-        if shareable:
-            share = self._share(shareable)
-            return self._fill(share, self._budget(share), alone=not worker.shares_devices)
-        if tasks and not neighbours:
-            return self._fill(tasks, self._budget(self._share(tasks)), alone=True)
-        return None
+        closed = {
+            other.device_group
+            for other, batch in self._busy.items()
+            if batch.reserved is Room.DEVICE or batch.waits_for_device
+        }
+        loads = Counter(other.device_group for other in self._busy)
+        idle = (other for other in self._workers if other not in self._busy)
+        least = min(
+            (loads[o.device_group] for o in idle if o.device_group not in closed), default=0
+        )
+        if worker.device_group in closed or loads[worker.device_group] > least:
+            return None  # a worker on an emptier device goes first
+        return Room.SHARED if least else Room.DEVICE if self._busy else Room.MACHINE
 
-    def _is_serial(self, task: Task) -> bool:
-        return task.has_serial_tests or self._job.target.tree.is_serial(task.file)
+    def _pack(self, worker: Worker, free: Room) -> Batch | None:
+        tasks = [task for task in self._tasks.values() if task.room <= free]
+        if any(self._packer.takes_turns(batch.tasks[0]) for batch in self._busy.values()):
+            tasks = [task for task in tasks if not self._packer.takes_turns(task)]
+        if not tasks:
+            return None
+        serial_files = [task for task in tasks if task.room is Room.DEVICE and not task.is_retry]
+        room = max(worker.least_room, min(task.room for task in serial_files or tasks))
+        tasks = [task for task in tasks if max(worker.least_room, task.room) is room]
+        hands = {Room.SHARED: len(self._workers), Room.DEVICE: self._groups, Room.MACHINE: 1}[room]
+        ends = [batch.expected_end for batch in self._busy.values() if batch.reserved >= room]
+        batch = self._packer.pack(tasks, room, ends, hands)
+        for index, task in enumerate(batch.tasks):
+            del self._tasks[task.file]
+            if task.is_shareable and len(self._workers) > 1:
+                batch.tasks[index] = _with_orders(task, board=uuid.uuid4().hex[:12])
+            self._rounds[task.file] = Round(batch.tasks[index])
+        return batch
 
-    def _takes_turns(self, task: Task) -> bool:
-        """Whether it must wait for others of its kind that run on other devices."""
-        return self._has_several_groups and self._job.target.tree.shares_state(task.file)
+    def _join(self, worker: Worker) -> Batch | None:
+        round_ = max(self._rounds.values(), key=lambda r: r.gain_from_joining, default=None)
+        if round_ is None or not (seconds := round_.gain_from_joining):
+            return None
+        task, flags = _with_orders(round_.task, joins=True), self._job.flags_for(round_.task.file)
+        return Batch([task], flags, worker.least_room, time.monotonic() + seconds)
 
-    def _kind(self, task: Task) -> tuple[object, ...]:
-        """The files of a batch agree in this."""
-        # An exclusive device can be checked only between batches, so there each has one file.
-        is_alone = self._job.target.platform.exclusive or not self._job.driver.runs_several_files
-        own = task.file if is_alone else ""
-        return self._job.flags_for(task.file), self._takes_turns(task), task.is_warm, own
+    def _start(self, worker: Worker, batch: Batch) -> None:
+        for file in batch.files:
+            batch.rounds[file] = self._rounds[file], self._rounds[file].enlist()
+        batch.room = worker.most_room(batch.reserved)
+        for other, theirs in self._busy.items():
+            is_same_device = other.device_group == worker.device_group
+            for each in (batch, theirs):
+                each.room = min(each.room, Room.SHARED if is_same_device else Room.DEVICE)
+            if is_same_device:
+                batch.neighbours.append(theirs)
+                theirs.neighbours.append(batch)
+        self._busy[worker] = batch
 
-    def _cost(self, task: Task) -> float:
-        """Seconds, by the file's size where no earlier run has timed it."""
-        if task.file in self._timed or task.config.only is not None:
-            return max(task.seconds, _START_SECONDS)
-        return _START_SECONDS + self._job.target.tree.size(task.file) / _BYTES_PER_SECOND
-
-    def _share(self, tasks: list[Task]) -> list[Task]:
-        now = time.monotonic()
-        under_way = [max(0, batch.expected_end - now) for _, batch in self._busy.values()]
-        loads = [0.0] * (self._workers - len(under_way)) + under_way
-        return [tasks[index] for index in first_share([self._cost(task) for task in tasks], loads)]
-
-    def _budget(self, share: list[Task]) -> float:
-        """Half of a large share stays in the queue, because estimates are rough."""
-        seconds = sum(map(self._cost, share))
-        return seconds if self._workers == 1 else max(_SMALL_SHARE, seconds / 2)
-
-    def _fill(self, tasks: list[Task], budget: float, *, alone: bool) -> Batch:
-        flags, kind = self._job.flags_for(tasks[0].file), self._kind(tasks[0])
-        chosen: list[Task] = []
-        seconds = characters = 0.0
-        for task in tasks:
-            fits = seconds + self._cost(task) / 2 <= budget
-            fits &= characters + len(task.file) <= MAX_NAME_CHARACTERS
-            if not chosen or (fits and self._kind(task) == kind):
-                chosen.append(task)
-                seconds += self._cost(task)
-                characters += len(task.file)
-        return Batch(chosen, flags, alone, time.monotonic() + seconds)
+    def _leave(self, batch: Batch, file: str, run: FileRun | None) -> None:
+        """Take a launch out of its file's round, and end the round if that was its last one."""
+        round_, _ = batch.rounds[file]
+        batch.set_pace(file, dataclasses.replace(batch.pace(file), is_over=True))
+        round_.launches_out -= 1
+        # Whatever kept this launch from running a test would do the same to the next one.
+        round_.is_closed |= not (run and any(run.tests.values())) or self._ledger.is_given_up(file)
+        if not round_.launches_out:
+            del self._rounds[file]
+            if run:
+                self._refill(file)
 
 
-def first_share(costs: Sequence[float], loads: Sequence[float]) -> list[int]:
-    """Deal each cost to the least loaded worker, and say which ones the first worker gets.
-
-    Every hand is a mix of long and short files, so the errors in their estimates even out.
-    """
-    totals, hand = list(loads), []
-    for index, cost in enumerate(costs):
-        lightest = totals.index(min(totals))
-        totals[lightest] += cost
-        if lightest == 0:
-            hand.append(index)
-    return hand
+def _with_orders(task: Task, *, board: str = "", joins: bool = False) -> Task:
+    config = dataclasses.replace(task.config, board=board or task.config.board, joins=joins)
+    return dataclasses.replace(task, config=config)

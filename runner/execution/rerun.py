@@ -43,7 +43,10 @@ class Rerun:
             describe(whole), shard=earlier.info.shard, selection=replace(whole.selection, plan=plan)
         )
         difference = next(changes(earlier.info, now, earlier.folder, checksums(whole.target)), "")
-        return cls(earlier, owed, dataclasses.replace(job, is_retry=not difference), difference)
+        # A crash that depends on the order of the tests could hide in a shared file.
+        shares_files = job.shares_files and not _may_hide_a_crash(earlier, whole.table)
+        job = dataclasses.replace(job, is_retry=not difference, shares_files=shares_files)
+        return cls(earlier, owed, job, difference)
 
     def execute(self, settings: Settings, folder: Path, stop: Stop) -> Run:
         if self.difference:
@@ -100,6 +103,10 @@ class Rerun:
         has_ended = any(record.id == file and record.attempts for record in new.records)
         is_finished = has_ended and Coverage.of([new]).has_finished(file)
         return is_finished or self.job.expectations.skips_file(file)
+
+
+def _may_hide_a_crash(earlier: Run, table: Table) -> bool:
+    return any(result.may_need_its_neighbours for result in judge_runs([earlier], table))
 
 
 def _left_open(earlier: Run, table: Table) -> list[ResultKey]:

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from runner.drivers.launch import Room
 from runner.execution.account import Account
 from runner.execution.job import Job
 from runner.execution.order import stretches, victims_first
+from runner.execution.retries import LeadIn
 from runner.model.ids import ResultKey
 from runner.plugin.config import FileConfig
 
@@ -17,6 +19,8 @@ _MAX_WARM_STREAK = 3
 class Stage(Enum):
     """What a file needs next. After each launch, the file is in the first stage that applies."""
 
+    LISTING = auto()
+    """The job only collects tests, and the file has not been launched."""
     TESTING = auto()
     """The file has not been collected to its end, or some of its tests have not run."""
     RETRYING_TESTS = auto()
@@ -32,10 +36,12 @@ class Step:
     """A file's stage, with the tests that its next launch runs."""
 
     stage: Stage
+    room: Room = Room.SHARED
+    """What that launch must have to itself."""
     tests: Sequence[ResultKey] = ()
     """In the order in which they run. Tests that have not been collected yet are not listed."""
     lead_in: Sequence[ResultKey] = ()
-    """Those of `tests` that run only for their effect on the process. They get no attempt."""
+    """The tests that run only for their effect on the process. They get no attempt."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,10 @@ class Task:
     file: str
     config: FileConfig
     seconds: float
-    has_serial_tests: bool
+    room: Room
+    """What its launch must have to itself."""
+    is_shareable: bool
+    """Whether other workers may join its launch."""
     is_retry: bool
     """Whether the file has been launched before."""
     is_warm: bool = False
@@ -56,8 +65,12 @@ def next_step(account: Account, job: Job) -> Step | None:
     if job.expectations.skips_file(account.planned.file):
         return None
     if not job.retries.runs_tests:
-        return None if account.launches else Step(Stage.RETRYING_FILE)
-    steps = (find(account, job) for find in (_test, _retry_tests, _check_order, _retry_file))
+        return None if account.launches else Step(Stage.LISTING)
+    # Whatever can run beside others comes first, so the tests that cannot are gathered.
+    is_serial = job.target.tree.is_serial(account.planned.file)
+    least = max(account.own_room, Room.DEVICE if is_serial else Room.SHARED)
+    finders = (_test, _retry_tests, _check_order, _retry_file)
+    steps = (find(account, job, room) for room in Room if room >= least for find in finders)
     return next(filter(None, steps), None)
 
 
@@ -65,9 +78,11 @@ def is_given_up(account: Account, job: Job) -> bool:
     return account.streak >= MAX_STREAK and bool(_waiting(account, job))
 
 
-def lacks_order_check(account: Account, job: Job) -> bool:
-    """Whether a result has had all its retries, and is still due an attempt in order."""
-    return _check_order(account, job) is not None and _retry_tests(account, job) is None
+def is_unsettled(account: Account, job: Job) -> bool:
+    """Whether the file's results look better than a further, overdue attempt may show them."""
+    room = Room.MACHINE
+    lacks_check = _check_order(account, job, room) and not _retry_tests(account, job, room)
+    return account.is_own_put_off or bool(lacks_check)
 
 
 def _waiting(account: Account, job: Job) -> list[ResultKey]:
@@ -75,36 +90,43 @@ def _waiting(account: Account, job: Job) -> list[ResultKey]:
     return [key for key, tried in account.tests.items() if not tried and not skips(*key)]
 
 
-def _test(account: Account, job: Job) -> Step | None:
-    waiting = _waiting(account, job)
+def _test(account: Account, job: Job, room: Room) -> Step | None:
+    waiting = [key for key in _waiting(account, job) if account.room_for(key) <= room]
     is_unknown = not account.tests and (account.wants_own_retry or not account.own)
-    if is_unknown or waiting or account.was_cut_short or account.may_have_more_variants:
-        return Step(Stage.TESTING, waiting)
-    return None
+    if not (is_unknown or waiting or account.was_cut_short or account.may_have_more_variants):
+        return None
+    # A test that hung beside other workers may hang because of the tests before it instead.
+    hung = {
+        key: LeadIn.SHORT for key in waiting if key in account.put_off and key in account.enders
+    }
+    before = [key for tests in stretches(account, hung) for key in tests if account.tests[key]]
+    return Step(Stage.TESTING, room, waiting, before)
 
 
-def _retry_tests(account: Account, job: Job) -> Step | None:
+def _retry_tests(account: Account, job: Job, room: Room) -> Step | None:
     suspects = [record.key for record in account.tried() if job.retries.wants_retry(record)]
-    if not suspects:
+    if not (suspects := [key for key in suspects if account.room_for(key) <= room]):
         return None
     ordered = suspects if job.retries.keeps_order else victims_first(account, suspects)
-    return Step(Stage.RETRYING_TESTS, ordered)
+    return Step(Stage.RETRYING_TESTS, room, ordered)
 
 
-def _check_order(account: Account, job: Job) -> Step | None:
-    wanted = job.retries.order_checks(list(account.tried()))
+def _check_order(account: Account, job: Job, room: Room) -> Step | None:
+    checks = job.retries.order_checks(list(account.tried()))
+    wanted = {key: lead_in for key, lead_in in checks.items() if account.room_for(key) <= room}
     for tests in stretches(account, wanted):
         # A test with nothing before it has already been retried just as it runs in order.
         if len(tests) > 1 or account.tests[tests[0]][0].split:
-            return Step(Stage.CHECKING_ORDER, tests, [key for key in tests if key not in wanted])
+            lead_in = [key for key in tests if key not in wanted]
+            return Step(Stage.CHECKING_ORDER, room, tests, lead_in)
     return None
 
 
-def _retry_file(account: Account, job: Job) -> Step | None:
-    if not account.wants_own_retry:
-        return None
+def _retry_file(account: Account, job: Job, room: Room) -> Step | None:
     culprits = [key for key in account.tests if key in account.culprits]
-    return Step(Stage.RETRYING_FILE, culprits, culprits)
+    if not account.wants_own_retry or any(account.room_for(key) > room for key in culprits):
+        return None
+    return Step(Stage.RETRYING_FILE, room, culprits, culprits)
 
 
 def task_for(step: Step, account: Account, job: Job) -> Task:
@@ -116,7 +138,8 @@ def task_for(step: Step, account: Account, job: Job) -> Task:
         planned.file,
         _config(step, account),
         seconds=share * planned.seconds,
-        has_serial_tests=not account.serial.isdisjoint(step.tests),
+        room=step.room,
+        is_shareable=not is_repeat and step.room is Room.SHARED and job.may_share(planned.file),
         is_retry=account.launches > 0 or job.is_retry,
         is_warm=job.warm and not is_cold and account.streak < _MAX_WARM_STREAK,
     )
@@ -126,7 +149,10 @@ def _config(step: Step, account: Account) -> FileConfig:
     planned, lead_in = account.planned, _by_variant(step.lead_in)
     if step.stage is Stage.TESTING:
         # The process is told what not to run, since it may collect tests that are not known yet.
-        settled = (key for key, tried in account.tests.items() if tried)
+        again = set(step.lead_in)
+        settled = [key for key, tried in account.tests.items() if tried and key not in again]
+        later = (key for key, room in account.put_off.items() if room > step.room)
+        settled += [key for key in later if not account.tests.get(key)]
         return FileConfig(planned.part, planned.parts, _by_variant(settled), lead_in=lead_in)
     return FileConfig(
         planned.part,

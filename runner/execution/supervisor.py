@@ -11,6 +11,7 @@ import psutil
 
 from runner.drivers.launch import Hang, Supervision
 from runner.drivers.transcript import Transcript
+from runner.execution.batches import Batch
 from runner.execution.health import HealthCheck
 from runner.execution.job import Timeouts
 from runner.plugin import warm
@@ -23,6 +24,7 @@ from runner.support.stop import Stop
 _POLL_SECONDS = 0.1
 # A `--subprocess` parent interrupts a test after 15 minutes, and tries it again. We must be first.
 _UNDER_A_PARENT = 14 * 60
+_SECONDS_BETWEEN_CHECKS = 30
 _MOST_STACKS = 9
 _SECONDS_FOR_A_STACK = 3
 
@@ -30,6 +32,7 @@ _SECONDS_FOR_A_STACK = 3
 class Supervisor:
     def __init__(
         self,
+        batch: Batch,
         transcript: Transcript,
         supervision: Supervision,
         timeouts: Timeouts,
@@ -40,7 +43,7 @@ class Supervisor:
         """`scratch` is the launch's private folder."""
         self._transcript, self._log, self._record = transcript, transcript.log, supervision
         self._timeouts, self._stop, self._health = timeouts, stop, health
-        self._last_progress = time.monotonic()
+        self._batch, self._last_progress = batch, time.monotonic()
         self._scratch, self._failures_seen = scratch, 0
         self._gone: set[Journal | str] = set()
         self._beside: dict[Journal, set[psutil.Process]] = {}
@@ -75,6 +78,8 @@ class Supervisor:
                 return None
             if status is not None:
                 return status
+            if self._batch.came_too_late:
+                return None
             self._clean_up(child)
             if self._log.is_done or self._has_started_its_idle_pool(child):
                 return 0
@@ -100,8 +105,9 @@ class Supervisor:
             self._failures_seen = failures
             self._health.poll()
         trusted_until = self._health.trusted_until if self._health else None
-        if has_moved_on or trusted_until != self._record.trusted_until:
-            self._update(trusted_until=trusted_until)
+        news = trusted_until, self._batch.room
+        if has_moved_on or news != (self._record.trusted_until, self._record.room):
+            self._update(trusted_until=trusted_until, room=self._batch.room)
 
     def _clean_up(self, child: Child) -> None:
         """End what a file or a test process has left running, and delete its temporary files."""
@@ -121,11 +127,26 @@ class Supervisor:
     def _last_health_check(self, health: HealthCheck) -> None:
         """A check beside the tests may fail because of them, so only this one condemns a device."""
         failed_beside_tests = bool(health.failure)
-        health.check_now(self._stop)
+        self._check_until_certain(health)
         is_lost = bool(health.failure)
         self._update(device_lost=is_lost, check_failed=failed_beside_tests or is_lost)
         if not failed_beside_tests:  # or the device was away, and the skips since mean nothing
             self._update(trusted_until=health.trusted_until)
+
+    def _check_until_certain(self, health: HealthCheck) -> None:
+        """Other workers may be using up the device. So a check that fails is repeated until it
+        passes, or until they have all left the device."""
+        while True:
+            is_certain = self._batch.has_idle_devices
+            health.check_now(self._stop)
+            if is_certain or not health.failure:
+                return
+            self._batch.waits_for_device = True
+            try_again = time.monotonic() + _SECONDS_BETWEEN_CHECKS
+            while not (self._batch.has_idle_devices or self._stop.reason):
+                if time.monotonic() > try_again:
+                    break
+                time.sleep(_POLL_SECONDS)
 
     def _limit(self) -> float:
         journal, timeouts = self._transcript.journal, self._timeouts

@@ -35,6 +35,10 @@ class FileConfig:
     """Those that run only for their effect on the tests after them, and so get no attempt."""
     in_order: bool = False
     """Whether the others are to show how they fare after the tests that precede them."""
+    board: str = ""
+    """If other workers may share these tests: a name for this occasion."""
+    joins: bool = False
+    """Whether another process has already put the tests on the board."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Scope:
 
     keyword: str = ""
     selectors: list[str] | None = None
+    keeps_order: bool = False
+    """Whether `selectors` are test ids that run in the order given, and not in the file's."""
     variant: str | None = None
     world_size: str | None = None
     decorated: bool = False
@@ -58,6 +64,8 @@ class PluginConfig:
     device: str = "cpu"
     shared: bool = False
     """Whether other work runs alongside, so that tests marked `serial` must wait."""
+    boards: str = ""
+    """The folder in which the processes that share a file meet."""
     log: str = ""
     only_file: str | None = None
     """Under plain pytest: the path of the one entry of `files`, or nothing to collect no file."""

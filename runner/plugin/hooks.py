@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from ..model.ids import TestId
-from . import OPTION, devices, failures, ranks
+from . import OPTION, devices, failures, ranks, sharing
 from .config import PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, part, part_of_report
@@ -48,7 +48,8 @@ class Plugin:
         self._deselected: list[pytest.Item] = []
         self._parts: list[dict[str, str]] = []
         self._subtests: list[pytest.TestReport] = []
-        self._idle = self._gave_up = self._saw_failure = False
+        self._split: set[pytest.Item] = set()
+        self._is_on_board = self._idle = self._gave_up = self._saw_failure = False
         self._is_retry = self._file in config.files and config.files[self._file].only is not None
         self._is_retry |= config.scope.selectors is not None
         if self._variant and config.scope.world_size:
@@ -101,6 +102,9 @@ class Plugin:
             choice = ChosenItems(list(self._ids), list(self._ids), total=choice.total)
         needs_cold = warm.after_collection(self._variant)
         items[:] = [] if self._idle or needs_cold else choice.now
+        # A file that runs once for each backend, or in a process for each test, is not shared.
+        is_plain = not (self._variant or config.option.collectonly or _is_single_test(config))
+        self._is_on_board = bool(items and is_plain and self._config.files[self._file].board)
         decorated = choice.tests if self._config.scope.decorated else []
         removed = list(removals(config))
         self._journal.write(
@@ -113,6 +117,7 @@ class Plugin:
             sites={self._ids[item]: sites_of(item) for item in decorated},
             total=choice.total,
             chosen=len(items),
+            on_board=self._is_on_board,
             idle=self._idle,
             parent=config.option.collectonly,
             xml=getattr(config.option, "xmlpath_reruns", None) or config.option.xmlpath or "",
@@ -121,6 +126,14 @@ class Plugin:
             left_out_by=left_out_by(config) if choice.left_out else "",
             removals=removed,
         )
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        if not self._is_on_board:
+            return None
+        turns = sharing.turns(self._config, self._file, session.items, self._ids)
+        sharing.run_turns(session, turns, self._split)
+        return True
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -135,7 +148,7 @@ class Plugin:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         self._parts, self._subtests = [], []
-        self._journal.write("start", test=self._ids[item])
+        self._journal.write("start", test=self._ids[item], split=item in self._split)
         if (yield).excinfo:
             return
         self._parts += failures.unreported(item)

@@ -124,6 +124,9 @@ class ItemFilter:
             for selector in scope.selectors:
                 index.add(Selector.of(selector), Expect.SKIP, selector)
             items = [item for item in items if index.matches(self.ids[item])]
+        if scope.selectors and scope.keeps_order:
+            places = {test: place for place, test in enumerate(scope.selectors)}
+            items = sorted(items, key=lambda item: places.get(self.ids[item], 0))
         return items
 
     def _in_part(self, item: pytest.Item, mine: FileConfig) -> bool:

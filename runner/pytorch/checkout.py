@@ -92,7 +92,8 @@ class Checkout(TestTree):
 
     def shares_state(self, file: str) -> bool:
         lists = (names for title, names in self._serial_lists.items() if title != _MEMORY_LIST)
-        return any(file.removesuffix(".py") in names for names in lists)
+        is_listed = any(file.removesuffix(".py") in names for names in lists)
+        return is_listed or super().shares_state(file)
 
     def require_writable(self) -> None:
         try:

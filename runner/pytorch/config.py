@@ -36,6 +36,8 @@ _SINGLE_VALUES: dict[str, Callable[[str], object]] = {
     "runner": str,
     "platform": lambda text: parse_word("platform", text),
     "devices": parse_whole_number,
+    "workers_per_device": parse_whole_number,
+    "split": lambda text: _parse_switch(text),
     "max_recovered": lambda text: parse_whole_number(text, 0, 1_000_000),
 }
 _DEFAULT_KEYS = (
@@ -170,6 +172,12 @@ def _changed(document: Document, suite: Suite, fields: dict[str, Node]) -> Suite
         is_list = isinstance(fields["health_check"].value, list)
         changes["health_check"] = command if is_list else sum(listed("health_check", _words), ())
     return dataclasses.replace(suite, **changes)
+
+
+def _parse_switch(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError(f"'{text}' is neither true nor false; write one of the two")
+    return text.lower() == "true"
 
 
 def _words(text: str) -> tuple[str, ...]:

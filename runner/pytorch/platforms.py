@@ -55,6 +55,8 @@ class Platform:
     code_fits: Callable[[str, str], bool] | None = None
     """Whether code for an entry of `get_arch_list()` runs on an arch, where that can be told."""
     masks: Masks = field(default_factory=Masks)
+    workers_per_device: Callable[[str], int] = lambda arch: 1
+    """How many test processes upstream runs on one device of an arch."""
     exclusive: bool = False
     """Whether a process gets one device, which it names without an index and shares with none."""
     variables: Mapping[str, str] = field(default_factory=lambda: {EXCEPT_FOR: "cpu"})
@@ -106,6 +108,7 @@ PLATFORMS = (
         arch=lambda device: f"sm{device.capability}",
         code_fits=_cuda_code_fits,
         masks=Masks("CUDA_VISIBLE_DEVICES"),
+        workers_per_device=lambda arch: 2 if re.fullmatch(r"sm[1-7]\d", arch) else 3,
         variables={ONLY_FOR: "cuda"},
         backend="nccl",
         misnomers=("nvidia", "gpu"),

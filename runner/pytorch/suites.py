@@ -31,6 +31,8 @@ class Suite:
     runner: str = "ubuntu-latest"
     platform: str = ""
     devices: int = 0
+    workers_per_device: int | None = None
+    split: bool | None = None
     max_recovered: int | None = None
     health_check: tuple[str, ...] = ()
     sample_files: tuple[str, ...] = ()
@@ -43,6 +45,11 @@ class Suite:
     @property
     def needs_checkout(self) -> bool:
         return self.root is None or self.root.is_relative_to(CHECKOUT)
+
+    @property
+    def splits_files(self) -> bool:
+        """Whether a file's tests may be divided. Upstream divides its own, so they can bear it."""
+        return self.root is None if self.split is None else self.split
 
     def files_in(self, available: Iterable[str]) -> list[str]:
         return [file for file in available if any(_holds(phase, file) for phase in self.phases)]

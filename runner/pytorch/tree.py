@@ -16,6 +16,12 @@ from runner.support.errors import UserError
 from runner.support.files import shown, text_if_any, walk
 from runner.support.processes import Command, capture
 
+# A port in the source, or one of PyTorch's helpers and launchers that have a fixed one.
+_FIXED_PORT = re.compile(
+    r"(?i:port)\W{1,8}[1-9]\d{3}|(?:localhost|127\.0\.0\.1):[1-9]|_dynamo_dist_per_rank_init"
+    r"|DynamoDistributed\w+TestCase|torchrun|torch\.distributed\.(?:run|launch)"
+)
+
 
 @dataclass(frozen=True)
 class TestTree(ABC):
@@ -53,8 +59,9 @@ class TestTree(ABC):
         return is_distributed(file)
 
     def shares_state(self, file: str) -> bool:
-        """Whether it is serial for more than its device's memory, as by building in the tree."""
-        return False
+        """Whether the file uses something of the machine that other such files use too, such as
+        a fixed port or a build folder in the tree."""
+        return is_distributed(file) and _FIXED_PORT.search(self.text_of(file)) is not None
 
     def sources(self) -> list[Path]:
         """The files on which the results depend."""

@@ -38,6 +38,8 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
     """A later piece of a file that run_test.py has cut up. The first piece runs all tests."""
     removals: tuple[str, ...] = ()
     """What took tests away before they were collected."""
+    on_board: bool = False
+    """Whether the process claims its tests one by one, so that other workers can join it."""
     needs_cold: str = ""
     """Why this warm process ran no test."""
     left_out: tuple[TestId, ...] = ()
@@ -62,6 +64,8 @@ class _Error(_Event, frozen=True, tag="error"):
 
 class TestStarted(_Event, frozen=True, tag="start"):
     test: TestId
+    split: bool = False
+    """In a shared file: the process has not run just the tests that precede this one."""
 
 
 class TestFinished(_Event, frozen=True, tag="finish"):
@@ -105,13 +109,16 @@ class Journal:
         self.running: TestStarted | None = None
         self.gave_up = False
         self.ended = False
+        self.ends_in_half_a_line = False
+        """Once its process is gone, this means that the disk was full."""
         self._position = 0
 
     def advance(self) -> bool:
         """Read the lines added since the last call, and say whether there were any."""
         with self.path.open("rb") as stream:
             stream.seek(self._position)
-            whole_lines, newline, _ = stream.read().rpartition(b"\n")
+            whole_lines, newline, rest = stream.read().rpartition(b"\n")
+        self.ends_in_half_a_line = bool(rest)
         self._position += len(whole_lines) + len(newline)
         for line in whole_lines.splitlines():
             try:

@@ -89,6 +89,7 @@ class Simulator:
             hangs,
             status,
             was_stopped=status is None,
+            room=batch.room,
             warm=batch.is_warm,
         )
         self.results.append(self.job.driver.read(launch, supervision))

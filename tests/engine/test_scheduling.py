@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
+from runner.drivers.launch import Room
 from runner.execution.ledger import Ledger
 from runner.execution.queue import Queue
 from runner.execution.stages import MAX_STREAK
@@ -108,15 +109,15 @@ def test_workers_share_the_files_and_keep_half_of_a_long_share_queued():
     assert queue.files
 
 
-def test_a_serial_file_waits_until_it_is_alone():
-    queue, (one, two) = make_queue({"test_serial_file.py": 900, FILE: 5}, 2)
+def test_serial_files_go_first_and_serial_tests_last_with_the_device_to_themselves():
+    queue, (one, two) = make_queue({"test_serial_file.py": 5, FILE: 900}, 2)
     first = queue.take(one)
-    assert (first.files, first.alone) == ([FILE], False)
-    queue.settle(one, LaunchResult([file_run({"a": "passed", "s": ""}, serial=["s"])]))
-    second = queue.take(two)
-    assert (second.files, second.alone) == (["test_serial_file.py"], True)
-    queue.settle(two, LaunchResult([]))
-    assert queue.take(one).alone  # for the test that is marked serial
+    assert (first.files, first.reserved) == (["test_serial_file.py"], Room.DEVICE)
+    assert queue.offer(two) is None
+    queue.settle(one, LaunchResult([]))
+    assert queue.take(two).reserved is Room.SHARED
+    queue.settle(two, LaunchResult([file_run({"a": "passed", "s": ""}, serial=["s"])]))
+    assert queue.take(one).reserved is Room.DEVICE
 
 
 def test_a_file_that_was_not_reached_goes_back_into_the_queue():

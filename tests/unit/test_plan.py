@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.commands.run.shard_option import parse_shard
-from runner.execution.queue import first_share
+from runner.execution.batches import first_share
 from runner.execution.shards import balance, files_of_shard
 from runner.model.ids import part_of
 from runner.model.records import Shard

@@ -80,9 +80,12 @@ def find_result(runs: Sequence[Run], part: str, variant: str | None) -> Recorded
 
 
 def predecessors(original: RecordedResult) -> list[TestId]:
-    """The tests that ran before it in the first process that started it."""
+    """The tests that ran before the test in its process: where it first failed, or else where it
+    first started."""
+    attempts = sorted(original.record.attempts, key=lambda a: a.outcome not in FAILURES)
+    named = attempts[0].journal if attempts else ""
     paths = (original.run.folder / LOGS).rglob("*.jsonl")
-    for path in sorted(paths, key=lambda path: path.name):
+    for path in sorted(paths, key=lambda path: (path.name != named, path.name)):
         with path.open("rb") as stream:
             if original.file.encode() not in stream.readline():
                 continue
@@ -135,6 +138,7 @@ def repro_job(
     world_size = info.world_sizes.get(record.variant, "")
     scope = Scope(
         selectors=None if record.id.is_file else [*before, record.id],
+        keeps_order=True,
         variant=None if record.id.is_file else record.variant,
         world_size=world_size if re.fullmatch(r"[1-9][0-9]?", world_size) else None,
     )

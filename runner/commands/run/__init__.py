@@ -20,6 +20,7 @@ from runner.model.records import Run, Shard
 from runner.reports.publish import deliver
 from runner.reports.terminal import VERDICT_STYLES
 from runner.reports.view import ReportView
+from runner.reports.workload import workload
 from runner.store import folder as run_folder
 from runner.support.arguments import salvage
 from runner.support.console import Style, Styled, say
@@ -93,6 +94,8 @@ def _run_all(options: Options, work: list[Work], baseline: list[Run], stop: Stop
         for each in work:
             say(Styled(("\n" if reports else "") + opening(each.job), Style.HEADING))
             run = each.execute(options.settings, stop)
+            if line := workload(run.info):
+                say(Styled(line, Style.FAINT))
             history = options.history if options.history and options.history.exists() else None
             with reading_past(history) as past:  # only now, or the run would hold up `history add`
                 table, accept = each.job.table, options.accept_command(each.folder)

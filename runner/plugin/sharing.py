@@ -1,0 +1,41 @@
+"""The loop of a process that may share its file: it runs the tests that it wins on the board."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pytest
+
+from .board import Board
+from .config import PluginConfig
+from .identity import case_of
+
+
+def turns(
+    config: PluginConfig, file: str, items: list[pytest.Item], ids: Mapping[pytest.Item, str]
+) -> Iterator[tuple[pytest.Item, bool]]:
+    """Claim one test at a time. With each comes whether the file's own order has been left."""
+    # A name may stand for other parameters in another process, and is then another test.
+    tests = [f"{ids[item]} {case_of(item)}" for item in items]
+    board = Board(Path(config.boards, file), tests, joins=config.files[file].joins)
+    return ((items[index], is_split) for index, is_split in board)
+
+
+def run_turns(
+    session: pytest.Session, upcoming: Iterator[tuple[pytest.Item, bool]], split: set[pytest.Item]
+) -> None:
+    """Run them as pytest's own loop would, adding to `split` each one that is out of order.
+
+    pytest must know the next test in order to tear down a class, so one test is claimed ahead.
+    """
+    turn = next(upcoming, None)
+    while turn:
+        (item, is_split), turn = turn, next(upcoming, None)
+        if is_split:
+            split.add(item)
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=turn[0] if turn else None)
+        if session.shouldfail:
+            raise session.Failed(session.shouldfail)
+        if session.shouldstop:
+            raise session.Interrupted(session.shouldstop)
