@@ -21,7 +21,8 @@ from runner.support.console import say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import write_atomically
 from runner.support.stop import Stop
-from runner.support.text import count, parse_whole_number
+from runner.support.text import count, one_line, parse_whole_number
+from runner.table.issues import settled_by
 from runner.table.model import Table
 
 EXAMPLE = "prune --history history.db --write"
@@ -67,7 +68,11 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     text = "\n".join(_as_markdown(decisions, options.min_passes))
     if options.evidence:
         write_atomically(options.evidence, text + "\n")
-    options.apply(safe.edits, [text, ""])
+    settled = [
+        f"No failing test is left for {one_line(issue, 1000)}"
+        for issue in settled_by(safe.edits, table)
+    ]
+    options.apply(safe.edits, [text, "", *settled])
     return ExitStatus.PASS
 
 

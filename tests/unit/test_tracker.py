@@ -1,12 +1,15 @@
 """Keeping the table in step with a tracker, from a dump of its issues."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from runner.table.loader import load_table
-from tests.support import write
+from tests.support import ROOT, entries, environment, store_run, write
 
 TABLE = Path("skiplists/issues.yaml")
 URL = "https://example.com/issues/{number}"
@@ -94,3 +97,56 @@ def test_one_issue_takes_an_address_but_no_number(cli):
         "issue: https://example.com/7"
         in cli("import", source, "--issue", "https://example.com/7").out
     )
+
+
+def test_check_gives_each_issue_with_the_lines_that_cite_it(cli):
+    lines = ("issue: '#1', tests: a.py::t", "tests: a.py::u", "issue: '#1', tests: b.py", "nope: 1")
+    write("skiplists/t.yaml", entries(*lines))
+    done = cli("check", "--format", "json", "--run", store_run("run", {"a.py::t": "passed"}))
+    found = json.loads(done.out)
+    cited = [{"file": "skiplists/t.yaml", "line": line} for line in (3, 5)]
+    assert found["issues"] == [{"issue": "#1", "lines": cited}]
+    assert (done.status, {error["line"] for error in found["errors"]}) == (2, {6})
+    assert 4 in [warning["line"] for warning in found["warnings"]]
+
+
+def three_nights(cli, results):
+    for night in range(3):
+        cli("history", "add", store_run(f"night{night}", results, started=1e9 + night * 1e5))
+
+
+def test_prune_names_an_issue_only_when_its_last_failing_test_goes(cli):
+    def fails(issue, test):
+        return f"expect: fail, issue: '{issue}', tests: a.py::{test}"
+
+    write("skiplists/a.yaml", entries(fails("#1", "a"), fails("#2", "b"), fails("#3", "c")))
+    write("skiplists/b.yaml", entries(fails("#2", "d"), fails("#3", "not_run")))
+    three_nights(cli, {f"a.py::{t}": "passed" for t in "abc"} | {"a.py::d": "failed"})
+    said = cli("prune", "--history", "history.db").out.splitlines()
+    assert [line for line in said if "is left" in line] == ["No failing test is left for #1"]
+
+
+GH = """
+#!/bin/sh
+# Answers as gh does, from a file for each open issue.
+case $2 in
+close) echo "$3" >>closed; rm "open/$3" ;;
+list) printf '['; cat open/* | paste -sd,; printf ']' ;;
+esac
+"""
+
+
+def test_the_recipe_closes_a_fixed_issue_and_then_drops_its_lines(cli):
+    url = "https://github.com/us/port/issues/{number}"
+    write("skiplists/own.yaml", entries("expect: fail, issue: 'https://other/3', tests: a.py::t"))
+    for number in (7, 12):
+        issue = {"number": number, "title": "Wrong", "body": f"Cases:\r\na.py::test_{number}"}
+        write(f"open/{number}", json.dumps(issue) + "\n")
+        cli("import", f"open/{number}", "--issue", url, "--into", TABLE, "--write")
+    three_nights(cli, {"a.py::t": "passed", "a.py::test_7": "passed", "a.py::test_12": "failed"})
+    write("bin/gh", GH).chmod(0o755)
+    write("bin/torchgate", f'#!/bin/sh\nexec "{sys.executable}" -m runner "$@"').chmod(0o755)
+    variables = environment(PATH=f"{Path('bin').absolute()}:{os.environ['PATH']}")
+    subprocess.run([ROOT / "docs/examples/tracker.sh", "us/port"], env=variables, check=True)
+    assert Path("closed").read_text().split() == ["7"]
+    assert lines() == [(url.format(number=12), "Wrong", "a.py::test_12")]

@@ -1,8 +1,12 @@
 """`check`: validate the table, and find stale entries."""
 
+import contextlib
 import dataclasses
 import datetime
+import json
+import sys
 from dataclasses import dataclass
+from typing import Annotated
 
 from runner.commands.check import problems
 from runner.commands.options import EarlierRuns, EditOptions, Include, Jobs, TargetOptions
@@ -15,12 +19,14 @@ from runner.model.records import Run
 from runner.pytorch.config import read_suites
 from runner.pytorch.target import TargetRequest
 from runner.pytorch.tree import TestTree
+from runner.support.arguments import value
 from runner.support.console import Style, Styled, note, say
 from runner.support.document import Diagnostic
 from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 from runner.support.text import count, some
 from runner.table.counts import read_counts
+from runner.table.issues import lines_by_issue
 from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table
 
@@ -32,13 +38,42 @@ class Options(EditOptions, TargetOptions):
     run: EarlierRuns = ()
     include: Include = ()
     jobs: Jobs = None
+    format: Annotated[str, value("FORMAT", "table, json", choices=("table", "json"))] = "table"
 
     @property
     def request(self) -> TargetRequest:
         return dataclasses.replace(super().request, needs_devices=False)
 
 
+@dataclass(frozen=True)
+class _Checked:
+    table: Table
+    errors: list[Diagnostic]
+    warnings: list[Diagnostic]
+
+    def as_json(self) -> dict[str, object]:
+        issues = [
+            {"issue": issue, "lines": [{"file": r.entry.file, "line": r.line} for r in rules]}
+            for issue, rules in lines_by_issue(self.table).items()
+        ]
+        return {
+            "version": 1,
+            "errors": list(map(dataclasses.asdict, self.errors)),
+            "warnings": list(map(dataclasses.asdict, self.warnings)),
+            "issues": issues,
+        }
+
+
 def main(options: Options, stop: Stop) -> ExitStatus:
+    """With `--format json`, standard output has only the JSON, and the text goes to stderr."""
+    with contextlib.redirect_stdout(sys.stderr if options.format == "json" else sys.stdout):
+        checked = _check(options, stop)
+    if options.format == "json":
+        say(json.dumps(checked.as_json(), indent=1))
+    return ExitStatus.USAGE if checked.errors else ExitStatus.PASS
+
+
+def _check(options: Options, stop: Stop) -> _Checked:
     runs = options.read_runs(options.run, probes=True)
     suites_file, errors = read_suites(options.table_folder)
     paths = options.table_paths(runs, on_sample=options.sample)
@@ -73,7 +108,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     if not errors:
         _rename(options, runs, table)
     _summarise(table, runs, len(errors), len(warnings))
-    return ExitStatus.USAGE if errors else ExitStatus.PASS
+    return _Checked(table, errors, sorted(warnings))
 
 
 def _say_problems(kind: str, style: Style, found: list[Diagnostic]) -> None:
