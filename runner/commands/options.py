@@ -60,6 +60,7 @@ Timeout = Annotated[
 Warm = Annotated[bool, flag("start tests and ranks from an interpreter that has imported torch")]
 Full = Annotated[bool, flag("run the sample's suites whole")]
 Strict = Annotated[bool, flag("fail on recovered tests too")]
+NewOnly = Annotated[bool, flag("fail only on the findings that the baseline does not have")]
 BaselinePaths = Annotated[Sequence[Path], repeated("PATH", "an earlier run, to compare with", Path)]
 HistoryPath = Annotated[Path | None, value("FILE", "a history, to read the past from", Path)]
 EarlierRuns = Annotated[

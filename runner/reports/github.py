@@ -1,10 +1,11 @@
 """On GitHub Actions: the step summary, annotations, and step outputs."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from runner.judge.findings import FindingGroup
+from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.reports import markdown
 from runner.reports.view import ReportView
@@ -23,7 +24,9 @@ def announce(view: ReportView) -> None:
         except OSError as error:
             note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); summary.md has the same")
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        errors, warnings = list(annotations(view)), list(_warnings(view))
+        lines = [*annotations(view), *_warnings(view)]
+        errors = [line for line in lines if line.startswith("::error")]
+        warnings = [line for line in lines if line.startswith("::warning")]
         for line in errors[:_MOST_ANNOTATIONS] + warnings[:_MOST_ANNOTATIONS]:
             print(line.encode("ascii", "backslashreplace").decode(), flush=True)
 
@@ -41,9 +44,9 @@ def annotations(view: ReportView) -> Iterator[str]:
         is_spent = entry and (not finding.line_advice or finding.line_advice.is_spent)
         remedy = "remove this line" if is_spent else view.xpass_remedy(finding)
         message = "; ".join([f"{finding.first.name} passes", remedy, *view.background(finding)])
-        yield _annotation("error", message, title="XPASS", **place)
+        yield _annotation(_level(view, finding.results), message, title="XPASS", **place)
     for group in view.report.of(Status.REGRESSION):
-        yield _annotation("error", _described(view, group), title="Regression")
+        yield _annotation(_level(view, group.results), _described(view, group), title="Regression")
     for problem in view.report.problems:
         yield _annotation("error", problem, title="Problem")
 
@@ -51,6 +54,10 @@ def annotations(view: ReportView) -> Iterator[str]:
 def _warnings(view: ReportView) -> Iterator[str]:
     for group in view.report.of(Status.RECOVERED):
         yield _annotation("warning", _described(view, group), title="Recovered in a new process")
+
+
+def _level(view: ReportView, results: Sequence[Result]) -> str:
+    return "warning" if all(map(view.report.forgives, results)) else "error"
 
 
 def _described(view: ReportView, group: FindingGroup) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from runner.judge.findings import cause_of
 from runner.judge.report import Report, caveats
 from runner.judge.results import Result
-from runner.judge.verdict import Status, fails_the_gate
+from runner.judge.verdict import FINDINGS, Status
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
 from runner.reports.view import ownership, presentation
@@ -25,12 +25,11 @@ _ORDINARY = re.compile(r"[ !#-%'-;=?-~]*").fullmatch
 def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     """`results` are the report's, with their messages cut."""
     tags = {status: presentation(status).junit_tag for status in Status}
-    tags |= {status: "failure" for status in Status if fails_the_gate(status, strict=report.strict)}
-    totals: Counter[str] = Counter({"error": len(report.problems)})
+    findings = [result for group in report.groups for result in group.results]
+    of_findings = {(r.run, r.id, r.variant): _tag_of_finding(report, r) for r in findings}
+    totals = Counter([*of_findings.values(), *["error"] * len(report.problems)])
     for status, number in report.counts.items():
-        totals[tags[status]] += number
-    unstable = {id(r) for r in results if report.fails_the_gate(r)} if report.unstable else set()
-    totals["failure"] = len(unstable) or totals["failure"]
+        totals[tags[status]] += 0 if status in FINDINGS else number
     counts = (
         f'tests="{len(results) + len(report.problems)}" failures="{totals["failure"]}" '
         f'errors="{totals["error"]}" skipped="{totals["skipped"]}"'
@@ -56,16 +55,22 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
             f'<testcase classname="{prefixes[result.run]}{file}{"::" if cls else ""}{cls}" '
             f'name="{name or file}" file="{file}" time="{seconds}"'
         )
-        tag = "failure" if id(result) in unstable else tags[result.status]
-        if tag:
-            whose = owners.get((result.run, result.id, result.variant), ())
-            yield f"{start}>{_child(tag, result, whose)}</testcase>\n"
+        key = (result.run, result.id, result.variant)
+        if tag := of_findings[key] if result.status in FINDINGS else tags[result.status]:
+            yield f"{start}>{_child(tag, result, owners.get(key, ()))}</testcase>\n"
         else:
             yield f"{start}/>\n"
     for number, problem in enumerate(report.problems, 1):
         error = f'<error type="incomplete" message="{_text(one_line(problem, 2000))}"/>'
         yield f'<testcase classname="torchgate" name="problem {number}">{error}</testcase>\n'
     yield "</testsuite>\n</testsuites>\n"
+
+
+def _tag_of_finding(report: Report, result: Result) -> str:
+    """A regression or XPASS that `--new-only` forgives is shown as an expected failure is."""
+    if report.fails_the_gate(result):
+        return "failure"
+    return presentation(result.status).junit_tag or "skipped"
 
 
 def _properties(report: Report) -> Iterator[str]:
