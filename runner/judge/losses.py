@@ -139,9 +139,13 @@ def nights_of_gates(runs: Sequence[Run]) -> Iterator[list[Run]]:
 
 
 def _as_counted(tally: Tally, table: Table) -> list[Vanished]:
-    """The vanished tests. Where a count decides, it also says whether they are tolerated."""
+    """The vanished tests. Where a count decides, it also says whether they are tolerated.
+
+    A test of an unfinished file has not vanished, since `--rerun` may still deliver it.
+    """
     counted = counts_for(tally.runs, table.counts)
     vanished = [test for run in tally.runs for test in run.vanished]
+    vanished = [test for test in vanished if tally.has_finished(test.id.file)]
     files = {test.id.file for test in vanished}
     decided = {f for f in files if f in counted and tally.tests_in(f, counted[f]) is not None}
     lost = {loss.file for loss in losses_in(tally, counted)}

@@ -85,6 +85,14 @@ def test_a_run_that_lacks_the_whole_file_neither_loses_nor_lowers(cli, fields):
     assert counted()[0] == "a.py: 30"
 
 
+def test_a_test_that_is_still_missing_has_not_vanished(cli):
+    """Or it would count as lost on top of the file's tests, once `--rerun` has delivered it."""
+    stopped = store_run("stopped", {"a.py::test_0": "passed", "a.py::test_1": "", "b.py": ""})
+    assert cli("report", stopped, "--baseline", night("first", 2)).status == 3
+    report = Folder("test-results").report
+    assert (report["vanished"], report["problems"]) == ([], [])
+
+
 def test_a_lone_shard_notices_a_split_file_that_has_shrunk(cli):
     cli("add", night("first", 30), "--write")
     share = {"shard": Shard(1, 2), "files": {"a.py": FileInfo(part=1, parts=2, total=4)}}
