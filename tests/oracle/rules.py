@@ -16,6 +16,11 @@ def either(*choices):
     return st.sampled_from(choices)
 
 
+def any_of(*strategies):
+    """Unlike `st.one_of`, this keeps the strategies that are listed twice."""
+    return either(*strategies).flatmap(lambda strategy: strategy)
+
+
 def step(action, **choices):
     return st.tuples(st.just(action), st.fixed_dictionaries(choices))
 
@@ -29,7 +34,46 @@ COMPARE = st.shared(either("", "baseline", "history"), key="the team's habit")
 NARROWING = either("include", "exclude", "keyword")
 MISHAP = either("", "", "lost", "interrupted", "resumed", "torch", "package")
 
-VERDICTS = either(
+CHANGES = {
+    "a_test_breaks": step(changes.change_tests, file=FILE, test=TEST, error=ERROR, cause=CAUSE),
+    "tests_change": step(
+        changes.change_tests,
+        file=FILE,
+        test=TEST,
+        group=GROUP,
+        deed=DEED,
+        error=ERROR,
+        variant=VARIANT,
+        cause=CAUSE,
+    ),
+    "a_file_changes": step(
+        changes.change_file, file=FILE, fault=FAULT, variant=VARIANT, cause=CAUSE
+    ),
+    "a_test_is_lost": step(changes.lose_tests, by_skipping=YES_OR_NO),
+    "tests_are_lost": step(
+        changes.lose_tests, file=FILE, number=either(2, 12), by_skipping=YES_OR_NO
+    ),
+    "a_test_appears": step(
+        changes.add_test, file=FILE, deed=either("passes", "fails"), error=ERROR
+    ),
+    "a_name_changes": step(
+        changes.rename, file=FILE, test=TEST, what=either("test", "class", "file")
+    ),
+    "code_is_deleted": step(changes.delete, file=FILE, test=TEST, what=either("class", "file")),
+    "all_is_repaired": step(changes.repair, cause=CAUSE),
+    "the_release_changes": step(changes.change_build, what=either("release")),
+    "the_build_changes": step(changes.change_build, what=either("python", "torch", "package")),
+    "a_secret_is_set": step(changes.set_step_key, file=FILE),
+    "the_table_is_edited": step(
+        changes.list_by_hand,
+        file=FILE,
+        test=TEST,
+        what=either("test", "name", "class", "file", "op", "dtype"),
+        expect=either("skip", "fail", "flaky"),
+    ),
+}
+
+VERDICTS = any_of(
     step(gate.run, compare=COMPARE, jobs=JOBS),
     step(gate.run, compare=COMPARE, jobs=JOBS),
     step(gate.run, compare=COMPARE, jobs=JOBS),
@@ -46,9 +90,9 @@ VERDICTS = either(
         jobs=JOBS,
         keep_merge=YES_OR_NO,
     ),
-).flatmap(lambda strategy: strategy)
+)
 
-REACTIONS = either(
+REACTIONS = any_of(
     step(upkeep.add),
     step(upkeep.add, nights=NIGHTS, keyword=either("", "", "layers")),
     step(upkeep.prune, nights=NIGHTS, skip_to_fail=YES_OR_NO),
@@ -58,96 +102,61 @@ REACTIONS = either(
     step(gate.resume, jobs=JOBS),
     step(gate.rerun, jobs=JOBS),
     step(changes.move_to_new_machine),
-).flatmap(lambda strategy: strategy)
+)
 
 
-class Night:
-    """Declares a rule: a night that begins with these changes."""
+def night_on_which(name):
+    """A rule for the nights that begin with this change. A second change may come with it.
 
-    def __init__(self, *steps):
-        self._changes = st.tuples(*steps)
+    With a rule for each change, Hypothesis gives each story a few changes that happen often.
+    """
 
-    def __set_name__(self, machine, name):
-        def night(machine, news, verdict, reactions):
-            machine.take(*news, verdict)
-            if machine.keeps_history:
-                machine.story.take(upkeep.record_history)
-            machine.take(*reactions)
+    def night(machine, change, other_changes, verdict, reactions):
+        machine.take(change, *other_changes)
+        machine.give_verdict(verdict)
+        machine.take(*reactions)
 
-        night.__name__ = name
-        declare = rule(
-            news=self._changes, verdict=VERDICTS, reactions=st.lists(REACTIONS, max_size=2)
-        )
-        setattr(machine, name, declare(night))
+    night.__name__ = name
+    return rule(
+        change=CHANGES[name],
+        other_changes=st.lists(any_of(*CHANGES.values()), max_size=1),
+        verdict=VERDICTS,
+        reactions=st.lists(REACTIONS, max_size=2),
+    )(night)
 
 
 class Oracle(RuleBasedStateMachine):
     def __init__(self, stories):
         """The machine adds its story to `stories`."""
         super().__init__()
-        self.story, self._stories = None, stories
+        self._story, self._stories, self._keeps_history = None, stories, False
 
     @initialize(suite=either("default", "distributed"), with_counts=YES_OR_NO, compare=COMPARE)
     def first_night(self, suite, with_counts, compare):
-        self.story, self.keeps_history = Story(suite), compare == "history"
-        self._stories.append(self.story)
-        self.story.take(gate.run)
-        if self.keeps_history:
-            self.story.take(upkeep.record_history)
+        self._story, self._keeps_history = Story(suite), compare == "history"
+        self._stories.append(self._story)
+        self.give_verdict((gate.run, {}))
         if with_counts:
-            self.story.take(upkeep.add)
+            self._story.take(upkeep.add)
+
+    @rule(verdict=VERDICTS, reactions=st.lists(REACTIONS, max_size=2))
+    def nothing_changes(self, verdict, reactions):
+        self.give_verdict(verdict)
+        self.take(*reactions)
+
+    def give_verdict(self, verdict):
+        self.take(verdict)
+        if self._keeps_history:
+            self._story.take(upkeep.record_history)
 
     def take(self, *steps):
         for action, choices in steps:
-            self.story.take(action, **choices)
+            self._story.take(action, **choices)
 
     def teardown(self):
-        if self.story:
-            self.story.team.close()
+        if self._story:
+            self._story.team.close()
 
-    a_test_breaks = Night(
-        step(changes.change_tests, file=FILE, test=TEST, error=ERROR, cause=CAUSE)
-    )
-    tests_change = Night(
-        step(
-            changes.change_tests,
-            file=FILE,
-            test=TEST,
-            group=GROUP,
-            deed=DEED,
-            error=ERROR,
-            variant=VARIANT,
-            cause=CAUSE,
-        )
-    )
-    a_file_changes = Night(
-        step(changes.change_file, file=FILE, fault=FAULT, variant=VARIANT, cause=CAUSE)
-    )
-    a_test_is_lost = Night(step(changes.lose_tests, by_skipping=YES_OR_NO))
-    tests_are_lost = Night(
-        step(changes.lose_tests, file=FILE, number=either(2, 12), by_skipping=YES_OR_NO)
-    )
-    a_test_appears = Night(
-        step(changes.add_test, file=FILE, deed=either("passes", "fails"), error=ERROR)
-    )
-    something_is_renamed = Night(
-        step(changes.rename, file=FILE, test=TEST, what=either("test", "class", "file"))
-    )
-    something_is_deleted = Night(
-        step(changes.delete, file=FILE, test=TEST, what=either("class", "file"))
-    )
-    all_is_repaired = Night(step(changes.repair, cause=CAUSE))
-    the_build_changes = Night(
-        step(changes.change_build, what=either("release", "release", "python", "torch", "package"))
-    )
-    a_secret_is_set = Night(step(changes.set_step_key, file=FILE))
-    the_table_is_edited = Night(
-        step(
-            changes.list_by_hand,
-            file=FILE,
-            test=TEST,
-            what=either("test", "name", "class", "file", "op", "dtype"),
-            expect=either("skip", "fail", "flaky"),
-        )
-    )
-    nothing_changes = Night()
+
+for _name in CHANGES:
+    setattr(Oracle, _name, night_on_which(_name))

@@ -89,7 +89,7 @@ class Simulator:
         raise NotImplementedError(f"the simulator does not know {command.arguments}")
 
     def _describe_torch(self):
-        build = self.world.build
+        build, kernels = self.world.build, str(self._site / "kernels")
         return {
             "torch": build.torch,
             "revision": "",
@@ -102,6 +102,7 @@ class Simulator:
             "processor": "x86_64",
             "packages": dict.fromkeys(inspect_torch.PACKAGES, "8.0"),
             "pkg_resources": True,
+            "distributions": {"kernels": {"version": f"1.{build.package}", "modules": [kernels]}},
         }
 
 
