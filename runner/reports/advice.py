@@ -7,7 +7,7 @@ from pathlib import Path
 from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
-from runner.model.records import RunKind
+from runner.model.records import Run, RunKind
 from runner.support import program
 from runner.support.files import shown
 from runner.support.text import one_line
@@ -21,6 +21,8 @@ class Advice:
     table_options: Sequence[str] = ()
     target_options: Sequence[str] = ()
     history: Path | None = None
+    merged: Path | None = None
+    """The folder of the merged report, which alone knows what its baseline has shown."""
 
     def reproduce(self, report: Report, result: Result) -> str:
         """For a test that passed in a new process, this looks for the one that broke it."""
@@ -36,15 +38,22 @@ class Advice:
         return _command("repro", *words)
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
-        folders = dict.fromkeys(_path(report, result) for result in results)
+        folders = list(dict.fromkeys(_path(report, result) for result in results))
+        if self.merged and any(e.records or e.renames for run in report.runs for e in run.earlier):
+            folders = [_as_argument(self.merged)]
+        elif len({run.info.facts.release for run in report.runs}) > 1:
+            # The runs in which a test passes tell `add` which releases to leave out.
+            folders = list(dict.fromkeys(_as_argument(run.folder) for run in report.runs))
         # A flake that fails no run is listed only on request.
         is_unasked = results[0].status is Status.RECOVERED and not report.fails_the_gate(results[0])
         keyword = ["-k", keyword_for(results[0].id)] if is_unasked else []
         return _command("add", *folders, *keyword, *self.table_options, "--write")
 
-    def prune(self, folders: Sequence[Path]) -> str:
+    def prune(self, runs: Sequence[Run]) -> str:
+        folders = dict.fromkeys(_as_argument(run.folder) for run in runs)
         history = ["--history", shown(self.history)] if self.history else []
-        return _command("prune", *map(shown, folders), *history, *self.table_options)
+        sample = ["--sample"] if any(run.info.sample for run in runs) else []
+        return _command("prune", *folders, *history, *sample, *self.table_options)
 
     def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
         """What to do about all findings of one status."""
@@ -64,7 +73,11 @@ class Advice:
 
 
 def _path(report: Report, result: Result) -> str:
-    path = shown(report.folder_of(result))
+    return _as_argument(report.folder_of(result))
+
+
+def _as_argument(folder: Path) -> str:
+    path = shown(folder)
     return f"./{path}" if path.startswith("-") else path
 
 

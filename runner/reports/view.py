@@ -152,9 +152,7 @@ class ReportView:
         return f"PyTorch expects it to fail; list it as `expect: pass` with {command}"
 
     def _as_prune_would(self, finding: Finding, advice: LineAdvice) -> str:
-        line, folders = finding.first.entry, [run.folder for run in self.report.runs]
-        command = self.advice.prune(list(dict.fromkeys(folders)))
-        command += " --sample" * self.report.is_sample
+        line, command = finding.first.entry, self.advice.prune(self.report.runs)
         if not advice.decision.changes_table:
             command += " --min-passes 1"
         if advice.if_trusted.action is Action.REMOVED:

@@ -85,7 +85,7 @@ def _probe_table(options: Options, target: Target, probe: ProbeScope, stop: Stop
     found = answers(runs, table, target, probe)
     rows = [(a.state.value, a.test, a.place, a.detail[:120]) for a in found]
     say("\n" + columns(rows, ("state", "test", "entry", "today")))
-    command = options.advice.prune([run.folder for run in runs]) + " --sample" * target.sample
+    command = options.advice.prune(runs)
     if any(answer.rule and answer.state is State.FIXED for answer in found):
         say(f"\nto remove what is fixed: {command} --write")
     if any(answer.should_fail for answer in found):
