@@ -121,7 +121,7 @@ class Packer:
         """The files of a batch agree in this."""
         # An exclusive device can be checked only between batches, so there each has one file.
         is_alone = self._job.target.platform.exclusive or not self._job.driver.runs_several_files
-        own = task.file if is_alone else ""
+        own = task.file if is_alone or self._job.limit else ""
         return self._job.flags_for(task.file), self.takes_turns(task), task.is_warm, own
 
 

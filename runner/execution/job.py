@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from runner.drivers.driver import Driver
 from runner.drivers.plain_pytest import PytestDriver
 from runner.drivers.run_test import RunTestDriver
+from runner.execution.limit import FailureLimit
 from runner.execution.retries import RetryPolicy
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
@@ -47,6 +48,8 @@ class Job:
     shares_files: bool = False
     is_retry: bool = False
     """Whether all of it confirms the results of an earlier job."""
+    limit: FailureLimit | None = None
+    """With a limit, files are launched one by one, and each is confirmed as soon as it ends."""
 
     @property
     def facts(self) -> Facts:

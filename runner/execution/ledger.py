@@ -86,11 +86,15 @@ class Ledger:
 
     def records(self) -> Iterator[Record]:
         """One record for each collected test and variant, and at least one for each file."""
-        for account in self._accounts.values():
-            for key, attempts in account.tests.items():
-                yield self._job.retries.counted(Record(*key, tuple(attempts)))
-            if account.own or not account.tests:
-                yield account.own_record
+        for file in self._accounts:
+            yield from self.records_of(file)
+
+    def records_of(self, file: str) -> Iterator[Record]:
+        account = self._accounts[file]
+        for key, attempts in account.tests.items():
+            yield self._job.retries.counted(Record(*key, tuple(attempts)))
+        if account.own or not account.tests:
+            yield account.own_record
 
     def problems(self) -> Iterator[Problem]:
         """For each file that is unfinished although it may have no `missing` result: why."""

@@ -114,6 +114,8 @@ class Queue:
             tasks = [task for task in tasks if not self._packer.takes_turns(task)]
         if not tasks:
             return None
+        if self._job.limit:  # A finding counts only once it is confirmed, so retries go first.
+            tasks = [task for task in tasks if task.is_retry] or tasks
         serial_files = [task for task in tasks if task.room is Room.DEVICE and not task.is_retry]
         room = max(worker.least_room, min(task.room for task in serial_files or tasks))
         tasks = [task for task in tasks if max(worker.least_room, task.room) is room]
@@ -158,6 +160,8 @@ class Queue:
             del self._rounds[file]
             if run:
                 self._refill(file)
+            if self._job.limit and file not in self._tasks:
+                self._job.limit.enter(self._ledger.records_of(file), self._stop)
 
 
 def _with_orders(task: Task, *, board: str = "", joins: bool = False) -> Task:
