@@ -117,7 +117,8 @@ def _shards(
         files = suite_files(tree, suite, include, short=options.sample and not options.full)
     else:
         files = sorted({file for run in earlier for file in run.info.files})
-        files = files or suite.files_in(sorted(durations))
+        in_junit = {record.id.file for run in earlier for record in run.records if not files}
+        files = files or suite.files_in(sorted({*durations, *in_junit}))
         if include:
             named = {name for name in include if "*" not in name}
             matching = {file for file in (*files, *durations) for p in include if glob(p, file)}

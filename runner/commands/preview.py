@@ -4,7 +4,7 @@ from pathlib import Path
 
 from runner.execution.execute import dry_run
 from runner.execution.job import Job
-from runner.execution.resume import describe
+from runner.execution.sameness import describe
 from runner.model.ids import TestId
 from runner.reports.view import machines_of
 from runner.support.console import say

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from runner.execution.execute import execute
 from runner.execution.job import Job, Settings
-from runner.execution.resume import changes, describe
+from runner.execution.sameness import Identity
+from runner.judge.known import known_from_folder
 from runner.judge.results import judge_runs
 from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import FAILURES, RERUN, FileInfo, Record, Run, RunInfo
-from runner.pytorch.sources import checksums
 from runner.store import folder as run_folder
 from runner.store.folder import LOGS, Header
 from runner.support.stop import Stop
@@ -39,10 +39,10 @@ class Rerun:
         owed = _left_open(earlier, whole.table)
         job = _narrowed(whole, earlier.info, owed)
         plan = Coverage.of([earlier]).plan_id
-        now = replace(
-            describe(whole), shard=earlier.info.shard, selection=replace(whole.selection, plan=plan)
+        as_it_was = dataclasses.replace(
+            whole, shard=earlier.info.shard, selection=replace(whole.selection, plan=plan)
         )
-        difference = next(changes(earlier.info, now, earlier.folder, checksums(whole.target)), "")
+        difference = Identity.of(as_it_was).difference_from(earlier.info, earlier.folder)
         # A crash that depends on the order of the tests could hide in a shared file.
         shares_files = job.shares_files and not _may_hide_a_crash(earlier, whole.table)
         job = dataclasses.replace(job, is_retry=not difference, shares_files=shares_files)
@@ -67,7 +67,8 @@ class Rerun:
         found = {record.key for record in new.records}
         found |= {ResultKey(TestId(file)) for file in new.info.files}
         missing = [Record(*key, ()) for key in self.owed if key not in found]
-        return replace(new, records=[*new.records, *missing])
+        info = replace(new.info, known=known_from_folder([self.earlier], new.info, self.job.table))
+        return replace(new, info=info, records=[*new.records, *missing])
 
     def _joined(self, new: Run, folder: Path) -> Run:
         old, prefix = self.earlier.info, new.folder.relative_to(folder).as_posix()

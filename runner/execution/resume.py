@@ -1,9 +1,7 @@
-"""The start of a run: its identity, and a folder that is either cleared or taken up again."""
+"""The start of a run: a folder that is either cleared or taken up again."""
 
 import contextlib
 import dataclasses
-import time
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,61 +10,27 @@ import msgspec
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
 from runner.execution.job import Job
+from runner.execution.sameness import Identity
 from runner.judge.known import known_from_folder
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
 from runner.model.counts import Count
-from runner.model.coverage import Coverage
-from runner.model.plan import digest
 from runner.model.records import RunInfo, RunKind
 from runner.model.secrets import secrets_in
-from runner.pytorch import environment
-from runner.pytorch.sources import checksums
 from runner.store import folder as run_folder
 from runner.store.folder import Header
 from runner.support.console import note
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
-from runner.support.text import some
-
-_SAME_TO_RESUME = {
-    "kind": "the command",
-    "build": "torch",
-    "commit": "the checkout",
-    "sample": "--sample",
-    "facts": "the facts",
-    "shard": "the shard",
-}
-
-
-def describe(job: Job) -> RunInfo:
-    target = job.target
-    return RunInfo(
-        id=uuid.uuid4().hex[:16],
-        kind=job.kind,
-        suite=job.suite.name,
-        facts=job.facts,
-        shard=job.shard,
-        selection=job.selection,
-        build=target.torch.build,
-        commit=target.tree.commit,
-        has_root=job.suite.root is not None,
-        sample=target.sample,
-        strict=job.strict,
-        warm=job.warm,
-        environment=environment.recorded(target.variables, job.suite.env, target.tree.files),
-        max_recovered=job.suite.max_recovered,
-        started=round(time.time(), 3),
-    )
 
 
 def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[LaunchResult]]:
     """Mark the folder as unfinished. Returns the run's identity, and any launches to go on from."""
-    earlier, sources = [], checksums(job.target)
-    info = msgspec.structs.replace(describe(job), sources=digest(sources))
+    identity = Identity.of(job)
+    info, earlier = identity.info, []
     unfinished = f"the run in {shown(folder)} did not finish"
     if resume and (stored := _run_to_resume(folder)):
-        if change := next(changes(stored, info, folder, sources), None):
+        if change := identity.difference_from(stored, folder):
             remedy = "restore that, or start anew without --resume"
             raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
         kept = {"id": stored.id, "started": stored.started, "known": stored.known}
@@ -79,7 +43,7 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
         # Half-cleared logs are no run, which the empty id says. What was known must outlast them.
         mark_unfinished(folder, Header(runs=[msgspec.structs.replace(info, id="")]), unfinished)
         run_folder.clear(folder)
-        write_atomically(folder / run_folder.SOURCES, ENCODER.encode(sources))
+        write_atomically(folder / run_folder.SOURCES, ENCODER.encode(identity.sources))
     mark_unfinished(folder, Header(runs=[info]), unfinished)
     return info, earlier
 
@@ -109,38 +73,3 @@ def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
             job.require_launched([run.file for run in result.files if run.reach is Reach.EXCLUDED])
             # Whatever stood in a file's way then, it gets another chance now.
             yield dataclasses.replace(result, was_interrupted=True)
-
-
-def _identity(info: RunInfo) -> dict[str, object]:
-    own = {meaning: getattr(info, name) for name, meaning in _SAME_TO_RESUME.items()}
-    return own | {f"the {name}": value for name, value in Coverage([info]).choices.items()}
-
-
-def changes(stored: RunInfo, info: RunInfo, folder: Path, sources: dict[str, int]) -> Iterator[str]:
-    """What keeps a run from going on with a stored one."""
-    for (meaning, then), now in zip(
-        _identity(stored).items(), _identity(info).values(), strict=True
-    ):
-        if then != now:
-            yield f"{meaning} changed from {then or 'none'} to {now or 'none'}"
-    if not stored.started:  # torchgate 0.1 recorded fewer variables, and no checksums
-        known = environment.replayable(info.environment)
-        known = {
-            k: v for k, v in known.items() if k in stored.environment or k not in environment.FIXED
-        }
-        yield from environment.differences(stored.environment, known)
-        return
-    yield from environment.differences(stored.environment, info.environment, with_paths=False)
-    if digest(sources) == stored.sources:
-        return
-    try:
-        before = msgspec.json.decode(
-            (folder / run_folder.SOURCES).read_bytes(), type=dict[str, int]
-        )
-    except (OSError, msgspec.DecodeError):
-        yield "the tests or torch changed"
-    else:  # tests write source files of their own, so most new ones are no change
-        added = (name for name in sources if name.endswith("conftest.py") or name.startswith("../"))
-        names = {*before, *added}
-        if changed := sorted(name for name in names if before.get(name) != sources.get(name)):
-            yield f"{some(changed)} changed"

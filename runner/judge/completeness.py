@@ -68,6 +68,7 @@ def check_merge(
     gates = [run for run in runs if run.info.kind is RunKind.GATE]
     for family in _grouped(gates, lambda info: info.family):
         yield from _differences(family, {"torch build": lambda info: info.build})
+        yield from _other_builds(family)
         if of_checkout := [run for run in family if not run.info.has_root]:
             yield from _differences(of_checkout, {"checkout commit": lambda info: info.commit})
     for group in by_suite(gates):
@@ -181,6 +182,18 @@ def _differences(
                     f"({usual or 'none'})"
                 )
                 yield _mismatch(run, what, "run it again like them, or leave it out")
+
+
+def _other_builds(family: Sequence[Run]) -> Iterator[Problem]:
+    """Runs whose torch, backend or code under test is not that of their suite's first shard."""
+    for first, *others in by_suite(family):
+        for run in others:
+            ours, theirs = run.info.software, first.info.software
+            # Another version of torch has a problem of its own.
+            is_same_torch = run.info.build == first.info.build
+            if ours and theirs and is_same_torch and (found := [*ours.core_differences(theirs)]):
+                what = f"has another build than {shown(first.folder)}: {some(found)}"
+                yield _mismatch(run, what, "run all shards on one build")
 
 
 def _absent_or_doubled(group: Sequence[Run]) -> Iterator[Problem]:

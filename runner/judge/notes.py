@@ -48,5 +48,12 @@ def _on_stale_lines(runs: Sequence[Run], table: Table) -> Iterator[str]:
 def _on_unlike_shards(group: Sequence[Run]) -> Iterator[str]:
     first, *others = group
     for run in others:
-        for change in environment.differences(first.info.environment, run.info.environment):
+        ours, theirs = run.info, first.info
+        changes = environment.differences(theirs.environment, ours.environment)
+        if ours.software and theirs.software:
+            changes += ours.software.other_differences(theirs.software)
+            before = theirs.hardware.by_name()
+            hardware = ours.hardware.by_name().items()
+            changes += [f"its {n} is {v}, not {before[n]}" for n, v in hardware if v != before[n]]
+        for change in changes:
             yield f"{shown(run.folder)} differs from {shown(first.folder)}: {change}"

@@ -4,6 +4,7 @@ Records are frozen `msgspec` structs, so that reading one from an artifact also 
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import Enum
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from runner.model.build import Build, Hardware
 from runner.model.counts import Count
 from runner.model.facts import Facts
 from runner.model.ids import ResultKey, TestId
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_SHARDS = 1000
 RERUN = "--rerun"
+_MOST_SKIPS_PER_TEST, _LONG_SECONDS = 10, 60
 Ordinal = Annotated[int, Meta(ge=1, le=MAX_SHARDS)]
 
 
@@ -224,6 +227,9 @@ class RunInfo(Struct, frozen=True):
     selection: Selection = Selection()
     build: str = ""
     """torch's version and git revision."""
+    software: Build | None = None
+    """The whole build. None in the folders of releases before 0.3."""
+    hardware: Hardware = Hardware()
     commit: str = ""
     """The revision of the checkout or the suite's root, where it has one."""
     has_root: bool = False
@@ -317,18 +323,26 @@ class Run(Struct, frozen=True):
         return all(record.id.knows_operator or record.id.is_file for record in self.records)
 
     def file_seconds(self) -> dict[str, float]:
-        """The time of each file, but for one whose tests were all skipped, which says nothing."""
+        """The time of each file whose time says something about the next run.
+
+        A file that ran few of its tests or none may take far longer once they run again.
+        """
         info = self.info
         seconds = {name: file.seconds for name, file in info.files.items()}
-        for record in self.records if info.kind is RunKind.JUNIT else ():
-            name = record.id.file
-            seconds[name] = seconds.get(name, 0) + sum(a.seconds for a in record.attempts)
-        tested: set[str] = set()
+        tests: Counter[str] = Counter()
+        ran: Counter[str] = Counter()
         for record in self.records:
-            if (
-                (file := record.id.file) not in tested
-                and record.ran
-                and not info.has_tests(record.id)
-            ):
-                tested.add(file)
-        return {name: time for name, time in seconds.items() if name in tested or not self.records}
+            file = record.id.file
+            if not (record.id.is_file and info.has_tests(file)):
+                tests[file] += bool(record.attempts)
+                ran[file] += record.ran
+            if info.kind is RunKind.JUNIT:
+                seconds[file] = seconds.get(file, 0) + sum(a.seconds for a in record.attempts)
+
+        def is_telling(file: str) -> bool:
+            has_run_enough = ran[file] * _MOST_SKIPS_PER_TEST >= tests[file]
+            return ran[file] > 0 and (has_run_enough or seconds[file] >= _LONG_SECONDS)
+
+        return {
+            name: time for name, time in seconds.items() if not self.records or is_telling(name)
+        }

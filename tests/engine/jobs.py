@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import msgspec
 
 from runner.execution.gate import GateChoices, gate_job
-from runner.execution.resume import describe
+from runner.execution.sameness import describe
 from runner.judge.results import judge_runs
 from runner.model.records import Run
 from runner.pytorch.checkout import Checkout

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 from runner.commands.lookup import find_test
 from runner.execution.job import Job
-from runner.execution.resume import describe
 from runner.execution.retries import Repeat
+from runner.execution.sameness import Identity
 from runner.judge.verdict import Status, Verdict, judge
 from runner.model.facts import FACT_NAMES, own_names
 from runner.model.ids import ResultKey, TestId
@@ -160,13 +160,18 @@ def repro_job(
 
 def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, str]]:
     """What is otherwise on this machine: its name, the recorded value, and the value here."""
-    there, here = original.run.info, describe(job)
+    there, here = original.run.info, Identity.of(job).info
     rows = [
         (name, there.facts.get(name), here.facts.get(name))
         for name in (*FACT_NAMES, *own_names([there.facts, here.facts]))
         if name != "suite"
     ]
     rows += [("build", there.build, here.build), ("checkout", there.commit, here.commit)]
+    if there.software and here.software:  # earlier releases recorded neither this nor the hardware
+        recorded_hardware, local_hardware = there.hardware.by_name(), here.hardware.by_name()
+        rows += [(name, value, local_hardware[name]) for name, value in recorded_hardware.items()]
+        theirs, ours = there.software.core, here.software.core
+        rows += [(name, theirs.get(name), ours.get(name)) for name in sorted({*theirs, *ours})]
     rows.append(
         ("flags", " ".join(original.recorded_flags), " ".join(job.flags_for(original.file)))
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from runner.model.build import Build
 from runner.model.codec import ENCODER, decoder
 from runner.model.facts import Facts
 from runner.model.ids import TestId
@@ -87,7 +88,8 @@ def _outline(run: Run) -> RunInfo:
         )
         for name in {*info.files, *seconds}
     }
-    return replace(info, spans=(), known={}, started=info.start, files=files)
+    software = info.software and Build(info.software.core)
+    return replace(info, spans=(), known={}, software=software, started=info.start, files=files)
 
 
 def _mark(attempts: Sequence[Attempt]) -> str:

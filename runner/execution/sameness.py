@@ -1,0 +1,118 @@
+"""A run's identity, and whether another command may add to that run."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from runner.execution.job import Job
+from runner.model.coverage import Coverage
+from runner.model.plan import digest
+from runner.model.records import RunInfo
+from runner.pytorch import environment
+from runner.pytorch.build import build_of, hardware_of
+from runner.pytorch.sources import checksums
+from runner.store import folder as run_folder
+from runner.support.text import some
+
+_SAME_TO_GO_ON = {
+    "kind": "the command",
+    "build": "torch",
+    "commit": "the checkout",
+    "sample": "--sample",
+    "facts": "the facts",
+    "shard": "the shard",
+}
+
+
+def describe(job: Job) -> RunInfo:
+    """What is known of a job at once. `Identity` adds what takes time to find out."""
+    target = job.target
+    return RunInfo(
+        id=uuid.uuid4().hex[:16],
+        kind=job.kind,
+        suite=job.suite.name,
+        facts=job.facts,
+        shard=job.shard,
+        selection=job.selection,
+        build=target.torch.build,
+        commit=target.tree.commit,
+        has_root=job.suite.root is not None,
+        sample=target.sample,
+        strict=job.strict,
+        warm=job.warm,
+        environment=environment.recorded(target.variables, job.suite.env, target.tree.files),
+        max_recovered=job.suite.max_recovered,
+        started=round(time.time(), 3),
+    )
+
+
+@dataclass(frozen=True)
+class Identity:
+    """All that decides a job's results. Finding it reads the tests' and the build's files."""
+
+    info: RunInfo
+    sources: dict[str, int]
+    """A checksum for each file of the tests and of torch."""
+
+    @classmethod
+    def of(cls, job: Job) -> "Identity":
+        sources = checksums(job.target)
+        info = msgspec.structs.replace(
+            describe(job),
+            sources=digest(sources),
+            software=build_of(job.target, job.variables),
+            hardware=hardware_of(job.target),
+        )
+        return cls(info, sources)
+
+    def difference_from(self, stored: RunInfo, folder: Path) -> str:
+        """What keeps this job from adding to the run in `folder`, or nothing.
+
+        A folder of an earlier release is compared on what that release recorded.
+        """
+        differences = [*self._in_options(stored), *self._in_environment(stored)]
+        if stored.software and (software := self.info.software):
+            differences += software.core_differences(stored.software)
+            differences += software.other_differences(stored.software)
+        if stored.sources:
+            differences += self._in_sources(stored, folder)
+        return some(differences, 3)
+
+    def _in_options(self, stored: RunInfo) -> Iterator[str]:
+        before = _options(stored)
+        for name, now in _options(self.info).items():
+            if before[name] != now:
+                yield f"{name} changed from {before[name] or 'none'} to {now or 'none'}"
+
+    def _in_environment(self, stored: RunInfo) -> list[str]:
+        then, now = stored.environment, self.info.environment
+        if stored.started:
+            return environment.differences(then, now, with_paths=False)
+        # Release 0.1 recorded fewer variables, and did not set the fixed ones.
+        recorded = environment.replayable(now).items()
+        known = {name: v for name, v in recorded if name in then or name not in environment.FIXED}
+        return environment.differences(then, known)
+
+    def _in_sources(self, stored: RunInfo, folder: Path) -> Iterator[str]:
+        if self.info.sources == stored.sources:
+            return
+        try:
+            text = (folder / run_folder.SOURCES).read_bytes()
+            before = msgspec.json.decode(text, type=dict[str, int])
+        except (OSError, msgspec.DecodeError):
+            yield "the tests or torch changed"
+            return
+        # Tests write source files of their own, so most new ones are no change.
+        added = (n for n in self.sources if n.endswith("conftest.py") or n.startswith("../"))
+        names = {*before, *added}
+        if changed := sorted(name for name in names if before.get(name) != self.sources.get(name)):
+            yield f"{some(changed)} changed"
+
+
+def _options(info: RunInfo) -> dict[str, object]:
+    own = {meaning: getattr(info, name) for name, meaning in _SAME_TO_GO_ON.items()}
+    return own | {f"the {name}": value for name, value in Coverage([info]).choices.items()}
