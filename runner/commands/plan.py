@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +19,10 @@ from runner.commands.options import (
     reading_past,
 )
 from runner.commands.outputs import PLAN, require_safe_output
-from runner.execution.shards import balance, durations_in, fallback
+from runner.execution.shards import balance, durations_in, estimate, fallback, workers_in
 from runner.judge.releases import what_a_plan_leaves
 from runner.model.facts import Facts
-from runner.model.ids import file_name
+from runner.model.ids import file_name, is_distributed
 from runner.model.plan import Plan, PlannedFile
 from runner.model.records import Run, RunKind, Shard
 from runner.model.selectors import glob
@@ -93,6 +93,8 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     plan = Plan(VERSION, shards, families)
     run_folder.write_json(options.plan, plan)
     _note_what_can_go(options, plan)
+    rows = [row for s in suites for row in _estimates(s, shards[s.name], runs, trees.get(s.name))]
+    say(columns(rows, ("shard", "files", "workers", "estimate")), sys.stderr)
     _announce(plan, suites, options.plan)
     return ExitStatus.PASS
 
@@ -131,7 +133,7 @@ def _shards(
     if unknown := sum(file not in durations for file in files):
         guess = duration(fallback(files, durations))
         note(f"{suite.name} has {count(unknown, 'file')} with no known time; assuming {guess} each")
-    return balance(files, durations, options.shards or suite.shards)
+    return balance(files, durations, options.shards or suite.shards, cuts=suite.splits_files)
 
 
 def _note_what_can_go(options: Options, plan: Plan) -> None:
@@ -170,20 +172,32 @@ def _note_what_github_would_do(matrix: list[dict[str, str]]) -> None:
         )
 
 
+def _estimates(
+    suite: Suite, shards: list[list[PlannedFile]], runs: list[Run], tree: TestTree | None
+) -> Iterator[tuple[str, int, int, str]]:
+    """A row for each shard, if it has as many workers as the suite's latest run had."""
+    workers = workers_in(run for run in runs if run.info.suite == suite.name)
+
+    def is_shared(file: str) -> bool:
+        return suite.splits_files and not (tree.is_serial if tree else is_distributed)(file)
+
+    for index, pieces in enumerate(shards, 1):
+        name = run_folder.name_for(suite.name, Shard(index, len(shards)))
+        yield name, len(pieces), workers, duration(estimate(pieces, workers, is_shared))
+
+
 def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
-    """Estimates for people on standard error, and the matrix on standard output."""
-    rows, matrix = [], []
+    """The next step on standard error, and the matrix on standard output."""
+    matrix = []
     for suite in suites:
-        for index, files in enumerate(plan.suites[suite.name], 1):
+        for index in range(1, len(plan.suites[suite.name]) + 1):
             shard = Shard(index, len(plan.suites[suite.name]))
             name = run_folder.name_for(suite.name, shard)
-            rows.append((name, len(files), duration(sum(file.seconds for file in files))))
             matrix.append(
                 {"suite": suite.name, "shard": str(shard), "name": name, "runner": suite.runner}
             )
     matrix = _for_each_release(matrix, plan)
     _note_what_github_would_do(matrix)
-    say(columns(rows, ("shard", "files", "estimate")), sys.stderr)
     say(
         f"Run each as: {program.command('run', 'SUITE', '--shard', 'I/N', '--plan', shown(path))}",
         sys.stderr,

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from runner.model.ids import NOT_FILES, part_of
 from runner.model.plan import PlannedFile
@@ -13,12 +13,15 @@ _SHORTEST_PART = 120
 
 
 def balance(
-    files: Sequence[str], durations: Mapping[str, float], count: int
+    files: Sequence[str], durations: Mapping[str, float], count: int, *, cuts: bool = True
 ) -> list[list[PlannedFile]]:
-    """Longest first onto the lightest shard, after cutting what is over a tenth of a shard."""
+    """Deal the files out, longest first, each to the lightest shard.
+
+    If `cuts` allows it, a file that is over a tenth of a shard is first cut into parts.
+    """
     guess = fallback(files, durations)
     seconds = {file: durations.get(file, guess) for file in files}
-    longest = max(sum(seconds.values()) / count / 10, _SHORTEST_PART)
+    longest = max(sum(seconds.values()) / count / 10, _SHORTEST_PART) if cuts else math.inf
     parts = {
         file: 1 if file in NOT_FILES else min(count, math.ceil(seconds[file] / longest) or 1)
         for file in files
@@ -33,6 +36,20 @@ def balance(
             )
             loads[index] += seconds[file] / parts[file]
     return shards
+
+
+def estimate(
+    pieces: Sequence[PlannedFile], workers: int, is_shared: Callable[[str], bool]
+) -> float:
+    """A shard's seconds. Its workers divide the work evenly, but for a file that is not shared."""
+    whole = (piece.seconds for piece in pieces if not is_shared(piece.file))
+    return max(sum(piece.seconds for piece in pieces) / workers, *whole, 0)
+
+
+def workers_in(runs: Iterable[Run]) -> int:
+    """How many workers the latest of these runs had. One if no run says."""
+    infos = sorted((run.info for run in runs), key=lambda info: info.start)
+    return next((len(info.worker_devices) for info in reversed(infos) if info.worker_devices), 1)
 
 
 def fallback(files: Sequence[str], durations: Mapping[str, float]) -> float:

@@ -4,13 +4,16 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.bench import compiling, history, operators, pages, real, scale, upkeep
+from tests.bench import compiling, history, operators, pages, real, replay, scale, upkeep, workers
 
 PARTS = {
     "ten-failures": real.ten_failures,
     "thirty-failures": real.thirty_failures,
     "green": real.green_files,
     "inductor": compiling.inductor_files,
+    "long-file": workers.long_file,
+    "scheduler": lambda folder, repeat: replay.scheduler(folder, repeat, options.times),
+    "many-workers": workers.many_workers,
     "warm-ranks": real.warm_ranks,
     "warm-subprocesses": real.warm_subprocesses,
     "warm-probe": real.warm_probe,
@@ -30,6 +33,7 @@ PARTS = {
 parser = argparse.ArgumentParser(prog="nox -s bench --")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 parser.add_argument("--repeat", type=int, default=3, help="runs to take the median of")
+parser.add_argument("--times", type=Path, help="a test-times.json for `scheduler` to replay")
 options = parser.parse_args()
 
 rows = []

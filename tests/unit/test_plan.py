@@ -11,7 +11,7 @@ from runner.commands.run.shard_option import parse_shard
 from runner.execution.batches import first_share
 from runner.execution.shards import balance, files_of_shard
 from runner.model.ids import part_of
-from runner.model.records import Shard
+from runner.model.records import FileInfo, Shard
 from runner.store.plans import read_plan
 from runner.support.errors import UserError
 from tests.support import store_run, write
@@ -102,3 +102,19 @@ def test_include_takes_wildcards_with_no_checkout_too(cli):
     cli("plan", "default", "--times", "times.json", "--include", "*test_ops*", "--shards", 1)
     [shard] = read_plan(Path("plan.json")).suites["default"]
     assert [planned.file for planned in shard] == ["test_ops.py", "test_ops_jit.py"]
+
+
+@pytest.mark.parametrize(
+    ("split", "row"), [("true", "2 8 10 min"), ("false", "1 8 2.0 h")], ids=["shared", "whole"]
+)
+def test_plan_knows_whether_a_file_can_be_shared(cli, split, row):
+    times = {
+        "test_a.py": FileInfo(total=1, seconds=7200),
+        "test_b.py": FileInfo(total=1, seconds=2400),
+    }
+    results = {f"{file}::test_x": "passed" for file in times}
+    store_run("old", results, files=times, worker_devices=(1,) * 8)
+    write(
+        "skiplists/suites.yaml", f"version: 1\nsuites: {{default: {{shards: 2, split: {split}}}}}"
+    )
+    assert f"default-1of2 {row}" in " ".join(cli("plan", "default", "--run", "old").err.split())

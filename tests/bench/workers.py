@@ -1,0 +1,95 @@
+"""Several workers: on one long real file, and what a great many of them cost torchgate."""
+
+import contextlib
+import subprocess
+import time
+
+import psutil
+
+from runner.model.ids import TestId
+from runner.model.records import Outcome
+from runner.store.junit import read_junit
+from tests.bench.measure import TORCHGATE, Row, medians, run
+from tests.bench.real import Bench
+from tests.support import Folder, environment, make_fake
+
+LONG_FILE = "test_unary_ufuncs.py"
+WORKERS = 24
+SLEEPY = """
+    import time, unittest
+
+    class TestMany(unittest.TestCase):
+        pass
+
+    for number in range({tests}):
+        name = f"test_operator_with_a_long_name_{{number:05}}_cuda_float32"
+        setattr(TestMany, name, lambda self: time.sleep(0.02))
+"""
+
+
+def long_file(folder, repeat, file=LONG_FILE):
+    bench, xml = Bench(folder), folder / "xdist.xml"
+    xdist = [bench.python, "-m", "pytest", file, "-n", "2", "--dist", "worksteal"]
+    variables = {"OMP_NUM_THREADS": "4", "PYTHONHASHSEED": "1"}  # as torchgate sets them
+    variables["SLOW_TESTS_FILE"] = str(bench.tests / "slow_tests.json")
+    ours, theirs = medians(
+        repeat,
+        lambda: bench.gate([file], 2),
+        lambda: run([*xdist, f"--junitxml={xml}"], bench.tests, **variables),
+    )
+    found = {
+        TestId(result["id"]): [Outcome(attempt["outcome"]) for attempt in result["attempts"]]
+        for result in Folder(folder / "test-results/smoke").results
+    }
+    expected = read_junit(xml, file).attempts
+    differing = [test for test in {*found, *expected} if _differs(test, found, expected)]
+    yield Row(
+        f"{file} on 2 workers: {len(found):,} results, {len(differing)} of them different",
+        f"{ours:.1f} s",
+        f"xdist worksteal: {theirs:.1f} s",
+        f"{ours / theirs:.2f}",
+        "1.15",
+        ours / theirs <= 1.15 and not differing,
+    )
+
+
+def _differs(test, found, expected):
+    return found.get(test) != [attempt.outcome for attempt in expected.get(test, ())]
+
+
+def many_workers(folder, repeat, scale=1):
+    """One run, since it counts CPU seconds. The tests end over ten times as fast as on a GPU."""
+    fake = make_fake(folder)
+    sizes = [30_000 // scale] * 6 + [1000] * (120 // scale)
+    for number, size in enumerate(sizes):
+        fake.add_tests(f"test_{number}.py", SLEEPY.format(tests=size))
+    command = [*TORCHGATE, "run", "default", *map(str, fake.target), "--jobs", str(WORKERS)]
+    seconds, cpu_seconds, peak = _watch(command, folder, environment(**fake.variables))
+    passed = Folder(folder / "test-results/default").report["counts"]["passed"]
+    assert passed == sum(sizes) + 2
+    work, cores = (
+        f"torchgate's own process, {WORKERS} workers, {sum(sizes):,} tests",
+        cpu_seconds / seconds,
+    )
+    yield Row(
+        work,
+        f"{cpu_seconds:.1f} CPU s",
+        f"{seconds:.0f} s",
+        f"{cores:.3f} cores",
+        "0.1",
+        cores < 0.1,
+    )
+    yield Row("the same, peak memory", f"{peak / 1e9:.2f} GB", "", "", "1 GB", peak < 1e9)
+
+
+def _watch(command, folder, variables):
+    """The seconds, CPU seconds and peak memory of a command's own process, without its children."""
+    start, cpu_seconds, peak = time.monotonic(), 0.0, 0
+    with psutil.Popen(command, cwd=folder, env=variables, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                cpu_seconds = sum(process.cpu_times()[:2])
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+    assert process.returncode == 0
+    return time.monotonic() - start, cpu_seconds, peak
