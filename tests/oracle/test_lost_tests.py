@@ -1,0 +1,77 @@
+"""Stories in which a run once passed without what it owed, with the exit status of each command."""
+
+import contextlib
+import json
+import re
+import sys
+
+import pytest
+
+from tests.oracle.simulator import NO_INTERRUPTION
+from tests.oracle.steps import gate
+from tests.oracle.stories import parse, replay
+from tests.oracle.team import Team
+
+STORIES = {
+    "a file that exits at import stays lost until it is repaired": (
+        "suite(name='default'); run(); change_file(); run(); run(); repair(); run()",
+        [0, 3, 3, 0],
+    ),
+    "a new machine knows the counts, and add accepts the loss": (
+        "suite(name='default'); run(); add(); change_file(); move_to_new_machine(); run(); add();"
+        "move_to_new_machine(); run()",
+        [0, 0, 3, 0, 0],
+    ),
+    "narrowed and killed runs hand on what their folder knew": (
+        "suite(name='default'); run(); run(narrowing='include', file=1); run(signal='SIGKILL');"
+        "change_file(); run()",
+        [0, 0, -9, 3],
+    ),
+    "a loss survives a stop and its resumption": (
+        "suite(name='default'); run(); change_file(); run(signal='SIGINT'); resume(); rerun()",
+        [0, 3, 3, 3],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_story(name):
+    text, statuses = STORIES[name]
+    story = replay(*parse(text))
+    assert story.violation is None, story.account
+    assert list(map(int, re.findall(r"\(exit (-?\d+)\)", story.account))) == statuses, story.account
+
+
+def test_a_problem_stands_until_its_file_has_run():
+    """The stored problem is put there, since only a failure that comes and goes can cause it."""
+    with contextlib.closing(Team("distributed")) as team:
+        gate.run(team)
+        path, file = team.run_folder / "report.json", team.world.files[0].name
+        stored = json.loads(path.read_text())
+        problem = {"kind": "backends left", "subject": file, "what": f"{file} has backends left"}
+        stored["runs"][0]["problems"] = [problem]
+        path.write_text(json.dumps(stored))
+
+        stopped = launch(team, "--rerun", team.run_folder, interruption=("SIGINT", 0))
+        assert (stopped.status, "has backends left" in stopped.out) == (3, True)
+        assert "go on with --rerun" in stopped.out
+        finished = launch(team, "--rerun", team.run_folder)
+        assert (finished.status, "distributed: 1 file" in finished.out) == (0, True)
+
+
+def test_repro_names_another_processor():
+    with contextlib.closing(Team("default")) as team:
+        gate.run(team)
+        path = team.run_folder / "report.json"
+        stored = json.loads(path.read_text())
+        stored["runs"][0]["hardware"] = {"cpu_capability": "NO AVX", "driver": "6.8.5"}
+        path.write_text(json.dumps(stored))
+        words = (team.run_folder, "test_shift", "--print", "--python", sys.executable)
+        differences = team.torchgate("repro", *words).err
+        assert re.search(r"CPU capability +NO AVX", differences)
+        assert re.search(r"driver +6\.8\.5", differences)
+
+
+def launch(team, *words, interruption=NO_INTERRUPTION):
+    team.simulator.prepare(team.in_folder.diary.copy(), interruption, stepwise=False)
+    return team.torchgate("run", *words)
