@@ -5,15 +5,22 @@ add_sessions()
 """
 
 import contextlib
+import functools
+import inspect
+import logging
 import os
 import shutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import nox
+import nox.registry
 
-from runner.cli import dispatch
+from runner.cli import dispatch, guarded
+from runner.cli.parser import takes_option
+from runner.commands import COMMANDS
 from runner.pytorch.config import SuitesFile, read_suites
 from runner.support import program
 from runner.support.arguments import salvage
@@ -21,9 +28,13 @@ from runner.support.errors import ExitStatus, UserError
 from runner.support.files import shown
 from runner.support.stop import Stop
 
+if TYPE_CHECKING:  # Importing `run` would slow down `nox -l`.
+    from runner.commands.run.invocation import Invocation
+
 __all__ = ["add_sessions"]
 
 _ANY_COMMAND = "torchgate"
+_FLAGS_THAT_RUN_NOTHING = ("-l", "--l", "--json", "--usage", "--install-only")
 _MEANINGS = {
     ExitStatus.FAIL: "regression or XPASS",
     ExitStatus.USAGE: "bad usage, table or set-up",
@@ -34,74 +45,147 @@ _MEANINGS = {
 def add_sessions(
     skiplists: str | os.PathLike[str] = "skiplists", run_options: Sequence[str] = ()
 ) -> None:
-    """Add a session for each suite, `check`, `probe` and `torchgate`. None runs by default.
+    """Add a session for each suite, and one for each command. None runs by default.
 
     `skiplists` is relative to the noxfile. `run_options` go before the user's own, to the suites.
+    A suite, or a session of the noxfile's own, keeps its name even if a command has that name.
     """
-    ours = sys.argv[1 : sys.argv.index("--") if "--" in sys.argv else None]
-    _refuse_forgotten_dashes(ours)
     table = Path(skiplists).absolute()
     suites = SuitesFile().suites
-    with contextlib.suppress(UserError):  # a session reports any errors in it when it runs
+    with contextlib.suppress(UserError):  # A session reports any errors in the file when it runs.
         suites = read_suites(table)[0].suites
-    stop = Stop()
-    chosen = {word.rpartition("=")[2] for word in ours} | {
-        *os.environ.get("NOXSESSION", "").split(",")
-    }
-    pending = [name for name in suites if name in chosen]
-    alongside = [f"--alongside={name}" for name in pending]
-
-    def words_for(name: str) -> list[str]:
-        """The first session voids the later ones' verdicts too, in case nox never gets to them."""
-        later = [f"--pending={other}" for other in pending if other != name]
-        pending.clear()
-        return ["run", name, *alongside, *later, *run_options]
-
     # A default table that is absent is an empty one. Any other must exist.
-    named = table if table.is_dir() or skiplists != "skiplists" else None
+    named_table = table if table.is_dir() or skiplists != "skiplists" else None
+    sessions = _Sessions(list(suites), named_table, run_options)
     for name, suite in suites.items():
-        _add(name, suite.description, words_for, named, stop)
-    _add("check", "Validate the table, and find stale entries.", lambda name: [name], named, stop)
-    _add("probe", "Run what the table switches off, repeatedly.", lambda name: [name], named, stop)
-    if _ANY_COMMAND not in suites:
-        _add(_ANY_COMMAND, "Any command, as in: -- add test-results", lambda _: [], None, stop)
-        if not shutil.which("torchgate"):
-            program.WORDS.set((*_nox_as_typed(ours), "-s", _ANY_COMMAND, "--"))
+        sessions.add(name, suite.description, sessions.run_suites)
+
+    noxfile = inspect.stack(0)[1].frame.f_code
+    functions = {each.co_name for each in noxfile.co_consts if inspect.iscode(each)}
+    taken = {*nox.registry.get(), *functions}
+    commands = [name for name in COMMANDS if " " not in name and name not in taken]
+    for name in commands:
+        action = sessions.run_suites if name == "run" else sessions.run_command
+        sessions.add(name, COMMANDS[name], action)
+    if _ANY_COMMAND not in taken:
+        sessions.add(_ANY_COMMAND, "any command, as in: -- add test-results", sessions.run_any)
+
+    words = sys.argv[1:]
+    split = words.index("--") if "--" in words else len(words)
+    nox_words, our_words = words[:split], words[split + 1 :]
+    program.STARTER.set(functools.partial(_starter, _nox_as_typed(nox_words), commands))
+    logging.getLogger("nox").addFilter(lambda record: record.msg != "uv binary not found.")
+    _void_before_nox_can_refuse(nox_words, list(suites), [*run_options, *our_words])
+    _refuse_forgotten_dashes(nox_words)
 
 
-def _nox_as_typed(arguments: Sequence[str]) -> list[str]:
+class _Sessions:
+    """What the sessions do. They run in nox's own process, so that a signal to nox reaches them."""
+
+    def __init__(self, suites: list[str], table: Path | None, run_options: Sequence[str]) -> None:
+        self._suites, self._table, self._run_options = suites, table, run_options
+        self._stop = Stop()
+        self._invocation: Invocation | None = None
+        self._started: set[str] = set()
+
+    def add(self, name: str, summary: str, action: Callable[[nox.Session], ExitStatus]) -> None:
+        def run(session: nox.Session) -> None:
+            if session._runner.global_config.install_only:
+                session.skip("there is nothing to install")
+            os.chdir(session.invoked_from)  # The user's paths start there. nox changes back.
+            status = action(session)
+            if self._stop.signalled:
+                raise KeyboardInterrupt  # or nox would start the next session
+            if status is not ExitStatus.PASS:
+                session.error(f"{_MEANINGS[status]} (torchgate exit status {status.value})")
+
+        run.__doc__ = summary
+        # With no environment of its own, the session sees the user's torch and installs nothing.
+        nox.session(name=name, venv_backend="none", default=False, allow_parallel=False)(run)
+
+    def run_any(self, session: nox.Session) -> ExitStatus:
+        return dispatch(session.posargs, self._stop)
+
+    def run_command(self, session: nox.Session) -> ExitStatus:
+        words = [session.name, *session.posargs]
+        length = 2 if " ".join(words[:2]) in COMMANDS else 1  # as in `history add`
+        command, options = words[:length], words[length:]
+        table = self._table_option() if takes_option(" ".join(command), "skiplists") else []
+        return dispatch([*command, *table, *options], self._stop)
+
+    def run_suites(self, session: nox.Session) -> ExitStatus:
+        """One suite, or those that the session `run` is given. The last session merges them all."""
+        from runner.commands.run.invocation import Invocation, void_earlier_verdicts
+
+        runner = session._runner  # nox has no public way to ask what else it is going to run.
+        chosen = [suite for suite in self._suites if suite in runner.manifest]
+        options = [*self._run_options, *self._table_option(), *session.posargs]
+        if self._invocation is None:
+            # Under `nox --parallel` each session is a process, which knows nothing of the others.
+            self._invocation = Invocation(may_merge=not session.parallel)
+            void_earlier_verdicts(chosen, options)
+        self._invocation.expect(chosen)
+        self._started.add(session.name)
+
+        own = [session.name] if session.name in chosen else []
+        words = ["run", *own, *(f"--alongside={suite}" for suite in chosen), *options]
+        status = dispatch(words, self._stop, self._invocation.run)
+        nox_stops = status is not ExitStatus.PASS and runner.global_config.stop_on_first_error
+        if self._started.issuperset(chosen) or self._stop.signalled or nox_stops:
+            status = guarded(self._invocation.conclude, self._stop) or status
+        if session.name in self._invocation.idle and not status and not self._stop.signalled:
+            session.skip("the files of --include belong to the other suites")
+        return status
+
+    def _table_option(self) -> list[str]:
+        folder = shown(self._table) if self._table else "skiplists"
+        return [] if folder == "skiplists" else ["--skiplists", folder]
+
+
+def _starter(nox_words: Sequence[str], sessions: Sequence[str], command: str) -> list[str]:
+    """The words with which a suggested command starts."""
+    if command in sessions:
+        return [*nox_words, "-s", command, "--"]
+    return [*nox_words, "-s", _ANY_COMMAND, "--", command]
+
+
+def _nox_as_typed(nox_words: Sequence[str]) -> list[str]:
     started = Path(sys.argv[0])
     words = [sys.executable, "-m", "nox"] if started.name == "__main__.py" else [sys.argv[0]]
     is_on_path = shutil.which("nox") == str(started)
-    noxfile = next(filter(None, salvage(arguments, "-f", "--noxfile").values()), "")
+    noxfile = _named_noxfile(nox_words)
     return (["nox"] if is_on_path else words) + (["-f", noxfile] if noxfile else [])
 
 
-def _add(
-    name: str, description: str, words: Callable[[str], list[str]], table: Path | None, stop: Stop
+def _named_noxfile(nox_words: Sequence[str]) -> str:
+    return next(filter(None, salvage(nox_words, "-f", "--noxfile").values()), "")
+
+
+def _has_flag(nox_words: Sequence[str], *flags: str) -> bool:
+    return any(word.startswith(flags) for word in nox_words)
+
+
+def _void_before_nox_can_refuse(
+    nox_words: Sequence[str], suites: Sequence[str], options: Sequence[str]
 ) -> None:
-    def run(session: nox.Session) -> None:
-        # In nox's own process: a signal to nox then reaches torchgate, and so do the user's paths.
-        with session.chdir(session.invoked_from):
-            option = ["--skiplists", shown(table)] if table and shown(table) != "skiplists" else []
-            status = ExitStatus(dispatch([*words(name), *option, *session.posargs], stop))
-        if stop.signalled:
-            raise KeyboardInterrupt  # or nox would start the next session
-        if status is not ExitStatus.PASS:
-            session.error(f"{_MEANINGS[status]} (torchgate exit status {status.value})")
+    """nox may never start a suite: it may refuse a misspelt name, or stop in an earlier session.
 
-    run.__doc__ = description
-    # With no environment of its own, the session sees the user's torch and installs nothing.
-    nox.session(name=name, venv_backend="none", default=False, allow_parallel=False)(run)
+    With `-f`, nox has left the folder in which it was started, so the first session has to do this.
+    """
+    named = [word.rpartition("=")[2] for word in nox_words]
+    chosen = [suite for suite in suites if suite in named]
+    runs_them = _has_flag(nox_words, "-s", "-e", "--session") and not _named_noxfile(nox_words)
+    if chosen and runs_them and not _has_flag(nox_words, *_FLAGS_THAT_RUN_NOTHING):
+        from runner.commands.run.invocation import void_earlier_verdicts
+
+        with contextlib.suppress(OSError):  # The first session tries again, and reports the error.
+            void_earlier_verdicts(chosen, options)
 
 
-def _refuse_forgotten_dashes(arguments: Sequence[str]) -> None:
+def _refuse_forgotten_dashes(nox_words: Sequence[str]) -> None:
     """Given `-k` or `-t`, nox ignores `-s`, and runs other sessions or none."""
-
-    def has(*flags: str) -> bool:
-        return any(argument.startswith(flags) for argument in arguments)
-
-    if has("-s", "-e", "--session") and has("-k", "--keyword", "-t", "--tag"):
+    names_sessions = _has_flag(nox_words, "-s", "-e", "--session")
+    if names_sessions and _has_flag(nox_words, "-k", "--keyword", "-t", "--tag"):
         print(
             "torchgate: error: nox takes -k and -t for itself, and then ignores -s; put -- before "
             "torchgate's options, as in: nox -s inductor -- -k foo",

@@ -6,7 +6,8 @@ import gc
 import sys
 import tempfile
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from runner.cli.parser import command_module, parse
 from runner.commands import COMMANDS
@@ -16,17 +17,25 @@ from runner.support.stop import Stop
 
 __all__ = ["main"]
 
+_Main = Callable[[Any, Stop], ExitStatus]
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     return dispatch(sys.argv[1:] if arguments is None else arguments, Stop())
 
 
-def dispatch(arguments: Sequence[str], stop: Stop) -> int:
+def dispatch(arguments: Sequence[str], stop: Stop, main: _Main | None = None) -> ExitStatus:
+    """`main` takes the place of the command's own function of that name."""
+    return guarded(lambda: _run(arguments, stop, main), stop)
+
+
+def guarded(action: Callable[[], ExitStatus | None], stop: Stop) -> ExitStatus:
+    """Turn whatever `action` raises into a message and an exit status."""
     thresholds = gc.get_threshold()
     gc.set_threshold(1_000_000)  # a large table or report is millions of objects, with no cycles
     try:
-        return _run(arguments, stop)
+        return action() or ExitStatus.PASS
     except UserError as error:
         say(Styled(f"torchgate: error: {error}", Style.BAD), sys.stderr)
         return ExitStatus.USAGE
@@ -50,7 +59,7 @@ def dispatch(arguments: Sequence[str], stop: Stop) -> int:
         gc.set_threshold(*thresholds)
 
 
-def _run(arguments: Sequence[str], stop: Stop) -> int:
+def _run(arguments: Sequence[str], stop: Stop, main: _Main | None) -> ExitStatus:
     try:
         command, options = parse(arguments)
     except SystemExit as early:  # argparse has printed the help, the version or an error
@@ -59,7 +68,7 @@ def _run(arguments: Sequence[str], stop: Stop) -> int:
             if hasattr(command, "on_bad_usage"):
                 command.on_bad_usage(arguments[1:])
         return ExitStatus.USAGE if early.code else ExitStatus.PASS
-    return int(command.main(options, stop))
+    return ExitStatus((main or command.main)(options, stop))
 
 
 def _saved_traceback() -> str:

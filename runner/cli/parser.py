@@ -34,6 +34,11 @@ def command_module(name: str) -> ModuleType:
     return importlib.import_module(f"runner.commands.{path}")
 
 
+def takes_option(command: str, name: str) -> bool:
+    options = getattr(command_module(command), "Options", None)  # A group of commands has none.
+    return hasattr(options, name)
+
+
 def make_parser(with_options: Collection[str] = COMMANDS) -> argparse.ArgumentParser:
     """Only the commands in `with_options` are imported, which keeps `--help` quick."""
     parser = argparse.ArgumentParser(

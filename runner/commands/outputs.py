@@ -77,8 +77,3 @@ def _holds_something_else(path: Path, output: Output) -> bool:
     if start.startswith(HISTORY.marker):
         return True
     return bool(start) and output.marker not in start and path.suffix.lower() not in output.suffixes
-
-
-def require_replaceable(option: str, path: Path, marker: bytes, out: Path) -> None:
-    options = dataclasses.make_dataclass("Options", ["html", "out"])(path, out)
-    require_safe_output(options, PAGE)

@@ -18,21 +18,20 @@ from runner.commands.options import (
     TableOptions,
     reading_past,
 )
-from runner.commands.outputs import require_replaceable
+from runner.commands.outputs import PAGE, require_safe_output
 from runner.judge.completeness import check_merge, require_gate_runs
 from runner.judge.report import Report, assess
-from runner.judge.voiding import mark_unfinished, void_runs, void_verdict
+from runner.judge.voiding import void_runs, void_verdict
 from runner.model.records import Run
 from runner.pytorch.config import SuitesFile
 from runner.reports.publish import deliver
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
 from runner.store.discovery import find_runs
-from runner.store.folder import Header
+from runner.store.page import void_page
 from runner.store.plans import read_plan
 from runner.support.arguments import salvage, value
-from runner.support.errors import ExitStatus, UserError
-from runner.support.files import write_atomically
+from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 
 EXAMPLE = "report artifacts --plan plan.json --html report.html"
@@ -53,23 +52,16 @@ class Options(TableOptions):
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     out = options.out
-    if run_folder.is_ours(out) and not run_folder.read_header(out).merged:
-        raise UserError(f"--out {out} is a run's own folder; choose another for the merged report")
-    with run_folder.claim(out):
+    with run_folder.claim_for_merge(out):
         void_verdict(out)
         if options.html:
-            require_replaceable("--html", options.html, b"<!doctype html>", out)
-            _void_page(options.html)
+            require_safe_output(options, PAGE)
+            void_page(options.html)
         baseline = options.read_others(options.baseline)
         runs = options.with_facts(find_runs(options.paths, replaced=out))
         advice = dataclasses.replace(options.advice, history=options.history)
         view = ReportView(_judge(options, runs, baseline), advice)
-        if options.html:
-            from runner.reports.html.report import page
-
-            write_atomically(options.html, page(view, options.html))
-        mark_unfinished(out, Header(merged=True), "the report was not finished")
-        deliver(view, out, merged=True)
+        deliver(view, out, merged=True, page=options.html)
     return ExitStatus[view.report.verdict.name]
 
 
@@ -77,14 +69,7 @@ def on_bad_usage(words: Sequence[str]) -> None:
     """A command line that does not parse was still meant to replace a verdict."""
     given = salvage(words, "--out", "--html")
     void_runs(Path(given["--out"] or DEFAULT_OUT), [])
-    _void_page(Path(given["--html"]))
-
-
-def _void_page(path: Path) -> None:
-    if path.is_file() and b'<script id="packed"' in path.read_bytes():
-        write_atomically(
-            path, "<!doctype html><title>INCOMPLETE</title>The report was not finished.\n"
-        )
+    void_page(Path(given["--html"]))
 
 
 def _judge(options: Options, runs: list[Run], baseline: list[Run]) -> Report:

@@ -11,6 +11,7 @@ from runner.judge.verdict import Status, Verdict
 from runner.model.problems import Problem, ProblemKind
 from runner.store import folder as run_folder
 from runner.store.folder import JUNIT, REPORT, SUMMARY, Header
+from runner.store.page import PAGE, void_page
 from runner.support.errors import UserError
 from runner.support.files import replacing, write_atomically
 
@@ -25,6 +26,7 @@ def mark_unfinished(folder: Path, header: Header, why: str) -> None:
     """For a folder that is about to be written: nothing in it passes until that is done."""
     for name in (JUNIT, SUMMARY):
         (folder / name).unlink(missing_ok=True)
+    void_page(folder / PAGE)
     problem = Problem(ProblemKind.UNFINISHED, "", why)
     runs = [replace(info, problems=(problem,)) for info in header.runs]
     _write_incomplete(folder, replace(header, runs=runs), str(problem) if runs else why)
@@ -34,6 +36,7 @@ def void_verdict(folder: Path) -> None:
     """Make each report in a folder say `incomplete`. Its results stay, to be judged again."""
     if not run_folder.is_ours(folder):
         return
+    void_page(folder / PAGE)
     try:
         header = run_folder.read_header(folder)
     except UserError:

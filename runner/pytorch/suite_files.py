@@ -34,6 +34,17 @@ def resolve_files(option: str, names: Sequence[str], suites: SuiteTrees) -> list
     return sorted(files)
 
 
+def share_of(suite: Suite, include: Sequence[str], suites: SuiteTrees) -> list[str]:
+    """The files of `--include` that one suite runs, of several that are run together.
+
+    A suite takes a file that is not its own only if none of the others has that file.
+    """
+    tree = next(tree for other, tree in suites if other is suite)
+    here = [file for file in include if file in tree.files and suite.phase_for(file)]
+    at_home = {file for other, its in suites if its == tree for file in other.files_in(here)}
+    return [file for file in here if suite.files_in([file]) or file not in at_home]
+
+
 def _remedy(name: str, launched: list[str], trees: list[TestTree]) -> str:
     if "::" in name:
         return "give only the file here, and the test with -k"

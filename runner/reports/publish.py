@@ -1,4 +1,4 @@
-"""Writing a report's four files. `report.json` comes last, so a verdict is never ahead of them."""
+"""Writing a report's files. `report.json` comes last, so a verdict is never ahead of the others."""
 
 import itertools
 from collections.abc import Iterator
@@ -10,11 +10,13 @@ import msgspec
 from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
+from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
 from runner.reports import github, junit, markdown, terminal
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
 from runner.store.folder import Header
+from runner.store.page import PAGE, is_our_page
 from runner.support.console import say
 from runner.support.files import replacing, write_atomically
 from runner.support.text import one_line
@@ -22,23 +24,38 @@ from runner.support.text import one_line
 _BLOCK = 10_000
 
 
-def deliver(view: ReportView, folder: Path, *, merged: bool) -> None:
-    """Publish a verdict, and tell the CI system and the terminal."""
-    publish(view, folder, merged=merged)
+def deliver(view: ReportView, folder: Path, *, merged: bool, page: Path | None = None) -> None:
+    """Publish a verdict, and tell the CI system and the terminal. `page` is that of `--html`."""
+    pages = publish(view, folder, merged=merged, page=page)
     github.announce(view)
-    say(terminal.summary(view))
+    say(terminal.summary(view, pages))
 
 
-def publish(view: ReportView, folder: Path, *, merged: bool) -> None:
+def publish(
+    view: ReportView,
+    folder: Path,
+    *,
+    merged: bool,
+    page: Path | None = None,
+    with_junit: bool = True,
+) -> list[Path]:
+    """Return the pages that were written: `page`, and the folder's own if it had one before."""
     report = view.report
+    if merged:
+        mark_unfinished(folder, Header(merged=True), "the report was not finished")
+    own = folder / PAGE if is_our_page(folder / PAGE) else None
+    pages = list({path.resolve(): path for path in (own, page) if path}.values())
+    for path in pages:
+        _write_page(view, path)
     results = [_stored(result, folder) for result in report.results]
     with replacing(folder / run_folder.RESULTS) as stream:
         for start in range(0, len(results), _BLOCK):
             stream.write(ENCODER.encode_lines(results[start : start + _BLOCK]))
-    with replacing(folder / run_folder.JUNIT) as stream:
-        lines = junit.lines(report, results)
-        while block := "".join(itertools.islice(lines, _BLOCK)):
-            stream.write(block.encode())
+    if with_junit:
+        with replacing(folder / run_folder.JUNIT) as stream:
+            lines = junit.lines(report, results)
+            while block := "".join(itertools.islice(lines, _BLOCK)):
+                stream.write(block.encode())
     write_atomically(folder / run_folder.SUMMARY, markdown.summary(view))
     header = Header(
         merged=merged,
@@ -61,6 +78,13 @@ def publish(view: ReportView, folder: Path, *, merged: bool) -> None:
         **run_folder.header_fields(header),
     }
     run_folder.write_json(folder / run_folder.REPORT, document)
+    return pages
+
+
+def _write_page(view: ReportView, path: Path) -> None:
+    from runner.reports.html.report import page  # Most commands need no template engine.
+
+    write_atomically(path, page(view, path))
 
 
 def _stored(result: Result, folder: Path) -> Result:

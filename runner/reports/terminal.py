@@ -1,11 +1,14 @@
 """The summary at the end of a run: causes first, each with its next step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from runner.judge.findings import FindingGroup
+from runner.judge.report import Report, caveats
 from runner.judge.verdict import Status, Verdict, fails_the_gate
 from runner.reports.view import FindingSection, ReportView
 from runner.support.console import Style, Styled, columns
+from runner.support.files import shown
 from runner.support.text import one_line, without_folders
 
 VERDICT_STYLES = {
@@ -18,15 +21,33 @@ _MOST_LINES = 20
 _INDENT = " " * 7
 
 
-def summary(view: ReportView) -> Iterator[str]:
+def summary(view: ReportView, pages: Sequence[Path] = ()) -> Iterator[str]:
     report = view.report
     yield Styled(view.heading, Style.HEADING)
     for section in view.sections:
         yield from _section(view, section)
     yield from _listing(Styled("Problems", Style.WARNING), report.problems)
     yield from _listing(Styled("Notes", Style.HEADING), view.notes)
+    yield from _ending(view, pages)
+
+
+def summary_of_suites(
+    whole: ReportView, parts: Sequence[Report], pages: Sequence[Path]
+) -> Iterator[str]:
+    """The end of a nox command with several suites, each of which has printed its own summary."""
+    yield from ("", Styled(whole.heading, Style.HEADING))
+    width = max(len(part.title) for part in parts)
+    for part in parts:
+        conclusion = part.conclusion.removesuffix(caveats([part]))
+        yield Styled(f"  {part.title:<{width}}   {conclusion}", VERDICT_STYLES[part.verdict])
+    yield from _listing(Styled("Problems", Style.WARNING), whole.report.problems)
+    yield from _ending(whole, pages)
+
+
+def _ending(view: ReportView, pages: Sequence[Path]) -> Iterator[str]:
     yield from ("", columns([view.counts.values()], list(view.counts), align="right"), "")
-    yield Styled(report.conclusion, VERDICT_STYLES[report.verdict])
+    yield from (Styled(f"page: {shown(page)}", Style.COMMAND) for page in pages)
+    yield Styled(view.report.conclusion, VERDICT_STYLES[view.report.verdict])
 
 
 def _section(view: ReportView, section: FindingSection) -> Iterator[str]:

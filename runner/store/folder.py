@@ -228,6 +228,14 @@ def claim(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def claim_for_merge(folder: Path) -> contextlib.AbstractContextManager[None]:
+    if is_ours(folder) and not read_header(folder).merged:
+        raise UserError(
+            f"--out {folder} is a run's own folder; choose another for the merged report"
+        )
+    return claim(folder)
+
+
 def rerun_folder(folder: Path, number: int) -> Path:
     """Where the launches of a run's `number`th rerun are."""
     return folder / LOGS / f"rerun-{number}"

@@ -112,7 +112,7 @@ def test_under_nox_a_hint_works_without_torchgate_on_the_path(fake):
     options = [*fake.target, "--include", "test_red", "--retries", 0]
     done = finish(fake.start("-s", "default", "--", *options, module="nox", PATH="/usr/bin:/bin"))
     [hint] = re.findall(r"accept: +(.*)", done.out)
-    assert hint.endswith("-m nox -s torchgate -- add test-results/default --write")
+    assert hint.endswith("-m nox -s add -- test-results/default --write")
     subprocess.run(hint, shell=True, cwd=fake.folder, env=environment(), check=True)
     assert (fake.folder / "skiplists/cpu-failures.yaml").exists()
 

@@ -2,9 +2,10 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from runner.commands.options import DEFAULT_OUT, reading_past
@@ -13,6 +14,7 @@ from runner.commands.run.options import Options
 from runner.commands.run.shard_option import parse_shard
 from runner.commands.run.work import Work, reruns, suites_to_run
 from runner.execution.setup_check import check_pytest
+from runner.judge.joining import worst_verdict
 from runner.judge.report import Report, assess, caveats
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
@@ -33,17 +35,36 @@ __all__ = ["EXAMPLE", "Options", "main", "on_bad_usage"]
 EXAMPLE = "run distributed --pytorch ../pytorch --shard 2/3 --warm"
 
 
+Delivery = Callable[[ReportView, Path], None]
+"""What writes and prints the report of one suite, given that suite's folder."""
+
+
 def main(options: Options, stop: Stop) -> ExitStatus:
+    reports = run_suites(options, stop, functools.partial(deliver, merged=False))
+    status = exit_status(reports)
+    if len(reports) > 1:
+        each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
+        style = VERDICT_STYLES[Verdict[status.name]]
+        say(["", Styled(f"{status.name}: {each}{caveats(reports)}", style)])
+    return status
+
+
+def exit_status(reports: Sequence[Report]) -> ExitStatus:
+    return ExitStatus[worst_verdict([report.verdict for report in reports]).name]
+
+
+def run_suites(options: Options, stop: Stop, delivery: Delivery) -> list[Report]:
+    """Run and judge each suite. A dry run gives no reports."""
     if not (options.dry_run or options.rerun):
-        _void(options.out, [*options.suites, *options.pending], options.shard)
+        void_suites(options.out, options.suites, options.shard)
     stop.set_deadline(options.deadline)
     baseline = options.read_others(options.baseline)
     work = _work(options, baseline)
     if options.dry_run:
         for each in work:
             show_dry_run(each.job, each.folder)
-        return ExitStatus.PASS
-    return _conclude(_run_all(options, work, baseline, stop))
+        return []
+    return _run_all(options, work, baseline, stop, delivery)
 
 
 def _work(options: Options, baseline: list[Run]) -> list[Work]:
@@ -72,11 +93,10 @@ def on_bad_usage(words: Sequence[str]) -> None:
     """A command line that does not parse was still meant to replace a verdict."""
     if not any(word.startswith(("--dry-run", "--rerun")) for word in words):
         given = salvage(words, "--out", "--shard")
-        suites = [word.removeprefix("--pending=") for word in words]
-        _void(Path(given["--out"] or DEFAULT_OUT), suites, given["--shard"])
+        void_suites(Path(given["--out"] or DEFAULT_OUT), words, given["--shard"])
 
 
-def _void(out: Path, suites: Sequence[str], shard: str) -> None:
+def void_suites(out: Path, suites: Sequence[str], shard: str) -> None:
     """Take away the verdicts that this command is to replace. With a bad shard, those of all."""
     try:
         names = [re.escape(run_folder.name_for(suite, _shard(shard))) for suite in suites]
@@ -85,7 +105,9 @@ def _void(out: Path, suites: Sequence[str], shard: str) -> None:
     void_runs(out, (path for path in out.glob("*") if re.fullmatch("|".join(names), path.name)))
 
 
-def _run_all(options: Options, work: list[Work], baseline: list[Run], stop: Stop) -> list[Report]:
+def _run_all(
+    options: Options, work: list[Work], baseline: list[Run], stop: Stop, delivery: Delivery
+) -> list[Report]:
     reports: list[Report] = []
     with contextlib.ExitStack() as stack:
         for each in work:
@@ -103,14 +125,5 @@ def _run_all(options: Options, work: list[Work], baseline: list[Run], stop: Stop
             reports.append(report)
             say()
             advice = dataclasses.replace(options.advice, history=history)
-            deliver(ReportView(report, advice), each.folder, merged=False)
+            delivery(ReportView(report, advice), each.folder)
     return reports
-
-
-def _conclude(reports: Sequence[Report]) -> ExitStatus:
-    order = [Verdict.PASS, Verdict.INCOMPLETE, Verdict.FAIL]
-    verdict = max((report.verdict for report in reports), key=order.index)
-    if len(reports) > 1:
-        each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
-        say(["", Styled(f"{verdict.name}: {each}{caveats(reports)}", VERDICT_STYLES[verdict])])
-    return ExitStatus[verdict.name]

@@ -41,8 +41,6 @@ class Options(RunningOptions):
     ] = None
     alongside: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
     """The other suites of the same nox command, to which files of `--include` may belong."""
-    pending: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
-    """Those of them that have yet to run."""
 
     def folder_for(self, suite: str, shard: Shard | None) -> Path:
         return self.out / run_folder.name_for(suite, shard)

@@ -15,7 +15,7 @@ from runner.judge.voiding import void_runs
 from runner.model.ids import file_name
 from runner.model.records import Run, RunKind, Shard
 from runner.pytorch.preflight import check_suite
-from runner.pytorch.suite_files import resolve_files
+from runner.pytorch.suite_files import resolve_files, share_of
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
 from runner.store.plans import read_plan
@@ -56,14 +56,16 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
         plan=plan,
     )
     for suite in suites:
+        include = share_of(suite, choices.include, trees)
+        if not include and any(share_of(other, choices.include, trees) for other, _ in trees):
+            note(f"{suite.name} does not run, because the files of --include are in other suites")
+            continue
         check_suite(target, suite)
         folder = options.folder_for(suite.name, shard)
         earlier = [run for run in timed if run.info.suite == suite.name]
         durations = durations_in([*run_folder.read_outlines(folder), *earlier])
-        yield Work(
-            gate_job(target, suite, table, dataclasses.replace(choices, durations=durations)),
-            folder,
-        )
+        own = dataclasses.replace(choices, include=include or choices.include, durations=durations)
+        yield Work(gate_job(target, suite, table, own), folder)
 
 
 def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:

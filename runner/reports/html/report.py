@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from runner.judge.earlier import Labels
 from runner.judge.findings import Finding, FindingGroup, cause_of, family_label
 from runner.judge.report import Report
 from runner.judge.results import Result
@@ -132,8 +133,9 @@ def _operators(results: Sequence[Result]) -> Column[tuple[str, tuple[str, ...]]]
 
 
 def _states(view: ReportView, entries: dict[Place, EntryFields]) -> Iterator[_State]:
+    labels = Labels(view.report.runs)
     findings = {
-        id(result): _state_of_finding(view, group, finding, number, entries)
+        id(result): _state_of_finding(view, group, finding, number, labels.of(result), entries)
         for group in view.report.groups
         for finding in group.findings
         for number, result in enumerate(finding.results)
@@ -150,6 +152,7 @@ def _state_of_finding(
     group: FindingGroup,
     finding: Finding,
     number: int,
+    change: Change | None,
     entries: dict[Place, EntryFields],
 ) -> _State:
     result = finding.results[number]
@@ -161,7 +164,7 @@ def _state_of_finding(
     else:
         cause, headline = _shortened(group.cause), _shortened(cause_of(result))
     since = iso_time(finding.past[number].since.start)[:10] if finding.past else ""
-    return _State(group.status, support_of(result.attempts), cause, headline, finding.change, since)
+    return _State(group.status, support_of(result.attempts), cause, headline, change, since)
 
 
 def _state_as_expected(result: Result, entries: dict[Place, EntryFields]) -> _State:

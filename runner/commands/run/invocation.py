@@ -1,0 +1,114 @@
+"""The suites of one nox command. Each runs in a session of its own, and they end in one verdict."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.commands.options import DEFAULT_OUT, reading_past
+from runner.commands.run import exit_status, run_suites, void_suites
+from runner.commands.run.options import Options
+from runner.judge.joining import joined
+from runner.judge.voiding import void_runs
+from runner.reports import github, terminal
+from runner.reports.publish import publish
+from runner.reports.view import ReportView
+from runner.store import folder as run_folder
+from runner.store.page import PAGE, is_our_page
+from runner.support.arguments import salvage
+from runner.support.console import note, say
+from runner.support.errors import ExitStatus, UserError
+from runner.support.files import shown
+from runner.support.stop import Stop
+
+
+def void_earlier_verdicts(suites: Sequence[str], words: Sequence[str]) -> None:
+    """Void all that a nox command is to replace, in case nox never gets to some of its sessions.
+
+    `words` are the options for `run`, which may be wrong in any way.
+    """
+    if not {"-h", "--help", "--dry-run"}.isdisjoint(words):
+        return
+    given = salvage(words, "--out", "--shard", "--rerun")
+    out = Path(given["--out"] or DEFAULT_OUT)
+    if given["--rerun"]:  # A rerun needs the suites' own verdicts until it starts.
+        void_runs(out, [])
+    else:
+        void_suites(out, suites, given["--shard"])
+
+
+class Invocation:
+    def __init__(self, *, may_merge: bool = True) -> None:
+        self.suites: list[str] = []
+        """All that the command names, whether or not their sessions have run yet."""
+        self.idle: list[str] = []
+        """Those that had nothing to run, because the files of `--include` belong to the others."""
+        self._may_merge = may_merge
+        self._out = DEFAULT_OUT
+        self._views: list[ReportView] = []
+        self._pages: list[Path] = []
+
+    def expect(self, suites: Sequence[str]) -> None:
+        self.suites = list(dict.fromkeys([*self.suites, *suites]))
+
+    def run(self, options: Options, stop: Stop) -> ExitStatus:
+        """One session, in place of the command's `main`."""
+        self.expect(options.suites)
+        self._out = options.out
+        reports = run_suites(options, stop, self._deliver)
+        if not options.dry_run:
+            self.idle += set(options.suites) - {r.info.suite for each in reports for r in each.runs}
+        return exit_status(reports)
+
+    def conclude(self) -> None:
+        """Write the merged report and its page, and print the verdict.
+
+        If no suite has a verdict, there is nothing to merge, and the earlier report stays void.
+        """
+        if not self._views:
+            return
+        reports = [view.report for view in self._views]
+        accounted = {*self.idle, *(each.info.suite for report in reports for each in report.runs)}
+        absent = [
+            f"the suite '{suite}' has no verdict, because its session was refused or nox stopped "
+            "before it; see the messages above, and run it again"
+            for suite in self.suites
+            if suite not in accounted
+        ]
+        advice = self._views[-1].advice
+        with reading_past(advice.history) as past:
+            whole = ReportView(joined(reports, absent, past), advice)
+        if not any(map(self._keeps_own_page, self._views)):
+            self._publish(whole)
+        if len(self.suites) == 1:
+            say(terminal.summary(whole, self._pages))
+        else:
+            say(terminal.summary_of_suites(whole, reports, self._pages))
+
+    def _deliver(self, view: ReportView, folder: Path) -> None:
+        page = _page_in(folder) if self._keeps_own_page(view) else None
+        self._pages += publish(view, folder, merged=False, page=page)
+        github.announce(view)
+        self._views.append(view)
+        if len(self.suites) != 1:  # The summary of a lone suite waits for the page's address.
+            say(terminal.summary(view))
+
+    def _keeps_own_page(self, view: ReportView) -> bool:
+        """A shard writes only its own folder, or CI jobs would overwrite each other's artifacts."""
+        return not self._may_merge or any(each.info.shard for each in view.report.runs)
+
+    def _publish(self, view: ReportView) -> None:
+        """Somebody else's files in `--out` cost the merged report, and never the verdict."""
+        out = self._out
+        try:
+            with run_folder.claim_for_merge(out):
+                # The suites' folders have the JUnit. A CI system would count a copy of it twice.
+                self._pages += publish(view, out, merged=True, page=_page_in(out), with_junit=False)
+        except UserError as error:
+            note(f"no merged report is written: {error}")
+
+
+def _page_in(folder: Path) -> Path | None:
+    page = folder / PAGE
+    if page.exists() and not is_our_page(page):
+        note(f"torchgate did not write {shown(page)}, and leaves it; move it to get the page")
+        return None
+    return page

@@ -1,0 +1,142 @@
+"""One nox command: its sessions, and the one verdict and page in which they end."""
+
+import json
+import shutil
+import signal
+
+import pytest
+
+from tests.support import ROOT, finish, store_run, wait_until
+
+SUITES = """
+    version: 1
+    suites:
+      green: {files: test_green}
+      red: {files: test_red}
+      waits: {files: test_waits}
+      refused: {files: test_misspelt}
+      plan: {files: test_green}
+"""
+WAITS = """
+    import os, pathlib, time
+
+    def test_waits():
+        pathlib.Path(os.environ["STATE"], "waiting").touch()
+        time.sleep(120)
+"""
+
+
+@pytest.fixture
+def nox(fake):
+    shutil.copy(ROOT / "docs/examples/noxfile.py", fake.folder)
+    fake.write("ci/skiplists/suites.yaml", SUITES)
+    fake.add_tests("test_red.py", "def test_x(): assert False")
+    fake.add_tests("test_waits.py", WAITS)
+
+    def start(sessions, *options):
+        words = ["-s", *sessions.split(), "--", *fake.target, "--retries", 0, *options]
+        return fake.start(*words, module="nox")
+
+    return start
+
+
+def shown(folder):
+    """The verdict of a folder's report.json, and the one in the title of its page."""
+    title = (folder / "report.html").read_text().partition("<title>")[2].partition("<")[0]
+    return json.loads((folder / "report.json").read_text())["verdict"], title
+
+
+@pytest.fixture
+def earlier_pass(fake):
+    store_run(fake.folder / "test-results/green", {"test_green.py::test_a": "passed"})
+    fake.torchgate("report", "test-results", "--html", "test-results/report.html")
+    assert shown(fake.folder / "test-results") == ("pass", "PASS: 1 passed")
+    return fake.folder / "test-results"
+
+
+def test_suites_end_in_one_verdict_that_the_other_sessions_take_to_green(fake, nox):
+    store_run(fake.folder / "out/stale", {"test_old.py::test_a": "passed"})
+    done = finish(nox("red green", "--out", "out"))
+    assert done.out.splitlines()[-2:] == ["page: out/report.html", "FAIL: 1 regression"]
+    assert "  green   PASS: 2 passed" in done.out
+    assert shown(fake.folder / "out") == ("fail", "FAIL: 1 regression")
+    assert [run["suite"] for run in fake.results("out").report["runs"]] == ["red", "green"]
+    assert not (fake.folder / "out/junit.xml").exists()
+    assert "Session green was successful" in done.err
+    assert "uv binary" not in done.text
+    assert "> cd " not in done.text
+
+    shutil.rmtree(fake.folder / "out/stale")
+    sessions = ["-s", "add", "--", "out", "--write"], ["-s", "report", "--", "out", "--out", "out"]
+    added, judged = (finish(fake.start(*words, module="nox")) for words in sessions)
+    assert "Wrote ci/skiplists/" in added.out
+    assert judged.last_line == "PASS: 2 passed"
+    assert fake.results("out").report["counts"]["xfail"] == 1
+    assert shown(fake.folder / "out") == ("pass", "PASS: 2 passed")
+
+
+@pytest.mark.parametrize(
+    ("sessions", "options"),
+    [("green", ["--no-such-option"]), ("green misspelt", []), ("green", ["--rerun", "nowhere"])],
+)
+def test_a_refusal_leaves_no_earlier_pass(nox, earlier_pass, sessions, options):
+    assert finish(nox(sessions, *options)).status != 0
+    assert shown(earlier_pass) == ("incomplete", "INCOMPLETE")
+
+
+def test_a_refused_suite_makes_the_merge_incomplete(fake, nox):
+    done = finish(nox("green refused"))
+    assert (done.status, done.last_line) == (1, "INCOMPLETE: 1 problem")
+    assert "the suite 'refused' has no verdict" in done.out
+    assert shown(fake.folder / "test-results") == ("incomplete", "INCOMPLETE: 1 problem")
+
+
+def test_no_pass_shows_while_it_runs_and_an_interrupt_ends_in_a_merge(fake, nox, earlier_pass):
+    process = nox("waits green")
+    wait_until((fake.folder / "state/waiting").exists)
+    assert shown(earlier_pass) == ("incomplete", "INCOMPLETE")  # This is what a kill would leave.
+    process.send_signal(signal.SIGINT)
+    assert "the suite 'green' has no verdict" in finish(process).out
+    assert shown(earlier_pass) == ("incomplete", "INCOMPLETE: 1 missing, 2 problems")
+
+
+def test_a_shard_keeps_its_page_and_a_suite_wins_over_a_command(fake, nox):
+    done = finish(nox("plan", "--shard", "1/2"))
+    assert done.out.splitlines()[-2] == "page: test-results/plan-1of2/report.html"
+    assert [path.name for path in (fake.folder / "test-results").iterdir()] == ["plan-1of2"]
+    verdict, title = shown(fake.folder / "test-results/plan-1of2")
+    assert (verdict, title.endswith("(narrowed: shard 1/2)")) == ("pass", True)
+
+
+def test_an_included_file_runs_once_and_another_tools_page_stays(fake, nox):
+    theirs = fake.write("test-results/report.html", "<title>pytest</title>")
+    done = finish(nox("green inductor", "--include", "test_green"))
+    assert (done.status, done.last_line) == (0, "PASS: 2 passed (narrowed: --include)")
+    assert "Session inductor skipped" in done.err
+    assert theirs.read_text() == "<title>pytest</title>"
+
+
+@pytest.mark.parametrize(("sessions", "options"), [("--install-only", []), ("", ["--dry-run"])])
+def test_what_runs_nothing_voids_nothing(nox, earlier_pass, sessions, options):
+    assert finish(nox(f"green {sessions}", *options)).status == 0
+    assert shown(earlier_pass) == ("pass", "PASS: 1 passed")
+
+
+def test_a_noxfiles_own_session_keeps_its_name(fake):
+    noxfile = """
+        import nox
+        from runner.sessions import add_sessions
+
+        add_sessions()
+
+        @nox.session(venv_backend="none")
+        def add(session):
+            print("their own")
+    """
+    fake.write("noxfile.py", noxfile)
+    store_run(fake.folder / "run", {"a.py::test_a": "failed"})
+    done = finish(fake.start("-s", "add", "report", "--", "run", module="nox"))
+    assert done.out.startswith("their own")
+    assert "-s torchgate -- add run --write" in done.out
+    assert "-s repro -- run a.py::test_a" in done.out
+    assert "Warning" not in done.err
