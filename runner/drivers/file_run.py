@@ -1,8 +1,11 @@
-"""What a driver makes of a launch. The scheduler sees these records, and never a log."""
+"""What a driver makes of a launch. The scheduler sees these records, and never a log.
+
+A launch whose files are masked stores them, so a new field needs a default.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum
 
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, TestId
@@ -12,14 +15,14 @@ from runner.model.records import Attempt, Span
 class Reach(Enum):
     """How far a launch got with one of its files."""
 
-    NOT_REACHED = auto()
-    EXCLUDED = auto()
+    NOT_REACHED = "not_reached"
+    EXCLUDED = "excluded"
     """run_test.py drops the file by its own lists."""
-    CUT_SHORT = auto()
+    CUT_SHORT = "cut_short"
     """It was stopped midway, or its device was not checked afterwards: it may have more tests."""
-    NEEDS_COLD = auto()
+    NEEDS_COLD = "needs_cold"
     """Started warm, it would not be tested as it is cold."""
-    FINISHED = auto()
+    FINISHED = "finished"
 
 
 @dataclass(frozen=True)

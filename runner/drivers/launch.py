@@ -4,12 +4,11 @@ logs/007.log                the command and all that it printed
 logs/007/orders.json        the plugin's configuration
 logs/007/watch.json         what the supervisor saw and did
 logs/007/<time>-<pid>.jsonl the journal of each test process
+logs/007/result.msgpack     what was read from these files, if secrets were then masked in them
 logs/007/xml/               pytest's own JUnit
 """
 
-import mmap
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -92,16 +91,19 @@ class Launch:
     def xml(self) -> Path:
         return self.folder / "xml"
 
-    def mask(self, secrets: Sequence[str]) -> None:
-        """Overwrite these in the log and the XML, in place, so that every offset stays valid."""
-        for path in [self.log, *self.xml.rglob("*.xml")] if secrets else ():
-            if path.is_file() and path.stat().st_size:
-                with path.open("r+b") as stream, mmap.mmap(stream.fileno(), 0) as data:
-                    for secret in map(os.fsencode, secrets):
-                        start = 0
-                        while (start := data.find(secret, start)) >= 0:
-                            data[start : start + len(secret)] = b"*" * len(secret)
-                            start += len(secret)
+    @property
+    def saved_result(self) -> Path:
+        return self.folder / "result.msgpack"
+
+    @property
+    def outputs(self) -> list[Path]:
+        """The files that hold what the tests have said, apart from the empty ones."""
+        paths = [self.log, *self.folder.glob("*.jsonl"), *self.xml.rglob("*.xml")]
+        return [path for path in paths if path.is_file() and path.stat().st_size]
+
+    def forget(self) -> None:
+        """Make the launch count as one that never started."""
+        (self.folder / "watch.json").unlink(missing_ok=True)
 
     def save(self, supervision: Supervision) -> None:
         write_atomically(self.folder / "watch.json", ENCODER.encode(supervision))

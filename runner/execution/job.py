@@ -11,6 +11,7 @@ from runner.execution.retries import RetryPolicy
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
 from runner.model.records import RunKind, Selection, Shard
+from runner.model.secrets import Secrets
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suites import Suite
@@ -40,6 +41,8 @@ class Job:
     """The files of all shards together, so that every shard gets the same kind of workers."""
     shard: Shard | None = None
     strict: bool = False
+    listed_errors: Sequence[str] = ()
+    """For a job with no table: the `error`s by which its results will be judged later."""
     overlay: Mapping[str, str] | None = None
     """Source to use for modules of the installed torch, by module name."""
     named: Sequence[str] = ()
@@ -58,6 +61,12 @@ class Job:
     @property
     def variables(self) -> dict[str, str]:
         return {**self.target.variables, **self.suite.env}
+
+    @property
+    def secrets(self) -> Secrets:
+        """What to mask in the tests' output."""
+        secrets = Secrets.of(self.variables, public=self.target.tree.files)
+        return secrets.keeping([*self.table.errors, *self.listed_errors])
 
     @property
     def expectations(self) -> Expectations:

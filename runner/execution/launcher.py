@@ -14,13 +14,13 @@ from runner.drivers.transcript import Transcript
 from runner.execution.batches import Batch
 from runner.execution.health import HealthCheck, health_command
 from runner.execution.job import Job, Settings, Timeouts
+from runner.execution.masking import read_and_mask
 from runner.execution.plugin_path import install_plugin, plugin_flags
 from runner.execution.progress import Progress
 from runner.execution.rounds import Pace
 from runner.execution.supervisor import Supervisor
 from runner.execution.workers import Worker
 from runner.model.codec import ENCODER
-from runner.model.secrets import secrets_in
 from runner.plugin import warm
 from runner.plugin.config import PluginConfig
 from runner.plugin.scratch import CACHES, delete_folders, launch_variables
@@ -71,7 +71,7 @@ class Launcher:
         check = health_command(job, worker.mask(batch.reserved))
         beside_tests = not (worker.number in self._crowded or job.target.platform.exclusive)
         health = HealthCheck(check, beside_tests=beside_tests) if check else None
-        secrets = secrets_in(call.command.environment)
+        secrets = job.secrets
 
         launched = time.time()
 
@@ -87,17 +87,16 @@ class Launcher:
         )
         try:
             supervision = supervisor.run(call.command, observe)
+            if supervision.status is not None:
+                transcript.log.close(supervision.status)
+            observe(supervision)
         finally:
-            launch.mask(secrets)
-            notes = text_if_any(scratch / warm.FOLDER / warm.NOTES).splitlines()
+            result = read_and_mask(job.driver, launch, secrets) or LaunchResult([])
+            notes = secrets.masked(text_if_any(scratch / warm.FOLDER / warm.NOTES)).splitlines()
             delete_folders(scratch)
             shutil.rmtree(scratch, ignore_errors=True)
-        if supervision.status is not None:
-            transcript.log.close(supervision.status)
-        observe(supervision)
         if supervision.check_failed:
             self._crowded.add(worker.number)
-        result = job.driver.read(launch, supervision)
         device_error = health.failure if health else ""
         return dataclasses.replace(result, device_error=device_error, notes=notes)
 

@@ -41,3 +41,9 @@ def room_needed(attempt: Attempt, *, is_distributed: bool) -> Room:
         # A rank that has reached another worker's port waits for ever.
         return Room.MACHINE if is_distributed else Room.DEVICE
     return Room.DEVICE if _LACKS_THE_DEVICE.search(attempt.message) else Room.SHARED
+
+
+def telling_phrases(message: str) -> list[str]:
+    """The parts of a message that `room_needed` goes by."""
+    signs = (_LACKS_THE_MACHINE, _LACKS_THE_DEVICE, _SKIPS_FOR_MEMORY, _SKIPS_FOR_DEVICES)
+    return [match[0] for sign in signs if (match := sign.search(message))]

@@ -11,7 +11,7 @@ from runner.drivers.launch import Supervision
 from runner.drivers.transcript import Transcript
 from runner.execution.batches import Batch
 from runner.execution.rounds import Round
-from runner.model.secrets import masked
+from runner.model.secrets import Secrets
 from runner.support.console import Style, Styled, say
 from runner.support.text import count, duration, one_line
 
@@ -42,7 +42,7 @@ class Progress:
             self._bar = tqdm(desc=title, total=files, bar_format=layout, leave=False)
 
     def observe(
-        self, batch: Batch, transcript: Transcript, supervision: Supervision, secrets: list[str]
+        self, batch: Batch, transcript: Transcript, supervision: Supervision, secrets: Secrets
     ) -> None:
         with self._lock:
             if self._verbose:
@@ -53,7 +53,8 @@ class Progress:
                 round_, _ = batch.rounds[file]
                 if section.end:
                     self._reported.add((transcript.launch.number, file))
-                    self._finish(round_, _mishap(transcript, supervision, file))
+                    mishap = _mishap(transcript, supervision, file)
+                    self._finish(round_, _collected(transcript, file), mishap)
                 elif round_ not in self._ended:
                     self._running.setdefault(round_, time.monotonic() + _FIRST_LINE_SECONDS)
             if self._bar is None:
@@ -65,7 +66,7 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def _stream(self, transcript: Transcript, secrets: list[str]) -> None:
+    def _stream(self, transcript: Transcript, secrets: Secrets) -> None:
         """Print the log's new lines. Only whole ones, or half a secret could slip through."""
         number = transcript.launch.number
         with transcript.log.path.open("rb") as log:
@@ -73,9 +74,9 @@ class Progress:
             lines, newline, _ = log.read().rpartition(b"\n")
         if newline:
             self._streamed[number] = self._streamed.get(number, 0) + len(lines) + 1
-            say(masked(lines.decode(errors="replace"), secrets))
+            say(secrets.masked(lines.decode(errors="replace")))
 
-    def _finish(self, round_: Round, mishap: str) -> None:
+    def _finish(self, round_: Round, collected: int, mishap: str) -> None:
         """One launch is done with the file. The last one to be done gets the file its line."""
         others = [pace for pace in round_.paces if not pace.is_over]
         if round_ in self._ended or any(pace.total or not round_.is_exhausted for pace in others):
@@ -92,7 +93,10 @@ class Progress:
             *([f"{round_.failed:,} failed"] if round_.failed else []),
             *filter(None, [mishap]),
         ]
-        facts = [count(round_.done, "test"), *faults, duration(round_.seconds)]
+        tests = count(round_.done, "test")
+        if collected and not round_.done:
+            tests = f"{count(collected, 'test')} collected"
+        facts = [tests, *faults, duration(round_.seconds)]
         if (workers := sum(bool(pace.done) for pace in round_.paces)) > 1:
             facts.append(f"shared by {workers} workers")
         line = f"[{len(self._finished)}/{self._files}] {file}{again}: {', '.join(facts)}"
@@ -128,6 +132,11 @@ def standing(round_: Round) -> str:
         shared = f" on {round_.workers} workers" if round_.workers > 1 else ""
         facts.append(f"about {duration(left)} left{shared}")
     return f"{round_.task.file}: {', '.join(facts)}"
+
+
+def _collected(transcript: Transcript, file: str) -> int:
+    journals = transcript.journals_of(file)
+    return max((journal.collected.total for journal in journals if journal.collected), default=0)
 
 
 def _mishap(transcript: Transcript, supervision: Supervision, file: str) -> str:

@@ -10,13 +10,13 @@ import msgspec
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
 from runner.execution.job import Job
+from runner.execution.masking import read_and_mask
 from runner.execution.sameness import Identity
 from runner.judge.known import known_from_folder
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
 from runner.model.counts import Count
 from runner.model.records import RunInfo, RunKind
-from runner.model.secrets import secrets_in
 from runner.store import folder as run_folder
 from runner.store.folder import Header
 from runner.support.console import note
@@ -62,10 +62,10 @@ def _known_from(folder: Path, info: RunInfo, job: Job) -> dict[str, Count]:
 
 
 def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
+    secrets = job.secrets
     for launch in Launch.all_in(folder):
         try:
-            launch.mask(secrets_in(job.variables))
-            result = (supervision := launch.load()) and job.driver.read(launch, supervision)
+            result = read_and_mask(job.driver, launch, secrets)
         except (OSError, ValueError, msgspec.DecodeError) as error:
             message = f"the logs in {shown(launch.folder)} are damaged ({error}); run it anew"
             raise UserError(message) from None

@@ -131,11 +131,3 @@ def _occurrences(phrase: str, text: str) -> Iterator[_Span]:
     while start >= 0:
         yield start, start + len(phrase)
         start = text.find(phrase, start + 1)
-
-
-def secrets_in(variables: Mapping[str, str]) -> list[str]:
-    return sorted(Secrets.of(variables).spellings, key=len, reverse=True)
-
-
-def masked(text: str, secrets: list[str]) -> str:
-    return Secrets(tuple(secrets)).masked(text)

@@ -13,10 +13,7 @@ from typing import Any
 
 import pytest
 
-from ..model.secrets import masked, secrets_in
-
 MAX_MESSAGE_CHARACTERS = 32_000_000
-_SECRETS = secrets_in(os.environ)
 
 
 class JournalWriter:
@@ -56,6 +53,5 @@ def part(kind: str, message: str, trace: str = "") -> dict[str, str]:
 
 
 def _storable(text: str) -> str:
-    return (
-        masked(text[:MAX_MESSAGE_CHARACTERS], _SECRETS).encode(errors="backslashreplace").decode()
-    )
+    """Secrets stay in the text until torchgate has read the journal, and are masked then."""
+    return text[:MAX_MESSAGE_CHARACTERS].encode(errors="backslashreplace").decode()

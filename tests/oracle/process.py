@@ -7,7 +7,6 @@ from types import SimpleNamespace
 from _pytest.mark import KeywordMatcher
 from _pytest.mark.expression import Expression
 
-from runner.model.secrets import masked, secrets_in
 from runner.plugin.parameters import inventory
 from runner.plugin.selection import ItemFilter
 from tests.oracle.world import IMPORT_ERROR, Deed, Fault
@@ -123,8 +122,7 @@ class TestProcess:
             parts = [{"kind": "skipped", "message": "not supported"}]
         elif deed is Deed.FAILS:
             self._launch.print(test.error)
-            message = masked(test.error, secrets_in(self._launch.variables))
-            parts, offset = [{"kind": "failure", "message": message}], self._launch.log_size
+            parts, offset = [{"kind": "failure", "message": test.error}], self._launch.log_size
         self._write("finish", raw=key.id, parts=parts, offset=offset)
         return 0
 

@@ -86,8 +86,24 @@ def test_out_keeps_other_peoples_files_and_drops_old_results(fake):
     assert (fake.run("run", "default", "--out", "other").status, foreign.read_text()) == (2, "mine")
 
 
-def test_a_run_folder_holds_no_secret(fake):
-    fake.run("run", "default", API_TOKEN="hunter2", OMP_NUM_THREADS="3")
+def test_a_run_folder_holds_no_secret_and_masking_changes_no_result(fake):
+    source = """
+        import os, pytest
+        @pytest.mark.parametrize("value", [os.environ["PROXY"], "float16"])
+        def test_get(value): raise OSError(f"the backend refused {value} {os.environ['API_TOKEN']}")
+    """
+    fake.add_tests("test_hub.py", source)
+    listed = "expect: fail, error: backend refused, tests: 'test_hub.py::test_get[float16]'"
+    skipped = "tests: 'test_hub.py::test_get[http://me:(secret)@host]'"
+    fake.write("skiplists/t.yaml", entries(listed, skipped))
+    secrets = {"API_TOKEN": "hunter2", "PROXY": "http://me:hunter2@host", "OMP_NUM_THREADS": "3"}
+    words = {f"{word}_KEY": word for word in ("Running", "backend", "float16", "failure")}
+    statuses = {"test_get[float16]": "xfail", "test_get[http://me:(secret)@host]": "deselected"}
+    for more in ([], ["--resume"]):
+        assert fake.run("run", "default", *more, **secrets, **words).status == 0
+        assert fake.results("test-results/default").statuses("test_hub") == statuses
+    assert not (fake.folder / "test-results/default/logs/003.log").exists()
+    assert fake.torchgate("report", "test-results/default", "--out", "elsewhere").status == 0
     files = [path for path in (fake.folder / "test-results").rglob("*") if path.is_file()]
     assert not any(b"hunter2" in path.read_bytes() for path in files)
     [info] = fake.results("test-results/default").report["runs"]
