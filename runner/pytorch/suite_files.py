@@ -13,6 +13,8 @@ from runner.support.files import shown
 
 SuiteTrees = Sequence[tuple[Suite, TestTree]]
 
+_JIT_EXECUTOR_FILES = ("test_jit_fuser_legacy.py", "test_jit_legacy.py", "test_jit_profiling.py")
+
 
 def resolve_files(option: str, names: Sequence[str], suites: SuiteTrees) -> list[str]:
     """The files that `--include` or `--exclude` names. Each must belong in one of the suites."""
@@ -62,7 +64,7 @@ def suite_files(tree: TestTree, suite: Suite, include: Sequence[str], *, short: 
         files = [file for file in tree.files if file in suite.sample_files]
         files = [file for file in files if not suite.excludes(file)]
     else:
-        files = suite.files_in(tree.files)
+        files = [f for f in suite.files_in(tree.files) if not _is_left_out_upstream(tree, suite, f)]
         _require_every_pattern(tree, suite)
     if suite.multi_device_only and isinstance(tree, Checkout):
         with_tests = {selector.file for selector in multi_device_tests(tree)}
@@ -72,6 +74,15 @@ def suite_files(tree: TestTree, suite: Suite, include: Sequence[str], *, short: 
         remedy = "correct its root or its files" if suite.root else "name one that belongs to it"
         raise UserError(f"suite '{suite.name}' has no file {where}; {remedy}")
     return files
+
+
+def _is_left_out_upstream(tree: TestTree, suite: Suite, file: str) -> bool:
+    """Upstream's jobs pass `--exclude-jit-executor` for as long as run_test.py has that flag, which
+    is until after 2.13."""
+    if file not in _JIT_EXECUTOR_FILES or not isinstance(tree, Checkout):
+        return False
+    phase = suite.phase_for(file)
+    return bool(phase and phase.without_jit_executors) and "--exclude-jit-executor" in tree.flags
 
 
 def _require_every_pattern(tree: TestTree, suite: Suite) -> None:

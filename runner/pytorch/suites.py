@@ -16,6 +16,8 @@ class Phase:
     flags: tuple[str, ...] = ()
     on_request: tuple[str, ...] = ()
     """Further files that `--include` may name."""
+    without_jit_executors: bool = False
+    """Whether it leaves out the JIT executors' files, in a checkout whose own CI does."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ def _any(patterns: Iterable[str], file: str) -> bool:
 
 
 _NOT_DEFAULT = ("distributed/*", "test_quantization*")
-_DEFAULT = Phase(("*",), _NOT_DEFAULT, on_request=("test_quantization*",))
+_DEFAULT = Phase(
+    ("*",), _NOT_DEFAULT, on_request=("test_quantization*",), without_jit_executors=True
+)
 _QUICK = ("test_comparison_utils.py", "test_numpy_interop.py", "test_type_info.py")
 
 BUILT_IN = (
@@ -139,6 +143,7 @@ BUILT_IN = (
                 ("*",),
                 (*_NOT_DEFAULT, "inductor/*", "export/*", "functorch/test_aotdispatch*"),
                 flags=("--dynamo",),
+                without_jit_executors=True,
             ),
         ),
         sample_files=("test_comparison_utils.py", "test_type_info.py"),
@@ -153,7 +158,7 @@ BUILT_IN = (
     Suite(
         "multigpu",
         "The tests outside distributed/ that need two devices.",
-        (Phase(("*",), _NOT_DEFAULT),),
+        (Phase(("*",), _NOT_DEFAULT, without_jit_executors=True),),
         devices=2,
         multi_device_only=True,
     ),

@@ -7,6 +7,8 @@ import pytest
 from runner.pytorch import environment
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.multi_device import multi_device_tests
+from runner.pytorch.suite_files import suite_files
+from runner.pytorch.suites import BUILT_IN
 from runner.pytorch.tree import OwnTree
 from runner.support.errors import UserError
 from tests.support import write
@@ -99,3 +101,13 @@ def test_a_switch_that_drops_files_or_tests_is_not_inherited(monkeypatch, name):
     assert name not in environment.inherited()
     assert name in environment.ignored()
     assert environment.replayable(environment.recorded({}, {name: "1"})) == {name: "1"}
+
+
+@pytest.mark.parametrize(("flag", "has_it"), [("--exclude-jit-executor", False), ("--jit", True)])
+def test_the_jit_executors_files_are_left_out_as_the_checkouts_own_ci_does(tmp_path, flag, has_it):
+    write(tmp_path / "test/run_test.py", f"parser.add_argument({flag!r})")
+    write(tmp_path / "tools/testing/discover_tests.py", "print(['test_jit', 'test_jit_legacy'])")
+    checkout, legacy = Checkout.at(tmp_path), "test_jit_legacy.py"
+    for suite in (suite for suite in BUILT_IN if suite.name in ("default", "dynamo", "slow")):
+        assert suite_files(checkout, suite, [], short=False) == ["test_jit.py", *[legacy] * has_it]
+        assert suite_files(checkout, suite, [legacy], short=False) == [legacy]
