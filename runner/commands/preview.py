@@ -14,7 +14,9 @@ from runner.support.text import count
 
 def opening(job: Job) -> str:
     info = describe(job)
-    return f"{info.title}: {count(len(job.files), 'file')}   {machines_of([info])}"
+    files = count(len(job.files) - len(job.spared), "file")
+    spared = f" (and {len(job.spared):,} known to have no such test)" if job.spared else ""
+    return f"{info.title}: {files}{spared}   {machines_of([info])}"
 
 
 def show_dry_run(job: Job, folder: Path) -> None:
@@ -28,7 +30,8 @@ def show_dry_run(job: Job, folder: Path) -> None:
         skipped = (
             f" (skipped by {winners[0].place})" if job.expectations.skips_file(planned.file) else ""
         )
-        say(f"  {planned.file}{part}{skipped}")
+        spared = " (not started: it has no such test)" if planned.file in job.spared else ""
+        say(f"  {planned.file}{part}{skipped or spared}")
     for call in dry_run(job, folder):
         say(f"\n-k: {call.keyword or '(none)'}\n$ {call.shown}")
     say(f"\nNothing was run. Results would go to {shown(folder)}.")

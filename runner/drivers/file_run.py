@@ -9,7 +9,7 @@ from enum import Enum
 
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import Attempt, Span
+from runner.model.records import Attempt, Inventory, Span
 
 
 class Reach(Enum):
@@ -38,6 +38,7 @@ class Collected:
     """In a probe of skip decorators: those that each test stood under."""
     is_parent: bool = False
     """Whether the process starts another one for each test, as under `--subprocess`."""
+    inventory: Inventory | None = None
 
 
 @dataclass(frozen=True)

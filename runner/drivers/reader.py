@@ -122,6 +122,7 @@ class _FileReader:
                     found.serial,
                     found.sites,
                     found.parent,
+                    found.inventory,
                 )
 
     def _read_end(self, start: int) -> Attempt | None:

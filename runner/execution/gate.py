@@ -12,6 +12,7 @@ from runner.execution.shards import files_of_shard
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan, PlannedFile, digest
 from runner.model.records import FileInfo, RunInfo, RunKind, Selection, Shard
+from runner.model.selectors import OpFilter
 from runner.plugin.config import Scope
 from runner.pytorch.multi_device import multi_device_tests
 from runner.pytorch.suite_files import suite_files
@@ -32,6 +33,7 @@ class GateChoices:
     """Those of `include` that were given by name, and not by a wildcard."""
     full: bool = False
     keyword: str = ""
+    only: OpFilter = field(default_factory=OpFilter)
     shard: Shard | None = None
     plan: Plan | None = None
     retries: int | None = None
@@ -46,6 +48,7 @@ class GateChoices:
             include=selection.include,
             exclude=selection.exclude,
             keyword=selection.keyword,
+            only=OpFilter(selection.ops, selection.dtypes),
             full=not selection.narrowed,
         )
 
@@ -73,9 +76,11 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         [_timed(part, choices.durations) for part in pieces],
         table,
         Confirm(expectations, choices.retries, suite.max_recovered),
-        Scope(choices.keyword, selectors),
+        Scope(choices.keyword, selectors, ops=choices.only.ops, dtypes=choices.only.dtypes),
         Selection(
             keyword=choices.keyword,
+            ops=choices.only.ops,
+            dtypes=choices.only.dtypes,
             include=tuple(file for file in choices.include if file in files),
             exclude=tuple(file for file in whole if file in choices.exclude),
             narrowed=short and bool(suite.sample_files) and not choices.include,

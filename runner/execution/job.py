@@ -10,7 +10,7 @@ from runner.execution.limit import FailureLimit
 from runner.execution.retries import RetryPolicy
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
-from runner.model.records import RunKind, Selection, Shard
+from runner.model.records import Inventory, RunKind, Selection, Shard
 from runner.model.secrets import Secrets
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
@@ -47,6 +47,8 @@ class Job:
     """Source to use for modules of the installed torch, by module name."""
     named: Sequence[str] = ()
     """The files that the user has asked for by name."""
+    spared: Mapping[str, Inventory] = field(default_factory=dict)
+    """Those of `files` that are not started, because they are known to have no test in `scope`."""
     warm: bool = False
     shares_files: bool = False
     is_retry: bool = False

@@ -26,6 +26,9 @@ class Ledger:
         """The number of ranks under each variant of a distributed file."""
         self.sites: dict[ResultKey, list[int]] = {}
         """In a probe of skip decorators: the decorators that each test stood under."""
+        self._inventories = dict(job.spared)
+        for file in job.spared:
+            self._accounts[file].own.append(Attempt(Outcome.EMPTY))  # as a launch would find
 
     def absorb(self, result: LaunchResult) -> None:
         """Take in a launch that has ended.
@@ -58,6 +61,8 @@ class Ledger:
             account.seconds += run.span.end - run.span.start
         for found in run.collections:
             self.sites.update({ResultKey(t, found.variant): s for t, s in found.sites.items()})
+            if found.inventory is not None:
+                self._inventories[run.file] = found.inventory
             if found.variant and found.world_size:
                 self.world_sizes[found.variant] = found.world_size
 
@@ -127,4 +132,5 @@ class Ledger:
             passes=len(account.own) if account.tests and is_clean else 0,
             seconds=round(account.seconds, 1),
             owners=self._job.target.tree.owners(planned.file),
+            inventory=self._inventories.get(planned.file),
         )

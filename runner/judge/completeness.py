@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from runner.judge.results import Result
+from runner.judge.unknown_names import unknown_names
 from runner.judge.verdict import Status
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan
@@ -55,7 +56,9 @@ def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[Probl
             tested.add(result.run)
     with_tests = {id(runs[number]) for number in tested}
     for group in filter(has_all_shards, by_suite(runs)):
-        if not any(run.info.problems or id(run) in with_tests for run in group):
+        if unknown := unknown_names(group):
+            yield from (Problem(ProblemKind.NOTHING_RAN, group[0].info.suite, w) for w in unknown)
+        elif not any(run.info.problems or id(run) in with_tests for run in group):
             what = f"no test passed or failed in {_name(group)}"
             remedy = "check -k, --include, the table and the devices"
             yield Problem(ProblemKind.NOTHING_RAN, group[0].info.suite, what, remedy)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from ..model.selectors import OpFilter
 
 OTHER_BACKEND = "?"
 
@@ -53,6 +56,12 @@ class Scope:
     world_size: str | None = None
     decorated: bool = False
     """Only tests that carry a mark from `undecorate`."""
+    ops: Sequence[str] = ()
+    dtypes: Sequence[str] = ()
+
+    @property
+    def op_filter(self) -> OpFilter:
+        return OpFilter(tuple(self.ops), tuple(self.dtypes))
 
 
 @dataclass(frozen=True)

@@ -107,12 +107,15 @@ class Plugin:
         self._is_on_board = bool(items and is_plain and self._config.files[self._file].board)
         decorated = choice.tests if self._config.scope.decorated else []
         removed = list(removals(config))
+        # Otherwise the file may have more tests next time, although its source is the same.
+        sees_every_test = self._ids and not (
+            removed or self._saw_failure or self._variant or _is_single_test(config)
+        )
         self._journal.write(
             "collected",
             tests=[self._ids[item] for item in choice.tests],
             operators=[(self._ids[item].op, self._ids[item].dtype) for item in choice.tests],
-            # What a backend takes away today it may give back tomorrow, with no change to the file.
-            inventory=None if removed else inventory(self._ids.values()),
+            inventory=inventory(self._ids.values()) if sees_every_test else None,
             serial=[self._ids[item] for item in choice.serial],
             sites={self._ids[item]: sites_of(item) for item in decorated},
             total=choice.total,

@@ -119,6 +119,8 @@ class ItemFilter:
             return []
         if scope.decorated:
             items = [item for item in items if sites_of(item)]
+        if only := scope.op_filter:
+            items = [item for item in items if only.admits(self.ids[item])]
         if scope.selectors is not None:
             index: Index[str] = Index()
             for selector in scope.selectors:

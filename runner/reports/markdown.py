@@ -64,7 +64,8 @@ def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
     if group.status is Status.XPASS:
         yield from (item(finding, view.xpass_remedy(finding)) for finding in group.findings)
         return
-    yield f"- {len(group.results):,} x {code(group.cause)}"
+    operators = f" ({code(group.operators)})" if group.operators else ""
+    yield f"- {len(group.results):,} x {code(group.cause)}{operators}"
     yield from (f"  {item(f, view.log_of(f))}" for f in group.findings[:_MOST_TESTS_IN_A_GROUP])
     if len(group.findings) > _MOST_TESTS_IN_A_GROUP:
         yield f"  - and {len(group.findings) - _MOST_TESTS_IN_A_GROUP:,} more"

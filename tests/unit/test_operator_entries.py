@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from runner.model.ids import TestId
+from runner.model.records import Selection
 from runner.model.selectors import Selector
 from runner.store.history.reader import open_history
 from runner.table.editor import Edits
@@ -155,3 +156,16 @@ def test_explain_and_expr_use_the_operators_of_a_run(cli):
         "",
         True,
     )
+
+
+def test_check_names_a_stale_operator_and_says_when_it_cannot_be_sure(cli):
+    write("skiplists/t.yaml", entries("ops: [erf, conv2d]", "tests: test_ops, ops: gone"))
+    results = {ERF: "", op_test("nn.functional.conv2d"): "passed"}
+    store_run("whole", results)
+    store_run("some", results, selection=Selection(include=("test_ops.py",)))
+    store_run("one", {ERF: ""}, selection=Selection(ops=("erf",)))
+    whole, some, one = (cli("check", "--run", name) for name in ("whole", "some", "one"))
+    assert "3: warning: no run has the operator 'conv2d'; did you mean nn.functional" in whole.out
+    assert "'conv2d' (but the runs hold only some of the entry's files)" in some.out
+    assert "4: warning: no run has the operator 'gone'; delete it" in some.out
+    assert [done.last_line[-10:] for done in (whole, some, one)] == [f"{n} warnings" for n in "220"]

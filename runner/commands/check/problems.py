@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from runner.commands.check.guesses import Guesses
 from runner.judge.completeness import by_suite
 from runner.judge.matching import matched, unmatched
+from runner.judge.stale_operators import stale_operators
 from runner.model.coverage import Coverage
 from runner.model.facts import Facts, OwnFacts
 from runner.model.ids import TestId
@@ -105,7 +106,15 @@ def stale(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
                 for rule in table.under(run.info.facts).index.in_file(record.id):
                     if rule.selector.file == record.id:
                         yield _problem(rule, f"run_test.py excludes {record.id} here; delete this")
-    yield from _matching_no_test(unmatched(runs, table), runs)
+    operators = list(stale_operators(runs, table))
+    yield from (Diagnostic(each.entry.file, each.entry.line, str(each)) for each in operators)
+    explained = {(each.entry, each.op) for each in operators}
+    rules = [
+        rule
+        for rule in unmatched(runs, table)
+        if not any((rule.entry, op) in explained for op in rule.selector.only.ops)
+    ]
+    yield from _matching_no_test(rules, runs)
 
 
 def stale_without_device(
@@ -156,7 +165,7 @@ def _matching_no_test(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[Di
     guesses = Guesses(_tests_by_file(runs))
     for number, rule in enumerate(rules):
         spelt = next(s for run in runs for s in rule.selectors_for(run.info.facts))
-        meant = guesses.meant_by(spelt) if number < _MOST_GUESSES else None
+        meant = guesses.meant_by(spelt) if number < _MOST_GUESSES and not spelt.only else None
         remedy = f"did you mean {meant}?" if meant else "delete it, if the test is gone"
         yield _problem(rule, f"{rule.selector} matches no test; {remedy}")
 

@@ -137,8 +137,9 @@ def _finding(
         return DecoratorResult(site, State.SKIPPED, "it passes, but PyTorch expects it to fail")
     if unseen:
         return DecoratorResult(site, State.UNTRIED, f"it may also have tests in {some(unseen)}")
-    if probe.keyword:
-        return DecoratorResult(site, State.UNTRIED, "-k may leave out some of its tests")
+    if probe.keyword or probe.only:
+        option = "-k" if probe.keyword else "--op or --dtype"
+        return DecoratorResult(site, State.UNTRIED, f"{option} may leave out some of its tests")
     if not records:
         return DecoratorResult(site, State.GONE, "no test under it is collected here")
     if any(len(record.attempts) < probe.repeat for record in records):

@@ -1,14 +1,14 @@
 """Which tests a probe runs, in which suite."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from runner.execution.job import Job
 from runner.execution.retries import Repeat
 from runner.model.ids import TestId
 from runner.model.plan import PlannedFile, digest
 from runner.model.records import FAILURES, Record, RunKind, Selection
-from runner.model.selectors import Expect, Index, Selector, glob
+from runner.model.selectors import Expect, Index, OpFilter, Selector, glob
 from runner.plugin.config import Scope
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
@@ -27,6 +27,7 @@ class ProbeScope:
     ids: Sequence[TestId] = ()
     include: Sequence[str] = ()
     keyword: str = ""
+    only: OpFilter = field(default_factory=OpFilter)
     repeat: int = 1
     has_every_tree: bool = True
     """If not, a file that none of these suites has may well be in another's tree."""
@@ -102,6 +103,8 @@ def repeating_job(
 
     selection = Selection(
         keyword=probe.keyword,
+        ops=probe.only.ops,
+        dtypes=probe.only.dtypes,
         include=tuple(probe.include),
         narrowed=bool(probe.ids or scope.decorated),
         files=digest([files, scope]),
@@ -114,6 +117,6 @@ def repeating_job(
         suite,
         pieces,
         retries=Repeat(again),
-        scope=scope,
+        scope=replace(scope, ops=probe.only.ops, dtypes=probe.only.dtypes),
         selection=selection,
     )

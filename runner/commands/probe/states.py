@@ -79,7 +79,7 @@ def answers(
             if not record.id.is_file or rule or (record.ran and record.id in trouble):
                 found.append(_answer(record, rule))
     expectations = table.under(target.facts_for(probe.suites[0].name))
-    for test in (test for test in probe.ids if test not in seen):
+    for test in (test for test in probe.ids if test not in seen and not probe.only):
         found.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
     for rule in _looked_for_in_full(table, target, probe):
         if rule not in seen:
@@ -89,7 +89,7 @@ def answers(
 
 def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list[Rule]:
     """The rules of which the probe left no file and no test out."""
-    if probe.ids or probe.keyword:
+    if probe.ids or probe.keyword or probe.only:
         return []
     left_out = [
         file

@@ -1,0 +1,53 @@
+"""The names of `--op` and `--dtype` that match no test, and so would narrow a run to nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from runner.model.coverage import Coverage
+from runner.model.records import Inventory, Run
+from runner.model.selectors import OpFilter, glob
+from runner.support.errors import UserError
+from runner.table.operators import nearest
+
+
+def require_tests_for(option: OpFilter, inventories: Sequence[Inventory]) -> None:
+    """Before a run, with the inventory of each of its files."""
+    if unknown := list(_names_without_tests(option, inventories)):
+        raise UserError("\n".join(unknown))
+
+
+def require_known_names(runs: Sequence[Run]) -> None:
+    """After runs that have collected their files."""
+    if unknown := unknown_names(runs):
+        raise UserError("\n".join(unknown))
+
+
+def _names_without_tests(option: OpFilter, inventories: Sequence[Inventory]) -> Iterator[str]:
+    """A sentence for each such name, with the nearest names that the files do have."""
+    lists: Mapping[str, tuple[Sequence[str], set[str]]] = {
+        "--op": (option.ops, {name for each in inventories for name in each.ops.split()}),
+        "--dtype": (option.dtypes, {name for each in inventories for name in each.dtypes.split()}),
+    }
+    for flag, (patterns, known) in lists.items():
+        for pattern in patterns:
+            if not any(glob(pattern, name) for name in known):
+                meant = " or ".join(nearest(pattern, known))
+                remedy = (
+                    f"did you mean {meant}?" if meant else "`torchgate ops` lists a run's names"
+                )
+                yield f"{flag} {pattern} matches no test; {remedy}"
+
+
+def unknown_names(runs: Sequence[Run]) -> list[str]:
+    """For runs with the same options. An unfinished run may just not have reached the tests."""
+    coverage = Coverage.of(runs)
+    if not runs or not coverage.op_filter or coverage.absent_shards:
+        return []
+    if any(run.info.problems for run in runs):
+        return []
+    tests = [record.id for run in runs for record in run.records]
+    seen = Inventory(
+        " ".join({test.op for test in tests}),
+        " ".join({dtype for test in tests for dtype in test.dtypes}),
+    )
+    recorded = (file.inventory for run in runs for file in run.info.files.values())
+    return list(_names_without_tests(coverage.op_filter, [seen, *filter(None, recorded)]))
