@@ -1,40 +1,16 @@
-"""End-to-end tests on a real accelerator: a CUDA, ROCm or XPU device if there is one, else OpenReg.
-
-A GPU is looked for with this interpreter's torch, or with that of TORCHGATE_TEST_PYTHON. The tree
-is TORCHGATE_TEST_TREE, or else one made from the sample's.
-"""
+"""End-to-end tests on a CUDA, ROCm or XPU device if there is one, and else on OpenReg."""
 
 import json
 import os
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
 from runner.pytorch import sample
-from tests import compat, support
+from tests import support
 from tests.accelerator import openreg
-
-# It asks torch directly, so that torchgate's own detection has something to be compared with.
-FIND_GPU = """
-import torch
-for kind in ("cuda", "xpu"):
-    if hasattr(torch, kind) and (count := getattr(torch, kind).device_count()):
-        print("found", "rocm" if torch.version.hip else kind, kind, count)
-"""
-
-
-@dataclass
-class Accelerator:
-    platform: str
-    device: str
-    count: int
-    python: Path
-    tree: Path
-    path: str
+from tests.accelerator.gpu import Accelerator, find_gpu
 
 
 @dataclass
@@ -50,13 +26,8 @@ class OnAccelerator(support.Project):
 
 @pytest.fixture(scope="session")
 def accelerator():
-    python = Path(os.environ.get("TORCHGATE_TEST_PYTHON", sys.executable))
-    answer = subprocess.run([python, "-c", FIND_GPU], capture_output=True, text=True, check=False)
-    if "found " in answer.stdout:
-        platform, device, count = answer.stdout.partition("found ")[2].split()[:3]
-        tree = Path(os.environ.get("TORCHGATE_TEST_TREE") or compat.updated_tree())
-        path = os.environ.get("PYTHONPATH", "")
-        return Accelerator(platform, device, int(count), python, tree, path)
+    if gpu := find_gpu():
+        return gpu
     installed = sample.install()
     return Accelerator(
         "openreg", "openreg", 2, installed.python, installed.tree, str(openreg.build())
