@@ -61,7 +61,7 @@ def select(table, tests, keyword="", variant=""):
     selection = ItemFilter(orders, FILE, variant, items)
     selection.tag()
     kept = after_k(items, chosen.expression)
-    return kept, selection.choose(kept), selection.ids
+    return kept, selection.choose(kept, []), selection.ids
 
 
 classes = st.sampled_from(["TestA", "Testa", "TestAB"])
