@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from runner.model.coverage import Coverage
-from runner.model.records import Inventory, Run
+from runner.model.records import RERUN, Inventory, Run
 from runner.model.selectors import OpFilter, glob
 from runner.support.errors import UserError
 from runner.table.operators import nearest
@@ -38,11 +38,11 @@ def _names_without_tests(option: OpFilter, inventories: Sequence[Inventory]) -> 
 
 
 def unknown_names(runs: Sequence[Run]) -> list[str]:
-    """For runs with the same options. An unfinished run may just not have reached the tests."""
+    """For runs with the same options. A shard, a rerun or an unfinished run cannot tell."""
     coverage = Coverage.of(runs)
     if not runs or not coverage.op_filter or coverage.absent_shards:
         return []
-    if any(run.info.problems for run in runs):
+    if RERUN in coverage.narrowed_by or any(run.info.problems for run in runs):
         return []
     tests = [record.id for run in runs for record in run.records]
     seen = Inventory(
