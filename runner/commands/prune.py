@@ -15,6 +15,7 @@ from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.records import Run
 from runner.model.selectors import Expect
 from runner.reports import markdown
+from runner.store.discovery import with_what_reports_knew
 from runner.store.history.reader import open_history
 from runner.support.arguments import flag, positional, value
 from runner.support.console import say
@@ -77,7 +78,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 
 
 def _runs_and_table(options: Options) -> tuple[list[Run], Table]:
-    runs = options.read_runs(options.paths, probes=True)
+    runs = with_what_reports_knew(options.read_runs(options.paths, probes=True), options.paths)
     if options.history is None:
         if not runs:
             raise UserError("prune needs evidence; give run folders, or --history FILE")

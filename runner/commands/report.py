@@ -9,10 +9,12 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
+from runner.commands.baseline import read_baseline
 from runner.commands.options import (
     DEFAULT_OUT,
     BaselinePaths,
     HistoryPath,
+    NewOnly,
     Paths,
     Strict,
     TableOptions,
@@ -46,6 +48,7 @@ class Options(TableOptions):
     strict: Strict = False
     baseline: BaselinePaths = ()
     history: HistoryPath = None
+    new_only: NewOnly = False
     plan: Annotated[Path | None, value("FILE", "the plan that the runs must cover", Path)] = None
     html: Annotated[Path | None, value("FILE", "also write a self-contained page", Path)] = None
 
@@ -57,9 +60,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         if options.html:
             require_safe_output(options, PAGE)
             void_page(options.html)
-        baseline = options.read_others(options.baseline)
+        baseline = read_baseline(options, options.baseline)
         runs = options.with_facts(find_runs(options.paths, replaced=out))
-        advice = dataclasses.replace(options.advice, history=options.history)
+        advice = dataclasses.replace(options.advice, history=options.history, merged=out)
         view = ReportView(_judge(options, runs, baseline), advice)
         deliver(view, out, merged=True, page=options.html)
     return ExitStatus[view.report.verdict.name]
@@ -86,6 +89,7 @@ def _judge(options: Options, runs: list[Run], baseline: list[Run]) -> Report:
             baseline=baseline,
             problems=problems,
             past=past,
+            new_only=options.new_only,
             # Only the merged report records what the baseline and the history knew.
             accept_command=options.accept_command(*options.paths, options.out),
         )

@@ -67,6 +67,11 @@ def publish(
             for number, run in enumerate(report.runs)
             for test in run.vanished
         ],
+        earlier=[
+            msgspec.structs.replace(each, run=number)
+            for number, run in enumerate(report.runs)
+            for each in run.earlier
+        ],
     )
     document = {
         "verdict": report.verdict,

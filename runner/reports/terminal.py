@@ -5,7 +5,7 @@ from pathlib import Path
 
 from runner.judge.findings import FindingGroup
 from runner.judge.report import Report, caveats
-from runner.judge.verdict import Status, Verdict, fails_the_gate
+from runner.judge.verdict import Status, Verdict
 from runner.reports.view import FindingSection, ReportView
 from runner.support.console import Style, Styled, columns
 from runner.support.files import shown
@@ -24,6 +24,7 @@ _INDENT = " " * 7
 def summary(view: ReportView, pages: Sequence[Path] = ()) -> Iterator[str]:
     report = view.report
     yield Styled(view.heading, Style.HEADING)
+    yield from filter(None, [view.upgrade])
     for section in view.sections:
         yield from _section(view, section)
     yield from _listing(Styled("Problems", Style.WARNING), report.problems)
@@ -51,7 +52,7 @@ def _ending(view: ReportView, pages: Sequence[Path]) -> Iterator[str]:
 
 
 def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
-    is_red = fails_the_gate(section.status, strict=view.report.strict)
+    is_red = any(view.report.fails_the_gate(r) for group in section.groups for r in group.results)
     yield from ("", Styled(section.heading, Style.BAD if is_red else Style.WARNING))
     if section.status is Status.XPASS:
         findings = [finding for group in section.groups for finding in group.findings]
@@ -73,7 +74,7 @@ def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
 def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
     cause = one_line(without_folders(group.cause), 160)
     yield Styled(f"{len(group.results):>4} x {cause}", Style.HEADING)
-    finding = next((finding for finding in group.findings if finding.is_new), group.findings[0])
+    finding = group.findings[0]
     result = finding.first
     parts = [one_line(result.name), *view.remarks(finding)]
     if result.entry and group.status is Status.REGRESSION:

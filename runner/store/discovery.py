@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from runner.model.counts import highest
 from runner.model.facts import Facts
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Run, RunInfo, RunKind
@@ -68,6 +71,17 @@ def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
         if not run.records and run.info.problems:
             raise UserError(str(run.info.problems[0]))
     return list({_identity(run): run for run in _without_replaced(runs)}.values())
+
+
+def with_what_reports_knew(runs: Sequence[Run], paths: Sequence[Path]) -> list[Run]:
+    """A merged report above the runs may have compared them with a baseline or a history."""
+    merged = {run.info.id: run for path in paths for run in folder.merged_outlines(path)}
+
+    def informed(run: Run, other: Run) -> Run:
+        info = replace(run.info, known=highest(run.info.known, other.info.known))
+        return replace(run, info=info, earlier=other.earlier or run.earlier)
+
+    return [informed(run, merged[run.info.id]) if run.info.id in merged else run for run in runs]
 
 
 def _without_replaced(runs: list[Run]) -> list[Run]:

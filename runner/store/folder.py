@@ -11,6 +11,7 @@ from typing import Any
 import filelock
 import msgspec
 
+from runner.model.changes import Earlier
 from runner.model.codec import ENCODER, decoder
 from runner.model.ids import TestId, collected_id
 from runner.model.problems import Problem, ProblemKind
@@ -42,6 +43,7 @@ class Header(msgspec.Struct, frozen=True):
     results: int | None = None
     """The lines in `results.jsonl`; None until a run has written it."""
     vanished: Sequence[Vanished] = ()
+    earlier: Sequence[Earlier] = ()
     void: bool = False
     """Whether a later command has taken the verdict away."""
     with_operators: Sequence[int] = ()
@@ -115,10 +117,13 @@ def read_outlines(folder: Path) -> list[Run]:
     return []
 
 
-def merged_outlines(folder: Path) -> Sequence[RunInfo]:
-    """The runs of the merged report in a folder, if it has one."""
+def merged_outlines(folder: Path) -> list[Run]:
+    """The runs of the merged report in a folder, without their records, if it has one."""
     header = read_header(folder) if is_ours(folder) else Header()
-    return header.runs if header.merged else ()
+    return [
+        Run(info, [], folder, earlier=_earlier_of(number, header))
+        for number, info in enumerate(header.runs if header.merged else ())
+    ]
 
 
 def read_runs(folder: Path) -> list[Run]:
@@ -131,8 +136,14 @@ def read_runs(folder: Path) -> list[Run]:
         info = msgspec.structs.replace(info, problems=(*info.problems, *damage))
         vanished = [test for test in header.vanished if test.run == number]
         own = own + passing_files(info, own)
-        runs.append(Run(info, own, folder, vanished, header.void, bool(damage)))
+        runs.append(
+            Run(info, own, folder, vanished, header.void, bool(damage), _earlier_of(number, header))
+        )
     return runs
+
+
+def _earlier_of(number: int, header: Header) -> list[Earlier]:
+    return [msgspec.structs.replace(each, run=0) for each in header.earlier if each.run == number]
 
 
 def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:

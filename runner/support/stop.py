@@ -1,4 +1,4 @@
-"""The reasons to end a run early: a signal, the deadline, or an error in another worker."""
+"""The reasons to end a run early: a signal, the deadline, `--maxfail`, or a worker's error."""
 
 import contextlib
 import signal
@@ -15,6 +15,8 @@ SIGNALS = [sig for sig in signal.Signals if sig.name in ("SIGINT", "SIGTERM", "S
 class Stop:
     def __init__(self) -> None:
         self.signalled = False
+        self.findings = 0
+        """For `--maxfail`: how many are confirmed so far, in all suites of the command."""
         self._reason = ""
         self._started = time.monotonic()
         self._deadline: float | None = None

@@ -24,6 +24,7 @@ PARTS = {
     "report-page": pages.report_page,
     "history-page": pages.history_page,
     "prune": upkeep.prune,
+    "stale-lines": upkeep.stale_lines,
     "operators": operators.commands,
     "parameters": operators.parameters,
     "shards": scale.shards,

@@ -15,7 +15,7 @@ from typing import Annotated
 
 from runner.commands.add.by_operator import operator_entries, with_shared_errors
 from runner.commands.add.conditions import Listing, listing_for
-from runner.commands.add.counts import recount, with_what_reports_knew
+from runner.commands.add.counts import recount
 from runner.commands.add.entries import Entries
 from runner.commands.add.evidence import Evidence, chooser, gather
 from runner.commands.add.fixes import fixed_by_a_release
@@ -28,6 +28,7 @@ from runner.judge.guard import Proposal, SafeEdits, guarded
 from runner.judge.naming import Names
 from runner.judge.verdict import UNEXPECTED, judge
 from runner.model.records import Run
+from runner.store.discovery import with_what_reports_knew
 from runner.support.arguments import value
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import read_text, shown

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 from runner.judge.earlier import NewNames
 from runner.judge.losses import counts_for, losses_in, nights_of_gates
 from runner.judge.tally import Tally
-from runner.model.counts import Count, highest
+from runner.model.counts import Count
 from runner.model.ids import TestId
 from runner.model.records import Run, RunKind
-from runner.store import folder as run_folder
 from runner.support.text import count
 from runner.table.counts import FOLDER, CountsFile, CountsFolder, Subject
 from runner.table.model import Table
@@ -44,18 +43,6 @@ def recount(
             found.files[subject] = CountsFile(path, subject, whole)
         found.remarks += remarks
     return found
-
-
-def with_what_reports_knew(runs: Sequence[Run], paths: Sequence[Path]) -> list[Run]:
-    """A merged report may have compared these runs with a history, and so know of more losses."""
-    merged = (info for path in paths for info in run_folder.merged_outlines(path))
-    known = {info.id: info.known for info in merged}
-    return [
-        replace(run, info=replace(run.info, known=highest(run.info.known, known[run.info.id])))
-        if run.info.id in known
-        else run
-        for run in runs
-    ]
 
 
 def _new_counts(

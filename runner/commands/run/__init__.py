@@ -8,9 +8,12 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from runner.commands.baseline import read_baseline
 from runner.commands.options import DEFAULT_OUT, reading_past
 from runner.commands.preview import opening, show_dry_run
+from runner.commands.run.early_verdict import prepared
 from runner.commands.run.options import Options
+from runner.commands.run.replaced import Replaced
 from runner.commands.run.shard_option import parse_shard
 from runner.commands.run.work import Work, reruns, suites_to_run
 from runner.execution.setup_check import check_pytest
@@ -58,7 +61,7 @@ def run_suites(options: Options, stop: Stop, delivery: Delivery) -> list[Report]
     if not (options.dry_run or options.rerun):
         void_suites(options.out, options.suites, options.shard)
     stop.set_deadline(options.deadline)
-    baseline = options.read_others(options.baseline)
+    baseline = read_baseline(options, options.baseline)
     work = _work(options, baseline)
     if options.dry_run:
         for each in work:
@@ -79,7 +82,7 @@ def _work(options: Options, baseline: list[Run]) -> list[Work]:
         )
     for each in work:
         check_pytest(each.job)
-    return work
+    return [prepared(each, options, baseline) for each in work]
 
 
 def _shard(text: str) -> Shard | None:
@@ -115,15 +118,32 @@ def _run_all(
         stack.enter_context(stop.catching_signals())
         for each in work:
             say(Styled(("\n" if reports else "") + opening(each.job), Style.HEADING))
+            replaced = Replaced(each.folder)
+            if not each.rerun:  # A rerun adds to a run, and keeps that run's comparison.
+                replaced.set_aside()
             run = each.execute(options.settings, stop)
             if line := workload(run.info):
                 say(Styled(line, Style.FAINT))
-            history = options.history if options.history and options.history.exists() else None
-            with reading_past(history) as past:  # only now, or the run would hold up `history add`
-                table, accept = each.job.table, options.accept_command(each.folder)
-                report = assess([run], table, baseline=baseline, past=past, accept_command=accept)
-            reports.append(report)
+            view = _judge(options, each, baseline, *replaced.read(run))
+            reports.append(view.report)
             say()
-            advice = dataclasses.replace(options.advice, history=history)
-            delivery(ReportView(report, advice), each.folder)
+            delivery(view, each.folder)
+            replaced.let_go(run)
     return reports
+
+
+def _judge(
+    options: Options, work: Work, baseline: list[Run], run: Run, replaced: list[Run]
+) -> ReportView:
+    history = options.history if options.history and options.history.exists() else None
+    with reading_past(history) as past:  # only now, or the run would hold up `history add`
+        report = assess(
+            [run],
+            work.job.table,
+            baseline=baseline,
+            past=past,
+            replaced=options.admitted(replaced),
+            new_only=options.new_only,
+            accept_command=options.accept_command(work.folder),
+        )
+    return ReportView(report, dataclasses.replace(options.advice, history=history))

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import BaselinePaths, Full, HistoryPath, RunningOptions, Strict
+from runner.commands.options import (
+    BaselinePaths,
+    Full,
+    HistoryPath,
+    NewOnly,
+    RunningOptions,
+    Strict,
+)
 from runner.model.records import Shard
 from runner.store import folder as run_folder
 from runner.support.arguments import positional, value, values
@@ -36,6 +43,11 @@ class Options(RunningOptions):
     strict: Strict = False
     baseline: BaselinePaths = ()
     history: HistoryPath = None
+    new_only: NewOnly = False
+    maxfail: Annotated[
+        int | None,
+        value("N", "stop after N confirmed findings that fail the run", parse_whole_number),
+    ] = None
     rerun: Annotated[
         Path | None, value("PATH", "only what was red or missing in this earlier run", Path)
     ] = None

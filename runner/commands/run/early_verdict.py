@@ -1,0 +1,40 @@
+"""What `--new-only` and `--maxfail` must know before any test has run."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from runner.commands.options import reading_past
+from runner.commands.run.options import Options
+from runner.commands.run.work import Work
+from runner.execution.limit import FailureLimit
+from runner.execution.sameness import describe
+from runner.judge.changes import Changes
+from runner.judge.earlier import require_baseline, runs_like
+from runner.judge.results import judge_runs
+from runner.judge.verdict import fails_the_gate
+from runner.model.changes import Change
+from runner.model.records import Record, Run
+
+
+def prepared(work: Work, options: Options, baseline: Sequence[Run]) -> Work:
+    """Refuse a baseline that cannot serve `--new-only`, and give the job its `--maxfail`."""
+    if not (options.new_only or options.maxfail):
+        return work
+    job, info = work.job, describe(work.job)
+    changes = None
+    if options.new_only:
+        with reading_past(None if baseline else options.history) as past:
+            baseline = past.baseline([info]) if past else baseline
+        require_baseline([info], baseline)
+        changes = Changes([Run(info, [], work.folder)], runs_like(info, baseline), job.table)
+
+    def fails_the_run(record: Record) -> bool:
+        return any(
+            not (changes and changes.of(result) is Change.CONTINUING)
+            for result in judge_runs([Run(info, [record], work.folder)], job.table)
+            if fails_the_gate(result.status, strict=job.strict)
+        )
+
+    limit = FailureLimit(options.maxfail, fails_the_run) if options.maxfail else None
+    job = dataclasses.replace(job, limit=limit)
+    return Work(job, work.folder, work.rerun and dataclasses.replace(work.rerun, job=job))

@@ -1,0 +1,50 @@
+"""The run that a new one replaces in its folder, and with which its findings are compared.
+
+A copy of that run lies under `logs/` until the new run has finished. So the comparison outlasts a
+run that is stopped or killed, and then resumed.
+"""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from runner.model.problems import ProblemKind
+from runner.model.records import Run, RunKind
+from runner.store import folder as run_folder
+from runner.store.folder import LOGS, REPORT, RESULTS
+from runner.support.errors import UserError
+from runner.support.files import write_atomically
+
+_INTERRUPTIONS = (ProblemKind.UNFINISHED, ProblemKind.NOT_STARTED, ProblemKind.DEVICE_LOST)
+
+
+class Replaced:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._copy = folder, folder / LOGS / "replaced"
+
+    def set_aside(self) -> None:
+        """A copy that is there already is kept: the run that was to replace it never finished."""
+        has_results = run_folder.is_ours(self._folder) and (self._folder / RESULTS).is_file()
+        if has_results and not run_folder.is_ours(self._copy):
+            self._copy.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self._folder / RESULTS, self._copy / RESULTS)
+            write_atomically(self._copy / REPORT, (self._folder / REPORT).read_bytes())
+
+    def read(self, run: Run) -> tuple[Run, list[Run]]:
+        """The new run and what it replaces. A resumed run goes on with its own comparison."""
+        found: list[Run] = []
+        with contextlib.suppress(UserError):  # A damaged folder is no reason to lose a verdict.
+            found = run_folder.read_runs(self._copy) if run_folder.is_ours(self._copy) else []
+        if own := [each for each in found if each.info.id == run.info.id]:
+            return replace(run, earlier=own[0].earlier), []
+        alike = (each for each in found if each.info.facts.platform == run.info.facts.platform)
+        return run, [
+            each for each in alike if each.info.kind is RunKind.GATE and not each.is_damaged
+        ]
+
+    def let_go(self, run: Run) -> None:
+        """Call this once the run's report has stored the comparison."""
+        if not any(problem.kind in _INTERRUPTIONS for problem in run.info.problems):
+            shutil.rmtree(self._copy, ignore_errors=True)

@@ -1,0 +1,147 @@
+"""Comparing with an earlier run: each finding's `change`, an upgrade, and `--new-only`."""
+
+from pathlib import Path
+
+import pytest
+from junitparser import JUnitXml
+
+from tests.support import CPU, GFX942, Folder, entries, store_run, write
+from tests.unit.test_add_and_prune import rules
+
+NEW = CPU.updated({"torch": "2.13.0"})
+# For each test: what it did before, and what it does now.
+UPGRADE = {
+    "a.py::T::continuing": ("failed:off by 1 in /a/x.so", "failed:off by 2 in /b/x.so"),
+    "a.py::T::broke": ("passed", "failed:wrong result"),
+    "a.py::T::fails_otherwise": ("failed:one error", "failed:another error"),
+    "a.py::T::new": (None, "failed:missing kernel"),
+    "a.py::T::unskipped": ("skipped", "failed:missing kernel"),
+    "a.py::T::fixed": ("failed:one error", "passed"),
+    "a.py::Old::moved": ("failed:one error", None),
+    "a.py::New::moved": (None, "failed:one error"),
+}
+
+
+def store_upgrade():
+    for side, (name, facts) in enumerate({"old": CPU, "new": NEW}.items()):
+        results = {test: both[side] for test, both in UPGRADE.items() if both[side]}
+        store_run(name, results, facts, started=side + 1)
+
+
+def changes(folder="test-results"):
+    return {f["id"].rpartition(":")[2]: f["change"] for f in Folder(folder).report["findings"]}
+
+
+@pytest.mark.parametrize("source", [["--baseline", "old"], ["--history", "history.db"]])
+def test_each_finding_says_how_it_changed_and_what_broke_comes_first(cli, source):
+    store_upgrade()
+    cli("history", "add", "old")
+    done = cli("report", "new", *source)
+    assert list(changes().items()) == [
+        ("broke", "broke"),
+        ("fails_otherwise", "broke"),
+        ("new", "new test"),
+        ("unskipped", "unskipped"),
+        ("moved", "renamed"),
+        ("continuing", "continuing"),
+    ]
+    line = "Since torch 2.12: 2 broke, 1 new test, 1 unskipped, 1 renamed, 1 continuing"
+    assert done.out.splitlines()[1].startswith(line)
+    cli("report", "test-results", "--out", "again")
+    assert changes("again") == changes()
+
+
+def test_the_nearest_earlier_release_is_the_baseline(cli):
+    for minor, outcome in ((9, "failed"), (12, "passed"), (14, "failed")):
+        store_run(f"past/{minor}", {"a.py::t": outcome}, CPU.updated({"torch": f"2.{minor}.0"}))
+    store_run("new", {"a.py::t": "failed"}, NEW)
+    cli("report", "new", "--baseline", "past")
+    assert changes() == {"t": "broke"}
+    assert "on torch 2.13 or earlier" in cli("report", "new", "--baseline", "past/14").out
+    assert changes() == {"t": None}
+
+
+def test_add_makes_both_releases_pass_from_the_new_run_alone(cli):
+    store_upgrade()
+    cli("add", "old", "--write")
+    assert "accept:    torchgate add test-results " in cli("report", "new", "--baseline", "old").out
+    cli("add", "test-results", "--write")
+    assert [cli("report", name, "--out", "again").status for name in ("old", "new")] == [0, 0]
+    assert sorted(line.replace(" when platform is cpu", "") for line in rules()) == [
+        "fail a.py::New::moved",
+        "fail a.py::Old::moved",
+        "fail a.py::T::broke and torch is >=2.13",
+        "fail a.py::T::continuing",
+        "fail a.py::T::fails_otherwise",
+        "fail a.py::T::fails_otherwise and torch is >=2.13",
+        "fail a.py::T::fixed, unless torch is >=2.13",
+        "fail a.py::T::new",
+        "fail a.py::T::unskipped",
+    ]
+
+
+def test_prune_keeps_a_line_for_a_release_that_is_still_counted(cli):
+    cli("add", store_run("old", {"a.py::t": "failed"}), "--write")
+    store_run("new", {"a.py::t": "passed"}, NEW)
+    assert "none on torch 2.12" in cli("prune", "new", "--min-passes", 1, "--write").out
+    assert rules() == ["fail a.py::t when platform is cpu, unless torch is >=2.13"]
+
+
+@pytest.mark.parametrize(("kept", "status"), [(20, 0), (15, 3)])
+def test_a_renamed_file_takes_its_count_along(cli, kept, status):
+    cli("add", store_run("old", {f"a.py::T::t{n}": "passed" for n in range(20)}), "--write")
+    store_run("new", {f"b.py::T::t{n}": "passed" for n in range(kept)}, NEW)
+    done = cli("report", "new", "--baseline", "old")
+    assert (done.status, "b.py ran 20 tests before" in done.out) == (status, bool(status))
+    cli("add", "test-results", "--write")
+    [counts] = Path("skiplists/counts").glob("*2.13*")
+    assert counts.read_text().endswith(f"files:\n  b.py: {kept}\n")
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "status"),
+    [
+        ("failed:off by 1", "failed:off by 2", 0),
+        ("crash:crash (SIGSEGV)", "crash:crash (SIGSEGV)", 0),
+        ("unexpected_success", "unexpected_success", 0),
+        ("failed:one error", "failed:another error", 1),
+        ("failed:OSError: [Errno 2]", "crash:OSError: [Errno 2]", 1),
+        ("failed:one error,passed", "failed:one error", 1),
+        ("passed", "failed", 1),
+        ("skipped", "failed", 1),
+        ("", "failed", 1),
+        ("", "", 3),
+    ],
+)
+def test_new_only_forgives_just_the_same_finding(cli, before, now, status):
+    store_run("old", {"a.py::t": before, "a.py::ok": "passed"})
+    store_run("new", {"a.py::t": now, "a.py::ok": "passed"})
+    done = cli("report", "new", "--baseline", "old", "--new-only")
+    assert (done.status, "--new-only" in done.last_line) == (status, True)
+    assert "a.py" in done.out
+    [suite] = JUnitXml.fromfile("test-results/junit.xml")
+    assert suite.failures == sum(case.is_failure for case in suite) == (status == 1)
+
+
+def test_new_only_fails_a_test_that_has_lost_its_line(cli):
+    table = write("skiplists/t.yaml", entries("expect: fail, tests: a.py::t"))
+    cli("report", store_run("run", {"a.py::t": "failed"}), "--out", "old")
+    table.unlink()
+    assert cli("report", "run", "--baseline", "old", "--new-only").status == 1
+
+
+@pytest.mark.parametrize("facts", [None, NEW, GFX942, CPU.updated({"suite": "smoke"})])
+def test_new_only_refuses_a_baseline_that_is_absent_or_foreign(cli, facts):
+    baseline = ["--baseline", store_run("old", {"a.py::t": "failed"}, facts)] if facts else []
+    done = cli("report", store_run("new", {"a.py::t": "failed"}), *baseline, "--new-only")
+    assert (done.status, "--new-only" in done.err) == (2, True)
+
+
+def test_plain_junit_as_a_baseline_takes_the_given_facts(cli):
+    case = '<testcase classname="test_a" name="t"><failure message="boom"/></testcase>'
+    write("old.xml", f"<testsuite>{case}</testsuite>")
+    store_run("new", {"test_a.py::t": "failed:boom"})
+    gate = ["report", "new", "--new-only", "--fact", "torch=2.12.0", "--baseline"]
+    assert cli(*gate, "old.xml").status == 0
+    cli("report", "old.xml", "--fact", "torch=2.11.0", "--out", "recorded")
+    assert cli(*gate, "recorded").status == 2
