@@ -43,6 +43,7 @@ def table(headers: Sequence[str], rows: Iterable[Iterable[str]]) -> list[str]:
 
 def _lines(view: ReportView) -> Iterator[str]:
     yield from (f"## {view.report.conclusion}", "", code(view.heading), "")
+    yield from (code(view.upgrade), "") if view.upgrade else ()
     yield from table(list(view.counts), [view.counts.values()])
     yield from _listing("Problems", view.report.problems)
     for section in view.sections:

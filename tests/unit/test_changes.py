@@ -47,6 +47,7 @@ def test_each_finding_says_how_it_changed_and_what_broke_comes_first(cli, source
     ]
     line = "Since torch 2.12: 2 broke, 1 new test, 1 unskipped, 1 renamed, 1 continuing"
     assert done.out.splitlines()[1].startswith(line)
+    assert line in Path("test-results/summary.md").read_text()
     cli("report", "test-results", "--out", "again")
     assert changes("again") == changes()
 
