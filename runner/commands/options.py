@@ -17,6 +17,7 @@ from runner.judge.operators import with_known_operators
 from runner.judge.track_record import Past
 from runner.model.facts import Facts, OwnFacts
 from runner.model.records import Run
+from runner.model.selectors import OpFilter
 from runner.pytorch import environment, sample
 from runner.pytorch.config import SuitesFile, load_suites
 from runner.pytorch.fact_values import parse_fact, require_known, split_assignment
@@ -39,6 +40,7 @@ from runner.table.counts import CountsFile, load_counts
 from runner.table.editor import Edits
 from runner.table.loader import Vocabulary, is_table_file, load_table, read_table, table_files
 from runner.table.model import Rule, Table
+from runner.table.operators import op_filter, parse_dtype, parse_op
 
 DEFAULT_TABLE, DEFAULT_OUT = Path("skiplists"), Path("test-results")
 _Options = TypeVar("_Options", bound="TargetOptions")
@@ -294,6 +296,10 @@ class RunningOptions(TargetOptions):
     out: Out = DEFAULT_OUT
     include: Include = ()
     keyword: Annotated[str, value("EXPR", "your own filter, on top of the table", str, "-k")] = ""
+    op: Annotated[Sequence[str], values("NAME", "only the tests of these operators", parse_op)] = ()
+    dtype: Annotated[
+        Sequence[str], values("NAME", "only the tests of these dtypes", parse_dtype)
+    ] = ()
     jobs: Jobs = None
     timeout: Timeout = None
     deadline: Annotated[
@@ -304,6 +310,10 @@ class RunningOptions(TargetOptions):
 
     warm: Warm = False
     verbose: Annotated[bool, flag("stream the tests' output")] = False
+
+    @property
+    def op_filter(self) -> OpFilter:
+        return op_filter(self.op, self.dtype)
 
     @property
     def settings(self) -> Settings:

@@ -18,7 +18,7 @@ import msgspec
 from runner.execution.job import Job
 from runner.judge.unknown_names import require_tests_for
 from runner.model.ids import NOT_FILES
-from runner.model.records import Inventory, RunInfo, RunKind
+from runner.model.records import Inventory, RunInfo
 from runner.model.selectors import Expect, Index, OpFilter, Selector
 from runner.pytorch.sources import checksums
 from runner.pytorch.tree import TestTree
@@ -28,8 +28,11 @@ from runner.store import folder as run_folder
 _IMPORTS = re.compile(rb"^[ \t]*(?:(?:from|import) .*|\w+(?: as \w+)?,\s*)$", re.MULTILINE)
 
 
-def sparing_known_files(job: Job, folders: Iterable[Path]) -> Job:
-    """The job, told which files it need not start. `folders` may hold earlier runs."""
+def sparing_known_files(job: Job, folders: Iterable[Path], *, is_alone: bool = False) -> Job:
+    """The job, told which files it need not start. `folders` may hold earlier runs.
+
+    If the job `is_alone` in its command, a misspelt name is refused before it replaces any results.
+    """
     index: Index[OpFilter] = Index()
     for selector in map(Selector.of, job.scope.selectors or ["*"]):
         index.add(selector, Expect.SKIP, selector.only)
@@ -40,8 +43,7 @@ def sparing_known_files(job: Job, folders: Iterable[Path]) -> Job:
         if (filters := list(index.in_file(planned.file))) and (option or all(filters))
     }
     known = _known_inventories(job, folders) if wanted else {}
-    if wanted and known.keys() >= wanted.keys() and job.kind is RunKind.GATE and not job.shard:
-        # A misspelt name is found before the run replaces any results.
+    if wanted and known.keys() >= wanted.keys() and is_alone and not job.shard:
         require_tests_for(option, [known[file] for file in wanted])
 
     def may_have_tests(file: str) -> bool:

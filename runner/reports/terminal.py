@@ -83,6 +83,7 @@ def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
         parts.append(f"and {others:,} more")
     if result.id != group.cause:
         yield from _detail([*parts, view.log_of(finding)])
+        yield from _detail([one_line(group.operators)])
         yield from _detail(view.background(finding), Style.FAINT)
 
 

@@ -13,11 +13,13 @@ from runner.commands.probe import decorator_probe
 from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
 from runner.commands.probe.states import State, answers
 from runner.execution.execute import Executed, execute
+from runner.execution.inventories import sparing_known_files
 from runner.execution.job import Job
 from runner.execution.setup_check import check_pytest
 from runner.importers import pasted
 from runner.importers.items import SourceList
 from runner.judge.report import assess
+from runner.judge.unknown_names import require_known_names
 from runner.model.ids import TestId
 from runner.model.records import Run
 from runner.pytorch.preflight import check_suite
@@ -69,6 +71,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         ids=ids,
         include=resolve_files("--include", options.include, target.trees(suites)),
         keyword=options.keyword,
+        only=options.op_filter,
         repeat=options.repeat,
         has_every_tree={s.root for s in suites} == {None, *options.suites_file.roots},
     )
@@ -136,7 +139,7 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
         check_suite(job.target, job.suite)
         check_pytest(job)
     executed = []
-    for job in jobs:
+    for job in [sparing_known_files(job, options.out.glob("*")) for job in jobs]:
         folder = options.out / f"{prefix}-{job.suite.name}"
         if options.dry_run:
             show_dry_run(job, folder)
@@ -155,6 +158,7 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
 
 
 def _conclude(states: Iterable[State], runs: Sequence[Run]) -> ExitStatus:
+    require_known_names(runs)
     counts = Counter(states)
     problems = [problem for run in runs for problem in run.info.problems]
     for problem in problems:

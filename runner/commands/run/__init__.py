@@ -19,6 +19,7 @@ from runner.commands.run.work import Work, reruns, suites_to_run
 from runner.execution.setup_check import check_pytest
 from runner.judge.joining import worst_verdict
 from runner.judge.report import Report, assess, caveats
+from runner.judge.unknown_names import require_known_names
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
 from runner.model.records import Run, Shard
@@ -129,6 +130,7 @@ def _run_all(
             say()
             delivery(view, each.folder)
             replaced.let_go(run)
+    require_known_names([run for report in reports for run in report.runs])
     return reports
 
 

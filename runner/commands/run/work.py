@@ -8,6 +8,7 @@ from pathlib import Path
 from runner.commands.run.options import Options
 from runner.execution.execute import execute
 from runner.execution.gate import GateChoices, gate_job
+from runner.execution.inventories import sparing_known_files
 from runner.execution.job import Job, Settings
 from runner.execution.rerun import Rerun
 from runner.execution.shards import durations_in
@@ -52,6 +53,7 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
         exclude=resolve_files("--exclude", options.exclude, trees),
         named=[file_name(name) for name in options.include],
         keyword=options.keyword.strip(),
+        only=options.op_filter,
         shard=shard,
         plan=plan,
     )
@@ -65,7 +67,9 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
         earlier = [run for run in timed if run.info.suite == suite.name]
         durations = durations_in([*run_folder.read_outlines(folder), *earlier])
         own = dataclasses.replace(choices, include=include or choices.include, durations=durations)
-        yield Work(gate_job(target, suite, table, own), folder)
+        job = gate_job(target, suite, table, own)
+        folders = [*options.out.glob("*"), *(run.folder for run in earlier)]
+        yield Work(sparing_known_files(job, folders, is_alone=len(suites) == 1), folder)
 
 
 def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
@@ -96,6 +100,7 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
 
 def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run]:
     narrowing = {"--include": options.include, "--exclude": options.exclude, "-k": options.keyword}
+    narrowing |= {"--op": options.op, "--dtype": options.dtype}
     for name, is_given in {**narrowing, "--resume": options.resume}.items():
         if is_given:
             raise UserError(f"--rerun chooses the tests itself, and starts anew; drop {name}")
