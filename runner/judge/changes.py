@@ -54,7 +54,9 @@ class Changes:
         if result.status is Status.MISSING:
             return None
         if before is None or not before.ran:
-            return self._without_earlier_attempts(old_id, result.variant, before)
+            change = self._without_earlier_attempts(old_id, result.variant, before)
+            has_left_its_skip = old_id != result.id and not (before and before.attempts)
+            return Change.RENAMED if has_left_its_skip else change
         ran = that_ran(before.attempts)
         if ran[-1].outcome is Outcome.EXPECTED_FAILURE and result.status is not Status.XPASS:
             return Change.CONTINUING if _outcome(result) is ran[-1].outcome else Change.UNSKIPPED
@@ -87,16 +89,18 @@ class Changes:
         """What `add` must know of another release: the findings' past, and all failures."""
         if not self.is_upgrade:
             return []
-        found = {result.id for result in findings}
+        keys = (ResultKey(result.id, result.variant) for result in findings)
+        records = {key: self._records[key] for key in keys if key in self._records}
+        records |= {record.key: record for record in self._failures if record.id.file in files}
         return [
             replace(record, attempts=tuple(map(abridged, record.attempts)), entry=None, run=0)
-            for record in self._records.values()
-            if record.id in found or (_has_failed(record) and record.id.file in files)
+            for record in records.values()
         ]
 
-
-def _has_failed(record: Record) -> bool:
-    return any(attempt.outcome in FAILURES for attempt in record.attempts)
+    @functools.cached_property
+    def _failures(self) -> list[Record]:
+        records = self._records.values()
+        return [r for r in records if any(attempt.outcome in FAILURES for attempt in r.attempts)]
 
 
 def _outcome(result: Result) -> Outcome:

@@ -57,8 +57,9 @@ def with_changes(
             kept = [_kept(changes, run, found)]
             if upgrade and found:
                 kept.append(_carried_on(_kept(upgrade, run, found)))
+            kept += (_carried_on(each) for each in run.earlier if each.records or each.renames)
             kept += _still_needed(nearest, run, found, table)
-            updated[id(run)] = replace(run, earlier=list(dict.fromkeys(kept)))
+            updated[id(run)] = replace(run, earlier=_once_each(kept))
     return [updated.get(id(run), run) for run in runs]
 
 
@@ -80,6 +81,12 @@ def _kept(changes: Changes, run: Run, findings: Sequence[Result]) -> Earlier:
 
 def _carried_on(earlier: Earlier) -> Earlier:
     return replace(earlier, labels=(), is_carried_on=True, run=0)
+
+
+def _once_each(kept: Sequence[Earlier]) -> list[Earlier]:
+    """The first of several comparisons with one run is the freshest."""
+    distinct = {(each.facts, each.started): each for each in reversed(kept)}
+    return list(reversed(distinct.values()))
 
 
 def _still_needed(

@@ -146,3 +146,24 @@ def test_plain_junit_as_a_baseline_takes_the_given_facts(cli):
     assert cli(*gate, "old.xml").status == 0
     cli("report", "old.xml", "--fact", "torch=2.11.0", "--out", "recorded")
     assert cli(*gate, "recorded").status == 2
+
+
+def test_a_skip_follows_its_file_from_a_history_that_never_saw_the_test_run(cli):
+    write("skiplists/t.yaml", entries("tests: a.py::T::crashes"))
+    store_run("old", {"a.py::T::crashes": "", "a.py::T::ok": "passed"}, started=1)
+    store_run("new", {"b.py::T::crashes": "crash", "b.py::T::ok": "passed"}, NEW, started=2)
+    cli("history", "add", "old")
+    cli("report", "new", "--history", "history.db")
+    assert changes() == {"crashes": "renamed"}
+    assert "a.py is now b.py" in cli("check", "--run", "test-results", "--write").out
+    assert rules() == ["skip b.py::T::crashes always", "skip a.py::T::crashes always"]
+
+
+def test_a_later_comparison_keeps_what_the_run_knew_of_the_earlier_release(cli):
+    store_run("old", {"a.py::t": "passed"}, started=1)
+    store_run("last-night", {"a.py::t": "failed"}, NEW, started=2)
+    cli("report", store_run("new", {"a.py::t": "failed"}, NEW, started=3), "--baseline", "old")
+    cli("report", "test-results", "--baseline", "last-night", "--out", "again")
+    assert changes("again") == {"t": "continuing"}
+    cli("add", "again", "--write")
+    assert rules() == ["fail a.py::t when platform is cpu and torch is >=2.13"]

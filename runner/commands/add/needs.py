@@ -9,7 +9,7 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour, classify, has_passed, telling_attempts
 from runner.model.facts import Facts
-from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, Outcome, RunInfo, that_ran
+from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, FAILURES, Outcome, RunInfo, that_ran
 from runner.model.selectors import Expect
 from runner.support.text import one_line, without_folders
 from runner.table.model import Rule, Table
@@ -91,5 +91,7 @@ def common_need(observations: Sequence[Observation]) -> Need:
     kinds = {each.need and each.need.expect for each in ran}
     errors = errors_naming([attempt for each in ran for attempt in each.result.attempts])
     if not kinds <= {Expect.FAIL, Expect.SKIP}:
-        return Need(Expect.FLAKY, errors)
+        # With no failure among them, the test only now and then fails as PyTorch expects.
+        has_failed = any(a.outcome in FAILURES for each in ran for a in each.result.attempts)
+        return Need(Expect.FLAKY, errors if has_failed else ("Unexpected success",))
     return Need(Expect.SKIP) if Expect.SKIP in kinds else Need(Expect.FAIL, errors)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from runner.commands.check.guesses import Guesses
 from runner.judge.completeness import by_suite
+from runner.judge.earlier import NewNames
 from runner.judge.matching import matched, unmatched
 from runner.judge.stale_operators import stale_operators
 from runner.model.coverage import Coverage
@@ -115,6 +116,16 @@ def stale(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
         if not any((rule.entry, op) in explained for op in rule.selector.only.ops)
     ]
     yield from _matching_no_test(rules, runs)
+    yield from _in_renamed_files(runs, table)
+
+
+def _in_renamed_files(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
+    present = {file for run in runs for file in run.info.files}
+    renamed = {old: new for old, new in NewNames(runs).files.items() if old not in present}
+    for rule in table.rules if renamed else ():
+        if new := renamed.get(rule.selector.file):
+            remedy = "delete this line once no release that you test has the old name"
+            yield _problem(rule, f"{rule.selector.file} is now {new}; {remedy}")
 
 
 def stale_without_device(
