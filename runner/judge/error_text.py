@@ -69,11 +69,13 @@ def cause_label(causes: Iterable[tuple[str, str]]) -> str:
     return without_operator(first, op)
 
 
+@functools.lru_cache(maxsize=4096)
 def stable_error(message: str) -> str:
     """A part of a message's first line that will be the same next time."""
     return _best_piece(headline(message)[:1000])
 
 
+@functools.lru_cache(maxsize=4096)
 def shared_error(message: str, op: str = "") -> str:
     """Like `stable_error`, but it is also the same when another operator fails in this way."""
     line = headline(message)[:1000]

@@ -41,7 +41,8 @@ class Facts:
         return dataclasses.replace(self, **built_in, own=dict(sorted(own.items())))
 
     def for_variant(self, variant: str) -> "Facts":
-        return self.updated({"backend": backend_of(variant)})
+        backend = backend_of(variant)
+        return self if backend == self.backend else self.updated({"backend": backend})
 
     @property
     def release(self) -> str:

@@ -171,8 +171,8 @@ class Index(Generic[T]):
 
     def matches(self, test_id: TestId) -> list[T]:
         """The value of every selector that applies to a test or a file, the strongest first."""
-        ranked = [*self._plain.ranked(test_id), *self._by_operator(test_id)]
-        return [value for _, value in ranked]
+        ranked = self._plain.ranked(test_id) + self._by_operator(test_id)
+        return [value for _, value in ranked] if ranked else []
 
     def winners(self, test_id: TestId) -> list[T]:
         """The strongest match, with any that tie with it."""

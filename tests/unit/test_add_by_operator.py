@@ -12,7 +12,7 @@ from runner.commands.add.survey import OTHER, Survey
 from runner.model.records import Selection
 from runner.model.selectors import Expect, Index
 from runner.table.loader import load_table
-from tests.support import entries, op_test, store_run, write
+from tests.support import CPU, entries, op_test, store_run, write
 
 OPS, DTYPES = ("add", "erf", "erfc", "sin", "tan"), ("int64", "float32", "float64")
 NAMES, FILES = ("test_out", "test_grad", "test_view"), ("test_ops.py", "test_unary.py")
@@ -130,3 +130,14 @@ def test_boxes_cover_what_they_claim_and_nothing_that_passed(patterns, passing, 
         for selector in box.selectors:
             index.add(selector, Expect.FAIL, selector)
         assert box.tests <= {test for test in TESTS if index.matches(test)} <= failing
+
+
+def test_an_entry_spares_a_test_that_passes_on_an_earlier_release(cli):
+    broke = op_test("erf", "int64")
+    older = CPU.updated({"torch": "2.11.0"})
+    run_where(lambda test: test.op == "erf", changed={broke: "passed"}, folder="old", facts=older)
+    run_where(lambda test: test.op == "erf")
+    assert cli("report", "run", "--baseline", "old", "--out", "merged").status == 1
+    assert "left out" not in cli("add", "merged", "--write").out
+    assert [cli("report", folder).status for folder in ("run", "old")] == [0, 0]
+    assert load_table([Path("skiplists/cpu-failures.yaml")]).uses_operators

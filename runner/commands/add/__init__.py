@@ -8,12 +8,12 @@ the number of tests in each file.
 """
 
 import datetime
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.add.by_operator import operator_entries, with_shared_errors
+from runner.commands.add.by_operator import OperatorEntry, operator_entries, with_shared_errors
 from runner.commands.add.conditions import Listing, listing_for
 from runner.commands.add.counts import recount
 from runner.commands.add.entries import Entries
@@ -74,10 +74,13 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     narrowings = fixed_by_a_release(evidence, runs, followed.safe.table, options.owns)
     listings = _listings(evidence, options.suites_file.roots)
     entries = Entries(followed.safe.table, into, options.given_fields, Names(runs))
-    additions = _additions(listings, entries, evidence, runs, followed.safe.table)
-    safe = guarded(
-        [*narrowings, *additions], [*runs, *earlier], followed.safe.table, followed.safe.edits
-    )
+    by_operator = list(operator_entries(listings, evidence, runs, followed.safe.table))
+
+    def guard(additions: list[Proposal]) -> SafeEdits:
+        proposals = [*narrowings, *additions]
+        return guarded(proposals, [*runs, *earlier], followed.safe.table, followed.safe.edits)
+
+    safe = _listed(listings, by_operator, entries, guard)
     remarks = [*followed.remarks, *entries.remarks, *_what_is_left(evidence, safe), *counts.remarks]
     options.apply(safe.edits, list(dict.fromkeys(remarks)), [*counts.files.values()])
     return ExitStatus.PASS
@@ -90,17 +93,21 @@ def _listings(evidence: Evidence, roots: Sequence[Path]) -> list[Listing]:
     )
 
 
-def _additions(
+def _listed(
     listings: Sequence[Listing],
+    by_operator: Sequence[OperatorEntry],
     entries: Entries,
-    evidence: Evidence,
-    runs: Sequence[Run],
-    table: Table,
-) -> list[Proposal]:
-    by_operator = list(operator_entries(listings, evidence, runs, table))
-    covered = {listing for entry in by_operator for listing in entry.listings}
-    by_name = entries.by_name([listing for listing in listings if listing not in covered])
-    return [*map(entries.by_operator, by_operator), *by_name]
+    guard: Callable[[list[Proposal]], SafeEdits],
+) -> SafeEdits:
+    """Where the guard withholds an entry with `ops` or `dtypes`, its tests are listed by name."""
+    proposed = {entries.by_operator(entry): entry for entry in by_operator}
+    while True:
+        covered = {listing for entry in proposed.values() for listing in entry.listings}
+        by_name = entries.by_name([listing for listing in listings if listing not in covered])
+        safe = guard([*proposed, *by_name])
+        if safe.withheld.keys().isdisjoint(proposed):
+            return safe
+        proposed = {each: entry for each, entry in proposed.items() if each not in safe.withheld}
 
 
 def _file_for_new_entries(options: Options, runs: Sequence[Run]) -> Path:

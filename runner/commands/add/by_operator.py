@@ -113,7 +113,7 @@ class _Results:
         self, listings: Sequence[Listing], evidence: Evidence, runs: Sequence[Run], table: Table
     ) -> None:
         self._evidence, self._runs, self._table = evidence, runs, table
-        self._needs = {id(listing.observation.result): listing.need for listing in listings}
+        self._listings = {id(listing.observation.result): listing for listing in listings}
 
     def under(self, when: Clause, failures: Sequence[tuple[str, ...]]) -> Iterator[Surveyed]:
         """The results that such an entry would apply to, each with its position in `failures`."""
@@ -126,10 +126,11 @@ class _Results:
                 continue
             if result.status is Status.PASSED and result.id not in self._evidence.by_test:
                 yield result.id, OTHER  # nearly all of a million results
-            elif need := self._needs.get(id(result)):
+            elif listing := self._listings.get(id(result)):
+                need = listing.need
                 if need.expect is not Expect.SKIP:  # a skip goes by name, and so wins
-                    is_failure = need.expect is Expect.FAIL
-                    yield result.id, numbers.get(need.errors, OTHER) if is_failure else OTHER
+                    is_alike = need.expect is Expect.FAIL and listing.when == when
+                    yield result.id, numbers.get(need.errors, OTHER) if is_alike else OTHER
             elif not self._is_beside_the_point(result):
                 yield result.id, _number_of(result, numbers)
 

@@ -1,5 +1,6 @@
 """Where a new entry applies: on the run's platform, and not where its test behaves otherwise."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,14 +33,21 @@ def listing_for(ours: Observation, same: Sequence[Observation], roots: Sequence[
     assert need is not None
     names = ["platform", "backend", *(["suite"] if _is_about_its_suite(ours, roots) else [])]
     values = {name: value for name in names if (value := ours.facts.get(name))}
+    if len(same) == 1:  # as for most of a new backend's 100,000 failures
+        return Listing(ours, need, _clause(*values.items()), ours.reason)
     covered = [each for each in same if _agree(each.facts, ours.facts, list(values))]
     rivals = [each for each in covered if not each.is_served_by(need)]
     if rivals:
         values |= _setting_apart(ours.facts, covered, rivals)
-    when = Clause.of({name: [value] for name, value in values.items()})
+    when = _clause(*values.items())
     if any(rival.result.attempts and when.holds(rival.facts) for rival in rivals):
         need = common_need([each for each in covered if when.holds(each.facts)])
     return Listing(ours, need, when, ours.reason)
+
+
+@functools.cache
+def _clause(*values: tuple[str, str]) -> Clause:
+    return Clause.of({name: [value] for name, value in values})
 
 
 def _is_about_its_suite(ours: Observation, roots: Sequence[Path]) -> bool:
