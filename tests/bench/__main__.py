@@ -4,7 +4,18 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from tests.bench import compiling, history, operators, pages, real, replay, scale, upkeep, workers
+from tests.bench import (
+    compiling,
+    gpu,
+    history,
+    operators,
+    pages,
+    real,
+    replay,
+    scale,
+    upkeep,
+    workers,
+)
 
 PARTS = {
     "ten-failures": real.ten_failures,
@@ -14,6 +25,7 @@ PARTS = {
     "long-file": workers.long_file,
     "scheduler": lambda folder, repeat: replay.scheduler(folder, repeat, options.times),
     "many-workers": workers.many_workers,
+    "gpu": gpu.workers_on_one_device,
     "warm-ranks": real.warm_ranks,
     "warm-subprocesses": real.warm_subprocesses,
     "warm-probe": real.warm_probe,
