@@ -10,7 +10,7 @@ OPENING = """\
 # Commands and options
 
 `torchgate COMMAND --help` prints the same. Under nox, `nox -s SUITE -- OPTIONS` is `torchgate run`,
-and `nox -s torchgate -- COMMAND ...` is any command. A time `T` is written like `90`, `15m` or
+and `nox -s COMMAND -- ...` is any other command. A time `T` is written like `90`, `15m` or
 `5h30m`.
 
 | Variable | Effect |

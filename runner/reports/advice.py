@@ -26,13 +26,10 @@ class Advice:
 
     def reproduce(self, report: Report, result: Result) -> str:
         """For a test that passed in a new process, this looks for the one that broke it."""
-        if report.runs[result.run].info.kind is RunKind.JUNIT:
-            file, _, name = result.id.parts
-            keyword = ["-k", name.partition("[")[0]] if name else []
-            return _command("run", "smoke", "--include", file, *keyword, *self.target_options)
         variant = ["--variant", result.variant] if result.variant else []
         is_victim = result.status is Status.RECOVERED and not result.id.is_file
         is_victim |= result.fails_only_in_order
+        is_victim &= report.runs[result.run].info.kind is not RunKind.JUNIT  # It has no order.
         how = ["--warm" if result.differs_only_warm else "--bisect"] if is_victim else []
         words = (_path(report, result), result.id, *variant, *how, *self.target_options)
         return _command("repro", *words)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from runner.execution.setup_check import check_pytest
 from runner.judge.report import assess
 from runner.judge.verdict import Verdict
 from runner.model.ids import TestId
-from runner.model.records import Run
+from runner.model.records import Run, RunKind
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
@@ -39,7 +40,9 @@ EXAMPLE = "repro test-results test_resume --bisect"
 
 @dataclass(frozen=True, kw_only=True)
 class Options(TargetOptions):
-    path: Annotated[Path, positional("PATH", "a run folder, or a folder of them", Path)]
+    path: Annotated[
+        Path, positional("PATH", "a run folder, a folder of them, or plain JUnit", Path)
+    ]
     test: Test
     variant: Annotated[str | None, value("TAG", "one variant, such as dist-gloo-init-file")] = None
     repeat: Annotated[int, value("N", "attempts (default: 1)", parse_whole_number)] = 1
@@ -54,11 +57,12 @@ class Options(TargetOptions):
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     _refuse_contradictions(options)
-    original = reproduction.find_result(find_results([options.path]), options.test, options.variant)
+    original = reproduction.find_result(_stored_runs(options), options.test, options.variant)
     wants_earlier = options.with_predecessors or options.bisect
     before = reproduction.predecessors(original) if wants_earlier else []
     options = options.like([original.run])
     suite = reproduction.local_suite(original, options.suites_file)
+    _require_a_named_checkout(options, original.run, suite)
     repro = _Repro(options, original, suite, options.open_target([suite]).for_suite(suite), stop)
     job = repro.job(before)
     stream = sys.stderr if options.print else sys.stdout  # which then has the command alone
@@ -77,6 +81,23 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         verdict, lines = repro.bisect(before) if options.bisect else repro.once(before)
     say([*lines[:-1], Styled(lines[-1], VERDICT_STYLES[verdict])])
     return ExitStatus[verdict.name]
+
+
+def _stored_runs(options: Options) -> list[Run]:
+    """Plain JUnit records no facts, so it takes those of `--fact`."""
+    return [
+        options.with_facts([run])[0] if run.info.kind is RunKind.JUNIT else run
+        for run in find_results([options.path])
+    ]
+
+
+def _require_a_named_checkout(options: Options, run: Run, suite: Suite) -> None:
+    """With no torch at hand, the sample would stand in unasked for whatever wrote plain JUnit."""
+    is_named = options.names_a_target or os.environ.get("PYTORCH_DIR")
+    if run.info.kind is RunKind.JUNIT and suite.needs_checkout and not is_named:
+        raise UserError(
+            "plain JUnit does not say which PyTorch ran it; add --pytorch DIR, or set PYTORCH_DIR"
+        )
 
 
 def _debug(command: DirectCommand) -> ExitStatus:

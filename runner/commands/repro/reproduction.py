@@ -64,8 +64,6 @@ class RecordedResult:
 
 def find_result(runs: Sequence[Run], part: str, variant: str | None) -> RecordedResult:
     """The result to reproduce. Of several for one test, the first that failed."""
-    if any(run.info.kind is RunKind.JUNIT for run in runs):
-        raise UserError("plain JUnit does not say how it was run; use `torchgate run --include -k`")
     where = shown(runs[0].folder) if len(runs) == 1 else "these runs"
     ids = (r.id for run in runs for r in run.records if not run.info.tests_speak_for(r))
     test = find_test(part, ids, where)
@@ -104,7 +102,7 @@ def predecessors(original: RecordedResult) -> list[TestId]:
 def local_suite(original: RecordedResult, suites_file: SuitesFile) -> Suite:
     """The result's suite, as this machine's `suites.yaml` has it."""
     info = original.run.info
-    suite = suites_file.suites.get(info.suite, Suite("repro", "", ()))
+    suite = suites_file.suites.get(info.facts.suite or info.suite, Suite("repro", "", ()))
     if info.has_root and not suite.root:
         raise UserError(
             f"the suite '{info.suite}' has its own root, which this suites.yaml does not give; "
