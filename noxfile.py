@@ -10,6 +10,7 @@ add_sessions()
 
 # The project's own sessions. They use the environment of `pip install -e ".[dev]"`.
 own = nox.session(venv_backend="none", default=False)
+BIOME = "@biomejs/biome@2.6.12"
 
 
 def python(session: nox.Session, *arguments: str) -> None:
@@ -45,8 +46,15 @@ def accelerator(session: nox.Session) -> None:
 
 
 @own
+def browser(session: nox.Session) -> None:
+    """Lint the pages' scripts and styles, and test the pages. Needs Node.js and Chromium."""
+    session.run("npx", "--yes", BIOME, "check", "--error-on-warnings", external=True)
+    python(session, "-m", "pytest", *(session.posargs or ["tests/browser"]))
+
+
+@own
 def integration(session: nox.Session) -> None:
-    """The tutorial, and the tests that need Chromium, Slurm, actionlint or a package build."""
+    """The tutorial, and the tests that need Slurm, actionlint or a package build."""
     python(session, "-m", "pytest", *(session.posargs or ["tests/integration"]))
 
 
