@@ -137,7 +137,7 @@ class ReportView:
     def background(self, finding: Finding) -> list[str]:
         """The finding's past, whose it is, and what its `flaky` entry would need to allow it."""
         past = dict.fromkeys(map(str, finding.past))
-        return [*past, *ownership(finding), *_flaky_remedy(finding)]
+        return [*past, *ownership(finding), *flaky_remedy(finding)]
 
     def log_of(self, finding: Finding) -> str:
         attempt, folder = finding.first.evidence, self.report.folder_of(finding.first)
@@ -175,7 +175,7 @@ def _in_words(status: Status, change: Change) -> str:
     return "now passing" if (status, change) == (Status.XPASS, Change.BROKE) else change.value
 
 
-def _flaky_remedy(finding: Finding) -> list[str]:
+def flaky_remedy(finding: Finding) -> list[str]:
     if not finding.unnamed_errors:
         return []
     errors, entry = finding.unnamed_errors, finding.first.entry

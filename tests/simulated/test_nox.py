@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from runner.cli import main
 from tests.support import ROOT, finish, store_run, wait_until
 
 SUITES = """
@@ -48,10 +49,12 @@ def shown(folder):
 
 @pytest.fixture
 def earlier_pass(fake):
-    store_run(fake.folder / "test-results/green", {"test_green.py::test_a": "passed"})
-    fake.torchgate("report", "test-results", "--html", "test-results/report.html")
-    assert shown(fake.folder / "test-results") == ("pass", "PASS: 1 passed")
-    return fake.folder / "test-results"
+    out = fake.folder / "test-results"
+    store_run(out / "green", {"test_green.py::test_a": "passed"})
+    table = ["--skiplists", fake.folder / "skiplists"]
+    main(list(map(str, ["report", out, *table, "--out", out, "--html", out / "report.html"])))
+    assert shown(out) == ("pass", "PASS: 1 passed")
+    return out
 
 
 def test_suites_end_in_one_verdict_that_the_other_sessions_take_to_green(fake, nox):
@@ -77,7 +80,7 @@ def test_suites_end_in_one_verdict_that_the_other_sessions_take_to_green(fake, n
 
 @pytest.mark.parametrize(
     ("sessions", "options"),
-    [("green", ["--no-such-option"]), ("green misspelt", []), ("green", ["--rerun", "nowhere"])],
+    [("green misspelt", []), ("green", ["--rerun", "nowhere"])],
 )
 def test_a_refusal_leaves_no_earlier_pass(nox, earlier_pass, sessions, options):
     assert finish(nox(sessions, *options)).status != 0

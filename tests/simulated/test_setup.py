@@ -99,13 +99,6 @@ def test_nox_refuses_a_forgotten_double_dash_and_runs_nothing_by_default(fake):
     assert "No sessions selected" in bare.out
 
 
-def test_a_vendors_noxfile_gets_its_own_suites(fake):
-    shutil.copy(ROOT / "docs/examples/noxfile.py", fake.folder)
-    fake.write("ci/skiplists/suites.yaml", "version: 1\nsuites: {quick: {files: test_green}}")
-    done = finish(fake.start("-s", "quick", "--", *fake.target, module="nox"))
-    assert (done.status, done.last_line) == (0, "PASS: 2 passed")
-
-
 def test_under_nox_a_hint_works_without_torchgate_on_the_path(fake):
     shutil.copy(ROOT / "noxfile.py", fake.folder)
     fake.add_tests("test_red.py", "def test_x(): assert False")

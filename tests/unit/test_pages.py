@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import itertools
 import json
 import re
 from pathlib import Path
@@ -91,5 +92,5 @@ def test_the_historys_page_keeps_the_latest_nights_only(cli, monkeypatch):
     cli("history", "add", "nights")
     cli("history", "show", "--html", "history.html")
     column = packed("history.html")["columns"]["record"]
-    [record] = (column["values"][code] for code in column["codes"])
+    [record] = (column["values"][code] for code in itertools.accumulate(column["steps"]))
     assert (record["marks"], record["trend"], record["cause"]) == ("FL", "lost", "new")

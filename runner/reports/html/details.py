@@ -21,7 +21,7 @@ from runner.model.records import Attempt, Outcome
 from runner.model.secrets import Secrets
 from runner.reports.html.document import pack
 from runner.reports.html.excerpts import LogExcerpt, LogReader, abridged
-from runner.reports.view import ReportView
+from runner.reports.view import ReportView, flaky_remedy
 from runner.support import shell
 from runner.support.files import shown
 from runner.support.text import one_line
@@ -51,7 +51,8 @@ class _Detail(Struct, frozen=True, omit_defaults=True):
     """The test's id, quoted for the shell."""
     command: str = ""
     """For a finding, whose repro command may need more than the test's id."""
-    past: Sequence[tuple[str, str]] = ()
+    background: Sequence[tuple[str, str]] = ()
+    """More about a finding, as pairs of a name and a text."""
 
 
 def packed_details(view: ReportView, page: Path) -> Iterator[str]:
@@ -119,10 +120,11 @@ def _is_plain(result: Result) -> bool:
 def _advice(
     view: ReportView, finding: Finding, result: Result
 ) -> tuple[str, Sequence[tuple[str, str]]]:
-    """The repro command and the past of one of a finding's results."""
+    """The repro command and the background of one of a finding's results."""
     pairs = zip(finding.results, finding.past, strict=False)
     past = [fact for other, record in pairs if other is result for fact in _past(record)]
-    return view.advice.reproduce(view.report, result), past
+    remedies = [("Next step", remedy) for remedy in flaky_remedy(finding)]
+    return view.advice.reproduce(view.report, result), [*past, *remedies]
 
 
 def _past(record: TrackRecord) -> Iterator[tuple[str, str]]:

@@ -3,11 +3,13 @@
 import base64
 import gzip
 import hashlib
+import itertools
+import operator
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import jinja2
 from markupsafe import Markup
@@ -28,6 +30,11 @@ class Column(Generic[_Value]):
     codes: list[int]
     """For each row, the position of its value in `values`."""
 
+    def as_json(self) -> dict[str, object]:
+        """Each code is stored as the step from the one before. Those repeat, and so pack well."""
+        steps = map(operator.sub, self.codes, itertools.chain([0], self.codes))
+        return {"values": self.values, "steps": list(steps)}
+
 
 def column_of(rows: Iterable[_Value]) -> Column[_Value]:
     positions: dict[_Value, int] = {}
@@ -41,8 +48,10 @@ def pack(value: object) -> Markup:
     return Markup(base64.b64encode(data).decode())
 
 
-def render(name: str, data: object, **values: object) -> str:
-    """The page `name`, with `data` for its script and `values` for its template."""
+def render(
+    name: str, columns: Mapping[str, Column[Any]], data: Mapping[str, object], **values: object
+) -> str:
+    """The page `name`, with `columns` and `data` for its script, and `values` for its template."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -53,7 +62,7 @@ def render(name: str, data: object, **values: object) -> str:
     style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     script = _with_imports(_ASSETS / name / "main.js", set())
     return environment.get_template(f"{name}.html").render(
-        packed=pack(data),
+        packed=pack({**data, "columns": {key: each.as_json() for key, each in columns.items()}}),
         style=Markup(style),
         style_hash=_hash(style),
         script=Markup(script),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -54,13 +55,13 @@ def page(history: History, found: Overview, search: str = "") -> str:
         "recent": RECENT,
         "search": search,
         "files": listings.of_files(found),
-        "columns": {"test": rows.tests, "record": rows.records()},
     }
     span = f"{nights[0][:10]} to {nights[-1][:10]}" if nights else ""
     of_all = f", the latest of {len(grid.starts):,}" if first else ""
     facts = [count(len(nights), "night") + of_all, span, "Times are UTC"]
     summary = "\n".join(listings.overview_as_text(history, found))
-    return render("history", data, facts=facts, summary=summary)
+    columns: dict[str, Column[Any]] = {"test": rows.tests, "record": rows.records()}
+    return render("history", columns, data, facts=facts, summary=summary)
 
 
 def _series(each: Series, all_: Sequence[Series], grid: NightGrid, first: int) -> dict[str, object]:

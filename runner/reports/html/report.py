@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -77,16 +78,17 @@ def page(view: ReportView, path: Path) -> str:
         "anyTest": _ANY_TEST,
         "commands": _command_patterns(view, sources.values),
         "blockSize": BLOCK_SIZE,
-        "columns": {
-            "test": column_of([result.id for result in report.results]),
-            "source": sources,
-            "state": column_of(_states(view, entries)),
-            "operator": operators,
-        },
+    }
+    columns: dict[str, Column[Any]] = {
+        "test": column_of(result.id for result in report.results),
+        "source": sources,
+        "state": column_of(_states(view, entries)),
+        "operator": operators,
     }
     word, _, tally = report.conclusion.partition(": ")
     return render(
         "report",
+        columns,
         data,
         report=report,
         verdict=word,

@@ -1,8 +1,8 @@
 // The history's data, as `html/history.py` writes it.
 
-import { tally, unpack, valueAt } from "../shared/table.js";
+import { tally, unpackPage, valueAt } from "../shared/table.js";
 
-export const past = await unpack("packed");
+export const past = await unpackPage();
 export const { columns } = past;
 
 const recently = `in the last ${past.recent} nights`;

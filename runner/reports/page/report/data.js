@@ -1,9 +1,9 @@
 // The report's data, as `html/report.py` and `html/details.py` write it.
 
 import { addressWith } from "../shared/address.js";
-import { unpack, valueAt } from "../shared/table.js";
+import { unpack, unpackPage, valueAt } from "../shared/table.js";
 
-export const report = await unpack("packed");
+export const report = await unpackPage();
 export const { columns } = report;
 
 /** In the order of the page: what needs attention comes first. */
@@ -51,7 +51,7 @@ export function linkTo({ id, variant, ranIn }) {
 
 const blocks = new Map();
 
-/** A result's attempts, its repro command and its past. */
+/** A result's attempts, its repro command and its background. */
 export async function detailOf(result) {
   const block = Math.floor(result.row / report.blockSize);
   if (!blocks.has(block)) blocks.set(block, unpack(`block-${block}`));
@@ -61,5 +61,5 @@ export async function detailOf(result) {
     detail = { attempts, messages: [result.headline], evidence: 0, word: result.id };
   }
   const pattern = report.commands[result.run][result.variant];
-  return { command: pattern.replace(report.anyTest, () => detail.word), past: [], ...detail };
+  return { command: pattern.replace(report.anyTest, () => detail.word), background: [], ...detail };
 }

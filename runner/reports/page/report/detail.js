@@ -25,7 +25,7 @@ export async function describeResult(parameters) {
       copyButton("Copy for a tracker", () => trackerText(why || result.id, [result.row])),
     ),
     factList([
-      ...detail.past,
+      ...detail.background,
       ["Owner", result.owners.join(", ")],
       ["Operator", [result.op, ...result.dtypes].filter(Boolean).join(", ")],
       ["Table line", result.entry && [h("code", result.entry), "  ", result.reason]],

@@ -9,6 +9,17 @@ export async function unpack(id) {
   return new Response(stream).json();
 }
 
+/** The page's own data. Its columns store each code as the step from the one before. */
+export async function unpackPage() {
+  const data = await unpack("packed");
+  for (const [name, { values, steps }] of Object.entries(data.columns)) {
+    const codes = new Int32Array(steps);
+    for (let row = 1; row < codes.length; row++) codes[row] += codes[row - 1];
+    data.columns[name] = { values, codes };
+  }
+  return data;
+}
+
 export const valueAt = (column, row) => column.values[column.codes[row]];
 
 export function allRows(column) {
