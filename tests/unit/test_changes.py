@@ -167,3 +167,18 @@ def test_a_later_comparison_keeps_what_the_run_knew_of_the_earlier_release(cli):
     assert changes("again") == {"t": "continuing"}
     cli("add", "again", "--write")
     assert rules() == ["fail a.py::t when platform is cpu and torch is >=2.13"]
+
+
+def test_a_wildcard_stays_whole_for_a_release_that_no_run_shows(cli):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::T"))
+    cli("add", store_run("old", {"a.py::T::only_here": "failed"}), "--write")
+    store_run("new", {"a.py::T::fixed": "passed", "a.py::T::fails": "failed"}, NEW)
+    cli("prune", "new", "--min-passes", 1, "--write")
+    assert [cli("report", name).status for name in ("old", "new")] == [0, 0]
+
+
+def test_a_fix_that_pytorch_does_not_expect_is_listed_for_its_release(cli):
+    cli("add", store_run("old", {"a.py::t": "failed"}), "--write")
+    cli("add", "old", store_run("new", {"a.py::t": "unexpected_success"}, NEW), "--write")
+    assert [cli("report", name).status for name in ("old", "new")] == [0, 0]
+    assert cli("check").status == 0

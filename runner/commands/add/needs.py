@@ -59,7 +59,8 @@ class Observation:
         if self.need.expect is not need.expect:
             return False
         # A wrong result gets an entry of its own. Any other result could lose the one that it has.
-        return self.is_wrong or set(self.need.errors) <= set(need.errors)
+        errors = set(self.need.errors)
+        return self.is_wrong or (errors <= set(need.errors) and bool(errors) == bool(need.errors))
 
 
 def is_wrong(result: Result) -> bool:

@@ -13,6 +13,7 @@ from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.ids import TestId
 from runner.model.selectors import MODULE, Expect, Index, Selector
 from runner.support.text import count, some
+from runner.table.conditions import Clause
 from runner.table.model import EntryFields, Rule
 
 MIN_PASSES_OF_A_FLAKE = 30
@@ -49,16 +50,7 @@ def decide(
     fields = rule.entry.fields
     if min_passes is None:
         min_passes = MIN_PASSES_OF_A_FLAKE if rule.expect is Expect.FLAKY else DEFAULT_MIN_PASSES
-    fates: dict[TestId, EntryFields | None] = {}
-    for test, tallies in evidence.by_test().items():
-        if rule.selector.only and all(tally.is_left_to_pytorch for tally in tallies):
-            continue  # or nearly every operator would stay listed for a test that never runs
-        fates[test] = what_remains(rule, tallies, min_passes)
-        if any(tally.surprises_pytorch for tally in tallies):  # unlisted, it would be an XPASS
-            passing = dataclasses.replace(fields, expect=Expect.PASS, errors=())
-            fates[test] = fields if fates[test] else passing
-        elif fates[test] == fields and skip_to_fail:
-            fates[test] = _as_failure(rule, tallies, min_passes)
+    fates, passing_lines = _fates(rule, evidence, min_passes, skip_to_fail=skip_to_fail)
     why, kinds = _summary(evidence, fates, min_passes), set(fates.values())
     changes_whole = evidence.is_complete and len(kinds) == 1 and kinds != {fields}
     if rule.selector.only and not changes_whole:
@@ -70,14 +62,43 @@ def decide(
     if not (evidence.is_complete or _names_only(rule, evidence)):
         return _with_exceptions(rule, fates, why)
     if len(kinds) == 1:  # all alike, so the selector stays whole
-        left = [(kind, rule.selector) for kind in kinds if kind]
+        left = [(kind, rule.selector) for kind in kinds if kind] + passing_lines
         return Decision(rule, _action(fields, kinds.pop()), why, left, removes_line=True)
     if "platform" in unproven(rule, evidence.facts) and rule.has_placeholder:
         return Decision(rule, Action.KEPT, f"{why}; its tests' names would not cover other devices")
     if fates.get(TestId(rule.selector.file)):
         return Decision(rule, Action.KEPT, f"{why}; the file itself is not clean yet")
-    left = [(fate, Selector.of(test)) for test, fate in fates.items() if fate]
+    left = [(fate, Selector.of(test)) for test, fate in fates.items() if fate] + passing_lines
+    if evidence.unseen_releases:  # There the selector may name tests that no run shows.
+        when = Clause.of({**fields.when.as_dict(), "torch": evidence.unseen_releases})
+        left.append((dataclasses.replace(fields, when=when), rule.selector))
     return Decision(rule, Action.NARROWED, why, left, removes_line=True)
+
+
+def _fates(
+    rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: bool
+) -> tuple[Fates, list[tuple[EntryFields, Selector]]]:
+    """What becomes of each of the rule's tests, and the `pass` lines that some need besides."""
+    fields = rule.entry.fields
+    passing = dataclasses.replace(fields, expect=Expect.PASS, errors=())
+    fates: dict[TestId, EntryFields | None] = {}
+    passing_lines = []
+    for test, tallies in evidence.by_test().items():
+        if rule.selector.only and all(tally.is_left_to_pytorch for tally in tallies):
+            continue  # or nearly every operator would stay listed for a test that never runs
+        fate = what_remains(rule, tallies, min_passes)
+        # Where PyTorch expects a passing test to fail, the test would be an XPASS with no line.
+        if not any(tally.surprises_pytorch for tally in tallies):
+            is_unchanged = fate == fields and skip_to_fail
+            fate = _as_failure(rule, tallies, min_passes) if is_unchanged else fate
+        elif fate is None:
+            fate = passing
+        elif fate != fields and not (rule.selector.has_wildcard or rule.selector.only):
+            passing_lines.append((passing, Selector.of(test)))
+        else:
+            fate = fields
+        fates[test] = fate
+    return fates, passing_lines
 
 
 def _trimmed(rule: Rule, evidence: Evidence, fates: Fates, why: str) -> Decision:

@@ -66,6 +66,9 @@ class Evidence:
     shows_all_of: Callable[[OpFilter], bool] = lambda only: False
     """The same, for those of the rule's tests that have certain operators and dtypes."""
 
+    unseen_releases: Sequence[str] = ()
+    """The releases that the rule applies to, and of which no run shows any of its tests."""
+
     @property
     def facts(self) -> list[Facts]:
         return [tally.facts for tally in self.tallies.values()]
@@ -92,6 +95,7 @@ def with_history(runs: Sequence[Run], history: History, index: Index[Rule]) -> l
 def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     """For each rule under which something ran: the tests for which it wins. Give each run once."""
     found: dict[Rule, Evidence] = {}
+    given = {run.info.facts.release for run in runs}
     runs = [*runs, *runs_of_earlier_releases(runs)]
     runs = [*runs, *_unseen_releases(runs, table)]
     for run in runs:
@@ -116,6 +120,9 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
             for facts in extent.families_without(tally.test.file, tally.facts.suite):
                 if rule in table.under(facts).winners(tally.test, tally.variant):
                     evidence.tally(tally.test, tally.variant, facts)
+        tallies = evidence.tallies.values()
+        seen = given | {tally.facts.release for tally in tallies if tally.was_tried}
+        evidence.unseen_releases = sorted({tally.facts.release for tally in tallies} - seen)
     return {rule: evidence for rule, evidence in found.items() if evidence.runs}
 
 
