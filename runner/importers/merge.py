@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.importers.items import Item, Reason, SourceList
+from runner.importers.items import Item, Reason, SourceList, Substrings
 from runner.importers.resolve import Resolution, Resolver
 from runner.model.facts import RANGE_FACTS
 from runner.model.selectors import Expect, Index, Selector, glob
@@ -230,19 +230,23 @@ def _as_imported(fields: EntryFields) -> EntryFields:
 
 def _unnarrowed(resolved: Sequence[_Resolved], resolver: Resolver) -> Iterator[str]:
     """One remark that lists every name which is still a substring or a prefix."""
-    names = [f"  {one.item.place}: {one.item.target}" for one in resolved if one.resolution.is_wide]
-    if names:
-        why = "matched no known test" if resolver.knows_tests else "could not be looked up in a run"
-        yield "\n".join(
-            [
-                f"{count(len(names), 'name')} {why}, so each stays a pattern, and may skip more "
-                "tests than its author meant:",
-                *names,
-                "To narrow them, import again with --replace, and with --pytorch or with --run and "
-                "a run of torchgate. Until then, tests that a -k hid only by their file's name, by "
-                "other capitals or by the middle of their name will now run.",
-            ]
+    wide = [one.item for one in resolved if one.resolution.is_wide]
+    if not wide:
+        return
+    why = "matched no known test" if resolver.knows_tests else "could not be looked up in a run"
+    lines = [
+        f"{count(len(wide), 'name')} {why}. Such a name stays a pattern, and may skip more tests "
+        "than its author meant:",
+        *(f"  {item.place}: {item.target}" for item in wide),
+        "To narrow them, import again with --replace. Give the checkout with --pytorch, or a run "
+        "of torchgate with --run.",
+    ]
+    if any(isinstance(item.target, Substrings) for item in wide):
+        lines.append(
+            "Tests that such a name hid only through their file's name, through other capitals or "
+            "through the middle of their name will now run."
         )
+    yield "\n".join(lines)
 
 
 def _freed(resolved: Sequence[_Resolved]) -> Iterator[str]:

@@ -7,6 +7,7 @@ can hold a secret, and the text that is judged is the text that is stored.
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -16,6 +17,7 @@ from runner.model.secrets import Secrets, literal_parts
 from runner.table.model import Table, any_device
 
 _BLOCK = 10_000
+_Text = TypeVar("_Text", bound=str)
 
 
 def masked_attempt(attempt: Attempt, secrets: Secrets) -> Attempt:
@@ -23,10 +25,8 @@ def masked_attempt(attempt: Attempt, secrets: Secrets) -> Attempt:
     return attempt if message == attempt.message else replace(attempt, message=message)
 
 
-def masked_id(test: TestId, secrets: Secrets, table: Table) -> TestId:
+def _masked_id(test: TestId, secrets: Secrets, table: Table) -> TestId:
     """An id without secrets, which every selector that matched the raw id still matches."""
-    if not secrets.occur_in(test):
-        return test
     selectors = (any_device(rule.selector.node_id) for rule in table.on_any_machine.matches(test))
     return test.respelt(secrets.keeping(literal_parts(selectors)).masked_id(test))
 
@@ -38,56 +38,57 @@ def masked_runs(runs: Sequence[Run], load_table: Callable[[], Table]) -> list[Ru
     """
     files = (file for run in runs for file in _files_of(run))
     secrets = Secrets.of(os.environ, public=files)
-    return [
-        _masked_run(run, secrets, load_table()) if _holds_a_secret(run, secrets) else run
-        for run in runs
-    ]
+    return [_masked_run(run, secrets, load_table) for run in runs]
 
 
 def _files_of(run: Run) -> Iterable[str]:
     return run.info.files or {record.id.file for record in run.records}
 
 
-def _secrets_in_ids(run: Run, secrets: Secrets) -> Secrets:
-    """In a run folder, the test processes have already chosen what to mask in each id. Another
-    choice here would give a test two names, one on each machine."""
-    return secrets if run.info.kind is RunKind.JUNIT else Secrets()
+def _masked_run(run: Run, secrets: Secrets, load_table: Callable[[], Table]) -> Run:
+    # In a run folder, the test processes have already chosen what to mask in each id. Another
+    # choice here would give a test two names, one on each machine.
+    in_ids = secrets if run.info.kind is RunKind.JUNIT else Secrets()
+    ids = _with_secrets([record.id for record in run.records], in_ids)
+    ids += _with_secrets([test.id for test in run.vanished], in_ids)
+    texts = {attempt.message for record in run.records for attempt in record.attempts}
+    messages = _with_secrets(list(texts), secrets)
+    if not (ids or messages):
+        return run
+    table = load_table()
+    in_messages = secrets.keeping(table.errors)
+    new_ids = {test: _masked_id(test, in_ids, table) for test in ids}
+    new_messages = {message: in_messages.masked(message) for message in messages}
+
+    def masked(record: Record) -> Record:
+        if record.id in new_ids:
+            record = replace(record, id=record.id.respelt(new_ids[record.id]))
+        if any(attempt.message in new_messages for attempt in record.attempts):
+            attempts = (
+                replace(attempt, message=new_messages.get(attempt.message, attempt.message))
+                for attempt in record.attempts
+            )
+            record = replace(record, attempts=tuple(attempts))
+        return record
+
+    records = _with_distinct_ids(list(map(masked, run.records)), set(new_ids.values()))
+    vanished = [replace(test, id=new_ids.get(test.id, test.id)) for test in run.vanished]
+    return replace(run, records=records, vanished=vanished)
 
 
-def _holds_a_secret(run: Run, secrets: Secrets) -> bool:
-    """Searching many texts at once keeps this quick on a million results."""
-    for start in range(0, len(run.records), _BLOCK):
-        block = run.records[start : start + _BLOCK]
-        messages = {attempt.message for record in block for attempt in record.attempts}
-        ids = "\n".join([record.id for record in block])
-        if secrets.occur_in("\n".join(messages)) or _secrets_in_ids(run, secrets).occur_in(ids):
-            return True
-    return False
+def _with_secrets(texts: Sequence[_Text], secrets: Secrets) -> list[_Text]:
+    """Those of `texts` that hold a secret. Searching many at once is quick on a million results."""
+    blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
+    suspects = (block for block in blocks if secrets.occur_in("\n".join(block)))
+    return [text for block in suspects for text in block if secrets.occur_in(text)]
 
 
-def _masked_run(run: Run, secrets: Secrets, table: Table) -> Run:
-    in_messages, in_ids = secrets.keeping(table.errors), _secrets_in_ids(run, secrets)
-    records = [
-        replace(
-            record,
-            id=masked_id(record.id, in_ids, table),
-            attempts=tuple(masked_attempt(attempt, in_messages) for attempt in record.attempts),
-        )
-        for record in run.records
-    ]
-    return replace(run, records=_with_distinct_ids(records))
-
-
-def _with_distinct_ids(records: list[Record]) -> list[Record]:
+def _with_distinct_ids(records: list[Record], masked_ids: set[TestId]) -> list[Record]:
     """Tests that differ only in a secret are numbered, as the plugin numbers them."""
     seen: Counter[ResultKey] = Counter()
-    distinct = []
-    for record in records:
-        seen[record.key] += 1
-        number = seen[record.key]
-        distinct.append(
-            replace(record, id=record.id.respelt(f"{record.id}[#{number}]"))
-            if number > 1
-            else record
-        )
-    return distinct
+    for position, record in enumerate(records if masked_ids else ()):
+        if record.id in masked_ids:
+            seen[record.key] += 1
+            if (number := seen[record.key]) > 1:
+                records[position] = replace(record, id=record.id.respelt(f"{record.id}[#{number}]"))
+    return records

@@ -155,6 +155,7 @@ def test_an_output_never_replaces_an_input(cli, words, name):
 @pytest.mark.parametrize(
     "words",
     [
+        ["report", "run", "--history", "first.html", "--html", "first.html"],
         ["history", "add", "run", "--history", ":memory:"],
         ["history", "add", "run", "--history", "skiplists/nights.yaml"],
         ["history", "add", "run", "--history", "run/logs/nights"],

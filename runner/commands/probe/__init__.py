@@ -81,7 +81,10 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 def _probe_table(options: Options, target: Target, probe: ProbeScope, stop: Stop) -> ExitStatus:
     table = options.load_table(on_sample=target.sample)
     require_entries(table, probe.entries)
-    jobs = list(probe_jobs(target, table, probe))
+    jobs = [
+        dataclasses.replace(job, listed_errors=table.errors)
+        for job in probe_jobs(target, table, probe)
+    ]
     runs = [executed.run for executed in _run(options, jobs, "probe", stop)]
     if options.dry_run:
         return ExitStatus.PASS

@@ -18,7 +18,6 @@ from runner.model.records import Run, RunKind, Shard
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.suite_files import resolve_files, share_of
 from runner.store import folder as run_folder
-from runner.store.discovery import find_results
 from runner.store.plans import read_plan
 from runner.support.console import note
 from runner.support.errors import UserError, suggest
@@ -106,7 +105,7 @@ def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run
             raise UserError(f"--rerun chooses the tests itself, and starts anew; drop {name}")
     runs = [
         run
-        for run in find_results([path])
+        for run in options.read_others([path])
         if run.info.kind is RunKind.GATE and shard in (None, run.info.shard)
         if not options.suites or run.info.suite in options.suites
     ]
