@@ -75,10 +75,8 @@ class Changes:
             return Change.UNSKIPPED
         if self._table.under(self._then.facts).skips(test, variant):
             return Change.UNSKIPPED
-        tests, own = (
-            self._then.tests.get(test.file),
-            self._records.get(ResultKey(TestId(test.file))),
-        )
+        tests = self._then.tests.get(test.file)
+        own = self._records.get(ResultKey(TestId(test.file)))
         if test.is_file and tests:
             return Change.BROKE  # plain JUnit has no result for a file that worked
         if own and not tests and (own.attempts or own.entry):

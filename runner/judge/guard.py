@@ -5,7 +5,7 @@ it would then be, and withholds each proposal that would hide a healthy test or 
 So a mistake in a command's reasoning costs an edit, and never a verdict.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -132,12 +132,17 @@ class _Effect:
     """Whether the test failed in any of the runs."""
 
     def causes(
-        self, index: Index[tuple[Proposal, EntryFields]], withheld: Iterable[Proposal]
+        self, index: Index[tuple[Proposal, EntryFields]], withheld: Container[Proposal]
     ) -> list[Proposal]:
-        """The proposals that take away the result's line, or that bring its new one."""
+        """The proposals that take away the result's line, or that bring its new one.
+
+        If the status changes and no line is plainly the cause, all that name the test are suspect.
+        """
         changed = self._entries(self.table) ^ self._entries(self.edited)
-        matches = index.matches(self.now.id) if changed else []
-        return [p for p, fields in matches if fields in changed and p not in withheld]
+        if not changed and self.then.status is self.now.status:
+            return []
+        matches = [(p, fields) for p, fields in index.matches(self.now.id) if p not in withheld]
+        return [p for p, fields in matches if fields in changed] or [p for p, _ in matches]
 
     def harm(self, proposal: Proposal) -> str:
         """What is wrong with the effect, if anything."""

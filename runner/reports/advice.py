@@ -35,22 +35,25 @@ class Advice:
         return _command("repro", *words)
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
-        folders = list(dict.fromkeys(_path(report, result) for result in results))
-        if self.merged and any(e.records or e.renames for run in report.runs for e in run.earlier):
-            folders = [_as_argument(self.merged)]
-        elif len({run.info.facts.release for run in report.runs}) > 1:
-            # The runs in which a test passes tell `add` which releases to leave out.
-            folders = list(dict.fromkeys(_as_argument(run.folder) for run in report.runs))
+        # The runs in which a test passes tell `add` which releases to leave out.
+        has_several_releases = len({run.info.facts.release for run in report.runs}) > 1
+        numbers = range(len(report.runs)) if has_several_releases else (r.run for r in results)
+        folders = self._folders([report.runs[number] for number in dict.fromkeys(numbers)])
         # A flake that fails no run is listed only on request.
         is_unasked = results[0].status is Status.RECOVERED and not report.fails_the_gate(results[0])
         keyword = ["-k", keyword_for(results[0].id)] if is_unasked else []
         return _command("add", *folders, *keyword, *self.table_options, "--write")
 
     def prune(self, runs: Sequence[Run]) -> str:
-        folders = dict.fromkeys(_as_argument(run.folder) for run in runs)
+        folders = self._folders(runs)
         history = ["--history", shown(self.history)] if self.history else []
         sample = ["--sample"] if any(run.info.sample for run in runs) else []
         return _command("prune", *folders, *history, *sample, *self.table_options)
+
+    def _folders(self, runs: Sequence[Run]) -> list[str]:
+        if self.merged and any(e.records or e.renames for run in runs for e in run.earlier):
+            return [_as_argument(self.merged)]
+        return list(dict.fromkeys(_as_argument(run.folder) for run in runs))
 
     def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
         """What to do about all findings of one status."""
