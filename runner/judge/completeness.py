@@ -188,15 +188,25 @@ def _differences(
 
 
 def _other_builds(family: Sequence[Run]) -> Iterator[Problem]:
-    """Runs whose torch, backend or code under test is not that of their suite's first shard."""
-    for first, *others in by_suite(family):
-        for run in others:
-            ours, theirs = run.info.software, first.info.software
-            # Another version of torch has a problem of its own.
-            is_same_torch = run.info.build == first.info.build
-            if ours and theirs and is_same_torch and (found := [*ours.core_differences(theirs)]):
-                what = f"has another build than {shown(first.folder)}: {some(found)}"
+    """Runs whose torch, backend or code under test is not that of most shards of their suite."""
+    for shards in by_suite(family):
+        builds: list[list[Run]] = []
+        for run in (run for run in shards if run.info.software):
+            if like := next((b for b in builds if not _build_differences(run, b[0])), None):
+                like.append(run)
+            else:
+                builds.append([run])
+        usual = max(builds, key=len, default=[])
+        for run in (run for build in builds if build is not usual for run in build):
+            if found := _build_differences(run, usual[0]):
+                what = f"has another build than {shown(usual[0].folder)}: {some(found)}"
                 yield _mismatch(run, what, "run all shards on one build")
+
+
+def _build_differences(run: Run, other: Run) -> list[str]:
+    ours, theirs = run.info.software, other.info.software
+    is_same_torch = run.info.build == other.info.build  # another torch is a problem of its own
+    return list(ours.core_differences(theirs)) if ours and theirs and is_same_torch else []
 
 
 def _absent_or_doubled(group: Sequence[Run]) -> Iterator[Problem]:

@@ -15,15 +15,20 @@ class Build(Struct, frozen=True, omit_defaults=True):
     others: dict[str, str] = {}
     code: dict[str, str] = {}
     """A checksum for each file of the code under test that no commit and no package vouches for."""
+    edits: dict[str, str] = {}
+    """As `code`, for the files whose mere presence changes the build: uncommitted edits, and
+    libraries that were built in place."""
 
     def core_differences(self, other: "Build") -> Iterator[str]:
         """How torch, a backend or the code under test differs here from `other`."""
         names = self.core.keys() | other.core.keys()
         yield from self._differences_in(names, other)
-        # Tests write files of their own, so a file that only one side has is no difference.
+        # Tests write code of their own, so a file that only one side has is no difference.
         common = self.code.keys() & other.code.keys()
-        if changed := sorted(name for name in common if self.code[name] != other.code[name]):
-            yield f"the code under test changed ({some(changed)})"
+        changed = {name for name in common if self.code[name] != other.code[name]}
+        changed |= {name for name, _ in self.edits.items() ^ other.edits.items()}
+        if changed:
+            yield f"the code under test changed ({some(sorted(changed))})"
 
     def other_differences(self, other: "Build") -> Iterator[str]:
         names = (self.others.keys() | other.others.keys()) - self.core.keys() - other.core.keys()

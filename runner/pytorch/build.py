@@ -18,7 +18,6 @@ _NOT_OF_THE_BUILD = ("torchgate", "pip", "setuptools", "wheel", "uv", "conda", "
 _CODE = re.compile(r"\.(py|pyd|dll|dylib|so(\.\d+)*)$")
 # A library can have gigabytes. Its linker writes a hash of all of it near the start.
 _MOST_BYTES = 2**23
-_EDITS = "uncommitted edits"
 
 
 def build_of(target: Target, variables: Mapping[str, str]) -> Build:
@@ -34,8 +33,9 @@ def build_of(target: Target, variables: Mapping[str, str]) -> Build:
     covered = [Path(__file__).parents[1], Path(torch.location)]
     covered += [Path(module) for package in packages.values() for module in package.modules]
     code = _importable_code(variables.get("PYTHONPATH", "").split(os.pathsep), covered)
-    if target.own_tree:
-        code |= _code_around(target.own_tree, covered)
+    if tree := target.own_tree:
+        around, edits = _code_around(tree, covered)
+        return Build(core, others, code | around, edits)
     return Build(core, others, code)
 
 
@@ -46,19 +46,27 @@ def hardware_of(target: Target) -> Hardware:
 
 
 def _label(package: Distribution) -> str:
+    """The installer's record also covers what is not code, such as precompiled kernels."""
     modules = [_checksums(path.parent, [path]) for path in map(Path, package.modules)]
-    content = digest(modules) if modules else package.record
+    content = digest([package.record, modules]) if modules else package.record
     return f"{package.version} ({content[:8]})".strip() if content else package.version
 
 
-def _code_around(tree: OwnTree, covered: list[Path]) -> dict[str, str]:
-    """A team's own code: what its commit does not hold, or with no repository, what lies near."""
+def _code_around(tree: OwnTree, covered: list[Path]) -> tuple[dict[str, str], dict[str, str]]:
+    """A team's own code, as `Build.code` and `Build.edits`.
+
+    That is what its commit does not hold, or with no repository, what lies near the root.
+    """
     if not (top := tree.repository):
         nearby = _importable_code([tree.root.parent, tree.root.parent / "src"], covered)
-        return nearby | _checksums(tree.root.parent, [tree.root])
+        return nearby | _checksums(tree.root.parent, [tree.root]), {}
     untracked = [p for p in tree.untracked() if p.name[0] != "." and not _is_under(p, covered)]
-    edited = [(path.name, path.is_file() and _checksum(path)) for path in tree.edited()]
-    return {_EDITS: digest(ascii(edited)), **_checksums(top, untracked)}
+    # git names a file singly only in a folder that it tracks, so these are in no `build/`.
+    libraries = [p for p in untracked if _CODE.search(p.name) and p.suffix != ".py"]
+    built_in_place = [path for path in libraries if not path.is_relative_to(tree.root)]
+    edits = {_name(path, top): _checksum(path) for path in (*tree.edited(), *built_in_place)}
+    # Another clone, such as one of PyTorch, is under test only if it is installed or on the path.
+    return _checksums(top, (path for path in untracked if not any(path.glob(".git")))), edits
 
 
 def _importable_code(folders: Iterable[Path | str], covered: list[Path]) -> dict[str, str]:
@@ -76,22 +84,33 @@ def _importable_code(folders: Iterable[Path | str], covered: list[Path]) -> dict
 def _checksums(base: Path, paths: Iterable[Path]) -> dict[str, str]:
     """For each file of code at or under these paths, by its name under `base`."""
     files = (file for path in paths for file in _code_in(path))
-    return {printable(file.relative_to(base).as_posix()): _checksum(file) for file in files}
+    return {_name(file, base): _checksum(file) for file in files}
+
+
+def _name(file: Path, base: Path) -> str:
+    return printable(file.relative_to(base).as_posix())
 
 
 def _code_in(path: Path) -> Iterator[Path]:
-    if path.is_file() and _CODE.search(path.name):
-        yield path
+    yield from _code_among([path])
     for here, subfolders, names in os.walk(path):
         if "pyvenv.cfg" in names or "conda-meta" in subfolders:
             subfolders.clear()
         subfolders[:] = [name for name in subfolders if name[0] != "."]
-        yield from filter(Path.is_file, (Path(here, name) for name in names if _CODE.search(name)))
+        yield from _code_among(Path(here, name) for name in names if _CODE.search(name))
+
+
+def _code_among(paths: Iterable[Path]) -> Iterator[Path]:
+    """Unlike `Path.is_file`, `isfile` does not raise in a folder that is closed to us."""
+    return filter(os.path.isfile, (path for path in paths if _CODE.search(path.name)))
 
 
 def _checksum(path: Path) -> str:
-    with path.open("rb") as stream:
-        return f"{zlib.crc32(stream.read(_MOST_BYTES), path.stat().st_size % 2**32):08x}"
+    try:
+        with path.open("rb") as stream:
+            return f"{zlib.crc32(stream.read(_MOST_BYTES), path.stat().st_size % 2**32):08x}"
+    except OSError:  # the file is deleted or private, so the tests cannot read it either
+        return "unreadable"
 
 
 def _is_under(path: Path, folders: Iterable[Path]) -> bool:

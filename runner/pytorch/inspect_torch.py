@@ -158,15 +158,33 @@ def distribution(name: str, each: Any, backends: set[str]) -> dict[str, Any]:
     tops |= {*(each.read_text("top_level.txt") or "").split(), name.replace("-", "_")}
     loaders = [point.value for point in each.entry_points if point.group == "torch.backends"]
     tops |= {re.split(r"[.:]", loader)[0] for loader in loaders}
-    is_editable = re.search(r'"editable":\s*true', each.read_text("direct_url.json") or "")
+    if editable := is_editable(each):
+        tops |= packages_on_its_path(each)
+        files = []  # they only say where the source is, which differs from machine to machine
     # conda writes its own path into the files that it installs.
     is_torch = name == "torch" and "conda" not in (each.read_text("INSTALLER") or "")
-    is_watched = is_torch or is_editable or loaders or not tops.isdisjoint(backends)
+    is_watched = is_torch or editable or loaders or not tops.isdisjoint(backends)
     return {
         "version": each.version,
         "record": hashlib.sha256("\n".join(files).encode()).hexdigest() if files else "",
         "modules": locations(["torch"] if name == "torch" else sorted(tops)) if is_watched else [],
     }
+
+
+def is_editable(each: Any) -> bool:
+    """Whether `pip install -e` installed it, or `setup.py develop`, which leaves an egg link."""
+    if re.search(r'"editable":\s*true', each.read_text("direct_url.json") or ""):
+        return True
+    link = re.sub(r"[^A-Za-z0-9.]+", "-", each.metadata["Name"]) + ".egg-link"
+    return any(map(os.path.isfile, (Path(folder, link) for folder in sys.path)))
+
+
+def packages_on_its_path(each: Any) -> set[str]:
+    """The packages in the folders that an editable install adds to the path with a `.pth` file."""
+    files = (file for file in each.files or () if file.suffix == ".pth" and file.locate().is_file())
+    lines = (line for file in files for line in file.read_text().splitlines())
+    folders = map(Path, filter(os.path.isabs, lines))
+    return {path.parent.name for folder in folders for path in folder.glob("*/__init__.py")}
 
 
 def locations(modules: list[str]) -> list[str]:
@@ -175,8 +193,8 @@ def locations(modules: list[str]) -> list[str]:
     for name in filter(str.isidentifier, modules):
         spec = importlib.util.find_spec(name) if name not in sys.modules else None
         spec = spec or getattr(sys.modules.get(name), "__spec__", None)
-        if spec and spec.has_location and name not in ("test", "tests"):
-            found += spec.submodule_search_locations or [str(spec.origin)]
+        if spec and name not in ("test", "tests"):
+            found += filter(os.path.exists, spec.submodule_search_locations or [str(spec.origin)])
     return found
 
 

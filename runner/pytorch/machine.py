@@ -29,7 +29,7 @@ class Distribution(Struct, frozen=True):
 
     version: str
     record: str = ""
-    """A digest of the list of its files and their hashes, as the installer wrote it."""
+    """A digest of the list of its files and their hashes, as the installer wrote it, if any."""
     modules: tuple[str, ...] = ()
     """Where its code is, if that may change in place: for torch, a backend or an editable one."""
 
