@@ -101,6 +101,19 @@ def test_releases_are_told_apart(cli, visit):
     expect(chip(page, "regression")).to_have_text("0 regression")
 
 
+def test_an_upgrade_leads_with_what_broke_and_new_only_says_what_it_forgives(cli, visit):
+    old, new = (CPU.updated({"torch": torch}) for torch in ("2.12.0", "2.13.0"))
+    store_run("old", {"a.py::test_a": "failed:known", "a.py::test_b": "passed"}, old)
+    store_run("new", {"a.py::test_a": "failed:known", "a.py::test_b": "failed:fresh"}, new)
+    cli("report", "new", "--baseline", "old", "--html", "upgrade.html")
+    page = visit("upgrade.html")
+    expect(page.locator("header")).to_contain_text("Since torch 2.12: 1 broke, 1 continuing")
+    expect(causes(page, "Regressions")).to_contain_text(["fresh", "known"])
+    store_run("again", {"a.py::test_a": "failed:known", "a.py::test_b": "passed"}, old)
+    cli("report", "again", "--baseline", "old", "--new-only", "--html", "gate.html")
+    expect(causes(visit("gate.html"), "Regressions")).to_contain_text("forgiven by --new-only")
+
+
 def test_an_address_survives_reload_and_back_and_can_be_sent(page, visit, morning):
     search(page, "barrier")
     choose(page, "Family", "gfx950")

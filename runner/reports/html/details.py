@@ -5,7 +5,7 @@ tracebacks of thousands of failures cost nothing while the page loads.
 """
 
 import os
-import re
+import string
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -27,7 +27,7 @@ from runner.support.files import shown
 from runner.support.text import one_line
 
 BLOCK_SIZE = 5000
-_NEEDS_QUOTES = re.compile(r"[^\w./:-]", re.ASCII)
+_NEED_NO_QUOTES = f"{string.ascii_letters}{string.digits}_./:-".encode()
 _USUAL_OUTCOME = {Status.PASSED: Outcome.PASSED, Status.SKIPPED: Outcome.SKIPPED}
 _SHORT_MESSAGE = 200
 
@@ -113,7 +113,7 @@ def _is_plain(result: Result) -> bool:
         attempt.outcome is _USUAL_OUTCOME.get(result.status)
         and not attempt.log
         and len(attempt.message) < _SHORT_MESSAGE
-        and not _NEEDS_QUOTES.search(result.id)
+        and not result.id.encode().translate(None, _NEED_NO_QUOTES)
     )
 
 

@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import operator
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,8 +38,8 @@ class Column(Generic[_Value]):
 
 
 def column_of(rows: Iterable[_Value]) -> Column[_Value]:
-    positions: dict[_Value, int] = {}
-    codes = [positions.setdefault(value, len(positions)) for value in rows]
+    positions: dict[_Value, int] = defaultdict(itertools.count().__next__)
+    codes = list(map(positions.__getitem__, rows))
     return Column(list(positions), codes)
 
 

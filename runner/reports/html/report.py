@@ -1,7 +1,8 @@
 """The report's page: a row for each result, in columns that the page can search and filter."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,8 @@ class _State(Struct, frozen=True, gc=False):
     how to mend the table."""
     change: Change | None = None
     since: str = ""
+    forgiven: bool = False
+    """Whether `--new-only` lets it pass, because the baseline has it too."""
 
 
 _PASSED = _State(Status.PASSED, Support.PASSED)
@@ -80,7 +83,7 @@ def page(view: ReportView, path: Path) -> str:
         "blockSize": BLOCK_SIZE,
     }
     columns: dict[str, Column[Any]] = {
-        "test": column_of(result.id for result in report.results),
+        "test": column_of(map(attrgetter("id"), report.results)),
         "source": sources,
         "state": column_of(_states(view, entries)),
         "operator": operators,
@@ -93,6 +96,7 @@ def page(view: ReportView, path: Path) -> str:
         report=report,
         verdict=word,
         tally=tally,
+        upgrade=view.upgrade,
         facts=[*view.heading.split("   "), date],
         blocks=packed_details(view, path),
         summary="\n".join(terminal.summary(view)),
@@ -129,12 +133,12 @@ def _sources(report: Report, entries: dict[Place, EntryFields]) -> Column[_Sourc
 
 def _operators(results: Sequence[Result]) -> Column[tuple[str, tuple[str, ...]]]:
     """Each result's operator and its dtypes, of which a test of a conversion has two."""
-    keys = column_of((result.op, result.dtype) for result in results)
+    keys = column_of(map(attrgetter("id.op", "id.dtype"), results))
     pairs = [(op, tuple(filter(None, text.split(DTYPE_SEPARATOR)))) for op, text in keys.values]
     return Column(pairs, keys.codes)
 
 
-def _states(view: ReportView, entries: dict[Place, EntryFields]) -> Iterator[_State]:
+def _states(view: ReportView, entries: dict[Place, EntryFields]) -> list[_State]:
     labels = Labels(view.report.runs)
     findings = {
         id(result): _state_of_finding(view, group, finding, number, labels.of(result), entries)
@@ -142,11 +146,17 @@ def _states(view: ReportView, entries: dict[Place, EntryFields]) -> Iterator[_St
         for finding in group.findings
         for number, result in enumerate(finding.results)
     }
-    for result in view.report.results:
-        if result.status is Status.PASSED:
-            yield _PASSED
-        else:
-            yield findings.get(id(result)) or _state_as_expected(result, entries)
+    skips: dict[str, _State] = {}  # A night has very many of them, with few reasons.
+
+    def state(result: Result) -> _State:
+        if result.status is not Status.SKIPPED:
+            return findings.get(id(result)) or _state_as_expected(result, entries)
+        if (reason := result.attempts[-1].message) not in skips:
+            skips[reason] = _state_as_expected(result, entries)
+        return skips[reason]
+
+    passed = Status.PASSED
+    return [_PASSED if each.status is passed else state(each) for each in view.report.results]
 
 
 def _state_of_finding(
@@ -166,7 +176,8 @@ def _state_of_finding(
     else:
         cause, headline = _shortened(group.cause), _shortened(cause_of(result))
     since = iso_time(finding.past[number].since.start)[:10] if finding.past else ""
-    return _State(group.status, support_of(result.attempts), cause, headline, change, since)
+    support, forgiven = support_of(result.attempts), view.report.forgives(result)
+    return _State(group.status, support, cause, headline, change, since, forgiven)
 
 
 def _state_as_expected(result: Result, entries: dict[Place, EntryFields]) -> _State:

@@ -7,7 +7,7 @@ import { count, number, shortKey, some } from "../shared/format.js";
 import { empty, expander, paged, section, testName } from "../shared/parts.js";
 import { distinct, groupRows, valueAt } from "../shared/table.js";
 import { columns, detailOf, needsAttention, report, resultAt, runOf, STATUSES } from "./data.js";
-import { changeTag, resultList } from "./results.js";
+import { changeTag, forgivenTag, resultList } from "./results.js";
 import { trackerText } from "./tracker.js";
 
 const FINDING_CAUSES_ON_A_PAGE = 25;
@@ -72,16 +72,12 @@ function newsRank(row) {
 function causeSummary({ text, rows }, status) {
   const first = resultAt(rows[0]);
   const byChange = groupRows(rows, columns.state, (state) => state.change);
-  const [since] = distinct(rows, columns.state, (state) => state.since);
-  const owners = distinct(rows, columns.source, (source) => source.owners);
-  const places = distinct(rows, columns.source, (source) => runOf(source).place);
-  const background = [since && `since ${since}`, some(places), some(owners)].filter(Boolean);
-  const changes = [...byChange].map(([change, { length }]) => [
+  const changes = [...byChange].map(([change, { length }]) =>
     changeTag(change, byChange.size > 1 ? `${number(length)} ${change}` : change),
-    " ",
-  ]);
+  );
+  const isForgiven = rows.every((row) => valueAt(columns.state, row).forgiven);
   return [
-    h(`b.amount.${STATUSES[status].tone}`, number(rows.length)),
+    h(`b.amount.${isForgiven ? "" : STATUSES[status].tone}`, number(rows.length)),
     h(
       "span.what",
       h("span.cause", text),
@@ -91,11 +87,19 @@ function causeSummary({ text, rows }, status) {
           testName(first.id),
           rows.length > 1 && ` and ${number(rows.length - 1)} more`,
         ),
-        background.length > 0 && h("span.why", background.join(" \u00b7 ")),
+        h("span.why", backgroundOf(rows)),
       ],
     ),
-    h("span.tags", changes),
+    h("span.tags", changes, forgivenTag(isForgiven)),
   ];
+}
+
+/** Since when a cause occurs, where, and whose it is. */
+function backgroundOf(rows) {
+  const [since] = distinct(rows, columns.state, (state) => state.since);
+  const places = distinct(rows, columns.source, (source) => runOf(source).place);
+  const owners = distinct(rows, columns.source, (source) => source.owners);
+  return [since && `since ${since}`, some(places), some(owners)].filter(Boolean).join(" \u00b7 ");
 }
 
 function causeBody({ text, key, rows }) {

@@ -26,7 +26,7 @@ export const needsAttention = (status) => ["bad", "warning"].includes(STATUSES[s
 export const runOf = (source) => report.runs[source.run];
 
 /** The words that tell a run from the others of this report, apart from its shard. */
-export function placeOf(run) {
+function placeOf(run) {
   const differs = (name) => report.runs.some((other) => other[name] !== run[name]);
   return ["suite", "family", "release"]
     .filter(differs)

@@ -7,7 +7,7 @@ import { factList, testName } from "../shared/parts.js";
 import { allRows, rowsWhere } from "../shared/table.js";
 import { columns, detailOf, resultAt } from "./data.js";
 import { logView, messageView } from "./evidence.js";
-import { changeTag, statusTag } from "./results.js";
+import { changeTag, forgivenTag, statusTag } from "./results.js";
 import { trackerText } from "./tracker.js";
 
 export async function describeResult(parameters) {
@@ -17,7 +17,14 @@ export async function describeResult(parameters) {
   const isXpass = result.status === "xpass"; // Its headline says how to mend the table.
   const why = (!isXpass && result.headline) || result.cause;
   const body = [
-    h("p.lead", statusTag(result.status), " ", changeTag(result.change), " ", why),
+    h(
+      "p.lead",
+      statusTag(result.status),
+      changeTag(result.change),
+      forgivenTag(result.forgiven),
+      " ",
+      why,
+    ),
     isXpass && h("p", `Next step: ${result.headline}`),
     commandLine("Reproduce", detail.command),
     h(

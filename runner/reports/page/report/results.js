@@ -14,6 +14,8 @@ export function changeTag(change, text = change) {
   return change && tag(text, change === "continuing" ? "" : "news");
 }
 
+export const forgivenTag = (forgiven) => forgiven && tag("forgiven by --new-only", "good");
+
 /** The view of all chosen results, with those that need attention first. */
 export function drawResults(rows) {
   const byStatus = groupRows(rows, columns.state, (state) => state.status);
@@ -34,7 +36,12 @@ export function resultList(rows, cause) {
         testName(result.id, result.variant),
         why && why !== cause && h("span.why", why),
       ),
-      h("span.tags", changeTag(result.change), " ", tag(result.ranIn.place)),
+      h(
+        "span.tags",
+        changeTag(result.change),
+        forgivenTag(result.forgiven),
+        tag(result.ranIn.place),
+      ),
     );
     return h("li", link);
   };
