@@ -8,6 +8,7 @@ search.py      Runs the state machine with a seed.
 stories.py     Records steps, replays them, and shortens a story that breaks an invariant.
 team.py        The state of one story.
 workplace.py   The folder in which the real commands run, in this process.
-simulator.py   Stands in for the clock and for every process that torchgate starts.
+simulator.py   Stands in for every process that torchgate starts.
 process.py     One simulated test process.
+clock.py       Simulated time, in which the workers take turns.
 """

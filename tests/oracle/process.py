@@ -1,5 +1,6 @@
 """One test process. The real plugin chooses its tests, and the world says what each test does."""
 
+import itertools
 import json
 import time
 from types import SimpleNamespace
@@ -9,7 +10,8 @@ from _pytest.mark.expression import Expression
 
 from runner.plugin.parameters import inventory
 from runner.plugin.selection import ItemFilter
-from tests.oracle.world import IMPORT_ERROR, Deed, Fault
+from runner.plugin.sharing import turns
+from tests.oracle.world import IMPORT_ERROR, OUT_OF_MEMORY, Deed, Fault
 
 SEGFAULT = -11
 IMPORT_SECONDS, TEST_SECONDS = 5, 60
@@ -68,8 +70,9 @@ class TestProcess:
             self._launch.print(f"Traceback (most recent call last):\n{IMPORT_ERROR}")
             return 1
         self._launch.print("Test results will be stored in test-reports")
-        for test in self._collect():
-            if status := (yield from self._run_test(test)):
+        # Like the plugin, this claims one test ahead.
+        for (item, is_split), _ in itertools.pairwise(itertools.chain(self._collect(), [None])):
+            if status := (yield from self._run_test(item.test, is_split)):
                 return status
         self._write("end")
         if fault is Fault.CRASHES_AT_EXIT:
@@ -78,6 +81,7 @@ class TestProcess:
         return 0
 
     def _collect(self):
+        """The items to run, each with whether the file's own order has been left by then."""
         name, variant = self._file.name, self._variant
         world_size = "2" if variant else ""
         where = {"file": name, "variant": variant, "world_size": world_size}
@@ -89,8 +93,10 @@ class TestProcess:
         kept = [item for item in items if expression.evaluate(KeywordMatcher.from_item(item))]
         choice = selection.choose(kept, [item for item in items if item not in kept])
         ids = [selection.ids[item] for item in choice.tests]
+        is_on_board = bool(choice.now and not variant and self._launch.config.files[name].board)
         self._write(
             "collected",
+            on_board=is_on_board,
             tests=ids,
             operators=[(test.op, test.dtype) for test in ids],
             inventory=inventory(selection.ids.values()),
@@ -102,14 +108,17 @@ class TestProcess:
             parent=False,
             xml="",
         )
-        return [item.test for item in choice.now]
+        if is_on_board:
+            return turns(self._launch.config, name, choice.now, selection.ids)
+        return [(item, False) for item in choice.now]
 
-    def _run_test(self, test):
+    def _run_test(self, test, is_split):
         key = self._file.key_of(test, self._variant)
-        self._write("start", test=key.id)
+        self._write("start", test=key.id, split=is_split)
         yield from self._simulator.before_a_test()
         deed = self._deed_of(test, key)
-        self._diary.deeds.setdefault(key, []).append(deed)
+        if deed is not Deed.NEEDS_ROOM:  # such an attempt must leave no trace in the results
+            self._diary.deeds.setdefault(key, []).append(deed)
         self._numbers_that_ran.add(test.number)
         if deed is Deed.HANGS:
             yield from self._launch.hang()
@@ -120,9 +129,10 @@ class TestProcess:
         parts, offset = [], 0
         if deed is Deed.SKIPS:
             parts = [{"kind": "skipped", "message": "not supported"}]
-        elif deed is Deed.FAILS:
-            self._launch.print(test.error)
-            parts, offset = [{"kind": "failure", "message": test.error}], self._launch.log_size
+        elif deed is not Deed.PASSES:
+            error = test.error if deed is Deed.FAILS else OUT_OF_MEMORY
+            self._launch.print(error)
+            parts, offset = [{"kind": "failure", "message": error}], self._launch.log_size
         self._write("finish", raw=key.id, parts=parts, offset=offset)
         return 0
 
@@ -136,6 +146,8 @@ class TestProcess:
                 return Deed.FAILS if follows_neighbour else Deed.PASSES
             case Deed.CRASHES_AFTER_NEIGHBOUR:
                 return Deed.CRASHES if follows_neighbour else Deed.PASSES
+            case Deed.NEEDS_ROOM if len(self._simulator.launches) == 1:
+                return Deed.PASSES
             case steady:
                 return steady
 

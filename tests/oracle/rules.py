@@ -29,9 +29,9 @@ FILE, TEST, VARIANT = either(0, 1, 2), st.integers(0, 11), either(None, 0, 1)
 DEED, FAULT = either(*(deed.value for deed in Deed)), either(*(fault.value for fault in Fault))
 ERROR, CAUSE = st.integers(0, len(ERRORS) - 1), either("source", "torch", "package")
 GROUP = either("number", "number", "cls", "op", "dtype")
-JOBS, NIGHTS, YES_OR_NO = either(1, 2), either(1, 2, 3), st.booleans()
+JOBS, NIGHTS, YES_OR_NO = either(1, 2, 3), either(1, 2, 3), st.booleans()
 COMPARE = st.shared(either("", "baseline", "history"), key="the team's habit")
-NARROWING = either("include", "exclude", "keyword")
+NARROWING = either("include", "exclude", "keyword", "op", "dtype")
 MISHAP = either("", "", "lost", "interrupted", "resumed", "torch", "package")
 
 CHANGES = {
@@ -81,6 +81,7 @@ VERDICTS = any_of(
     step(gate.run, compare=COMPARE, signal=either("SIGINT", "SIGKILL"), after=TEST, jobs=JOBS),
     step(gate.resume, signal=either("", "", "SIGINT"), after=TEST, jobs=JOBS),
     step(gate.rerun, jobs=JOBS),
+    step(gate.run_pull_request, new_only=YES_OR_NO, maxfail=either(0, 1, 2), jobs=JOBS),
     step(
         gate.run_shards,
         shards=either(2, 3),

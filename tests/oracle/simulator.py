@@ -1,4 +1,4 @@
-"""Stands in for every process that torchgate starts, and for the clock.
+"""Stands in for every process that torchgate starts.
 
 All of torchgate's processes are a `Child`, so that class is the seam. Above it everything is real:
 the supervisor watches the log and the journals that are written here, and the drivers read them.
@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import json
 import signal
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -15,11 +16,12 @@ from unittest import mock
 from runner.plugin import OPTION
 from runner.plugin.config import PluginConfig
 from runner.pytorch import inspect_torch
+from tests.oracle.clock import Clock, TurnTakingCondition, TurnTakingPool
 from tests.oracle.process import TestProcess
 from tests.oracle.truth.runs import Diary
 
 _FIRST_PID = 2**23  # no real process has so high a number
-_HOUR = 3600
+_OVER_THE_TIMEOUT = 1000
 NO_INTERRUPTION = ("", 0)
 
 
@@ -31,7 +33,9 @@ class Simulator:
     def __init__(self, site):
         self.world = None
         self.diary = Diary()
-        self.now = 1_800_000_000.0
+        self.clock = Clock()
+        self.launches = []
+        """The launches of run_test.py that are under way."""
         self.is_stepwise = False
         """Whether the supervisor looks after each step. One look for each launch is quicker."""
         self.was_interrupted = False
@@ -62,21 +66,21 @@ class Simulator:
         replacements = {
             "runner.support.processes.Child": self._start,
             "runner.execution.supervisor.Child": self._start,
+            "runner.execution.pool.ThreadPoolExecutor": partial(TurnTakingPool, self.clock),
+            "runner.execution.queue.threading": SimpleNamespace(
+                Condition=partial(TurnTakingCondition, self.clock)
+            ),
+            "time.time": self.clock.read,
+            "time.monotonic": self.clock.read,
             # These three only cost time, since no test process loads the plugin and no power fails.
             "runner.commands.run.check_pytest": lambda job: None,
             "runner.execution.launcher.install_plugin": lambda *arguments: None,
             "os.fsync": lambda descriptor: None,
-            "time.time": self._read_clock,
-            "time.monotonic": self._read_clock,
         }
         with contextlib.ExitStack() as stack:
             for name, replacement in replacements.items():
                 stack.enter_context(mock.patch(name, replacement))
             yield
-
-    def _read_clock(self):
-        self.now += 0.001
-        return self.now
 
     def _start(self, command, output):
         program = Path(command.arguments[1]).name
@@ -131,15 +135,17 @@ class RunTest(contextlib.AbstractContextManager):
         names = itertools.takewhile(lambda word: word[0] != "-", words[words.index("-i") + 1 :])
         self._steps = self._run(sorted(names))
         self._is_hung = False
+        simulator.launches.append(self)
 
     def __exit__(self, *exception):
+        self.simulator.launches.remove(self)
         self._steps.close()
 
     def wait(self, seconds):
         """A step is a number of seconds, or None if nothing happens until torchgate acts."""
         try:
             while (step := next(self._steps)) is not None:
-                self.simulator.now += step
+                self.simulator.clock.sleep(step)
                 if self.simulator.is_stepwise:
                     break
         except StopIteration as end:
@@ -167,8 +173,8 @@ class RunTest(contextlib.AbstractContextManager):
     def hang(self):
         self._is_hung = True
         while True:
+            yield _OVER_THE_TIMEOUT
             yield None
-            self.simulator.now += _HOUR
 
     def _run(self, names):
         listed = "".join(f"    {name} 1/1\n" for name in names)

@@ -77,7 +77,7 @@ class Workplace:
         self._written = sources
 
     def wait_a_day(self):
-        self.simulator.now += _DAY
+        self.simulator.clock.now += _DAY
 
     @property
     def table(self):

@@ -1,5 +1,6 @@
 """A small PyTorch that holds the truth. A world never changes: each change makes a new one."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple
@@ -11,6 +12,7 @@ ERRORS = (
     f"PermissionError: the token {TOKEN} was refused",
 )
 IMPORT_ERROR = "ImportError: cannot import name 'triton'"
+OUT_OF_MEMORY = "torch.OutOfMemoryError: out of memory. Tried to allocate 2.00 GiB"
 CRASH, CRASH_AT_EXIT = "crash (SIGSEGV)", "crash (SIGSEGV after the last test)"
 OPS, DTYPES = ("add", "erf", "erfc"), ("float32", "float64")
 VARIANTS = ("dist-gloo-init-file", "dist-mpi-init-file")
@@ -29,6 +31,7 @@ class Deed(str, Enum):
     """It fails the first time that a run tries it, and passes after that."""
     FAILS_AFTER_NEIGHBOUR = "fails after its neighbour"
     CRASHES_AFTER_NEIGHBOUR = "crashes after its neighbour"
+    NEEDS_ROOM = "runs out of memory beside another worker"
 
 
 class Fault(str, Enum):
@@ -132,6 +135,11 @@ class World:
     def file(self, name):
         return next((file for file in self.files if file.name == name), None)
 
+    def name_today(self, name):
+        """The name under which this world has a file that may have been renamed."""
+        heirs = (file.name for file in self.files if first_name(file.name) == first_name(name))
+        return next(heirs, name)
+
     def cases(self):
         return {key: test for file in self.files for key, test in file.cases()}
 
@@ -142,6 +150,11 @@ class World:
 
     def with_build(self, **changes):
         return replace(self, build=replace(self.build, **changes))
+
+
+def first_name(file_name):
+    """The name that a file had before any rename, since each rename only adds a number to it."""
+    return re.sub(r"(_\d+)+\.py$", ".py", file_name)
 
 
 def first_world(suite):

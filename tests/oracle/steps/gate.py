@@ -8,9 +8,11 @@ from tests.oracle.simulator import NO_INTERRUPTION
 from tests.oracle.steps import changes, pick
 from tests.oracle.truth import verdicts
 from tests.oracle.truth.counts import remembered_by
+from tests.oracle.truth.readings import check_no_leak
 from tests.oracle.truth.runs import Run, Scope, Violation
 from tests.oracle.truth.statuses import is_green, is_red, possible_statuses
 from tests.oracle.workplace import KILLED, remove, write
+from tests.oracle.world import TOKEN
 
 _REFUSED = 2
 
@@ -218,4 +220,7 @@ def _judge(team, command, status, run, folder, only_new_since=None):
     if status not in (_REFUSED, KILLED) or run.flaw == "killed":
         verdicts.check_folder(command, status, folder, run, team.table)
     verdicts.check_all_ran(command, run, team.table)
+    if status != KILLED:  # a killed run has had no chance to mask its logs
+        files = {path: path.read_bytes() for path in folder.rglob("*.*") if path.is_file()}
+        check_no_leak(command, TOKEN, files)
     return expected

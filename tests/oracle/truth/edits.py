@@ -5,7 +5,7 @@
 
 from tests.oracle.truth.runs import Violation
 from tests.oracle.truth.statuses import is_green, is_red, possible_statuses
-from tests.oracle.world import Key
+from tests.oracle.world import Deed, Key
 
 _HIDING = ("skip", "fail", "flaky")
 
@@ -41,6 +41,8 @@ def _check_nothing_is_hidden(command, run, runs, before, after):
             other.diary.went_wrong(key) or other.diary.went_wrong(Key(key.file))
             for other in witnesses
         )
+        if test.deed_under(key.variant) is Deed.SKIPS and now.expect != "skip":
+            continue  # an entry by operator may cover what PyTorch skips, which hides no result
         if not (has_failed or _was_listed_under_another_name(test, key, runs, before)):
             raise Violation(f"`{command}` hides a test that did not fail", key)
 

@@ -27,7 +27,8 @@ def forgiven_statuses(run, table, baseline):
         if is_green(statuses) or is_green(then) or {"missing"} in (statuses, then):
             continue
         is_clear = test and old_key == key and len(statuses) == len(then) == 1
-        if not is_clear or baseline.is_unfinished:
+        listings = {each.listing(run.world, key, test) for each in (*baseline.tables, table)}
+        if not is_clear or baseline.is_unfinished or len(listings) > 1:
             forgiven[key] = EITHER
         elif _symptom(test, key) == _symptom(old_tests[key], key):
             forgiven[key] = GREEN
@@ -85,6 +86,8 @@ def _of_unsteady_test(run, key, test, listing):
         return RED if is_red(endings) else GREEN
     if any(table.listing(run.world, key, test) != listing for table in run.tables):
         return EITHER  # another table decided whether the test got a second attempt
+    if key.variant and key.file in run.diary.faulty_files:
+        return EITHER  # a file that cannot get through its backends is not launched for a retry
     if test.deed is Deed.FAILS_AFTER_NEIGHBOUR and not _has_calm_neighbour(run, key, test):
         return EITHER  # the neighbour is tried again too, and may come first each time
     return GREEN

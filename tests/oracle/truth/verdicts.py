@@ -40,11 +40,15 @@ def outlook(run, table, reference, only_new_since=None):
             found.wrongs.setdefault(_describe(run, key, statuses), str(key))
         found.is_in_doubt |= not is_green(statuses)
     for name, count in reference.items():
-        size = size_of(run, name, table)
-        if has_measured(run, name, table) and falls_short(size.most, count.least):
-            kind = "a file that lost " + ("some tests" if size.most else "all tests")
-            found.wrongs.setdefault(kind, f"{name} ran {count.least} tests, and runs {size.most}")
-        found.is_in_doubt |= run.scope.has_file(name) and falls_short(size.least, count.most)
+        # The count may follow a renamed file, or the old name may count as lost.
+        heir = run.world.name_today(name)
+        now = size_of(run, heir, table).most
+        is_measured = has_measured(run, name, table) and has_measured(run, heir, table)
+        if is_measured and falls_short(now, count.least):
+            kind = "a file that lost " + ("some tests" if now else "all tests")
+            found.wrongs.setdefault(kind, f"{name} ran {count.least} tests, and runs {now}")
+        if run.scope.has_file(name) or run.scope.has_file(heir):
+            found.is_in_doubt |= falls_short(size_of(run, name, table).least, count.most)
     held = {id_ for key in run.world.cases() for id_ in (key.id, key.file)}
     for id_ in sorted((run.scope.only or set()) - held):
         if id_ != Key(id_).file and not table.skips(run.world, Key(Key(id_).file)):
