@@ -28,6 +28,7 @@ from runner.importers import (
 )
 from runner.importers.items import SourceList
 from runner.importers.masking import mask_secrets
+from runner.importers.mentions import without_colours
 from runner.importers.python_source import PythonSource, assigns
 from runner.support.errors import UserError
 from runner.support.files import read_text, shown
@@ -72,6 +73,9 @@ def file_for(source: Path) -> str:
 
 def _read_file(path: Path, found: SourceList) -> None:
     name, text = shown(path), re.sub(r"\r\n?", "\n", read_text(path).text)
+    text = without_colours(text)
+    if not text.strip():
+        raise UserError(f"{name} is empty; if a command wrote it, check that the command worked")
     if _MARKUP.match(text):
         found.doubt(name, "is a web page or XML, and not a list")
     if tracker.looks_like_it(text):  # An issue may quote any other format.

@@ -78,8 +78,12 @@ class Mention:
         return self.result is LoggedResult.OTHER
 
 
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
 def plain_lines(text: str) -> list[str]:
-    return _COLOUR.sub("", text).replace("\xa0", " ").replace("\u200b", "").splitlines()
+    return without_colours(text).replace("\xa0", " ").replace("\u200b", "").splitlines()
 
 
 def find_mentions(text: str, roots: Sequence[Path] = ()) -> Iterator[Mention]:

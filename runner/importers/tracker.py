@@ -15,7 +15,10 @@ from runner.importers.items import Reason, SourceList
 from runner.support.errors import UserError
 
 _HEADING = re.compile(r"^[^\S\n]*Issue[^\S\n]+#(?P<number>\d+):(?P<title>.*)", re.MULTILINE)
-_JSON_START = re.compile(r'\s*(\[\s*\]\s*$|\[\s*\{|\{\s*"(body|number|title|url)"\s*:)')
+# JSON after a comment or a Markdown fence counts too, so that it is refused and not misread.
+_JSON_START = re.compile(
+    r'\s*(?:(?:```|//|#).*\s*)?(\[\s*\]\s*$|\[\s*\{|\{\s*"(body|number|title|url)"\s*:)'
+)
 
 
 class _JsonIssue(msgspec.Struct):

@@ -70,6 +70,12 @@ def test_a_row_that_cannot_be_read_keeps_every_line(sync):
     assert lines() == before
 
 
+def test_a_dump_may_be_coloured(cli):
+    dump = as_text({7: ERF}).replace("Issue #7:", "\x1b[1mIssue #7:\x1b[0m")
+    cli("import", write("dump", dump), "--into", TABLE, "--write")
+    assert lines() == [("#7", ERF[0], "test_a.py::TestA::test_erf")]
+
+
 def test_without_an_address_an_entry_cites_the_number(sync):
     sync({7: ERF}, "--when", "os=linux")
     assert lines()[0][0] == "#7"
@@ -80,7 +86,15 @@ def test_one_address_cannot_serve_several_issues(sync):
     assert (done.status, TABLE.exists()) == (2, False)
 
 
-@pytest.mark.parametrize("dump", ["", as_json({7: ERF})[:-9], '{"message": "Bad credentials"}'])
+@pytest.mark.parametrize(
+    "dump",
+    [
+        "",
+        as_json({7: ERF})[:-9],
+        f"```json\n{as_json({12: SORT})}\n```",
+        '{"message": "Bad credentials"}',
+    ],
+)
 def test_a_failed_download_changes_nothing_but_an_empty_list_does(cli, dump):
     words = ("--into", TABLE, "--replace", "--write")
     cli("import", write("dump", as_json({7: ERF})), *words)
