@@ -16,10 +16,12 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from runner.execution.job import Job
+from runner.execution.sameness import describe
 from runner.judge.unknown_names import require_tests_for
 from runner.model.ids import NOT_FILES
 from runner.model.records import Inventory, RunInfo
 from runner.model.selectors import Expect, Index, OpFilter, Selector
+from runner.pytorch import environment
 from runner.pytorch.sources import checksums
 from runner.pytorch.tree import TestTree
 from runner.store import folder as run_folder
@@ -61,9 +63,9 @@ def _may_have(inventory: Inventory, only: OpFilter) -> bool:
 
 def _known_inventories(job: Job, folders: Iterable[Path]) -> dict[str, Inventory]:
     known = dict.fromkeys(NOT_FILES, Inventory())  # they do not use pytest
-    now = checksums(job.target)
+    ours, now = describe(job), checksums(job.target)
     for folder in filter(run_folder.is_ours, dict.fromkeys(folders)):
-        infos = [run.info for run in run_folder.read_outlines(folder) if _is_like(run.info, job)]
+        infos = [run.info for run in run_folder.read_outlines(folder) if _is_like(run.info, ours)]
         with contextlib.suppress(OSError, msgspec.DecodeError):  # then the folder tells nothing
             data = (folder / run_folder.SOURCES).read_bytes() if infos else b""
             then = msgspec.json.decode(data, type=dict[str, int])
@@ -74,14 +76,11 @@ def _known_inventories(job: Job, folders: Iterable[Path]) -> dict[str, Inventory
     return known
 
 
-def _is_like(info: RunInfo, job: Job) -> bool:
-    """Which tests a file has can depend on the suite's variables, and on the devices."""
-    ours, theirs = job.facts, info.facts
-    return (info.suite, theirs.family, theirs.devices) == (
-        job.suite.name,
-        ours.family,
-        ours.devices,
-    )
+def _is_like(then: RunInfo, now: RunInfo) -> bool:
+    """Which tests a file has can depend on the suite, the devices and the variables."""
+    return (
+        (then.suite, then.family, then.facts.devices) == (now.suite, now.family, now.facts.devices)
+    ) and not environment.differences(then.environment, now.environment, with_paths=False)
 
 
 def unchanged_files(tree: TestTree, then: Mapping[str, int], now: Mapping[str, int]) -> set[str]:
@@ -104,9 +103,7 @@ def unchanged_files(tree: TestTree, then: Mapping[str, int], now: Mapping[str, i
 def _with_importers(tree: TestTree, changed: Set[str]) -> set[str]:
     """The changed sources, and all that may import one of them, directly or not."""
     imported = {
-        _source_name(tree, path): set(
-            re.findall(rb"\w+", b" ".join(_IMPORTS.findall(path.read_bytes())))
-        )
+        _source_name(tree, path): _imported_words(path)
         for path in tree.sources()
         if path.suffix == ".py" and path.is_file()
     }
@@ -116,6 +113,10 @@ def _with_importers(tree: TestTree, changed: Set[str]) -> set[str]:
         latest = {name for name, words in imported.items() if words & modules} - affected
         affected |= latest
     return affected
+
+
+def _imported_words(path: Path) -> set[bytes]:
+    return set(re.findall(rb"\w+", b" ".join(_IMPORTS.findall(path.read_bytes()))))
 
 
 def _module(name: str) -> str:

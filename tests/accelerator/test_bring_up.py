@@ -116,3 +116,18 @@ def test_the_health_check_notices_a_wrong_sum(project):
     done = project.run("run", "default", "--include", NEIGHBOUR)
     assert done.status == 2
     assert ":0 computes a wrong sum" in done.err
+
+
+def test_a_broken_operator_gets_one_entry_and_its_own_run(project):
+    run = ["run", "default", "--include", "test_tg_operators.py", "--retries", 0]
+    assert project.run(*run, BROKEN_OP="erf").status == 1
+    found = {(r.get("op"), r.get("dtype")) for r in project.results("test-results/default").results}
+    names = ("erf", "erfc", "div.floor_rounding", "_foreach_abs")
+    assert found == {
+        *((name, dtype) for name in names for dtype in ("bfloat16", "float32", "float64")),
+        ("div.floor_rounding", None),
+        ("nn.GELU", "float32"),
+        (None, "float32,int64"),
+    }
+    assert "ops: [erf]" in project.torchgate("add", "test-results", "--write").out
+    assert project.run(*run, "--op", "erf").last_line == "FAIL: 3 XPASS (narrowed: --op, --include)"
