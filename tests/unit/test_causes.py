@@ -59,6 +59,7 @@ def test_a_label_names_the_operator_unless_there_are_several():
     [
         ("OSError: [Errno 24] Too many open files: '/tmp/a'", "Too many open files"),
         ("RuntimeError: rank 3 lost its connection", "lost its connection"),
+        (r"KeyError: 'out\n\nTo execute this test, run:\n  python test_a.py'", "KeyError: 'out"),
         ("AssertionError: 3 != 4", "AssertionError"),
     ],
 )
