@@ -53,7 +53,7 @@ def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
             Progress(info.title, len(queue.files), verbose=settings.verbose)
         ) as progress,
     ):
-        launcher = Launcher(job, settings, Path(scratch), stop, progress)
+        launcher = Launcher(job, settings, Path(scratch), stop, progress, len(workers))
 
         def run_batch(worker: Worker, batch: Batch) -> LaunchResult:
             launch = Launch(folder, next(numbers))

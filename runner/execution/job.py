@@ -23,6 +23,7 @@ from runner.table.model import Expectations, Table
 DEFAULT_TIMEOUT = 15 * 60
 _LEAST_FOR_IMPORT = 60
 _MOST_FOR_EXIT = 30
+_LOOKS_IN_A_SECOND = 30
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,12 @@ class Timeouts:
     """For import and collection, and for a whole file that does not use pytest."""
     exit: float
     """For a process that is idle after its last test. One that is still working gets `start`."""
+    poll: float
+    """How often the supervisor looks. Many supervisors look less often, to save the processor."""
 
     @classmethod
-    def of(cls, suite: Suite, settings: Settings) -> "Timeouts":
+    def of(cls, suite: Suite, settings: Settings, workers: int) -> "Timeouts":
         test = settings.timeout or suite.timeout or DEFAULT_TIMEOUT
         start = suite.import_timeout or max(test, _LEAST_FOR_IMPORT)
-        return cls(test, start, min(max(test, 10), _MOST_FOR_EXIT))
+        poll = min(max(0.1, workers / _LOOKS_IN_A_SECOND), 1)
+        return cls(test, start, min(max(test, 10), _MOST_FOR_EXIT), poll)

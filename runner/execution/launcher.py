@@ -47,10 +47,16 @@ class Launcher:
     """Runs batches for all workers of one job. `scratch` is a folder that outlives no run."""
 
     def __init__(
-        self, job: Job, settings: Settings, scratch: Path, stop: Stop, progress: Progress
+        self,
+        job: Job,
+        settings: Settings,
+        scratch: Path,
+        stop: Stop,
+        progress: Progress,
+        workers: int,
     ) -> None:
         self._job, self._settings, self._scratch = job, settings, scratch
-        self._timeouts = Timeouts.of(job.suite, settings)
+        self._timeouts = Timeouts.of(job.suite, settings, workers)
         self._stop, self._progress = stop, progress
         # Workers whose device has failed a check beside the tests, which may just be using all
         # of it. From then on it is checked between batches only.

@@ -21,7 +21,6 @@ from runner.support import processes, system
 from runner.support.processes import Child, Command
 from runner.support.stop import Stop
 
-_POLL_SECONDS = 0.1
 # A `--subprocess` parent interrupts a test after 15 minutes, and tries it again. We must be first.
 _UNDER_A_PARENT = 14 * 60
 _SECONDS_BETWEEN_CHECKS = 30
@@ -71,7 +70,7 @@ class Supervisor:
 
     def _follow(self, child: Child, observe: Callable[[Supervision], None]) -> int | None:
         while True:
-            status = child.wait(_POLL_SECONDS)
+            status = child.wait(self._timeouts.poll)
             self._catch_up()
             observe(self._record)
             if self._stop.reason or (self._health and self._health.failure):
@@ -146,7 +145,7 @@ class Supervisor:
             while not (self._batch.has_idle_devices or self._stop.reason):
                 if time.monotonic() > try_again:
                     break
-                time.sleep(_POLL_SECONDS)
+                time.sleep(self._timeouts.poll)
 
     def _limit(self) -> float:
         journal, timeouts = self._transcript.journal, self._timeouts

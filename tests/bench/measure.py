@@ -21,13 +21,15 @@ class Row:
 
 
 def run(command, cwd, expected=0, **variables):
-    """Run a command, check its exit status, and return its peak memory in bytes."""
+    """Run a command, and return its peak memory in bytes. `expected=None` allows any status."""
     variables = environment(PYTHONDONTWRITEBYTECODE="", **variables)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen(command, cwd=cwd, env=variables, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == expected, f"{command} gave exit status {process.returncode}"
+    assert expected in (None, process.returncode), (
+        f"{command} gave exit status {process.returncode}"
+    )
     return usage.ru_maxrss * 1024
 
 

@@ -83,8 +83,8 @@ def green_files(folder, repeat):
         lambda: bench.directly(GREEN),
     )
     for jobs, ours, name, other, target in (
-        ("2 --warm", warm, "bare", bare, 0.35),
-        (2, two, "bare", bare, 0.70),
+        ("2 --warm", warm, "bare", bare, 0.30),
+        (2, two, "bare", bare, 0.60),
         (1, one, "bare", bare, 1.10),
         (2, two, "directly, two at a time", floor, 1.25),
     ):

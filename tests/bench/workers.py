@@ -1,19 +1,20 @@
 """Several workers: on one long real file, and what a great many of them cost torchgate."""
 
 import contextlib
+import json
 import subprocess
 import time
 
 import psutil
 
 from runner.model.ids import TestId
-from runner.model.records import Outcome
+from runner.model.records import FAILURES, Outcome
 from runner.store.junit import read_junit
 from tests.bench.measure import TORCHGATE, Row, medians, run
 from tests.bench.real import Bench
-from tests.support import Folder, environment, make_fake
+from tests.support import Folder, entries, environment, make_fake, write
 
-LONG_FILE = "test_unary_ufuncs.py"
+LONG_FILE = "test_schema_check.py"
 WORKERS = 24
 SLEEPY = """
     import time, unittest
@@ -23,7 +24,7 @@ SLEEPY = """
 
     for number in range({tests}):
         name = f"test_operator_with_a_long_name_{{number:05}}_cuda_float32"
-        setattr(TestMany, name, lambda self: time.sleep(0.02))
+        setattr(TestMany, name, lambda self: time.sleep(0.03))
 """
 
 
@@ -32,10 +33,10 @@ def long_file(folder, repeat, file=LONG_FILE):
     xdist = [bench.python, "-m", "pytest", file, "-n", "2", "--dist", "worksteal"]
     variables = {"OMP_NUM_THREADS": "4", "PYTHONHASHSEED": "1"}  # as torchgate sets them
     variables["SLOW_TESTS_FILE"] = str(bench.tests / "slow_tests.json")
-    ours, theirs = medians(
+    theirs, ours = medians(
         repeat,
-        lambda: bench.gate([file], 2),
-        lambda: run([*xdist, f"--junitxml={xml}"], bench.tests, **variables),
+        lambda: run([*xdist, f"--junitxml={xml}"], bench.tests, None, **variables),
+        lambda: _gate_with_known_failures(bench, file, xml),
     )
     found = {
         TestId(result["id"]): [Outcome(attempt["outcome"]) for attempt in result["attempts"]]
@@ -53,12 +54,22 @@ def long_file(folder, repeat, file=LONG_FILE):
     )
 
 
+def _gate_with_known_failures(bench, file, xml):
+    """xdist confirms no failure, so those that it has found are listed."""
+    tried = read_junit(xml, file).attempts
+    failed = [test for test, attempts in tried.items() if attempts[-1].outcome in FAILURES]
+    if failed:
+        table = entries(f"expect: fail, tests: {json.dumps(failed)}")
+        write(bench.folder / "skiplists/known.yaml", table)
+    bench.gate([file], 2, None)
+
+
 def _differs(test, found, expected):
     return found.get(test) != [attempt.outcome for attempt in expected.get(test, ())]
 
 
 def many_workers(folder, repeat, scale=1):
-    """One run, since it counts CPU seconds. The tests end over ten times as fast as on a GPU."""
+    """One run, since it counts CPU seconds. The tests end ten times as fast as on a real night."""
     fake = make_fake(folder)
     sizes = [30_000 // scale] * 6 + [1000] * (120 // scale)
     for number, size in enumerate(sizes):
