@@ -54,7 +54,7 @@ Test = Annotated[str, positional("TEST", "a test's id, or a part of it")]
 Out = Annotated[Path, value("DIR", "where results go (default: test-results)", Path)]
 Include = Annotated[Sequence[str], values("FILE", "only these test files")]
 Jobs = Annotated[
-    int | None, value("N", "parallel workers (default: one for each device)", parse_whole_number)
+    int | None, value("N", "parallel workers (default: to fit the machine)", parse_whole_number)
 ]
 Timeout = Annotated[
     float | None, value("T", "the limit for one test (default: 15m)", parse_duration)
