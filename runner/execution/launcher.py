@@ -144,8 +144,14 @@ def prepare_call(
     # A cache that the user has named is kept, but a hit in it must never confirm a result.
     is_retry = any(task.is_retry for task in batch.tasks)
     caches = [name for name in CACHES if is_retry or not variables.get(name)]
-    users_temp = job.suite.env.get("TMPDIR") or tempfile.gettempdir()
-    variables |= launch_variables(scratch, users_temp, caches)
+    variables |= launch_variables(scratch, _temporary_folder(job), caches)
     command = target.command(job.driver.arguments(invocation), variables)
     visible = environment.replayable(variables) | ours
     return Call(command, config, chosen.expression, shell.line(visible, command.arguments))
+
+
+def _temporary_folder(job: Job) -> str:
+    """The suite's `TMPDIR` if that folder exists, and otherwise torchgate's own."""
+    named = job.suite.env.get("TMPDIR")
+    folder = job.target.tree.tests / named if named else None
+    return str(folder) if folder and folder.is_dir() else tempfile.gettempdir()
