@@ -62,8 +62,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
             void_page(options.html)
         baseline = read_baseline(options, options.baseline)
         runs = options.with_facts(find_runs(options.paths, replaced=out))
-        advice = dataclasses.replace(options.advice, history=options.history, merged=out)
-        view = ReportView(_judge(options, runs, baseline), advice)
+        merged = _name_of_merge(out, runs)
+        advice = dataclasses.replace(options.advice, history=options.history, merged=merged)
+        view = ReportView(_judge(options, runs, baseline, merged), advice)
         deliver(view, out, merged=True, page=options.html)
     return ExitStatus[view.report.verdict.name]
 
@@ -75,7 +76,13 @@ def on_bad_usage(words: Sequence[str]) -> None:
     void_page(Path(given["--html"]))
 
 
-def _judge(options: Options, runs: list[Run], baseline: list[Run]) -> Report:
+def _name_of_merge(out: Path, runs: Sequence[Run]) -> Path:
+    """The path that gives `add` the merged runs, and no other run that happens to lie in `out`."""
+    beneath = {path.parent.resolve() for path in out.glob(f"*/{run_folder.REPORT}")}
+    return out if beneath <= {run.folder.resolve() for run in runs} else out / run_folder.REPORT
+
+
+def _judge(options: Options, runs: list[Run], baseline: list[Run], merged: Path) -> Report:
     require_gate_runs(runs)
     plan = read_plan(options.plan) if options.plan else None
     problems = list(check_merge(runs, plan, in_ci=bool(os.environ.get("CI"))))
@@ -91,7 +98,7 @@ def _judge(options: Options, runs: list[Run], baseline: list[Run]) -> Report:
             past=past,
             new_only=options.new_only,
             # Only the merged report records what the baseline and the history knew.
-            accept_command=options.accept_command(*options.paths, options.out),
+            accept_command=options.accept_command(*options.paths, merged),
         )
 
 

@@ -12,6 +12,7 @@ from runner.execution.execute import execute
 from runner.execution.job import Job, Settings
 from runner.execution.sameness import Identity
 from runner.judge.known import known_from_folder
+from runner.judge.losses import lost_files
 from runner.judge.results import judge_runs
 from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict
@@ -98,7 +99,11 @@ class Rerun:
             notes=tuple(dict.fromkeys(old.notes + new.info.notes)),
         )
         kept = [r for r in records.values() if r.attempts or not info.has_tests(r.id)]
-        return replace(self.earlier, info=info, records=kept, folder=folder, is_void=False)
+        back = {record.key for record in new.records if record.ran}
+        gone = [t for t in self.earlier.vanished if ResultKey(t.id, t.variant) not in back]
+        return replace(
+            self.earlier, info=info, records=kept, vanished=gone, folder=folder, is_void=False
+        )
 
     def _has_delivered(self, new: Run, file: str) -> bool:
         has_ended = any(record.id == file and record.attempts for record in new.records)
@@ -111,7 +116,7 @@ def _may_hide_a_crash(earlier: Run, table: Table) -> bool:
 
 
 def _left_open(earlier: Run, table: Table) -> list[ResultKey]:
-    """Every result that is red or missing, and every file that a problem leaves unfinished."""
+    """Every result that is red or missing, and every file that a problem names or leaves open."""
     info = earlier.info
     results = [
         result
@@ -119,7 +124,7 @@ def _left_open(earlier: Run, table: Table) -> list[ResultKey]:
         if result.status in UNEXPECTED or result.status is Status.MISSING
     ]
     owed = [ResultKey(result.id, result.variant) for result in results]
-    files = {problem.file for problem in info.problems}
+    files = {problem.file for problem in info.problems} | {*lost_files(earlier, table)}
     files |= {result.id.file for result in results if result.may_need_its_neighbours}
     if None in files:  # the run stopped, so a file that never ended cleanly may have more tests
         own = (record for record in earlier.records if record.id.is_file)

@@ -20,7 +20,8 @@ from runner.judge.track_record import Past
 from runner.model.counts import Count, highest, is_beyond_tolerance
 from runner.model.ids import ResultKey
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Run, RunKind, Vanished
+from runner.model.records import Run, RunInfo, RunKind, Vanished
+from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.counts import CountsFolder, Subject
 from runner.table.model import Table
@@ -73,16 +74,26 @@ def with_memory(runs: Sequence[Run], table: Table, memory: Memory) -> list[Run]:
         if memory.past:
             known = highest(known, known_from_history(memory.past, info, table))
         known |= known_from_baseline(memory.named_runs, info, table)
-        known = NewNames(night).counts(known) | counts_for(night, table.counts)
+        known = NewNames(night).counts(known)
         vanished = memory.baseline.vanished_from(night) if memory.baseline else None
         if vanished is None:
             vanished = [test for run in night for test in run.vanished]
-        informed = [replace(run, info=replace(run.info, known=known), vanished=()) for run in night]
-        informed[0] = replace(informed[0], vanished=vanished)
+        informed = _knowing(night, known, vanished)
+        informed = _knowing(night, known | counts_for(informed, table.counts), vanished)
         if vanished:
             informed[0] = replace(informed[0], vanished=_as_counted(Tally(informed, table), table))
         updated |= zip(map(id, night), informed, strict=True)
     return [updated.get(id(run), run) for run in runs]
+
+
+def _knowing(
+    night: Sequence[Run], known: dict[str, Count], vanished: Sequence[Vanished]
+) -> list[Run]:
+    """Every shard gets what is known, and the first one gets the vanished tests of them all."""
+    return [
+        replace(run, info=replace(run.info, known=known), vanished=() if number else vanished)
+        for number, run in enumerate(night)
+    ]
 
 
 def judge_losses(
@@ -91,24 +102,43 @@ def judge_losses(
     """A problem for each file that has lost tests, and notes on smaller changes."""
     problems: list[Problem] = []
     notes: list[str] = []
-    everyone = [run.info.facts for run in runs]
-    has_several_suites = len({run.info.suite for run in runs}) > 1
     for night in nights_of_gates(runs):
         if any(run.info.known or run.vanished for run in night):
             tally, info = Tally(night, table), night[0].info
-            label = (
-                f"{info.suite * has_several_suites} {family_label(info.facts, everyone)}".strip()
-            )
+            label = _label_among(info, runs)
             where = f" in {label}" if label else ""
-            losses = losses_in(tally, counts_for(night, table.counts))
-            problems += [loss.as_problem(where, accept_command) for loss in losses]
+            if losses := list(losses_in(tally, counts_for(night, table.counts))):
+                problems += [loss.as_problem(where, accept_command) for loss in losses]
+                notes += _notes_on_borrowed_counts(info, table.counts)
             notes += [*_growth_notes(tally), *_notes_on_small_losses(night)]
     return problems, notes
 
 
+def _label_among(info: RunInfo, runs: Sequence[Run]) -> str:
+    """The suite and family of a run, as far as the other runs differ in them."""
+    has_several_suites = len({run.info.suite for run in runs}) > 1
+    family = family_label(info.facts, [run.info.facts for run in runs])
+    return f"{info.suite * has_several_suites} {family}".strip()
+
+
+def lost_files(run: Run, table: Table) -> list[str]:
+    """The files in which a stored run has lost tests, by today's counts and by what it knew."""
+    return [loss.file for loss in losses_in(Tally([run], table), counts_for([run], table.counts))]
+
+
 def counts_for(night: Sequence[Run], folder: CountsFolder) -> dict[str, Count]:
     """The counts that some runs are held to, under the names that the files have in those runs."""
-    return NewNames(night).counts(folder.nearest(Subject.of(night[0].info)))
+    return applicable(NewNames(night).counts(folder.nearest(Subject.of(night[0].info))), night)
+
+
+def applicable(counts: Mapping[str, Count], night: Sequence[Run]) -> dict[str, Count]:
+    """Plain JUnit does not say which files it owes, so some counts may be those of another job."""
+    if not counts or night[0].info.kind is not RunKind.JUNIT:
+        return dict(counts)
+    files = {file for run in night for file in run.info.known}
+    files |= {record.id.file for run in night for record in run.records}
+    files |= {test.id.file for run in night for test in run.vanished}
+    return {file: count for file, count in counts.items() if file in files}
 
 
 def losses_in(tally: Tally, counted: Mapping[str, Count]) -> Iterator[Loss]:
@@ -153,6 +183,12 @@ def _as_counted(tally: Tally, table: Table) -> list[Vanished]:
         replace(test, tolerated=test.id.file not in lost) if test.id.file in decided else test
         for test in vanished
     ]
+
+
+def _notes_on_borrowed_counts(info: RunInfo, folder: CountsFolder) -> Iterator[str]:
+    subject = Subject.of(info)
+    if (file := folder.nearest_file(subject)) and file.subject != subject:
+        yield f"{info.suite} has no counts for {info.family_name}, so {shown(file.path)} is used"
 
 
 def _notes_on_small_losses(night: Sequence[Run]) -> Iterator[str]:

@@ -13,11 +13,16 @@ from runner.table.model import Table
 
 @dataclass
 class _FileTally:
-    counted: int = 0
+    ran: int = 0
+    skipped_by_table: int = 0
     collected: int = 0
     has_missing: bool = False
     has_failed: bool = False
     """Whether the file failed outside its tests."""
+
+    @property
+    def counted(self) -> int:
+        return self.ran + self.skipped_by_table
 
 
 class Tally:
@@ -87,8 +92,16 @@ class Tally:
 
     @property
     def remembered(self) -> dict[str, Count]:
-        """What a later run should be held to. A loss is carried on, and so a slow one adds up."""
-        return highest(self.known, self.counts)
+        """What a later run should be held to. A loss is carried on, and so a slow one adds up.
+
+        A file that was not run in full still has at least the tests that did run.
+        """
+        at_least = {
+            file: Count(tally.ran, self.coverage.has_on_request(file))
+            for file, tally in self._files.items()
+            if tally.ran
+        }
+        return highest(self.known, at_least, self.counts)
 
     def _take_in(self, records: Sequence[Record]) -> None:
         files, skips = self._files, self._expectations.skips
@@ -103,11 +116,11 @@ class Tally:
             tally.collected += 1
             has_run = bool(attempts) and (attempts[0].outcome is Outcome.PASSED or record.ran)
             if has_run and self._with_skips:  # nearly all of a million records
-                tally.counted += 1
+                tally.ran += 1
             elif skips(*record.key):
-                tally.counted += self._with_skips
+                tally.skipped_by_table += self._with_skips
             else:
-                tally.counted += has_run
+                tally.ran += has_run
                 tally.has_missing |= not attempts
 
 

@@ -47,7 +47,7 @@ def find_runs(
     merges: list[Path] = []
     reports: list[Path] = []
     for path in paths:
-        found = _search(path)
+        found = _merge_named_by(path, replaced) or _search(path)
         folders = found.folders + found.probes if probes else found.folders
         # A merged report that stands above run folders is older than they are.
         ours = [m for m in found.merges if not any(m in f.parents for f in folders)]
@@ -79,7 +79,8 @@ def with_what_reports_knew(runs: Sequence[Run], paths: Sequence[Path]) -> list[R
 
     def informed(run: Run, other: Run) -> Run:
         info = replace(run.info, known=highest(run.info.known, other.info.known))
-        return replace(run, info=info, earlier=other.earlier or run.earlier)
+        earlier, vanished = other.earlier or run.earlier, other.vanished or run.vanished
+        return replace(run, info=info, earlier=earlier, vanished=vanished)
 
     return [informed(run, merged[run.info.id]) if run.info.id in merged else run for run in runs]
 
@@ -112,6 +113,14 @@ def _only_in(merges: Sequence[Path], runs: Sequence[Run]) -> list[Run]:
 
 def _runs_in(path: Path) -> list[Run]:
     return folder.read_runs(path) or [_nothing(path, f"holds no finished run; {_CHECK}")]
+
+
+def _merge_named_by(path: Path, replaced: Path | None) -> _Found | None:
+    """A merge's own `report.json` stands for the merged runs, and for no folder beside it."""
+    is_replaced = replaced and path.parent.resolve() == replaced.resolve()
+    if path.name == folder.REPORT and not is_replaced and folder.merged_outlines(path.parent):
+        return _Found(merges=[path.parent])
+    return None
 
 
 def _search(path: Path) -> _Found:

@@ -121,7 +121,7 @@ def merged_outlines(folder: Path) -> list[Run]:
     """The runs of the merged report in a folder, without their records, if it has one."""
     header = read_header(folder) if is_ours(folder) else Header()
     return [
-        Run(info, [], folder, earlier=_earlier_of(number, header))
+        Run(info, [], folder, _vanished_of(number, header), earlier=_earlier_of(number, header))
         for number, info in enumerate(header.runs if header.merged else ())
     ]
 
@@ -134,12 +134,16 @@ def read_runs(folder: Path) -> list[Run]:
     for number, info in enumerate(header.runs):
         own = records if len(header.runs) == 1 else [r for r in records if r.run == number]
         info = msgspec.structs.replace(info, problems=(*info.problems, *damage))
-        vanished = [test for test in header.vanished if test.run == number]
+        vanished = _vanished_of(number, header)
         own = own + passing_files(info, own)
         runs.append(
             Run(info, own, folder, vanished, header.void, bool(damage), _earlier_of(number, header))
         )
     return runs
+
+
+def _vanished_of(number: int, header: Header) -> list[Vanished]:
+    return [test for test in header.vanished if test.run == number]
 
 
 def _earlier_of(number: int, header: Header) -> list[Earlier]:

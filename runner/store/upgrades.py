@@ -25,15 +25,17 @@ def upgrade_run(fields: dict[str, Any]) -> dict[str, Any]:
     # Release 0.1 kept what a run had lost against its baseline under `vanished`.
     problems = [*fields.get("problems", ()), *fields.get("vanished", ())]
     upgraded = [_problem_from(each) if isinstance(each, str) else each for each in problems]
+    if isinstance(selection := fields.get("selection"), dict):
+        # Up to 0.2 a run did not say which files of `--include` the whole suite lacks.
+        fields = {**fields, "selection": {"on_request": selection.get("include", ()), **selection}}
     return {**fields, "problems": msgspec.to_builtins(upgraded)}
 
 
 def read_run_info(text: str) -> RunInfo:
     """Decode a `RunInfo` that any release has written."""
-    try:
+    if '"on_request":' in text:  # which 0.3 was the first to write
         return _RUN_INFO.decode(text)
-    except msgspec.ValidationError:
-        return _RUN_INFO.decode(msgspec.json.encode(upgrade_run(msgspec.json.decode(text))))
+    return _RUN_INFO.decode(msgspec.json.encode(upgrade_run(msgspec.json.decode(text))))
 
 
 def _problem_from(sentence: str) -> Problem:

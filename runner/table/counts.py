@@ -3,10 +3,9 @@
 Its files hold YAML. They end in `.txt`, so that no release takes them for a part of the table.
 """
 
-import functools
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -76,7 +75,7 @@ class CountsFile:
     @property
     def text(self) -> str:
         family = {name: value for name, value in self.subject.facts.as_dict().items() if value}
-        lines = [_HEADING, f"version: {VERSION}", f"facts: {json.dumps(family)}"]
+        lines = [_HEADING, f"version: {VERSION}", f"facts: {_quoted(family)}"]
         lines += ["sample: true"] * self.subject.sample
         for section, on_request in _SECTIONS.items():
             files = sorted(f for f, count in self.counts.items() if count.on_request == on_request)
@@ -91,9 +90,22 @@ class CountsFolder:
     files: Mapping[Subject, CountsFile] = field(default_factory=dict)
 
     def nearest(self, subject: Subject) -> Mapping[str, Count]:
+        file = self.nearest_file(subject)
+        return file.counts if file else {}
+
+    def nearest_file(self, subject: Subject) -> CountsFile | None:
         """The subject's own counts, or else those of the nearest family of its platform."""
         others = [other for other in self.files if other.can_stand_in_for(subject)]
-        return self.files[min(others, key=subject.distance_to)].counts if others else {}
+        return self.files[min(others, key=subject.distance_to)] if others else None
+
+    def path_for(self, subject: Subject, table_folder: Path) -> Path:
+        """Where a subject's counts are kept. That is never the file of another subject."""
+        if subject in self.files:
+            return self.files[subject].path
+        path = table_folder / FOLDER / subject.file_name
+        while path.name.lower() in {file.path.name.lower() for file in self.files.values()}:
+            path = path.with_stem(f"{path.stem}-new")
+        return path
 
 
 def load_counts(table_folder: Path) -> CountsFolder:
@@ -132,23 +144,31 @@ def _parse(path: Path, document: Document) -> CountsFile | None:
         )
     counts: dict[str, Count] = {}
     for section, on_request in _SECTIONS.items():
-        for file, tests in _numbers(document, top.get(section), section):
-            counts[file] = Count(tests, on_request)
-    return CountsFile(
-        path, Subject(facts, "sample" in top and top["sample"].value == "true"), counts
-    )
+        for file, node in _lines(document, top.get(section), section).items():
+            if file in counts:
+                document.complain(node.line, f"{file} is counted twice; delete one of its lines")
+            tests = document.parsed(node, f"the count of {file}", _parse_count)
+            counts[file] = Count(tests or 0, on_request)
+    if (sample := top.get("sample")) and sample.value not in ("true", "false"):
+        document.complain(sample.line, "'sample' must be true or false")
+    return CountsFile(path, Subject(facts, sample is not None and sample.value == "true"), counts)
 
 
-def _numbers(document: Document, node: Node | None, section: str) -> Sequence[tuple[str, int]]:
-    if node is None or node.value == "":
-        return []
-    parse = functools.partial(parse_whole_number, least=0, most=_MOST_TESTS)
-    lines = document.mapping(node, f"'{section}'", None)
-    return [(f, document.parsed(n, f"the count of {f}", parse) or 0) for f, n in lines.items()]
+def _lines(document: Document, node: Node | None, section: str) -> Mapping[str, Node]:
+    return {} if node is None or node.value == "" else document.mapping(node, f"'{section}'", None)
+
+
+def _parse_count(text: str) -> int:
+    return parse_whole_number(text, least=0, most=_MOST_TESTS)
 
 
 def _key(file: str) -> str:
-    return file if re.fullmatch(r"\w[\w./-]*", file) else json.dumps(file)
+    return file if re.fullmatch(r"\w[\w./-]*", file) else _quoted(file)
+
+
+def _quoted(value: object) -> str:
+    """JSON is YAML too, except for the pairs of escapes that it writes for an emoji."""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _gap(ours: str | None, theirs: str | None) -> tuple[bool, list[int]]:

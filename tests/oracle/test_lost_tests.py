@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.oracle.simulator import NO_INTERRUPTION
-from tests.oracle.steps import gate
+from tests.oracle.steps import changes, gate
 from tests.oracle.stories import parse, replay
 from tests.oracle.team import Team
 
@@ -57,6 +57,20 @@ def test_a_problem_stands_until_its_file_has_run():
         assert "go on with --rerun" in stopped.out
         finished = launch(team, "--rerun", team.run_folder)
         assert (finished.status, "distributed: 1 file" in finished.out) == (0, True)
+
+
+def test_a_rerun_owes_a_file_that_has_lost_its_tests():
+    with contextlib.closing(Team("default")) as team:
+        gate.run(team)
+        changes.change_file(team)
+        changes.change_tests(team, file=1)
+        gate.run(team)
+        changes.change_tests(team, file=1, deed="passes")
+        team.install(team.world)
+        assert launch(team, "--rerun", team.run_folder).status == 3
+        changes.repair(team)
+        team.install(team.world)
+        assert launch(team, "--rerun", team.run_folder).status == 0
 
 
 def test_repro_names_another_processor():

@@ -1,12 +1,16 @@
 """Lost tests: counts, and what stands in for them."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from runner.judge.known import known_from_folder
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import FileInfo, Selection, Shard
+from runner.store.folder import read_runs
+from runner.table.model import Table
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 
 COUNTS = Path("skiplists/counts/default-cpu-x86_64-linux-py3.11-torch2.12.txt")
@@ -48,6 +52,79 @@ def test_a_count_rises_freely_and_small_losses_add_up(cli):
         statuses.append(cli("report", night(str(number), running)).status)
         cli("add", number, *(["--write"] if number < 4 else []))
     assert (statuses, counted()[0]) == ([0, 0, 0, 0, 3], "a.py: 100")
+
+
+def test_of_several_nights_the_latest_decides_what_is_lost(cli):
+    cli("add", night("first", 30), "--write")
+    done = cli("add", night("glitch", 0, day=2), night("healed", 28, day=3), "--write")
+    assert (done.out, counted()[0]) == ("The table needs no change.\n", "a.py: 30")
+    done = cli("add", "glitch", "healed", night("lost", 10, day=4), "--write")
+    assert done.out.count("accepting") == done.out.count("ran 30 tests and now runs 10") == 1
+
+
+def test_machines_that_are_first_counted_together_owe_each_other_nothing(cli):
+    older = GFX942.updated({"arch": "gfx90a"})
+    runs = night("new", 100, facts=GFX942), night("old", 50, facts=older)
+    assert "accepting" not in cli("add", *runs, "--write").out
+    done = cli("add", "new", night("less", 5, facts=older), "--write")
+    assert "accepting a loss in default gfx90a: a.py ran 50 tests" in done.out
+
+
+def test_a_counts_file_that_was_renamed_is_not_overwritten(cli):
+    cli("add", night("first", 30), "--write")
+    COUNTS.rename(str(COUNTS).replace("2.12", "2.13"))
+    cli("add", night("bumped", 3, facts=CPU.updated({"torch": "2.13.0"})), "--write")
+    assert cli("report", night("second", 3)).status == 3
+
+
+def junit(name, file, running, skipped=()):
+    cases = (
+        f'<testcase file="{file}" classname="T" name="test_{n}">{"<skipped/>" * (n in skipped)}'
+        "</testcase>"
+        for n in range(running + len(skipped))
+    )
+    return write(f"{name}/report.xml", f"<testsuite>{''.join(cases)}</testsuite>").parent
+
+
+def test_a_loss_in_plain_junit_can_be_accepted_and_concerns_no_other_job(cli):
+    words = "report", junit("test-results", "a.py", 20, range(10)), "--baseline"
+    assert cli(*words, junit("first", "a.py", 20)).status == 3
+    assert "accepting a loss" in cli("add", "test-results", "--write").out
+    assert cli(*words, "first").status == 0
+    other = junit("other", "b.py", 5)
+    assert cli("report", other, "--out", "merged").status == 0
+    assert cli("report", other, "--out", "merged", "--baseline", "first").status == 3
+    assert cli("report", junit("less", "a.py", 5), "--out", "merged").status == 3
+
+
+def test_the_printed_command_accepts_nothing_of_a_stray_run_in_the_out_folder(cli):
+    store_run("test-results/default", {"a.py::test_0": "failed:stray"}, started=9 * 86400)
+    done = cli("report", night("second", 3, day=2), "--baseline", night("first", 30))
+    assert "torchgate add second test-results/report.json --write" in done.out
+    assert "stray" not in cli("add", "second", "test-results/report.json", "--write").out
+    assert counted() == ["a.py: 3", "b.py: 1"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"selection": Selection(keyword="test")},
+        {"problems": (Problem(ProblemKind.CUT_SHORT, "a.py", "a.py was cut short"),)},
+        {"shard": Shard(1, 2), "files": {"a.py": FileInfo(part=1, parts=2, total=60)}},
+    ],
+)
+def test_a_file_has_at_least_the_tests_that_ran_in_a_part_of_it(fields, tmp_path):
+    [run] = read_runs(night(tmp_path, 30, **fields))
+    assert known_from_folder([run], run.info, Table())["a.py"].tests == 30
+
+
+def test_a_file_that_an_earlier_release_ran_under_include_is_not_owed(cli):
+    path = night("first", 30, selection=Selection(include=("a.py", "b.py"))) / "report.json"
+    stored = json.loads(path.read_text())
+    del stored["runs"][0]["selection"]["on_request"]
+    path.write_text(json.dumps(stored))
+    second = store_run("second", {"b.py::test_b": "passed"})
+    assert cli("report", second, "--baseline", "first").status == 0
 
 
 def test_a_file_that_is_gone_is_lost_unless_it_ran_on_request(cli):
@@ -115,7 +192,8 @@ def test_a_family_takes_the_counts_of_another_release_before_those_of_another_py
     cli("add", night("release", 30), night("python", 3, facts=other_python), "--write")
     cli("add", night("rocm", 99, facts=GFX942), night("sample", 99, sample=True), "--write")
     bumped = CPU.updated({"torch": "2.13.0"})
-    assert "ran 30 tests" in cli("report", night("bumped", 3, facts=bumped)).out
+    done = cli("report", night("bumped", 3, facts=bumped))
+    assert ("ran 30 tests" in done.out, f"so {COUNTS} is used" in done.out) == (True, True)
     assert cli("report", night("xpu", 1, facts=CPU.updated({"platform": "xpu"}))).status == 0
 
 
@@ -162,6 +240,8 @@ def test_a_file_that_has_grown_gets_a_note(cli):
         ("a.py: 30", "a.py: thirty", ":5: 'thirty' is not a whole number"),
         ("  b.py", "<<<<<<< HEAD\n  b.py", ":6: this is a merge conflict marker"),
         ("b.py", "a.py", ":6: duplicate key 'a.py'"),
+        ("b.py: 1", "b.py: 1\non_request: {a.py: 1}", ":7: a.py is counted twice"),
+        ("files:", "sample: yes\nfiles:", ":4: 'sample' must be true or false"),
         ("version: 1", "version: 2", ":2: this torchgate reads version 1 only"),
         ("files:", "", ":"),
     ],
@@ -176,7 +256,7 @@ def test_a_damaged_counts_file_is_an_error_with_its_line(cli, old, new, error):
 
 
 def test_counts_survive_odd_names_and_another_editor(cli):
-    cli("add", store_run("first", {f"#é: x.py::t{n}": "passed" for n in range(3)}), "--write")
+    cli("add", store_run("first", {f"#é😀: x.py::t{n}": "passed" for n in range(3)}), "--write")
     COUNTS.write_bytes(COUNTS.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
-    done = cli("report", store_run("second", {"#é: x.py::t0": "passed"}))
-    assert "#é: x.py ran 3 tests" in done.out
+    done = cli("report", store_run("second", {"#é😀: x.py::t0": "passed"}))
+    assert "#é😀: x.py ran 3 tests" in done.out

@@ -257,7 +257,7 @@ def test_neither_a_partial_night_nor_tonight_is_the_baseline(cli):
     tonight = shard(2, 1, "passed")
     cli("history", "add", "nights")
     done = cli("report", tonight, shard(2, 2, "skipped"), "--history", "history.db")
-    assert (done.status, "test_2.py ran 1 test in the baseline" in done.out) == (3, True)
+    assert (done.status, "test_2.py ran 1 test before" in done.out) == (3, True)
 
 
 def test_each_release_has_a_record_of_its_own(cli):

@@ -1,19 +1,20 @@
 """Keeping `counts/`: a count rises freely, and falls only for a loss that is said aloud."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from runner.judge.earlier import NewNames
-from runner.judge.losses import counts_for, losses_in, nights_of_gates
+from runner.judge.findings import family_label
+from runner.judge.losses import Loss, applicable, losses_in, nights_of_gates
 from runner.judge.tally import Tally
 from runner.model.counts import Count
 from runner.model.ids import TestId
 from runner.model.records import Run, RunKind
 from runner.support.text import count
-from runner.table.counts import FOLDER, CountsFile, CountsFolder, Subject
+from runner.table.counts import CountsFile, CountsFolder, Subject
 from runner.table.model import Table
 
 
@@ -27,42 +28,80 @@ class Recount:
 def recount(
     runs: Sequence[Run], table: Table, folder: Path, is_chosen: Callable[[TestId], bool]
 ) -> Recount:
-    """Count each night in turn. `is_chosen` says which files may have a loss accepted."""
-    found = Recount()
+    """Count each suite on each family. `is_chosen` says which files may have a loss accepted."""
+    nights: dict[Subject, list[Tally]] = {}
     for night in nights_of_gates(runs):
-        subject = Subject.of(night[0].info)
-        so_far = CountsFolder({**table.counts.files, **found.files})
-        counts, remarks = _new_counts(Tally(night, table), so_far, is_chosen)
-        old = so_far.files.get(subject)
-        # A family starts from its nearest one's counts, but only once it has counted something.
-        whole = {**counts_for(night, so_far), **counts}
-        # The history still knows a file by its old name, unless the counts say that it is gone.
-        whole |= {file: Count(0) for file in NewNames(night).files if old and file in old.counts}
-        if counts and (old is None or whole != old.counts):
-            path = old.path if old else folder / FOLDER / subject.file_name
-            found.files[subject] = CountsFile(path, subject, whole)
-        found.remarks += remarks
+        nights.setdefault(Subject.of(night[0].info), []).append(Tally(night, table))
+    found = Recount()
+    for subject, tallies in nights.items():
+        # Machines that are first counted together owe each other nothing, but releases do.
+        related = {s: file for s, file in found.files.items() if s.is_on_same_machines_as(subject)}
+        counter = _Counter(subject, CountsFolder({**table.counts.files, **related}), is_chosen)
+        for tally in tallies:
+            counter.take_in(tally)
+        if counts := counter.changed_counts():
+            path = CountsFolder({**table.counts.files, **found.files}).path_for(subject, folder)
+            found.files[subject] = CountsFile(path, subject, counts)
+        info = tallies[0].info
+        family = family_label(info.facts, [run.info.facts for run in runs])
+        found.remarks += counter.remarks(f"{info.suite} {family}".strip())
     return found
 
 
-def _new_counts(
-    tally: Tally, folder: CountsFolder, is_chosen: Callable[[TestId], bool]
-) -> tuple[dict[str, Count], list[str]]:
-    """The count of each file that one night can answer for, and a remark on each loss."""
-    counted = counts_for(tally.runs, folder)
-    known, counts, remarks = {**tally.known, **counted}, {}, []
-    for file, now in tally.counts.items():
-        # A first count overrules every earlier run, so it needs the same consent as a loss.
-        # Plain JUnit does not say whether it is complete, so it gets none unless it needs one.
-        may_start = is_chosen(TestId(file)) and tally.info.kind is not RunKind.JUNIT
-        if file in counted or may_start:
-            counts[file] = replace(now, tests=max(now.tests, known.get(file, now).tests))
-    for loss in losses_in(tally, counted):
-        change = f"{loss.file} ran {count(loss.known, 'test')} and now runs {loss.now:,}"
-        if loss.is_of_whole_file and is_chosen(TestId(loss.file)):
-            on_request = tally.coverage.has_on_request(loss.file)
-            counts[loss.file] = Count(loss.now, on_request)
-            remarks.append(f"accepting a loss in {tally.info.suite}: {change}")
-        elif not loss.is_of_whole_file:
-            remarks.append(f"{change}; to accept that, give runs that hold the whole file")
-    return counts, remarks
+class _Counter:
+    """Counts the nights of one suite and family, from the oldest to the latest."""
+
+    def __init__(
+        self, subject: Subject, folder: CountsFolder, is_chosen: Callable[[TestId], bool]
+    ) -> None:
+        self._old, self._is_chosen = folder.files.get(subject), is_chosen
+        self._highest = dict(folder.nearest(subject))
+        """The counts as the nights have raised them. A new family starts from its nearest one's."""
+        self._accepted: dict[str, Loss] = {}
+        """Only a loss that the file's latest night still has is accepted."""
+        self._in_part: dict[str, Loss] = {}
+        """The losses that nobody can accept, because the runs hold only a part of the file."""
+        self._has_counted = False
+
+    def take_in(self, tally: Tally) -> None:
+        names = NewNames(tally.runs)
+        # The history still knows a file by its old name, unless the counts say that it is gone.
+        gone = {file: Count(0) for file in names.files if self._old and file in self._old.counts}
+        self._highest = names.counts(self._highest) | gone
+        counted = applicable(self._highest, tally.runs)
+        known = {**tally.known, **counted}
+        for file, now in tally.counts.items():
+            self._accepted.pop(file, None)
+            self._in_part.pop(file, None)
+            # A first count overrules every earlier run, so it needs the same consent as a loss.
+            # Plain JUnit does not say whether it is complete, so it gets none unless it needs one.
+            may_start = self._is_chosen(TestId(file)) and tally.info.kind is not RunKind.JUNIT
+            if file in counted or may_start:
+                self._highest[file] = replace(now, tests=max(now.tests, known.get(file, now).tests))
+                self._has_counted = True
+        for loss in losses_in(tally, counted):
+            if not loss.is_of_whole_file:
+                self._in_part[loss.file] = loss
+            elif self._is_chosen(TestId(loss.file)):
+                self._accepted[loss.file] = loss
+                on_request = tally.coverage.has_on_request(loss.file)
+                self._highest[loss.file] = Count(loss.known, on_request)
+                self._has_counted = True
+
+    def changed_counts(self) -> dict[str, Count] | None:
+        counts = self._highest | {
+            file: replace(self._highest.get(file, Count(0)), tests=loss.now)
+            for file, loss in self._accepted.items()
+        }
+        has_changed = self._old is None or counts != self._old.counts
+        return counts if self._has_counted and has_changed else None
+
+    def remarks(self, where: str) -> Iterator[str]:
+        for loss in self._accepted.values():
+            yield f"accepting a loss in {where}: {_in_words(loss)}"
+        for loss in self._in_part.values():
+            yield f"{_in_words(loss)}; to accept that, give runs that hold the whole file"
+
+
+def _in_words(loss: Loss) -> str:
+    return f"{loss.file} ran {count(loss.known, 'test')} and now runs {loss.now:,}"

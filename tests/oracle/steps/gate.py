@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.oracle.simulator import NO_INTERRUPTION
 from tests.oracle.steps import changes, pick
 from tests.oracle.truth import verdicts
-from tests.oracle.truth.counts import remembered_by
+from tests.oracle.truth.counts import falls_short, remembered_by, size_of
 from tests.oracle.truth.readings import check_no_leak
 from tests.oracle.truth.runs import Run, Scope, Violation
 from tests.oracle.truth.statuses import is_green, is_red, possible_statuses
@@ -96,7 +96,7 @@ def rerun(team, jobs=1):
         _judge(team, "run --rerun", status, new, team.run_folder)
         team.in_folder = new
         team.archive(new, team.run_folder, instead_of=old)
-    elif not old.flaw and all(is_red(each) or is_green(each) for each in statuses.values()):
+    elif _is_clear_what_is_owed(team, old, statuses):
         _judge(team, "run --rerun", status, new, own_folder)
         team.archive(new, own_folder)
 
@@ -148,6 +148,14 @@ def report(team, night=-1, compare=""):
     command = " ".join(["report", *options[:1]])
     verdicts.check_status(command, status, expected)
     verdicts.check_folder(command, status, Path("merged"), old, team.table)
+
+
+def _is_clear_what_is_owed(team, old, statuses):
+    """A rerun also owes the files that were not finished, and those that have lost tests."""
+    counts = team.counts.reference(old, old.owed).items()
+    may_have_lost = any(falls_short(size_of(old, f, team.table).least, c.most) for f, c in counts)
+    is_decided = all(is_red(each) or is_green(each) for each in statuses.values())
+    return is_decided and not (old.flaw or may_have_lost)
 
 
 def _scope(team, narrowing, file):
