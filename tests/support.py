@@ -16,7 +16,8 @@ import psutil
 from runner.judge.report import assess
 from runner.model.facts import Facts
 from runner.model.ids import TestId
-from runner.model.records import Attempt, FileInfo, Outcome, Record, Run, RunInfo, RunKind
+from runner.model.records import Attempt, Outcome, Record
+from runner.model.runs import FileInfo, Run, RunInfo, RunKind
 from runner.pytorch.environment import FIXED
 from runner.pytorch.inspect_torch import PACKAGES
 from runner.pytorch.switches import REMOVED

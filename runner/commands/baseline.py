@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.commands.options import TableOptions
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 
 
 def read_baseline(options: TableOptions, paths: Sequence[Path]) -> list[Run]:

@@ -7,7 +7,7 @@ from runner.commands.lookup import find_test
 from runner.commands.options import EarlierRuns, TargetOptions, Test
 from runner.model.facts import Facts
 from runner.model.ids import TestId, backend_of
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.model.selectors import Expect, Selector, glob
 from runner.pytorch.platforms import platform_named
 from runner.support.console import say
@@ -116,7 +116,7 @@ def _why_it_wins(winner: Rule, loser: Rule, test: TestId, facts: Facts) -> str:
         return (
             "which skips the whole file" if loser.selector.name else "a stronger entry for the file"
         )
-    _, cls, name = test.parts
+    _, cls, name = test.segments
     ours, theirs = (
         max(s.depth(cls, name) or 0 for s in r.selectors_for(facts)) for r in (winner, loser)
     )

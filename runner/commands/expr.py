@@ -103,7 +103,7 @@ def _term(
     spared: dict[TestId, str],
     caveats: list[str],
 ) -> str:
-    words = list(dict.fromkeys(word for part in selector.parts for word in _words(part)))
+    words = list(dict.fromkeys(word for part in selector.segments for word in _words(part)))
     if not words or (
         selector.file.endswith("/*") and not selector.name.strip("*") and not selector.cls
     ):
@@ -135,7 +135,7 @@ def _holding(words: list[str], names: dict[TestId, str]) -> dict[TestId, str]:
 
 def _guard(neighbour: TestId, targets: list[str], selector: Selector) -> str:
     """A word that the neighbour has, and that no test which is to be skipped has or could have."""
-    _, cls, name = neighbour.parts
+    _, cls, name = neighbour.segments
     words = [*_words(name), *_words(cls), *_words(neighbour.file)]
     ours = [*targets, str(selector).lower()]
     return next((word for word in words if not any(word.lower() in text for text in ours)), "")

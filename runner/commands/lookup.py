@@ -13,7 +13,7 @@ _MOST_SHOWN = 10
 def find_test(part: str, ids: Iterable[TestId], where: str) -> TestId:
     """The one id that `part` is, ends with, or is in, in that order of preference."""
     ids = list(dict.fromkeys(ids))
-    file, cls, name = TestId(part.strip()).parts
+    file, cls, name = TestId(part.strip()).segments
     whole = str(Selector(file_name(file), cls, name))
     matches = (
         [test for test in ids if test == whole]

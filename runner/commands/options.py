@@ -16,7 +16,7 @@ from runner.judge.masking import masked_runs
 from runner.judge.operators import with_known_operators
 from runner.judge.track_record import Past
 from runner.model.facts import Facts, OwnFacts
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.model.selectors import OpFilter
 from runner.pytorch import environment, sample
 from runner.pytorch.config import SuitesFile, load_suites

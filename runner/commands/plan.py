@@ -24,7 +24,7 @@ from runner.judge.releases import what_a_plan_leaves
 from runner.model.facts import Facts
 from runner.model.ids import file_name, is_distributed
 from runner.model.plan import Plan, PlannedFile
-from runner.model.records import Run, RunKind, Shard
+from runner.model.runs import Run, RunKind, Shard
 from runner.model.selectors import glob
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suite_files import resolve_files, suite_files

@@ -12,7 +12,7 @@ from runner.judge.pruning.decisions import MIN_PASSES_OF_A_FLAKE, Action, Decisi
 from runner.judge.pruning.evidence import gather, with_history
 from runner.judge.pruning.proposals import proposals_for
 from runner.judge.verdict import DEFAULT_MIN_PASSES
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.model.selectors import Expect
 from runner.reports import markdown
 from runner.store.discovery import with_what_reports_knew

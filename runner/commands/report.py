@@ -24,7 +24,7 @@ from runner.commands.outputs import PAGE, require_safe_output
 from runner.judge.completeness import check_merge, require_gate_runs
 from runner.judge.report import Report, assess
 from runner.judge.voiding import void_runs, void_verdict
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.pytorch.config import SuitesFile
 from runner.reports.publish import deliver
 from runner.reports.view import ReportView

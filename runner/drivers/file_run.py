@@ -9,7 +9,8 @@ from enum import Enum
 
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import Attempt, Inventory, Span
+from runner.model.records import Attempt
+from runner.model.runs import Inventory, Span
 
 
 class Reach(Enum):

@@ -15,16 +15,8 @@ from runner.drivers.orders import as_ordered, read_orders
 from runner.drivers.transcript import Transcript
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
-from runner.model.records import (
-    FAILURES,
-    NOT_RUN,
-    Attempt,
-    Outcome,
-    Span,
-    combined,
-    that_ran,
-    worst,
-)
+from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, combined, that_ran, worst
+from runner.model.runs import Span
 from runner.store.journal import Journal, TestStarted
 from runner.store.junit import BrokenReport, read_junit
 from runner.store.outcomes import attempt_from, split_off_fixtures

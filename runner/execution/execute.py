@@ -23,7 +23,7 @@ from runner.execution.queue import Queue
 from runner.execution.resume import begin
 from runner.execution.workers import Worker, make_workers
 from runner.model.ids import ResultKey
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.support.errors import UserError
 from runner.support.stop import Stop
 

@@ -11,7 +11,7 @@ from runner.execution.retries import Confirm
 from runner.execution.shards import files_of_shard
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan, PlannedFile, digest
-from runner.model.records import FileInfo, RunInfo, RunKind, Selection, Shard
+from runner.model.runs import FileInfo, RunInfo, RunKind, Selection, Shard
 from runner.model.selectors import OpFilter
 from runner.plugin.config import Scope
 from runner.pytorch.multi_device import multi_device_tests

@@ -19,7 +19,7 @@ from runner.execution.job import Job
 from runner.execution.sameness import describe
 from runner.judge.unknown_names import require_tests_for
 from runner.model.ids import NOT_FILES
-from runner.model.records import Inventory, RunInfo
+from runner.model.runs import Inventory, RunInfo
 from runner.model.selectors import Expect, Index, OpFilter, Selector
 from runner.pytorch import environment
 from runner.pytorch.sources import checksums

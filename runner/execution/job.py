@@ -10,7 +10,7 @@ from runner.execution.limit import FailureLimit
 from runner.execution.retries import RetryPolicy
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
-from runner.model.records import Inventory, RunKind, Selection, Shard
+from runner.model.runs import Inventory, RunKind, Selection, Shard
 from runner.model.secrets import Secrets
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout

@@ -12,7 +12,8 @@ from runner.execution.job import Job
 from runner.execution.stages import Task, is_given_up, is_unsettled, next_step, task_for
 from runner.model.ids import ResultKey
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, FileInfo, Outcome, Record, Span
+from runner.model.records import Attempt, Outcome, Record
+from runner.model.runs import FileInfo, Span
 
 
 class Ledger:

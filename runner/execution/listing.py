@@ -10,7 +10,7 @@ from runner.execution.job import Job, Settings
 from runner.execution.retries import CollectOnly
 from runner.model.ids import NOT_FILES
 from runner.model.plan import PlannedFile
-from runner.model.records import Run, RunKind, Selection
+from runner.model.runs import Run, RunKind, Selection
 from runner.model.selectors import glob
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.suite_files import resolve_files

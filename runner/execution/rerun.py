@@ -18,7 +18,8 @@ from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import FAILURES, RERUN, FileInfo, Record, Run, RunInfo
+from runner.model.records import FAILURES, Record
+from runner.model.runs import RERUN, FileInfo, Run, RunInfo
 from runner.store import folder as run_folder
 from runner.store.folder import LOGS, Header
 from runner.support.stop import Stop

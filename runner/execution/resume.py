@@ -16,7 +16,7 @@ from runner.judge.known import known_from_folder
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
 from runner.model.counts import Count
-from runner.model.records import RunInfo, RunKind
+from runner.model.runs import RunInfo, RunKind
 from runner.store import folder as run_folder
 from runner.store.folder import Header
 from runner.support.console import note

@@ -11,7 +11,7 @@ import msgspec
 from runner.execution.job import Job
 from runner.model.coverage import Coverage
 from runner.model.plan import digest
-from runner.model.records import RunInfo
+from runner.model.runs import RunInfo
 from runner.pytorch import environment
 from runner.pytorch.build import build_of, hardware_of
 from runner.pytorch.sources import checksums

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from runner.model.ids import NOT_FILES, part_of
 from runner.model.plan import PlannedFile
-from runner.model.records import FileInfo, Run, Shard
+from runner.model.runs import FileInfo, Run, Shard
 
 UNKNOWN_SECONDS = 60.0
 _SHORTEST_PART = 120

@@ -6,7 +6,8 @@ from runner.judge.earlier import NewNames, runs_like
 from runner.model.counts import is_beyond_tolerance
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey
-from runner.model.records import Record, Run, RunInfo, RunKind, Vanished
+from runner.model.records import Record
+from runner.model.runs import Run, RunInfo, RunKind, Vanished
 from runner.pytorch import environment
 from runner.support.text import some
 from runner.table.model import Table

@@ -12,15 +12,8 @@ from runner.judge.verdict import Status
 from runner.model.behaviour import has_passed
 from runner.model.changes import Change, Rename
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import (
-    ABNORMAL_ENDS,
-    FAILURES,
-    Attempt,
-    Outcome,
-    Record,
-    Run,
-    that_ran,
-)
+from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Outcome, Record, that_ran
+from runner.model.runs import Run
 from runner.store.history.writer import abridged
 from runner.support.text import without_folders
 from runner.table.model import Table

@@ -12,7 +12,8 @@ from runner.judge.verdict import Status
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import NOT_RUN, RERUN, Run, RunInfo, RunKind
+from runner.model.records import NOT_RUN
+from runner.model.runs import RERUN, Run, RunInfo, RunKind
 from runner.pytorch.switches import OF_THE_MACHINE, REMOVED
 from runner.support.errors import UserError
 from runner.support.files import shown

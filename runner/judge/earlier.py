@@ -17,7 +17,8 @@ from runner.model.changes import Change, Earlier, Label
 from runner.model.counts import Count
 from runner.model.facts import Facts, nearest_earlier
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import Record, Run, RunInfo, RunKind, Selection
+from runner.model.records import Record
+from runner.model.runs import Run, RunInfo, RunKind, Selection
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.table.model import Table

@@ -14,7 +14,8 @@ from runner.model.behaviour import has_passed
 from runner.model.changes import Change, urgency
 from runner.model.facts import Facts
 from runner.model.messages import headline
-from runner.model.records import FAILURES, FileInfo, Outcome, Record, Run, RunInfo
+from runner.model.records import FAILURES, Outcome, Record
+from runner.model.runs import FileInfo, Run, RunInfo
 from runner.model.selectors import Expect
 from runner.support.text import some
 from runner.table.model import EntryFields, Rule, Table

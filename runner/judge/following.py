@@ -16,7 +16,7 @@ from runner.judge.tally import nights_in
 from runner.model.changes import Rename
 from runner.model.facts import Facts, release
 from runner.model.ids import TestId
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import MODULE, Selector
 from runner.pytorch.platforms import Platform, platform_named
 from runner.support.text import count
@@ -159,7 +159,7 @@ def _names_with_device(rule: Rule, test: TestId, facts: Facts) -> bool:
 
 def _translated(rule: Rule, rename: Rename, platform: Platform) -> Selector:
     """The rule's selector, with just those parts replaced that no longer match."""
-    selector, (file, cls, name) = rule.selector, rename.new.parts
+    selector, (file, cls, name) = rule.selector, rename.new.segments
     new_class, gained = cls or MODULE, name.removeprefix(rename.old.name)
     if rule.has_placeholder:
         stem = class_stem(new_class, platform)

@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status, fails_the_gate
 from runner.model.ids import TestId
-from runner.model.records import FAILURES, Run, RunKind, that_ran
+from runner.model.records import FAILURES, that_ran
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import Expect, Index, OpFilter, Selector
 from runner.support.files import shown
 from runner.support.text import count, some

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from runner.judge.tally import Tally, nights_in
 from runner.judge.track_record import Past
 from runner.model.counts import Count, highest
-from runner.model.records import Run, RunInfo, RunKind
+from runner.model.runs import Run, RunInfo, RunKind
 from runner.store.history.marks import RAN, SKIPPED
 from runner.store.history.reader import History, Night
 from runner.table.counts import Subject

@@ -20,7 +20,7 @@ from runner.judge.track_record import Past
 from runner.model.counts import Count, highest, is_beyond_tolerance
 from runner.model.ids import ResultKey
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Run, RunInfo, RunKind, Vanished
+from runner.model.runs import Run, RunInfo, RunKind, Vanished
 from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.counts import CountsFolder, Subject

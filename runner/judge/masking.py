@@ -12,7 +12,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import Attempt, Record, Run, RunKind
+from runner.model.records import Attempt, Record
+from runner.model.runs import Run, RunKind
 from runner.model.secrets import Secrets, literal_parts
 from runner.table.model import Table, any_device
 

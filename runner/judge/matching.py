@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from runner.judge.completeness import by_suite
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
-from runner.model.records import Run, RunInfo, RunKind
+from runner.model.runs import Run, RunInfo, RunKind
 from runner.table.model import Rule, Table
 
 

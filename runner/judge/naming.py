@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from runner.model.behaviour import Behaviour, behaviour_of
 from runner.model.ids import TestId
-from runner.model.records import Record, Run
+from runner.model.records import Record
+from runner.model.runs import Run
 from runner.model.selectors import MODULE, Selector
 from runner.table.loader import parse_selector
 
@@ -29,12 +30,12 @@ class Names:
         """The tests that a selector covers, and that passed wherever they ran."""
         behaviours: dict[TestId, set[Behaviour]] = {}
         for record in self._by_file.get(selector.file, ()):
-            if record.ran and selector.depth(*record.id.parts[1:]) is not None:
+            if record.ran and selector.depth(*record.id.segments[1:]) is not None:
                 behaviours.setdefault(record.id, set()).add(behaviour_of(record.attempts))
         return [test for test, seen in behaviours.items() if seen == {Behaviour.PASSING}]
 
     def _names_in_classes(self, file: str) -> set[str]:
-        parts = (record.id.parts for record in self._by_file.get(file, ()))
+        parts = (record.id.segments for record in self._by_file.get(file, ()))
         return {text for _, cls, name in parts if cls for text in (cls, name.partition("[")[0])}
 
     @functools.cached_property

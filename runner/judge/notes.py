@@ -7,7 +7,7 @@ from runner.judge.matching import unmatched
 from runner.judge.operators import unknown_operators
 from runner.judge.releases import other_releases, remarks_on_versions
 from runner.judge.stale_operators import stale_operator_notes
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.pytorch import environment
 from runner.support.files import shown
 from runner.support.text import count, some

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from runner.model.ids import TestId
-from runner.model.records import Record, Run
+from runner.model.records import Record
+from runner.model.runs import Run
 from runner.store.history.reader import History
 from runner.support.files import shown
 from runner.support.text import count

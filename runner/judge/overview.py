@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from runner.judge.track_record import OF_LATE, RECENT, TrackRecord, column
 from runner.model.behaviour import Behaviour
 from runner.model.counts import is_beyond_tolerance
-from runner.model.records import RunInfo
+from runner.model.runs import RunInfo
 from runner.store.history.marks import BAD, GOOD, RAN, RECOVERED
 from runner.store.history.reader import History, Night, Series
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from runner.model.changes import Rename
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.model.selectors import Expect
 from runner.pytorch.platforms import Platform, platform_named
 from runner.table.model import Table
@@ -144,7 +144,7 @@ def _renamed_files(tests: Sequence[Rename], before: Snapshot, after: Snapshot) -
 
 
 def _class_of(test: TestId) -> _Class:
-    return _Class(*test.parts[:2])
+    return _Class(*test.segments[:2])
 
 
 def _by_class(tests: Iterable[TestId]) -> dict[_Class, list[TestId]]:

@@ -25,7 +25,7 @@ from runner.judge.verdict import (
 )
 from runner.model.changes import Change
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.support.text import count, some
 from runner.table.model import Table
 

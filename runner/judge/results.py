@@ -7,18 +7,8 @@ from msgspec.structs import replace
 
 from runner.judge.verdict import Status, judge
 from runner.model.ids import NOT_FILES, ResultKey, TestId
-from runner.model.records import (
-    ABNORMAL_ENDS,
-    FAILURES,
-    Attempt,
-    Place,
-    Record,
-    Run,
-    RunInfo,
-    RunKind,
-    that_ran,
-    worst,
-)
+from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Place, Record, that_ran, worst
+from runner.model.runs import Run, RunInfo, RunKind
 from runner.table.model import Rule, Table
 
 

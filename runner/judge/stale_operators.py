@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from runner.judge.completeness import by_suite
 from runner.judge.matching import is_home
 from runner.model.coverage import Coverage
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import OpFilter, Selector, glob
 from runner.support.text import some
 from runner.table.model import Entry, Rule, Table

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from runner.model.counts import Count, highest
 from runner.model.coverage import Coverage
-from runner.model.records import FAILURES, Outcome, Record, Run, RunKind
+from runner.model.records import FAILURES, Outcome, Record
+from runner.model.runs import Run, RunKind
 from runner.store.plain_junit import as_one_run
 from runner.table.model import Table
 

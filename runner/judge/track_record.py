@@ -10,7 +10,8 @@ from runner.model.behaviour import Behaviour, classify
 from runner.model.coverage import Coverage
 from runner.model.facts import nearest_earlier
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import Record, Run, RunInfo
+from runner.model.records import Record
+from runner.model.runs import Run, RunInfo
 from runner.store.history.marks import BAD, GOOD, NO_RESULT, RAN, RECOVERED, mark_of
 from runner.store.history.reader import History, Night, Series
 from runner.store.plain_junit import JUNIT_SUITE

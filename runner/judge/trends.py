@@ -9,7 +9,8 @@ from runner.judge.error_text import cause_label, same_cause
 from runner.judge.track_record import RECENT, TrackRecord
 from runner.model.behaviour import Behaviour
 from runner.model.messages import headline
-from runner.model.records import FAILURES, RunInfo
+from runner.model.records import FAILURES
+from runner.model.runs import RunInfo
 from runner.store.history.marks import BAD, GOOD, MEANINGS, RECOVERED
 from runner.store.history.reader import History, Night, Series
 

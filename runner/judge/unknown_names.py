@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from runner.model.coverage import Coverage
-from runner.model.records import RERUN, Inventory, Run
+from runner.model.runs import RERUN, Inventory, Run
 from runner.model.selectors import OpFilter, glob
 from runner.support.errors import UserError
 from runner.table.operators import nearest

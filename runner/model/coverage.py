@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from runner.model.ids import TestId, part_of
 from runner.model.plan import Plan
-from runner.model.records import RERUN, Run, RunInfo, RunKind, Shard
+from runner.model.runs import RERUN, Run, RunInfo, RunKind, Shard
 from runner.model.selectors import Expect, Index, OpFilter, Selector, glob
 
 
@@ -200,7 +200,7 @@ class _OneRun:
         if not self._selectors or not self._selectors.isdisjoint((selector.node_id, selector.file)):
             return True
         return any(
-            asked.parts == selector.parts and asked.only.includes(selector.only)
+            asked.segments == selector.segments and asked.only.includes(selector.only)
             for asked in self._selectors_with_operators
         )
 

@@ -55,7 +55,7 @@ class TestId(str):
         return "::" not in self
 
     @property
-    def parts(self) -> tuple[str, str, str]:
+    def segments(self) -> tuple[str, str, str]:
         """The file, the class and the name. Either of the last two may be empty."""
         file, _, rest = self.partition("::")
         cls, separator, name = rest.partition("::")
@@ -63,11 +63,11 @@ class TestId(str):
 
     @property
     def cls(self) -> str:
-        return self.parts[1]
+        return self.segments[1]
 
     @property
     def name(self) -> str:
-        return self.parts[2]
+        return self.segments[2]
 
     def without_addresses(self) -> TestId:
         """Some names hold `<function f at 0x7f...>`, which differs in every process."""

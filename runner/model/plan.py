@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from runner.model.records import Ordinal
+from runner.model.runs import Ordinal
 
 
 class PlannedFile(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -94,21 +94,21 @@ class Selector(NamedTuple):
     @classmethod
     def of(cls, text: str) -> Selector:
         if not (text.endswith(")") and (found := _FILTER.search(text))):
-            return Selector(*TestId(text).parts)
+            return Selector(*TestId(text).segments)
         lists = (tuple(names.split(", ")) if names else () for names in found.groups())
-        return Selector(*TestId(text[: found.start()]).parts, OpFilter(*lists))
+        return Selector(*TestId(text[: found.start()]).segments, OpFilter(*lists))
 
     def __str__(self) -> str:
         return f"{self.node_id} ({self.only})" if self.only else self.node_id
 
     @property
-    def parts(self) -> tuple[str, str, str]:
+    def segments(self) -> tuple[str, str, str]:
         return self.file, self.cls, self.name
 
     @property
     def node_id(self) -> str:
         """The selector as an entry's `tests` has it."""
-        return "::".join(part for part in self.parts if part)
+        return "::".join(part for part in self.segments if part)
 
     def limited_to(self, only: OpFilter) -> Selector:
         """With operators or dtypes, a file stands for its tests, since it has neither itself."""
@@ -222,7 +222,7 @@ class _ByName(Generic[T]):
         groups = self._groups and self._groups_for(test_id.file)
         if not groups:
             return []
-        _, cls, name = test_id.parts
+        _, cls, name = test_id.segments
         ranked = []
         for group in groups:
             ranked += group.ranked(cls, name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 from runner.support import program
 from runner.support.files import shown
 from runner.support.text import one_line

@@ -8,7 +8,7 @@ from runner.judge.overview import Overview
 from runner.judge.track_record import OF_LATE, RECENT, TrackRecord, iso_time
 from runner.judge.trends import NO_NIGHT, NightGrid, PastCause, by_cause
 from runner.model.behaviour import Behaviour
-from runner.model.records import RunInfo, RunKind
+from runner.model.runs import RunInfo, RunKind
 from runner.store.history.marks import BAD, GOOD, MEANINGS, RECOVERED
 from runner.store.history.reader import History, Night, Series
 from runner.support.console import Style, Styled, columns

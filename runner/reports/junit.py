@@ -47,7 +47,7 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
         for result in finding.results
     }
     for result in results:
-        file, cls, name = TestId(_text(result.id)).parts
+        file, cls, name = TestId(_text(result.id)).segments
         seconds = result.attempts[-1].seconds if result.attempts else 0
         if result.variant:
             name = f"{name} [{_text(result.variant)}]"

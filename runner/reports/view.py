@@ -14,7 +14,7 @@ from runner.judge.pruning.decisions import Action
 from runner.judge.report import Report
 from runner.judge.verdict import Status
 from runner.model.changes import Change, urgency
-from runner.model.records import RunInfo
+from runner.model.runs import RunInfo
 from runner.reports.advice import Advice
 from runner.support.files import shown
 from runner.support.text import count, duration, one_line, some

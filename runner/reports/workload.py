@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from runner.model.records import RunInfo, Span
+from runner.model.runs import RunInfo, Span
 from runner.support.text import count, duration
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from runner.model.counts import highest
 from runner.model.facts import Facts
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Run, RunInfo, RunKind
+from runner.model.runs import Run, RunInfo, RunKind
 from runner.store import folder
 from runner.store.plain_junit import JUNIT_SUITE, plain_runs, run_key
 from runner.support.errors import UserError

@@ -15,7 +15,8 @@ from runner.model.changes import Earlier
 from runner.model.codec import ENCODER, decoder
 from runner.model.ids import TestId, collected_id
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, Outcome, Place, Record, Run, RunInfo, Shard, Vanished
+from runner.model.records import Attempt, Outcome, Place, Record
+from runner.model.runs import Run, RunInfo, Shard, Vanished
 from runner.store.upgrades import upgrade_run
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically

@@ -7,8 +7,8 @@ import msgspec
 
 from runner.model.codec import decoder
 from runner.model.ids import TestId
-from runner.model.records import Inventory
-from runner.store.outcomes import Part
+from runner.model.runs import Inventory
+from runner.store.outcomes import Incident
 
 
 class _Event(msgspec.Struct, frozen=True, tag_field="event"):
@@ -59,7 +59,7 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
 
 
 class _Error(_Event, frozen=True, tag="error"):
-    part: Part
+    part: Incident
 
 
 class TestStarted(_Event, frozen=True, tag="start"):
@@ -71,7 +71,7 @@ class TestStarted(_Event, frozen=True, tag="start"):
 class TestFinished(_Event, frozen=True, tag="finish"):
     raw: TestId
     """The id as JUnit has it, with any memory addresses."""
-    parts: list[Part]
+    parts: list[Incident]
     offset: int
     """The size of the log at that moment if the test failed, and else 0."""
     case: str = ""
@@ -103,7 +103,7 @@ class Journal:
         self.path = path
         self.opened: Opened | None = None
         self.collected: CollectionEnded | None = None
-        self.errors: list[Part] = []
+        self.errors: list[Incident] = []
         self.steps: list[FinishedTest] = []
         self.failures = 0
         self.running: TestStarted | None = None

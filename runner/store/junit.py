@@ -14,7 +14,7 @@ from junitparser import JUnitXml, JUnitXmlError
 
 from runner.model.ids import TestId, file_name
 from runner.model.records import Attempt
-from runner.store.outcomes import Part, PartKind, attempt_from, split_off_fixtures
+from runner.store.outcomes import Incident, IncidentKind, attempt_from, split_off_fixtures
 
 MAX_XML_BYTES = 2**30
 # The properties in which torchgate's own junit.xml says that it is not the whole of its suite.
@@ -43,8 +43,8 @@ class JUnitReport:
 class _Case:
     """All `<testcase>` elements with one id: teardown errors and reruns each add one."""
 
-    reruns: list[Part] = field(default_factory=list)
-    parts: list[Part] = field(default_factory=list)
+    reruns: list[Incident] = field(default_factory=list)
+    parts: list[Incident] = field(default_factory=list)
     seconds: float = 0.0
     concluded: bool = False
 
@@ -64,12 +64,12 @@ def read_junit(path: Path, file: str = "") -> JUnitReport:
         else:
             report.flaw = "ends in an interrupted test"
     kinds = {part.kind for case in cases.values() for part in case.parts + case.reruns}
-    if kinds.isdisjoint((PartKind.FAILURE, PartKind.ERROR)):
+    if kinds.isdisjoint((IncidentKind.FAILURE, IncidentKind.ERROR)):
         for suite in root.iter("testsuite"):
             counts = {suite.get("failures", "0"), suite.get("errors", "0")}
             if suite.find("error") is not None or counts != {"0"}:
                 report.flaw = "counts failures that none of its test cases has"
-    of_files: dict[TestId, list[Part]] = {}
+    of_files: dict[TestId, list[Incident]] = {}
     for test_id, case in cases.items():
         attempts = [attempt_from([part], 0.0) for part in case.reruns]
         parts, of_fixtures = split_off_fixtures(case.parts) if case.parts else ([], [])
@@ -113,14 +113,14 @@ def _add(case: _Case, element: ElementTree.Element) -> None:
     case.concluded |= bool(results) or has_passed_later or not reruns
 
 
-def _part(element: ElementTree.Element) -> Part:
+def _part(element: ElementTree.Element) -> Incident:
     kind = element.tag if element.tag in _RESULTS else "failure"
     if kind == "skipped" and element.get("type") == "pytest.xfail":
         kind = "xfail"
     trace = element.text or ""
     fixture = _SHARED_FIXTURE.search(trace) if kind == "error" else None
-    return Part(
-        PartKind(kind), element.get("message", ""), trace, fixture[1].lower() if fixture else ""
+    return Incident(
+        IncidentKind(kind), element.get("message", ""), trace, fixture[1].lower() if fixture else ""
     )
 
 

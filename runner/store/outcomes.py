@@ -37,24 +37,24 @@ _FRAME_SOURCE = re.compile(
 _FIXTURE_ERROR = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
 
 
-class PartKind(str, Enum):
+class IncidentKind(str, Enum):
     FAILURE = "failure"
     ERROR = "error"
     SKIPPED = "skipped"
     XFAIL = "xfail"
 
 
-class Part(Struct, frozen=True, gc=False):
+class Incident(Struct, frozen=True, gc=False):
     """One child of a JUnit test case."""
 
-    kind: PartKind
+    kind: IncidentKind
     message: str
     trace: str = ""
     scope: str = ""
     """`class` or `module`, for the error of a fixture that several tests share."""
 
 
-def attempt_from(parts: Sequence[Part], seconds: float, log: str = "") -> Attempt | None:
+def attempt_from(parts: Sequence[Incident], seconds: float, log: str = "") -> Attempt | None:
     """The worst of a test's parts. None if PyTorch skipped it because an earlier test failed."""
     if not parts:
         return Attempt(Outcome.PASSED, seconds)
@@ -66,14 +66,14 @@ def attempt_from(parts: Sequence[Part], seconds: float, log: str = "") -> Attemp
     return msgspec.structs.replace(attempt, log=log) if has_failed else attempt
 
 
-def split_off_fixtures(parts: Sequence[Part]) -> tuple[list[Part], list[Part]]:
+def split_off_fixtures(parts: Sequence[Incident]) -> tuple[list[Incident], list[Incident]]:
     """A test's own parts, and those of class and module fixtures, for which its file answers.
 
     A test that has no failure of its own shares the fixture's, so that it never counts as a pass.
     """
     shared = [part for part in parts if part.scope]
     own = [part for part in parts if not part.scope]
-    has_failed = any(part.kind in (PartKind.FAILURE, PartKind.ERROR) for part in own)
+    has_failed = any(part.kind in (IncidentKind.FAILURE, IncidentKind.ERROR) for part in own)
     return own if has_failed else list(parts), shared
 
 
@@ -94,23 +94,23 @@ def without_source(trace: str) -> str:
     return "\n".join(line[1:].strip() for line in trace.splitlines() if line.startswith("E  "))
 
 
-def _outcome(part: Part) -> Outcome:
-    if part.kind is PartKind.SKIPPED:
+def _outcome(part: Incident) -> Outcome:
+    if part.kind is IncidentKind.SKIPPED:
         return Outcome.SKIPPED
-    if part.kind is PartKind.XFAIL:
+    if part.kind is IncidentKind.XFAIL:
         return Outcome.EXPECTED_FAILURE
     message = part.message or part.trace
     if _RANK_KILLED.search(message) or _WORKER_DIED.match(message):
         return Outcome.CRASH
     if _RANK_HUNG.search(message):
         return Outcome.TIMEOUT
-    if part.kind is PartKind.ERROR:
+    if part.kind is IncidentKind.ERROR:
         return Outcome.ERROR
     return Outcome.UNEXPECTED_SUCCESS if _UNEXPECTED_SUCCESS.match(message) else Outcome.FAILED
 
 
-def _message(part: Part) -> str:
-    if part.kind in (PartKind.SKIPPED, PartKind.XFAIL):
+def _message(part: Incident) -> str:
+    if part.kind in (IncidentKind.SKIPPED, IncidentKind.XFAIL):
         return part.message
     message = part.message.strip()
     if died := _WORKER_DIED.match(message or part.trace):

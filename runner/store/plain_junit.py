@@ -12,7 +12,8 @@ from runner.model.facts import Facts
 from runner.model.ids import RUN_PER_BACKEND, ResultKey, TestId, file_name
 from runner.model.plan import digest
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, Record, Run, RunInfo, RunKind, Selection, combined
+from runner.model.records import Attempt, Record, combined
+from runner.model.runs import Run, RunInfo, RunKind, Selection
 from runner.pytorch.roots import under_root
 from runner.store.junit import BrokenReport, JUnitReport, launched_file, read_junit
 from runner.support.files import shown

@@ -7,7 +7,7 @@ import msgspec
 
 from runner.model.codec import decoder
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import RunInfo
+from runner.model.runs import RunInfo
 
 # Up to 0.2 a run's problems were sentences. Those about one file begin with its name.
 _ABOUT_A_FILE = {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from runner.model.counts import Count
 from runner.model.facts import Facts, minor_version, release
-from runner.model.records import RunInfo
+from runner.model.runs import RunInfo
 from runner.support.document import Diagnostic, Document, Node
 from runner.support.errors import UserError
 from runner.support.files import read_text, shown

@@ -58,7 +58,7 @@ def deselection(expectations: Expectations, files: Sequence[str], keyword: str) 
 
 def names_of(test: TestId) -> str:
     """What `-k` looks at, as one text in lower case."""
-    file, cls, name = test.parts
+    file, cls, name = test.segments
     return "\n".join([*file.split("/"), cls, name]).lower()
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from runner.model.facts import OwnFacts
 from runner.model.ids import TestId, file_name
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.model.selectors import EVERY_TEST, Expect, OpFilter, Selector
 from runner.pytorch.config import SuitesFile, is_suites_file
 from runner.pytorch.fact_values import require_known
@@ -85,7 +85,7 @@ def read_table(
 
 def parse_selector(text: str) -> Selector:
     """A selector as people write it, in its one spelling."""
-    file, cls, name = TestId(text).without_addresses().parts
+    file, cls, name = TestId(text).without_addresses().segments
     selector = Selector(file_name(file), cls.strip(), name.strip())
     if not selector.file or ("::" in text and not selector.name):
         raise ValueError(f"'{text}' has an empty part; write FILE, FILE::NAME or FILE::CLASS::TEST")

@@ -4,7 +4,7 @@ import shutil
 
 from msgspec.structs import replace
 
-from runner.model.records import Shard
+from runner.model.runs import Shard
 from runner.store.discovery import find_results
 from runner.store.history.database import transaction
 from runner.store.history.writer import add_run

@@ -5,7 +5,8 @@ import itertools
 import subprocess
 import zlib
 
-from runner.model.records import Attempt, Outcome, Shard
+from runner.model.records import Attempt, Outcome
+from runner.model.runs import Shard
 from runner.pytorch import sample
 from tests.bench.measure import TORCHGATE, Row, medians, run
 from tests.bench.scale import linear

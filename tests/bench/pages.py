@@ -7,7 +7,8 @@ import time
 from msgspec.structs import replace
 
 from runner.model.ids import TestId
-from runner.model.records import Attempt, Outcome, Shard
+from runner.model.records import Attempt, Outcome
+from runner.model.runs import Shard
 from runner.store.discovery import find_results
 from runner.store.history.database import transaction
 from runner.store.history.writer import add_run

@@ -5,7 +5,8 @@ import sys
 
 from runner.execution.shards import balance
 from runner.model.codec import ENCODER
-from runner.model.records import Attempt, Outcome, Shard
+from runner.model.records import Attempt, Outcome
+from runner.model.runs import Shard
 from runner.plugin import OPTION
 from runner.plugin.config import FileConfig, PluginConfig
 from runner.pytorch import sample

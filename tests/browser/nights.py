@@ -1,6 +1,7 @@
 """Six nights of two suites on two families, with one of everything that the pages show."""
 
-from runner.model.records import Attempt, FileInfo, Outcome, Span
+from runner.model.records import Attempt, Outcome
+from runner.model.runs import FileInfo, Span
 from tests.support import GFX942, attempts, op_test, store_run, torchgate, write
 
 FIRST_NIGHT, DAY, NIGHTS = 1_772_325_000, 86_400, 6  # 2026-03-01, at half past midnight

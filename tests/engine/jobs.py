@@ -8,7 +8,7 @@ import msgspec
 from runner.execution.gate import GateChoices, gate_job
 from runner.execution.sameness import describe
 from runner.judge.results import judge_runs
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target

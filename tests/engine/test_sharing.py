@@ -13,7 +13,8 @@ from runner.execution.neighbours import room_needed
 from runner.execution.queue import Queue
 from runner.execution.rounds import Pace, seconds_for_each
 from runner.execution.workers import make_workers
-from runner.model.records import Attempt, Outcome, RunInfo, RunKind, Span
+from runner.model.records import Attempt, Outcome
+from runner.model.runs import RunInfo, RunKind, Span
 from runner.reports.workload import workload
 from runner.support.stop import Stop
 from tests.engine.jobs import make_job, statuses

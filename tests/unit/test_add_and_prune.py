@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runner.judge.error_text import stable_error
-from runner.model.records import RunKind, Selection, Span
+from runner.model.runs import RunKind, Selection, Span
 from runner.table.loader import load_table, table_files
 from tests.support import CPU, GFX942, entries, store_run, write
 

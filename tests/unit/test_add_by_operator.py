@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from runner.commands.add.cover import boxes_for
 from runner.commands.add.survey import OTHER, Survey
-from runner.model.records import Selection
+from runner.model.runs import Selection
 from runner.model.selectors import Expect, Index
 from runner.table.loader import load_table
 from tests.support import CPU, entries, op_test, store_run, write

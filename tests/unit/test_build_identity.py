@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from runner.model.build import Build
-from runner.model.records import Shard
+from runner.model.runs import Shard
 from runner.pytorch.build import build_of
 from runner.pytorch.inspect_torch import distributions
 from runner.pytorch.machine import Distribution

@@ -3,7 +3,7 @@
 import pytest
 
 from runner.model.plan import digest
-from runner.model.records import Shard
+from runner.model.runs import Shard
 from runner.pytorch import environment
 from tests.support import store_run
 

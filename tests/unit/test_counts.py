@@ -8,7 +8,7 @@ import pytest
 
 from runner.judge.known import known_from_folder
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import FileInfo, Selection, Shard
+from runner.model.runs import FileInfo, Selection, Shard
 from runner.store.folder import read_runs
 from runner.table.model import Table
 from tests.support import CPU, GFX942, Folder, entries, store_run, write

@@ -7,7 +7,7 @@ import pytest
 
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
-from runner.model.records import RERUN, FileInfo, RunInfo, RunKind, Selection, Shard
+from runner.model.runs import RERUN, FileInfo, RunInfo, RunKind, Selection, Shard
 from runner.model.selectors import Selector
 from runner.store.plans import read_plan
 from tests.support import CPU, GFX942, store_run

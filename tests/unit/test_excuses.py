@@ -7,8 +7,9 @@ import pytest
 from junitparser import JUnitXml
 
 from runner.model.messages import headline
-from runner.model.records import Attempt, Outcome, Shard
-from runner.store.outcomes import Part, PartKind, attempt_from
+from runner.model.records import Attempt, Outcome
+from runner.model.runs import Shard
+from runner.store.outcomes import Incident, IncidentKind, attempt_from
 from tests.support import CPU, Folder, entries, store_run, table_of, write
 
 SPAWN = "distributed/test_distributed_spawn.py"
@@ -122,7 +123,7 @@ def test_such_a_file_answers_for_its_own_crash(cli):
     ],
 )
 def test_what_newer_pytorch_says_of_the_ranks_of_a_continuous_test(message, outcome, cause):
-    attempt = attempt_from([Part(PartKind.FAILURE, message)], 0)
+    attempt = attempt_from([Incident(IncidentKind.FAILURE, message)], 0)
     assert (attempt.outcome.value, headline(attempt.message)) == (outcome, cause)
 
 

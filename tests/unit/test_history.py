@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.model.records import FileInfo, Shard
+from runner.model.runs import FileInfo, Shard
 from runner.store.history import writer
 from tests.support import GFX942, RESOURCES, Folder, entries, finish, start, store_run, write
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from runner.model.ids import TestId
-from runner.model.records import Selection
+from runner.model.runs import Selection
 from runner.model.selectors import Selector
 from runner.store.history.reader import open_history
 from runner.table.editor import Edits

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.model.records import Selection, Shard
+from runner.model.runs import Selection, Shard
 from runner.store.plans import read_plan
 from tests.support import GFX942, Folder, entries, store_run, write
 

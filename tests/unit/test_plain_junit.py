@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from runner.model.messages import headline
-from runner.store.outcomes import Part, PartKind, attempt_from
+from runner.store.outcomes import Incident, IncidentKind, attempt_from
 from tests.support import Folder, entries, write
 
 HEX = "0123456789abcde"
@@ -148,7 +148,7 @@ def test_error_matches_a_cause_but_not_quoted_source(cli):
     ],
 )
 def test_what_pytorch_says_of_ranks(message, outcome, cause):
-    attempt = attempt_from([Part(PartKind.FAILURE, message)], 0)
+    attempt = attempt_from([Incident(IncidentKind.FAILURE, message)], 0)
     assert (attempt.outcome.value, headline(attempt.message)) == (outcome, cause)
 
 

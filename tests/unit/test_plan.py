@@ -11,7 +11,7 @@ from runner.commands.run.shard_option import parse_shard
 from runner.execution.batches import first_share
 from runner.execution.shards import balance, files_of_shard
 from runner.model.ids import part_of
-from runner.model.records import FileInfo, Shard
+from runner.model.runs import FileInfo, Shard
 from runner.store.plans import read_plan
 from runner.support.errors import UserError
 from tests.support import store_run, write

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from runner.cli.parser import make_parser
-from runner.model.records import Selection
+from runner.model.runs import Selection
 from runner.pytorch.config import read_suites
 from runner.table.loader import TableFile
 from tests import reference

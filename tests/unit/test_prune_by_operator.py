@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.model.records import Selection
+from runner.model.runs import Selection
 from runner.table.loader import load_table
 from tests.support import entries, op_test, store_run, write
 

@@ -2,7 +2,7 @@
 
 import json
 
-from runner.model.records import Selection, Shard
+from runner.model.runs import Selection, Shard
 from runner.store.plans import read_plan
 from tests.support import CPU, Folder, entries, store_run, write
 

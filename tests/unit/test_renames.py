@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.model.records import Selection
+from runner.model.runs import Selection
 from tests.support import CPU, entries, store_run, write
 from tests.unit.test_add_and_prune import rules
 

@@ -7,7 +7,8 @@ import pytest
 from junitparser import JUnitXml
 
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, FileInfo, Outcome, RunKind, Selection, Shard
+from runner.model.records import Attempt, Outcome
+from runner.model.runs import FileInfo, RunKind, Selection, Shard
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 
 

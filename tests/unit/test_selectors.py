@@ -98,7 +98,7 @@ def test_the_index_finds_what_a_scan_finds(selectors, cls, name):
     scanned = [
         n
         for n, s in enumerate(selectors)
-        if Selector(*s).depth(*TestId(test).parts[1:]) is not None
+        if Selector(*s).depth(*TestId(test).segments[1:]) is not None
     ]
     assert sorted(index.matches(TestId(test))) == scanned
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from junitparser import JUnitXml
 
-from runner.model.records import RunKind
+from runner.model.runs import RunKind
 from runner.model.selectors import Selector
 from runner.support.errors import UserError
 from runner.table.editor import Edits

@@ -27,7 +27,7 @@ from runner.judge.following import follow_renames
 from runner.judge.guard import Proposal, SafeEdits, guarded
 from runner.judge.naming import Names
 from runner.judge.verdict import UNEXPECTED, judge
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.store.discovery import with_what_reports_knew
 from runner.support.arguments import value
 from runner.support.errors import ExitStatus, UserError

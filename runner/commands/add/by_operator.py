@@ -15,7 +15,8 @@ from runner.judge.error_text import cause_label, shared_errors, steady_errors
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.coverage import Coverage
-from runner.model.records import CLEAN_FAILURES, Outcome, Run, RunKind
+from runner.model.records import CLEAN_FAILURES, Outcome
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import EVERY_TEST, Expect, Selector
 from runner.table.conditions import Clause
 from runner.table.model import Table

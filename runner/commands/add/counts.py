@@ -12,7 +12,7 @@ from runner.judge.losses import Loss, applicable, losses_in, nights_of_gates
 from runner.judge.tally import Tally
 from runner.model.counts import Count
 from runner.model.ids import TestId
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 from runner.support.text import count
 from runner.table.counts import CountsFile, CountsFolder, Subject
 from runner.table.model import Table

@@ -37,7 +37,7 @@ class Box:
     @property
     def lines(self) -> float:
         only = self.selectors[0].only
-        is_everywhere = self.selectors[0].parts == EVERY_TEST.parts
+        is_everywhere = self.selectors[0].segments == EVERY_TEST.segments
         lists = (max(1, len(names) / _NAMES_ON_A_LINE) for names in only if names)
         return _LINES_OF_AN_ENTRY + sum(lists) + (0 if is_everywhere else 1 + len(self.selectors))
 

@@ -10,7 +10,7 @@ from runner.judge.report import over_the_limit
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import DEFAULT_MIN_PASSES, Status
 from runner.model.ids import TestId
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.support.errors import UserError
 from runner.table.keyword_parser import keyword_matcher
 from runner.table.model import Table

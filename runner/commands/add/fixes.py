@@ -6,7 +6,7 @@ from runner.commands.add.evidence import Evidence
 from runner.judge.guard import Proposal
 from runner.judge.pruning.advice import advise
 from runner.judge.pruning.proposals import proposals_for
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.table.model import Rule, Table
 
 

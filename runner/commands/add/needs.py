@@ -9,7 +9,8 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour, classify, has_passed, telling_attempts
 from runner.model.facts import Facts
-from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, FAILURES, Outcome, RunInfo, that_ran
+from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, FAILURES, Outcome, that_ran
+from runner.model.runs import RunInfo
 from runner.model.selectors import Expect
 from runner.support.text import one_line, without_folders
 from runner.table.model import Rule, Table

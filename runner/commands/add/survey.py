@@ -76,7 +76,7 @@ class Survey:
             return self._area("") if self._is_whole else None
         if width is Width.FILE:
             return self._area(f"{test.file}::")
-        file, cls, name = test.parts
+        file, cls, name = test.segments
         start = _start_of(name, test.op)
         return self._area(f"{file}::{cls}::{start}") if start and cls.isidentifier() else None
 

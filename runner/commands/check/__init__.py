@@ -15,7 +15,7 @@ from runner.execution.listing import list_tests
 from runner.judge.following import follow_renames
 from runner.judge.releases import remarks_on_versions
 from runner.model.facts import Facts
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.pytorch.config import read_suites
 from runner.pytorch.target import TargetRequest
 from runner.pytorch.tree import TestTree

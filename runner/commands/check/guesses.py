@@ -36,7 +36,7 @@ class Guesses:
             [pattern] if pattern in self._tests else [f for f in self._tests if glob(pattern, f)]
         )
         tests = [test for file in files for test in self._tests[file]]
-        classes = dict.fromkeys(test.parts[:2] for test in tests if test.cls)
+        classes = dict.fromkeys(test.segments[:2] for test in tests if test.cls)
         by_name: dict[str, list[str]] = {}
         for test in tests:
             by_name.setdefault(test.name, []).append(test)

@@ -14,7 +14,8 @@ from runner.judge.stale_operators import stale_operators
 from runner.model.coverage import Coverage
 from runner.model.facts import Facts, OwnFacts
 from runner.model.ids import TestId
-from runner.model.records import Outcome, Run, RunKind
+from runner.model.records import Outcome
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import Expect, Selector, glob
 from runner.pytorch.tree import TestTree
 from runner.support.console import columns

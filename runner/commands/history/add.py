@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.options import Paths, TableOptions
 from runner.commands.outputs import HISTORY, require_safe_output
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 from runner.store.discovery import find_runs
 from runner.store.history.database import transaction
 from runner.store.history.writer import add_run

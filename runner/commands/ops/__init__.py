@@ -9,7 +9,7 @@ from runner.commands.options import EarlierRuns, Paths, TableFolderOptions
 from runner.judge.completeness import narrowed_by
 from runner.judge.operators import with_known_operators
 from runner.judge.scorecard import Scorecard, scorecard
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.support.arguments import value
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus

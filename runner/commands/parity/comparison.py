@@ -14,7 +14,8 @@ from runner.model.behaviour import has_passed
 from runner.model.coverage import Coverage
 from runner.model.facts import Facts
 from runner.model.ids import TestId
-from runner.model.records import Run, RunKind, that_ran
+from runner.model.records import that_ran
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import Selector
 from runner.pytorch.platforms import PLATFORMS, platform_named
 from runner.support.text import one_line
@@ -102,7 +103,7 @@ def _entries(runs: Sequence[Run], table: Table, *, per_suite: bool) -> list[_Com
 
 def neutral_id(test: TestId, facts: Facts) -> str:
     """`TestFoo{DEVICE}::test_x_{device}_float32` for `TestFooCUDA::test_x_cuda_float32`."""
-    file, cls, name = test.parts
+    file, cls, name = test.segments
     if not name or not facts.platform:
         return test
     platform = platform_named(facts.platform)

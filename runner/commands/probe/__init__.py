@@ -21,7 +21,7 @@ from runner.importers.items import SourceList
 from runner.judge.report import assess
 from runner.judge.unknown_names import require_known_names
 from runner.model.ids import TestId
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.suite_files import resolve_files
 from runner.pytorch.target import Target

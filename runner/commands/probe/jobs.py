@@ -7,7 +7,8 @@ from runner.execution.job import Job
 from runner.execution.retries import Repeat
 from runner.model.ids import TestId
 from runner.model.plan import PlannedFile, digest
-from runner.model.records import FAILURES, Record, RunKind, Selection
+from runner.model.records import FAILURES, Record
+from runner.model.runs import RunKind, Selection
 from runner.model.selectors import Expect, Index, OpFilter, Selector, glob
 from runner.plugin.config import Scope
 from runner.pytorch.suites import Suite

@@ -10,7 +10,8 @@ from runner.judge.error_text import steady_errors
 from runner.model.behaviour import Behaviour, behaviour_of, has_passed
 from runner.model.ids import TestId
 from runner.model.messages import headline
-from runner.model.records import NOT_RUN, Attempt, Outcome, Record, Run
+from runner.model.records import NOT_RUN, Attempt, Outcome, Record
+from runner.model.runs import Run
 from runner.model.selectors import Expect, Index, Selector, glob
 from runner.pytorch.target import Target
 from runner.table.model import Rule, Table

@@ -19,7 +19,7 @@ from runner.execution.setup_check import check_pytest
 from runner.judge.report import assess
 from runner.judge.verdict import Verdict
 from runner.model.ids import TestId
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target

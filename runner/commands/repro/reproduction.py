@@ -18,7 +18,8 @@ from runner.model.facts import FACT_NAMES, own_names
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
 from runner.model.plan import PlannedFile
-from runner.model.records import FAILURES, Record, Run, RunKind, Selection
+from runner.model.records import FAILURES, Record
+from runner.model.runs import Run, RunKind, Selection
 from runner.plugin.config import Scope
 from runner.pytorch import environment
 from runner.pytorch.config import SuitesFile

@@ -22,7 +22,7 @@ from runner.judge.report import Report, assess, caveats
 from runner.judge.unknown_names import require_known_names
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
-from runner.model.records import Run, Shard
+from runner.model.runs import Run, Shard
 from runner.reports.publish import deliver
 from runner.reports.terminal import VERDICT_STYLES
 from runner.reports.view import ReportView

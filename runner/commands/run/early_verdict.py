@@ -13,7 +13,8 @@ from runner.judge.earlier import require_baseline, runs_like
 from runner.judge.results import judge_runs
 from runner.judge.verdict import fails_the_gate
 from runner.model.changes import Change
-from runner.model.records import Record, Run
+from runner.model.records import Record
+from runner.model.runs import Run
 
 
 def prepared(work: Work, options: Options, baseline: Sequence[Run]) -> Work:

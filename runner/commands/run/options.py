@@ -15,7 +15,7 @@ from runner.commands.options import (
     RunningOptions,
     Strict,
 )
-from runner.model.records import Shard
+from runner.model.runs import Shard
 from runner.store import folder as run_folder
 from runner.support.arguments import positional, value, values
 from runner.support.text import parse_whole_number

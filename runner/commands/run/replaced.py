@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.model.problems import ProblemKind
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 from runner.store import folder as run_folder
 from runner.store.folder import LOGS, REPORT, RESULTS
 from runner.support.errors import UserError

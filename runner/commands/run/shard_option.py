@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from runner.model.records import MAX_SHARDS, Shard
+from runner.model.runs import MAX_SHARDS, Shard
 
 # For each CI system: the variable with the index, the one with the count, and the first index.
 _CI_SHARDS = (

@@ -14,7 +14,7 @@ from runner.execution.rerun import Rerun
 from runner.execution.shards import durations_in
 from runner.judge.voiding import void_runs
 from runner.model.ids import file_name
-from runner.model.records import Run, RunKind, Shard
+from runner.model.runs import Run, RunKind, Shard
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.suite_files import resolve_files, share_of
 from runner.store import folder as run_folder

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from runner.judge.pruning.decisions import Action, Decision, decide
 from runner.judge.pruning.evidence import Tally, gather, with_history
 from runner.model.facts import Facts
-from runner.model.records import Run
+from runner.model.runs import Run
 from runner.store.history.reader import History
 from runner.table.model import Rule, Table
 

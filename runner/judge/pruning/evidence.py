@@ -11,7 +11,8 @@ from runner.judge.releases import other_releases
 from runner.model.behaviour import has_passed
 from runner.model.facts import Facts, minor_version, release
 from runner.model.ids import TestId, backend_of
-from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Record, Run, RunKind
+from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, Record
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import Expect, Index, OpFilter
 from runner.store.history.reader import History
 from runner.store.plain_junit import run_key

@@ -8,7 +8,7 @@ from runner.judge.completeness import by_suite
 from runner.model.coverage import Coverage
 from runner.model.facts import Facts
 from runner.model.ids import is_distributed
-from runner.model.records import Run, RunKind
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import OpFilter
 from runner.table.model import Rule
 

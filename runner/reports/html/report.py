@@ -18,7 +18,8 @@ from runner.judge.verdict import Status, fails_the_gate
 from runner.model.changes import Change
 from runner.model.dtypes import in_order
 from runner.model.ids import DTYPE_SEPARATOR, TestId
-from runner.model.records import NOT_RUN, FileInfo, Outcome, Place, RunInfo
+from runner.model.records import NOT_RUN, Outcome, Place
+from runner.model.runs import FileInfo, RunInfo
 from runner.reports import terminal
 from runner.reports.html.details import BLOCK_SIZE, packed_details
 from runner.reports.html.document import Column, column_of, render

@@ -11,7 +11,8 @@ from pathlib import Path
 from runner.model.codec import decoder
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId, collected_id
-from runner.model.records import Attempt, Outcome, Record, Run, RunInfo, RunKind, Vanished
+from runner.model.records import Attempt, Outcome, Record
+from runner.model.runs import Run, RunInfo, RunKind, Vanished
 from runner.store.history.database import transaction
 from runner.store.history.marks import PASSED, SKIPPED, VANISHED, overlaid
 from runner.store.upgrades import read_run_info

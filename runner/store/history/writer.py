@@ -12,16 +12,8 @@ from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.messages import headline
 from runner.model.plan import digest
-from runner.model.records import (
-    FAILURES,
-    Attempt,
-    FileInfo,
-    Outcome,
-    Record,
-    Run,
-    RunInfo,
-    combined,
-)
+from runner.model.records import FAILURES, Attempt, Outcome, Record, combined
+from runner.model.runs import FileInfo, Run, RunInfo
 from runner.store.history.marks import BAD, NO_RESULT, PASSED, RAN, SKIPPED, VANISHED, mark_of
 from runner.store.plain_junit import run_key
 
