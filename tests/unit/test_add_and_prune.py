@@ -348,3 +348,13 @@ def test_the_report_gives_the_advice_that_prune_follows(cli, arch, advice, left)
     assert advice in line
     cli(*line.partition("torchgate ")[2].split(), "--write")
     assert rules() == ([f"fail a.py::test_a {left}"] if left else [])
+
+
+@pytest.mark.parametrize(("expect", "left"), [("fail", 0), ("skip", 1)])
+def test_a_file_that_fails_at_exit_keeps_only_the_skips_of_its_tests(cli, expect, left):
+    """A test that is listed as `fail` runs anyway, so its line cannot protect the file."""
+    write("skiplists/t.yaml", entries(f"expect: {expect}, tests: a.py::test_a"))
+    results = {"a.py::test_a": FIXED, "a.py": "crash:crash (SIGSEGV after the last test)"}
+    store_run("probe", results, kind=RunKind.PROBE)
+    cli("prune", "probe", "--write")
+    assert len(rules()) == left

@@ -106,7 +106,9 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
             for rule in expectations.winners(record.id, record.variant):
                 if rule.expect is not Expect.PASS:
                     evidence = found.get(rule) or found.setdefault(rule, Evidence())
-                    _count(evidence, run, time, record, files.get(record.id.file))
+                    # Only a skip keeps a test from running, and so from harming its file.
+                    file = files.get(record.id.file) if rule.expect is Expect.SKIP else None
+                    _count(evidence, run, time, record, file)
                     if rule.expect is not Expect.SKIP and run.info.kind is not RunKind.PROBE:
                         _count_in_the_gate(evidence, run, time, record)
     extent = Extent(runs)
