@@ -1,6 +1,7 @@
 """Under any faults and interruptions, each test ends with exactly one result: the right one."""
 
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from hypothesis import given, settings
@@ -48,5 +49,8 @@ def test_random_faults(tmp_path_factory, files, jobs, retries, stops):
     assert statuses(job, ledger) == expected
     assert list(ledger.problems()) == []
     tried = {r.id: len(r.attempts) for r in ledger.records() if r.attempts and not r.id.is_file}
-    assert tried == simulator.attempts
+    # A hang beside another worker is dropped, and the test runs again with the device to itself.
+    dropped = simulator.attempts - Counter(tried)
+    assert all(jobs > 1 and behaviours[test] == "hangs" and n == 1 for test, n in dropped.items())
+    assert Counter(tried) + dropped == simulator.attempts
     assert max(tried.values(), default=0) <= 2 + retries  # a crash may be checked in order too

@@ -42,7 +42,7 @@ def test_crashes_lose_no_other_result(crashes):
         "test_e_listed_segfaults": "regression",
         "test_z": "passed",
     }
-    assert run.outcomes("segfaults_once") == ["crash", "passed"]
+    assert run.outcomes("segfaults_once") == ["crash", "passed", "passed"]  # alone, then in order
     assert run.outcomes(f"{CRASHES}::TestCrashes::test_a") == ["passed"]
 
 

@@ -25,7 +25,9 @@ def test_an_interrupted_run_is_resumed(fake):
     restore(fake, "interrupted")
     assert fake.run("run", "default", "--resume", "--jobs", 1).status == 1
     assert fake.results("test-results/default").all() == Folder(V1 / "finished").all()
-    assert not (fake.folder / "state/told").exists()  # no finished test ran again
+    # The finished test got no new attempt. It ran once more, to lead in to the crash after it.
+    assert fake.results("test-results/default").outcomes("test_a_passes") == ["passed"]
+    assert (fake.folder / "state/told").read_text() == "a\n"
 
 
 def test_a_finished_run_is_reproduced_from_its_journals(fake):

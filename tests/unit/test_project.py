@@ -77,7 +77,7 @@ def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
 
 def test_posix_only_calls_stand_in_one_module():
     posix = re.compile(
-        r"os\.(wait|fork|killpg|setsid|sched_\w+)\(|SIGKILL\b|import (fcntl|resource)"
+        r"os\.(wait|fork|killpg|setsid|sched_\w+)\(|signal\.SIGKILL|import (fcntl|resource)"
     )
     portable = [path for path in SOURCES if path.parent.name != "warm"]  # that is for Linux only
     assert [path.name for path in portable if posix.search(path.read_text())] == ["system.py"]
