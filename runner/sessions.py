@@ -47,14 +47,14 @@ def add_sessions(
 ) -> None:
     """Add a session for each suite, and one for each command. None runs by default.
 
-    `skiplists` is relative to the noxfile. `run_options` go before the user's own, to the suites.
+    `skiplists` is relative to the noxfile. Each suite gets `run_options` before the user's options.
     A suite, or a session of the noxfile's own, keeps its name even if a command has that name.
     """
     table = Path(skiplists).absolute()
     suites = SuitesFile().suites
     with contextlib.suppress(UserError):  # A session reports any errors in the file when it runs.
         suites = read_suites(table)[0].suites
-    # A default table that is absent is an empty one. Any other must exist.
+    # The default table may be absent, and is then empty. A table that the noxfile names must exist.
     named_table = table if table.is_dir() or skiplists != "skiplists" else None
     sessions = _Sessions(list(suites), named_table, run_options)
     for name, suite in suites.items():
@@ -92,10 +92,10 @@ class _Sessions:
         def run(session: nox.Session) -> None:
             if session._runner.global_config.install_only:
                 session.skip("there is nothing to install")
-            os.chdir(session.invoked_from)  # The user's paths start there. nox changes back.
+            os.chdir(session.invoked_from)  # The user's paths are relative to this folder.
             status = action(session)
             if self._stop.signalled:
-                raise KeyboardInterrupt  # or nox would start the next session
+                raise KeyboardInterrupt  # Otherwise nox would start the next session.
             if status is not ExitStatus.PASS:
                 session.error(f"{_MEANINGS[status]} (torchgate exit status {status.value})")
 
@@ -114,7 +114,7 @@ class _Sessions:
         return dispatch([*command, *table, *options], self._stop)
 
     def run_suites(self, session: nox.Session) -> ExitStatus:
-        """One suite, or those that the session `run` is given. The last session merges them all."""
+        """Run one suite, or the suites that the session `run` is given. The last one merges all."""
         from runner.commands.run.invocation import Invocation, void_earlier_verdicts
 
         runner = session._runner  # nox has no public way to ask what else it is going to run.
@@ -168,9 +168,10 @@ def _has_flag(nox_words: Sequence[str], *flags: str) -> bool:
 def _void_before_nox_can_refuse(
     nox_words: Sequence[str], suites: Sequence[str], options: Sequence[str]
 ) -> None:
-    """nox may never start a suite: it may refuse a misspelt name, or stop in an earlier session.
+    """Void the named suites' verdicts now, because nox may never start their sessions.
 
-    With `-f`, nox has left the folder in which it was started, so the first session has to do this.
+    nox may refuse a misspelt name, or stop in an earlier session. With `-f`, nox has already left
+    the folder in which it was started, so the voiding is left to the first session.
     """
     named = [word.rpartition("=")[2] for word in nox_words]
     chosen = [suite for suite in suites if suite in named]

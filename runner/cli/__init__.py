@@ -26,14 +26,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def dispatch(arguments: Sequence[str], stop: Stop, main: _Main | None = None) -> ExitStatus:
-    """`main` takes the place of the command's own function of that name."""
+    """Parse and run one command. A given `main` is called instead of the command's own `main`."""
     return guarded(lambda: _run(arguments, stop, main), stop)
 
 
 def guarded(action: Callable[[], ExitStatus | None], stop: Stop) -> ExitStatus:
     """Turn whatever `action` raises into a message and an exit status."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)  # a large table or report is millions of objects, with no cycles
+    # A large table or report is millions of objects with no cycles, so collecting is wasted time.
+    gc.set_threshold(1_000_000)
     try:
         return action() or ExitStatus.PASS
     except UserError as error:
@@ -47,12 +48,12 @@ def guarded(action: Callable[[], ExitStatus | None], stop: Stop) -> ExitStatus:
         return ExitStatus.INCOMPLETE
     except OSError as error:
         say(
-            f"INCOMPLETE: {error}; make room or fix the path, then try again (a run takes "
-            "--resume)",
+            f"INCOMPLETE: {error}; make room or fix the path, then run the command again (to "
+            "continue a run, add --resume)",
             sys.stderr,
         )
         return ExitStatus.INCOMPLETE
-    except Exception as error:  # Python's own exit status, 1, would mean a regression
+    except Exception as error:  # Python's own exit status, 1, would mean a regression.
         say(f"INCOMPLETE: torchgate has a bug ({error!r:.300}); {_saved_traceback()}", sys.stderr)
         return ExitStatus.INCOMPLETE
     finally:
@@ -62,7 +63,7 @@ def guarded(action: Callable[[], ExitStatus | None], stop: Stop) -> ExitStatus:
 def _run(arguments: Sequence[str], stop: Stop, main: _Main | None) -> ExitStatus:
     try:
         command, options = parse(arguments)
-    except SystemExit as early:  # argparse has printed the help, the version or an error
+    except SystemExit as early:  # argparse has printed the help, the version or an error.
         if early.code and arguments and arguments[0] in COMMANDS:
             command = command_module(arguments[0])
             if hasattr(command, "on_bad_usage"):

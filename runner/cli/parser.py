@@ -70,7 +70,7 @@ def make_parser(with_options: Collection[str] = COMMANDS) -> argparse.ArgumentPa
 
 
 def _complete() -> None:
-    """Answer the shell, and exit."""
+    """Print the completions that the shell asks for, and exit."""
     import argcomplete
 
     def complete(action: argparse.Action, prefix: str, **_: object) -> list[str]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.commands.lookup import find_test
-from runner.commands.options import EarlierRuns, TargetOptions, Test
+from runner.commands.options.single import EarlierRuns, Test
+from runner.commands.options.target import TargetOptions
 from runner.model.facts import Facts
 from runner.model.ids import TestId, backend_of
 from runner.model.runs import Run
@@ -23,7 +24,7 @@ _MEANINGS = {
     None: "it runs, and must pass",
     Expect.SKIP: "it is deselected",
     Expect.FAIL: "it runs, and must fail without a crash or hang",
-    Expect.FLAKY: "it runs, and may pass or fail; a crash or hang counts only if `error` names it",
+    Expect.FLAKY: "it runs, and may pass or fail; it may crash or hang only if `error` says so",
     Expect.PASS: "it runs, and must pass even if PyTorch expects it to fail",
 }
 
@@ -74,8 +75,8 @@ def _explanation(test: TestId, table: Table, facts: Facts) -> Iterator[str]:
         places = list(dict.fromkeys(rule.place for rule in open_rules))
         yield ""
         yield (
-            f"Its operator and dtype are unknown, so it may also come under {some(places)}; give "
-            "a run that has the test with --run PATH"
+            f"The test's operator and dtype are unknown, so it may also come under {some(places)}; "
+            "give a run that has the test with --run PATH"
         )
 
 
@@ -92,7 +93,7 @@ def _cases_in_runs(part: str, runs: Sequence[Run]) -> list[tuple[TestId, Facts]]
 
 
 def _ids_like(table: Table, text: str) -> list[TestId]:
-    """The id that `text` is. If it lacks its class or file, those of the selectors that fit it."""
+    """`text` as an id. A missing class or file is taken from each selector that fits `text`."""
     is_id = "::" in text or text.endswith(".py")
     try:
         wanted = parse_selector(text) if is_id else Selector("", "", text)

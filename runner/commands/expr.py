@@ -1,13 +1,15 @@
 """`expr`: the table's skips as a plain `-k`, for use with no plugin.
 
-A plain `-k` has only substrings, in any case, of a test's name, class, file and folders.
+A plain `-k` can only look for substrings, in upper or lower case, in a test's name, class, file and
+folders.
 """
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from runner.commands.options import EarlierRuns, Include, TargetOptions
+from runner.commands.options.single import EarlierRuns, Include
+from runner.commands.options.target import TargetOptions
 from runner.model.ids import TestId, file_name
 from runner.model.selectors import Expect, Selector
 from runner.support.console import note, say
@@ -50,7 +52,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 def plain_expression(
     expectations: Expectations, files: Sequence[str], tests: Sequence[TestId]
 ) -> Expression:
-    """`files` narrows the table. `tests` are known ids, whose neighbours can then be spared."""
+    """`files` narrows the table. Of the known `tests`, `-k` spares those that are not skipped."""
     result = Expression()
     rules = expectations.rules
     if files:
@@ -85,9 +87,9 @@ def _hidden_by_operator(
 
 def _operator_caveat(rule: Rule, known: int) -> str:
     effect = (
-        f"the names of the {count(known, 'test')} in the given runs stand in"
+        f"the names of the {count(known, 'test')} in the given runs are used instead"
         if known
-        else "it is left out; give a run that has its tests with --run PATH"
+        else "this line is left out; give a run that has its tests with --run PATH"
     )
     return f"{rule.place}: -k cannot say '{rule.selector.only}', so {effect}"
 
@@ -110,9 +112,20 @@ def _term(
         caveats.append(f"{rule.place}: -k cannot say {selector}, so it is left out")
         return ""
     if selector.name and not all(_WORD.fullmatch(p) for p in selector.name.split("*") if p):
-        caveats.append(f"{rule.place}: -k cannot spell {selector.name}, so its parts stand in")
+        caveats.append(f"{rule.place}: -k cannot spell {selector.name}, so parts of it are used")
     if not selector.name:
         caveats.append(f"{rule.place}: {selector} is still imported; exclude the file as well")
+    guards, unguarded = _guards(selector, words, hidden, spared)
+    if unguarded:
+        caveats.append(f"{rule.place}: -k also hides {some(unguarded)}")
+    parts = words + [f"not {guard}" for guard in guards]
+    return parts[0] if len(parts) == 1 else f"({all_of(parts)})"
+
+
+def _guards(
+    selector: Selector, words: list[str], hidden: dict[TestId, str], spared: dict[TestId, str]
+) -> tuple[list[str], list[str]]:
+    """The words that keep other tests out of a term, and the tests that no word can keep out."""
     lowered = sorted((word.lower() for word in words), key=len, reverse=True)
     targets, neighbours = (_holding(lowered, group) for group in (hidden, spared))
     guards: list[str] = []
@@ -121,10 +134,7 @@ def _term(
         if not any(guard.lower() in text for guard in guards):
             guard = _guard(test, list(targets.values()), selector)
             (guards if guard else unguarded).append(guard or test)
-    if unguarded:
-        caveats.append(f"{rule.place}: -k also hides {some(unguarded)}")
-    parts = words + [f"not {guard}" for guard in guards]
-    return parts[0] if len(parts) == 1 else f"({all_of(parts)})"
+    return guards, unguarded
 
 
 def _holding(words: list[str], names: dict[TestId, str]) -> dict[TestId, str]:
@@ -147,18 +157,21 @@ def _general_caveats(
     caveats = list(expectations.remarks())
     if text and not has_tests:
         caveats.append(
-            "-k matches substrings in any case, so this may hide more than the table names; give "
-            "--run PATH to guard against the tests of an earlier run"
+            "-k matches substrings and ignores case, so it may hide more tests than the table "
+            "names; to spare the other tests of an earlier run, give that run with --run PATH"
         )
     if running := sum(rule.expect is not Expect.SKIP for rule in rules):
         caveats.append(
-            f"{count(running, 'line')} of the table say fail, flaky or pass; those tests run"
+            f"-k leaves in the tests of {count(running, 'line')} with expect: fail, flaky or pass"
         )
     everywhere = {rule for view in expectations.for_every_backend() for rule in view.rules}
     if by_backend := [
         r.place for r in everywhere.difference(expectations.rules) if r.expect is Expect.SKIP
     ]:
-        caveats.append(f"left out, as they need --fact backend=NAME: {some(sorted(by_backend))}")
+        caveats.append(
+            f"skips for one backend are left out ({some(sorted(by_backend))}); to include them, "
+            "give --fact backend=NAME"
+        )
     if len(text) > _WINDOWS_LIMIT:
         where = "Linux allows in one argument" if len(text) > _LINUX_LIMIT else "cmd.exe allows"
         caveats.append(f"{len(text):,} characters are more than {where}; narrow it with --include")

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import EarlierRuns, EditOptions, Include, Into, Jobs, TargetOptions
+from runner.commands.options.editing import EditOptions
+from runner.commands.options.single import EarlierRuns, Include, Into, Jobs
+from runner.commands.options.target import TargetOptions
 from runner.execution.job import Settings
 from runner.execution.listing import list_tests
 from runner.importers import file_for, read_source
@@ -21,12 +23,16 @@ EXAMPLE = "import skip_tests/ --when platform=rocm --write"
 
 @dataclass(frozen=True, kw_only=True)
 class Options(EditOptions, TargetOptions):
-    source: Annotated[Path, positional("SOURCE", "a file or folder; - for standard input", Path)]
-    when: Annotated[Sequence[str], repeated("NAME=VALUE", "a condition for every entry")] = ()
+    source: Annotated[
+        Path, positional("SOURCE", "a file or a folder, or - for standard input", Path)
+    ]
+    when: Annotated[Sequence[str], repeated("NAME=VALUE", "add this condition to every entry")] = ()
     into: Into = None
-    replace: Annotated[bool, flag("make that file mirror the source, removals included")] = False
+    replace: Annotated[
+        bool, flag("also remove from the table file whatever the source no longer has")
+    ] = False
     issue: Annotated[
-        str, value("URL", "the entries' issue; for a dump of issues, with {number} in it")
+        str, value("URL", "the issue of the new entries; for a dump of issues, put {number} in it")
     ] = ""
     run: EarlierRuns = ()
     include: Include = ()

@@ -11,7 +11,7 @@ _MOST_SHOWN = 10
 
 
 def find_test(part: str, ids: Iterable[TestId], where: str) -> TestId:
-    """The one id that `part` is, ends with, or is in, in that order of preference."""
+    """The one id that equals `part`, else the one that ends with it, else the one that has it."""
     ids = list(dict.fromkeys(ids))
     file, cls, name = TestId(part.strip()).segments
     whole = str(Selector(file_name(file), cls, name))
@@ -23,9 +23,9 @@ def find_test(part: str, ids: Iterable[TestId], where: str) -> TestId:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        lines = [f"'{part}' matches {count(len(matches), 'test')} in {where}; give more of one:"]
+        lines = [f"'{part}' matches {count(len(matches), 'test')} in {where}; name one of them:"]
         raise UserError("\n  ".join([*lines, *matches[:_MOST_SHOWN]]))
     names = {test.name for test in ids[:200_000]}
     meant = closest(name or part, names, cutoff=0.8)
-    remedy = f"did you mean {meant}?" if meant else "check its spelling, or give less of it"
+    remedy = f"did you mean {meant}?" if meant else "check the spelling, or give less of the id"
     raise UserError(f"no test in {where} matches '{part}'; {remedy}")

@@ -1,4 +1,4 @@
-"""Keeping a file that an option names for output from replacing anything that torchgate reads."""
+"""Checking that an output file, such as that of `--html`, replaces nothing of value."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence

@@ -4,20 +4,15 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import (
-    CheckoutOptions,
-    EarlierRuns,
-    Full,
-    HistoryPath,
-    Include,
-    TableFolderOptions,
-    reading_past,
-)
+from runner.commands.earlier import reading_past
+from runner.commands.options.single import EarlierRuns, Full, HistoryPath, Include
+from runner.commands.options.table import TableFolderOptions
+from runner.commands.options.target import CheckoutOptions
 from runner.commands.outputs import PLAN, require_safe_output
 from runner.execution.shards import balance, durations_in, estimate, fallback, workers_in
 from runner.judge.releases import what_a_plan_leaves
@@ -57,22 +52,27 @@ def _split_family(text: str) -> list[str]:
 @dataclass(frozen=True, kw_only=True)
 class Options(TableFolderOptions, CheckoutOptions):
     suites: Annotated[
-        Sequence[str], positional("SUITE", "a built-in suite, or your own", nargs="+")
+        Sequence[str], positional("SUITE", "a built-in suite, or one from suites.yaml", nargs="+")
     ]
     run: EarlierRuns = ()
     history: HistoryPath = None
     times: Annotated[
-        Path | None, value("FILE", "durations from upstream's test-times.json", Path)
+        Path | None, value("FILE", "take times from PyTorch's test-times.json", Path)
     ] = None
     shards: Annotated[
-        int | None, value("N", "shards for each suite (default: its own)", parse_whole_number)
+        int | None,
+        value(
+            "N",
+            "the number of shards for each suite (default: the suite's setting)",
+            parse_whole_number,
+        ),
     ] = None
-    plan: Annotated[Path, value("FILE", "where to write it (default: plan.json)", Path)] = Path(
-        "plan.json"
+    plan: Annotated[Path, value("FILE", "where to write the plan (default: plan.json)", Path)] = (
+        Path("plan.json")
     )
     family: Annotated[
         Sequence[list[str]],
-        repeated("NAME=VALUE,...", "machines that must run the plan", _split_family),
+        repeated("NAME=VALUE,...", "the facts of a family that must run the plan", _split_family),
     ] = ()
     full: Full = False
     include: Include = ()
@@ -118,17 +118,11 @@ def _shards(
     if tree:
         files = suite_files(tree, suite, include, short=options.sample and not options.full)
     else:
-        files = sorted({file for run in earlier for file in run.info.files})
-        in_junit = {record.id.file for run in earlier for record in run.records if not files}
-        files = files or suite.files_in(sorted({*durations, *in_junit}))
-        if include:
-            named = {name for name in include if "*" not in name}
-            matching = {file for file in (*files, *durations) for p in include if glob(p, file)}
-            files = sorted(filter(suite.phase_for, named | matching))
+        files = _files_known_from(earlier, durations, suite, include)
     if not files:
         raise UserError(
-            f"nothing tells which files '{suite.name}' has; give an earlier run of it with --run, "
-            "upstream's --times, or a checkout with --pytorch"
+            f"the files of the suite '{suite.name}' are unknown; give a checkout with --pytorch, "
+            "an earlier run with --run, or PyTorch's test-times.json with --times"
         )
     if unknown := sum(file not in durations for file in files):
         guess = duration(fallback(files, durations))
@@ -136,8 +130,23 @@ def _shards(
     return balance(files, durations, options.shards or suite.shards, cuts=suite.splits_files)
 
 
+def _files_known_from(
+    earlier: Sequence[Run], timed: Collection[str], suite: Suite, include: Sequence[str]
+) -> list[str]:
+    """The suite's files when there is no checkout. `timed` are the files with a known time."""
+    files = sorted({file for run in earlier for file in run.info.files})
+    if not files:
+        in_junit = {record.id.file for run in earlier for record in run.records}
+        files = suite.files_in(sorted({*timed, *in_junit}))
+    if not include:
+        return files
+    named = {name for name in include if "*" not in name}
+    matching = {file for file in (*files, *timed) for pattern in include if glob(pattern, file)}
+    return sorted(filter(suite.phase_for, named | matching))
+
+
 def _note_what_can_go(options: Options, plan: Plan) -> None:
-    """A plan whose families each name a release says which releases are still tested."""
+    """If each family of the plan names a release, note what only other releases still need."""
     planned = [Facts(family.get("platform"), torch=family.get("torch")) for family in plan.families]
     if planned and all(facts.release for facts in planned):
         rules = read_table(table_files(options.table_folder))[0].rules
@@ -148,7 +157,7 @@ def _note_what_can_go(options: Options, plan: Plan) -> None:
 
 
 def _for_each_release(rows: list[dict[str, str]], plan: Plan) -> list[dict[str, str]]:
-    """Each release that the plan names runs every shard, and uploads it under a name of its own."""
+    """Repeat the rows for each release that the plan names, with a name for each artifact."""
     releases = list(dict.fromkeys(family["torch"] for family in plan.families if "torch" in family))
     suffixes = [f"-torch{re.sub(r'[^0-9A-Za-z.]', '_', torch)}" for torch in releases]
     return [
@@ -175,7 +184,7 @@ def _note_what_github_would_do(matrix: list[dict[str, str]]) -> None:
 def _estimates(
     suite: Suite, shards: list[list[PlannedFile]], runs: list[Run], tree: TestTree | None
 ) -> Iterator[tuple[str, int, int, str]]:
-    """A row for each shard, if it has as many workers as the suite's latest run had."""
+    """A row for each shard. The estimate assumes as many workers as the latest run had."""
     workers = workers_in(run for run in runs if run.info.suite == suite.name)
 
     def is_shared(file: str) -> bool:
@@ -187,7 +196,7 @@ def _estimates(
 
 
 def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
-    """The next step on standard error, and the matrix on standard output."""
+    """Print the next step on standard error, and the matrix on standard output."""
     matrix = []
     for suite in suites:
         for index in range(1, len(plan.suites[suite.name]) + 1):

@@ -1,4 +1,4 @@
-"""What is said of a job before it runs, or in place of running it."""
+"""The line that is printed before a job runs, and the output of `--dry-run`."""
 
 from pathlib import Path
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import EditOptions, HistoryPath
+from runner.commands.options.editing import EditOptions
+from runner.commands.options.single import HistoryPath
 from runner.commands.outputs import EVIDENCE, require_safe_output
 from runner.judge.guard import guarded
 from runner.judge.pruning.decisions import MIN_PASSES_OF_A_FLAKE, Action, Decision, decide
@@ -32,20 +33,25 @@ EXAMPLE = "prune --history history.db --write"
 @dataclass(frozen=True, kw_only=True)
 class Options(EditOptions):
     paths: Annotated[
-        Sequence[Path], positional("PATH", "run folders and probes, or plain JUnit", Path, "*")
+        Sequence[Path],
+        positional("PATH", "the evidence: run folders, probes or plain JUnit", Path, "*"),
     ]
     history: HistoryPath = None
     min_passes: Annotated[
         int | None,
-        value("N", "independent passes needed (default: 3, and 30 for flaky)", parse_whole_number),
+        value(
+            "N",
+            "the independent passes that prove a fix (default: 3, and 30 for flaky)",
+            parse_whole_number,
+        ),
     ] = None
     sample: Annotated[bool, flag("take the runs on the sample PyTorch as evidence too")] = False
-    skip_to_fail: Annotated[bool, flag("turn each skip that always fails cleanly into a fail")] = (
-        False
-    )
-    evidence: Annotated[Path | None, value("FILE", "save the evidence here, as Markdown", Path)] = (
-        None
-    )
+    skip_to_fail: Annotated[
+        bool, flag("turn each skip whose test always fails cleanly into `expect: fail`")
+    ] = False
+    evidence: Annotated[
+        Path | None, value("FILE", "also write the evidence to this file, as Markdown", Path)
+    ] = None
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:

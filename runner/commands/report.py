@@ -7,25 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from msgspec.structs import replace
-
-from runner.commands.baseline import read_baseline
-from runner.commands.options import (
+from runner.commands.earlier import read_baseline, reading_past
+from runner.commands.options.single import (
     DEFAULT_OUT,
     BaselinePaths,
     HistoryPath,
     NewOnly,
+    Page,
     Paths,
     Strict,
-    TableOptions,
-    reading_past,
 )
+from runner.commands.options.table import TableOptions
 from runner.commands.outputs import PAGE, require_safe_output
 from runner.judge.completeness import check_merge, require_gate_runs
 from runner.judge.report import Report, assess
 from runner.judge.voiding import void_runs, void_verdict
 from runner.model.runs import Run
-from runner.pytorch.config import SuitesFile
 from runner.reports.publish import deliver
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
@@ -43,14 +40,16 @@ EXAMPLE = "report artifacts --plan plan.json --html report.html"
 class Options(TableOptions):
     paths: Paths
     out: Annotated[
-        Path, value("DIR", "the merged report's folder (default: test-results)", Path)
+        Path, value("DIR", "the folder for the merged report (default: test-results)", Path)
     ] = DEFAULT_OUT
     strict: Strict = False
     baseline: BaselinePaths = ()
     history: HistoryPath = None
     new_only: NewOnly = False
-    plan: Annotated[Path | None, value("FILE", "the plan that the runs must cover", Path)] = None
-    html: Annotated[Path | None, value("FILE", "also write a self-contained page", Path)] = None
+    plan: Annotated[Path | None, value("FILE", "require that the runs cover this plan", Path)] = (
+        None
+    )
+    html: Page = None
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
@@ -70,7 +69,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 
 
 def on_bad_usage(words: Sequence[str]) -> None:
-    """A command line that does not parse was still meant to replace a verdict."""
+    """Void the verdict that a command line which does not parse was meant to replace."""
     given = salvage(words, "--out", "--html")
     void_runs(Path(given["--out"] or DEFAULT_OUT), [])
     void_page(Path(given["--html"]))
@@ -87,7 +86,7 @@ def _judge(options: Options, runs: list[Run], baseline: list[Run], merged: Path)
     plan = read_plan(options.plan) if options.plan else None
     problems = list(check_merge(runs, plan, in_ci=bool(os.environ.get("CI"))))
     table = options.load_table(runs)
-    runs = [with_todays_limit(run, options.suites_file) for run in runs]
+    runs = list(map(options.with_todays_limit, runs))
     with reading_past(options.history) as past:
         return assess(
             runs,
@@ -98,13 +97,5 @@ def _judge(options: Options, runs: list[Run], baseline: list[Run], merged: Path)
             past=past,
             new_only=options.new_only,
             # Only the merged report records what the baseline and the history knew.
-            accept_command=options.accept_command(*options.paths, merged),
+            accept_command=options.advice.accept_losses(*options.paths, merged),
         )
-
-
-def with_todays_limit(run: Run, suites_file: SuitesFile) -> Run:
-    """The run with the `max_recovered` that suites.yaml has now, if it has one."""
-    suite = suites_file.suites.get(run.info.suite, suites_file.suites["default"])
-    if suite.max_recovered is None:
-        return run
-    return replace(run, info=replace(run.info, max_recovered=suite.max_recovered))

@@ -22,14 +22,14 @@ class Advice:
     target_options: Sequence[str] = ()
     history: Path | None = None
     merged: Path | None = None
-    """The folder of the merged report, which alone knows what its baseline has shown."""
+    """The folder of the merged report. Only that report stores what its baseline showed."""
 
     def reproduce(self, report: Report, result: Result) -> str:
-        """For a test that passed in a new process, this looks for the one that broke it."""
+        """For a test that passed in a new process, the command looks for the test that broke it."""
         variant = ["--variant", result.variant] if result.variant else []
         is_victim = result.status is Status.RECOVERED and not result.id.is_file
         is_victim |= result.fails_only_in_order
-        is_victim &= report.runs[result.run].info.kind is not RunKind.JUNIT  # It has no order.
+        is_victim &= report.runs[result.run].info.kind is not RunKind.JUNIT  # JUnit has no order.
         how = ["--warm" if result.differs_only_warm else "--bisect"] if is_victim else []
         words = (_path(report, result), result.id, *variant, *how, *self.target_options)
         return _command("repro", *words)
@@ -43,6 +43,11 @@ class Advice:
         is_unasked = results[0].status is Status.RECOVERED and not report.fails_the_gate(results[0])
         keyword = ["-k", keyword_for(results[0].id)] if is_unasked else []
         return _command("add", *folders, *keyword, *self.table_options, "--write")
+
+    def accept_losses(self, *paths: Path) -> str:
+        """The command that accepts the loss of tests which the runs in `paths` show."""
+        folders = dict.fromkeys(map(_as_argument, paths))
+        return _command("add", *folders, *self.table_options, "--write")
 
     def prune(self, runs: Sequence[Run]) -> str:
         folders = self._folders(runs)

@@ -12,17 +12,17 @@ from runner.reports.view import ReportView
 from runner.support.console import note
 from runner.support.text import one_line
 
-_MOST_ANNOTATIONS = 10  # GitHub shows no more of each level than this for one step
+_MOST_ANNOTATIONS = 10  # GitHub shows no more of each level than this for one step.
 
 
 def announce(view: ReportView) -> None:
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
-            with Path(summary).open("ab") as stream:  # one step may run several suites
+            with Path(summary).open("ab") as stream:  # One step may run several suites.
                 if (room := markdown.MAX_BYTES - stream.tell()) > 1000:
                     stream.write(markdown.summary(view, room).encode())
         except OSError as error:
-            note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); summary.md has the same")
+            note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); see summary.md")
     if os.environ.get("GITHUB_ACTIONS") == "true":
         lines = [*annotations(view), *_warnings(view)]
         errors = [line for line in lines if line.startswith("::error")]

@@ -50,7 +50,7 @@ def records_as_text(records: Sequence[TrackRecord], series: Sequence[Series]) ->
 
 
 def overview_as_text(history: History, found: Overview) -> Iterator[str]:
-    """What has moved, with the tests gathered by the cause of their failure."""
+    """What has changed lately, with the tests gathered by the cause of their failure."""
     grid, strips = NightGrid(found.series), []
     lists = {"Broke": found.broke, "Fixed": found.fixed, "Flakiest": found.flaky}
     for title, records in ((title, records) for title, records in lists.items() if records):
@@ -124,7 +124,7 @@ def as_json(found: Overview) -> dict[str, object]:
 
 
 def where(info: RunInfo, series: Sequence[Series]) -> str:
-    """A night's suite, and as much of its family as tells it from the others."""
+    """A night's suite, and those facts of its family in which the families differ."""
     everyone = [each.nights[-1].info.facts for each in series]
     return f"{info.suite} {family_label(info.facts, everyone)}".strip()
 
@@ -134,7 +134,7 @@ def time_of(seconds: float) -> str:
 
 
 def _cause(cause: PastCause, strip: str, series: Sequence[Series]) -> Iterator[str]:
-    """Three lines: the cause, its first test, and since when that test has been as it is."""
+    """Three lines: the cause, its first test, and since when that test has been in its state."""
     first, indent = cause.records[0], " " * (len(strip) + 11)
     text = one_line(without_folders(cause.text), 160)
     yield Styled(f"  {strip} {len(cause.records):>5,} x {text}", Style.HEADING)

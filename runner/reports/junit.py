@@ -5,7 +5,7 @@ It is written as a stream. A tree of a million cases would take a gigabyte.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from runner.judge.findings import cause_of
 from runner.judge.report import Report, caveats
@@ -23,23 +23,15 @@ _ORDINARY = re.compile(r"[ !#-%'-;=?-~]*").fullmatch
 
 
 def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
-    """`results` are the report's, with their messages cut."""
+    """`results` are the report's results, with their long messages cut."""
     tags = {status: presentation(status).junit_tag for status in Status}
     findings = [result for group in report.groups for result in group.results]
     of_findings = {(r.run, r.id, r.variant): _tag_of_finding(report, r) for r in findings}
-    totals = Counter([*of_findings.values(), *["error"] * len(report.problems)])
-    for status, number in report.counts.items():
-        totals[tags[status]] += 0 if status in FINDINGS else number
-    counts = (
-        f'tests="{len(results) + len(report.problems)}" failures="{totals["failure"]}" '
-        f'errors="{totals["error"]}" skipped="{totals["skipped"]}"'
-    )
+    counts = _totals(report, of_findings.values())
     yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {counts}>\n'
     yield f'<testsuite name="{_text(report.title + caveats([report]))}" {counts}>\n'
     yield from _properties(report)
-    prefixes = [_text(f"{run.info.suite}.") for run in report.runs]
-    if len({run.info.family for run in report.runs}) > 1:
-        prefixes = [_text("-".join(run.info.family) + f".{run.info.suite}.") for run in report.runs]
+    prefixes = _class_prefixes(report)
     owners = {
         (result.run, result.id, result.variant): ownership(finding)
         for group in report.groups
@@ -66,6 +58,24 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     yield "</testsuite>\n</testsuites>\n"
 
 
+def _totals(report: Report, tags_of_findings: Iterable[str]) -> str:
+    """The attributes of `<testsuite>`. Each problem counts as a case with an error."""
+    totals = Counter([*tags_of_findings, *["error"] * len(report.problems)])
+    for status, number in report.counts.items():
+        totals[presentation(status).junit_tag] += 0 if status in FINDINGS else number
+    return (
+        f'tests="{len(report.results) + len(report.problems)}" failures="{totals["failure"]}" '
+        f'errors="{totals["error"]}" skipped="{totals["skipped"]}"'
+    )
+
+
+def _class_prefixes(report: Report) -> list[str]:
+    """For each run: its suite, after its family if the report has several families."""
+    if len({run.info.family for run in report.runs}) > 1:
+        return [_text("-".join(run.info.family) + f".{run.info.suite}.") for run in report.runs]
+    return [_text(f"{run.info.suite}.") for run in report.runs]
+
+
 def _tag_of_finding(report: Report, result: Result) -> str:
     """A regression or XPASS that `--new-only` forgives is shown as an expected failure is."""
     if report.fails_the_gate(result):
@@ -74,7 +84,7 @@ def _tag_of_finding(report: Report, result: Result) -> str:
 
 
 def _properties(report: Report) -> Iterator[str]:
-    """What a reader of this file alone must know: that it is only a part."""
+    """Tell a reader who has only this file that its run was less than the whole suite."""
     pairs = [(NARROWED, cause) for cause in report.narrowed_by]
     if Coverage.of(report.runs).falls_short_of(None):
         pairs.append((PARTIAL, "is from a run that was narrowed to less than its plan"))

@@ -8,7 +8,7 @@ from runner.judge.verdict import Status
 from runner.reports.view import ReportView
 from runner.support.text import one_line
 
-MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
+MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB.
 _MOST_TESTS_IN_A_GROUP = 50
 
 

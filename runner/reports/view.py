@@ -24,10 +24,10 @@ class Presentation(NamedTuple):
     heading: str = ""
     """For a status whose results are listed as findings."""
     junit_tag: str = ""
-    """Unless it fails the gate."""
+    """The child element of the test case, unless the result fails the gate."""
     is_always_counted: bool = False
     note: str = ""
-    """For a status of whole files: what the note that names them says."""
+    """For a status of whole files: the words of the note that names those files."""
 
 
 def presentation(status: Status) -> Presentation:
@@ -166,8 +166,8 @@ class ReportView:
         }
         why = f"still fails {' and '.join(sorted(places))}" if places else "may be needed elsewhere"
         if advice.if_trusted.changes_table:
-            return f"narrow {line}, as it {why}: {command}"
-        return f"`prune` keeps {line}, as it {why}; narrow it yourself"
+            return f"narrow {line}, because it {why}: {command}"
+        return f"`prune` keeps {line}, because it {why}; narrow the line yourself"
 
 
 def _in_words(status: Status, change: Change) -> str:

@@ -9,7 +9,7 @@ from runner.support.text import count, duration
 
 
 def workload(info: RunInfo) -> str:
-    """Such as `8 workers, each with 1 device, were 96% busy; test_ops.py set the length: ...`."""
+    """Such as `8 workers, each with 1 device, were 96% busy; the run waited for a.py (3 h)`."""
     length = _covered(info.spans)
     if not (length and info.worker_devices):
         return ""
@@ -25,7 +25,7 @@ def workload(info: RunInfo) -> str:
     helpers = len({span.worker for span in own})
     took = f"{duration(_covered(own))}{f' on {helpers} workers' if helpers > 1 else ''}"
     verb = "were" if workers > 1 else "was"
-    return f"{who} {verb} {busy:.0%} busy; {file} set the length ({took})"
+    return f"{who} {verb} {busy:.0%} busy; the run waited for {file} ({took})"
 
 
 def _covered(spans: Sequence[Span]) -> float:

@@ -221,5 +221,6 @@ def test_the_closing_line():
     spans = [(1, "a.py", 0, 600), (2, "b.py", 0, 200), (2, "a.py", 300, 580)]
     info = RunInfo("", RunKind.GATE, "default", SM90, spans=tuple(Span(*span) for span in spans))
     assert workload(replace(info, worker_devices=(4, 4))) == (
-        "2 workers, each with 4 devices, were 90% busy; a.py set the length (10 min on 2 workers)"
+        "2 workers, each with 4 devices, were 90% busy; the run waited for a.py "
+        "(10 min on 2 workers)"
     )

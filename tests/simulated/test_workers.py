@@ -40,7 +40,7 @@ def test_a_shared_file_gets_the_results_of_an_unshared_one(fake):
     run = fake.results("test-results/default")
     assert Counter(run.statuses("test_long").values()) == {"passed": 97, "xfail": 1, "recovered": 2}
     assert (run.outcomes("[80]"), run.status("[90]")) == (["failed"], "recovered")
-    assert "shared by 2 workers" in done.out and "test_long.py set the length" in done.out
+    assert "shared by 2 workers" in done.out and "the run waited for test_long.py" in done.out
     assert "test_green.py: 2 tests" in done.out and done.out.count("shared by") == 1
 
     first = next(n for n, line in enumerate(told(fake)) if line[0] == "85")

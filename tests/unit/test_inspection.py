@@ -26,8 +26,8 @@ def test_check_shows_every_error_at_once(cli):
     for expected in (
         "t.yaml:4: error: duplicate of skiplists/t.yaml:3",
         "t.yaml:5: error: conflicts with skiplists/t.yaml:3",
-        "t.yaml:6: error: this can never apply",
-        "t.yaml:7: error: this can never apply",
+        "t.yaml:6: error: this entry can never apply",
+        "t.yaml:7: error: this entry can never apply",
         "t.yaml:8: error: unknown expectation",
         "did you mean 'inductor'?",
         "'soon' is not a time",
@@ -91,4 +91,4 @@ def test_expr_spares_known_neighbours_or_says_that_it_cannot(cli, selector, left
     kept = [item.name for item in after_k([Item("T", name) for name in names], done.out.strip())]
     assert kept == left
     assert caveat in done.err
-    assert "may hide more than the table names" in cli("expr").err
+    assert "may hide more tests than the table names" in cli("expr").err

@@ -79,7 +79,7 @@ def test_plan_prints_the_matrix_and_writes_it_for_github(cli, monkeypatch):
     second = {"suite": "default", "shard": "2/2", "name": "default-2of2", "runner": "mi300"}
     assert json.loads(done.out)["include"][1] == second
     assert output.read_text() == f"matrix={done.out}"
-    assert "nothing tells which files" in cli("plan", "distributed").err
+    assert "the files of the suite 'distributed' are unknown" in cli("plan", "distributed").err
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,14 @@
 """`add`: from a run's findings to entries that make the same run pass.
 
-First the table's lines follow renamed tests. Each later step has a module: `evidence` chooses the
-results to list, `needs` says what each one asks for, and `conditions` says where that applies.
-`by_operator` finds the failures that `ops` and `dtypes` can cover, and `entries` writes the lines.
-`fixes` narrows a line that only another release needs. The guard has the last word. `counts` keeps
-the number of tests in each file.
+The steps, in order:
+
+1. `counts` brings the number of tests in each file up to date.
+2. The table's lines follow the tests that were renamed.
+3. `evidence` chooses the results to list, and `fixes` narrows the lines that only another release
+   of torch still needs.
+4. `needs` says which entry each result needs, and `conditions` says where that entry applies.
+5. `by_operator` finds the failures that `ops` and `dtypes` can cover. `entries` writes the lines.
+6. `judge.guard` withholds each edit that would harm one of the given runs.
 """
 
 import datetime
@@ -20,8 +24,8 @@ from runner.commands.add.entries import Entries
 from runner.commands.add.evidence import Evidence, chooser, gather
 from runner.commands.add.fixes import fixed_by_a_release
 from runner.commands.add.needs import Observation
-from runner.commands.options import EditOptions, Into, Paths
-from runner.commands.report import with_todays_limit
+from runner.commands.options.editing import EditOptions
+from runner.commands.options.single import Into, Paths
 from runner.judge.earlier import runs_of_earlier_releases
 from runner.judge.following import follow_renames
 from runner.judge.guard import Proposal, SafeEdits, guarded
@@ -45,14 +49,14 @@ EXAMPLE = "add test-results -k conv3d --owner kernels --write"
 class Options(EditOptions):
     paths: Paths
     into: Into = None
-    keyword: Annotated[str, value("EXPR", "only the results whose ids match", str, "-k")] = ""
-    reason: Annotated[str, value("TEXT", "the entries' reason (default: the error)")] = ""
-    issue: Annotated[str, value("URL", "the entries' issue")] = ""
-    owner: Annotated[str, value("NAME", "the entries' owner")] = ""
+    keyword: Annotated[str, value("EXPR", "list only the tests whose ids match", str, "-k")] = ""
+    reason: Annotated[str, value("TEXT", "the reason of the new entries (default: the error)")] = ""
+    issue: Annotated[str, value("URL", "the issue of the new entries")] = ""
+    owner: Annotated[str, value("NAME", "the owner of the new entries")] = ""
 
     @property
     def given_fields(self) -> EntryFields:
-        """What every new entry gets."""
+        """The fields that every new entry gets."""
         reason, issue, owner = (text.strip() for text in (self.reason, self.issue, self.owner))
         return EntryFields(
             reason, issue=issue, owner=owner, added=datetime.date.today().isoformat()
@@ -60,7 +64,7 @@ class Options(EditOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    runs = [with_todays_limit(r, options.suites_file) for r in options.read_runs(options.paths)]
+    runs = list(map(options.with_todays_limit, options.read_runs(options.paths)))
     into = _file_for_new_entries(options, runs)
     table = options.load_table(runs)
     runs = with_what_reports_knew(runs, options.paths)
@@ -118,7 +122,7 @@ def _file_for_new_entries(options: Options, runs: Sequence[Run]) -> Path:
     for run in runs:
         if not condition.holds(run.info.facts):
             raise UserError(
-                f"no entry in {shown(path)} applies to {shown(run.folder)}, as "
+                f"no entry in {shown(path)} applies to {shown(run.folder)}, because "
                 f"{condition.obstacle(run.info.facts)}; name another file with --into"
             )
     return path
@@ -129,17 +133,17 @@ def _what_is_left(evidence: Evidence, safe: SafeEdits) -> Iterator[str]:
     yield from safe.remarks
     if red := _still_red(evidence.to_list, safe.table):
         names = some([each.result.name for each in red], 10)
-        yield f"no entry could be written for {count(len(red), 'result')}, so list by hand: {names}"
+        yield f"no entry could be written for {count(len(red), 'result')}; list by hand: {names}"
     if fixed := _still_red(evidence.fixed, safe.table):
         lines = some(sorted({rule.place for o in fixed for rule in o.winners(safe.table)}), 10)
-        yield f"an XPASS needs its line removed, by you or by `prune`: {lines}"
+        yield f"`add` cannot settle an XPASS; remove its line yourself, or with `prune`: {lines}"
     if evidence.missing:
         missing = count(evidence.missing, "missing result")
         yield f"{missing} cannot be listed; finish the run with --resume"
     if flakes := list(dict.fromkeys(each.result.id for each in evidence.one_offs)):
         yield (
             f"{count(len(flakes), 'test')} failed once and then passed, which is too little for an "
-            f"entry ({some(flakes)}); to list one as flaky, select it with -k"
+            f"entry ({some(flakes)}); to list such a test as flaky, select it with -k"
         )
 
 

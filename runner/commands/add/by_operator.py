@@ -24,7 +24,7 @@ from runner.table.model import Table
 
 @dataclass(frozen=True, eq=False)
 class OperatorEntry:
-    """An entry with `ops` or `dtypes`, and the listings that it takes the place of."""
+    """An entry with `ops` or `dtypes`, and the listings that this entry covers."""
 
     selectors: Sequence[Selector]
     listings: Sequence[Listing]
@@ -47,7 +47,7 @@ def with_shared_errors(listings: Sequence[Listing]) -> list[Listing]:
 
 
 def _shows_its_whole_need(listing: Listing) -> bool:
-    """A listing may also have to allow how its test fails in another run."""
+    """False if the listing must also allow the way in which its test fails in another run."""
     return listing.need == listing.observation.need
 
 
@@ -64,7 +64,7 @@ def operator_entries(
     for listing in listings:
         result, need = listing.observation.result, listing.need
         # Without an `error`, the entry would excuse whatever a later test of the operator does.
-        # And an entry that the result already has could beat the new one.
+        # A result that already has an entry is left out, since that entry could win over ours.
         is_suitable = need.expect is Expect.FAIL and need.errors and not result.entry
         if is_suitable and (result.op or result.dtype) and extent.holds_file_of(result):
             candidates.setdefault(listing.when, {}).setdefault(need.errors, []).append(listing)
@@ -96,7 +96,7 @@ class _Extent:
         return self._holds(result.run, Selector(result.id.file, "", "*"))
 
     def is_whole(self, when: Clause) -> bool:
-        """Whether the runs are whole suites, among them the one with most of the operators."""
+        """Whether the runs are whole suites, including `default`, which has most operators."""
         ours = [number for number, run in enumerate(self._runs) if when.holds(run.info.facts)]
         suites = {self._runs[number].info.suite for number in ours}
         has_the_bulk = "default" in suites or "suite" in when.as_dict()
@@ -117,7 +117,7 @@ class _Results:
         self._listings = {id(listing.observation.result): listing for listing in listings}
 
     def under(self, when: Clause, failures: Sequence[tuple[str, ...]]) -> Iterator[Surveyed]:
-        """The results that such an entry would apply to, each with its position in `failures`."""
+        """The results under this condition, each with the position of its errors in `failures`."""
         numbers = {errors: number for number, errors in enumerate(failures)}
         applies = functools.cache(
             lambda run, variant: when.holds(self._runs[run].info.facts.for_variant(variant))
@@ -126,10 +126,10 @@ class _Results:
             if not (result.op or result.dtype) or not applies(result.run, result.variant):
                 continue
             if result.status is Status.PASSED and result.id not in self._evidence.by_test:
-                yield result.id, OTHER  # nearly all of a million results
+                yield result.id, OTHER  # This is the case for nearly all results.
             elif listing := self._listings.get(id(result)):
                 need = listing.need
-                if need.expect is not Expect.SKIP:  # a skip goes by name, and so wins
+                if need.expect is not Expect.SKIP:  # A skip is listed by name, and so wins.
                     is_alike = need.expect is Expect.FAIL and listing.when == when
                     yield result.id, numbers.get(need.errors, OTHER) if is_alike else OTHER
             elif not self._is_beside_the_point(result):
@@ -154,7 +154,7 @@ class _Results:
 
 
 def _number_of(result: Result, numbers: dict[tuple[str, ...], int]) -> int:
-    """A failure that another entry excuses already may well be the same failure."""
+    """The number of a result's failure. A failure that an entry already excuses has one too."""
     if result.status is not Status.XFAIL:
         return OTHER
     failures = [attempt for attempt in result.attempts if attempt.outcome in CLEAN_FAILURES]

@@ -28,12 +28,12 @@ class Listing:
 
 
 def listing_for(ours: Observation, same: Sequence[Observation], roots: Sequence[Path]) -> Listing:
-    """`same` are all results of the test, and `roots` are those of the table's suites."""
+    """`same` are all results of the test, and `roots` are the roots of the table's suites."""
     need = ours.need
     assert need is not None
     names = ["platform", "backend", *(["suite"] if _is_about_its_suite(ours, roots) else [])]
     values = {name: value for name in names if (value := ours.facts.get(name))}
-    if len(same) == 1:  # as for most of a new backend's 100,000 failures
+    if len(same) == 1:  # A shortcut, since a new backend may have 100,000 such failures.
         return Listing(ours, need, _clause(*values.items()), ours.reason)
     covered = [each for each in same if _agree(each.facts, ours.facts, list(values))]
     rivals = [each for each in covered if not each.is_served_by(need)]
@@ -65,7 +65,10 @@ def _is_about_its_suite(ours: Observation, roots: Sequence[Path]) -> bool:
 def _setting_apart(
     ours: Facts, covered: Sequence[Observation], rivals: Sequence[Observation]
 ) -> dict[str, str]:
-    """Our values for the fewest facts that rule out as many of the rivals as any facts can."""
+    """The fewest of our facts that exclude every rival which any of our facts can exclude.
+
+    A rival is a result of the same test that the new entry would not suit.
+    """
     candidates = ("suite", "arch", "os", *ours.own, "torch", "python")
     known = [name for name in candidates if _value(ours, name)]
     others = {rival.facts for rival in rivals if not _agree(rival.facts, ours, known)}
@@ -83,7 +86,7 @@ def _setting_apart(
 def release_range(ours: str, alike: set[str], unlike: set[str]) -> str:
     """The range around our release that reaches as far as the nearest `unlike` ones.
 
-    A release that no run shows is taken to behave like the nearest earlier release that one does.
+    A release with no run is taken to behave like the nearest earlier release that has a run.
     """
     in_order = sorted(filter(None, {ours, *alike, *unlike}), key=release)
     position = in_order.index(ours)

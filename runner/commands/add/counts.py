@@ -1,4 +1,4 @@
-"""Keeping `counts/`: a count rises freely, and falls only for a loss that is said aloud."""
+"""Keeping `counts/`: a count rises silently, and falls only with a printed remark on the loss."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -34,7 +34,8 @@ def recount(
         nights.setdefault(Subject.of(night[0].info), []).append(Tally(night, table))
     found = Recount()
     for subject, tallies in nights.items():
-        # Machines that are first counted together owe each other nothing, but releases do.
+        # A new release starts from the counts that this command has just made for the same
+        # machines. Other machines that are counted by the same command do not affect it.
         related = {s: file for s, file in found.files.items() if s.is_on_same_machines_as(subject)}
         counter = _Counter(subject, CountsFolder({**table.counts.files, **related}), is_chosen)
         for tally in tallies:
@@ -58,7 +59,7 @@ class _Counter:
         self._highest = dict(folder.nearest(subject))
         """The counts as the nights have raised them. A new family starts from its nearest one's."""
         self._accepted: dict[str, Loss] = {}
-        """Only a loss that the file's latest night still has is accepted."""
+        """The losses to accept. Each is one that the file's latest night still has."""
         self._in_part: dict[str, Loss] = {}
         """The losses that nobody can accept, because the runs hold only a part of the file."""
         self._has_counted = False
@@ -74,7 +75,7 @@ class _Counter:
             self._accepted.pop(file, None)
             self._in_part.pop(file, None)
             # A first count overrules every earlier run, so it needs the same consent as a loss.
-            # Plain JUnit does not say whether it is complete, so it gets none unless it needs one.
+            # Plain JUnit may be incomplete, so it gets a count only when a loss is accepted.
             may_start = self._is_chosen(TestId(file)) and tally.info.kind is not RunKind.JUNIT
             if file in counted or may_start:
                 self._highest[file] = replace(now, tests=max(now.tests, known.get(file, now).tests))
@@ -100,7 +101,7 @@ class _Counter:
         for loss in self._accepted.values():
             yield f"accepting a loss in {where}: {_in_words(loss)}"
         for loss in self._in_part.values():
-            yield f"{_in_words(loss)}; to accept that, give runs that hold the whole file"
+            yield f"{_in_words(loss)}; to accept this loss, give runs that hold the whole file"
 
 
 def _in_words(loss: Loss) -> str:

@@ -8,7 +8,7 @@ and takes the one that saves the most lines until none saves any.
 import functools
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -29,7 +29,7 @@ _Tests = Mapping[Area, Mapping[Cell, Set[TestId]]]
 
 @dataclass(frozen=True)
 class Box:
-    """The lines of one entry, and the tests that it is there for."""
+    """The lines of one entry, and the failing tests that the entry covers."""
 
     selectors: Sequence[Selector]
     tests: Set[TestId]
@@ -42,8 +42,11 @@ class Box:
         return _LINES_OF_AN_ENTRY + sum(lists) + (0 if is_everywhere else 1 + len(self.selectors))
 
     def saving(self, remaining: int) -> float:
-        """Against a line for each test. Listing none by name also saves that entry's head."""
-        if len(self.tests) < 2:  # one test says nothing about its operator
+        """The lines that this box saves, compared with a line for each test.
+
+        A box that covers all `remaining` tests also saves the head of the entry that names them.
+        """
+        if len(self.tests) < 2:  # One test says nothing about its operator.
             return 0
         head = _LINES_OF_AN_ENTRY + 1 if len(self.tests) == remaining else 0
         tie_break = sum(map(len, self.selectors[0].only)) / 1000
@@ -51,7 +54,7 @@ class Box:
 
 
 def boxes_for(tests: Set[TestId], survey: Survey, failure: int) -> Iterator[Box]:
-    """Boxes in which every result has this failure. The tests that none covers go by name."""
+    """Boxes in which every result has this failure. Tests outside them are listed by name."""
     remaining, shapes = set(tests), list[_Shape]()
     for width in Width:
         shapes += _shapes(_by_area(remaining, survey, width), failure)
@@ -120,14 +123,18 @@ def _shapes(tests: _Tests, failure: int) -> Iterator[_Shape]:
         allows = functools.cache(functools.partial(_all_allow, areas, failure))
         yield _shape(tests, areas, [cell for cell in cells if cell[1] == ANY and allows(cell)])
         yield _shape(tests, areas, [cell for cell in cells if cell[0] == ANY and allows(cell)])
-        pairs = [cell for cell in cells if ANY not in cell]
-        ops, dtypes = (list(dict.fromkeys(pair[axis] for pair in pairs)) for axis in (0, 1))
-        allowed = {op: {dtype for dtype in dtypes if allows((op, dtype))} for op in ops}
-        for chosen in _most_common(filter(None, allowed.values()), _MOST_DTYPE_LISTS):
-            fitting = [
-                (op, dtype) for op, dtype in pairs if dtype in chosen and chosen <= allowed[op]
-            ]
-            yield _shape(tests, areas, fitting)
+        for pairs in _operators_in_some_dtypes([c for c in cells if ANY not in c], allows):
+            yield _shape(tests, areas, pairs)
+
+
+def _operators_in_some_dtypes(
+    pairs: Sequence[Cell], allows: Callable[[Cell], bool]
+) -> Iterator[list[Cell]]:
+    """For each common list of dtypes: the pairs of the operators that allow the whole list."""
+    ops, dtypes = (list(dict.fromkeys(pair[axis] for pair in pairs)) for axis in (0, 1))
+    allowed = {op: {dtype for dtype in dtypes if allows((op, dtype))} for op in ops}
+    for chosen in _most_common(filter(None, allowed.values()), _MOST_DTYPE_LISTS):
+        yield [(op, dtype) for op, dtype in pairs if dtype in chosen and chosen <= allowed[op]]
 
 
 def _all_allow(areas: Iterable[Area], failure: int, cell: Cell) -> bool:

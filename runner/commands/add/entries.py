@@ -30,7 +30,7 @@ class Entries:
             try:
                 selector = self._names.selector_for(listing.observation.result.id)
             except ValueError as error:
-                self.remarks.append(f"not listed, so list it yourself with a wildcard: {error}")
+                self.remarks.append(f"a test was not listed: {error}; list it with a wildcard")
             else:
                 yield self._proposal(listing, selector)
 
@@ -72,7 +72,7 @@ class Entries:
         return Proposal(replaced, added)
 
     def _exceptions(self, selector: Selector, fields: EntryFields) -> Iterator[NewLine]:
-        """A `*` in a test's id is a wildcard in the table. The tests that it covers must pass."""
+        """A `*` in a test's id is a wildcard in the table, so other tests under it get `pass`."""
         if selector.has_wildcard:
             self.remarks.append(f"the * in {selector} is a wildcard, and may cover other tests")
             reason = f"Passes, although the wildcard in {selector} covers it"

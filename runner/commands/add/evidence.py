@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from runner.commands.add.needs import Observation, is_wrong
@@ -23,8 +23,9 @@ class Evidence:
     results: list[Result]
     """Every result of the given runs."""
     by_test: dict[TestId, list[Observation]]
-    """For each chosen test with a wrong result: all results that say what it does today."""
+    """For each chosen test with a wrong result: all results that say what the test does today."""
     to_list: list[Observation]
+    """The results that are to get an entry."""
     one_offs: list[Observation]
     """The flakes that are not listed, because they were seen once and failed no run."""
     fixed: list[Observation]
@@ -38,34 +39,51 @@ def gather(runs: Sequence[Run], earlier: Sequence[Run], table: Table, keyword: s
     is_chosen = chooser(keyword, runs)
     wrong = {result.id for result in results if is_wrong(result) and is_chosen(result.id)}
     by_test: dict[TestId, list[Observation]] = {test: [] for test in sorted(wrong)}
-    for result in results:
-        if result.id in wrong and result.status not in _SILENT:
-            by_test[result.id].append(Observation.of(result, runs[result.run].info))
-    for result in judge_runs(earlier, table, every_file=True):
-        if result.id in wrong and result.status not in _SILENT:
-            observation = Observation.of(result, earlier[result.run].info)
-            by_test[result.id].append(dataclasses.replace(observation, is_wrong=False))
+    for each in _observations(wrong, results, runs):
+        by_test[each.result.id].append(each)
+    for each in _observations(wrong, judge_runs(earlier, table, every_file=True), earlier):
+        by_test[each.result.id].append(dataclasses.replace(each, is_wrong=False))
     by_test = {test: _current(same) for test, same in by_test.items()}
-    unstable, _ = over_the_limit(runs, results)
     missing = sum(result.status is Status.MISSING and is_chosen(result.id) for result in results)
     evidence = Evidence(results, by_test, [], [], [], missing)
+    unstable, _ = over_the_limit(runs, results)
     for same in by_test.values():
-        has_recurred = len({each.result.run for each in same if each.is_wrong}) > 1
-        for each in (each for each in same if each.is_wrong):
-            result = each.result
-            fails_its_run = result.status is not Status.RECOVERED or each.info.strict
-            fails_its_run |= (result.run, result.id.file) in unstable
-            if result.status is Status.XPASS and result.entry:
-                evidence.fixed.append(each)
-            elif each.need and (fails_its_run or has_recurred or keyword.strip()):
-                evidence.to_list.append(each)
-            elif each.need:
-                evidence.one_offs.append(each)
+        _sort_into(evidence, same, unstable, is_asked_for=bool(keyword.strip()))
     return evidence
 
 
+def _observations(
+    tests: Set[TestId], results: Iterable[Result], runs: Sequence[Run]
+) -> Iterator[Observation]:
+    for result in results:
+        if result.id in tests and result.status not in _SILENT:
+            yield Observation.of(result, runs[result.run].info)
+
+
+def _sort_into(
+    evidence: Evidence,
+    same: Sequence[Observation],
+    unstable: Set[tuple[int, str]],
+    *,
+    is_asked_for: bool,
+) -> None:
+    """Put each wrong result of one test into the list of the evidence where it belongs."""
+    wrong = [each for each in same if each.is_wrong]
+    has_recurred = len({each.result.run for each in wrong}) > 1
+    for each in wrong:
+        result = each.result
+        fails_its_run = result.status is not Status.RECOVERED or each.info.strict
+        fails_its_run |= (result.run, result.id.file) in unstable
+        if result.status is Status.XPASS and result.entry:
+            evidence.fixed.append(each)
+        elif each.need and (fails_its_run or has_recurred or is_asked_for):
+            evidence.to_list.append(each)
+        elif each.need:
+            evidence.one_offs.append(each)
+
+
 def chooser(keyword: str, runs: Sequence[Run]) -> Callable[[TestId], bool]:
-    """Whether `-k` selects a test or a file, which may also be one that the runs have lost."""
+    """A function that says whether `-k` selects a test or a file, even a file that is gone."""
     if not keyword.strip():
         return lambda test: True
     try:

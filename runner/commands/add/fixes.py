@@ -13,7 +13,7 @@ from runner.table.model import Rule, Table
 def fixed_by_a_release(
     evidence: Evidence, runs: Sequence[Run], table: Table, owns: Callable[[Rule], bool]
 ) -> list[Proposal]:
-    """Narrow each such line as `prune` would. The release explains the pass, so one is enough."""
+    """Narrow such lines as `prune` would. One pass is enough, since the release explains it."""
     rules = {
         rule: None
         for ours in evidence.fixed

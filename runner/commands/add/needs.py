@@ -59,7 +59,8 @@ class Observation:
             return need.expect is Expect.PASS
         if self.need.expect is not need.expect:
             return False
-        # A wrong result gets an entry of its own. Any other result could lose the one that it has.
+        # A wrong result gets an entry of its own. For any other result, the new entry could win
+        # over the entry that it has, and so must allow the same errors.
         errors = set(self.need.errors)
         return self.is_wrong or (errors <= set(need.errors) and bool(errors) == bool(need.errors))
 
@@ -88,12 +89,12 @@ def _need_of(result: Result, info: RunInfo) -> Need | None:
 
 
 def common_need(observations: Sequence[Observation]) -> Need:
-    """The one entry for results that differ, although no fact tells them apart."""
+    """One entry that suits results which differ, although no fact tells them apart."""
     ran = [each for each in observations if each.result.attempts]
     kinds = {each.need and each.need.expect for each in ran}
     errors = errors_naming([attempt for each in ran for attempt in each.result.attempts])
     if not kinds <= {Expect.FAIL, Expect.SKIP}:
-        # With no failure among them, the test only now and then fails as PyTorch expects.
+        # If no attempt has failed, PyTorch expects the test to fail, and it sometimes passes.
         has_failed = any(a.outcome in FAILURES for each in ran for a in each.result.attempts)
         return Need(Expect.FLAKY, errors if has_failed else ("Unexpected success",))
     return Need(Expect.SKIP) if Expect.SKIP in kinds else Need(Expect.FAIL, errors)

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from runner.commands.check import problems
-from runner.commands.options import EarlierRuns, EditOptions, Include, Jobs, TargetOptions
+from runner.commands.options.editing import EditOptions
+from runner.commands.options.single import EarlierRuns, Include, Jobs, one_of_the_formats
+from runner.commands.options.target import TargetOptions
 from runner.execution.job import Settings
 from runner.execution.listing import list_tests
 from runner.judge.following import follow_renames
@@ -19,7 +21,6 @@ from runner.model.runs import Run
 from runner.pytorch.config import read_suites
 from runner.pytorch.target import TargetRequest
 from runner.pytorch.tree import TestTree
-from runner.support.arguments import value
 from runner.support.console import Style, Styled, note, say
 from runner.support.document import Diagnostic
 from runner.support.errors import ExitStatus
@@ -38,7 +39,7 @@ class Options(EditOptions, TargetOptions):
     run: EarlierRuns = ()
     include: Include = ()
     jobs: Jobs = None
-    format: Annotated[str, value("FORMAT", "table, json", choices=("table", "json"))] = "table"
+    format: Annotated[str, one_of_the_formats(("table", "json"))] = "table"
 
     @property
     def request(self) -> TargetRequest:
@@ -90,7 +91,7 @@ def _check(options: Options, stop: Stop) -> _Checked:
         facts += [target.facts_for(suite) for suite in suites_file.suites]
         patterns = {rule.selector.file for rule in problems.rules_under(table, facts)}
         listed = list_tests(target, suites, options.include, patterns, Settings(options.jobs), stop)
-        if len(suites) == len(suites_file.suites):  # or nobody knows which files there are
+        if len(suites) == len(suites_file.suites):  # Otherwise some files are unknown.
             trees = list(dict.fromkeys(map(target.tree_of, suites)))
         if target.facts.platform == target.detected.platform:
             runs += listed

@@ -19,7 +19,7 @@ class Guesses:
         self._names_in = functools.cache(self._index)
 
     def meant_by(self, selector: Selector) -> str | None:
-        """The same test in another class, as when it is made device-generic; or a near name."""
+        """The same test in another class, as when it is made device-generic, or a similar name."""
         by_name, names = self._names_in(selector.file)
         stem = selector.name.strip("*")
         start = bisect.bisect_left(names, stem)

@@ -35,7 +35,7 @@ def contradictions(table: Table, own: OwnFacts) -> Iterator[Diagnostic]:
     can_hold = functools.cache(lambda condition: condition.can_hold(own))
     for entry in table.entries:
         if not can_hold(entry.condition):
-            message = f"this can never apply ({entry.condition}); correct it, or delete the entry"
+            message = f"this entry can never apply ({entry.condition}); correct or delete it"
             yield Diagnostic(entry.file, entry.line, message)
     seen: dict[Selector, dict[tuple[Condition, Expect, tuple[str, ...]], Rule]] = {}
     for rule in table.rules:
@@ -54,7 +54,8 @@ def _clash(rule: Rule, other: Rule, same_condition: bool, overlaps: bool) -> str
         is_duplicate = same_condition and rule.entry.fields.errors == other.entry.fields.errors
         return f"duplicate of {other.place}; delete one of them" if is_duplicate else ""
     strong, weak = sorted((rule, other), key=lambda r: list(Expect).index(r.expect))
-    # A skip for one GPU beside a fail for all is how the table says "except". The reverse is dead.
+    # A skip for one GPU beside a fail for all GPUs is how the table says "except". With a skip for
+    # all GPUs and a fail for one, the fail would never apply.
     if same_condition or (overlaps and _implies(weak.entry.condition, strong.entry.condition)):
         return (
             f"conflicts with {other.place}: '{strong.expect.value}' always wins over "
@@ -89,11 +90,11 @@ def never_launched(
         if "/" in pattern and any(tree.path_of(pattern).is_file() for tree in trees):
             umbrella = f"test_{pattern.partition('/')[0]}.py"
             if umbrella in files:
-                return f"its tests run under {umbrella}, so name that"
+                return f"its tests run under {umbrella}, so name that file"
         meant = closest(pattern, files, cutoff=0.8)
-        return (
-            f"did you mean {meant}?" if meant else "name the file that imports it, or delete this"
-        )
+        if meant:
+            return f"did you mean {meant}?"
+        return "name the file that imports it, or delete this line"
 
     for rule in rules if files else ():
         if step := remedy(rule.selector.file):
@@ -107,7 +108,8 @@ def stale(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
             if record.attempts and record.attempts[-1].outcome is Outcome.EXCLUDED:
                 for rule in table.under(run.info.facts).index.in_file(record.id):
                     if rule.selector.file == record.id:
-                        yield _problem(rule, f"run_test.py excludes {record.id} here; delete this")
+                        what = f"run_test.py excludes {record.id} here"
+                        yield _problem(rule, f"{what}; delete this line")
     operators = list(stale_operators(runs, table))
     yield from (Diagnostic(each.entry.file, each.entry.line, str(each)) for each in operators)
     explained = {(each.entry, each.op) for each in operators}
@@ -132,8 +134,10 @@ def _in_renamed_files(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]
 def stale_without_device(
     runs: Sequence[Run], table: Table, trees: Sequence[TestTree]
 ) -> tuple[list[Diagnostic], list[Rule]]:
-    """For tests that were collected without the table's device: the rules that are stale, and
-    those that matched nothing but may well match with the device."""
+    """Judge the rules by tests that were collected without the device that the table is about.
+
+    Return the warnings about stale rules, and the rules that might still match with the device.
+    """
     tests = _tests_by_file(runs)
 
     @functools.cache
@@ -178,12 +182,12 @@ def _matching_no_test(rules: Sequence[Rule], runs: Sequence[Run]) -> Iterator[Di
     for number, rule in enumerate(rules):
         spelt = next(s for run in runs for s in rule.selectors_for(run.info.facts))
         meant = guesses.meant_by(spelt) if number < _MOST_GUESSES and not spelt.only else None
-        remedy = f"did you mean {meant}?" if meant else "delete it, if the test is gone"
+        remedy = f"did you mean {meant}?" if meant else "if the test is gone, delete this line"
         yield _problem(rule, f"{rule.selector} matches no test; {remedy}")
 
 
 def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
-    """Every launched file, if the runs hold both of the suites that together have them all."""
+    """All files that run_test.py launches, if the runs hold `default` and `distributed` whole."""
     whole = [
         run
         for group in by_suite(runs)
@@ -199,7 +203,7 @@ def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
 
 
 def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
-    """How many tests each selector covers that can cover several."""
+    """A table of the selectors that can cover several tests, with how many tests each covers."""
     found = matched(runs, table)
     rows = [
         (rule.place, f"{sum(not test.is_file for test in tests):,}", rule.selector)

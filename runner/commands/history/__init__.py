@@ -1,4 +1,4 @@
-"""`history`: keep the outcomes of many nights, and ask them."""
+"""`history`: keep the outcomes of many nights, and look things up in them."""
 
 from pathlib import Path
 from typing import Annotated
@@ -15,4 +15,6 @@ def _history_path(text: str) -> Path:
     return Path(text)
 
 
-HistoryFile = Annotated[Path, value("FILE", "the history (default: history.db)", _history_path)]
+HistoryFile = Annotated[
+    Path, value("FILE", "the history file (default: history.db)", _history_path)
+]

@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
-from runner.commands.options import Paths, TableOptions
+from runner.commands.options.single import Paths
+from runner.commands.options.table import TableOptions
 from runner.commands.outputs import HISTORY, require_safe_output
 from runner.model.runs import Run, RunKind
 from runner.store.discovery import find_runs
@@ -32,7 +33,7 @@ class Options(TableOptions):
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_safe_output(options, HISTORY)
     is_new: list[bool] = []
-    for path in options.paths:  # one at a time, since each may hold a million results
+    for path in options.paths:  # One at a time, since each may hold a million results.
         runs = options.with_facts(_runs_under(path))
         with transaction(options.history, writes=True) as connection:
             is_new += [add_run(connection, run) for run in runs]
@@ -55,5 +56,5 @@ def _runs_under(path: Path) -> Iterator[Run]:
         if run.info.start:
             yield run
         else:
-            note(f"nothing in {shown(path)} says when it ran, so it is dated by its modification")
+            note(f"nothing in {shown(path)} says when it ran, so its modification time is used")
             yield replace(run, info=replace(run.info, started=path.stat().st_mtime))

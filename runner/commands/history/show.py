@@ -1,19 +1,19 @@
-"""`history show`: one test's past, or what has moved."""
+"""`history show`: one test's past, or what has changed lately."""
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.lookup import find_test
+from runner.commands.options.single import Page, one_of_the_formats
 from runner.commands.outputs import PAGE, require_safe_output
 from runner.judge.overview import Overview, overview
 from runner.judge.track_record import TrackRecord, track_records
 from runner.model.ids import TestId, file_name
 from runner.reports import history as formats
 from runner.store.history.reader import History, open_history
-from runner.support.arguments import positional, value
+from runner.support.arguments import positional
 from runner.support.console import say
 from runner.support.errors import ExitStatus
 from runner.support.files import shown, write_atomically
@@ -25,11 +25,16 @@ EXAMPLE = "history show test_linalg_ops --html history.html"
 @dataclass(frozen=True, kw_only=True)
 class Options:
     test: Annotated[
-        str | None, positional("TEST", "a test's id, or a part of it; else the overview", nargs="?")
+        str | None,
+        positional(
+            "TEST",
+            "a test's id, or a part of the id (default: an overview of all tests)",
+            nargs="?",
+        ),
     ]
     history: HistoryFile = DEFAULT_FILE
-    format: Annotated[str, value("FORMAT", "table, json", choices=("table", "json"))] = "table"
-    html: Annotated[Path | None, value("FILE", "also write a self-contained page", Path)] = None
+    format: Annotated[str, one_of_the_formats(("table", "json"))] = "table"
+    html: Page = None
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
@@ -49,13 +54,14 @@ def main(options: Options, stop: Stop) -> ExitStatus:
             text = list(formats.overview_as_text(history, found))
         else:
             text = list(formats.records_as_text(records, history.series))
-    say(text)  # only now, or a slow reader of the output would hold up `history add`
+    # The history is closed first, or a slow reader of the output would hold up `history add`.
+    say(text)
     return ExitStatus.PASS
 
 
 def _records_of(part: str, history: History) -> list[TrackRecord]:
     text = TestId(part.strip())
-    rest = text.removeprefix(text.file)  # its file may be spelt in several ways
+    rest = text.removeprefix(text.file)  # The file may be spelt in several ways.
     likely = list(history.ids_with(rest or text)) or list(history.ids_with(file_name(text)))
     test = find_test(part, likely or history.ids_with(""), shown(history.path))
     return list(track_records(history, test))

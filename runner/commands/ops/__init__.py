@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from runner.commands.ops.formats import FORMATS
-from runner.commands.options import EarlierRuns, Paths, TableFolderOptions
+from runner.commands.options.single import EarlierRuns, Paths, one_of_the_formats
+from runner.commands.options.table import TableFolderOptions
 from runner.judge.completeness import narrowed_by
 from runner.judge.operators import with_known_operators
 from runner.judge.scorecard import Scorecard, scorecard
 from runner.model.runs import Run
-from runner.support.arguments import value
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus
 from runner.support.files import shown
@@ -24,7 +24,7 @@ EXAMPLE = "ops test-results --format markdown"
 class Options(TableFolderOptions):
     paths: Paths
     run: EarlierRuns = ()
-    format: Annotated[str, value("FORMAT", ", ".join(FORMATS), choices=FORMATS)] = "table"
+    format: Annotated[str, one_of_the_formats(FORMATS)] = "table"
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
@@ -39,7 +39,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 
 
 def _caveats(runs: Sequence[Run], card: Scorecard) -> Iterator[str]:
-    """Whatever makes the numbers say less, or more, than one whole run would."""
+    """A remark on each way in which the numbers differ from those of one whole run."""
     if card.unknown:
         yield (
             f"the operators of {count(card.unknown, 'test')} are unknown, because plain JUnit and "

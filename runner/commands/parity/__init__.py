@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import Paths, TableOptions
+from runner.commands.options.single import Paths, one_of_the_formats
+from runner.commands.options.table import TableOptions
 from runner.commands.parity.comparison import compare
 from runner.commands.parity.formats import FORMATS
-from runner.support.arguments import value, values
+from runner.support.arguments import values
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
@@ -20,9 +21,9 @@ EXAMPLE = "parity rocm-results --reference cuda-results"
 class Options(TableOptions):
     paths: Paths
     reference: Annotated[
-        Sequence[Path], values("PATH", "the reference platform's runs or JUnit", Path)
+        Sequence[Path], values("PATH", "the runs or plain JUnit of the reference platform", Path)
     ]
-    format: Annotated[str, value("FORMAT", ", ".join(FORMATS), choices=FORMATS)] = "table"
+    format: Annotated[str, one_of_the_formats(FORMATS)] = "table"
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:

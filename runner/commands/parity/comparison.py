@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -84,14 +84,14 @@ class _Comparable:
 
     @property
     def keys(self) -> list[tuple[str, str, str]]:
-        """Its own id too, since a CPU test on the reference is the same test here."""
+        """The plain id is a key too, since a CPU test on the reference is the same test here."""
         variant = _ACCELERATOR_BACKEND.sub("accelerator", self.result.variant)
         return [
             (self.suite, test, variant) for test in dict.fromkeys((self.neutral, self.result.id))
         ]
 
 
-def _entries(runs: Sequence[Run], table: Table, *, per_suite: bool) -> list[_Comparable]:
+def _comparables(runs: Sequence[Run], table: Table, *, per_suite: bool) -> list[_Comparable]:
     facts = [run.info.facts if run.info.facts.platform else _guess_facts(run) for run in runs]
     return [
         _Comparable(
@@ -110,7 +110,7 @@ def neutral_id(test: TestId, facts: Facts) -> str:
     for ending in platform.class_endings:
         if cls.endswith(ending):
             cls = cls.removesuffix(ending) + "{DEVICE}"
-    # Parameters come before the device, and may name other devices; so it is the last mention.
+    # Parameters come before the device and may name devices too, so take the last mention.
     name = re.sub(rf"^(.*[_\[-]){re.escape(platform.device)}(?![A-Za-z0-9])", r"\1{device}", name)
     return "::".join(filter(None, (file, cls, name)))
 
@@ -134,37 +134,49 @@ def _passes(result: Result) -> bool:
 
 
 def compare(here: Sequence[Run], reference: Sequence[Run], table: Table) -> Parity:
-    # One suite is compared with one suite whatever their names, and plain JUnit has none.
+    per_suite = _pairs_suite_by_suite(here, reference)
+    ours = _comparables(here, table, per_suite=per_suite)
+    theirs = _comparables(reference, Table(), per_suite=per_suite)
+    own = {entry.file: entry.result for entry in ours if entry.result.id.is_file}
+    whole = _files_run_in_full(ours, here)
+    reasons = {rule.place: rule.entry.fields.reason for rule in table.rules}
+    passing = {entry.keys[-1]: entry for entry in theirs if _passes(entry.result)}
+    gaps = []
+    for entry, twin in _not_passing_here(passing.values(), ours):
+        cause, detail = _cause(twin or own.get(entry.file), entry.file in whole, reasons)
+        there, name = entry.result, twin.id if twin else ""
+        gaps.append(Gap(there.id, name, there.suite, there.variant, cause, detail or entry.file[1]))
+    collected = {file for file in whole if file not in own or own[file].status is Status.EMPTY}
+    lacking = (_with_device_tests(theirs) & collected) - _with_device_tests(ours)
+    return Parity(len(passing), gaps, sorted({name for _, name in lacking}))
+
+
+def _pairs_suite_by_suite(here: Sequence[Run], reference: Sequence[Run]) -> bool:
+    """One suite is compared with one suite whatever their names, and plain JUnit has no suite."""
     has_several = any(len({run.info.suite for run in runs}) > 1 for runs in (here, reference))
-    per_suite = has_several and all(
-        run.info.kind is not RunKind.JUNIT for run in (*here, *reference)
-    )
-    ours = _entries(here, table, per_suite=per_suite)
-    theirs = _entries(reference, Table(), per_suite=per_suite)
+    return has_several and all(run.info.kind is not RunKind.JUNIT for run in (*here, *reference))
+
+
+def _files_run_in_full(ours: Sequence[_Comparable], here: Sequence[Run]) -> set[tuple[str, str]]:
+    """Only in these files does the absence of a test prove that the test does not exist here."""
+    coverages = {id(run): Coverage.of(group) for group in by_suite(here) for run in group}
+    files = {(entry.file, id(here[entry.result.run])) for entry in ours}
+    return {file for file, run in files if coverages[run].has_all_of(Selector(file[1]))}
+
+
+def _not_passing_here(
+    passing: Iterable[_Comparable], ours: Sequence[_Comparable]
+) -> Iterator[tuple[_Comparable, Result | None]]:
+    """Each of these results whose twin here does not pass, with that twin if there is one."""
     twins: dict[tuple[str, str, str], list[Result]] = {}
     for entry in ours:
         for key in entry.keys:
             twins.setdefault(key, []).append(entry.result)
-    own = {entry.file: entry.result for entry in ours if entry.result.id.is_file}
-    # An absent test proves something only in a file that was run in full.
-    coverages = {id(run): Coverage.of(group) for group in by_suite(here) for run in group}
-    files = {(entry.file, id(here[entry.result.run])) for entry in ours}
-    whole = {file for file, run in files if coverages[run].has_all_of(Selector(file[1]))}
-    reasons = {rule.place: rule.entry.fields.reason for rule in table.rules}
-    passing = {entry.keys[-1]: entry for entry in theirs if _passes(entry.result)}
-    gaps = []
-    for entry in passing.values():
+    for entry in passing:
         found = next((twins[key] for key in entry.keys if key in twins), [])
         twin = next((result for result in found if not _passes(result)), None)
         if twin or not found:
-            cause, detail = _cause(twin or own.get(entry.file), entry.file in whole, reasons)
-            there, name = entry.result, twin.id if twin else ""
-            gaps.append(
-                Gap(there.id, name, there.suite, there.variant, cause, detail or entry.file[1])
-            )
-    collected = {file for file in whole if file not in own or own[file].status is Status.EMPTY}
-    lacking = (_with_device_tests(theirs) & collected) - _with_device_tests(ours)
-    return Parity(len(passing), gaps, sorted({name for _, name in lacking}))
+            yield entry, twin
 
 
 def _with_device_tests(entries: Sequence[_Comparable]) -> set[tuple[str, str]]:
@@ -172,7 +184,7 @@ def _with_device_tests(entries: Sequence[_Comparable]) -> set[tuple[str, str]]:
 
 
 def _cause(result: Result | None, file_was_run: bool, reasons: dict[str, str]) -> tuple[Cause, str]:
-    """`result` is the test's own, or else its file's."""
+    """`result` is the result of the test, or else the own result of the test's file."""
     if result is None or result.status is Status.EMPTY:
         return (Cause.NOT_INSTANTIATED if file_was_run else Cause.NOT_RUN), ""
     if result.status is Status.SKIPPED:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import RunningOptions
+from runner.commands.options.running import RunningOptions
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.probe import decorator_probe
 from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
@@ -42,22 +42,30 @@ EXAMPLE = "probe --pytorch ../pytorch --warm"
 
 @dataclass(frozen=True, kw_only=True)
 class Options(RunningOptions):
-    suites: Annotated[Sequence[str], positional("SUITE", "only these suites", nargs="*")]
-    entry: Annotated[Sequence[str], repeated("FILE:LINE", "only this entry, line or file")] = ()
+    suites: Annotated[
+        Sequence[str], positional("SUITE", "probe only these suites (default: all)", nargs="*")
+    ]
+    entry: Annotated[
+        Sequence[str], repeated("FILE:LINE", "probe only this entry, line or file of the table")
+    ] = ()
     ids: Annotated[
-        Path | None, value("FILE", "only the ids pasted here; - for standard input", Path)
+        Path | None,
+        value("FILE", "probe only the test ids in this file, or - for standard input", Path),
     ] = None
-    decorators: Annotated[bool, flag("try the tests that PyTorch's own source skips here")] = False
+    decorators: Annotated[bool, flag("probe the tests that PyTorch's own decorators skip here")] = (
+        False
+    )
     repeat: Annotated[
-        int, value("N", "attempts for each test (default: 3)", parse_whole_number)
+        int, value("N", "the number of attempts for each test (default: 3)", parse_whole_number)
     ] = 3
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     stop.set_deadline(options.deadline)
     if options.decorators and (options.ids or options.entry):
-        raise UserError("--decorators does not use the table; narrow it with --include instead")
-    # The first suite that has a file probes it, and smoke only repeats files of default.
+        raise UserError("--decorators does not take --ids or --entry; narrow it with --include")
+    # A file is probed in the first suite that has it. `smoke` comes last, since `default` has all
+    # of its files too.
     every = sorted(options.usable_suites, key=lambda suite: suite.name == "smoke")
     suites = options.find_suites(options.suites) or every
     if options.decorators:
@@ -95,7 +103,7 @@ def _probe_table(options: Options, target: Target, probe: ProbeScope, stop: Stop
     if any(answer.rule and answer.state is State.FIXED for answer in found):
         say(f"\nto remove what is fixed: {command} --write")
     if any(answer.should_fail for answer in found):
-        say(f"\nto watch the skips that fail cleanly, as `fail`: {command} --skip-to-fail --write")
+        say(f"\nto turn the skips that fail cleanly into `fail`: {command} --skip-to-fail --write")
     return _conclude((answer.state for answer in found), runs)
 
 
@@ -132,7 +140,7 @@ def _pasted_ids(options: Options) -> list[TestId]:
         note(remark)
     if not selectors:
         raise UserError(
-            f"{options.ids} holds no node id; paste them like test_nn.py::TestNN::test_x"
+            f"{options.ids} holds no test id; write each id like test_nn.py::TestNN::test_x"
         )
     return [TestId(selector) for selector in selectors]
 

@@ -100,7 +100,7 @@ def _copy(checkout: Path, root: Path) -> None:
         elif path.is_file():
             shutil.copy(path, root)
         elif not path.name.startswith("."):
-            with contextlib.suppress(OSError):  # few tests look there, and Windows may refuse
+            with contextlib.suppress(OSError):  # Few tests need these, and Windows may refuse.
                 (root / path.name).symlink_to(path, target_is_directory=True)
 
 
@@ -108,7 +108,7 @@ def findings(
     found: DecoratorSites, executed: Sequence[Executed], probe: ProbeScope
 ) -> list[DecoratorResult]:
     under: dict[int, list[Record]] = {}
-    sound: set[str] = set()  # the files of which every decorated test is known
+    sound: set[str] = set()  # These are the files of which every decorated test is known.
     for done in executed:
         troubled = set()
         for record in done.run.records:
@@ -150,7 +150,7 @@ def _finding(
 
 
 def write_patches(fixed: Sequence[Site], checkout: Checkout, folder: Path) -> Mapping[Path, int]:
-    """One patch for the checkout; another for files that only the installed torch has like this."""
+    """Write a patch for the checkout, and another for installed files that differ from it."""
 
     def is_in_checkout(site: Site) -> bool:
         path = checkout.root / site.source.name
@@ -159,7 +159,7 @@ def write_patches(fixed: Sequence[Site], checkout: Checkout, folder: Path) -> Ma
     written = {}
     for name, in_checkout in ((PATCH, True), (INSTALLED_PATCH, False)):
         sites = [site for site in fixed if is_in_checkout(site) == in_checkout]
-        if sites or (folder / name).exists():  # an older patch must not pass for today's
+        if sites or (folder / name).exists():  # An older patch must not be taken for today's.
             write_atomically(folder / name, decorator_sites.patch(sites))
         if sites:
             written[folder / name] = len(sites)

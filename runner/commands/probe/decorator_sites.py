@@ -38,7 +38,7 @@ class Site:
     top_line: int
     """The first line of all the decorators on this definition."""
     owner: tuple[str, ...]
-    """The classes and functions around it, and last the one that it decorates."""
+    """The classes and functions around the decorator, and last the one that it decorates."""
 
     @property
     def place(self) -> str:
@@ -77,7 +77,7 @@ def _parse(source: Source) -> ast.Module:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return ast.parse(source.text)
-    except (SyntaxError, ValueError):  # written for a newer Python than ours
+    except (SyntaxError, ValueError):  # The file is written for a newer Python than ours.
         return ast.Module([], [])
 
 
@@ -152,7 +152,8 @@ def marked(source: Source, sites: dict[int, Site]) -> str:
         module = f'__import__("{plugin.PACKAGE}.plugin.skip_marks", fromlist=["mark"])'
         mark = f"{indent}@{module}.mark(*{numbers})\n"
         kept = [lines[line - 1] for line in range(top, max(gone)) if line not in gone]
-        lines[top - 1 : max(gone)] = [mark, *kept, *["\n"] * (len(gone) - 1)]  # no line moves on
+        # Blank lines keep the numbers of all later lines as they were.
+        lines[top - 1 : max(gone)] = [mark, *kept, *["\n"] * (len(gone) - 1)]
     return "".join(lines)
 
 

@@ -31,7 +31,7 @@ class ProbeScope:
     only: OpFilter = field(default_factory=OpFilter)
     repeat: int = 1
     has_every_tree: bool = True
-    """If not, a file that none of these suites has may well be in another's tree."""
+    """If not, a file that none of these suites has may be under the root of another suite."""
 
 
 def chosen_rules(table: Table, target: Target, suite: Suite, probe: ProbeScope) -> list[Rule]:
@@ -45,7 +45,9 @@ def chosen_rules(table: Table, target: Target, suite: Suite, probe: ProbeScope) 
 def require_entries(table: Table, entries: Sequence[str]) -> None:
     for place in entries:
         if not any(_is_at(rule, place) for rule in table.rules):
-            raise UserError(f"--entry {place}: no entry or test is there; give FILE:LINE, or FILE")
+            raise UserError(
+                f"--entry {place}: the table has no entry or test there; give FILE:LINE, or FILE"
+            )
 
 
 def _is_at(rule: Rule, place: str) -> bool:

@@ -89,7 +89,7 @@ def answers(
 
 
 def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list[Rule]:
-    """The rules of which the probe left no file and no test out."""
+    """The rules for which the probe has searched every file and every test that could match."""
     if probe.ids or probe.keyword or probe.only:
         return []
     left_out = [

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import DEFAULT_OUT, Out, TargetOptions, Test, Timeout, Warm
+from runner.commands.options.single import DEFAULT_OUT, Out, Test, Timeout, Warm
+from runner.commands.options.target import TargetOptions
 from runner.commands.repro import reproduction
 from runner.commands.repro.bisection import Answer, find_culprits
 from runner.commands.repro.direct import DirectCommand
@@ -41,15 +42,26 @@ EXAMPLE = "repro test-results test_resume --bisect"
 @dataclass(frozen=True, kw_only=True)
 class Options(TargetOptions):
     path: Annotated[
-        Path, positional("PATH", "a run folder, a folder of them, or plain JUnit", Path)
+        Path,
+        positional("PATH", "a run folder, a folder that holds run folders, or plain JUnit", Path),
     ]
     test: Test
-    variant: Annotated[str | None, value("TAG", "one variant, such as dist-gloo-init-file")] = None
-    repeat: Annotated[int, value("N", "attempts (default: 1)", parse_whole_number)] = 1
-    with_predecessors: Annotated[bool, flag("first run the tests that came before it")] = False
-    bisect: Annotated[bool, flag("find the earlier tests that make it fail")] = False
-    print: Annotated[bool, flag("only print a direct command, for another debugger")] = False
-    pdb: Annotated[bool, flag("run it in the foreground, and stop in pdb where it fails")] = False
+    variant: Annotated[
+        str | None, value("TAG", "run this variant, such as dist-gloo-init-file")
+    ] = None
+    repeat: Annotated[
+        int, value("N", "the number of attempts (default: 1)", parse_whole_number)
+    ] = 1
+    with_predecessors: Annotated[
+        bool, flag("first run the tests that came before the test in its process")
+    ] = False
+    bisect: Annotated[bool, flag("find the earlier tests that make the test fail")] = False
+    print: Annotated[
+        bool, flag("only print a command that starts the test directly, as for gdb")
+    ] = False
+    pdb: Annotated[bool, flag("run the test in the foreground, and stop in pdb where it fails")] = (
+        False
+    )
     out: Out = DEFAULT_OUT
     timeout: Timeout = None
     warm: Warm = False
@@ -65,7 +77,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     _require_a_named_checkout(options, original.run, suite)
     repro = _Repro(options, original, suite, options.open_target([suite]).for_suite(suite), stop)
     job = repro.job(before)
-    stream = sys.stderr if options.print else sys.stdout  # which then has the command alone
+    stream = sys.stderr if options.print else sys.stdout  # `--print` keeps stdout for the command.
     differences = columns(reproduction.differences(original, job), ("differs", "recorded", "here"))
     say(one_line(original.name, 1000), stream)
     say(differences or "This machine matches the recorded one.", stream)
@@ -74,7 +86,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         return ExitStatus.PASS
     check_suite(job.target, dataclasses.replace(job.suite, platform="", devices=0))
     if options.pdb:
-        with stop.catching_signals():  # Ctrl-C is for pdb
+        with stop.catching_signals():  # Ctrl-C is meant for pdb, and must not end torchgate.
             return _debug(DirectCommand(original, job))
     check_pytest(job)
     with run_folder.claim(repro.folder), stop.catching_signals():
@@ -92,7 +104,7 @@ def _stored_runs(options: Options) -> list[Run]:
 
 
 def _require_a_named_checkout(options: Options, run: Run, suite: Suite) -> None:
-    """With no torch at hand, the sample would stand in unasked for whatever wrote plain JUnit."""
+    """Without this check, a test from plain JUnit could run on the sample without being asked."""
     is_named = options.names_a_target or os.environ.get("PYTORCH_DIR")
     if run.info.kind is RunKind.JUNIT and suite.needs_checkout and not is_named:
         raise UserError(
@@ -102,7 +114,7 @@ def _require_a_named_checkout(options: Options, run: Run, suite: Suite) -> None:
 
 def _debug(command: DirectCommand) -> ExitStatus:
     if (status := command.debug()) == 0:
-        say("It did not fail, so pdb did not stop; try --with-predecessors, or --repeat 20.")
+        say("The test did not fail, so pdb did not stop; try --with-predecessors, or --repeat 20.")
     return ExitStatus.FAIL if status else ExitStatus.PASS
 
 
@@ -139,12 +151,12 @@ class _Repro:
         return dataclasses.replace(job, warm=self.options.warm)
 
     def once(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
-        table = self.table  # a mistake in it should show before anything runs
+        table = self.table  # A mistake in the table should show before anything runs.
         return reproduction.outcome(self.original, self._run(before, table), table)
 
     def bisect(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
         def fails(tests: Sequence[TestId]) -> bool:
-            # With no table, the verdict is whether it fails.
+            # With an empty table, the verdict says whether the test fails.
             verdict, lines = reproduction.outcome(self.original, self._run(tests, Table()), Table())
             if verdict is Verdict.INCOMPLETE:
                 raise _NoResult(*lines)

@@ -45,9 +45,9 @@ class Bisection:
 
 
 def find_culprits(before: Sequence[TestId], fails: _Fails) -> Bisection:
-    """`fails` runs some of the tests `before`, then the test, and says whether that failed.
+    """`fails` runs some of the tests `before`, then the test, and says whether the test failed.
 
-    It is called about log2(n) times for each culprit, and five times to rule out chance.
+    `fails` is called about log2(n) times for each culprit, and five times to rule out chance.
     """
     alone = {fails([]), fails([])}
     if True in alone:
@@ -67,6 +67,6 @@ def find_culprits(before: Sequence[TestId], fails: _Fails) -> Bisection:
 
 
 def _last_needed(suspects: list[TestId], culprits: list[TestId], fails: _Fails) -> int:
-    """The index at which the shortest start of `suspects` ends that still makes the test fail."""
-    ends = range(len(suspects) - 1)  # with all of them it is known to fail
+    """The last index of the shortest prefix of `suspects` that still makes the test fail."""
+    ends = range(len(suspects) - 1)  # After all suspects, the test is known to fail.
     return bisect.bisect_left(ends, True, key=lambda end: fails(suspects[: end + 1] + culprits))

@@ -79,8 +79,10 @@ def find_result(runs: Sequence[Run], part: str, variant: str | None) -> Recorded
 
 
 def predecessors(original: RecordedResult) -> list[TestId]:
-    """The tests that ran before the test in its process: where it first failed, or else where it
-    first started."""
+    """The tests that ran before the test in one process.
+
+    That is the process in which the test first failed, or else the one in which it first started.
+    """
     attempts = sorted(original.record.attempts, key=lambda a: a.outcome not in FAILURES)
     named = attempts[0].journal if attempts else ""
     paths = (original.run.folder / LOGS).rglob("*.jsonl")
@@ -95,8 +97,8 @@ def predecessors(original: RecordedResult) -> list[TestId]:
         if journal.variant == original.record.variant and original.record.id in started:
             return started[: started.index(original.record.id)]
     raise UserError(
-        f"{shown(original.run.folder / LOGS)} has no journal that starts {original.record.id}; "
-        "fetch the run's whole folder, or drop --with-predecessors"
+        f"{shown(original.run.folder / LOGS)} has no journal of {original.record.id}; "
+        "fetch the run's whole folder, or drop --with-predecessors and --bisect"
     )
 
 
@@ -126,7 +128,7 @@ def repro_job(
     own_flags = [flag for flag in original.recorded_flags if flag not in platform.flags]
     flags = tuple(flag for flag in own_flags if flag in FLAGS)
     if local_phase and set(own_flags) == set(local_phase.flags):
-        flags = local_phase.flags  # this machine's own suites.yaml vouches for them
+        flags = local_phase.flags  # These are safe, since the local suites.yaml has them too.
     recorded = environment.replayable(info.environment)
     if info.facts.platform != target.facts.platform:
         theirs = (ONLY_FOR, *platform.variables)
@@ -158,7 +160,7 @@ def repro_job(
 
 
 def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, str]]:
-    """What is otherwise on this machine: its name, the recorded value, and the value here."""
+    """Each difference from the recorded run: its name, the recorded value, and the value here."""
     there, here = original.run.info, Identity.of(job).info
     rows = [
         (name, there.facts.get(name), here.facts.get(name))
@@ -166,7 +168,7 @@ def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, 
         if name != "suite"
     ]
     rows += [("build", there.build, here.build), ("checkout", there.commit, here.commit)]
-    if there.software and here.software:  # earlier releases recorded neither this nor the hardware
+    if there.software and here.software:  # torchgate 0.2 recorded no software and no hardware.
         recorded_hardware, local_hardware = there.hardware.by_name(), here.hardware.by_name()
         rows += [(name, value, local_hardware[name]) for name, value in recorded_hardware.items()]
         theirs, ours = there.software.core, here.software.core
@@ -182,7 +184,7 @@ def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, 
 
 
 def outcome(original: RecordedResult, run: Run, table: Table) -> tuple[Verdict, list[str]]:
-    """Whether it failed here, or passed against the table; and what to tell the user."""
+    """The verdict, which is FAIL for a failure or an XPASS here, and the lines to print."""
     records = {record.key: record for record in run.records}
     record = records.get(original.record.key)
     if run.info.problems:

@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from runner.commands.baseline import read_baseline
-from runner.commands.options import DEFAULT_OUT, reading_past
+from runner.commands.earlier import read_baseline, reading_past
+from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.run.early_verdict import prepared
 from runner.commands.run.options import Options
@@ -94,14 +94,14 @@ def _shard(text: str) -> Shard | None:
 
 
 def on_bad_usage(words: Sequence[str]) -> None:
-    """A command line that does not parse was still meant to replace a verdict."""
+    """Void the verdicts that a command line which does not parse was meant to replace."""
     if not any(word.startswith(("--dry-run", "--rerun")) for word in words):
         given = salvage(words, "--out", "--shard")
         void_suites(Path(given["--out"] or DEFAULT_OUT), words, given["--shard"])
 
 
 def void_suites(out: Path, suites: Sequence[str], shard: str) -> None:
-    """Take away the verdicts that this command is to replace. With a bad shard, those of all."""
+    """Void the verdicts of these suites. If `shard` is invalid, void those of all their shards."""
     try:
         names = [re.escape(run_folder.name_for(suite, _shard(shard))) for suite in suites]
     except UserError:
@@ -138,7 +138,8 @@ def _judge(
     options: Options, work: Work, baseline: list[Run], run: Run, replaced: list[Run]
 ) -> ReportView:
     history = options.history if options.history and options.history.exists() else None
-    with reading_past(history) as past:  # only now, or the run would hold up `history add`
+    # The history is opened only after the tests, or a long run would hold up `history add`.
+    with reading_past(history) as past:
         report = assess(
             [run],
             work.job.table,
@@ -146,6 +147,6 @@ def _judge(
             past=past,
             replaced=options.admitted(replaced),
             new_only=options.new_only,
-            accept_command=options.accept_command(work.folder),
+            accept_command=options.advice.accept_losses(work.folder),
         )
     return ReportView(report, dataclasses.replace(options.advice, history=history))

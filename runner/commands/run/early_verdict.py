@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from runner.commands.options import reading_past
+from runner.commands.earlier import reading_past
 from runner.commands.run.options import Options
 from runner.commands.run.work import Work
 from runner.execution.limit import FailureLimit

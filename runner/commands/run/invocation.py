@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from runner.commands.options import DEFAULT_OUT, reading_past
+from runner.commands.earlier import reading_past
+from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, run_suites, void_suites
 from runner.commands.run.options import Options
 from runner.judge.joining import joined
@@ -38,7 +39,7 @@ def void_earlier_verdicts(suites: Sequence[str], words: Sequence[str]) -> None:
 class Invocation:
     def __init__(self, *, may_merge: bool = True) -> None:
         self.suites: list[str] = []
-        """All that the command names, whether or not their sessions have run yet."""
+        """All suites that the command names, whether or not their sessions have run yet."""
         self.idle: list[str] = []
         """Those that had nothing to run, because the files of `--include` belong to the others."""
         self._may_merge = may_merge
@@ -50,7 +51,7 @@ class Invocation:
         self.suites = list(dict.fromkeys([*self.suites, *suites]))
 
     def run(self, options: Options, stop: Stop) -> ExitStatus:
-        """One session, in place of the command's `main`."""
+        """Run one session. This is called instead of the `main` of `run`."""
         self.expect(options.suites)
         self._out = options.out
         reports = run_suites(options, stop, self._deliver)
@@ -96,7 +97,7 @@ class Invocation:
         return not self._may_merge or any(each.info.shard for each in view.report.runs)
 
     def _publish(self, view: ReportView) -> None:
-        """Somebody else's files in `--out` cost the merged report, and never the verdict."""
+        """If another tool's files are in the way, the verdict is printed and not written."""
         out = self._out
         try:
             with run_folder.claim_for_merge(out):
@@ -109,6 +110,6 @@ class Invocation:
 def _page_in(folder: Path) -> Path | None:
     page = folder / PAGE
     if page.exists() and not is_our_page(page):
-        note(f"torchgate did not write {shown(page)}, and leaves it; move it to get the page")
+        note(f"no page is written, because {shown(page)} is not torchgate's; move that file away")
         return None
     return page

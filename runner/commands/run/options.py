@@ -7,14 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.options import (
-    BaselinePaths,
-    Full,
-    HistoryPath,
-    NewOnly,
-    RunningOptions,
-    Strict,
-)
+from runner.commands.options.running import RunningOptions
+from runner.commands.options.single import BaselinePaths, Full, HistoryPath, NewOnly, Strict
 from runner.model.runs import Shard
 from runner.store import folder as run_folder
 from runner.support.arguments import positional, value, values
@@ -24,11 +18,13 @@ from runner.support.text import parse_whole_number
 @dataclass(frozen=True, kw_only=True)
 class Options(RunningOptions):
     suites: Annotated[
-        Sequence[str], positional("SUITE", "a built-in suite, or your own", nargs="*")
+        Sequence[str], positional("SUITE", "a built-in suite, or one from suites.yaml", nargs="*")
     ]
     exclude: Annotated[Sequence[str], values("FILE", "leave out these test files")] = ()
     full: Full = False
-    shard: Annotated[str, value("I/N", "one part of the suite, counted from 1; or auto")] = ""
+    shard: Annotated[
+        str, value("I/N", "run shard I of N, counted from 1; `auto` asks the CI system")
+    ] = ""
     plan: Annotated[Path | None, value("FILE", "the plan that says what each shard runs", Path)] = (
         None
     )
@@ -36,7 +32,7 @@ class Options(RunningOptions):
         int | None,
         value(
             "N",
-            "retries of an unexpected result (default: 2)",
+            "how often to retry an unexpected result (default: 2)",
             functools.partial(parse_whole_number, least=0),
         ),
     ] = None
@@ -49,7 +45,7 @@ class Options(RunningOptions):
         value("N", "stop after N confirmed findings that fail the run", parse_whole_number),
     ] = None
     rerun: Annotated[
-        Path | None, value("PATH", "only what was red or missing in this earlier run", Path)
+        Path | None, value("PATH", "run only what failed or is missing in this earlier run", Path)
     ] = None
     alongside: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
     """The other suites of the same nox command, to which files of `--include` may belong."""

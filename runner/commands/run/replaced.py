@@ -25,7 +25,7 @@ class Replaced:
         self._folder, self._copy = folder, folder / LOGS / "replaced"
 
     def set_aside(self) -> None:
-        """A copy that is there already is kept: the run that was to replace it never finished."""
+        """Copy the folder's run aside. An existing copy stays, as its successor never ended."""
         has_results = run_folder.is_ours(self._folder) and (self._folder / RESULTS).is_file()
         if has_results and not run_folder.is_ours(self._copy):
             self._copy.mkdir(parents=True, exist_ok=True)
@@ -33,7 +33,7 @@ class Replaced:
             write_atomically(self._copy / REPORT, (self._folder / REPORT).read_bytes())
 
     def read(self, run: Run) -> tuple[Run, list[Run]]:
-        """The new run and what it replaces. A resumed run goes on with its own comparison."""
+        """The new run, and the runs that it replaces. A resumed run keeps its own comparison."""
         found: list[Run] = []
         with contextlib.suppress(UserError):  # A damaged folder is no reason to lose a verdict.
             found = run_folder.read_runs(self._copy) if run_folder.is_ours(self._copy) else []

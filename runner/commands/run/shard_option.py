@@ -33,9 +33,9 @@ def _shard_from_ci(variables: Mapping[str, str]) -> Shard:
                 return parse_shard(f"{int(variables[index]) - start + 1}/{variables[count]}", {})
             except ValueError:
                 found = f"{index}={variables[index]} and {count}={variables[count]}"
-                raise ValueError(f"{found} are no shard; number the jobs without gaps") from None
+                raise ValueError(f"{found} give no shard; number the jobs without gaps") from None
     names = ", ".join(index for index, _, _ in _CI_SHARDS)
-    raise ValueError(f"auto found none of {names} with its count; give I/N")
+    raise ValueError(f"auto needs one of {names}, with the number of jobs; give I/N instead")
 
 
 def _require_whole_array(variables: Mapping[str, str]) -> None:

@@ -74,7 +74,7 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
 def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
     runs = _earlier_runs(options, path, shard)
     options = options.like(runs)
-    if not options.dry_run:  # a folder that is rerun in place keeps its verdict until it starts
+    if not options.dry_run:  # A folder that is rerun in place keeps its verdict until then.
         folders = {options.folder_for(run.info.suite, run.info.shard).resolve() for run in runs}
         void_runs(options.out, folders - {run.folder.resolve() for run in runs})
     target = options.open_target(options.find_suites(run.info.suite for run in runs))
@@ -82,7 +82,8 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
     ours = [run for run in runs if run.info.family == target.facts.family]
     if not ours and len({run.info.family for run in runs}) > 1:
         raise UserError(
-            f"{shown(path)} has runs of several families, and none of this; name one folder"
+            f"{shown(path)} has runs of several families, and none of this machine's family; give "
+            "--rerun the folder of one run"
         )
     for run in ours or runs:
         info, suite = run.info, options.suites_file.suite(run.info.suite)
@@ -93,7 +94,10 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
         if not rerun.difference and (rerun.owed or not run.is_void):
             yield Work(rerun.job, folder, rerun)
         elif rerun.owed:
-            note(f"since {shown(run.folder)}, {rerun.difference}, so this is a run of its own")
+            note(
+                f"since {shown(run.folder)}, {rerun.difference}, so the rerun is a run of its own, "
+                "in a separate folder"
+            )
             yield Work(rerun.job, folder.with_name(f"{folder.name}-rerun"), rerun)
 
 

@@ -25,7 +25,7 @@ class LogExcerpt:
     """The lines around the one that an attempt points to."""
 
     link: str
-    """To the whole log, from the page."""
+    """The address of the whole log, relative to the page."""
     line: int
     first_line: int
     lines: list[str]

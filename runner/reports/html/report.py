@@ -21,6 +21,7 @@ from runner.model.ids import DTYPE_SEPARATOR, TestId
 from runner.model.records import NOT_RUN, Outcome, Place
 from runner.model.runs import FileInfo, RunInfo
 from runner.reports import terminal
+from runner.reports.history import time_of
 from runner.reports.html.details import BLOCK_SIZE, packed_details
 from runner.reports.html.document import Column, column_of, render
 from runner.reports.view import ReportView
@@ -53,7 +54,7 @@ class _State(Struct, frozen=True, gc=False):
     cause: str = ""
     """The text under which the page gathers results of this status."""
     headline: str = ""
-    """What this result said itself: its error's first line, or why it was skipped. For an XPASS,
+    """The first line of the result's own error, or why it was skipped. For an XPASS, this says
     how to mend the table."""
     change: Change | None = None
     since: str = ""
@@ -70,7 +71,7 @@ def page(view: ReportView, path: Path) -> str:
     entries = {Place(rule.entry.file, rule.line): rule.entry.fields for rule in report.table.rules}
     sources, operators = _sources(report, entries), _operators(report.results)
     start = min(filter(None, (run.info.start for run in report.runs)), default=0)
-    date = f"{iso_time(start)[:16].replace('T', ' ')} UTC" if start else ""
+    date = f"{time_of(start)} UTC" if start else ""
     data = {
         "heading": "   ".join(filter(None, (report.conclusion, view.heading, date))),
         "runs": [_run(run.info, report) for run in report.runs],
@@ -106,7 +107,7 @@ def page(view: ReportView, path: Path) -> str:
 
 def _run(info: RunInfo, report: Report) -> dict[str, object]:
     machines = [run.info.facts.updated({"torch": ""}) for run in report.runs]
-    zero = min((span.start for span in info.spans), default=0)  # the shards' clocks differ
+    zero = min((span.start for span in info.spans), default=0)  # The shards' clocks differ.
     return {
         "title": info.title,
         "suite": info.suite,

@@ -1,0 +1,49 @@
+"""The options that `run` and `probe` share: which tests run, and how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from runner.commands.options.single import DEFAULT_OUT, Include, Jobs, Out, Timeout, Warm
+from runner.commands.options.target import TargetOptions
+from runner.execution.job import Settings
+from runner.model.selectors import OpFilter
+from runner.support.arguments import flag, value, values
+from runner.support.text import parse_duration
+from runner.table.operators import op_filter, parse_dtype, parse_op
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunningOptions(TargetOptions):
+    TITLE = "running"
+    out: Out = DEFAULT_OUT
+    include: Include = ()
+    keyword: Annotated[
+        str, value("EXPR", "run only the tests that match, as in pytest", str, "-k")
+    ] = ""
+    op: Annotated[
+        Sequence[str], values("NAME", "run only the tests of these operators", parse_op)
+    ] = ()
+    dtype: Annotated[
+        Sequence[str], values("NAME", "run only the tests of these dtypes", parse_dtype)
+    ] = ()
+    jobs: Jobs = None
+    timeout: Timeout = None
+    deadline: Annotated[
+        float | None,
+        value("T", "the time limit for the whole command, such as 5h30m", parse_duration),
+    ] = None
+    resume: Annotated[bool, flag("continue the interrupted run that is under --out")] = False
+    dry_run: Annotated[
+        bool, flag("print the files, the -k expression and the commands, and run nothing")
+    ] = False
+    warm: Warm = False
+    verbose: Annotated[bool, flag("show the tests' output while they run")] = False
+
+    @property
+    def op_filter(self) -> OpFilter:
+        return op_filter(self.op, self.dtype)
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.jobs, self.timeout, self.resume, self.verbose)
