@@ -17,6 +17,7 @@ _HEADER = re.compile(r"\W*Cases\W*:\W*", re.IGNORECASE)
 _ROW = re.compile(r"[\s`*~-]*\w+\s*,\s*(?P<dotted>[\w.-]*)\s*,\s*(?P<test>test.*?)[\s`~,]*")
 _DOTTED = re.compile(r"(?P<module>(?:[\w-]+\.)*test_\w+)(?:\.(?P<cls>[\w.]+))?")
 _DECORATION = re.compile(r"```.*|<!--.*-->")
+_OUTSIDE = "is not among the rows that follow 'Cases:', which end at the first empty line"
 _ON_XPU = (Clause.of({"platform": ["xpu"]}),)
 
 
@@ -41,15 +42,19 @@ def read_body(
 ) -> None:
     """`lines` has the place and the text of each line of an issue."""
     is_in_list = not needs_header
+    is_header_bare = False  # An empty line has ended the list before its first row.
     for place, line in ((place, line.strip()) for place, line in lines):
         if _HEADER.fullmatch(line):
-            is_in_list = True
+            is_in_list = is_header_bare = True
         elif not line:
             is_in_list = not needs_header
         elif is_in_list and not _DECORATION.fullmatch(line):
+            is_header_bare = False
             _read_case(place, line, reason, found)
         elif (row := _ROW.fullmatch(line)) and "~~" not in line:
-            found.drop(place, f"{row['test']} is not among the rows that follow 'Cases:'")
+            found.drop(place, f"{row['test']} {_OUTSIDE}")
+        elif is_header_bare and any(find_mentions(line)):
+            found.drop(place, f"'{excerpt(line)}' {_OUTSIDE}")
 
 
 def _read_case(place: str, line: str, reason: Reason, found: SourceList) -> None:

@@ -5,16 +5,23 @@ from collections.abc import Container, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from runner.judge.error_text import same_cause
+from runner.judge.error_text import without_numbers
 from runner.judge.renames import Snapshot, find_renames
-from runner.judge.results import Result
+from runner.judge.results import Result, attempts_of_file
 from runner.judge.verdict import Status
 from runner.model.behaviour import has_passed
 from runner.model.changes import Change, Rename
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Outcome, Record, that_ran
+from runner.model.records import (
+    ABNORMAL_ENDS,
+    FAILURES,
+    Attempt,
+    Outcome,
+    Record,
+    abridged,
+    that_ran,
+)
 from runner.model.runs import Run
-from runner.store.history.writer import abridged
 from runner.support.text import without_folders
 from runner.table.model import Table
 
@@ -38,7 +45,13 @@ class Changes:
 
     @functools.cached_property
     def _records(self) -> dict[ResultKey, Record]:
-        return {record.key: record for run in self._then.runs for record in run.records}
+        return {
+            record.key: replace(record, attempts=attempts_of_file(record, run.info))
+            if record.id.is_file
+            else record
+            for run in self._then.runs
+            for record in run.records
+        }
 
     def of(self, result: Result) -> Change | None:
         """None if the earlier runs do not tell, as when they left the test out."""
@@ -52,14 +65,16 @@ class Changes:
             return Change.RENAMED if has_left_its_skip else change
         ran = that_ran(before.attempts)
         if ran[-1].outcome is Outcome.EXPECTED_FAILURE and result.status is not Status.XPASS:
-            return Change.CONTINUING if _outcome(result) is ran[-1].outcome else Change.UNSKIPPED
-        if not _did_the_same(ran, result):
+            if _outcome(result) is not Outcome.EXPECTED_FAILURE:
+                return Change.UNSKIPPED
+        elif not _did_the_same(ran, result):
             return Change.BROKE
-        if old_id != result.id:
+        elif old_id != result.id:
             return Change.RENAMED
-        # The earlier run did not have this finding, if a line that has since gone excused it.
-        has_lost_its_line = before.entry and not result.entry and not self.is_upgrade
-        return Change.UNSKIPPED if has_lost_its_line else Change.CONTINUING
+        if before.was_finding is False and not self.is_upgrade:
+            # The test does what it did, so the finding comes from a change of the table.
+            return Change.BROKE if result.status is Status.XPASS else Change.UNSKIPPED
+        return Change.CONTINUING
 
     def _without_earlier_attempts(
         self, test: TestId, variant: str, before: Record | None
@@ -84,7 +99,7 @@ class Changes:
         records = {key: self._records[key] for key in keys if key in self._records}
         records |= {record.key: record for record in self._failures if record.id.file in files}
         return [
-            replace(record, attempts=tuple(map(abridged, record.attempts)), entry=None, run=0)
+            Record(record.id, record.variant, tuple(map(abridged, record.attempts)))
             for record in records.values()
         ]
 
@@ -108,10 +123,17 @@ def _did_the_same(before: Sequence[Attempt], result: Result) -> bool:
     return ours <= _causes(before) if ours else not all(map(has_passed, before))
 
 
-def _causes(attempts: Iterable[Attempt]) -> set[tuple[bool, str]]:
-    """Each way in which the attempts failed, less what differs from machine to machine."""
+def _causes(attempts: Iterable[Attempt]) -> set[tuple[bool, bool, str]]:
+    """Each way in which the attempts failed, less what differs from machine to machine.
+
+    A file that fails before its tests loses them all, which one that fails at exit does not.
+    """
     return {
-        (attempt.outcome in ABNORMAL_ENDS, same_cause(without_folders(line)))
+        (
+            attempt.outcome in ABNORMAL_ENDS,
+            attempt.before_tests,
+            without_numbers(without_folders(line)),
+        )
         for attempt in attempts
         if attempt.outcome in FAILURES
         for line in abridged(attempt).messages

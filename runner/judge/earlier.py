@@ -143,7 +143,9 @@ class NewNames:
     def counts(self, counts: Mapping[str, Count]) -> dict[str, Count]:
         """A renamed file owes what it ran under its old name, unless it has been counted since."""
         moved = {new: counts[old] for old, new in self.files.items() if old in counts}
-        return moved | {file: count for file, count in counts.items() if file not in self.files}
+        others = {file: count for file, count in counts.items() if file not in self.files}
+        # A count of 0 is left over from a file that once had the new name.
+        return others | moved | {file: count for file, count in others.items() if count.tests}
 
 
 def require_baseline(infos: Sequence[RunInfo], candidates: Sequence[Run]) -> None:

@@ -51,10 +51,14 @@ def without_operator(text: str, op: str = "") -> str:
     return _QUALIFIED_NAME.sub(replacement, text)
 
 
+def without_numbers(text: str) -> str:
+    """The start of a message, with `N` in place of each number."""
+    return _NUMBER.sub("N", text)[:_LONGEST_CAUSE]
+
+
 def same_cause(cause: str, op: str = "") -> str:
     """A key that is equal for messages that differ only in numbers and in the operator's name."""
-    text = without_operator(cause[: 2 * _LONGEST_CAUSE], op)
-    return _NUMBER.sub("N", text)[:_LONGEST_CAUSE]
+    return without_numbers(without_operator(cause[: 2 * _LONGEST_CAUSE], op))
 
 
 def cause_label(causes: Iterable[tuple[str, str]]) -> str:
@@ -63,8 +67,8 @@ def cause_label(causes: Iterable[tuple[str, str]]) -> str:
     It is the first message, with `<op>` in it if the messages name different operators.
     """
     (first, op), *others = dict.fromkeys(causes)
-    plain = _NUMBER.sub("N", first[:_LONGEST_CAUSE])
-    if all(_NUMBER.sub("N", text[:_LONGEST_CAUSE]) == plain for text, _ in others):
+    plain = without_numbers(first[:_LONGEST_CAUSE])
+    if all(without_numbers(text[:_LONGEST_CAUSE]) == plain for text, _ in others):
         return first
     return without_operator(first, op)
 

@@ -34,8 +34,9 @@ class _Step:
     """Those that have the new names."""
 
     @property
-    def is_upgrade(self) -> bool:
-        return self.before.release != self.after.release
+    def crosses_families(self) -> bool:
+        """Whether the old names come from another release or other machines, which keep them."""
+        return self.before.family != self.after.family
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def follow_renames(
         moves = [move for move in _moves(step, table) if may_follow(move.rule, move.test)]
         for rule, selector, test in moves:
             heirs.setdefault((rule, selector), set()).add(test)
-        if step.is_upgrade or other_releases(step.after, table):
+        if step.crosses_families or other_releases(step.after, table):
             still_needed.update(move.rule for move in moves)
     still_needed.update(matched(current, table) if heirs else ())
     listed = {(rule.selector, rule.entry.condition) for rule in table.rules if heirs}

@@ -26,6 +26,7 @@ from runner.judge.verdict import (
 from runner.model.changes import Change
 from runner.model.problems import Problem, ProblemKind
 from runner.model.runs import Run
+from runner.store.plain_junit import run_key
 from runner.support.text import count, some
 from runner.table.model import Table
 
@@ -138,6 +139,9 @@ def assess(
     compared with the runs that `run` has `replaced`. `problems` are those that the caller has
     found, and `accept_command` is what the user types to accept a loss of tests.
     """
+    if new_only:  # Against itself, a run would have no new finding.
+        own = {run_key(run.info) for run in runs}
+        baseline = [run for run in baseline if run_key(run.info) not in own]
     named_runs = baseline
     if past and not baseline:
         baseline = past.baseline([run.info for run in runs])

@@ -72,7 +72,7 @@ def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -
             test, variant = record.id, record.variant
             is_file = test.is_file
             winners = expectations.winners(test, variant) if variant or is_file else find(test)
-            attempts = _of_file(record, run.info) if is_file else record.attempts
+            attempts = attempts_of_file(record, run.info) if is_file else record.attempts
             status, place = judge(attempts, winners), None
             if winners:
                 rule = winners[0]
@@ -86,8 +86,12 @@ def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -
                 )
 
 
-def _of_file(record: Record, info: RunInfo) -> tuple[Attempt, ...]:
-    """Plain JUnit and torchgate 0.1 do not say when a file failed. With no tests, it was before."""
+def attempts_of_file(record: Record, info: RunInfo) -> tuple[Attempt, ...]:
+    """The attempts of a file's own result, each saying whether it failed before the tests.
+
+    Plain JUnit and torchgate 0.1 do not record that. There, a file that has no tests is taken to
+    have failed before them.
+    """
     says_when = info.started and info.kind is not RunKind.JUNIT
     if says_when or info.has_tests(record.id) or record.id in NOT_FILES:
         return record.attempts

@@ -63,7 +63,7 @@ class Tally:
     def has_finished(self, file: str) -> bool:
         """Whether nothing else explains a low count: no missing result, skip or failed import."""
         tally = self._files.get(file, _FileTally())
-        if tally.has_missing or (tally.has_failed and not tally.counted):
+        if tally.has_missing or (tally.has_failed and not tally.collected):
             return False
         return self.coverage.has_finished(file) and not self._expectations.skips_file(file)
 

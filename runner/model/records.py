@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from runner.model.ids import ResultKey, TestId
+from runner.model.messages import headline
 
 
 class Outcome(str, Enum):
@@ -33,6 +34,7 @@ CLEAN_FAILURES = frozenset({Outcome.FAILED, Outcome.ERROR})
 ABNORMAL_ENDS = frozenset({Outcome.TIMEOUT, Outcome.CRASH})
 FAILURES = CLEAN_FAILURES | ABNORMAL_ENDS
 _BETWEEN = "\n\n"
+_LONGEST_HEADLINE = 300
 _SEVERITY = {outcome: position for position, outcome in enumerate(Outcome)}
 
 
@@ -88,6 +90,15 @@ def combined(*attempts: Attempt) -> Attempt:
     return replace(first, before_tests=before_tests)
 
 
+def abridged(attempt: Attempt) -> Attempt:
+    """The attempt as the history keeps it: of each failure, the line that says what went wrong."""
+    bare = Attempt(attempt.outcome, before_tests=attempt.before_tests, warm=attempt.warm)
+    if attempt.outcome not in FAILURES:
+        return bare
+    lines = (headline(message)[:_LONGEST_HEADLINE] for message in attempt.messages)
+    return combined(*(replace(bare, message=line) for line in lines))
+
+
 class Place(Struct, frozen=True, gc=False):
     """A line of the table."""
 
@@ -98,7 +109,7 @@ class Place(Struct, frozen=True, gc=False):
         return f"{self.file}:{self.line}"
 
 
-class Record(Struct, frozen=True, gc=False):
+class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """One test under one variant, or a file's own result. No attempts: it did not run."""
 
     id: TestId
@@ -107,7 +118,9 @@ class Record(Struct, frozen=True, gc=False):
     run: int = 0
     """Which of a stored report's runs it is from."""
     entry: Place | None = None
-    """In a stored report: the line that applied to it then."""
+    """In a stored report: the line of the table that applied when the report was made."""
+    was_finding: bool | None = None
+    """Whether the stored report had this result among its findings. None if that is not known."""
 
     @property
     def key(self) -> ResultKey:

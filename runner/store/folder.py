@@ -27,6 +27,7 @@ LOGS = "logs"
 SOURCES = f"{LOGS}/sources.json"
 MAX_STORED_CHARACTERS = 8000
 
+_STATUSES_OF_FINDINGS = frozenset({"regression", "xpass", "recovered", "missing"})
 _MESSAGE = re.compile(r"logs/messages/[0-9a-f]{16}\.txt")
 _OURS = re.compile(
     rf"\.[\w.]+\.\d+\.tmp|{SOURCES}|{_MESSAGE.pattern}|logs/\d{{3,}}(\.log|/(orders|watch)\.json"
@@ -59,6 +60,7 @@ class _Line(msgspec.Struct, frozen=True, gc=False):
     attempts: tuple[Attempt, ...]
     run: int = 0
     entry: Place | None = None
+    status: str = ""
     op: str = ""
     dtype: str = ""
 
@@ -184,7 +186,8 @@ def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[Prob
 def _record(line: _Line, with_operators: set[int]) -> Record:
     is_known = line.run in with_operators or line.op or line.dtype
     test = collected_id(line.id, line.op, line.dtype) if is_known else TestId(line.id)
-    return Record(test, line.variant, line.attempts, line.run, line.entry)
+    was_finding = line.status in _STATUSES_OF_FINDINGS
+    return Record(test, line.variant, line.attempts, line.run, line.entry, was_finding)
 
 
 def _damaged(path: Path, how: str) -> Problem:

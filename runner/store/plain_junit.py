@@ -8,11 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from runner.model.coverage import Coverage
 from runner.model.facts import Facts
 from runner.model.ids import RUN_PER_BACKEND, ResultKey, TestId, file_name
 from runner.model.plan import digest
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, Record, combined
+from runner.model.records import Attempt, Record, combined, that_ran
 from runner.model.runs import Run, RunInfo, RunKind, Selection
 from runner.pytorch.roots import under_root
 from runner.store.junit import BrokenReport, JUnitReport, launched_file, read_junit
@@ -44,14 +45,22 @@ def as_one_run(runs: Sequence[Run]) -> Run:
     for record in (record for run in runs for record in run.records):
         other = records.get(record.key)
         if other and other.attempts:
-            both = combined(*other.attempts, *record.attempts)
+            both = _side_by_side(*other.attempts, *record.attempts)
             record = replace(record, attempts=(both,))
         records[record.key] = record
-    started = min(filter(None, (run.info.started for run in runs)), default=0)
-    name = digest(sorted(run.info.id for run in runs))
-    return Run(
-        replace(runs[0].info, id=name, started=started), list(records.values()), runs[0].folder
+    info = replace(
+        runs[0].info,
+        id=digest(sorted(run.info.id for run in runs)),
+        started=min(filter(None, (run.info.started for run in runs)), default=0),
+        selection=Selection(stated=tuple(Coverage.of(runs).narrowed_by)),
+        problems=tuple(problem for run in runs for problem in run.info.problems),
     )
+    return Run(info, list(records.values()), runs[0].folder)
+
+
+def _side_by_side(*attempts: Attempt) -> Attempt:
+    """One test in several jobs, as one attempt. One job's skip does not hide another's pass."""
+    return combined(*(that_ran(attempts) or attempts))
 
 
 def _root_and_variant(report: Path) -> tuple[Path, str]:
@@ -81,7 +90,7 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
         for test_id, more in report.attempts.items():
             known = attempts.setdefault(ResultKey(test_id.without_addresses(), variant), [])
             if known and more and not _can_be_a_retry(path, test_id.file, variant):
-                last = combined(known[-1], more[-1])
+                last = _side_by_side(known[-1], more[-1])
                 known[:] = [*max(known, more, key=len)[:-1], last]
             else:
                 known += more

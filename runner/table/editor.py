@@ -98,7 +98,8 @@ class Edits:
         """The table as it would be with these edits. Nothing is written."""
         changes = {shown(change.path): change.rules for change in self.changes()}
         unchanged = (rule for rule in table.rules if rule.entry.file not in changes)
-        return Table([*unchanged, *(rule for rules in changes.values() for rule in rules)])
+        changed = (rule for rules in changes.values() for rule in rules)
+        return Table([*unchanged, *changed], table.counts)
 
     def write(self, folder: Path) -> list[FileChange]:
         """Make the changes to the files as they are now, while no other command can."""

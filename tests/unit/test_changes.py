@@ -4,9 +4,14 @@ from pathlib import Path
 
 import pytest
 from junitparser import JUnitXml
+from msgspec.structs import replace
 
+from runner.model.records import Attempt, Outcome
+from runner.table.counts import load_counts
+from runner.table.editor import Edits
+from runner.table.model import Table
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
-from tests.unit.test_add_and_prune import rules
+from tests.unit.test_add_and_prune import nights, rules
 
 NEW = CPU.updated({"torch": "2.13.0"})
 # For each test: what it did before, and what it does now.
@@ -106,6 +111,7 @@ def test_a_renamed_file_takes_its_count_along(cli, kept, status):
         ("crash:crash (SIGSEGV)", "crash:crash (SIGSEGV)", 0),
         ("unexpected_success", "unexpected_success", 0),
         ("failed:one error", "failed:another error", 1),
+        ("failed:no kernel for aten::erf", "failed:no kernel for aten::sin", 1),
         ("failed:OSError: [Errno 2]", "crash:OSError: [Errno 2]", 1),
         ("failed:one error,passed", "failed:one error", 1),
         ("passed", "failed", 1),
@@ -124,11 +130,44 @@ def test_new_only_forgives_just_the_same_finding(cli, before, now, status):
     assert suite.failures == sum(case.is_failure for case in suite) == (status == 1)
 
 
-def test_new_only_fails_a_test_that_has_lost_its_line(cli):
-    table = write("skiplists/t.yaml", entries("expect: fail, tests: a.py::t"))
-    cli("report", store_run("run", {"a.py::t": "failed"}), "--out", "old")
-    table.unlink()
-    assert cli("report", "run", "--baseline", "old", "--new-only").status == 1
+@pytest.mark.parametrize("source", [["--baseline", "old"], ["--history", "history.db"]])
+@pytest.mark.parametrize(
+    ("outcome", "line_before", "line_now", "status"),
+    [
+        ("failed:boom", "expect: fail", "", 1),
+        ("failed:boom", "expect: fail", "expect: fail, error: other", 1),
+        ("passed", "", "expect: fail", 1),
+        ("expected_failure", "", "expect: pass", 1),
+        ("passed", "expect: fail", "expect: fail", 0),
+        ("failed:boom", "", "", 0),
+    ],
+)
+def test_new_only_fails_what_an_edit_of_the_table_has_caused(
+    cli, source, outcome, line_before, line_now, status
+):
+    def use(line):
+        write("skiplists/t.yaml", entries(f"{line}, tests: a.py::t") if line else "")
+
+    use(line_before)
+    cli("report", store_run("night", {"a.py::t": outcome}, started=1), "--out", "old")
+    cli("history", "add", "old")
+    use(line_now)
+    store_run("new", {"a.py::t": outcome}, started=2)
+    assert cli("report", "new", *source, "--new-only").status == status
+
+
+def test_new_only_tells_a_crash_at_import_from_one_at_exit(cli):
+    at_exit = Attempt(Outcome.CRASH, message="crash (SIGSEGV)")
+    at_import = replace(at_exit, before_tests=True)
+    store_run("old", {"a.py": (at_exit,), "a.py::t": "passed", "b.py::t": "passed"}, started=1)
+    store_run("new", {"a.py": (at_import,), "b.py::t": "passed"}, started=2)
+    assert cli("report", "new", "--baseline", "old", "--new-only").status == 1
+
+
+def test_new_only_never_compares_a_run_with_itself(cli):
+    store_run("artifacts/night", {"a.py::t": "passed"}, started=1)
+    store_run("artifacts/new", {"a.py::t": "failed"}, started=2)
+    assert cli("report", "artifacts/new", "--baseline", "artifacts", "--new-only").status == 1
 
 
 @pytest.mark.parametrize("facts", [None, NEW, GFX942, CPU.updated({"suite": "smoke"})])
@@ -182,3 +221,38 @@ def test_a_fix_that_pytorch_does_not_expect_is_listed_for_its_release(cli):
     cli("add", "old", store_run("new", {"a.py::t": "unexpected_success"}, NEW), "--write")
     assert [cli("report", name).status for name in ("old", "new")] == [0, 0]
     assert cli("check").status == 0
+
+
+def test_a_file_that_gets_its_old_name_back_still_owes_its_tests(cli):
+    for day, (file, tests) in enumerate([("a.py", 20), ("b.py", 20), ("a.py", 15)]):
+        store_run(str(day), {f"{file}::T::t{n}": "passed" for n in range(tests)}, started=day + 1)
+    cli("add", "0", "--write")
+    cli("report", "1", "--baseline", "0")
+    cli("add", "test-results", "--write")
+    assert "a.py ran 20 tests before and runs 15" in cli("report", "2", "--baseline", "1").out
+
+
+def test_a_rename_against_other_machines_leaves_them_their_line(cli):
+    write("skiplists/t.yaml", entries("expect: fail, tests: a.py::TestOld::t"))
+    store_run("old", {"a.py::TestOld::t": "failed"}, GFX942.updated({"arch": "gfx90a"}))
+    store_run("new", {"a.py::TestNew::t": "failed"}, GFX942)
+    cli("report", "new", "--baseline", "old")
+    cli("add", "test-results", "--write")
+    assert [cli("report", name, "--out", "again").status for name in ("old", "new")] == [0, 0]
+
+
+def test_an_edited_table_still_knows_its_releases_by_their_counts(cli):
+    cli("add", store_run("old", {"a.py::t": "failed"}), "--write")
+    table = Table(counts=load_counts(Path("skiplists")))
+    assert Edits().applied_to(table).counts.files == table.counts.files != {}
+
+
+@pytest.mark.parametrize("healthy", ["2.11.0", "2.13.0"])
+def test_a_release_that_never_failed_does_not_speak_for_one_beside_it(cli, healthy):
+    write("skiplists/t.yaml", entries("expect: flaky, tests: a.py::test_a"))
+    nights("ours", "failed passed passed")
+    nights("other", "passed passed passed", CPU.updated({"torch": healthy}))
+    cli("prune", "runs", "--min-passes", 3, "--write")
+    assert rules() == [
+        f"flaky a.py::test_a unless torch is {'2.11' if healthy == '2.11.0' else '>=2.13'}"
+    ]

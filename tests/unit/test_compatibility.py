@@ -94,6 +94,14 @@ def test_the_history_of_0_2_opens_whole_and_takes_new_nights(cli):
     assert len(json.loads(cli("history", "show", "--format", "json").out)["nights"]) == 4
 
 
+def test_a_run_whose_problem_0_2_stored_as_a_sentence_is_recognised(cli):
+    with contextlib.closing(sqlite3.connect("history.db")) as connection:
+        connection.executescript((V02 / "history.sql").read_text())
+        connection.execute("""UPDATE runs SET info = json_set(info, '$.problems', json('["x"]'))""")
+        connection.commit()
+    assert cli("history", "add", V02 / "lost", V02 / "stopped", V02 / "rerun").status == 0
+
+
 COMMANDS = [line for old in (V1, V02) for line in (old / "commands.txt").read_text().splitlines()]
 VALUES = {
     "--fact": "os=linux",

@@ -260,3 +260,12 @@ def test_counts_survive_odd_names_and_another_editor(cli):
     COUNTS.write_bytes(COUNTS.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     done = cli("report", store_run("second", {"#é😀: x.py::t0": "passed"}))
     assert "#é😀: x.py ran 3 tests" in done.out
+
+
+@pytest.mark.parametrize("own", ["crash:crash (SIGSEGV)", "crash:crash (SIGSEGV),passed"])
+def test_a_file_that_may_crash_at_exit_still_owes_its_tests(cli, own):
+    cli("add", night("first", 30), "--write")
+    write("skiplists/t.yaml", entries("expect: flaky, error: SIGSEGV, tests: a.py"))
+    skipped = {f"a.py::test_{n}": "skipped" for n in range(30)}
+    done = cli("report", store_run("run", {"a.py": own, **skipped, "b.py::test_b": "passed"}))
+    assert (done.status, "a.py ran 30 tests before and runs 0" in done.out) == (3, True)

@@ -230,3 +230,11 @@ def test_so_are_those_of_a_baseline(cli):
 def test_a_suggested_command_keeps_the_facts(cli):
     done = cli("report", report(case("<failure/>")), "--fact", "platform=rocm")
     assert "torchgate add xml --fact platform=rocm --write" in done.out
+
+
+def test_one_jobs_skip_does_not_hide_anothers_pass(cli):
+    write("skiplists/t.yaml", entries("expect: fail, tests: nn/test_a.py::T::test_x"))
+    report(case(), "xml/gfx90a.xml")
+    report(case("<skipped/>"), "xml/gfx942.xml")
+    cli("report", "xml")
+    assert Folder("test-results").status("test_x") == "xpass"

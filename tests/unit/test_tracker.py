@@ -63,10 +63,11 @@ def test_a_second_import_changes_only_what_changed(sync):
     assert TABLE.read_text().count("reason:") == 2
 
 
-def test_a_row_that_cannot_be_read_keeps_every_line(sync):
+@pytest.mark.parametrize("body", ["Cases:\nsort, on all types", "Cases:\n\ntest_b.py::test_sort"])
+def test_a_row_that_cannot_be_read_keeps_every_line(sync, body):
     sync({7: ERF, 12: SORT})
     before = lines()
-    assert "removes nothing" in sync({7: ERF, 12: (SORT[0], "Cases:\nsort, on all types")}).out
+    assert "removes nothing" in sync({7: ERF, 12: (SORT[0], body)}).out
     assert lines() == before
 
 

@@ -190,11 +190,22 @@ def _set_streaks(tallies: Iterable[Tally]) -> None:
         series.setdefault((tally.test, tally.variant, machines(tally.facts)), []).append(tally)
     for versions in series.values():
         for tally in versions:
-            ours = (t for t in versions if t.facts.release == tally.facts.release)
+            ours = [t for t in versions if t.facts.release == tally.facts.release]
             ended = max(t.failed_at for t in ours if _runtime(t) >= _runtime(tally))
             if any(time > ended for time in tally.passes) and not tally.fails_in_the_gate:
-                passes = (time > max(ended, t.failed_at) for t in versions for time in t.passes)
+                counted = versions if ended == -math.inf else ours + _successors(ours, versions)
+                passes = (time > max(ended, t.failed_at) for t in counted for time in t.passes)
                 tally.streak = sum(passes)
+
+
+def _successors(ours: Sequence[Tally], versions: Sequence[Tally]) -> list[Tally]:
+    """The tallies of the later releases that took over from ours.
+
+    A release that is tested beside ours may never have had the failure, so its passes show no fix.
+    """
+    last_pass = max(time for tally in ours for time in tally.passes)
+    later = (t for t in versions if release(t.facts.release) > release(ours[0].facts.release))
+    return [tally for tally in later if all(time > last_pass for time in tally.passes)]
 
 
 def _share_across_suites(tallies: Collection[Tally]) -> None:

@@ -14,6 +14,7 @@ from runner.support.files import shown
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"tgat", "big")
 _SECONDS_FOR_THE_LOCK = 900
+_TABLES_SINCE_0_3 = ("operators", "findings")
 
 
 @contextlib.contextmanager
@@ -52,10 +53,11 @@ def _prepare(connection: sqlite3.Connection, path: Path, *, writes: bool) -> Non
         raise sqlite3.DatabaseError("it is another program's database")
     elif writes and (finding := ask("PRAGMA quick_check(1)")) != "ok":
         raise sqlite3.DatabaseError(f"it is damaged: {str(finding).splitlines()[-1]}")
-    if not ask("SELECT count(*) FROM sqlite_master WHERE name = 'operators'"):
-        # A history from torchgate 0.2 gains the table. For a reader, an empty one stands in.
-        [statement] = (text for text in _schema() if "CREATE TABLE operators" in text)
-        connection.execute(statement if writes else statement.replace("TABLE", "TEMP TABLE"))
+    for table in _TABLES_SINCE_0_3:
+        if not ask(f"SELECT count(*) FROM sqlite_master WHERE name = '{table}'"):
+            # An older history gains the table. For a reader, an empty one stands in.
+            [statement] = (text for text in _schema() if f"CREATE TABLE {table}" in text)
+            connection.execute(statement if writes else statement.replace("TABLE", "TEMP TABLE"))
 
 
 def _schema() -> list[str]:

@@ -20,6 +20,7 @@ from runner.store.upgrades import read_run_info
 _LONGEST_NIGHT = 20 * 3600
 _PLAIN = {PASSED: (Attempt(Outcome.PASSED),), SKIPPED: (Attempt(Outcome.SKIPPED),)}
 _ATTEMPTS = decoder(dict[int, tuple[Attempt, ...]])
+_FINDINGS = decoder(dict[str, set[int]])
 _TESTS = "SELECT slot, name, variant, op, dtype FROM tests LEFT JOIN operators USING (file, slot)"
 
 
@@ -132,6 +133,11 @@ class History:
         row = self._query(query, [self.files[file], run.number]).fetchone()
         return _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
 
+    def _findings(self, run: int) -> dict[str, set[int]] | None:
+        """By file, the slots of the run's findings. None if the history does not have them."""
+        row = self._query("SELECT slots FROM findings WHERE run = ?", [run]).fetchone()
+        return _FINDINGS.decode(row[0]) if row else None
+
     def as_runs(
         self,
         stored: Iterable[StoredRun],
@@ -140,6 +146,7 @@ class History:
     ) -> list[Run]:
         """With the first line of each message only, and no times of single tests."""
         runs = {each.number: (each, list[Record](), list[Vanished]()) for each in stored}
+        findings = {number: self._findings(number) for number in runs}
         for file in self.files if files is None else files:
             marks = {n: text for n, text in self.marks(file).items() if n in runs}
             slots = self.slots(file) if marks else {}
@@ -148,11 +155,12 @@ class History:
             ]
             for number, text in marks.items():
                 each, records, lost = runs[number]
-                attempts = self.attempts(file, each)
+                attempts, found = self.attempts(file, each), findings[number]
                 for key, slot in wanted:
                     mark = text[slot : slot + 1]
                     if tried := attempts.get(slot) or _PLAIN.get(mark):
-                        records.append(Record(*key, tried))
+                        was_finding = None if found is None else slot in found.get(file, ())
+                        records.append(Record(*key, tried, was_finding=was_finding))
                     elif mark == VANISHED:
                         lost.append(Vanished(*key, "absent", 0, False))
         return [

@@ -46,6 +46,12 @@ CREATE TABLE file_runs (
 
 CREATE INDEX files_of_a_run ON file_runs (run);
 
+-- Only `--new-only` and a finding's `change` need this. A run of plain JUnit has no row.
+CREATE TABLE findings (
+    run INTEGER PRIMARY KEY REFERENCES runs,
+    slots TEXT NOT NULL         -- JSON: by file, the results that were findings on that night
+);
+
 CREATE VIEW results AS
 SELECT files.name || tests.name AS id, variant, suite, family, started, build,
        substr(marks || '.', min(slot, length(marks)) + 1, 1) AS mark

@@ -7,17 +7,16 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from runner.model.build import Build
-from runner.model.codec import ENCODER, decoder
+from runner.model.codec import ENCODER
 from runner.model.facts import Facts
 from runner.model.ids import TestId
-from runner.model.messages import headline
 from runner.model.plan import digest
-from runner.model.records import FAILURES, Attempt, Outcome, Record, combined
+from runner.model.records import Attempt, Outcome, Record, abridged
 from runner.model.runs import FileInfo, Run, RunInfo
 from runner.store.history.marks import BAD, NO_RESULT, PASSED, RAN, SKIPPED, VANISHED, mark_of
 from runner.store.plain_junit import run_key
+from runner.store.upgrades import read_run_info
 
-_LONGEST_MESSAGE = 300
 _PLAIN = {Outcome.PASSED: PASSED, Outcome.SKIPPED: SKIPPED}
 
 
@@ -35,6 +34,7 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
         if extent < known[1:] or (extent == known[1:] and not run.vanished):
             return False
         connection.execute("DELETE FROM file_runs WHERE run = ?", known[:1])
+        connection.execute("DELETE FROM findings WHERE run = ?", known[:1])
         connection.execute("DELETE FROM runs WHERE id = ?", known[:1])
     listed = sum(record.entry is not None for record in run.records)
     row = (uid, info.kind.value, info.suite, info.family_name, info.start, info.build)
@@ -46,8 +46,14 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
     lost = [(Record(t.id, t.variant, ()), VANISHED) for t in run.vanished if not t.tolerated]
     for pair in (*zip(run.records, marks, strict=True), *lost):
         by_file.setdefault(pair[0].id.file, []).append(pair)
+    findings = {}
     for file, pairs in by_file.items():
-        _add_file(connection, number, file, pairs)
+        slots = zip(_add_file(connection, number, file, pairs), pairs, strict=True)
+        if of_findings := [slot for slot, (record, _) in slots if record.was_finding]:
+            findings[file] = of_findings
+    if any(record.was_finding is not None for record in run.records):
+        text = ENCODER.encode(findings).decode()
+        connection.execute("INSERT OR REPLACE INTO findings VALUES (?, ?)", [number, text])
     return True
 
 
@@ -55,7 +61,7 @@ def _uid(connection: sqlite3.Connection, info: RunInfo) -> str:
     """The run's id, unless plain JUnit of another family or suite has the same bytes and so the
     same id. Then the id is followed by a digest of the family and the suite."""
     row = connection.execute("SELECT info FROM runs WHERE uid = ?", [info.id]).fetchone()
-    if row and run_key(decoder(RunInfo).decode(row[0])) != run_key(info):
+    if row and run_key(read_run_info(row[0])) != run_key(info):
         return f"{info.id}-{digest(run_key(info))}"
     return info.id
 
@@ -90,7 +96,8 @@ def _mark(attempts: Sequence[Attempt]) -> str:
 
 def _add_file(
     connection: sqlite3.Connection, run: int | None, file: str, pairs: list[tuple[Record, str]]
-) -> None:
+) -> list[int]:
+    """Store one file's records, each given with its mark. Returns the slot of each."""
     connection.execute("INSERT OR IGNORE INTO files (name) VALUES (?)", [file])
     [number] = connection.execute("SELECT id FROM files WHERE name = ?", [file]).fetchone()
     rows = connection.execute(
@@ -111,6 +118,7 @@ def _add_file(
         "INSERT INTO file_runs VALUES (?, ?, ?, ?)",
         (number, run, "".join(marks), zlib.compress(ENCODER.encode(attempts))),
     )
+    return places
 
 
 def _add_operators(
@@ -121,14 +129,3 @@ def _add_operators(
     rows = ((slot, test.op, test.dtype) for slot, test in tests if test.knows_operator)
     new = ((file, *row) for row in rows if row not in stored)
     connection.executemany("INSERT OR REPLACE INTO operators VALUES (?, ?, ?, ?)", new)
-
-
-def abridged(attempt: Attempt) -> Attempt:
-    """With just the line that says what went wrong, for each way in which it did."""
-    lines = [headline(message)[:_LONGEST_MESSAGE] for message in attempt.messages]
-    bare = Attempt(attempt.outcome, before_tests=attempt.before_tests, warm=attempt.warm)
-    return (
-        combined(*(replace(bare, message=line) for line in lines))
-        if attempt.outcome in FAILURES
-        else bare
-    )
