@@ -72,19 +72,27 @@ def read(name: str, text: str, found: SourceList) -> None:
         if ".py::" in word.text and word.command not in calls:
             found.drop(f"{name}:{word.line}", f"{word.text} follows no --deselect")
     for option in options:
-        place, reason = f"{name}:{option.word.line}", Reason.of(option.word.comment, name)
-        own = calls.get(option.word.command)
-        # Among several commands, a -k applies only to the files that its own command names.
-        scopes = [test.file for test in own.tests] if own and len(calls) > 1 else []
-        if len(calls) > 1 and not scopes:
-            found.remark(name, "several commands run tests here; the entries apply to them all")
+        place = f"{name}:{option.word.line}"
         try:
-            _check_it_always_applies(option, options, calls)
-            for target in _targets(option, scopes or ["*"], place, found):
-                _check_no_other_call_runs(target, [c for c in calls.values() if c is not own])
-                found.items.append(Item(place, target, reason))
+            _read_option(name, option, options, calls, found)
         except ValueError as error:
             found.drop(place, f"{option.name} {excerpt(option.value)}: {error}")
+
+
+def _read_option(
+    name: str, option: _Option, options: list[_Option], calls: dict[int, _Call], found: SourceList
+) -> None:
+    """Import what one of a script's `options` leaves out. Raises ValueError if that is unclear."""
+    place, reason = f"{name}:{option.word.line}", Reason.of(option.word.comment, name)
+    own = calls.get(option.word.command)
+    # Among several commands, a -k applies only to the files that its own command names.
+    scopes = [test.file for test in own.tests] if own and len(calls) > 1 else []
+    if len(calls) > 1 and not scopes:
+        found.remark(name, "several commands run tests here; the entries apply to them all")
+    _check_it_always_applies(option, options, calls)
+    for target in _targets(option, scopes or ["*"], place, found):
+        _check_no_other_call_runs(target, [call for call in calls.values() if call is not own])
+        found.items.append(Item(place, target, reason))
 
 
 def excluded_file(name: str) -> list[Prefix]:

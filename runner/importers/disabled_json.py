@@ -41,8 +41,8 @@ def read(name: str, text: str, found: SourceList) -> None:
         ) from None
     found.remark(
         "",
-        "as upstream does, a class is taken as a prefix; a test's name is taken whole, although "
-        "upstream also matches it before a dtype (--run or --pytorch finds those)",
+        "a class is taken as a prefix, as upstream does. Upstream also disables a test's name with "
+        "a dtype after it; to find those tests, give --run or --pytorch",
     )
     if not all(isinstance(pair, tuple) for pair in pairs):
         raise UserError(f"{name} is a JSON list; give an object with a key for each test")
@@ -68,7 +68,7 @@ def _read_entry(name: str, key: str, value: object, found: SourceList) -> list[s
     if not (isinstance(value, list) and value and isinstance(value[-1], list)):
         found.drop(name, f"'{key}' is not a test with a list of platforms")
         return []
-    if (parts := _KEY.fullmatch(key.strip())) is None:
+    if (match := _KEY.fullmatch(key.strip())) is None:
         found.drop(name, f"'{key}' is not 'test (module.Class)', so it disabled nothing")
         return []
     words = [str(word).strip() for word in value[-1] if str(word).strip()]
@@ -79,7 +79,7 @@ def _read_entry(name: str, key: str, value: object, found: SourceList) -> list[s
         return []
     reason = _reason(str(value[-2]).strip() if len(value) > 1 else "", unknown)
     conditions = tuple(dict.fromkeys(known)) or (Clause(),)
-    found.items.append(Item(name, _target(parts, name, found), reason, conditions))
+    found.items.append(Item(name, _target(match, name, found), reason, conditions))
     return unknown
 
 

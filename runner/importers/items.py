@@ -43,7 +43,7 @@ class Disabled:
 
     test: str
     classes: tuple[str, ...]
-    """What the name of its class may start with."""
+    """What the name of the test's class may start with."""
 
     def __str__(self) -> str:
         return f"{self.test} ({self.classes[0]})"
@@ -73,7 +73,7 @@ class Reason:
 
     @classmethod
     def of(cls, comment: str, source: str) -> "Reason":
-        """A comment's words, with its first link as the issue. With none, name the source."""
+        """A comment's words, with its first link as the issue. With no words, name the source."""
         link = _URL.search(comment)
         text = " ".join(without_rulers(_URL.sub("", comment, count=1)).split()).rstrip(" ,:;")
         return cls(text or f"Imported from {source}", link[1] if link else "")

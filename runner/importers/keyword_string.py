@@ -37,7 +37,7 @@ def _flaw(group: tuple[Term, ...]) -> str:
     for word, _ in group:
         if re.search(r"^:|::|[/\\]", word.partition("[")[0]):
             return (
-                f"'{word}' skipped nothing, as -k looks at each part of an id alone; to skip it, "
-                "list it yourself"
+                f"'{word}' skipped nothing, as -k cannot match across a / or ::; to skip those "
+                "tests, list them yourself"
             )
     return ""

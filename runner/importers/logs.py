@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from runner.importers.items import Item, Reason, SourceList
-from runner.importers.mentions import LoggedResult, Mention, find_mentions, plain_lines
+from runner.importers.mentions import BANNER, LoggedResult, Mention, find_mentions, plain_lines
 from runner.importers.pasted import first_other_line, sound_ids
 from runner.model.selectors import Selector, glob
 from runner.pytorch.roots import suite_file
@@ -15,7 +15,6 @@ _COLLECTED = re.compile(r"Running \d+ items in this shard")
 _LAST_LINE = re.compile(
     r"\d+ (failed|passed|errors?)\b.* in [\d.]+s|Ran \d+ tests? in |Running test batch .* cost "
 )
-_BANNER = re.compile(r"=== .+ ===")
 _FAILURE_LINE = re.compile(r"^\S* ?(FAILED|ERROR) .*\.py\b")
 _FILE_STARTED = re.compile(r"Running (?P<file>[\w./-]+) \d+/\d+ \.\.\. ")
 _FILE_FAILED = re.compile(r"(?<!\S)(?P<file>[\w./-]+) \d+/\d+ failed!\s*(?P<cause>.*)")
@@ -60,7 +59,7 @@ def read(name: str, text: str, found: SourceList) -> None:
 
 def _is_kept_by_hand(text: str, mentions: list[Mention]) -> bool:
     """Someone's list of ids may have a FAILED line pasted into it, and is a list all the same."""
-    is_output = any(p.search(text) for p in (_COLLECTED, _BANNER, _LAST_LINE, _FILE_STARTED))
+    is_output = any(p.search(text) for p in (_COLLECTED, BANNER, _LAST_LINE, _FILE_STARTED))
     return not is_output and not any(mention.has_harmless_result for mention in mentions)
 
 
@@ -112,14 +111,14 @@ def _failed_files(lines: list[str], found: SourceList) -> Iterator[_FailedFile]:
 
 
 def _add_file(name: str, failed: _FailedFile, mentions: list[Mention], found: SourceList) -> None:
-    """Skip a file that died before its first test. Skipping any other would hide healthy tests."""
+    """Skip a failed file only if it died before its first test, so as to hide no healthy test."""
     place, file = f"{name}:{failed.line}", failed.file
     own = [mention for mention in mentions if mention.result and glob(mention.selector.file, file)]
     if any(mention.result is LoggedResult.FAILED for mention in own):
         return  # The failure of that test explains the file's.
     if own:
-        found.drop(place, f"{file} failed outside its tests; after a run, `add` lists it")
+        found.drop(place, f"{file} failed outside its tests; to list it, use `run` and `add`")
     elif failed.cause:
         found.items.append(Item(place, Selector(file), Reason.of(failed.cause, name)))
     else:
-        found.drop(place, f"{file} failed, but this log does not say in which test; give all of it")
+        found.drop(place, f"{file} failed, but the log does not say where; give the whole log")

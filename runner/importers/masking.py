@@ -10,8 +10,11 @@ from runner.model.selectors import Selector
 
 
 def mask_secrets(found: SourceList) -> None:
-    """The ids in a list were chosen by people, so only a URL's password is masked there. Those in
-    a log are masked as they are in plain JUnit."""
+    """Mask the reasons, the remarks and the ids.
+
+    People chose the ids of a list, so only a URL's password is masked there. The ids of a log are
+    masked like those of plain JUnit.
+    """
     secrets = Secrets.of(os.environ, public=found.files)
     in_ids = secrets if found.is_log else Secrets()
     found.items = [_masked(item, secrets, in_ids) for item in found.items]

@@ -21,8 +21,8 @@ _NODE_ID = re.compile(rf"(?<![\w./\\-])(?P<path>[\w./\\-]+\.py)::(?P<rest>{_NAME
 _UNITTEST = re.compile(r"\b(?P<test>test\w*) \((?:\w+\.)+?(?P<cls>\w+)(?:\.(?P=test))?\)")
 # Typing slips in the `::` after a file or a class: a stray space, one colon, or a dot.
 _SLIPS = [
-    re.compile(rf"({part}) ?(?:: ?: ?(?=\w)|:(?=[Tt]est)|\.(?=test))")
-    for part in (r"\.py", r"::[A-Z]\w*")
+    re.compile(rf"({before}) ?(?:: ?: ?(?=\w)|:(?=[Tt]est)|\.(?=test))")
+    for before in (r"\.py", r"::[A-Z]\w*")
 ]
 _COMMENT = re.compile(r"(?:^|\s)#+(?![\d#\[])\s*")
 _MESSAGE = re.compile(r"\s+-\s+(.+)")
@@ -46,7 +46,7 @@ _DEATH = re.compile(
     r"|\+{3} Timeout \+{3}|Command took >.*|Got exit code -?\d+.*|(?<=\d )failed!.*"
 )
 _LINE_PREFIX = re.compile(r"(?:.*\d\d:\d\d[\d:.,]*Z?\]?)?\s*")
-_BANNER = re.compile(r"=== .+ ===")
+BANNER = re.compile(r"=== .+ ===")
 # What may follow an id in brackets without being its parameters: a time, a share or a variant.
 _NO_PARAMETER = re.compile(r" \[(?:[\d.]+s| *\d+%|dist-[\w-]+)\]")
 
@@ -71,7 +71,7 @@ class Mention:
     """Whether its line has no other words, apart from a comment."""
     is_commented_out: bool
     starts_its_line: bool
-    """pytest prints the id there as it starts a test. A timestamp may come first."""
+    """Whether the id starts its line, as when pytest starts a test. A timestamp may come first."""
 
     @property
     def has_harmless_result(self) -> bool:
@@ -97,13 +97,16 @@ def find_mentions(text: str, roots: Sequence[Path] = ()) -> Iterator[Mention]:
         if running and (ended := _ended_by(line, running)):
             yield ended
             running = None
-        elif _BANNER.search(line):
+        elif BANNER.search(line):
             running = None
 
 
 def _ended_by(line: str, running: Mention) -> Mention | None:
-    """A test that prints something has its result on a later line. One that dies never gets a
-    result, and the next sign of a dead process stands for it."""
+    """The running test with its result, if this line gives one.
+
+    A test that prints something has its result on a later line. A test that dies never gets a
+    result, so the next sign of a dead process counts as its failure.
+    """
     if word := _ALONE.fullmatch(line):
         return dataclasses.replace(running, result=_result(word))
     has_started = running.starts_its_line and not running.is_commented_out
@@ -124,7 +127,7 @@ def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> I
     start = line[: matches[0].start()]
     listed, before = _LIST.search(start), _BEFORE.search(start[-300:])
     if before and _MESSAGE.match(line, matches[0].end()):
-        del matches[1:]  # any other id is a part of the message
+        del matches[1:]  # Any other id on the line belongs to the error's message.
     for match, after in zip(matches, [*matches[1:], None], strict=True):
         rest = line[match.end() : after.start() if after else None]
         rest, comment = [*_COMMENT.split(rest, maxsplit=1), ""][:2]

@@ -57,7 +57,7 @@ class _Resolved:
 def merge(
     found: SourceList, table: Table, resolver: Resolver, into: Destination
 ) -> tuple[Edits, list[str]]:
-    """The edits, and the remarks. The last remark accounts for every item."""
+    """The edits that bring the items into the table, and remarks. The last one counts the items."""
     _require_fitting_issue(found, into.issue)
     resolved = list(_resolve(found, resolver, into))
     merger = _Merger(table, into, found, mirrors=into.replace and not found.doubts)
@@ -243,8 +243,8 @@ def _unnarrowed(resolved: Sequence[_Resolved], resolver: Resolver) -> Iterator[s
     ]
     if any(isinstance(item.target, Substrings) for item in wide):
         lines.append(
-            "Tests that such a name hid only through their file's name, through other capitals or "
-            "through the middle of their name will now run."
+            "Some tests that such a name hid may now run: those that matched only in their file's "
+            "name, in other capitals, or in the middle of their own name."
         )
     yield "\n".join(lines)
 

@@ -32,7 +32,7 @@ def read(name: str, text: str, found: SourceList) -> None:
 
 
 def read_ids(name: str, text: str, found: SourceList) -> list[Selector]:
-    """Every id, whatever the text says of its result. `found` gets a remark on each that is not."""
+    """Every sound id, whatever its result. `found` gets a remark on each id that is left out."""
     mentions = list(find_mentions(text, found.roots))
     # Among results, other lines are the tests' output, and were not meant as ids.
     lines = [] if any(mention.result for mention in mentions) else plain_lines(text)

@@ -14,6 +14,7 @@ from runner.support.files import shown
 from runner.support.text import count
 from runner.table.conditions import Clause
 
+_NOT_RUN = "this code changes the list, and is not run; write the names into the list itself"
 _COMMENTED_OUT = re.compile(r"""(["']).*\1,?(\s*#.*)?""")
 
 
@@ -56,7 +57,7 @@ class PythonSource:
             if value and re.fullmatch(variables, name):
                 pairs.append((name, value))
             elif any(re.fullmatch(variables, other) for other in _changed_by(statement)):
-                self.found.drop(self.place(statement), "code that changes the list is not run")
+                self.found.drop(self.place(statement), _NOT_RUN)
         return self._last_of(pairs, "variable")
 
     def pairs(self, node: ast.expr) -> Iterable[tuple[str, ast.expr]]:
@@ -100,7 +101,7 @@ class PythonSource:
                     self.found.items += [Item(place, target, why, (when,)) for target in targets]
                 except ValueError as error:
                     self.found.drop(place, f"'{element.value}': {error}")
-        self._reason_above(after, node.end_lineno or after, "")  # for its remarks only
+        self._reason_above(after, node.end_lineno or after, "")  # This is only for the remarks.
 
     def _last_of(
         self, pairs: list[tuple[str, ast.expr]], kind: str

@@ -112,34 +112,47 @@ def _meant(target: Substrings, hits: Sequence[str]) -> list[Selector]:
     """The narrowest reading of the words that names one of `hits`, the tests that have them all."""
     *others, word = sorted(target.words, key=lambda word: not (_is_file(word) or _is_class(word)))
     tests = [Selector.of(test) for test in hits]
-    for other in others:  # `TestFoo and test_x` does not mean TestFooBar, if there is a TestFoo
+    for other in others:  # `TestFoo and test_x` does not mean TestFooBar, if there is a TestFoo.
         tests = [test for test in tests if test.cls == other] or tests
-
-    def in_class(test: Selector, name: str) -> Selector:
-        return Selector(test.file, test.cls if others else "", name)
-
-    lower = word.lower()
-    readings = (
-        # The word is the whole name of a test, of a class, or of a file.
-        [t._replace(name=word) for t in tests if word in (t.name, t.name.partition("[")[0])],
-        [Selector(t.file, "", word) for t in tests if t.cls == word and not others],
-        [
-            Selector(t.file)
-            for t in tests
-            if f"/{t.file}".endswith((f"/{word}.py", f"/{word}")) and not others
-        ],
-        # The word is the start of a test's name, or of a class's.
-        [in_class(t, f"{word}*") for t in tests if t.name.startswith(word)],
-        [Selector(t.file, "", f"{word}*") for t in tests if t.cls.startswith(word) and not others],
-        # The word is a fragment of a name, perhaps in other capitals, or else of a path.
-        [in_class(t, f"*{word}*") for t in tests if word in t.name],
-        [t for t in tests if lower in t.name.lower() or lower in t.cls.lower()],
-        tests if others else [Selector(t.file) for t in tests if not word.startswith("test")],
-    )
+    readings = _readings_beside_others(word, tests) if others else _readings_alone(word, tests)
     meant = next(filter(None, readings), [])
     if any(other.lower() not in names_of(TestId(s)) for s in meant for other in others):
-        return tests  # a second word is part of the name, which no one pattern can say
+        return tests  # A second word is in the test's name too, which no one pattern can say.
     return meant
+
+
+def _readings_alone(word: str, tests: Sequence[Selector]) -> Iterator[list[Selector]]:
+    """The selectors that a single word may stand for, from the narrowest reading to the widest."""
+    files = [Selector(file) for file in dict.fromkeys(test.file for test in tests)]
+    # The word is the whole name of a test, of a class, or of a file.
+    yield _named(word, tests)
+    yield [Selector(t.file, "", word) for t in tests if t.cls == word]
+    yield [each for each in files if f"/{each.file}".endswith((f"/{word}.py", f"/{word}"))]
+    # The word is the start of a test's name, or of a class's.
+    yield [Selector(t.file, "", f"{word}*") for t in tests if t.name.startswith(word)]
+    yield [Selector(t.file, "", f"{word}*") for t in tests if t.cls.startswith(word)]
+    # The word is a fragment of a name, perhaps in other capitals, or else of a path.
+    yield [Selector(t.file, "", f"*{word}*") for t in tests if word in t.name]
+    yield _containing(word, tests)
+    yield [] if word.startswith("test") else files
+
+
+def _readings_beside_others(word: str, tests: list[Selector]) -> Iterator[list[Selector]]:
+    """As `_readings_alone`, where other words have already chosen the tests' classes or files."""
+    yield _named(word, tests)
+    yield [t._replace(name=f"{word}*") for t in tests if t.name.startswith(word)]
+    yield [t._replace(name=f"*{word}*") for t in tests if word in t.name]
+    yield _containing(word, tests)
+    yield tests
+
+
+def _named(word: str, tests: Sequence[Selector]) -> list[Selector]:
+    return [t._replace(name=word) for t in tests if word in (t.name, t.name.partition("[")[0])]
+
+
+def _containing(word: str, tests: Sequence[Selector]) -> list[Selector]:
+    lower = word.lower()
+    return [test for test in tests if lower in test.name.lower() or lower in test.cls.lower()]
 
 
 def _as_patterns(target: Substrings) -> Iterator[Selector]:
@@ -154,8 +167,15 @@ def _as_patterns(target: Substrings) -> Iterator[Selector]:
     if not all(file.endswith(word) for word in files):
         raise ValueError(f"'{target}' matches no test of {file}")
     yield from _placed(file, classes, names)
+    yield from _with_a_name_as_the_file(file, classes, names)
+
+
+def _with_a_name_as_the_file(
+    file: str, classes: Sequence[str], names: Sequence[str]
+) -> Iterator[Selector]:
+    """Of several words that start with `test_`, any one may be the name of the file."""
     whole = [name for name in names if name.startswith("test_")]
-    for stem in whole if len(whole) > 1 else ():  # one of them may be the file's name
+    for stem in whole if len(whole) > 1 else ():
         if file == "*" or stem in file:
             rest = [name for name in names if name != stem]
             yield from _placed(f"*{stem}*" if file == "*" else file, classes, rest)

@@ -49,7 +49,7 @@ def read(source: PythonSource) -> None:
 
 
 def _condition(source: PythonSource) -> Clause:
-    """The machines that a list is for, which only its name says, as in `skip_list_win_arc.py`."""
+    """The machines that a list is for. Only the file's name tells, as in `skip_list_win_arc.py`."""
     words = source.path.stem.lower().split("_")
     when = {"platform": ["xpu"]}
     if "win" in words or "windows" in words:

@@ -15,11 +15,11 @@ from runner.table.model import Table
 
 class Baseline:
     def __init__(self, runs: Sequence[Run], table: Table) -> None:
-        self._runs, self._table = runs, table
+        self.runs, self._table = runs, table
         self._indexes: dict[object, dict[ResultKey, Record]] = {}
 
     def notes_on(self, info: RunInfo) -> Iterator[str]:
-        """In what way the baseline is a poor match for a run."""
+        """A note for each way in which the baseline is a poor match for a run."""
         if earlier := self._like(info):
             yield from _other_conditions(earlier[0].info, info)
         else:
@@ -46,7 +46,8 @@ class Baseline:
             running = now.get(file, set())
             unowed = {key for key in tests - running if not coverage.owes(key.id, earlier)}
             gone = sorted(key for key in tests - running - unowed if not skips(*key))
-            # A renamed test leaves as many new ones as old ones. One that is skipped has no heir.
+            # An absent test may only have been renamed, so each new test makes up for one. A test
+            # that is now skipped is still there under its old name, so nothing makes up for it.
             heirs = min(sum(key not in skipped for key in gone), len(running - tests))
             tolerated = not is_beyond_tolerance(len(gone) - heirs, len(tests) - len(unowed))
             vanished += [
@@ -56,13 +57,13 @@ class Baseline:
         return vanished
 
     def _once_run(self, info: RunInfo) -> Iterator[ResultKey]:
-        """What ran in the baseline, and what the baseline itself was faulted for having lost."""
+        """The tests that ran in the baseline, and those that the baseline had already lost."""
         yield from (key for key, record in self._records(info).items() if record.ran)
         for run in self._like(info):
             yield from (ResultKey(t.id, t.variant) for t in run.vanished if not t.tolerated)
 
     def _like(self, info: RunInfo) -> list[Run]:
-        return runs_like(info, self._runs)
+        return runs_like(info, self.runs)
 
     def _records(self, info: RunInfo) -> dict[ResultKey, Record]:
         key = (info.suite, info.family)
@@ -74,7 +75,7 @@ class Baseline:
 def _other_conditions(then: RunInfo, now: RunInfo) -> Iterator[str]:
     theirs, ours = Coverage([then]), Coverage([now])
     if theirs.narrowed_by and theirs.narrowing != ours.narrowing:
-        yield f"the baseline was narrowed by {some(theirs.narrowed_by)}, so it shows only a part"
+        yield f"the baseline was narrowed by {some(theirs.narrowed_by)}, so it lacks some tests"
     if RunKind.JUNIT not in (then.kind, now.kind):
         changes = environment.differences(then.environment, now.environment)
         yield from (f"since the baseline: {change}" for change in changes)

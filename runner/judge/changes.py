@@ -54,7 +54,7 @@ class Changes:
         }
 
     def of(self, result: Result) -> Change | None:
-        """None if the earlier runs do not tell, as when they left the test out."""
+        """The finding's change. None if the earlier runs cannot tell, as if they left it out."""
         old_id = self._old_ids.get(result.id, result.id)
         before = self._records.get(ResultKey(old_id, result.variant))
         if result.status is Status.MISSING:
@@ -79,6 +79,7 @@ class Changes:
     def _without_earlier_attempts(
         self, test: TestId, variant: str, before: Record | None
     ) -> Change | None:
+        """The change of a test that did not run on the earlier night."""
         if before and (before.attempts or before.entry):
             return Change.UNSKIPPED
         if self._table.under(self._then.facts).skips(test, variant):
@@ -86,13 +87,13 @@ class Changes:
         tests = self._then.tests.get(test.file)
         own = self._records.get(ResultKey(TestId(test.file)))
         if test.is_file and tests:
-            return Change.BROKE  # plain JUnit has no result for a file that worked
+            return Change.BROKE  # Plain JUnit has no result for a file that worked.
         if own and not tests and (own.attempts or own.entry):
-            return Change.UNSKIPPED  # its whole file was skipped, or could not be imported
+            return Change.UNSKIPPED  # The whole file was skipped, or could not be imported.
         return Change.NEW_TEST if self._then.lacks(test, self._now) else None
 
     def evidence(self, findings: Iterable[Result], files: Container[str]) -> list[Record]:
-        """What `add` must know of another release: the findings' past, and all failures."""
+        """The earlier release's records that `add` will need: of the findings, and of failures."""
         if not self.is_upgrade:
             return []
         keys = (ResultKey(result.id, result.variant) for result in findings)

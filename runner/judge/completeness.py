@@ -1,4 +1,4 @@
-"""Whether a set of runs is all of the work, done once, on one PyTorch."""
+"""The problems of a set of runs that is not all of the work, done once, on one PyTorch."""
 
 import functools
 from collections import Counter
@@ -28,7 +28,7 @@ _SAME_IN_A_SUITE: dict[str, Callable[[RunInfo], object]] = {
 
 
 def require_gate_runs(runs: Sequence[Run]) -> None:
-    """Probes and the sample have no place in a gate's verdict."""
+    """Refuse to give one verdict for probes, or for the sample together with a real build."""
     for run in runs:
         if run.info.kind not in (RunKind.GATE, RunKind.JUNIT):
             raise UserError(
@@ -38,13 +38,16 @@ def require_gate_runs(runs: Sequence[Run]) -> None:
     samples = [run for run in runs if run.info.sample]
     if samples and any(run.records and not run.info.sample for run in runs):
         raise UserError(
-            f"{shown(samples[0].folder)} ran on the sample and others did not; report them "
-            "separately"
+            f"{shown(samples[0].folder)} ran on the sample PyTorch and other runs did not; give "
+            "the sample's runs to a `report` of their own"
         )
 
 
 def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[Problem]:
-    """What makes any one of the runs incomplete. A lone shard may well have run nothing."""
+    """The problems that the runs have stored, and one for each suite in which no test ran.
+
+    A suite is checked only if all its shards are given, since one shard may have nothing to run.
+    """
     for run in runs:
         is_named = len(runs) > 1 and run.info.kind is not RunKind.JUNIT
         prefix = f"{shown(run.folder)}: " if is_named else ""
@@ -83,13 +86,11 @@ def check_merge(
         yield from _unevenly_split(group)
     for run in gates:
         if (coverage := Coverage.of([run])).falls_short_of(plan):
-            causes = some(coverage.narrowed_by)
-            yield _mismatch(
-                run, f"is less than its plan, by {causes}", "run it without narrowing it"
-            )
-        # A person may judge old results again. They never fill in for a job that was refused.
+            what = f"ran only part of its plan, as it was narrowed by {some(coverage.narrowed_by)}"
+            yield _mismatch(run, what, "run it again without narrowing it")
+        # A person may judge old results again, but old results never fill in for a refused job.
         if run.is_void and (plan or in_ci or not all(other.is_void for other in runs)):
-            what = f"{shown(run.folder)} is left over: its latest command was refused"
+            what = f"{shown(run.folder)} is left over: the command to replace it did not run"
             yield Problem(ProblemKind.LEFT_OVER, shown(run.folder), what, "run it again")
     if plan:
         yield from _against_plan(gates, plan)
@@ -113,13 +114,13 @@ def _against_plan(gates: Sequence[Run], plan: Plan) -> Iterator[Problem]:
 
 
 def narrowed_by(runs: Sequence[Run]) -> list[str]:
-    """All that makes these runs less than their suites."""
+    """Each option or lone shard by which these runs hold less than their whole suites."""
     shards = [f"shard {r.info.shard}" for g in by_suite(runs) if not has_all_shards(g) for r in g]
     return list(dict.fromkeys([*Coverage.of(runs).narrowed_by, *shards]))
 
 
 def by_suite(runs: Sequence[Run]) -> list[list[Run]]:
-    """The runs that should together be one suite on one family of machines."""
+    """The runs, in one group for each suite on each family of machines."""
     return _grouped(runs, lambda info: (info.suite, info.family, info.kind is RunKind.JUNIT))
 
 
@@ -135,7 +136,7 @@ def _grouped(runs: Sequence[Run], key: Callable[[RunInfo], object]) -> list[list
 
 
 def _is_a_test_that_ran(result: Result) -> bool:
-    if result.id.is_file:  # only a file that does not use pytest passes with no tests
+    if result.id.is_file:  # Only a file that does not use pytest passes with no tests.
         return result.status is Status.PASSED
     return result.status is not Status.DESELECTED and any(
         a.outcome not in NOT_RUN for a in result.attempts
@@ -151,7 +152,7 @@ def _choice(name: str, info: RunInfo) -> object:
 
 
 def _switches(info: RunInfo) -> str:
-    """Those that say which tests there are, and what they do. Other variables get a note."""
+    """The run's switches, as `NAME=VALUE`. A difference in any other variable is only a note."""
     names = (
         name for name in info.environment if name in REMOVED and not OF_THE_MACHINE.search(name)
     )
@@ -185,11 +186,11 @@ def _differences(
                     f"has another {aspect} ({read(run.info) or 'none'}) than the other runs "
                     f"({usual or 'none'})"
                 )
-                yield _mismatch(run, what, "run it again like them, or leave it out")
+                yield _mismatch(run, what, "run it again like the others, or leave it out")
 
 
 def _other_builds(family: Sequence[Run]) -> Iterator[Problem]:
-    """Runs whose torch, backend or code under test is not that of most shards of their suite."""
+    """A problem for each shard with another torch, backend or code under test than most have."""
     for shards in by_suite(family):
         builds: list[list[Run]] = []
         for run in (run for run in shards if run.info.software):
@@ -206,7 +207,7 @@ def _other_builds(family: Sequence[Run]) -> Iterator[Problem]:
 
 def _build_differences(run: Run, other: Run) -> list[str]:
     ours, theirs = run.info.software, other.info.software
-    is_same_torch = run.info.build == other.info.build  # another torch is a problem of its own
+    is_same_torch = run.info.build == other.info.build  # Another torch is reported by itself.
     return list(ours.core_differences(theirs)) if ours and theirs and is_same_torch else []
 
 
@@ -219,7 +220,7 @@ def _absent_or_doubled(group: Sequence[Run]) -> Iterator[Problem]:
         if len(same) > 1:
             places = some([shown(run.folder) for run in same])
             what = f"{same[0].info.title} on {_machine(same)} is given twice ({places})"
-            yield Problem(ProblemKind.DOUBLED, same[0].info.title, what, "keep one")
+            yield Problem(ProblemKind.DOUBLED, same[0].info.title, what, "give only one of them")
 
 
 def _unevenly_split(group: Sequence[Run]) -> Iterator[Problem]:
@@ -235,4 +236,4 @@ def _unevenly_split(group: Sequence[Run]) -> Iterator[Problem]:
                 f"the shards of {_name(group)} collected different tests in {name} "
                 f"({' and '.join(map(str, sorted(totals)))}, with {found[name]} results)"
             )
-            yield Problem(ProblemKind.MISMATCH, name, what, "use like machines for all shards")
+            yield Problem(ProblemKind.MISMATCH, name, what, "run all shards on one kind of machine")

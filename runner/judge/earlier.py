@@ -39,29 +39,37 @@ def runs_like(info: RunInfo, candidates: Sequence[Run]) -> list[Run]:
 def with_changes(
     runs: Sequence[Run], results: Sequence[Result], candidates: Sequence[Run], table: Table
 ) -> list[Run]:
-    """The runs with `earlier` filled in. A run that no candidate is like keeps what it has."""
+    """The runs with `earlier` filled in. A run with no fitting candidate keeps what it has."""
+    if not candidates:
+        return list(runs)
     findings: dict[int, list[Result]] = {id(run): [] for run in runs}
-    for result in results if candidates else ():
+    for result in results:
         if result.status in FINDINGS:
             findings[id(runs[result.run])].append(result)
     updated: dict[int, Run] = {}
-    for night in by_suite(runs) if candidates else ():
-        info = night[0].info
-        if not (nearest := runs_like(info, candidates)):
-            continue
-        changes = Changes(night, nearest, table)
-        other_releases = [run for run in candidates if run.info.facts.release != info.facts.release]
-        older = [] if changes.is_upgrade else runs_like(info, other_releases)
-        upgrade = Changes(night, older, table) if older else None
-        for run in night:
-            found = findings[id(run)]
-            kept = [_kept(changes, run, found)]
-            if upgrade and found:
-                kept.append(_carried_on(_kept(upgrade, run, found)))
-            kept += (_carried_on(each) for each in run.earlier if each.records or each.renames)
-            kept += _still_needed(nearest, run, found, table)
-            updated[id(run)] = replace(run, earlier=_once_each(kept))
+    for night in by_suite(runs):
+        if nearest := runs_like(night[0].info, candidates):
+            changes = Changes(night, nearest, table)
+            upgrade = None if changes.is_upgrade else _since_last_release(night, candidates, table)
+            for run in night:
+                found = findings[id(run)]
+                kept = [_kept(changes, run, found)]
+                if upgrade and found:
+                    kept.append(_carried_on(_kept(upgrade, run, found)))
+                kept += (_carried_on(each) for each in run.earlier if each.records or each.renames)
+                kept += _still_needed(nearest, run, found, table)
+                updated[id(run)] = replace(run, earlier=_once_each(kept))
     return [updated.get(id(run), run) for run in runs]
+
+
+def _since_last_release(
+    night: Sequence[Run], candidates: Sequence[Run], table: Table
+) -> Changes | None:
+    """The comparison with the nearest earlier release, if a candidate is of one."""
+    info = night[0].info
+    other_releases = [run for run in candidates if run.info.facts.release != info.facts.release]
+    older = runs_like(info, other_releases)
+    return Changes(night, older, table) if older else None
 
 
 def _kept(changes: Changes, run: Run, findings: Sequence[Result]) -> Earlier:
@@ -85,7 +93,7 @@ def _carried_on(earlier: Earlier) -> Earlier:
 
 
 def _once_each(kept: Sequence[Earlier]) -> list[Earlier]:
-    """The first of several comparisons with one run is the freshest."""
+    """One comparison for each earlier run. Of several, the first is the freshest and stays."""
     distinct = {(each.facts, each.started): each for each in reversed(kept)}
     return list(reversed(distinct.values()))
 
@@ -93,7 +101,7 @@ def _once_each(kept: Sequence[Earlier]) -> list[Earlier]:
 def _still_needed(
     nearest: Sequence[Run], run: Run, findings: Sequence[Result], table: Table
 ) -> Iterator[Earlier]:
-    """What the earlier runs had kept in their turn, for as long as `add` has not acted on it."""
+    """The comparisons that the earlier runs had stored, until `add` has acted on them."""
     found = {result.id for result in findings}
     counted = {file for each in table.counts.files.values() for file in each.counts}
     for earlier in (each for before in nearest for each in before.earlier):
@@ -124,7 +132,7 @@ class Labels:
 
 
 class NewNames:
-    """The renames that some runs have stored, for whatever still knows the old names."""
+    """The renames that some runs have stored. Counts and baselines still have the old names."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
         renames = (rename for run in runs for each in run.earlier for rename in each.renames)
@@ -135,7 +143,7 @@ class NewNames:
         return bool(self._new)
 
     def of(self, test: TestId) -> TestId:
-        """A test that a renamed file has lost is missed under that file's new name."""
+        """The test's id today. A test that a renamed file has lost takes the file's new name."""
         if test in self._new or test.file not in self.files:
             return self._new.get(test, test)
         return test.respelt(self.files[test.file] + test.removeprefix(test.file))
@@ -175,7 +183,7 @@ def _may_be_one_family(one: Facts, other: Facts) -> bool:
 def runs_of_earlier_releases(runs: Sequence[Run]) -> list[Run]:
     """What the runs have kept of earlier releases, as runs that hold only some tests.
 
-    A release of which a run is given speaks for itself.
+    A release is left out if one of `runs` is of that release.
     """
     given = {(run.info.suite, run.info.family) for run in runs}
     found: dict[tuple[str, Facts], tuple[Run, Earlier, dict[ResultKey, Record]]] = {}
@@ -196,7 +204,7 @@ def runs_of_earlier_releases(runs: Sequence[Run]) -> list[Run]:
 
 
 def partial_info(info: RunInfo, facts: Facts, started: float = 0.0) -> RunInfo:
-    """For a run of the same suite under other facts, which owes no test."""
+    """The description of a stand-in run of the same suite under other facts. It owes no test."""
     return RunInfo(
         f"{info.id} on torch {facts.release}",
         RunKind.GATE,

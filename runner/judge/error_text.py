@@ -24,7 +24,7 @@ _KERNEL = re.compile(r'\b(?:aten|prims)(?:::|\.)\w+(?:\.\w+)?|(?<=")\w+(?=" not 
 _KIND_OF_CRASH = re.compile(r"crash \((.+?)\)")
 _QUALIFIED_NAME = re.compile(r"\w+(?:(?:\.|::)\w+)*")
 _NAMESPACES = {"nn", "functional", "_refs"}
-# These parts of operators' names are also everyday words in messages, as in "Expected all tensors
+# These words of operators' names are also everyday words in messages, as in "Expected all tensors
 # to be on the same device". They count as an operator only inside a longer name.
 _EVERYDAY_WORDS = {
     *("T", "H", "all", "any", "to", "where", "empty", "equal", "full", "item", "view", "index"),
@@ -75,7 +75,7 @@ def cause_label(causes: Iterable[tuple[str, str]]) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def stable_error(message: str) -> str:
-    """A part of a message's first line that will be the same next time."""
+    """A stretch of a message's headline that will be the same next time."""
     return _best_piece(headline(message)[:1000])
 
 
@@ -86,12 +86,15 @@ def shared_error(message: str, op: str = "") -> str:
     if (general := without_operator(line, op)) == line:
         return _best_piece(line)
     best = max(map(_best_piece, general.split(ANY_OPERATOR)), key=_telling_length)
-    return best if _telling_length(best) else ""  # an exception's type alone would excuse too much
+    return best if _telling_length(best) else ""  # An exception's type alone allows too much.
 
 
 @functools.lru_cache(maxsize=4096)
 def _best_piece(line: str) -> str:
-    """The first piece has the exception's type, so it is the best if it says enough besides."""
+    """The most telling stretch between the volatile words of a line.
+
+    The first stretch has the exception's type, so it is the best if it says enough besides.
+    """
     pieces = [piece.strip(" ,:;([{='\"").lstrip(")]} ") for piece in _VOLATILE.split(line)]
     first, longest = pieces[0], max(pieces, key=_telling_length)
     says_enough = _telling_length(first) >= _ENOUGH_CHARACTERS
@@ -114,7 +117,10 @@ def shared_errors(attempts: Sequence[Attempt], op: str) -> tuple[str, ...]:
 def steady_errors(
     attempts: Sequence[Attempt], error_of: Callable[[str], str] = stable_error
 ) -> tuple[str, ...] | None:
-    """If all attempts fail cleanly and alike: an `error` for each failing part, or none at all."""
+    """An `error` for each way in which the attempts fail, if they all fail cleanly and alike.
+
+    Empty if some failure has no stable text. None if the attempts differ, crash or pass.
+    """
     if not attempts or any(attempt.outcome not in CLEAN_FAILURES for attempt in attempts):
         return None
     errors = tuple(dict.fromkeys(map(error_of, attempts[-1].messages)))
@@ -133,7 +139,7 @@ def errors_naming(attempts: Iterable[Attempt]) -> tuple[str, ...]:
             kind = attempt.outcome is Outcome.CRASH and _KIND_OF_CRASH.match(messages[0])
             errors.append(kind[1] if kind else attempt.outcome.value)
             messages = messages[1:]
-        for message in messages:  # a very short message is better than no error at all
+        for message in messages:  # A very short message is better than no `error` at all.
             pieces = _VOLATILE.split(headline(message)[:_LONGEST_ERROR])
             errors.append(stable_error(message) or max(map(str.strip, pieces), key=len))
     return tuple(dict.fromkeys(filter(None, errors)))

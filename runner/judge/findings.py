@@ -31,13 +31,13 @@ class Finding:
     """How many of the results the earlier run lacks, if there is such a run."""
     issue: str = ""
     owner: str = ""
-    """Its entry's, or else its file's labels."""
+    """The `owner` of the test's entry, or else the labels of its file's `# Owner(s):` line."""
     past: Sequence[TrackRecord] = ()
-    """With a history: one for each result."""
+    """The track record of each result, if a history was given."""
     line_advice: LineAdvice | None = None
     """For the XPASS of a `fail` entry: what `prune` makes of its line."""
     unnamed_errors: Sequence[str] = ()
-    """Under a `flaky` entry: what its `error` would have to name to allow this failure."""
+    """Under a `flaky` entry: what the entry's `error` would have to name to allow this failure."""
     change: Change | None = None
     """How the finding relates to the earlier run. None if no earlier run can tell."""
 
@@ -125,7 +125,7 @@ def group_findings(
     advice = advise(
         list(dict.fromkeys(lines.values())), runs, table, past.history if past else None
     )
-    records = {  # file by file, which is how the history is read
+    records = {  # They are sorted, because the history is read file by file.
         id(r): past.track_record(runs[r.run].info, Record(r.id, r.variant, r.attempts))
         for r in sorted(wanted, key=lambda result: result.id)
         if past

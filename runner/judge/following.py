@@ -31,7 +31,7 @@ class _Step:
     after: Facts
     renames: Sequence[Rename]
     runs: Sequence[Run]
-    """Those that have the new names."""
+    """The runs that have the new names."""
 
     @property
     def crosses_families(self) -> bool:
@@ -70,20 +70,13 @@ class _Move(NamedTuple):
 def follow_renames(
     runs: Sequence[Run], table: Table, may_follow: Callable[[Rule, TestId], bool]
 ) -> Followed:
-    """Apply the renames that the runs have stored, and those that they show between them.
+    """Apply the renames that the runs have stored, and those that comparing the runs shows.
 
     An old line stays beside the new one for as long as another release may need it.
     """
     steps = [*_stored_steps(runs), *_steps_between(_snapshots(runs, table))]
     current = [_without_old_names(run, steps) for run in runs]
-    heirs: dict[tuple[Rule, Selector], set[TestId]] = {}
-    still_needed: set[Rule] = set()
-    for step in steps:
-        moves = [move for move in _moves(step, table) if may_follow(move.rule, move.test)]
-        for rule, selector, test in moves:
-            heirs.setdefault((rule, selector), set()).add(test)
-        if step.crosses_families or other_releases(step.after, table):
-            still_needed.update(move.rule for move in moves)
+    heirs, still_needed = _lines_to_move(steps, table, may_follow)
     still_needed.update(matched(current, table) if heirs else ())
     listed = {(rule.selector, rule.entry.condition) for rule in table.rules if heirs}
 
@@ -93,7 +86,8 @@ def follow_renames(
 
     chosen = proposals(heirs)
     safe = guarded(chosen, current, table)
-    # A line for several tests, of which some pass now, is followed by each of the others.
+    # The guard withholds a line for several tests if some of them pass now. Each of its tests is
+    # then proposed alone, so that those that still fail get a line.
     withheld = [proposal.renamed[0][:2] for proposal in safe.withheld]
     singly = [(move[0], Selector.of(test)) for move in withheld for test in sorted(heirs[move])]
     if singly != withheld:
@@ -101,6 +95,21 @@ def follow_renames(
         safe = guarded(chosen, current, table)
     made = [proposal.renamed[0] for proposal in chosen if proposal not in safe.withheld]
     return Followed(safe, current, made)
+
+
+def _lines_to_move(
+    steps: Sequence[_Step], table: Table, may_follow: Callable[[Rule, TestId], bool]
+) -> tuple[dict[tuple[Rule, Selector], set[TestId]], set[Rule]]:
+    """The renamed tests by their line and its new selector, and the old lines that must stay."""
+    heirs: dict[tuple[Rule, Selector], set[TestId]] = {}
+    still_needed: set[Rule] = set()
+    for step in steps:
+        moves = [move for move in _moves(step, table) if may_follow(move.rule, move.test)]
+        for rule, selector, test in moves:
+            heirs.setdefault((rule, selector), set()).add(test)
+        if step.crosses_families or other_releases(step.after, table):
+            still_needed.update(move.rule for move in moves)
+    return heirs, still_needed
 
 
 def _snapshots(runs: Sequence[Run], table: Table) -> list[Snapshot]:
@@ -144,7 +153,7 @@ def _moves(step: _Step, table: Table) -> Iterator[_Move]:
         else {}
     )
     for rename in step.renames:
-        new = ids.get(rename.new, rename.new)  # a collected id knows its operator
+        new = ids.get(rename.new, rename.new)  # The run's own id knows the test's operator.
         old, still_match = new.respelt(rename.old), index.matches(new)
         for rule in index.matches(old):
             is_moved = rule not in still_match and _names_with_device(rule, old, step.before)
@@ -159,7 +168,7 @@ def _names_with_device(rule: Rule, test: TestId, facts: Facts) -> bool:
 
 
 def _translated(rule: Rule, rename: Rename, platform: Platform) -> Selector:
-    """The rule's selector, with just those parts replaced that no longer match."""
+    """The rule's selector, with just those segments replaced that no longer match."""
     selector, (file, cls, name) = rule.selector, rename.new.segments
     new_class, gained = cls or MODULE, name.removeprefix(rename.old.name)
     if rule.has_placeholder:

@@ -74,13 +74,16 @@ class SafeEdits:
     def remarks(self) -> list[str]:
         harms = list(self.withheld.values())
         left_out = count(len(harms), "change was", "changes were")
-        return [f"{left_out} left out, because {some(harms)}"] if harms else []
+        return [f"{left_out} left out, because otherwise {some(harms)}"] if harms else []
 
 
 def guarded(
     proposals: Sequence[Proposal], runs: Sequence[Run], table: Table, after: Edits | None = None
 ) -> SafeEdits:
-    """Edit `table` by the harmless proposals. `after` are the edits that gave `table`, if any."""
+    """Edit `table` by the harmless proposals.
+
+    If `table` is itself the outcome of edits that are not written yet, `after` holds those edits.
+    """
     if not proposals:
         return SafeEdits(after or Edits(), table, {})
     index = _index_of(proposals)

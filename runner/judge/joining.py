@@ -19,40 +19,40 @@ def worst_verdict(verdicts: Sequence[Verdict]) -> Verdict:
 
 
 def joined(
-    parts: Sequence[Report], problems: Sequence[str] = (), past: Past | None = None
+    reports: Sequence[Report], problems: Sequence[str] = (), past: Past | None = None
 ) -> Report:
-    """No result is judged again, so the whole cannot disagree with its parts.
+    """No result is judged again, so the joined report cannot disagree with any suite's own.
 
-    The parts come from one command line, and so share their table and their options. `problems`
-    are those of the whole, such as a suite that has no report. The findings are grouped anew,
-    because a cause, or a line of the table, may concern several suites.
+    The reports come from one command line, and so share their table and their options. `problems`
+    belong to none of them, as when a suite has no report. The findings are grouped anew, because a
+    cause, or a line of the table, may concern several suites.
     """
-    # In the whole, the numbers of a part's runs go on from those of the part before.
-    firsts = itertools.accumulate((len(part.runs) for part in parts), initial=0)
-    numbered = list(zip(firsts, parts, strict=False))
-    runs = [run for part in parts for run in part.runs]
-    results = [replace(r, run=first + r.run) for first, part in numbered for r in part.results]
+    # In the joined report, the numbers of each report's runs go on from those of the one before.
+    firsts = itertools.accumulate((len(report.runs) for report in reports), initial=0)
+    numbered = list(zip(firsts, reports, strict=False))
+    runs = [run for report in reports for run in report.runs]
+    results = [replace(r, run=first + r.run) for first, each in numbered for r in each.results]
     forgiven = {
         (first + run, test, variant)
-        for first, part in numbered
-        for run, test, variant in part.forgiven or ()
+        for first, report in numbered
+        for run, test, variant in report.forgiven or ()
     }
     own_problems = [
-        f"{part.title}: {problem}" if len(parts) > 1 else problem
-        for part in parts
-        for problem in part.problems
+        f"{report.title}: {problem}" if len(reports) > 1 else problem
+        for report in reports
+        for problem in report.problems
     ]
-    verdicts = [part.verdict for part in parts] + [Verdict.INCOMPLETE] * bool(problems)
+    verdicts = [report.verdict for report in reports] + [Verdict.INCOMPLETE] * bool(problems)
     return Report(
         runs=runs,
-        table=parts[0].table,
+        table=reports[0].table,
         results=results,
-        counts=sum((part.counts for part in parts), Counter[Status]()),
-        groups=group_findings(results, runs, parts[0].table, past),
+        counts=sum((report.counts for report in reports), Counter[Status]()),
+        groups=group_findings(results, runs, reports[0].table, past),
         problems=[*problems, *own_problems],
-        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-        strict=parts[0].strict,
-        unstable={(first + run, file) for first, part in numbered for run, file in part.unstable},
+        notes=list(dict.fromkeys(note for report in reports for note in report.notes)),
+        strict=reports[0].strict,
+        unstable={(first + run, file) for first, each in numbered for run, file in each.unstable},
         verdict=worst_verdict(verdicts),
-        forgiven=None if parts[0].forgiven is None else forgiven,
+        forgiven=None if reports[0].forgiven is None else forgiven,
     )

@@ -13,13 +13,16 @@ from runner.table.model import Table
 
 
 def known_from_folder(replaced: Sequence[Run], info: RunInfo, table: Table) -> dict[str, Count]:
-    """From the run that a new one replaces, if that has the same suite and platform."""
+    """The counts of the run that a new one replaces, if both have one suite and platform."""
     nights = _nights_of_nearest_family(replaced, info, table)
     return highest(*(Tally(night, table).remembered for night in nights))
 
 
 def known_from_baseline(baseline: Sequence[Run], info: RunInfo, table: Table) -> dict[str, Count]:
-    """A baseline has the tests' ids, so a test that is gone can be excused by listing it."""
+    """The tests that ran in the baseline. Those that the table skips today are not counted.
+
+    A baseline has the tests' ids, so a `skip` entry can excuse a test that is gone.
+    """
     nights = _nights_of_nearest_family(baseline, info, table)
     return highest(*(Tally(night, table, with_skips=False).remembered for night in nights))
 
@@ -44,13 +47,16 @@ def _nights_of_nearest_family(runs: Sequence[Run], info: RunInfo, table: Table) 
 
 
 def _may_speak_for(other: Subject, subject: Subject, table: Table) -> bool:
-    """A family that has counts of its own has accepted how it differs from the others."""
+    """Whether the runs of `other` tell how many tests `subject` should run.
+
+    Once a family has counts of its own, its differences from other families have been accepted.
+    """
     is_counted = subject in table.counts.files
     return other == subject or (other.can_stand_in_for(subject) and not is_counted)
 
 
 def _lineage(past: Past, info: RunInfo, table: Table) -> Iterator[Night]:
-    """The family's earlier nights. Before its first one, those of the release or Python before."""
+    """The family's earlier nights, and before those, the nights of the previous torch or Python."""
     subject, families = Subject.of(info), dict[Subject, list[Night]]()
     for night in past.nights_of_any_family_before(info):
         other = Subject.of(night.info)
@@ -72,7 +78,7 @@ def _counts_of(file: str, nights: Sequence[Night], history: History, table: Tabl
     marks, info = history.marks(file), nights[0].info
     uncounted = {history.own_slot(file)}
     expectations = table.under(info.facts)
-    if info.kind is RunKind.JUNIT and any(expectations.index.in_file(file)):  # as `Tally` has it
+    if info.kind is RunKind.JUNIT and any(expectations.index.in_file(file)):  # See `Tally`.
         uncounted |= {slot for key, slot in history.slots(file).items() if expectations.skips(*key)}
     for night in nights:
         rows = [marks[run.number] for run in night.runs if run.number in marks]

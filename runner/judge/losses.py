@@ -1,7 +1,8 @@
 """Lost tests: the files that run far fewer tests than they are known to have.
 
-The counts in the table's folder say how many that is. For a file that they lack, a run brings
-`known` along, which comes from its baseline, else from the history and the folder that it replaced.
+The counts in the table's folder say how many tests a file is known to have. A file with no count is
+held to the run's own `known`, which comes from the baseline, or else from the history and from the
+folder that the run replaced.
 """
 
 from collections import Counter
@@ -89,7 +90,7 @@ def with_memory(runs: Sequence[Run], table: Table, memory: Memory) -> list[Run]:
 def _knowing(
     night: Sequence[Run], known: dict[str, Count], vanished: Sequence[Vanished]
 ) -> list[Run]:
-    """Every shard gets what is known, and the first one gets the vanished tests of them all."""
+    """The shards with `known` in each, and with the vanished tests of them all in the first."""
     return [
         replace(run, info=replace(run.info, known=known), vanished=() if number else vanished)
         for number, run in enumerate(night)
@@ -142,7 +143,7 @@ def applicable(counts: Mapping[str, Count], night: Sequence[Run]) -> dict[str, C
 
 
 def losses_in(tally: Tally, counted: Mapping[str, Count]) -> Iterator[Loss]:
-    """`counted` are the counts that the table's folder has for the tally's family."""
+    """Each file that has lost tests. `counted` is what `counts/` has for the tally's family."""
     known = {**tally.known, **counted}
     vanished = [test for run in tally.runs for test in run.vanished if not test.tolerated]
     examples = {test.id.file: test.id for test in reversed(vanished)}
@@ -155,7 +156,8 @@ def losses_in(tally: Tally, counted: Mapping[str, Count]) -> Iterator[Loss]:
             if is_beyond_tolerance(before - now, before):
                 yield Loss(file, before, now, whole is not None, examples.get(file, ""))
                 continue
-        # New tests can make up the number, and under -k there is none. A baseline's ids still tell.
+        # New tests can hide a loss from the count, and a run under -k has no count at all. In both
+        # cases the ids of a baseline still show which tests are gone.
         is_decided = file in counted and now is not None
         if gone[file] and not is_decided and tally.has_finished(file):
             now = tally.counted_in(file)
@@ -163,13 +165,13 @@ def losses_in(tally: Tally, counted: Mapping[str, Count]) -> Iterator[Loss]:
 
 
 def nights_of_gates(runs: Sequence[Run]) -> Iterator[list[Run]]:
-    """Probes and repros have no verdict, and so no losses."""
+    """The runs, night by night. Probes and repros are left out, as they cannot lose tests."""
     gates = [run for run in runs if run.info.kind in (RunKind.GATE, RunKind.JUNIT)]
     return (night for group in by_suite(gates) for night in nights_in(group))
 
 
 def _as_counted(tally: Tally, table: Table) -> list[Vanished]:
-    """The vanished tests. Where a count decides, it also says whether they are tolerated.
+    """The vanished tests. In a file that has a count, the count says whether they are tolerated.
 
     A test of an unfinished file has not vanished, since `--rerun` may still deliver it.
     """
@@ -194,7 +196,7 @@ def _notes_on_borrowed_counts(info: RunInfo, folder: CountsFolder) -> Iterator[s
 def _notes_on_small_losses(night: Sequence[Run]) -> Iterator[str]:
     few = [str(ResultKey(t.id, t.variant)) for run in night for t in run.vanished if t.tolerated]
     if few:
-        yield f"no longer run since the baseline: {some(few)}"
+        yield f"these tests ran in the baseline, and no longer run: {some(few)}"
 
 
 def _growth_notes(tally: Tally) -> Iterator[str]:

@@ -78,7 +78,7 @@ def _masked_run(run: Run, secrets: Secrets, load_table: Callable[[], Table]) -> 
 
 
 def _with_secrets(texts: Sequence[_Text], secrets: Secrets) -> list[_Text]:
-    """Those of `texts` that hold a secret. Searching many at once is quick on a million results."""
+    """The texts that hold a secret. They are searched in blocks, which is quick on a million."""
     blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
     suspects = (block for block in blocks if secrets.occur_in("\n".join(block)))
     return [text for block in suspects for text in block if secrets.occur_in(text)]

@@ -1,6 +1,6 @@
 """What each rule of the table matched in some runs, and which rules matched nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from runner.judge.completeness import by_suite
 from runner.model.coverage import Coverage
@@ -31,21 +31,26 @@ def is_home(rule: Rule, info: RunInfo) -> bool:
 
 def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
     """The rules that apply to files whose tests were all collected, and that name none of them."""
-    stale: set[Rule] = set()
     # A probe looks only for what the table names, so it cannot tell what a test is called now.
-    for group in by_suite([run for run in runs if run.info.kind is not RunKind.PROBE]):
-        info, coverage = group[0].info, Coverage.of(group)
-        collected = {name for run in group for name, file in run.info.files.items() if file.total}
-        if info.kind is RunKind.JUNIT:
-            collected = {r.id.file for run in group for r in run.records if not r.id.is_file}
-        expectations = table.under(info.facts)
-        knows_operators = table.uses_operators and all(run.knows_operators for run in group)
-        for view in {
-            expectations.for_variant(v) for run in group for v in ("", *run.info.world_sizes)
-        }:
-            for rule in {rule for file in collected for rule in view.index.in_file(file)}:
-                can_tell = not rule.selector.only or (knows_operators and is_home(rule, info))
-                if can_tell and coverage.has_all_of(rule.selector):
-                    stale.add(rule)
-    found = matched(runs, table) if stale else {}
-    return [rule for rule in table.rules if rule in stale and rule not in found]
+    groups = by_suite([run for run in runs if run.info.kind is not RunKind.PROBE])
+    seen_in_full = {rule for group in groups for rule in _rules_seen_in_full(group, table)}
+    found = matched(runs, table) if seen_in_full else {}
+    return [rule for rule in table.rules if rule in seen_in_full and rule not in found]
+
+
+def _rules_seen_in_full(group: Sequence[Run], table: Table) -> Iterator[Rule]:
+    """The rules of which the runs of one suite and family would hold every test, if it existed."""
+    info, coverage, files = group[0].info, Coverage.of(group), _collected_files(group)
+    knows_operators = table.uses_operators and all(run.knows_operators for run in group)
+    variants = {"", *(variant for run in group for variant in run.info.world_sizes)}
+    indexes = {table.under(info.facts).for_variant(variant).index for variant in variants}
+    for rule in {rule for index in indexes for file in files for rule in index.in_file(file)}:
+        can_tell = not rule.selector.only or (knows_operators and is_home(rule, info))
+        if can_tell and coverage.has_all_of(rule.selector):
+            yield rule
+
+
+def _collected_files(group: Sequence[Run]) -> set[str]:
+    if group[0].info.kind is RunKind.JUNIT:
+        return {record.id.file for run in group for record in run.records if not record.id.is_file}
+    return {name for run in group for name, file in run.info.files.items() if file.total}

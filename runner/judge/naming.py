@@ -35,8 +35,8 @@ class Names:
         return [test for test, seen in behaviours.items() if seen == {Behaviour.PASSING}]
 
     def _names_in_classes(self, file: str) -> set[str]:
-        parts = (record.id.segments for record in self._by_file.get(file, ()))
-        return {text for _, cls, name in parts if cls for text in (cls, name.partition("[")[0])}
+        ids = (record.id.segments for record in self._by_file.get(file, ()))
+        return {text for _, cls, name in ids if cls for text in (cls, name.partition("[")[0])}
 
     @functools.cached_property
     def _split_files(self) -> set[str]:

@@ -37,8 +37,8 @@ def _on_stale_lines(runs: Sequence[Run], table: Table) -> Iterator[str]:
     if stale and (absent := sorted(others - given)):
         places = some([rule.place for rule in stale])
         yield (
-            f"no test here matches {count(len(stale), 'line')} ({places}), which torch "
-            f"{some(absent)} may need; `check --run` can tell, given a run of each release"
+            f"no test of these runs matches {count(len(stale), 'line')} ({places}), which torch "
+            f"{some(absent)} may need; to find out, give `check --run` a run of each release"
         )
         return
     for rule in stale:

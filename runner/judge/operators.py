@@ -20,7 +20,7 @@ from runner.table.model import Table
 def with_known_operators(
     runs: Sequence[Run], others: Sequence[Run] = (), history: History | None = None
 ) -> list[Run]:
-    """The runs, with each operator that they lack taken from one another or from elsewhere."""
+    """The runs, with each unknown operator taken from `runs`, `others` or the history."""
     lacking = [run for run in runs if not run.knows_operators]
     if not lacking:
         return list(runs)
@@ -51,6 +51,6 @@ def unknown_operators(runs: Sequence[Run], table: Table) -> Iterator[str]:
         if number := sum(bool(could_apply(test)) for test in tests):
             yield (
                 f"the operators of {count(number, 'test')} in {shown(run.folder)} are unknown, so "
-                "no entry with `ops` or `dtypes` applies to them; give a run of the same tests by "
-                "this torchgate, with --baseline or --history"
+                "no entry with `ops` or `dtypes` applies to them; with --baseline or --history, "
+                "give a run of the same tests that torchgate 0.3 or later has made"
             )

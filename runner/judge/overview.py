@@ -16,7 +16,7 @@ from runner.store.history.marks import BAD, GOOD, RAN, RECOVERED
 from runner.store.history.reader import History, Night, Series
 
 _SLOWER_BY, _LEAST_SECONDS = 1.5, 2
-# Under --warm, the first file of a batch pays for the imports of all, and each night it is another.
+# Under --warm, the first file of a batch pays for all imports, and that file varies by night.
 _LEAST_WARM_SECONDS = 15
 
 

@@ -21,15 +21,15 @@ def other_releases(facts: Facts, table: Table) -> list[Facts]:
 
 
 def remarks_on_versions(table: Table, tested: Sequence[Facts]) -> Iterator[str]:
-    """What to do about the entries that apply under none of the facts, for their version alone."""
+    """Notes on the entries that would apply to one of the runs with another version of torch."""
     idle = _held_back(table.entries, tested)
     elsewhere = [other for facts in set(tested) for other in other_releases(facts, table)]
     unserved = _held_back(idle, [*tested, *elsewhere])
     if unserved:
         versions = some(sorted({facts.torch or "" for facts in tested}, key=release), 5)
         yield (
-            f"only the version of torch ({versions}) holds back {_described(unserved)}; widen or "
-            "delete them"
+            f"{_described(unserved)} would apply, but not to torch {versions}; widen the `torch` "
+            "condition, or delete what is no longer needed"
         )
     oldest = min((release(facts.release) for facts in tested), default=())
     older = [facts for facts in elsewhere if release(facts.release) < oldest]
@@ -37,17 +37,20 @@ def remarks_on_versions(table: Table, tested: Sequence[Facts]) -> Iterator[str]:
     if for_older := [entry for entry in idle if entry in needed and entry not in unserved]:
         releases = some(sorted({facts.release for facts in older}, key=release))
         yield (
-            f"torch {releases} alone needs {_described(for_older)}; if you no longer test it, "
-            "delete them and its files in counts/"
+            f"only torch {releases} needs {_described(for_older)}; once you no longer test that "
+            "release, delete its entries and its files in counts/"
         )
 
 
 def what_a_plan_leaves(table: Table, planned: Sequence[Facts]) -> Iterator[str]:
     """The lines and the counts that can go, if the planned families are all that is tested."""
     if idle := _held_back(table.entries, planned):
-        yield f"no release in this plan needs {_described(idle, limit=50)}; they can go"
+        yield f"no release in this plan needs {_described(idle, limit=50)}; you can delete them"
     if files := [shown(file.path) for file in _counts_of_other_releases(planned, table)]:
-        yield f"{some(files, 10)} can go too, or `prune` will keep that release's lines"
+        yield (
+            f"delete {some(files, 10)} too, as this plan lacks that release; until then, `prune` "
+            "keeps the release's lines"
+        )
 
 
 def _counts_of_other_releases(ours: Sequence[Facts], table: Table) -> Iterator[CountsFile]:

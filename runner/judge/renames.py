@@ -29,7 +29,7 @@ class Snapshot:
 
     @functools.cached_property
     def tests(self) -> dict[str, set[TestId]]:
-        """By file. A file that was not collected, or that is empty here, has none."""
+        """The tests of each file. A file that was not collected, or that is empty, has none."""
         tests: dict[str, set[TestId]] = {
             file: set() for run in self.runs for file in run.info.files
         }
@@ -46,7 +46,7 @@ class Snapshot:
         return {file: ids - {TestId(file)} for file, ids in tests.items()}
 
     def lacks(self, test: TestId, seen_in: "Snapshot") -> bool:
-        """Whether it is certain that there was no such test, which the other snapshot has."""
+        """Whether this night certainly had no such test. `seen_in` is a night that had it."""
         known = self.tests.get(test.file)
         if known is not None and (test.is_file or not known or test in known):
             return False
@@ -67,7 +67,7 @@ class _Class(NamedTuple):
 def find_renames(before: Snapshot, after: Snapshot) -> list[Rename]:
     """Each renamed test, and then each renamed file."""
     if before.facts.platform != after.facts.platform:
-        return []  # a test for one device is absent on another, and not renamed
+        return []  # One device's test is absent on another device, which is no rename.
     tests = list(_Matcher(before, after).renames())
     return [*tests, *_renamed_files(tests, before, after)]
 
@@ -90,7 +90,7 @@ class _Matcher:
         )
 
     def renames(self) -> Iterator[Rename]:
-        """A pair counts only if each of its tests likes the other best."""
+        """The pairs in which each test is the other's one best match."""
         for_old: dict[TestId, dict[TestId, tuple[int, ...]]] = {}
         for_new: dict[TestId, dict[TestId, tuple[int, ...]]] = {}
         for old_class, tests in self._gone.items():
@@ -129,7 +129,8 @@ def class_stem(name: str, platform: Platform) -> str:
 def _renamed_files(tests: Sequence[Rename], before: Snapshot, after: Snapshot) -> Iterator[Rename]:
     """A file was renamed if most of its tests went to one new file.
 
-    Of a file that was never collected only the name is known, so it can only change its folder.
+    If a file was never collected, only its name is known. It then counts as renamed if one new file
+    has that name in another folder.
     """
     gone = [file for file in before.tests if after.lacks(TestId(file), before)]
     new = {file for file in after.tests if before.lacks(TestId(file), after)} if gone else set()

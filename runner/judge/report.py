@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,7 +92,7 @@ class Report:
         counts = self.counts - Counter(forgiven)
         recovered = (result for group in self.of(Status.RECOVERED) for result in group.results)
         crashes = sum(result.has_crashed for result in recovered)
-        parts = [
+        figures = [
             counts[Status.REGRESSION] and count(counts[Status.REGRESSION], "regression"),
             counts[Status.XPASS] and f"{counts[Status.XPASS]:,} XPASS",
             counts[Status.MISSING] and f"{counts[Status.MISSING]:,} missing",
@@ -101,7 +101,7 @@ class Report:
             counts[Status.RECOVERED] and f"{counts[Status.RECOVERED]:,} recovered",
             crashes and f"{crashes:,} of them from a crash or hang",
         ]
-        tally = ", ".join(str(part) for part in parts if part)
+        tally = ", ".join(str(figure) for figure in figures if figure)
         return f"{self.verdict.name}: {tally}{caveats([self])}"
 
 
@@ -139,20 +139,13 @@ def assess(
     compared with the runs that `run` has `replaced`. `problems` are those that the caller has
     found, and `accept_command` is what the user types to accept a loss of tests.
     """
-    if new_only:  # Against itself, a run would have no new finding.
-        own = {run_key(run.info) for run in runs}
-        baseline = [run for run in baseline if run_key(run.info) not in own]
-    named_runs = baseline
-    if past and not baseline:
-        baseline = past.baseline([run.info for run in runs])
-    if new_only:
-        require_baseline([run.info for run in runs], baseline)
-    runs = with_known_operators(runs, baseline, past.history if past else None)
-    earlier = Baseline(with_known_operators(baseline, runs), table) if baseline else None
+    memory = _memory(runs, table, baseline, past, new_only=new_only)
+    earlier_runs = memory.baseline.runs if memory.baseline else ()
+    runs = with_known_operators(runs, earlier_runs, past.history if past else None)
     results = list(judge_runs(runs, table))
-    has_baseline = any(runs_like(run.info, baseline) for run in runs)
-    runs = with_changes(runs, results, baseline if has_baseline else replaced or (), table)
-    runs = with_memory(runs, table, Memory(earlier, named_runs, past))
+    if not any(runs_like(run.info, earlier_runs) for run in runs):
+        earlier_runs = replaced or ()
+    runs = with_memory(with_changes(runs, results, earlier_runs, table), table, memory)
 
     counts = Counter([result.status for result in results])
     groups = group_findings(results, runs, table, past)
@@ -161,7 +154,7 @@ def assess(
     unstable, too_many = over_the_limit(runs, new)
     losses, notes_on_losses = judge_losses(runs, table, accept_command)
     problems = [*problems, *check_runs(runs, results), *too_many, *losses]
-    notes = [*notes_on(runs, table), *notes_on_losses, *_notes_on_baseline(runs, earlier, past)]
+    notes = [*notes_on(runs, table), *notes_on_losses, *_notes_on_baseline(runs, memory)]
     if replaced is not None and new and not any(map(compared_with, runs)):
         notes.append(_NO_EARLIER_RUN)
     strict = strict or any(run.info.strict for run in runs)
@@ -181,6 +174,21 @@ def assess(
     )
 
 
+def _memory(
+    runs: Sequence[Run], table: Table, named: Sequence[Run], past: Past | None, *, new_only: bool
+) -> Memory:
+    """The earlier runs to compare with: those that the user has `named`, or else the history's."""
+    infos = [run.info for run in runs]
+    if new_only:  # Against itself, a run would have no new finding.
+        own = set(map(run_key, infos))
+        named = [run for run in named if run_key(run.info) not in own]
+    earlier = past.baseline(infos) if past and not named else named
+    if new_only:
+        require_baseline(infos, earlier)
+    earlier = with_known_operators(earlier, runs, past.history if past else None)
+    return Memory(Baseline(earlier, table) if earlier else None, named, past)
+
+
 def _known_and_new(
     findings: Sequence[Result], runs: Sequence[Run]
 ) -> tuple[list[Result], list[Result]]:
@@ -190,20 +198,18 @@ def _known_and_new(
     return known, [result for result in findings if labels.of(result) is not Change.CONTINUING]
 
 
-def _notes_on_baseline(
-    runs: Sequence[Run], baseline: Baseline | None, past: Past | None
-) -> list[str]:
-    if baseline:
-        return [note for first, *_ in by_suite(runs) for note in baseline.notes_on(first.info)]
-    return ["the history has no earlier night of this suite and family to compare with"] * bool(
-        past
-    )
+def _notes_on_baseline(runs: Sequence[Run], memory: Memory) -> Iterator[str]:
+    if memory.baseline:
+        for first, *_ in by_suite(runs):
+            yield from memory.baseline.notes_on(first.info)
+    elif memory.past:
+        yield "the history has no earlier night of this suite and family to compare with"
 
 
 def over_the_limit(
     runs: Sequence[Run], results: Sequence[Result]
 ) -> tuple[set[tuple[int, str]], list[Problem]]:
-    """The files in which too many tests pass only in a new process, and what to say of each."""
+    """The files in which too many tests pass only in a new process, and a problem for each."""
     recovered: dict[tuple[str, object, str], list[Result]] = {}
     for result in results:
         if result.status is Status.RECOVERED and not result.differs_only_warm:

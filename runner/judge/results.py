@@ -36,7 +36,7 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def differs_only_warm(self) -> bool:
-        """Whether it is `recovered` just because of its warm attempt."""
+        """Whether the result is `recovered` only because its warm attempt differs from the cold."""
         cold = {attempt.outcome for attempt in self.attempts if not attempt.warm}
         return self.status is Status.RECOVERED and self.attempts[0].warm and len(cold) == 1
 
@@ -55,7 +55,7 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def evidence(self) -> Attempt | None:
-        """The attempt that shows why it has this status."""
+        """The attempt that shows why the result has its status."""
         ran = that_ran(self.attempts)
         if self.status in (Status.RECOVERED, Status.FLAKY):
             return worst(*reversed(ran))
@@ -63,7 +63,7 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -> Iterator[Result]:
-    """A file's own result is left out if it adds nothing to its tests', unless `every_file`."""
+    """The result of each record. Unless `every_file`, a file that simply worked gets none."""
     places: dict[Rule, Place] = {}
     for number, run in enumerate(runs):
         expectations, suite = table.under(run.info.facts), run.info.suite

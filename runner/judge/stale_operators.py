@@ -35,23 +35,31 @@ def stale_operators(runs: Sequence[Run], table: Table) -> Iterator[StaleOperator
     telling = [run for run in runs if run.info.kind is not RunKind.PROBE and run.knows_operators]
     found: dict[tuple[Entry, str], bool] = {}
     for group in by_suite(telling):
-        coverage = Coverage.of(group)
-        for entry, rules in _entries_with_ops(group[0], table).items():
-            is_at_home = all(is_home(rule, group[0].info) for rule in rules)
-            for op in rules[0].selector.only.ops:
-                if op in known or ("*" in op and any(glob(op, name) for name in known)):
-                    continue
-                selectors = [rule.selector._replace(only=OpFilter((op,))) for rule in rules]
-                if is_at_home and all(map(coverage.has_all_of, selectors)):
-                    found[entry, op] = True
-                elif known and any(_holds_a_file_of(each, coverage) for each in selectors):
-                    found.setdefault((entry, op), False)
+        for entry, op, is_certain in _absent_in(group, table, known):
+            found[entry, op] = is_certain or found.get((entry, op), False)
     for (entry, op), is_certain in found.items():
         yield StaleOperator(entry, op, nearest(op, known), is_certain)
 
 
+def _absent_in(
+    group: Sequence[Run], table: Table, known: set[str]
+) -> Iterator[tuple[Entry, str, bool]]:
+    """Each listed operator that one suite's runs should have had, and whether that is certain."""
+    coverage = Coverage.of(group)
+    for entry, rules in _entries_with_ops(group[0], table).items():
+        is_at_home = all(is_home(rule, group[0].info) for rule in rules)
+        for op in rules[0].selector.only.ops:
+            if op in known or ("*" in op and any(glob(op, name) for name in known)):
+                continue
+            selectors = [rule.selector._replace(only=OpFilter((op,))) for rule in rules]
+            if is_at_home and all(map(coverage.has_all_of, selectors)):
+                yield entry, op, True
+            elif known and any(_holds_a_file_of(each, coverage) for each in selectors):
+                yield entry, op, False
+
+
 def stale_operator_notes(runs: Sequence[Run], table: Table) -> Iterator[str]:
-    """For a report, which mentions only what is certain."""
+    """A report's notes, which mention only the operators that are certainly stale."""
     for stale in stale_operators(runs, table):
         if stale.is_certain:
             yield f"{stale.entry.file}:{stale.entry.line}: {stale}"

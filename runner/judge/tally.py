@@ -51,7 +51,7 @@ class Tally:
         return self.counted_in(file)
 
     def most_tests_in(self, file: str) -> int | None:
-        """For a file that is split between shards: its count if the absent parts ran in full."""
+        """For a file that is split between shards: its count, had the absent parts run in full."""
         if not (self.coverage.owes_part_of(file) and self.has_finished(file)):
             return None
         total = max(run.info.files[file].total for run in self.runs if file in run.info.files)
@@ -93,7 +93,7 @@ class Tally:
 
     @property
     def remembered(self) -> dict[str, Count]:
-        """What a later run should be held to. A loss is carried on, and so a slow one adds up.
+        """The counts that a later run is held to. They never fall, so that a slow loss adds up.
 
         A file that was not run in full still has at least the tests that did run.
         """
@@ -116,7 +116,7 @@ class Tally:
                 continue
             tally.collected += 1
             has_run = bool(attempts) and (attempts[0].outcome is Outcome.PASSED or record.ran)
-            if has_run and self._with_skips:  # nearly all of a million records
+            if has_run and self._with_skips:  # This is the case for nearly every record.
                 tally.ran += 1
             elif skips(*record.key):
                 tally.skipped_by_table += self._with_skips

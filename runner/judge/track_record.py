@@ -16,10 +16,12 @@ from runner.store.history.marks import BAD, GOOD, NO_RESULT, RAN, RECOVERED, mar
 from runner.store.history.reader import History, Night, Series
 from runner.store.plain_junit import JUNIT_SUITE
 
-OF_LATE, RECENT = 10, 30
-"""How many of its latest runs decide whether a test is flaky, and how many a finding counts."""
+OF_LATE = 10
+"""How many of a test's latest runs decide whether it is flaky."""
+RECENT = 30
+"""How many of a test's latest runs are counted in "failed 3 of the last 30"."""
 
-_TIMED = 3
+_TIMED = 3  # How many nights give the times of the files.
 _OFF = BAD + RECOVERED
 
 
@@ -53,7 +55,7 @@ class TrackRecord:
 
     @functools.cached_property
     def first_night(self) -> int:
-        """Of this state. A night with no result does not end a run of passes or of failures."""
+        """The night on which today's state began. A night with no result does not end a state."""
         if self.state is Behaviour.NOT_RUN:
             return self.ran_on[-1] + 1 if self.ran_on else 0
         if self.state is Behaviour.FLAKY:
@@ -98,7 +100,7 @@ def iso_time(seconds: float) -> str:
 
 
 def column(rows: Sequence[str], slot: int | None) -> str:
-    """One test's marks, from its file's on each night."""
+    """One test's mark on each night. `rows` has the marks of the test's whole file on each."""
     return "".join(NO_RESULT if slot is None else row[slot : slot + 1] or NO_RESULT for row in rows)
 
 
@@ -108,7 +110,7 @@ def track_records(history: History, test: TestId) -> Iterator[TrackRecord]:
         rows = history.marks_by_night(test.file, series.nights)
         for key, slot in slots.items():
             marks = column(rows, slot)
-            is_only_one = len(slots) == 1 and any(rows)  # as for a test that is always deselected
+            is_only_one = len(slots) == 1 and any(rows)  # The test may always have been skipped.
             if marks.strip(NO_RESULT) or is_only_one:
                 yield TrackRecord(key, [night.info for night in series.nights], marks)
 
@@ -120,7 +122,7 @@ class Past:
     history: History
 
     def baseline(self, infos: Sequence[RunInfo]) -> list[Run]:
-        """For each of these, the last night that had all its shards, and any partial ones since."""
+        """For each run, the last earlier night that had all its shards, and every night since."""
         nights: dict[Night, None] = {}
         for info in infos:
             earlier = self.nights_before(info) or self._nights_of_earlier_release(info)
@@ -150,7 +152,7 @@ class Past:
         return [Run(run.info, [], self.history.path) for night in nights for run in night.runs]
 
     def track_record(self, info: RunInfo, record: Record) -> TrackRecord:
-        """Up to this result, and with it."""
+        """The test's track record on the earlier nights, followed by tonight's `record`."""
         nights, file = self.nights_before(info), record.id.file
         rows = self.history.marks_by_night(file, nights)
         marks = column(rows, self.history.slots(file).get(record.key)) + mark_of(record.attempts)

@@ -12,12 +12,10 @@ from runner.model.messages import headline
 from runner.model.records import FAILURES
 from runner.model.runs import RunInfo
 from runner.store.history.marks import BAD, GOOD, MEANINGS, RECOVERED
-from runner.store.history.reader import History, Night, Series
+from runner.store.history.reader import LONGEST_NIGHT, History, Night, Series
 
 NO_NIGHT = " "
 """In marks that are lined up: the test's suite and family had no run that night."""
-
-_LONGEST_NIGHT = 20 * 3600
 
 
 class Trend(str, Enum):
@@ -61,7 +59,7 @@ class NightGrid:
         present: set[Series] = set()
         nights = ((night.info, each) for each in series for night in each.nights)
         for info, each in sorted(nights, key=lambda pair: pair[0].start):
-            if not present or each in present or info.start - self.starts[-1] >= _LONGEST_NIGHT:
+            if not present or each in present or info.start - self.starts[-1] >= LONGEST_NIGHT:
                 self.starts.append(info.start)
                 present.clear()
             present.add(each)
@@ -92,7 +90,7 @@ def by_cause(history: History, records: Iterable[TrackRecord]) -> list[PastCause
     nights = {night.info.id: night for series in history.series for night in series.nights}
     errors_on = functools.lru_cache(maxsize=256)(functools.partial(_errors_on, history))
     errors: dict[int, str] = {}
-    for record in sorted(records, key=lambda record: record.key):  # the history is read by file
+    for record in sorted(records, key=lambda record: record.key):  # The history is read by file.
         last = max(map(record.marks.rfind, BAD + RECOVERED))
         file = record.key.id.file
         said = errors_on(file, nights[record.nights[last].id]).get(history.slots(file)[record.key])

@@ -10,13 +10,13 @@ from runner.table.operators import nearest
 
 
 def require_tests_for(option: OpFilter, inventories: Sequence[Inventory]) -> None:
-    """Before a run, with the inventory of each of its files."""
+    """Refuse a name that no test has. This is for before a run, when its files' names are known."""
     if unknown := list(_names_without_tests(option, inventories)):
         raise UserError("\n".join(unknown))
 
 
 def require_known_names(runs: Sequence[Run]) -> None:
-    """After runs that have collected their files."""
+    """Refuse a name that no test has. This is for after a run, once it has collected its files."""
     if unknown := unknown_names(runs):
         raise UserError("\n".join(unknown))
 
@@ -38,7 +38,10 @@ def _names_without_tests(option: OpFilter, inventories: Sequence[Inventory]) -> 
 
 
 def unknown_names(runs: Sequence[Run]) -> list[str]:
-    """For runs with the same options. A shard, a rerun or an unfinished run cannot tell."""
+    """A message for each name that matches no test of runs with the same options.
+
+    A lone shard, a rerun or an unfinished run may simply lack the tests, and so gives none.
+    """
     coverage = Coverage.of(runs)
     if not runs or not coverage.op_filter or coverage.absent_shards:
         return []

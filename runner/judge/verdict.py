@@ -57,7 +57,7 @@ _TABLE = {outcome: dict(zip(_COLUMNS, row, strict=True)) for outcome, row in _RO
 def judge(attempts: Sequence[Attempt], winners: Sequence[Rule]) -> Status:
     """The status of one result. `winners` are the table's rules for it, all of one expectation."""
     if not winners and len(attempts) == 1 and attempts[0].outcome is Outcome.PASSED:
-        return Status.PASSED  # nearly all of a million results
+        return Status.PASSED  # This is the case for nearly every result.
     expect = winners[0].expect if winners else None
     # A skip on a retry confirms nothing, so only attempts that ran count.
     ran = that_ran(attempts)
@@ -69,7 +69,7 @@ def judge(attempts: Sequence[Attempt], winners: Sequence[Rule]) -> Status:
         return Status.MISSING
     *earlier, last = [_judge_attempt(attempt, expect, winners) for attempt in ran]
     if last is Status.FLAKY and ran[-1].before_tests:
-        return Status.REGRESSION  # `flaky` speaks of the file, and not of the tests that it lost
+        return Status.REGRESSION  # `flaky` excuses the file's failure, but not losing its tests.
     if not earlier or last in UNEXPECTED:
         return last
     if UNEXPECTED.intersection(earlier):

@@ -19,7 +19,7 @@ _VOID_CASE = (
     b'<testcase classname="torchgate" name="void"><error type="incomplete" message="%s"/>'
     b"</testcase>\n"
 )
-_WHY_VOID = "this verdict is void: a later command was to replace it, and did not get that far"
+_WHY_VOID = "this verdict is void: a later command was to replace it, but did not finish"
 
 
 def mark_unfinished(folder: Path, header: Header, why: str) -> None:
@@ -53,7 +53,7 @@ def void_verdict(folder: Path) -> None:
 
 
 def void_runs(out: Path, folders: Iterable[Path]) -> None:
-    """Void these runs, and any merged report that they lie under. One that is under way is left."""
+    """Void these runs, and any merged report above them. A run that is under way is left alone."""
     for folder in filter(run_folder.is_ours, folders):
         with contextlib.suppress(UserError), run_folder.claim(folder):
             void_verdict(folder)
@@ -73,7 +73,7 @@ def _write_incomplete(folder: Path, header: Header, why: str) -> None:
     }
     try:
         run_folder.write_json(folder / REPORT, document)
-    except OSError:  # the disk is full, and an old verdict must still go
+    except OSError:  # The disk is full, but an old pass must still go, so overwrite it in place.
         with contextlib.suppress(OSError), (folder / REPORT).open("r+b") as stream:
             if (position := stream.read(100).find(b'"pass"')) >= 0:
                 stream.seek(position)
@@ -88,7 +88,7 @@ def _void_reports(folder: Path) -> None:
     if (folder / JUNIT).exists():
         with (folder / JUNIT).open("rb") as old, replacing(folder / JUNIT) as new:
             for line in old:
-                if line.startswith(b"<testsuite"):  # count the case that is added
+                if line.startswith(b"<testsuite"):  # Count the case that is added.
                     line = re.sub(rb'( tests| errors)="(\d+)', _plus_one, line)
                 elif line == b"</testsuite>\n":
                     new.write(_VOID_CASE % _WHY_VOID.encode())

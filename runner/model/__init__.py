@@ -1,4 +1,5 @@
 """The things that every stage speaks of: test ids, selectors, facts and records.
 
-The plugin takes `ids`, `secrets` and `selectors` along, so those follow its rules.
+The plugin imports `ids`, `secrets` and `selectors` inside the test processes. So those three
+modules must run on Python 3.9, and use only the standard library.
 """

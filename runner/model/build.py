@@ -13,10 +13,11 @@ class Build(Struct, frozen=True, omit_defaults=True):
     core: dict[str, str] = {}
     """torch, the packages of its backends, and whatever is installed as editable."""
     others: dict[str, str] = {}
+    """All other installed packages."""
     code: dict[str, str] = {}
     """A checksum for each file of the code under test that no commit and no package vouches for."""
     edits: dict[str, str] = {}
-    """As `code`, for the files whose mere presence changes the build: uncommitted edits, and
+    """A checksum for each file whose mere presence changes the build: uncommitted edits, and
     libraries that were built in place."""
 
     def core_differences(self, other: "Build") -> Iterator[str]:

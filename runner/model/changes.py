@@ -37,7 +37,7 @@ class Rename(Struct, frozen=True, gc=False):
 
 
 class Label(Struct, frozen=True, gc=False, array_like=True):
-    """The change of one result. It holds for as long as the result has this status."""
+    """The change of one result. It holds only for as long as the result has this status."""
 
     id: TestId
     variant: str
@@ -53,8 +53,8 @@ class Earlier(Struct, frozen=True, omit_defaults=True):
     labels: tuple[Label, ...] = ()
     renames: tuple[Rename, ...] = ()
     records: tuple[Record, ...] = ()
-    """Only for another release: its failures, and what it had for each of the run's findings."""
+    """For a run of another release: its failures, and its records of the later findings."""
     is_carried_on: bool = False
-    """Whether it is kept only as evidence for `add`, beside a later run that gave the labels."""
+    """Whether this comparison is kept only as evidence for `add`, and another gives the labels."""
     run: int = 0
-    """In a stored report: which of the report's runs it belongs to."""
+    """In a stored report: the number of the run that this comparison belongs to."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-# Upstream deletes a few tests every week. A file that loses more than this has not just aged.
+# Upstream deletes a few tests every week. A file that loses more than this needs a look.
 TOLERATED_PERCENT = 10
 
 

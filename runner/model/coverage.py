@@ -29,7 +29,7 @@ class Coverage:
 
     @property
     def narrowed_by(self) -> list[str]:
-        """The options that make the runs less than their suite, such as `-k`. Not `--shard`."""
+        """The options that leave out tests of the suite, such as `-k`. `--shard` is not one."""
         return list(dict.fromkeys(cause for run in self._runs for cause in run.narrowed_by))
 
     @property
@@ -67,7 +67,7 @@ class Coverage:
         return any(file in run.selection.on_request for run in self._runs)
 
     def has_finished(self, file: str) -> bool:
-        """Whether no problem of the runs leaves it open that the file has more tests."""
+        """Whether the runs have no problem that may have kept tests of this file from them."""
         return all(run.has_finished(file) for run in self._runs)
 
     def has_all_of(self, selector: Selector) -> bool:
@@ -80,7 +80,7 @@ class Coverage:
         return _are_all_parts(selector.file, runs) or any(run.is_plain_junit for run in runs)
 
     def files_matching(self, pattern: str) -> list[str]:
-        """The files that the runs list, among those that a selector's file part names."""
+        """The files that the runs list, among those that a selector's file pattern names."""
         listed = dict.fromkeys(file for run in self._runs for file in run.info.files)
         return [file for file in listed if glob(pattern, file)]
 
@@ -95,9 +95,9 @@ class Coverage:
 
     @property
     def choices(self) -> dict[str, object]:
-        """All that chose the first run's tests, by the names that messages use for it.
+        """Each choice of the first run's tests, under the name that messages use for it.
 
-        Shards of one suite agree in these, and so do a run and its continuation.
+        The shards of one suite must agree in these choices, and so must a run and its `--resume`.
         """
         selection = self._runs[0].selection
         return {
@@ -124,7 +124,7 @@ class Coverage:
         return self._runs[0].op_filter
 
     def _owe_unlisted(self, file: str, runs: Sequence["_OneRun"]) -> bool:
-        """A file that no run lists is owed if they were to run whatever files the suite has."""
+        """A file that no run lists is owed if the runs were to have every file of their suite."""
         if any(file in run.info.files for run in runs):
             return False
         return _are_all_shards([run for run in runs if run.would_list(file)])
@@ -174,7 +174,7 @@ class _OneRun:
         return is_chosen and file not in selection.exclude
 
     def has_finished(self, pattern: str) -> bool:
-        """Whether no problem leaves it open that one of the matching files has more tests."""
+        """Whether the run has no problem that may have kept tests of a matching file from it."""
         return not any(p.file is None or glob(pattern, p.file) for p in self.info.problems)
 
     def has_share_with(self, test: TestId) -> bool:
@@ -194,7 +194,7 @@ class _OneRun:
         return not self._runs_only_selectors or file in self._selectors
 
     def looks_for(self, selector: Selector) -> bool:
-        """Whether no option leaves out any test of its files that the selector names."""
+        """Whether the run was to have every test that the selector names in the run's files."""
         if self.test_filter or not self.op_filter.includes(selector.only):
             return False
         if not self._selectors or not self._selectors.isdisjoint((selector.node_id, selector.file)):
@@ -235,7 +235,7 @@ class _OneRun:
     def _index(self) -> Index[str]:
         index: Index[str] = Index()
         for text in self._selectors:
-            index.add(Selector.of(text), Expect.SKIP, text)  # as a skip, a file names its tests
+            index.add(Selector.of(text), Expect.SKIP, text)  # Only a skipped file names its tests.
         return index
 
 

@@ -25,7 +25,7 @@ ALIASES = {
     "cfloat": "complex64",
     "cdouble": "complex128",
 }
-"""The other names that torch itself has for some of them."""
+"""The other names that torch itself has for some dtypes."""
 
 _POSITIONS = {name: position for position, name in enumerate(DTYPES)}
 

@@ -74,9 +74,9 @@ class Facts:
 
 
 def nearest_earlier(ours: Facts, others: Iterable[Facts]) -> Facts | None:
-    """Of the families that are not on a later release, the best one to compare ours with.
+    """The best of `others` to compare `ours` with. A later release of torch is never chosen.
 
-    That is our own family, or else the nearest earlier release on the most similar machines.
+    The best is the same family, or else the nearest earlier release on the most similar machines.
     """
 
     def likeness(other: Facts) -> tuple[object, ...]:

@@ -26,12 +26,12 @@ class TestId(str):
     """
 
     __slots__ = ()
-    __test__ = False  # pytest would take it for a test class
+    __test__ = False  # Otherwise pytest would take this for a test class.
 
     op: str = ""
     """Such as `nn.functional.conv2d`. Empty if the test has none, or if that is not known."""
     dtype: str = ""
-    """Such as `float16`, or `float16,int64` for a pair. Empty likewise."""
+    """Such as `float16`, or `float16,int64` for a pair. Empty if none, or if not known."""
     knows_operator: bool = False
     """Whether `op` and `dtype` were read from the test. Plain JUnit does not have them."""
 
@@ -113,7 +113,7 @@ def is_distributed(file: str) -> bool:
 
 
 def part_of(name: str, parts: int) -> int:
-    """Which of `parts` parts, counted from 1, a name falls in. The same on every machine."""
+    """The part of a split file, counted from 1, that a test falls in on every machine."""
     digest = hashlib.sha256(name.encode(errors="replace")).digest()
     return int.from_bytes(digest[:8], "big") % parts + 1
 

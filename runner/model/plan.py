@@ -8,7 +8,7 @@ from runner.model.runs import Ordinal
 
 
 class PlannedFile(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A file, or the tests of it whose ids hash to one of several parts."""
+    """A test file, or one part of a file that is split between shards by a hash of its ids."""
 
     file: str
     seconds: float = 0.0
@@ -19,9 +19,9 @@ class PlannedFile(msgspec.Struct, frozen=True, omit_defaults=True):
 class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     version: int
     suites: dict[str, list[list[PlannedFile]]]
-    """For each suite, the pieces of each shard."""
+    """For each suite, the files of each shard."""
     families: list[dict[str, str]] = []
-    """The facts of each family of machines that must run it."""
+    """The facts of each family of machines that must run the plan."""
 
     @property
     def id(self) -> str:

@@ -57,7 +57,7 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     remedy: str = ""
     """What the user should do."""
     going_on: str = "--resume"
-    """The option of `run` that then finishes the run, for the kinds where one can."""
+    """The option of `run` that finishes the run, if a run with this problem can go on."""
 
     @property
     def file(self) -> str | None:

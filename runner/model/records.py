@@ -45,24 +45,24 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     log: str = ""
     """Where it happened, as `logs/007.log:812`."""
     uncut: str = ""
-    """In a stored attempt whose message was cut: the file that holds all of it."""
+    """In a stored attempt whose message was cut: the file that holds the whole message."""
     message_lengths: tuple[int, ...] = field(default=(), name="parts")
-    """If it failed in several ways, such as in two subtests: the length of each one's message."""
+    """If the test failed in several ways, as in two subtests: the length of each one's message."""
     before_tests: bool = False
-    """For a file: it failed before all of its tests were collected."""
+    """For a file's own result: whether the file failed before all of its tests were collected."""
     warm: bool = False
     case: str = ""
     """For a failure or a retry: a digest of the test's parameters."""
     split: bool = False
-    """The file was shared, and other tests ran before this one than the file's own order has."""
+    """Whether workers shared the file, so that the test did not follow its usual predecessors."""
     in_order: bool = False
-    """It was made to see how the test fares after the tests that precede it in its file."""
+    """Whether the attempt was made to see how the test fares after its usual predecessors."""
     journal: str = ""
-    """Unless it is a plain pass or skip: the journal under `logs/` that says what ran before it."""
+    """The journal under `logs/` that says what ran before. A plain pass or skip has none."""
 
     @property
     def messages(self) -> list[str]:
-        """One for each way in which it failed."""
+        """A message for each way in which the test failed."""
         ends = itertools.accumulate(length + len(_BETWEEN) for length in self.message_lengths)
         spans = itertools.pairwise([0, *ends])
         return [self.message[start:end].strip() for start, end in spans] or [self.message]
@@ -78,7 +78,7 @@ def worst(*attempts: Attempt) -> Attempt:
 
 
 def combined(*attempts: Attempt) -> Attempt:
-    """The parts of one attempt as a whole: the worst outcome, with every failure's message."""
+    """One attempt with the worst of several outcomes, and with the message of every failure."""
     first = worst(*attempts)
     failing = [attempt for attempt in (first, *attempts) if attempt.outcome in FAILURES]
     messages = list(dict.fromkeys(message for attempt in failing for message in attempt.messages))
@@ -110,13 +110,13 @@ class Place(Struct, frozen=True, gc=False):
 
 
 class Record(Struct, frozen=True, gc=False, omit_defaults=True):
-    """One test under one variant, or a file's own result. No attempts: it did not run."""
+    """One test under one variant, or a file's own result. It has no attempts if it never ran."""
 
     id: TestId
     variant: str
     attempts: tuple[Attempt, ...]
     run: int = 0
-    """Which of a stored report's runs it is from."""
+    """In a stored report: the number of the run that the record is from."""
     entry: Place | None = None
     """In a stored report: the line of the table that applied when the report was made."""
     was_finding: bool | None = None
@@ -136,7 +136,7 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def is_uneventful(self) -> bool:
-        """For a file: it was launched, and nothing went wrong outside its tests."""
+        """For a file: whether it was launched, and nothing went wrong outside its tests."""
         outcomes = {attempt.outcome for attempt in self.attempts}
         return bool(outcomes) and outcomes <= {Outcome.PASSED, Outcome.EMPTY}
 

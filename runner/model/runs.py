@@ -50,11 +50,11 @@ class Selection(Struct, frozen=True):
     files: str = ""
     """A digest of the suite's files, with their flags, before sharding."""
     short_of_plan: bool = False
-    """Whether it leaves out tests that its plan has."""
+    """Whether the run leaves out tests that its plan has."""
     stated: tuple[str, ...] = ()
-    """Anything else that it was narrowed by, such as what plain JUnit says of itself."""
+    """Anything else that narrowed the run, such as what a JUnit file says of itself."""
     selectors: tuple[str, ...] = ()
-    """If it was to run only some tests of its files: which."""
+    """The tests to run, if the run was not to have all tests of its files."""
     on_request: tuple[str, ...] = ()
     """The files of the run that the whole suite lacks, such as those that `--include` adds."""
     ops: tuple[str, ...] = ()
@@ -78,7 +78,7 @@ class FileInfo(Struct, frozen=True, omit_defaults=True):
     total: int = 0
     """How many tests were collected, in all parts together."""
     passes: Annotated[int, Meta(ge=0, le=100_000)] = 0
-    """How often it ended cleanly, if it has tests and never failed outside them."""
+    """How often the file ended cleanly, if it has tests and never failed outside them."""
     seconds: float = 0.0
     owners: tuple[str, ...] = ()
     """The labels of its `# Owner(s):` line."""
@@ -114,11 +114,11 @@ class RunInfo(Struct, frozen=True):
     strict: bool = False
     warm: bool = False
     reruns: tuple[str, ...] = ()
-    """The id of each `--rerun` that has added to it. It takes the place of the run without them."""
+    """The id of each `--rerun` that has added to the run. In a merge, it replaces the original."""
     sources: str = ""
     """A digest of the tests' and torch's files."""
     max_recovered: int | None = None
-    """If the suite sets one."""
+    """The suite's limit on `recovered` results in one file, if the suite sets one."""
     started: float = 0.0
     """In seconds since the epoch. 0 in the folders of torchgate 0.1."""
     environment: dict[str, str] = {}
@@ -145,19 +145,19 @@ class RunInfo(Struct, frozen=True):
 
     @property
     def start(self) -> float:
-        """When it began, in seconds since the epoch. Zero if nothing tells."""
+        """When the run began, in seconds since the epoch. Zero if nothing tells."""
         return self.started or min((span.start for span in self.spans), default=0)
 
     def has_tests(self, file: str) -> bool:
         return file in self.files and self.files[file].total > 0
 
     def tests_speak_for(self, record: Record) -> bool:
-        """Whether it is the own result of a file that has tests, and adds nothing to theirs."""
+        """Whether the record is the own result of a file that has tests, and that simply worked."""
         return self.has_tests(record.id) and record.is_uneventful
 
     @property
     def position(self) -> Shard:
-        """Its shard. A whole run is 1/1."""
+        """The run's shard. An unsharded run is 1/1."""
         return self.shard or Shard(1, 1)
 
     @property
@@ -178,7 +178,7 @@ class Vanished(Struct, frozen=True, gc=False):
     run: int
     """Which of the report's runs should have had it."""
     tolerated: bool
-    """Whether its file lost so few that upstream may just have deleted them, or was recounted."""
+    """Whether its file's loss is within the tolerance, or has been accepted in the counts."""
 
 
 class Run(Struct, frozen=True):
@@ -186,13 +186,13 @@ class Run(Struct, frozen=True):
     records: list[Record]
     folder: Path
     vanished: Sequence[Vanished] = ()
-    """What it lacked against its baseline. The first of several shards has this for them all."""
+    """The baseline's tests that the run lacks. The first of several shards has them for all."""
     is_void: bool = False
-    """Whether a later command was to replace it, and did not get that far."""
+    """Whether a later command was to replace the run, but did not finish."""
     is_damaged: bool = False
     """Whether some of its records could not be read."""
     earlier: Sequence[Earlier] = ()
-    """What it has kept of the runs that it was compared with."""
+    """What the run has kept of the earlier runs that it was compared with."""
 
     @property
     def knows_operators(self) -> bool:

@@ -110,7 +110,7 @@ class Secrets:
 
 def literal_parts(selectors: Iterable[str]) -> list[str]:
     """The phrases that an id must keep in order to match these selectors as it did before."""
-    return [part for selector in selectors for part in TestId(selector).name.split("*")]
+    return [text for selector in selectors for text in TestId(selector).name.split("*")]
 
 
 def _spellings(value: str) -> set[str]:

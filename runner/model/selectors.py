@@ -108,7 +108,7 @@ class Selector(NamedTuple):
     @property
     def node_id(self) -> str:
         """The selector as an entry's `tests` has it."""
-        return "::".join(part for part in self.segments if part)
+        return "::".join(filter(None, self.segments))
 
     def limited_to(self, only: OpFilter) -> Selector:
         """With operators or dtypes, a file stands for its tests, since it has neither itself."""
@@ -119,14 +119,17 @@ class Selector(NamedTuple):
         return "*" in self.file or "*" in self.cls or "*" in self.name
 
     def depth(self, cls: str, name: str) -> int | None:
-        """What this names: 2 the test, 1 its class, 0 neither. None if it does not match."""
+        """How precisely the selector names a test of its file. None if it does not match.
+
+        The depth is 2 if it names the test, 1 if it names the test's class, and 0 for `FILE::*`.
+        """
         if self.cls and not (glob(self.cls, cls) if cls else self.cls == MODULE):
             return None
         if self.name == "*":
             return 1 if self.cls not in ("", "*") else 0
         if glob(self.name, name):
             return 2
-        stem, _, parameters = name.partition("[")  # `[#2]` marks another test, and is none
+        stem, _, parameters = name.partition("[")  # `[#2]` is no parameter, but another test.
         if parameters[:1] not in ("", "#") and "[" not in self.name and glob(self.name, stem):
             return 2
         return 1 if cls and not self.cls and glob(self.name, cls) else None
@@ -165,7 +168,7 @@ class Index(Generic[T]):
             self._by_pair.clear()
 
     def in_file(self, file: str) -> Iterator[T]:
-        """The value of every selector whose file part matches."""
+        """The value of every selector whose file pattern matches."""
         yield from self._plain.in_file(file)
         yield from self._limited.in_file(file)
 
@@ -180,7 +183,7 @@ class Index(Generic[T]):
         return [value for rank, value in ranked if rank == ranked[0][0]] if ranked else []
 
     def matches_by_name(self, test_id: TestId) -> list[T]:
-        """The selectors with operators or dtypes that would apply, if the test had those."""
+        """The selectors with operators or dtypes that match the test's id, whatever its own are."""
         return [value for _, value in self._limited.ranked(test_id)]
 
     def _by_operator(self, test: TestId) -> list[tuple[_Rank, T]]:
@@ -240,7 +243,7 @@ class _ByName(Generic[T]):
 
 
 class _Group(Generic[T]):
-    """The selectors that share a file part, keyed by the literal start of their last name."""
+    """The selectors that share a file pattern, keyed by the literal start of their last name."""
 
     def __init__(self) -> None:
         self.values: list[T] = []

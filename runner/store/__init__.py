@@ -1,1 +1,1 @@
-"""What is kept on disk: the run folder, and the readers of JUnit and of journals."""
+"""What is kept on disk: the run folder, the history, and the readers of JUnit and of journals."""

@@ -20,6 +20,7 @@ from runner.support.files import shown, walk
 
 _OWN_FILES = (folder.REPORT, folder.RESULTS, folder.JUNIT)
 _CHECK = "check the path, and that the job uploaded its results"
+_IS_PACKED = "is packed; unpack it, or move it away"
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
@@ -30,9 +31,17 @@ class _Found:
     folders: list[Path] = field(default_factory=list)
     merges: list[Path] = field(default_factory=list)
     reports: list[Path] = field(default_factory=list)
-    """The JUnit files outside both."""
+    """The JUnit files that belong to no run folder and no merged report."""
     packed: list[Path] = field(default_factory=list)
     probes: list[Path] = field(default_factory=list)
+
+    def add_own(self, path: Path, header: folder.Header, *, is_named: bool) -> None:
+        """Take in a folder of torchgate's. A probe or repro is a run only if the user names it."""
+        kinds = set() if is_named else {info.kind for info in header.runs}
+        if RunKind.PROBE in kinds:
+            self.probes.append(path)
+        elif RunKind.REPRO not in kinds:
+            (self.merges if header.merged else self.folders).append(path)
 
 
 def find_runs(
@@ -53,7 +62,7 @@ def find_runs(
         ours = [m for m in found.merges if not any(m in f.parents for f in folders)]
         ours = [m for m in ours if not (replaced and m.resolve() == replaced.resolve())]
         runs += [run for name in folders for run in _runs_in(name)]
-        runs += [_nothing(name, "is packed; unpack it, or move it away") for name in found.packed]
+        runs += [_nothing(name, _IS_PACKED) for name in found.packed]
         merges += ours
         reports += found.reports
         if not (folders or ours or found.reports or found.packed):
@@ -65,7 +74,10 @@ def find_runs(
 
 
 def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
-    """As `find_runs`, for a command that has no verdict: each run once, and none is an error."""
+    """Each run under `paths`, once, for a command that has no verdict.
+
+    Such a command cannot be incomplete, so a path that holds no results is an error.
+    """
     runs = [run for path in paths for run in find_runs([path], probes=probes)]
     for run in runs:
         if not run.records and run.info.problems:
@@ -74,7 +86,7 @@ def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
 
 
 def with_what_reports_knew(runs: Sequence[Run], paths: Sequence[Path]) -> list[Run]:
-    """A merged report above the runs may have compared them with a baseline or a history."""
+    """The runs, with what a merged report among `paths` learnt from its baseline or history."""
     merged = {run.info.id: run for path in paths for run in folder.merged_outlines(path)}
 
     def informed(run: Run, other: Run) -> Run:
@@ -96,7 +108,7 @@ def _identity(run: Run) -> tuple[object, tuple[str, ...]]:
 
 
 def _only_in(merges: Sequence[Path], runs: Sequence[Run]) -> list[Run]:
-    """The runs of merged reports, less those for which a run folder stands in the same place."""
+    """The runs of merged reports, unless a run folder has the same suite, family and shard."""
 
     def place(info: RunInfo) -> object:
         is_gate = info.kind is RunKind.GATE
@@ -136,11 +148,7 @@ def _search(path: Path) -> _Found:
         xml = [name for name in names if _is_xml(name)]
         if folder.is_ours(here):
             header = folder.read_header(here)
-            kinds = set() if here == path else {info.kind for info in header.runs}
-            if RunKind.PROBE in kinds:
-                found.probes.append(here)
-            elif RunKind.REPRO not in kinds:
-                (found.merges if header.merged else found.folders).append(here)
+            found.add_own(here, header, is_named=here == path)
             subfolders[:] = [name for name in subfolders if name != folder.LOGS]
             xml = [name for name in xml if header.merged and name != folder.JUNIT]
         elif _was_a_run(here, names):
@@ -154,7 +162,7 @@ def _was_a_run(here: Path, names: list[str]) -> bool:
     logs = here / folder.LOGS
     if folder.RESULTS in names or (logs / "001").is_dir() or (here / folder.SOURCES).exists():
         return True
-    # What is left of a report.json that is cut short starts as ours do, or is empty.
+    # A report.json that was cut short is empty, or starts as torchgate's do.
     start = (here / folder.REPORT).read_bytes()[:12] if folder.REPORT in names else b"other"
     return b'{\n "verdict"'.startswith(start)
 
@@ -171,7 +179,7 @@ def _holds_results(path: Path) -> bool:
                 with tarfile.open(path) as tar:
                     names = tar.getnames()
         except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError):
-            return True  # nobody knows
+            return True  # A damaged archive may have held results.
     results = [name for name in names if _is_xml(name) or name.endswith(_OWN_FILES)]
     beside = (path.parent, path.parent / path.name.partition(".")[0])
     return not any(all((place / name).exists() for name in results) for place in beside)

@@ -36,7 +36,7 @@ _OURS = re.compile(
 
 
 class Header(msgspec.Struct, frozen=True):
-    """The part of `report.json` that is read back. The rest is judged anew each time."""
+    """The keys of `report.json` that are read back. The rest is judged anew each time."""
 
     tool: str = "torchgate"
     version: int = VERSION
@@ -53,7 +53,7 @@ class Header(msgspec.Struct, frozen=True):
 
 
 class _Line(msgspec.Struct, frozen=True, gc=False):
-    """The part of a line of `results.jsonl` that is read back."""
+    """The keys of a line of `results.jsonl` that are read back."""
 
     id: str
     variant: str
@@ -66,7 +66,7 @@ class _Line(msgspec.Struct, frozen=True, gc=False):
 
 
 class _Stamp(msgspec.Struct):
-    """What must be read before the rest, since it depends on the release that wrote the file."""
+    """The keys of `report.json` that are read first, since they differ between releases."""
 
     version: int = 0
     runs: Sequence[dict[str, Any]] = ()

@@ -59,7 +59,7 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
 
 
 class _Error(_Event, frozen=True, tag="error"):
-    part: Incident
+    incident: Incident = msgspec.field(name="part")
 
 
 class TestStarted(_Event, frozen=True, tag="start"):
@@ -110,7 +110,7 @@ class Journal:
         self.gave_up = False
         self.ended = False
         self.ends_in_half_a_line = False
-        """Once its process is gone, this means that the disk was full."""
+        """If this holds after the journal's process has gone, the disk was full."""
         self._position = 0
 
     def advance(self) -> bool:
@@ -124,7 +124,7 @@ class Journal:
             try:
                 self._apply(_DECODER.decode(line))
             except (msgspec.DecodeError, UnicodeDecodeError):
-                self.running = None  # a line torn by a full disk or a power cut: its test reruns
+                self.running = None  # A full disk or a power cut tore the line: rerun its test.
         return bool(newline)
 
     @property
@@ -159,7 +159,7 @@ class Journal:
             case CollectionEnded():
                 self.collected = event.with_operators()
             case _Error():
-                self.errors.append(event.part)
+                self.errors.append(event.incident)
             case _GiveUp():
                 self.gave_up = True
             case _End():

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import math
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
@@ -32,10 +33,10 @@ class BrokenReport(Exception):
 @dataclass
 class JUnitReport:
     attempts: dict[TestId, list[Attempt]] = field(default_factory=dict)
-    """By test id. A test that was not given its turn has none."""
+    """A test that PyTorch skipped because an earlier test had failed has no attempt."""
     timestamp: str = ""
     flaw: str = ""
-    """Why it does not tell the whole story, if it does not."""
+    """Why the report may lack results, if it may."""
     narrowed: list[str] = field(default_factory=list)
 
 
@@ -44,7 +45,7 @@ class _Case:
     """All `<testcase>` elements with one id: teardown errors and reruns each add one."""
 
     reruns: list[Incident] = field(default_factory=list)
-    parts: list[Incident] = field(default_factory=list)
+    incidents: list[Incident] = field(default_factory=list)
     seconds: float = 0.0
     concluded: bool = False
 
@@ -63,29 +64,42 @@ def read_junit(path: Path, file: str = "") -> JUnitReport:
             _add(cases.setdefault(TestId(_test_id(element, file)), _Case()), element)
         else:
             report.flaw = "ends in an interrupted test"
-    kinds = {part.kind for case in cases.values() for part in case.parts + case.reruns}
-    if kinds.isdisjoint((IncidentKind.FAILURE, IncidentKind.ERROR)):
-        for suite in root.iter("testsuite"):
-            counts = {suite.get("failures", "0"), suite.get("errors", "0")}
-            if suite.find("error") is not None or counts != {"0"}:
-                report.flaw = "counts failures that none of its test cases has"
-    of_files: dict[TestId, list[Incident]] = {}
-    for test_id, case in cases.items():
-        attempts = [attempt_from([part], 0.0) for part in case.reruns]
-        parts, of_fixtures = split_off_fixtures(case.parts) if case.parts else ([], [])
-        if case.concluded:
-            attempts.append(attempt_from(parts, case.seconds))
-        if of_fixtures:
-            of_files.setdefault(TestId(test_id.file), []).extend(of_fixtures)
-        report.attempts[test_id] = [attempt for attempt in attempts if attempt]
-    for name, parts in of_files.items():
-        report.attempts.setdefault(name, []).extend(filter(None, [attempt_from(parts, 0.0)]))
+    if _counts_other_failures(root, cases.values()):
+        report.flaw = "counts failures that none of its test cases has"
+    report.attempts = _attempts_of(cases)
     for stated in root.iterfind("testsuite/properties/property"):
         if stated.get("name") == NARROWED:
             report.narrowed.append(stated.get("value", ""))
         elif stated.get("name") == PARTIAL:
             report.flaw = stated.get("value", "")
     return report
+
+
+def _counts_other_failures(root: ElementTree.Element, cases: Iterable[_Case]) -> bool:
+    """Whether a `<testsuite>` says that something failed, although none of the cases did."""
+    kinds = {incident.kind for case in cases for incident in case.incidents + case.reruns}
+    return kinds.isdisjoint((IncidentKind.FAILURE, IncidentKind.ERROR)) and any(
+        suite.find("error") is not None
+        or {suite.get("failures", "0"), suite.get("errors", "0")} != {"0"}
+        for suite in root.iter("testsuite")
+    )
+
+
+def _attempts_of(cases: Mapping[TestId, _Case]) -> dict[TestId, list[Attempt]]:
+    """The attempts of each test, and of each file in which a shared fixture failed."""
+    found: dict[TestId, list[Attempt]] = {}
+    of_files: dict[TestId, list[Incident]] = {}
+    for test_id, case in cases.items():
+        attempts = [attempt_from([incident], 0.0) for incident in case.reruns]
+        own, of_fixtures = split_off_fixtures(case.incidents) if case.incidents else ([], [])
+        if case.concluded:
+            attempts.append(attempt_from(own, case.seconds))
+        if of_fixtures:
+            of_files.setdefault(TestId(test_id.file), []).extend(of_fixtures)
+        found[test_id] = [attempt for attempt in attempts if attempt]
+    for file, incidents in of_files.items():
+        found.setdefault(file, []).extend(filter(None, [attempt_from(incidents, 0.0)]))
+    return found
 
 
 def _parse(path: Path) -> JUnitXml:
@@ -105,15 +119,15 @@ def _add(case: _Case, element: ElementTree.Element) -> None:
     with contextlib.suppress(ValueError):
         seconds = float(element.get("time", 0))
         case.seconds += seconds if math.isfinite(seconds) else 0
-    results = [_part(child) for child in element if child.tag in _RESULTS]
-    reruns = [_part(child) for child in element if child.tag in _RERUNS]
-    case.parts += results
+    results = [_incident(child) for child in element if child.tag in _RESULTS]
+    reruns = [_incident(child) for child in element if child.tag in _RERUNS]
+    case.incidents += results
     case.reruns += reruns
     has_passed_later = any(child.tag.startswith("flaky") for child in element)
     case.concluded |= bool(results) or has_passed_later or not reruns
 
 
-def _part(element: ElementTree.Element) -> Incident:
+def _incident(element: ElementTree.Element) -> Incident:
     kind = element.tag if element.tag in _RESULTS else "failure"
     if kind == "skipped" and element.get("type") == "pytest.xfail":
         kind = "xfail"
@@ -125,8 +139,11 @@ def _part(element: ElementTree.Element) -> Incident:
 
 
 def launched_file(path: Path) -> str:
-    """PyTorch names a report `nn.test_pooling/nn.test_pooling-<16 hex digits>.xml`; under unittest,
-    `python-unittest/nn.test_pooling/TEST-<class>.xml`."""
+    """The test file that a report's path names, or nothing.
+
+    PyTorch names a report `nn.test_pooling/nn.test_pooling-<16 hex digits>.xml`. Under unittest, it
+    is `python-unittest/nn.test_pooling/TEST-<class>.xml`.
+    """
     if path.parent.parent.name == "python-unittest":
         return file_name(path.parent.name.replace(".", "/"))
     match = re.fullmatch(r"(.*test.*)-[0-9a-f]{16}", path.stem)
@@ -160,4 +177,4 @@ def _test_id(element: ElementTree.Element, file: str) -> str:
         modules = [n for n, word in enumerate(words, 1) if word.startswith("test_")]
         length = modules[-1] if modules else max(1, len(words) - 1)
     file = file or file_name("/".join(words[:length]))
-    return "::".join(part for part in (file, ".".join(words[length:]), name) if part)
+    return "::".join(filter(None, (file, ".".join(words[length:]), name)))

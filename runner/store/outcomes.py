@@ -45,7 +45,7 @@ class IncidentKind(str, Enum):
 
 
 class Incident(Struct, frozen=True, gc=False):
-    """One child of a JUnit test case."""
+    """A failure, error or skip that pytest reports for a test: one child of a JUnit test case."""
 
     kind: IncidentKind
     message: str
@@ -54,27 +54,29 @@ class Incident(Struct, frozen=True, gc=False):
     """`class` or `module`, for the error of a fixture that several tests share."""
 
 
-def attempt_from(parts: Sequence[Incident], seconds: float, log: str = "") -> Attempt | None:
-    """The worst of a test's parts. None if PyTorch skipped it because an earlier test failed."""
-    if not parts:
+def attempt_from(incidents: Sequence[Incident], seconds: float, log: str = "") -> Attempt | None:
+    """One execution of a test. None if PyTorch skipped it because an earlier test failed."""
+    if not incidents:
         return Attempt(Outcome.PASSED, seconds)
-    parts = [part for part in parts if not _SUBTEST_COUNT.fullmatch(part.message)] or parts
-    attempt = combined(*(Attempt(_outcome(part), seconds, _message(part)) for part in parts))
+    incidents = [
+        each for each in incidents if not _SUBTEST_COUNT.fullmatch(each.message)
+    ] or incidents
+    attempt = combined(*(Attempt(_outcome(each), seconds, _message(each)) for each in incidents))
     if attempt.outcome is Outcome.SKIPPED and attempt.message.startswith(_NOT_ITS_TURN):
         return None
     has_failed = attempt.outcome not in (Outcome.SKIPPED, Outcome.EXPECTED_FAILURE)
     return msgspec.structs.replace(attempt, log=log) if has_failed else attempt
 
 
-def split_off_fixtures(parts: Sequence[Incident]) -> tuple[list[Incident], list[Incident]]:
-    """A test's own parts, and those of class and module fixtures, for which its file answers.
+def split_off_fixtures(incidents: Sequence[Incident]) -> tuple[list[Incident], list[Incident]]:
+    """A test's own incidents, and those of class and module fixtures, for which its file answers.
 
     A test that has no failure of its own shares the fixture's, so that it never counts as a pass.
     """
-    shared = [part for part in parts if part.scope]
-    own = [part for part in parts if not part.scope]
-    has_failed = any(part.kind in (IncidentKind.FAILURE, IncidentKind.ERROR) for part in own)
-    return own if has_failed else list(parts), shared
+    shared = [each for each in incidents if each.scope]
+    own = [each for each in incidents if not each.scope]
+    has_failed = any(each.kind in (IncidentKind.FAILURE, IncidentKind.ERROR) for each in own)
+    return own if has_failed else list(incidents), shared
 
 
 def exit_name(status: int) -> str:
@@ -94,33 +96,33 @@ def without_source(trace: str) -> str:
     return "\n".join(line[1:].strip() for line in trace.splitlines() if line.startswith("E  "))
 
 
-def _outcome(part: Incident) -> Outcome:
-    if part.kind is IncidentKind.SKIPPED:
+def _outcome(incident: Incident) -> Outcome:
+    if incident.kind is IncidentKind.SKIPPED:
         return Outcome.SKIPPED
-    if part.kind is IncidentKind.XFAIL:
+    if incident.kind is IncidentKind.XFAIL:
         return Outcome.EXPECTED_FAILURE
-    message = part.message or part.trace
+    message = incident.message or incident.trace
     if _RANK_KILLED.search(message) or _WORKER_DIED.match(message):
         return Outcome.CRASH
     if _RANK_HUNG.search(message):
         return Outcome.TIMEOUT
-    if part.kind is IncidentKind.ERROR:
+    if incident.kind is IncidentKind.ERROR:
         return Outcome.ERROR
     return Outcome.UNEXPECTED_SUCCESS if _UNEXPECTED_SUCCESS.match(message) else Outcome.FAILED
 
 
-def _message(part: Incident) -> str:
-    if part.kind in (IncidentKind.SKIPPED, IncidentKind.XFAIL):
-        return part.message
-    message = part.message.strip()
-    if died := _WORKER_DIED.match(message or part.trace):
+def _message(incident: Incident) -> str:
+    if incident.kind in (IncidentKind.SKIPPED, IncidentKind.XFAIL):
+        return incident.message
+    message = incident.message.strip()
+    if died := _WORKER_DIED.match(message or incident.trace):
         # The worker's name differs from run to run, so it stays out of the message.
         return f"crash ({exit_name(-int(died[1])) if died[1] else 'its pytest-xdist worker died'})"
     if wrapped := _FIXTURE_ERROR.fullmatch(message):
         message = wrapped[1]
     if message == "collection failure":
         message = ""
-    trace = without_source(part.trace.strip().removesuffix(message)).strip()
+    trace = without_source(incident.trace.strip().removesuffix(message)).strip()
     if killed := _RANK_KILLED.search(message or trace):
         how = next(filter(None, killed.groups()))
         message = (

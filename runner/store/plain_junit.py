@@ -40,7 +40,7 @@ def run_key(info: RunInfo) -> tuple[str, ...]:
 
 
 def as_one_run(runs: Sequence[Run]) -> Run:
-    """The reports of several jobs. Where two have a test, one's pass is no retry of the other's."""
+    """The reports of several jobs as one run. A test that two jobs have was not retried."""
     records: dict[ResultKey, Record] = {}
     for record in (record for run in runs for record in run.records):
         other = records.get(record.key)
@@ -110,9 +110,9 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
 
 
 def _can_be_a_retry(path: Path, file: str, variant: str) -> bool:
-    """Whether a test that another report has too was run again, and not somewhere else.
+    """Whether a test that an earlier report has too was retried, and not run on another machine.
 
-    Only a name can promise that: `gfx90a.xml` beside `gfx942.xml` is no retry. And under
+    Only the report's name can tell: `gfx90a.xml` beside `gfx942.xml` is no retry. And under
     `--save-xml=DIR` all backends share a folder.
     """
     dotted = file.removesuffix(".py").replace("/", ".")
@@ -122,7 +122,7 @@ def _can_be_a_retry(path: Path, file: str, variant: str) -> bool:
 
 
 def _seconds(timestamp: str) -> float:
-    """Since the epoch, or zero. A time with no zone is taken as UTC, wherever it is read."""
+    """Seconds since the epoch, or 0. A time with no zone is taken as UTC, wherever it is read."""
     try:
         time = datetime.datetime.fromisoformat(timestamp.replace("Z", "+00:00"))
     except ValueError:

@@ -24,10 +24,10 @@ def read_plan(path: Path) -> Plan:
         raise UserError(f"{path} is not a plan ({error}); {remedy}") from None
     for shards in plan.suites.values():
         parts: dict[str, list[tuple[int, int]]] = {}
-        for pieces in shards:
-            for piece in pieces:
-                parts.setdefault(piece.file, []).append((piece.part, piece.parts))
-            if repeated := [f for f, n in Counter(p.file for p in pieces).items() if n > 1]:
+        for files in shards:
+            for planned in files:
+                parts.setdefault(planned.file, []).append((planned.part, planned.parts))
+            if repeated := [f for f, n in Counter(p.file for p in files).items() if n > 1]:
                 raise UserError(f"{path} has {repeated[0]} twice in one shard; {remedy}")
         for file, found in parts.items():
             if sorted(found) != [(part, len(found)) for part in range(1, len(found) + 1)]:
@@ -36,7 +36,10 @@ def read_plan(path: Path) -> Plan:
 
 
 def read_test_times(path: Path, suite: str) -> dict[str, float]:
-    """Upstream's `test-times.json`: its `default` job, under the suite's name or else `default`."""
+    """Each file's seconds in upstream's `test-times.json`.
+
+    They come from the `default` job: from the suite's own configuration, or else from `default`.
+    """
     try:
         jobs = msgspec.json.decode(
             read_text(path).text, type=dict[str, dict[str, dict[str, float]]]
@@ -44,7 +47,7 @@ def read_test_times(path: Path, suite: str) -> dict[str, float]:
     except msgspec.DecodeError as error:
         shape = '{"default": {"default": {"test_ops": SECONDS}}}'
         raise UserError(
-            f"{path} is not a test-times.json ({error}); it looks like {shape}"
+            f"{path} is not a test-times.json ({error}); it should look like {shape}"
         ) from None
     configs = jobs.get("default") or next(iter(jobs.values()), {})
     names = ("default", "dynamo_wrapped" if suite == "dynamo" else suite)

@@ -33,7 +33,7 @@ def upgrade_run(fields: dict[str, Any]) -> dict[str, Any]:
 
 def read_run_info(text: str) -> RunInfo:
     """Decode a `RunInfo` that any release has written."""
-    if '"on_request":' in text:  # which 0.3 was the first to write
+    if '"on_request":' in text:  # Release 0.3 was the first to write this key.
         return _RUN_INFO.decode(text)
     return _RUN_INFO.decode(msgspec.json.encode(upgrade_run(msgspec.json.decode(text))))
 

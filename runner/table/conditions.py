@@ -64,8 +64,8 @@ class Condition:
         )
 
     def __str__(self) -> str:
-        parts = [f"when {c}" for c in self.when] + [f"unless {c}" for c in self.unless]
-        return ", ".join(parts) or "always"
+        clauses = [f"when {c}" for c in self.when] + [f"unless {c}" for c in self.unless]
+        return ", ".join(clauses) or "always"
 
     def holds(self, facts: Facts) -> bool | None:
         wanted = [clause.holds(facts) for clause in self.when]
@@ -81,7 +81,7 @@ class Condition:
 
     @property
     def names(self) -> list[str]:
-        """The facts that it tests."""
+        """The facts that the condition tests."""
         return in_order({name for clause in (*self.when, *self.unless) for name, _ in clause.tests})
 
     def unknown(self, facts: Facts) -> list[str]:
@@ -104,7 +104,7 @@ class Condition:
         return f"nobody knows {' or '.join(self.unknown(facts))}; give --fact NAME=VALUE"
 
     def can_hold(self, own: OwnFacts | None = None) -> bool:
-        """Whether any facts at all satisfy this, found by trying the values near those it names."""
+        """Whether any facts satisfy the condition, by trying values near those that it names."""
         names = self.names
         choices = ((own or {}).get(name) or _samples(name, self.values(name)) for name in names)
         trials = itertools.product(*choices)
@@ -133,7 +133,7 @@ def _test(name: str, values: Sequence[str], facts: Facts) -> bool | None:
 
 @functools.cache
 def _bounds(text: str) -> list[tuple[str, _Version]]:
-    matches = [_BOUND.fullmatch(part.strip()) for part in text.split(",")]
+    matches = [_BOUND.fullmatch(bound.strip()) for bound in text.split(",")]
     if not all(matches):
         raise ValueError(f'\'{text}\' is not a range; write it like 2.12, ">=2.12" or ">=2.9,<3"')
     return [(match[1], release(match[2])) for match in matches if match]

@@ -59,7 +59,7 @@ class Subject:
         return self.facts.updated(versions) == other.facts.updated(versions)
 
     def distance_to(self, other: "Subject") -> tuple[object, ...]:
-        """Least for another release, an earlier one first; then for another Python."""
+        """Orders families: another release first, then another Python, then other machines."""
         ours, theirs = self.facts, other.facts
         differences = (ours.own != theirs.own, ours.os != theirs.os, ours.arch != theirs.arch)
         python, torch = (_gap(ours.get(name), theirs.get(name)) for name in ("python", "torch"))

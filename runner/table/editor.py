@@ -102,7 +102,7 @@ class Edits:
         return Table([*unchanged, *changed], table.counts)
 
     def write(self, folder: Path) -> list[FileChange]:
-        """Make the changes to the files as they are now, while no other command can."""
+        """Apply the edits to the files as they are now, under a lock against other commands."""
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with _lock_for(folder):
@@ -149,7 +149,7 @@ def _require_writable(path: Path) -> None:
 
 
 def _edited(path: Path, original: str, edits: _FileEdits) -> tuple[str, list[Rule]]:
-    """The new text of a file and its rules, which are read back and compared with the intent."""
+    """A file's new text and rules. The text is read back, and must hold just what was meant."""
     before = TableFile(path, original)
     _require_standing([*edits.removed, *edits.renamed, *edits.narrowed], before, path)
     removed = {(rule.line, rule.column) for rule in edits.removed}

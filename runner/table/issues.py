@@ -21,6 +21,5 @@ def settled_by(edits: Edits, table: Table) -> list[str]:
 
 
 def _with_failing_tests(table: Table) -> set[str]:
-    return {rule.entry.fields.issue for rule in table.rules if rule.expect is not Expect.PASS} - {
-        ""
-    }
+    failing = (rule for rule in table.rules if rule.expect is not Expect.PASS)
+    return {issue for rule in failing if (issue := rule.entry.fields.issue)}

@@ -37,12 +37,12 @@ def _expand(node: ast.expr, negated: bool) -> _Alternatives:
     if isinstance(node, ast.UnaryOp):
         return _expand(node.operand, not negated)
     if isinstance(node, ast.BoolOp):
-        parts = [_expand(value, negated) for value in node.values]
+        operands = [_expand(value, negated) for value in node.values]
         if isinstance(node.op, ast.Or) != negated:
-            return [group for part in parts for group in part]
-        if math.prod(map(len, parts)) > _MOST_ALTERNATIVES:
+            return [group for operand in operands for group in operand]
+        if math.prod(map(len, operands)) > _MOST_ALTERNATIVES:
             raise ValueError(f"the expression has over {_MOST_ALTERNATIVES:,} combinations")
-        return [sum(choice, ()) for choice in itertools.product(*parts)]
+        return [sum(choice, ()) for choice in itertools.product(*operands)]
     if not isinstance(node, ast.Constant):
         raise SyntaxError
     return [((str(node.value), not negated),)]

@@ -52,8 +52,8 @@ def deselection(expectations: Expectations, files: Sequence[str], keyword: str) 
     if sum(len(f"(not {term}) and ") for term in terms) + len(keyword) > MAX_CHARACTERS:
         terms = [ALL_SKIPS]
         table = [row._replace(term=ALL_SKIPS) if row.term else row for row in table]
-    parts = [f"({keyword})"] if keyword else []
-    return Deselection(all_of(parts + [f"not {term}" for term in terms]), table)
+    wanted = [f"({keyword})"] if keyword else []
+    return Deselection(all_of(wanted + [f"not {term}" for term in terms]), table)
 
 
 def names_of(test: TestId) -> str:
@@ -62,12 +62,12 @@ def names_of(test: TestId) -> str:
     return "\n".join([*file.split("/"), cls, name]).lower()
 
 
-def all_of(parts: Sequence[str]) -> str:
+def all_of(terms: Sequence[str]) -> str:
     """`a and b and ...`, nested evenly: pytest overflows its stack near 1,000 terms in a row."""
-    if len(parts) <= _FLAT_TERMS:
-        return " and ".join(parts)
-    half = len(parts) // 2
-    return f"({all_of(parts[:half])}) and ({all_of(parts[half:])})"
+    if len(terms) <= _FLAT_TERMS:
+        return " and ".join(terms)
+    half = len(terms) // 2
+    return f"({all_of(terms[:half])}) and ({all_of(terms[half:])})"
 
 
 def _term(selector: Selector) -> str:

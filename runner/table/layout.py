@@ -68,7 +68,7 @@ class Layout:
         new: dict[_Span, str] = {}
         for node in file.nodes.values() if removed or renamed or narrowed else ():
             assert isinstance(node.value, dict)
-            tests = node.value.get("tests", node)  # with no `tests`, the entry is its own one item
+            tests = node.value.get("tests", node)  # An entry with no `tests` is its own one item.
             items = file.document.items(tests)
             for item in items:
                 if names := renamed.get((item.line, item.column)):
@@ -88,7 +88,7 @@ class Layout:
         return "".join(kept) + self._text[position:]
 
     def _items_of(self, values: Node, gone: list[Node]) -> Iterator[_Span]:
-        """Some items of a list, of which at least one other stays."""
+        """The spans to delete for some items of a list. At least one other item stays."""
         if values.flow and gone and isinstance(values.value, list):
             yield from self._flow_items(values.value, set(gone))
         else:
@@ -97,7 +97,7 @@ class Layout:
     def _other_names(
         self, values: Node | None, kept: Sequence[str], parse: Callable[[str], str]
     ) -> Iterator[_Span]:
-        """The items of `ops` or `dtypes` that are not among `kept`."""
+        """The spans of the items of `ops` or `dtypes` that are not among `kept`."""
         if values and isinstance(values.value, list):
             gone = [item for item in values.value if parse(str(item.value).strip()) not in kept]
             yield from self._items_of(values, gone)
@@ -166,13 +166,13 @@ class Layout:
         return self._starts[line - 1]
 
     def _end_of_entries(self, line: int) -> int:
-        """Past the given line, and past any indented comments that follow it."""
+        """The offset after the given line, and after any indented comments that follow it."""
         while line + 1 < len(self._starts) and re.match(r"[ \t]+#", self._line(line + 1)):
             line += 1
         return self._starts[min(line, len(self._starts) - 1)]
 
     def _lines_of(self, node: Node) -> Iterator[_Span]:
-        """The lines of a list item, except for its comments."""
+        """The spans of a list item's lines, without its comments."""
         texts = list(_texts_in(node))
         for number in range(self._dash_line(node), self._last_line(node) + 1):
             line, start = self._line(number), self._starts[number - 1]
@@ -187,7 +187,7 @@ class Layout:
                 yield start, self._starts[number]
 
     def _flow_items(self, items: list[Node], gone: Set[Node]) -> Iterator[_Span]:
-        """Items of `[a, b, c]`, each with one comma."""
+        """The spans of some items of `[a, b, c]`, each with one comma."""
         last_kept = max(index for index, item in enumerate(items) if item not in gone)
         for index, item in enumerate(items):
             start, end = self._start(item), self._end(item)

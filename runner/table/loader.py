@@ -39,7 +39,7 @@ def table_files(folder: Path) -> list[Path]:
 
 
 def is_table_file(path: Path, folder: Path) -> bool:
-    """Every YAML file under `folder` is, but the suites, and what editors and archives hide."""
+    """Every YAML file under `folder` is a file of the table, but `suites.yaml` and hidden files."""
     return (
         path.is_relative_to(folder)
         and path.suffix.lower() in (".yaml", ".yml")
@@ -73,7 +73,7 @@ def load_table(paths: Sequence[Path], vocabulary: Vocabulary | None = None) -> T
 def read_table(
     paths: Sequence[Path], vocabulary: Vocabulary | None = None
 ) -> tuple[Table, list[Diagnostic]]:
-    """What can be read, and what is wrong."""
+    """The table as far as it can be read, and its errors."""
     rules: list[Rule] = []
     problems: list[Diagnostic] = []
     for path in paths:
@@ -88,7 +88,7 @@ def parse_selector(text: str) -> Selector:
     file, cls, name = TestId(text).without_addresses().segments
     selector = Selector(file_name(file), cls.strip(), name.strip())
     if not selector.file or ("::" in text and not selector.name):
-        raise ValueError(f"'{text}' has an empty part; write FILE, FILE::NAME or FILE::CLASS::TEST")
+        raise ValueError(f"'{text}' lacks a name; write FILE, FILE::NAME or FILE::CLASS::TEST")
     if _is_not_a_file(selector.file):
         raise ValueError(
             f"'{text}' does not start with a file; write FILE::CLASS::TEST, with * for any file"
@@ -151,7 +151,7 @@ class TableFile:
                     yield Rule(selector, entry, item.line, item.column)
 
     def _op_filter(self, nodes: dict[str, Node]) -> OpFilter | None:
-        """None if a list has no valid name, for the entry must not then cover more than meant."""
+        """None if a list has no valid name, because an empty list would allow every test."""
         lists = {
             key: self._values(nodes[key], key, parse)
             for key, parse in (("ops", parse_op), ("dtypes", parse_dtype))

@@ -161,7 +161,7 @@ class Expectations:
     def winners(self, test_id: TestId, variant: str = "") -> list[Rule]:
         winners = self.for_variant(variant).index.winners(test_id)
         if winners and test_id in RUN_PER_BACKEND and winners[0].expect is Expect.SKIP:
-            # It is launched for as long as one backend runs it, and then answers for itself.
+            # The file is launched unless every backend skips it, and then has a result of its own.
             backends = (OTHER_BACKEND, *self.table.named("backend"))
             rules = [self.for_backend(backend).index.winners(test_id) for backend in backends]
             if not all(found and found[0].expect is Expect.SKIP for found in rules):

@@ -18,7 +18,7 @@ _WIDTH = 98
 
 class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)  # or lists would stand flush with their key
+        super().increase_indent(flow, indentless=False)  # Indent a list under its key.
 
 
 def _represent_clause(dumper: yaml.SafeDumper, clause: Clause) -> yaml.Node:
@@ -27,7 +27,7 @@ def _represent_clause(dumper: yaml.SafeDumper, clause: Clause) -> yaml.Node:
 
 
 def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
-    style = None if text.isprintable() else '"'  # which keeps it on one line
+    style = None if text.isprintable() else '"'  # Double quotes keep the text on one line.
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

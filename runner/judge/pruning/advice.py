@@ -23,7 +23,7 @@ class LineAdvice:
     failing: Sequence[Tally]
     """The tests of the line that still fail, with where they do."""
     facts: Sequence[Facts]
-    """Everywhere that the line's tests ran."""
+    """The facts of each run in which the line's tests ran."""
 
     @property
     def is_spent(self) -> bool:

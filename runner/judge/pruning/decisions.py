@@ -1,7 +1,7 @@
 """What becomes of each line of the table, given its evidence."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -19,6 +19,8 @@ from runner.table.model import EntryFields, Rule
 MIN_PASSES_OF_A_FLAKE = 30
 """A test that fails one run in ten passes this many in a row less than one time in twenty."""
 
+_Line = tuple[EntryFields, Selector]
+
 
 class Action(Enum):
     KEPT = "kept"
@@ -33,10 +35,10 @@ class Decision:
     rule: Rule
     action: Action
     why: str
-    replacements: Sequence[tuple[EntryFields, Selector]] = ()
+    replacements: Sequence[_Line] = ()
     removes_line: bool = False
     trim: Trim | None = None
-    """For a line with `ops` or `dtypes`. What is left of the line is not among `replacements`."""
+    """How a line with `ops` or `dtypes` shrinks. The shrunken line is not among `replacements`."""
 
     @property
     def changes_table(self) -> bool:
@@ -46,7 +48,7 @@ class Decision:
 def decide(
     rule: Rule, evidence: Evidence, min_passes: int | None = None, *, skip_to_fail: bool = False
 ) -> Decision:
-    """`min_passes` is the number that the user has stated, which then holds for every entry."""
+    """Decide what becomes of one line. A `min_passes` from the user holds for `flaky` lines too."""
     fields = rule.entry.fields
     if min_passes is None:
         min_passes = MIN_PASSES_OF_A_FLAKE if rule.expect is Expect.FLAKY else DEFAULT_MIN_PASSES
@@ -61,23 +63,36 @@ def decide(
         return Decision(rule, Action.KEPT, why)
     if not (evidence.is_complete or _names_only(rule, evidence)):
         return _with_exceptions(rule, fates, why)
-    if len(kinds) == 1:  # all alike, so the selector stays whole
+    if len(kinds) == 1:  # All of its tests fare alike, so the selector stays whole.
         left = [(kind, rule.selector) for kind in kinds if kind] + passing_lines
         return Decision(rule, _action(fields, kinds.pop()), why, left, removes_line=True)
-    if "platform" in unproven(rule, evidence.facts) and rule.has_placeholder:
-        return Decision(rule, Action.KEPT, f"{why}; its tests' names would not cover other devices")
+    return _spelt_out(rule, evidence, fates, passing_lines, why)
+
+
+def _spelt_out(
+    rule: Rule, evidence: Evidence, fates: Fates, passing_lines: Sequence[_Line], why: str
+) -> Decision:
+    """Replace a line whose tests fare differently by a line for each test that still needs one."""
+    fields = rule.entry.fields
+    if _is_needed_on_other_devices(rule, evidence):
+        return Decision(rule, Action.KEPT, f"{why}; other devices may still need it")
     if fates.get(TestId(rule.selector.file)):
         return Decision(rule, Action.KEPT, f"{why}; the file itself is not clean yet")
-    left = [(fate, Selector.of(test)) for test, fate in fates.items() if fate] + passing_lines
-    if evidence.unseen_releases:  # There the selector may name tests that no run shows.
+    left = [*((fate, Selector.of(test)) for test, fate in fates.items() if fate), *passing_lines]
+    if evidence.unseen_releases:  # On those, the selector may name tests that no run shows.
         when = Clause.of({**fields.when.as_dict(), "torch": evidence.unseen_releases})
         left.append((dataclasses.replace(fields, when=when), rule.selector))
     return Decision(rule, Action.NARROWED, why, left, removes_line=True)
 
 
+def _is_needed_on_other_devices(rule: Rule, evidence: Evidence) -> bool:
+    """Whether a line with `{device}` also applies on platforms that no run shows."""
+    return rule.has_placeholder and "platform" in unproven(rule, evidence.facts)
+
+
 def _fates(
     rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: bool
-) -> tuple[Fates, list[tuple[EntryFields, Selector]]]:
+) -> tuple[Fates, list[_Line]]:
     """What becomes of each of the rule's tests, and the `pass` lines that some need besides."""
     fields = rule.entry.fields
     passing = dataclasses.replace(fields, expect=Expect.PASS, errors=())
@@ -85,7 +100,7 @@ def _fates(
     passing_lines = []
     for test, tallies in evidence.by_test().items():
         if rule.selector.only and all(tally.is_left_to_pytorch for tally in tallies):
-            continue  # or nearly every operator would stay listed for a test that never runs
+            continue  # Otherwise a test that never runs would keep nearly every operator listed.
         fate = what_remains(rule, tallies, min_passes)
         # Where PyTorch expects a passing test to fail, the test would be an XPASS with no line.
         if not any(tally.surprises_pytorch for tally in tallies):
@@ -104,8 +119,7 @@ def _fates(
 def _trimmed(rule: Rule, evidence: Evidence, fates: Fates, why: str) -> Decision:
     """Take what is fixed out of a line's `ops` and `dtypes`."""
     found = trim(rule, fates, evidence.shows_all_of)
-    is_bound_to_devices = rule.has_placeholder and "platform" in unproven(rule, evidence.facts)
-    if is_bound_to_devices and found.dropped:
+    if found.dropped and _is_needed_on_other_devices(rule, evidence):
         return Decision(rule, Action.KEPT, f"{why}; other devices may still need it")
     lines = list(found.relisted)
     if found.still_covered:
@@ -162,6 +176,7 @@ def _can_override(rule: Rule, test: TestId) -> bool:
 
 
 def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> EntryFields:
+    """The fields of a `fail` entry for a skip that always fails in one way, or else the skip's."""
     fields = rule.entry.fields
     if unproven(rule, [tally.facts for tally in tallies]):
         return fields
@@ -173,6 +188,14 @@ def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> EntryFields:
 
 
 def _summary(evidence: Evidence, fates: Fates, min_passes: int) -> str:
+    """The evidence in words: what the runs showed, and how far that is from a fix."""
+    if len(fates) > 1:
+        fixed = list(fates.values()).count(None)
+        return f"{_what_ran(evidence)}, {fixed} of {len(fates)} results fixed"
+    return ", ".join([_what_ran(evidence), *_progress(list(evidence.tallies.values()), min_passes)])
+
+
+def _what_ran(evidence: Evidence) -> str:
     tallies = evidence.tallies.values()
     passes, failures = sum(len(t.passes) for t in tallies), sum(len(t.failures) for t in tallies)
     text = f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')}"
@@ -185,11 +208,17 @@ def _summary(evidence: Evidence, fates: Fates, min_passes: int) -> str:
         text += f", none on torch {some(untried)}"
     if any(tally.fails_in_the_gate and tally.passes for tally in tallies):
         text += ", but it fails in the latest ordinary run"
-    if len(fates) > 1:
-        return f"{text}, {list(fates.values()).count(None)} of {len(fates)} results fixed"
-    if all(tally.is_fixed(min_passes) for tally in tallies):
-        return f"{text}, {min(t.streak for t in tallies)} since it failed" if failures else text
-    if failures:
-        streak = min(tally.streak for tally in tallies)
-        return f"{text}, {streak} since it failed, needs {min_passes}" if streak else text
-    return f"{text}, needs {min_passes}" if passes else f"{text}, as PyTorch skips it"
+    return text
+
+
+def _progress(tallies: Sequence[Tally], min_passes: int) -> Iterator[str]:
+    """For a line with one test: its passes since it last failed, and how many it needs."""
+    streak = min((tally.streak for tally in tallies), default=min_passes)
+    has_failed = any(tally.failures for tally in tallies)
+    if has_failed and not streak:
+        return
+    if has_failed:
+        yield f"{streak} since it failed"
+    if streak < min_passes:
+        has_passed = any(tally.passes for tally in tallies)
+        yield f"needs {min_passes}" if has_passed else "as PyTorch skips it"

@@ -24,7 +24,7 @@ VERSIONS = ("torch", "runtime")
 
 @dataclass
 class Tally:
-    """One test, under one set of facts and one variant."""
+    """The passes and failures of one test, under one set of facts and one variant."""
 
     test: TestId
     variant: str
@@ -34,13 +34,13 @@ class Tally:
     failures: list[Attempt] = field(default_factory=list)
     """Every attempt that ran and did not pass."""
     failed_at: float = -math.inf
-    """The time of the latest of them."""
+    """The time of the latest failure."""
     streak: int = 0
     """The passes since the last failure, on these machines."""
     latest_in_the_gate: tuple[float, bool] = (-math.inf, False)
     """The time of the latest ordinary run that ran the test, and whether the test failed there."""
     surprises_pytorch: bool = False
-    """Whether it passes although PyTorch expects it to fail, and so needs `expect: pass`."""
+    """Whether the test passes although PyTorch expects a failure, and so needs `expect: pass`."""
     was_tried: bool = False
 
     @property
@@ -65,8 +65,7 @@ class Evidence:
     is_complete: bool = False
     """Whether the runs show every test that the rule names."""
     shows_all_of: Callable[[OpFilter], bool] = lambda only: False
-    """The same, for those of the rule's tests that have certain operators and dtypes."""
-
+    """Whether the runs show all of the rule's tests that have certain operators and dtypes."""
     unseen_releases: Sequence[str] = ()
     """The releases that the rule applies to, and of which no run shows any of its tests."""
 
@@ -94,39 +93,51 @@ def with_history(runs: Sequence[Run], history: History, index: Index[Rule]) -> l
 
 
 def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
-    """For each rule under which something ran: the tests for which it wins. Give each run once."""
-    found: dict[Rule, Evidence] = {}
+    """The evidence for each rule, from the tests for which the rule wins. Give each run once.
+
+    A rule under which nothing ran is left out.
+    """
     given = {run.info.facts.release for run in runs}
     runs = [*runs, *runs_of_earlier_releases(runs)]
     runs = [*runs, *_unseen_releases(runs, table)]
+    found: dict[Rule, Evidence] = {}
     for run in runs:
-        expectations, time = table.under(run.info.facts), run.info.start
-        files = {record.id.file: record for record in run.records if record.id.is_file}
-        for record in run.records:
-            for rule in expectations.winners(record.id, record.variant):
-                if rule.expect is not Expect.PASS:
-                    evidence = found.get(rule) or found.setdefault(rule, Evidence())
-                    # Only a skip keeps a test from running, and so from harming its file.
-                    file = files.get(record.id.file) if rule.expect is Expect.SKIP else None
-                    _count(evidence, run, time, record, file)
-                    if rule.expect is not Expect.SKIP and run.info.kind is not RunKind.PROBE:
-                        _count_in_the_gate(evidence, run, time, record)
+        _take_in(run, table, found)
     extent = Extent(runs)
     for rule, evidence in found.items():
         evidence.is_complete = extent.shows_all_of(rule)
-        evidence.shows_all_of = functools.partial(extent.shows_part_of, rule)
+        evidence.shows_all_of = functools.partial(extent.shows_all_with, rule)
         _set_streaks(evidence.tallies.values())
         if not rule.entry.condition.values("suite"):
             _share_across_suites(evidence.tallies.values())
-        for tally in list(evidence.tallies.values()):
-            # A family that lost the file, or its shard, has not shown the test to be fixed.
-            for facts in extent.families_without(tally.test.file, tally.facts.suite):
-                if rule in table.under(facts).winners(tally.test, tally.variant):
-                    evidence.tally(tally.test, tally.variant, facts)
+        _add_silent_families(rule, evidence, extent, table)
         tallies = evidence.tallies.values()
         seen = given | {tally.facts.release for tally in tallies if tally.was_tried}
         evidence.unseen_releases = sorted({tally.facts.release for tally in tallies} - seen)
     return {rule: evidence for rule, evidence in found.items() if evidence.runs}
+
+
+def _take_in(run: Run, table: Table, found: dict[Rule, Evidence]) -> None:
+    """Count each record of the run towards the rules that win for it."""
+    expectations, time = table.under(run.info.facts), run.info.start
+    files = {record.id.file: record for record in run.records if record.id.is_file}
+    for record in run.records:
+        for rule in expectations.winners(record.id, record.variant):
+            if rule.expect is not Expect.PASS:
+                evidence = found.get(rule) or found.setdefault(rule, Evidence())
+                # Only a skip keeps a test from running, and so from harming its file.
+                file = files.get(record.id.file) if rule.expect is Expect.SKIP else None
+                _count(evidence, run, time, record, file)
+                if rule.expect is not Expect.SKIP and run.info.kind is not RunKind.PROBE:
+                    _count_in_the_gate(evidence, run, time, record)
+
+
+def _add_silent_families(rule: Rule, evidence: Evidence, extent: Extent, table: Table) -> None:
+    """A family that lost a test's file, or its shard, has shown no fix. Give it an empty tally."""
+    for tally in list(evidence.tallies.values()):
+        for facts in extent.families_without(tally.test.file, tally.facts.suite):
+            if rule in table.under(facts).winners(tally.test, tally.variant):
+                evidence.tally(tally.test, tally.variant, facts)
 
 
 def _unseen_releases(runs: Sequence[Run], table: Table) -> list[Run]:
@@ -163,7 +174,7 @@ def _count(evidence: Evidence, run: Run, time: float, record: Record, file: Reco
     tally.passes += [time] * (passes if run.info.kind is RunKind.PROBE else min(passes, 1))
     tally.surprises_pytorch |= any(a.outcome is Outcome.UNEXPECTED_SUCCESS for a in record.attempts)
     failures = [a for a in record.attempts if not (a.outcome in NOT_RUN or has_passed(a))]
-    if file and file is not record and record.ran:  # it may be why its file crashes at exit
+    if file and file is not record and record.ran:  # The test may be why its file crashes at exit.
         failures += [attempt for attempt in file.attempts if attempt.outcome in FAILURES]
     if failures:
         tally.failures += failures

@@ -21,11 +21,11 @@ class Extent:
 
     def shows_all_of(self, rule: Rule) -> bool:
         """Whether the runs have a record of every test that the rule names."""
-        suites = {each.info.suite for each in self._suites if each.shows_its_part_of(rule)}
+        suites = {each.info.suite for each in self._suites if each.shows_all_of(rule)}
         return bool(suites) and _suites_needed(rule) <= suites
 
-    def shows_part_of(self, rule: Rule, only: OpFilter) -> bool:
-        """The same, for those of the rule's tests that have these operators and dtypes."""
+    def shows_all_with(self, rule: Rule, only: OpFilter) -> bool:
+        """Whether the runs have all of the rule's tests that have these operators and dtypes."""
         return self.shows_all_of(dataclasses.replace(rule, selector=rule.selector.limited_to(only)))
 
     def families_without(self, file: str, suite: str | None) -> Iterator[Facts]:
@@ -58,7 +58,7 @@ class _SuiteExtent:
         self._files = functools.cache(Coverage.of(runs).files_matching)
         self._uncollected = [_uncollected(run) for run in runs]
 
-    def shows_its_part_of(self, rule: Rule) -> bool:
+    def shows_all_of(self, rule: Rule) -> bool:
         """Whether the runs have a record of every test of their suite that the rule names."""
         pattern = rule.selector.file if rule.selector.name else None
         coverage = self._coverage(pattern, needs_operators=bool(rule.selector.only))
@@ -79,13 +79,16 @@ def _uncollected(run: Run) -> set[str]:
 
 
 def _suites_needed(rule: Rule) -> set[str]:
-    """Between them, default and distributed have every file that a wildcard can mean."""
+    """The suites that must have run in order to show every file that the rule's wildcard can mean.
+
+    Between them, `default` and `distributed` have every file.
+    """
     pattern = rule.selector.file
     if "*" not in pattern or rule.entry.condition.values("suite"):
         return set()
     if is_distributed(pattern):
         return {"distributed"}
-    if rule.selector.only:  # nearly all operators are tested there, and `add` asks for no more
+    if rule.selector.only:  # Nearly all operators are tested in `default`.
         return {"default"}
     return (
         {"default", "distributed"}

@@ -12,7 +12,10 @@ from runner.table.model import EntryFields, Rule
 
 
 def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> EntryFields | None:
-    """The entry's fields for one test, less where it is fixed. None if nothing is left."""
+    """The entry's fields for one test, with conditions that leave out where the test is fixed.
+
+    None if the test is fixed wherever the entry applies.
+    """
     fields = rule.entry.fields
     bad = [tally.facts for tally in tallies if not tally.is_fixed(min_passes)]
     good = [tally.facts for tally in tallies if tally.facts not in bad]
@@ -20,7 +23,7 @@ def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> Entry
         return fields
     names = unproven(rule, good)
     for other in bad:
-        # A version sets it apart only from the same machines. Others may fail on any version.
+        # A version explains a fix only on the same machines. Others may fail on any version.
         is_ours = any(machines(facts) == machines(other) for facts in good)
         allowed = [
             name for name in (*FACT_NAMES, *own_names(good)) if is_ours or name not in VERSIONS
@@ -43,7 +46,7 @@ def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> Entry
 def unproven(rule: Rule, seen: Sequence[Facts]) -> list[str]:
     """The facts for which the entry names a value, or a combination, that no run had.
 
-    A fact that it does not name is taken not to matter, or no entry could ever be removed.
+    A fact that the entry does not name is taken not to matter, or no entry could ever be removed.
     """
     named: dict[str, tuple[str, ...]] = {}
     for clause in rule.entry.condition.when:
@@ -60,7 +63,7 @@ def unproven(rule: Rule, seen: Sequence[Facts]) -> list[str]:
 
 
 def _was_seen(values: dict[str, str], seen: Sequence[Facts]) -> bool:
-    """A word must have been seen as it is, so a wildcard never was."""
+    """Whether one run had all these values. A wildcard stands for more than any run can show."""
     return any(
         all(_matches(name, value, facts) for name, value in values.items()) for facts in seen
     )
@@ -74,7 +77,7 @@ def _matches(name: str, value: str, facts: Facts) -> bool:
 
 
 def _allows_older(rule: Rule, name: str, seen: Sequence[Facts]) -> bool:
-    """A fix holds for later versions, and says nothing of earlier ones."""
+    """Whether the entry applies to an older version than any run had, where no fix is known."""
     oldest = min((facts.get(name) or "0" for facts in seen), key=release)
     condition = rule.entry.condition.plus(Clause.of({name: [f"<{oldest}"]}), Clause())
     return condition.can_hold()
@@ -95,7 +98,7 @@ def _values(name: str, good: Sequence[Facts], bad: Sequence[Facts]) -> list[str]
 
 
 def _without(fields: EntryFields, fixed: dict[str, list[str]]) -> EntryFields:
-    """An entry that no longer applies under these facts; or the same, if no `unless` can say so."""
+    """The fields, changed to leave out the `fixed` facts. Unchanged if no `unless` can say so."""
     when, unless = fields.when.as_dict(), fields.unless.as_dict()
     if len(fixed) == 1:
         [(name, values)] = fixed.items()

@@ -31,7 +31,11 @@ def _new_lines(decision: Decision) -> Iterator[NewLine]:
 
 
 def _for_one_entry(rules: Sequence[Rule], decisions: Sequence[Decision]) -> Proposal:
-    """Names that no line needs leave the lists in place. A line that loses more moves out."""
+    """The proposal for all lines of an entry that has `ops` or `dtypes`.
+
+    A name that no line needs is deleted from the entry's lists. A line that needs still fewer names
+    than the others moves to an entry of its own.
+    """
     only, entry = rules[0].selector.only, rules[0].entry
     trims = {each.rule: each.trim for each in decisions if each.trim}
     removed = [

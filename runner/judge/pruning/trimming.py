@@ -1,6 +1,6 @@
 """Narrowing a line with `ops` or `dtypes` to the operators and dtypes that are not fixed yet."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from runner.model.dtypes import DTYPES
@@ -11,6 +11,8 @@ from runner.table.operators import is_spellable, op_filter
 
 Fates = Mapping[TestId, EntryFields | None]
 """For each of a rule's tests: the fields under which it stays listed, or None if it goes."""
+_ByName = Mapping[str, Sequence[TestId]]
+"""For each name in a line's `ops` or `dtypes`: the line's tests that have it."""
 
 
 @dataclass(frozen=True)
@@ -35,39 +37,44 @@ def without(only: OpFilter, dropped: OpFilter) -> OpFilter | None:
 
 def trim(rule: Rule, fates: Fates, shows_all_of: Callable[[OpFilter], bool]) -> Trim:
     """`shows_all_of` says whether the runs have all of the line's tests that a filter admits."""
-    only, fields = rule.selector.only, rule.entry.fields
-    by_op = _tests_by_name(only.ops, fates, lambda test: [test.op])
-    by_dtype = _tests_by_name(only.dtypes, fates, lambda test: test.dtypes)
+    only = rule.selector.only
+    # Only a name of which the runs show every test can leave its list.
     shown_ops = [op for op in only.ops if shows_all_of(only._replace(ops=(op,)))]
     shown_dtypes = [d for d in only.dtypes if shows_all_of(only._replace(dtypes=(d,)))]
-
-    def is_fixed(tests: Sequence[TestId]) -> bool:
-        return bool(tests) and not any(fates[test] for test in tests)
-
-    dtypes = [dtype for dtype in shown_dtypes if is_fixed(by_dtype[dtype])]
-    left = without(only, op_filter(dtypes=dtypes))
-    changed = {t for t, fate in fates.items() if fate != fields and left and left.admits(t)}
-    # An operator that is only partly fixed leaves the list too, and its other tests get a line of
-    # their own. In an entry with no operators, a dtype does so.
-    ops = [op for op in shown_ops if not changed.isdisjoint(by_op[op])]
-    if not only.ops:
-        dtypes += [dtype for dtype in shown_dtypes if not changed.isdisjoint(by_dtype[dtype])]
-    dropped = op_filter(ops, dtypes)
-    left = without(only, dropped)
-    uncovered = {test for test in fates if not (left and left.admits(test))}
-    return Trim(
-        dropped,
-        op_filter(
-            (op for op in shown_ops if not by_op[op]), (d for d in shown_dtypes if not by_dtype[d])
-        ),
-        list(_relisted(rule, [test for test in fates if test in uncovered and fates[test]], fates)),
-        [test for test, fate in fates.items() if fate is None and test not in uncovered],
+    by_op = _tests_by_name(shown_ops, fates, lambda test: [test.op])
+    by_dtype = _tests_by_name(shown_dtypes, fates, lambda test: test.dtypes)
+    dropped = _names_to_drop(rule, fates, by_op, by_dtype)
+    idle = op_filter(
+        (op for op in by_op if not by_op[op]), (d for d in by_dtype if not by_dtype[d])
     )
+    covered = _admitted(without(only, dropped), fates)
+    relisted = _relisted(rule, [t for t in fates if fates[t] and t not in covered], fates)
+    return Trim(dropped, idle, list(relisted), [t for t in fates if t in covered and not fates[t]])
+
+
+def _names_to_drop(rule: Rule, fates: Fates, by_op: _ByName, by_dtype: _ByName) -> OpFilter:
+    """Each dtype whose tests are all fixed, and each operator with a test that has changed.
+
+    The other tests of a partly fixed operator get a line of their own. In an entry with no
+    operators, a partly fixed dtype is treated in the same way.
+    """
+    only = rule.selector.only
+    dtypes = [d for d, tests in by_dtype.items() if tests and not any(fates[t] for t in tests)]
+    left = _admitted(without(only, op_filter(dtypes=dtypes)), fates)
+    changed = {test for test in left if fates[test] != rule.entry.fields}
+    ops = [op for op, tests in by_op.items() if not changed.isdisjoint(tests)]
+    if not only.ops:
+        dtypes += [dtype for dtype, tests in by_dtype.items() if not changed.isdisjoint(tests)]
+    return op_filter(ops, dtypes)
+
+
+def _admitted(only: OpFilter | None, tests: Iterable[TestId]) -> set[TestId]:
+    return set(filter(only.admits, tests)) if only else set()
 
 
 def _tests_by_name(
     patterns: Sequence[str], fates: Fates, names_of: Callable[[TestId], Sequence[str]]
-) -> dict[str, list[TestId]]:
+) -> _ByName:
     exact: dict[str, list[TestId]] = {}
     for test in fates:
         for name in names_of(test):
@@ -83,7 +90,7 @@ def _tests_by_name(
 def _relisted(
     rule: Rule, tests: Sequence[TestId], fates: Fates
 ) -> Iterator[tuple[EntryFields, Selector]]:
-    """Lines for each pair of operator and dtype whose tests are all alike, and names elsewhere."""
+    """Lines for `tests`: by operator and dtype where all such tests fare alike, else by name."""
     in_cell: dict[tuple[str, str], set[EntryFields | None]] = {}
     for test, fate in fates.items():
         for dtype in ("", *test.dtypes):

@@ -19,14 +19,14 @@ _TABLES_SINCE_0_3 = ("operators", "findings")
 
 @contextlib.contextmanager
 def transaction(path: Path, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
-    """A file that is damaged, or not ours to read, is refused and left as it is."""
+    """A damaged file, or one of another program or a later release, is refused and left alone."""
     if writes:
         path.parent.mkdir(parents=True, exist_ok=True)
     elif not path.exists():
         raise UserError(f"there is no history at {shown(path)}; make it with `history add`")
     try:
         connection = sqlite3.connect(path, _SECONDS_FOR_THE_LOCK, isolation_level=None)
-        with contextlib.closing(connection):  # which rolls back what is not committed
+        with contextlib.closing(connection):  # Closing rolls back what is not committed.
             connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             _prepare(connection, path, writes=writes)
             yield connection

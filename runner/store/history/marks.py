@@ -7,7 +7,7 @@ from runner.model.records import Attempt, Outcome
 
 NO_RESULT, PASSED, SKIPPED, RECOVERED = ".", "P", "S", "R"
 VANISHED = "V"
-"""No result, and its run was faulted for that against its baseline."""
+"""The test has no result, and the run was incomplete because its baseline had one."""
 _BY_OUTCOME = {
     Outcome.PASSED: PASSED,
     Outcome.UNEXPECTED_SUCCESS: "U",

@@ -17,7 +17,9 @@ from runner.store.history.database import transaction
 from runner.store.history.marks import PASSED, SKIPPED, VANISHED, overlaid
 from runner.store.upgrades import read_run_info
 
-_LONGEST_NIGHT = 20 * 3600
+LONGEST_NIGHT = 20 * 3600
+"""Runs that start further apart than this many seconds belong to different nights."""
+
 _PLAIN = {PASSED: (Attempt(Outcome.PASSED),), SKIPPED: (Attempt(Outcome.SKIPPED),)}
 _ATTEMPTS = decoder(dict[int, tuple[Attempt, ...]])
 _FINDINGS = decoder(dict[str, set[int]])
@@ -53,13 +55,13 @@ class Night:
         return {name: sum(getattr(run, name) for run in self.runs) for name in names}
 
     def is_missing_shard(self, info: RunInfo) -> bool:
-        """Whether a later run is another of its shards."""
+        """Whether the run is one of the shards that this night still lacks."""
         first, shards = self.info, [run.info.shard for run in self.runs]
         return (
             bool(first.shard and info.shard and first.shard.count == info.shard.count)
             and info.shard not in shards
             and (first.build, self.coverage.plan_id) == (info.build, Coverage([info]).plan_id)
-            and abs(info.start - first.start) < _LONGEST_NIGHT
+            and abs(info.start - first.start) < LONGEST_NIGHT
         )
 
 
@@ -110,7 +112,7 @@ class History:
         return {_key(file, *row): slot for slot, *row in rows}
 
     def own_slot(self, file: str) -> int | None:
-        """That of the file's own result."""
+        """The slot of the file's own result, if any run has had one."""
         query = "SELECT min(slot) FROM tests WHERE file = ? AND name = ''"
         slot: int | None = self._query(query, [self.files[file]]).fetchone()[0]
         return slot
@@ -128,7 +130,7 @@ class History:
         return (TestId(whole) for [whole] in self._query(query, [text]))
 
     def attempts(self, file: str, run: StoredRun) -> dict[int, tuple[Attempt, ...]]:
-        """By slot, all that are not one pass or one skip."""
+        """By slot, the attempts of each result that is more than a single pass or skip."""
         query = "SELECT attempts FROM file_runs WHERE file = ? AND run = ?"
         row = self._query(query, [self.files[file], run.number]).fetchone()
         return _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
@@ -144,7 +146,7 @@ class History:
         is_wanted: Callable[[TestId], object] = bool,
         files: Iterable[str] | None = None,
     ) -> list[Run]:
-        """With the first line of each message only, and no times of single tests."""
+        """The stored runs with their records. These have no times, and only messages' headlines."""
         runs = {each.number: (each, list[Record](), list[Vanished]()) for each in stored}
         findings = {number: self._findings(number) for number in runs}
         for file in self.files if files is None else files:

@@ -21,7 +21,10 @@ _PLAIN = {Outcome.PASSED: PASSED, Outcome.SKIPPED: SKIPPED}
 
 
 def add_run(connection: sqlite3.Connection, run: Run) -> bool:
-    """False if it is there already. A copy that says more, as after `--resume`, replaces it."""
+    """Store a run, and say whether the history has changed.
+
+    A run that is stored already is replaced by a copy that says more, as after `--resume`.
+    """
     _name_releases(connection)
     info = _outline(run)
     marks = [_mark(record.attempts) for record in run.records]
@@ -33,15 +36,22 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
         extent = (len(info.reruns), ran)
         if extent < known[1:] or (extent == known[1:] and not run.vanished):
             return False
-        connection.execute("DELETE FROM file_runs WHERE run = ?", known[:1])
-        connection.execute("DELETE FROM findings WHERE run = ?", known[:1])
-        connection.execute("DELETE FROM runs WHERE id = ?", known[:1])
+        for table, column in (("file_runs", "run"), ("findings", "run"), ("runs", "id")):
+            connection.execute(f"DELETE FROM {table} WHERE {column} = ?", known[:1])
     listed = sum(record.entry is not None for record in run.records)
     row = (uid, info.kind.value, info.suite, info.family_name, info.start, info.build)
     number = connection.execute(
         "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (*row, ran, failed, listed, ENCODER.encode(info).decode()),
     ).lastrowid
+    _add_results(connection, number, run, marks)
+    return True
+
+
+def _add_results(
+    connection: sqlite3.Connection, number: int | None, run: Run, marks: Sequence[str]
+) -> None:
+    """Store the records of the run with this number. `marks` has the mark of each."""
     by_file: dict[str, list[tuple[Record, str]]] = {}
     lost = [(Record(t.id, t.variant, ()), VANISHED) for t in run.vanished if not t.tolerated]
     for pair in (*zip(run.records, marks, strict=True), *lost):
@@ -54,12 +64,14 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
     if any(record.was_finding is not None for record in run.records):
         text = ENCODER.encode(findings).decode()
         connection.execute("INSERT OR REPLACE INTO findings VALUES (?, ?)", [number, text])
-    return True
 
 
 def _uid(connection: sqlite3.Connection, info: RunInfo) -> str:
-    """The run's id, unless plain JUnit of another family or suite has the same bytes and so the
-    same id. Then the id is followed by a digest of the family and the suite."""
+    """The key under which the run is stored, which is nearly always its id.
+
+    Plain JUnit of two families or suites can have the same bytes, and so the same id. The second
+    run's key then also has a digest of its family and suite.
+    """
     row = connection.execute("SELECT info FROM runs WHERE uid = ?", [info.id]).fetchone()
     if row and run_key(read_run_info(row[0])) != run_key(info):
         return f"{info.id}-{digest(run_key(info))}"
