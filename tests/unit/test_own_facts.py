@@ -42,4 +42,4 @@ def test_entries_that_only_the_version_holds_back_are_counted(cli):
     write("skiplists/t.yaml", entries(held, foreign))
     store_run("run", {TEST: "passed"})
     for done in (cli("report", "run"), cli("check", "--run", "run")):
-        assert "only the version of torch (2.12.0) holds back 1 entry" in done.out
+        assert "1 entry (skiplists/t.yaml:3) would apply, but not to torch 2.12.0" in done.out

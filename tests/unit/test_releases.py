@@ -43,14 +43,14 @@ def test_dropping_a_release_shows_which_lines_can_go(cli):
     cli("add", "got", "--write")
     old_entry = "1 entry (skiplists/cpu-failures.yaml:3)"
     assert "Notes" not in cli("report", "got").out + cli("report", "got/old").out
-    assert "can go" not in plan(cli, "2.12", "2.13").err
-    assert f"torch 2.12 alone needs {old_entry}" in cli("report", "got/new").out
+    assert "delete" not in plan(cli, "2.12", "2.13").err
+    assert f"only torch 2.12 needs {old_entry}" in cli("report", "got/new").out
     notes = plan(cli, "2.13").err
     assert f"no release in this plan needs {old_entry}" in notes
-    assert "torch2.12.txt can go too" in notes
+    assert "torch2.12.txt too, as this plan lacks that release" in notes
 
 
 def test_an_entry_for_no_tested_release_is_named(cli):
     write("skiplists/t.yaml", entries(f"when: {{torch: '<2.12'}}, tests: {TEST}"))
     store_run("got/old", {TEST: "passed"}, OLD), store_run("got/new", {TEST: "passed"}, NEW)
-    assert "torch (2.12.0, 2.13.0) holds back 1 entry" in cli("report", "got").out
+    assert "would apply, but not to torch 2.12.0, 2.13.0" in cli("report", "got").out
