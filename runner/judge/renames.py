@@ -33,22 +33,25 @@ class Snapshot:
         tests: dict[str, set[TestId]] = {
             file: set() for run in self.runs for file in run.info.files
         }
-        shows_skips = False
-        for record in (record for run in self.runs for record in run.records):
-            test = record.id
+        for test in (record.id for run in self.runs for record in run.records):
             tests.setdefault(test.file, set()).add(test)
-            shows_skips |= not record.attempts
-        # The history and plain JUnit have no record of a test that the table skipped.
-        for rule in () if shows_skips else self._table.under(self.facts).rules:
+        for rule in self._table.under(self.facts).rules if self._may_hide_skips else ():
             for selector in rule.selectors_for(self.facts) if rule.expect is Expect.SKIP else ():
                 if selector.cls and not selector.has_wildcard and selector.file in tests:
                     tests[selector.file].add(TestId(str(selector)))
         return {file: ids - {TestId(file)} for file, ids in tests.items()}
 
+    @functools.cached_property
+    def _may_hide_skips(self) -> bool:
+        """The history and plain JUnit have no record of a test that the table skipped."""
+        return all(record.attempts for run in self.runs for record in run.records)
+
     def lacks(self, test: TestId, seen_in: "Snapshot") -> bool:
         """Whether this night certainly had no such test. `seen_in` is a night that had it."""
         known = self.tests.get(test.file)
         if known is not None and (test.is_file or not known or test in known):
+            return False
+        if known and self._may_hide_skips and self._table.under(self.facts).skips(test):
             return False
         return self.coverage.owes(test, seen_in.coverage) and self.coverage.has_finished(test.file)
 

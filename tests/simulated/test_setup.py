@@ -122,3 +122,11 @@ def test_torch_is_imported_for_its_facts_only_if_it_can_have_a_device(
     write(fake.tree / "site/numpy-1.dist-info/entry_points.txt", entry_points)
     done = fake.run("run", "default", "--dry-run")
     assert ("it was imported" in done.err, done.status) == (is_imported, 2 if is_imported else 0)
+
+
+def test_an_installed_pytest_shard_is_switched_off(fake):
+    package = fake.tree / "site/pytest_shard-1.dist-info"
+    write(package / "METADATA", "Name: pytest-shard\nVersion: 1\n")
+    write(package / "entry_points.txt", "[pytest11]\npytest-shard = pytest_shard\n")
+    write(fake.tree / "site/pytest_shard.py", "raise ImportError('it must not be loaded')")
+    assert fake.run("run", "default").status == 0

@@ -120,7 +120,9 @@ def test_check_and_import_collect_from_a_checkout(fake):
     checked = fake.run("check").out
     assert "matches no test; did you mean test_fs.py::TestNewCPU::test_fs?" in checked
     assert "never launches test_gren.py; did you mean test_green.py?" in checked
-    imported = fake.run("import", fake.write("k.txt", "not test_fs")).out
+    done = fake.run("import", fake.write("k.txt", "not test_fs"))
+    imported = done.out
+    assert "test_fs.py: 2 tests collected" in done.text
     assert "+      - test_fs.py::TestNewCPU::test_fs\n" in imported
     assert "also hid 1 test, which will now run: test_fs.py::TestNewCPU::test_fsdp" in imported
 

@@ -256,3 +256,12 @@ def test_a_release_that_never_failed_does_not_speak_for_one_beside_it(cli, healt
     assert rules() == [
         f"flaky a.py::test_a unless torch is {'2.11' if healthy == '2.11.0' else '>=2.13'}"
     ]
+
+
+def test_a_skipped_class_that_the_history_never_saw_is_no_new_name(cli):
+    write("skiplists/t.yaml", entries("tests: a.py::Hangs", "expect: fail, tests: a.py::Gone::t"))
+    always = {"a.py::Hangs::t": "", "a.py::T::ok": "passed"}
+    cli("history", "add", store_run("old", {"a.py::Gone::t": "failed", **always}, started=1))
+    cli("report", store_run("new", always, started=2), "--history", "history.db")
+    cli("add", "test-results", "--write")
+    assert rules() == ["skip a.py::Hangs always", "fail a.py::Gone::t always"]

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from runner.model.ids import TestId
 from runner.model.secrets import Secrets, literal_parts
 from runner.model.selectors import glob
+from runner.store.history.reader import open_history
 from runner.table.loader import load_table, table_files
 from tests.support import Folder, entries, store_run, write
 
@@ -148,3 +149,19 @@ def test_add_puts_no_mask_into_an_error(cli, message):
     [error] = load_table(table_files(Path("skiplists"))).errors
     assert "*" not in error
     assert cli("report", run).status == 0
+
+
+def test_what_an_earlier_release_left_raw_in_the_history_is_masked(cli, monkeypatch):
+    url, token = "https://me:hunter2hunter2@example.com", "tok-0123456789"
+    failure = f'<failure message="denied {token}"/>'
+    case = f'<testcase classname="test_a" name="test_get[{url}]">{failure}</testcase>'
+    with monkeypatch.context() as patch:  # torchgate 0.2 did not mask plain JUnit.
+        patch.setattr(Secrets, "occur_in", lambda self, text: False)
+        cli("history", "add", write("old.xml", f"<testsuite>{case}</testsuite>"))
+    monkeypatch.setenv("MY_TOKEN", token)
+    with open_history(Path("history.db")) as history:
+        [run] = history.as_runs(history.runs)
+    assert [(r.id, r.attempts[0].message) for r in run.records] == [
+        ("test_a.py::test_get[https://me:(secret)@example.com]", "denied " + "*" * len(token))
+    ]
+    assert "me:(secret)@" in cli("history", "show", "test_get").out

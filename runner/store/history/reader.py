@@ -2,17 +2,21 @@
 
 import contextlib
 import functools
+import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from runner.model.codec import decoder
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId, collected_id
 from runner.model.records import Attempt, Outcome, Record
 from runner.model.runs import Run, RunInfo, RunKind, Vanished
+from runner.model.secrets import Secrets
 from runner.store.history.database import transaction
 from runner.store.history.marks import PASSED, SKIPPED, VANISHED, overlaid
 from runner.store.upgrades import read_run_info
@@ -124,16 +128,30 @@ class History:
 
     def ids_with(self, text: str) -> Iterator[TestId]:
         query = (
-            "SELECT files.name || tests.name AS whole FROM files JOIN tests ON file = files.id "
-            "WHERE instr(whole, ?)"
+            "SELECT files.name, tests.name, variant, op, dtype FROM tests "
+            "LEFT JOIN operators USING (file, slot) JOIN files ON tests.file = files.id "
+            "WHERE instr(files.name || tests.name, ?)"
         )
-        return (TestId(whole) for [whole] in self._query(query, [text]))
+        return (_key(*row).id for row in self._query(query, [text]))
 
     def attempts(self, file: str, run: StoredRun) -> dict[int, tuple[Attempt, ...]]:
         """By slot, the attempts of each result that is more than a single pass or skip."""
         query = "SELECT attempts FROM file_runs WHERE file = ? AND run = ?"
         row = self._query(query, [self.files[file], run.number]).fetchone()
-        return _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
+        found: dict[int, tuple[Attempt, ...]] = (
+            _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
+        )
+        if run.info.kind is not RunKind.JUNIT:
+            return found
+        # torchgate 0.2 stored the messages of plain JUnit without masking them.
+        return {
+            slot: tuple(replace(a, message=self._secrets.masked(a.message)) for a in attempts)
+            for slot, attempts in found.items()
+        }
+
+    @functools.cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets.of(os.environ, public=self.files)
 
     def _findings(self, run: int) -> dict[str, set[int]] | None:
         """By file, the slots of the run's findings. None if the history does not have them."""
@@ -171,8 +189,11 @@ class History:
 
 
 def _key(file: str, name: str, variant: str, op: str | None, dtype: str) -> ResultKey:
-    test = TestId(file + name) if op is None else collected_id(file + name, op, dtype)
-    return ResultKey(test, variant)
+    if op is not None:
+        return ResultKey(collected_id(file + name, op, dtype), variant)
+    # An id with no operator may be from torchgate 0.2, which left the password of a URL in it.
+    test = TestId(file + name)
+    return ResultKey(Secrets().masked_id(test) if "://" in name else test, variant)
 
 
 @contextlib.contextmanager
