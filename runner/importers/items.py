@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from runner.model.selectors import Expect, Selector
 from runner.table.conditions import Clause
@@ -76,7 +76,8 @@ class Reason:
         """A comment's words, with its first link as the issue. With no words, name the source."""
         link = _URL.search(comment)
         text = " ".join(without_rulers(_URL.sub("", comment, count=1)).split()).rstrip(" ,:;")
-        return cls(text or f"Imported from {source}", link[1] if link else "")
+        # The source's folder stays out, or `--replace` from another folder would change every line.
+        return cls(text or f"Imported from {PurePath(source).name}", link[1] if link else "")
 
 
 def without_rulers(comment: str) -> str:

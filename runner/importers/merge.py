@@ -243,7 +243,7 @@ def _unnarrowed(resolved: Sequence[_Resolved], resolver: Resolver) -> Iterator[s
     ]
     if any(isinstance(item.target, Substrings) for item in wide):
         lines.append(
-            "Some tests that such a name hid may now run: those that matched only in their file's "
+            "Some tests that such a name hid will now run: those that matched only in their file's "
             "name, in other capitals, or in the middle of their own name."
         )
     yield "\n".join(lines)

@@ -165,3 +165,10 @@ def test_the_recipe_closes_a_fixed_issue_and_then_drops_its_lines(cli):
     subprocess.run([ROOT / "docs/examples/tracker.sh", "us/port"], env=variables, check=True)
     assert Path("closed").read_text().split() == ["7"]
     assert lines() == [(url.format(number=12), "Wrong", "a.py::test_12")]
+
+
+def test_the_same_list_in_another_folder_changes_nothing(cli):
+    words = ("--into", TABLE, "--replace", "--write")
+    cli("import", write("monday/ids.txt", "test_a.py::test_x"), *words)
+    done = cli("import", write("tuesday/ids.txt", "test_a.py::test_x"), *words)
+    assert "The table needs no change." in done.out
