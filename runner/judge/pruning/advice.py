@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from runner.judge.pruning.decisions import Action, Decision, decide
-from runner.judge.pruning.evidence import Tally, gather, with_history
+from runner.judge.pruning.evidence import PassTally, gather, with_history
 from runner.model.facts import Facts
 from runner.model.runs import Run
 from runner.store.history.reader import History
@@ -20,7 +20,7 @@ class LineAdvice:
     if_trusted: Decision
     """What `prune --min-passes 1` does, which takes each latest pass for a fix."""
     has_failed_before: bool
-    failing: Sequence[Tally]
+    failing: Sequence[PassTally]
     """The tests of the line that still fail, with where they do."""
     facts: Sequence[Facts]
     """The facts of each run in which the line's tests ran."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from runner.judge.error_text import steady_errors
-from runner.judge.pruning.evidence import Evidence, Tally
+from runner.judge.pruning.evidence import Evidence, PassTally
 from runner.judge.pruning.narrowing import unproven, what_remains
 from runner.judge.pruning.trimming import Fates, Trim, trim, without
 from runner.judge.verdict import DEFAULT_MIN_PASSES
@@ -138,7 +138,7 @@ def _trimmed(rule: Rule, evidence: Evidence, fates: Fates, why: str) -> Decision
 def _names_only(rule: Rule, evidence: Evidence) -> bool:
     """Whether the rule is one test's whole id, and so cannot name any that the runs lack."""
 
-    def is_its_id(tally: Tally) -> bool:
+    def is_its_id(tally: PassTally) -> bool:
         exact = Selector.of(tally.test)
         spellings = {exact, exact._replace(cls=exact.cls or MODULE)}
         return not spellings.isdisjoint(rule.selectors_for(tally.facts))
@@ -175,7 +175,7 @@ def _can_override(rule: Rule, test: TestId) -> bool:
     return index.winners(test) == [True]
 
 
-def _as_failure(rule: Rule, tallies: list[Tally], times: int) -> EntryFields:
+def _as_failure(rule: Rule, tallies: list[PassTally], times: int) -> EntryFields:
     """The fields of a `fail` entry for a skip that always fails in one way, or else the skip's."""
     fields = rule.entry.fields
     if unproven(rule, [tally.facts for tally in tallies]):
@@ -211,7 +211,7 @@ def _what_ran(evidence: Evidence) -> str:
     return text
 
 
-def _progress(tallies: Sequence[Tally], min_passes: int) -> Iterator[str]:
+def _progress(tallies: Sequence[PassTally], min_passes: int) -> Iterator[str]:
     """For a line with one test: its passes since it last failed, and how many it needs."""
     streak = min((tally.streak for tally in tallies), default=min_passes)
     has_failed = any(tally.failures for tally in tallies)

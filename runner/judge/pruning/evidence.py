@@ -23,7 +23,7 @@ VERSIONS = ("torch", "runtime")
 
 
 @dataclass
-class Tally:
+class PassTally:
     """The passes and failures of one test, under one set of facts and one variant."""
 
     test: TestId
@@ -60,7 +60,7 @@ class Tally:
 
 @dataclass
 class Evidence:
-    tallies: dict[tuple[str, str, Facts], Tally] = field(default_factory=dict)
+    tallies: dict[tuple[str, str, Facts], PassTally] = field(default_factory=dict)
     runs: set[str] = field(default_factory=set)
     is_complete: bool = False
     """Whether the runs show every test that the rule names."""
@@ -73,12 +73,12 @@ class Evidence:
     def facts(self) -> list[Facts]:
         return [tally.facts for tally in self.tallies.values()]
 
-    def tally(self, test: TestId, variant: str, facts: Facts) -> Tally:
+    def tally(self, test: TestId, variant: str, facts: Facts) -> PassTally:
         key = (test, variant, _context(facts, variant))
-        return self.tallies.get(key) or self.tallies.setdefault(key, Tally(*key))
+        return self.tallies.get(key) or self.tallies.setdefault(key, PassTally(*key))
 
-    def by_test(self) -> dict[TestId, list[Tally]]:
-        tests: dict[TestId, list[Tally]] = {}
+    def by_test(self) -> dict[TestId, list[PassTally]]:
+        tests: dict[TestId, list[PassTally]] = {}
         for tally in self.tallies.values():
             tests.setdefault(tally.test, []).append(tally)
         return tests
@@ -191,12 +191,12 @@ def _count_in_the_gate(evidence: Evidence, run: Run, time: float, record: Record
         tally.latest_in_the_gate = max(tally.latest_in_the_gate, (time, has_failed))
 
 
-def _set_streaks(tallies: Iterable[Tally]) -> None:
+def _set_streaks(tallies: Iterable[PassTally]) -> None:
     """A streak goes on across versions.
 
     A failure ends the streak for its own release of torch, on its runtime and on older ones.
     """
-    series: dict[tuple[str, str, Facts], list[Tally]] = {}
+    series: dict[tuple[str, str, Facts], list[PassTally]] = {}
     for tally in tallies:
         series.setdefault((tally.test, tally.variant, machines(tally.facts)), []).append(tally)
     for versions in series.values():
@@ -209,7 +209,7 @@ def _set_streaks(tallies: Iterable[Tally]) -> None:
                 tally.streak = sum(passes)
 
 
-def _successors(ours: Sequence[Tally], versions: Sequence[Tally]) -> list[Tally]:
+def _successors(ours: Sequence[PassTally], versions: Sequence[PassTally]) -> list[PassTally]:
     """The tallies of the later releases that took over from ours.
 
     A release that is tested beside ours may never have had the failure, so its passes show no fix.
@@ -219,10 +219,10 @@ def _successors(ours: Sequence[Tally], versions: Sequence[Tally]) -> list[Tally]
     return [tally for tally in later if all(time > last_pass for time in tally.passes)]
 
 
-def _share_across_suites(tallies: Collection[Tally]) -> None:
+def _share_across_suites(tallies: Collection[PassTally]) -> None:
     """Too few passes in one suite do not hold up a fix that another shows on the same machines."""
 
-    def key(tally: Tally) -> object:
+    def key(tally: PassTally) -> object:
         return tally.test, tally.variant, _in_any_suite(tally.facts)
 
     longest = {key(tally): tally.streak for tally in sorted(tallies, key=lambda t: t.streak)}
@@ -236,5 +236,5 @@ def _in_any_suite(facts: Facts) -> Facts:
     return facts.updated({"suite": ""})
 
 
-def _runtime(tally: Tally) -> tuple[int, ...]:
+def _runtime(tally: PassTally) -> tuple[int, ...]:
     return release(tally.facts.runtime or "")

@@ -5,13 +5,13 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from runner.judge.pruning.evidence import VERSIONS, Tally, machines
+from runner.judge.pruning.evidence import VERSIONS, PassTally, machines
 from runner.model.facts import FACT_NAMES, RANGE_FACTS, Facts, own_names, release
 from runner.table.conditions import Clause
 from runner.table.model import EntryFields, Rule
 
 
-def what_remains(rule: Rule, tallies: Sequence[Tally], min_passes: int) -> EntryFields | None:
+def what_remains(rule: Rule, tallies: Sequence[PassTally], min_passes: int) -> EntryFields | None:
     """The entry's fields for one test, with conditions that leave out where the test is fixed.
 
     None if the test is fixed wherever the entry applies.
