@@ -4,7 +4,7 @@ import re
 import shlex
 import subprocess
 
-from tests.support import ROOT, torchgate
+from tests.support import ROOT, finish, start
 
 
 def test_the_tutorial(tmp_path):
@@ -15,7 +15,9 @@ def test_the_tutorial(tmp_path):
             subprocess.run(block, shell=True, cwd=tmp_path, check=True)
         else:
             command, *output = block.splitlines()
-            done = torchgate(tmp_path, *shlex.split(command.removeprefix("$ torchgate")))
+            words = shlex.split(command.removeprefix("$ nox"))
+            done = finish(start(tmp_path, *words, module="nox"))
             assert done.last_line == output[-1]
             statuses.append(done.status)
-    assert statuses == [1, 0, 0, 1, 0, 0, 0]
+    assert statuses == [1, 0, 0, 1, 0, 0, 1, 0, 0, 0]
+    assert (tmp_path / "test-results/report.html").is_file()
