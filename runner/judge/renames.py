@@ -13,7 +13,7 @@ from typing import NamedTuple
 from runner.model.changes import Rename
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
-from runner.model.runs import Run
+from runner.model.runs import Run, RunKind
 from runner.model.selectors import Expect
 from runner.pytorch.platforms import Platform, platform_named
 from runner.table.model import Table
@@ -43,8 +43,19 @@ class Snapshot:
 
     @functools.cached_property
     def _may_hide_skips(self) -> bool:
-        """The history and plain JUnit have no record of a test that the table skipped."""
-        return all(record.attempts for run in self.runs for record in run.records)
+        """The history and plain JUnit have no record of a test that the table skipped.
+
+        Nothing is hidden if such a record exists, or if every collected test has a record.
+        """
+        records = [record for run in self.runs for record in run.records]
+        if not all(record.attempts for record in records):
+            return False
+        recorded = Counter(record.id.file for record in records if not record.id.is_file)
+        return any(
+            run.info.kind is RunKind.JUNIT
+            or any(file.total > recorded[name] for name, file in run.info.files.items())
+            for run in self.runs
+        )
 
     def lacks(self, test: TestId, seen_in: "Snapshot") -> bool:
         """Whether this night certainly had no such test. `seen_in` is a night that had it."""

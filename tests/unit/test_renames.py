@@ -91,3 +91,11 @@ def test_the_old_line_stays_for_the_older_release(cli):
         assert selectors() == ["a.py::New::x", "a.py::Old::x"]
     assert cli("report", "runs").status == 0
     assert "a.py::Old::x matches no test" in cli("check", "--run", "runs/new").out
+
+
+def test_a_skip_follows_its_test_although_the_new_run_skipped_nothing(cli):
+    write("skiplists/t.yaml", entries("tests: a.py::Old::x"))
+    store_run("old", {"a.py::Old::x": (), "a.py::Old::y": "passed"})
+    store_run("new", {"a.py::New::x": "crash", "a.py::New::y": "passed"})
+    cli("check", "--run", "old", "--run", "new", "--write")
+    assert selectors() == ["a.py::New::x"]
