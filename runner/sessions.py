@@ -86,7 +86,7 @@ class _Sessions:
         self._suites, self._table, self._run_options = suites, table, run_options
         self._stop = Stop()
         self._invocation: Invocation | None = None
-        self._started: set[str] = set()
+        self._started: list[str] = []
 
     def add(self, name: str, summary: str, action: Callable[[nox.Session], ExitStatus]) -> None:
         def run(session: nox.Session) -> None:
@@ -125,16 +125,17 @@ class _Sessions:
             self._invocation = Invocation(may_merge=not session.parallel)
             void_earlier_verdicts(chosen, options)
         self._invocation.expect(chosen)
-        self._started.add(session.name)
+        self._started.append(session.name)
 
         own = [session.name] if session.name in chosen else []
-        words = ["run", *own, *(f"--alongside={suite}" for suite in chosen), *options]
+        in_order = [name for name in dict.fromkeys([*self._started, *chosen]) if name in chosen]
+        words = ["run", *own, *(f"--alongside={suite}" for suite in in_order), *options]
         status = dispatch(words, self._stop, self._invocation.run)
         nox_stops = status is not ExitStatus.PASS and runner.global_config.stop_on_first_error
-        if self._started.issuperset(chosen) or self._stop.signalled or nox_stops:
+        if set(self._started).issuperset(chosen) or self._stop.signalled or nox_stops:
             status = guarded(self._invocation.conclude, self._stop) or status
         if session.name in self._invocation.idle and not status and not self._stop.signalled:
-            session.skip("the files of --include belong to the other suites")
+            session.skip(self._invocation.idle[session.name])
         return status
 
     def _table_option(self) -> list[str]:

@@ -4,12 +4,13 @@ import json
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from runner.commands.earlier import reading_past
+from runner.commands.include import included_in
 from runner.commands.options.single import EarlierRuns, Full, HistoryPath, Include
 from runner.commands.options.table import TableFolderOptions
 from runner.commands.options.target import CheckoutOptions
@@ -85,10 +86,11 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         runs += past.latest_runs(options.suites) if past else []
     checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
     trees = {s.name: tree_of(s, checkout) for s in suites if checkout or not s.needs_checkout}
-    include = [file_name(name) for name in options.include]
-    if len(trees) == len(suites):
-        include = resolve_files("--include", include, [(s, trees[s.name]) for s in suites])
-    shards = {s.name: _shards(options, s, runs, trees.get(s.name), include) for s in suites}
+    includes = _includes(options.include, suites, trees)
+    suites = [suite for suite in suites if suite.name in includes]
+    shards = {
+        s.name: _shards(options, s, runs, trees.get(s.name), includes[s.name]) for s in suites
+    }
     families = [dict(options.conditions("--family", family)) for family in options.family]
     plan = Plan(VERSION, shards, families)
     run_folder.write_json(options.plan, plan)
@@ -107,8 +109,21 @@ def _checkout(options: Options) -> Checkout | None:
     return Checkout.at(folder) if folder else None
 
 
+def _includes(
+    names: Sequence[str], suites: Sequence[Suite], trees: Mapping[str, TestTree]
+) -> dict[str, Sequence[str]]:
+    """For each suite that is to be planned: its files of `--include`, if that option is given."""
+    include = [file_name(name) for name in names]
+    if len(trees) < len(suites):
+        return {suite.name: include for suite in suites}
+    pairs = [(suite, trees[suite.name]) for suite in suites]
+    include = resolve_files("--include", include, pairs)
+    shares = {suite.name: included_in(suite, include, pairs) for suite in suites}
+    return {name: share for name, share in shares.items() if share is not None}
+
+
 def _shards(
-    options: Options, suite: Suite, runs: list[Run], tree: TestTree | None, include: list[str]
+    options: Options, suite: Suite, runs: list[Run], tree: TestTree | None, include: Sequence[str]
 ) -> list[list[PlannedFile]]:
     earlier = [
         run for run in runs if run.info.suite == suite.name or run.info.kind is RunKind.JUNIT

@@ -35,10 +35,7 @@ class Advice:
         return _command("repro", *words)
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
-        # The runs in which a test passes tell `add` which releases to leave out.
-        has_several_releases = len({run.info.facts.release for run in report.runs}) > 1
-        numbers = range(len(report.runs)) if has_several_releases else (r.run for r in results)
-        folders = self._folders([report.runs[number] for number in dict.fromkeys(numbers)])
+        folders = self._folders(_runs_to_learn_from(report, results))
         # A flake that fails no run is listed only on request.
         is_unasked = results[0].status is Status.RECOVERED and not report.fails_the_gate(results[0])
         keyword = ["-k", keyword_for(results[0].id)] if is_unasked else []
@@ -75,6 +72,21 @@ class Advice:
         if not all(result.differs_only_warm for result in results):
             steps.append((accept, self.accept(report, results)))
         return steps
+
+
+def _runs_to_learn_from(report: Report, results: Sequence[Result]) -> Sequence[Run]:
+    """`add` also needs the runs in which these tests pass, or its entries would cover them too.
+
+    Those are the runs that have the same files. In another release a file may have another name.
+    """
+    if len({run.info.facts.release for run in report.runs}) > 1:
+        return report.runs
+    files, numbers = {result.id.file for result in results}, {result.run for result in results}
+    return [
+        run
+        for number, run in enumerate(report.runs)
+        if number in numbers or not run.info.files or not files.isdisjoint(run.info.files)
+    ]
 
 
 def _path(report: Report, result: Result) -> str:

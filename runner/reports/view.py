@@ -136,8 +136,15 @@ class ReportView:
 
     def background(self, finding: Finding) -> list[str]:
         """The finding's past, whose it is, and what its `flaky` entry would need to allow it."""
-        past = dict.fromkeys(map(str, finding.past))
-        return [*past, *ownership(finding), *flaky_remedy(finding)]
+        return [*self._past_of(finding), *ownership(finding), *flaky_remedy(finding)]
+
+    def _past_of(self, finding: Finding) -> list[str]:
+        """Where the families differ in their past, the one with the oldest state is named."""
+        if len(texts := set(map(str, finding.past))) < 2:
+            return list(texts)
+        oldest = min(finding.past, key=lambda record: record.since.start)
+        family = family_label(oldest.since.facts, [each.since.facts for each in finding.past])
+        return [f"on {family}: {oldest}" if family else str(oldest)]
 
     def log_of(self, finding: Finding) -> str:
         attempt, folder = finding.first.evidence, self.report.folder_of(finding.first)

@@ -23,7 +23,7 @@ WAITS = """
 
     def test_waits():
         pathlib.Path(os.environ["STATE"], "waiting").touch()
-        time.sleep(120)
+        time.sleep(0 if pathlib.Path(os.environ["STATE"], "go").exists() else 120)
 """
 
 
@@ -50,7 +50,7 @@ def shown(folder):
 @pytest.fixture
 def earlier_pass(fake):
     out = fake.folder / "test-results"
-    store_run(out / "green", {"test_green.py::test_a": "passed"})
+    store_run(out / "green", {"test_green.py::test_a": "passed"}, started=1e9)
     table = ["--skiplists", fake.folder / "skiplists"]
     main(list(map(str, ["report", out, *table, "--out", out, "--html", out / "report.html"])))
     assert shown(out) == ("pass", "PASS: 1 passed")
@@ -102,6 +102,11 @@ def test_no_pass_shows_while_it_runs_and_an_interrupt_ends_in_a_merge(fake, nox,
     assert "the suite 'green' has no verdict" in finish(process).out
     assert shown(earlier_pass) == ("incomplete", "INCOMPLETE: 1 missing, 2 problems")
 
+    # The folder of `green` is older than the interrupted command, and from another build.
+    (fake.folder / "state/go").touch()
+    done = finish(nox("waits green", "--resume"))
+    assert (done.status, done.last_line) == (0, "PASS: 3 passed")
+
 
 def test_a_shard_keeps_its_page_and_a_suite_wins_over_a_command(fake, nox):
     done = finish(nox("plan", "--shard", "1/2"))
@@ -117,6 +122,23 @@ def test_an_included_file_runs_once_and_another_tools_page_stays(fake, nox):
     assert (done.status, done.last_line) == (0, "PASS: 2 passed (narrowed: --include)")
     assert "Session inductor skipped" in done.err
     assert theirs.read_text() == "<title>pytest</title>"
+
+
+def test_a_rerun_after_a_fix_skips_the_green_suite_and_misses_no_named_one(fake, nox):
+    finish(nox("green red"))
+    fake.add_tests("test_red.py", "def test_x(): pass")
+    done = finish(nox("green red", "--rerun", "test-results"))
+    assert (done.status, done.last_line) == (0, "PASS: 1 passed (narrowed: --rerun)")
+    assert "Session green skipped" in done.err
+    words = ["run", "red", "waits", "--rerun", "test-results", "--skiplists", "ci/skiplists"]
+    assert "has no run of waits" in fake.run(*words).err
+
+
+def test_an_included_file_is_planned_once(fake):
+    fake.write("skiplists/suites.yaml", "version: 1\nsuites: {green: {files: test_green}}")
+    words = ["plan", "green", "inductor", "--include", "test_green", "--pytorch", fake.tree]
+    matrix = json.loads(fake.torchgate(*words).out)["include"]
+    assert [row["suite"] for row in matrix] == ["green"]
 
 
 @pytest.mark.parametrize(("sessions", "options"), [("--install-only", []), ("", ["--dry-run"])])

@@ -31,7 +31,6 @@ from runner.store import folder as run_folder
 from runner.support.arguments import salvage
 from runner.support.console import Style, Styled, say
 from runner.support.errors import ExitStatus, UserError
-from runner.support.files import shown
 from runner.support.stop import Stop
 
 __all__ = ["EXAMPLE", "Options", "main", "on_bad_usage"]
@@ -77,10 +76,8 @@ def _work(options: Options, baseline: list[Run]) -> list[Work]:
         timed = [*baseline, *(past.latest_runs(options.suites) if past else [])]
     if options.rerun is None:
         work = list(suites_to_run(options, shard, timed))
-    elif not (work := list(reruns(options, options.rerun, shard))):
-        raise UserError(
-            f"nothing in {shown(options.rerun)} is red or missing; run the suite itself"
-        )
+    else:
+        work = reruns(options, options.rerun, shard)
     for each in work:
         check_pytest(each.job)
     return [prepared(each, options, baseline) for each in work]

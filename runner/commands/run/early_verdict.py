@@ -38,4 +38,5 @@ def prepared(work: Work, options: Options, baseline: Sequence[Run]) -> Work:
 
     limit = FailureLimit(options.maxfail, fails_the_run) if options.maxfail else None
     job = dataclasses.replace(job, limit=limit)
-    return Work(job, work.folder, work.rerun and dataclasses.replace(work.rerun, job=job))
+    rerun = work.rerun and dataclasses.replace(work.rerun, job=job)
+    return dataclasses.replace(work, job=job, rerun=rerun)

@@ -7,6 +7,7 @@ from runner.commands.earlier import reading_past
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, run_suites, void_suites
 from runner.commands.run.options import Options
+from runner.commands.run.work import NothingToRerun
 from runner.judge.joining import joined
 from runner.judge.voiding import void_runs
 from runner.reports import github, terminal
@@ -40,8 +41,8 @@ class Invocation:
     def __init__(self, *, may_merge: bool = True) -> None:
         self.suites: list[str] = []
         """All suites that the command names, whether or not their sessions have run yet."""
-        self.idle: list[str] = []
-        """Those that had nothing to run, because the files of `--include` belong to the others."""
+        self.idle: dict[str, str] = {}
+        """The suites that had nothing to run, each with the reason."""
         self._may_merge = may_merge
         self._out = DEFAULT_OUT
         self._views: list[ReportView] = []
@@ -54,9 +55,16 @@ class Invocation:
         """Run one session. This is called instead of the `main` of `run`."""
         self.expect(options.suites)
         self._out = options.out
-        reports = run_suites(options, stop, self._deliver)
+        try:
+            reports = run_suites(options, stop, self._deliver)
+        except NothingToRerun:
+            if {*options.suites, *self.idle}.issuperset(self.suites):
+                raise  # No suite of this command has anything to run.
+            reports = []
         if not options.dry_run:
-            self.idle += set(options.suites) - {r.info.suite for each in reports for r in each.runs}
+            unused = set(options.suites) - {r.info.suite for each in reports for r in each.runs}
+            why = "--rerun" if options.rerun else "--include"
+            self.idle |= dict.fromkeys(unused, f"{why} leaves this suite nothing to run")
         return exit_status(reports)
 
     def conclude(self) -> None:

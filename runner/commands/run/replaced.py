@@ -20,6 +20,10 @@ from runner.support.files import write_atomically
 _INTERRUPTIONS = (ProblemKind.UNFINISHED, ProblemKind.NOT_STARTED, ProblemKind.DEVICE_LOST)
 
 
+def was_interrupted(run: Run) -> bool:
+    return any(problem.kind in _INTERRUPTIONS for problem in run.info.problems)
+
+
 class Replaced:
     def __init__(self, folder: Path) -> None:
         self._folder, self._copy = folder, folder / LOGS / "replaced"
@@ -46,5 +50,5 @@ class Replaced:
 
     def let_go(self, run: Run) -> None:
         """Call this once the run's report has stored the comparison."""
-        if not any(problem.kind in _INTERRUPTIONS for problem in run.info.problems):
+        if not was_interrupted(run):
             shutil.rmtree(self._copy, ignore_errors=True)

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.commands.include import included_in
 from runner.commands.run.options import Options
+from runner.commands.run.replaced import was_interrupted
 from runner.execution.execute import execute
 from runner.execution.gate import GateChoices, gate_job
 from runner.execution.inventories import sparing_known_files
@@ -16,13 +18,21 @@ from runner.judge.voiding import void_runs
 from runner.model.ids import file_name
 from runner.model.runs import Run, RunKind, Shard
 from runner.pytorch.preflight import check_suite
-from runner.pytorch.suite_files import resolve_files, share_of
+from runner.pytorch.suite_files import resolve_files
+from runner.pytorch.suites import Suite
+from runner.pytorch.target import Target
 from runner.store import folder as run_folder
 from runner.store.plans import read_plan
 from runner.support.console import note
 from runner.support.errors import UserError, suggest
 from runner.support.files import shown
 from runner.support.stop import Stop
+from runner.support.text import some
+from runner.table.model import Table
+
+
+class NothingToRerun(UserError):
+    """For one of several nox sessions this is no error, so it has a class of its own."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +40,13 @@ class Work:
     job: Job
     folder: Path
     rerun: Rerun | None = None
+    starts_anew: bool = False
+    """Whether `--resume` is to ignore the run in the folder."""
 
     def execute(self, settings: Settings, stop: Stop) -> Run:
+        if self.starts_anew:
+            note(f"{shown(self.folder)} is from an earlier command, so this run starts anew")
+            settings = dataclasses.replace(settings, resume=False)
         if self.rerun:
             return self.rerun.execute(settings, self.folder, stop)
         return execute(self.job, settings, self.folder, stop).run
@@ -57,21 +72,34 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
         plan=plan,
     )
     for suite in suites:
-        include = share_of(suite, choices.include, trees)
-        if not include and any(share_of(other, choices.include, trees) for other, _ in trees):
-            note(f"{suite.name} does not run, because the files of --include are in other suites")
+        if (include := included_in(suite, choices.include, trees)) is None:
             continue
         check_suite(target, suite)
         folder = options.folder_for(suite.name, shard)
         earlier = [run for run in timed if run.info.suite == suite.name]
         durations = durations_in([*run_folder.read_outlines(folder), *earlier])
-        own = dataclasses.replace(choices, include=include or choices.include, durations=durations)
+        own = dataclasses.replace(choices, include=include, durations=durations)
         job = gate_job(target, suite, table, own)
         folders = [*options.out.glob("*"), *(run.folder for run in earlier)]
-        yield Work(sparing_known_files(job, folders, is_alone=len(suites) == 1), folder)
+        job = sparing_known_files(job, folders, is_alone=len(suites) == 1)
+        yield Work(job, folder, starts_anew=options.resume and _is_left_over(options, suite, shard))
 
 
-def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
+def _is_left_over(options: Options, suite: Suite, shard: Shard | None) -> bool:
+    """Whether the interrupted command never reached this suite, whose folder has an older run.
+
+    Suites run in order, so such a run has started before the run of a suite that precedes it.
+    """
+    names = list(dict.fromkeys([*options.alongside, *options.suites]))
+    *preceding, own = (
+        run_folder.read_outlines(options.folder_for(name, shard))
+        for name in names[: names.index(suite.name) + 1]
+    )
+    latest = max((run.info.start for runs in preceding for run in runs), default=0)
+    return any(run.info.start < latest and not was_interrupted(run) for run in own)
+
+
+def reruns(options: Options, path: Path, shard: Shard | None) -> list[Work]:
     runs = _earlier_runs(options, path, shard)
     options = options.like(runs)
     if not options.dry_run:  # A folder that is rerun in place keeps its verdict until then.
@@ -79,26 +107,52 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> Iterator[Work]:
         void_runs(options.out, folders - {run.folder.resolve() for run in runs})
     target = options.open_target(options.find_suites(run.info.suite for run in runs))
     table = options.load_table(on_sample=target.sample)
+    runs = _of_this_family(runs, target, path)
+    if absent := [name for name in options.suites if all(r.info.suite != name for r in runs)]:
+        raise UserError(
+            f"--rerun {shown(path)} has no run of {some(absent)} for this machine; run that suite "
+            "without --rerun"
+        )
+    work = [each for run in runs if (each := _rerun(options, run, target, table))]
+    if not work:
+        raise NothingToRerun(
+            f"nothing in {shown(path)} failed or is missing; run the suite without --rerun"
+        )
+    return work
+
+
+def _of_this_family(runs: list[Run], target: Target, path: Path) -> list[Run]:
+    """The runs of a single other family are taken too, as after an upgrade of torch."""
     ours = [run for run in runs if run.info.family == target.facts.family]
     if not ours and len({run.info.family for run in runs}) > 1:
         raise UserError(
             f"{shown(path)} has runs of several families, and none of this machine's family; give "
             "--rerun the folder of one run"
         )
-    for run in ours or runs:
-        info, suite = run.info, options.suites_file.suite(run.info.suite)
-        check_suite(target, suite)
-        choices = _common_choices(options).narrowed_as(info.selection)
-        rerun = Rerun.of(run, gate_job(target, suite, table, choices))
-        folder = options.folder_for(suite.name, info.shard)
-        if not rerun.difference and (rerun.owed or not run.is_void):
-            yield Work(rerun.job, folder, rerun)
-        elif rerun.owed:
-            note(
-                f"since {shown(run.folder)}, {rerun.difference}, so the rerun is a run of its own, "
-                "in a separate folder"
-            )
-            yield Work(rerun.job, folder.with_name(f"{folder.name}-rerun"), rerun)
+    return ours or runs
+
+
+def _rerun(options: Options, run: Run, target: Target, table: Table) -> Work | None:
+    """On the same build, the rerun joins the earlier run. On another, it is a run of its own."""
+    suite = options.suites_file.suite(run.info.suite)
+    check_suite(target, suite)
+    choices = _common_choices(options).narrowed_as(run.info.selection)
+    rerun = Rerun.of(run, gate_job(target, suite, table, choices))
+    folder = options.folder_for(suite.name, run.info.shard)
+    if run.is_void and not rerun.owed:
+        raise UserError(
+            f"the verdict of {shown(run.folder)} is void, and the run has no failure to try again; "
+            f"run {suite.name} without --rerun"
+        )
+    if not rerun.difference:
+        return Work(rerun.job, folder, rerun)
+    if not rerun.owed:
+        return None
+    note(
+        f"since {shown(run.folder)}, {rerun.difference}, so the rerun is a run of its own, in a "
+        "separate folder"
+    )
+    return Work(rerun.job, folder.with_name(f"{folder.name}-rerun"), rerun)
 
 
 def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run]:

@@ -1,0 +1,16 @@
+"""Sharing the files of `--include` between several suites, for `run` and `plan`."""
+
+from collections.abc import Sequence
+
+from runner.pytorch.suite_files import SuiteTrees, share_of
+from runner.pytorch.suites import Suite
+from runner.support.console import note
+
+
+def included_in(suite: Suite, include: Sequence[str], trees: SuiteTrees) -> Sequence[str] | None:
+    """What `--include` means for one suite. None if all of its files go to the other suites."""
+    own = share_of(suite, include, trees)
+    if not own and any(share_of(other, include, trees) for other, _ in trees):
+        note(f"{suite.name} is left out, because the files of --include are in other suites")
+        return None
+    return own or include

@@ -1,0 +1,31 @@
+"""The printed next steps do what they promise."""
+
+import re
+import shlex
+
+from tests.support import GFX942, store_run
+
+GFX950 = GFX942.updated({"arch": "gfx950"})
+TEST = "test_a.py::test_x"
+
+
+def test_the_accept_command_leaves_a_passing_family_green(cli):
+    store_run("night/gfx942", {TEST: "failed:boom"}, GFX942)
+    store_run("night/gfx950", {TEST: "passed"}, GFX950)
+    store_run("night/other", {"test_b.py::test_y": "passed"}, GFX950.updated({"suite": "smoke"}))
+    [command] = re.findall(r"accept: +torchgate (.*)", cli("report", "night").out)
+    assert command == "add night/gfx942 night/gfx950 --write"
+    cli(*shlex.split(command))
+    assert cli("report", "night").status == 0
+
+
+def test_of_several_pasts_the_oldest_is_told_with_its_family(cli):
+    for night, outcomes in enumerate(["passed passed", "passed failed", "failed failed"]):
+        for facts, outcome in zip((GFX942, GFX950), outcomes.split(), strict=True):
+            started = 1e9 + night * 86_400
+            store_run(f"nights/{night}/{facts.arch}", {TEST: outcome}, facts, started=started)
+    cli("history", "add", "nights")
+    text = cli("report", "nights/2", "--history", "history.db").out
+    assert re.findall(r"on \w+: failing since [\d-]+", text) == [
+        "on gfx950: failing since 2001-09-10"
+    ]
