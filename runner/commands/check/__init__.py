@@ -8,7 +8,9 @@ import sys
 from dataclasses import dataclass
 from typing import Annotated
 
-from runner.commands.check import problems
+from runner.commands.check import stale
+from runner.commands.check.contradictions import contradictions
+from runner.commands.check.overview import overview, wildcard_counts
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import EarlierRuns, Include, Jobs, one_of_the_formats
 from runner.commands.options.target import TargetOptions
@@ -82,27 +84,27 @@ def _check(options: Options, stop: Stop) -> _Checked:
     counts, damaged_counts = read_counts(options.table_folder)
     table = Table(table.rules, counts)
     errors += damaged_counts
-    errors += [*unreadable, *problems.contradictions(table, suites_file.facts)]
+    errors += [*unreadable, *contradictions(table, suites_file.facts)]
     facts, trees = [run.info.facts for run in runs], list[TestTree]()
     warnings = set()
     if options.names_a_target:
         suites = options.usable_suites
         target = options.open_target(suites)
         facts += [target.facts_for(suite) for suite in suites_file.suites]
-        patterns = {rule.selector.file for rule in problems.rules_under(table, facts)}
+        patterns = {rule.selector.file for rule in stale.rules_under(table, facts)}
         listed = list_tests(target, suites, options.include, patterns, Settings(options.jobs), stop)
         if len(suites) == len(suites_file.suites):  # Otherwise some files are unknown.
             trees = list(dict.fromkeys(map(target.tree_of, suites)))
         if target.facts.platform == target.detected.platform:
             runs += listed
         else:
-            gone, unknown = problems.stale_without_device(listed, table, trees)
+            gone, unknown = stale.without_device(listed, table, trees)
             warnings.update(gone)
             _say_what_is_unchecked(unknown, table.under(facts[-1]))
-    rules = problems.rules_under(table, facts)
-    warnings.update(problems.stale(runs, table))
+    rules = stale.rules_under(table, facts)
+    warnings.update(stale.stale_lines(runs, table))
     if trees or not suites_file.roots:
-        warnings.update(problems.never_launched(rules, runs, trees))
+        warnings.update(stale.never_launched(rules, runs, trees))
     _say_problems("error", Style.BAD, errors)
     _say_problems("warning", Style.WARNING, sorted(warnings))
     _say_what_the_version_holds_back(table, facts or [Facts().updated(options.stated_facts)])
@@ -141,7 +143,7 @@ def _rename(options: Options, runs: list[Run], table: Table) -> None:
 
 
 def _summarise(table: Table, runs: list[Run], errors: int, warnings: int) -> None:
-    blocks = problems.overview(table, datetime.date.today()), problems.wildcard_counts(runs, table)
+    blocks = overview(table, datetime.date.today()), wildcard_counts(runs, table)
     for block in filter(None, blocks):
         say(block + "\n")
     size = (

@@ -1,9 +1,7 @@
-"""What is wrong with a table on its own, and against the tests that exist."""
+"""The lines of a table that name no test which exists."""
 
-import datetime
 import functools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from runner.commands.check.guesses import Guesses
@@ -12,63 +10,17 @@ from runner.judge.earlier import NewNames
 from runner.judge.matching import matched, unmatched
 from runner.judge.stale_operators import stale_operators
 from runner.model.coverage import Coverage
-from runner.model.facts import Facts, OwnFacts
+from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Outcome
 from runner.model.runs import Run, RunKind
-from runner.model.selectors import Expect, Selector, glob
+from runner.model.selectors import Selector, glob
 from runner.pytorch.tree import TestTree
-from runner.support.console import columns
 from runner.support.document import Diagnostic
 from runner.support.errors import closest
-from runner.support.text import count
-from runner.table.conditions import Condition
 from runner.table.model import Rule, Table
 
 _MOST_GUESSES = 200
-_MOST_ROWS = 15
-_AGES = ((30, "under a month"), (182, "1 to 6 months"), (365, "6 to 12 months"))
-
-
-def contradictions(table: Table, own: OwnFacts) -> Iterator[Diagnostic]:
-    """Conditions that can never hold, and tests that are listed twice."""
-    can_hold = functools.cache(lambda condition: condition.can_hold(own))
-    for entry in table.entries:
-        if not can_hold(entry.condition):
-            message = f"this entry can never apply ({entry.condition}); correct or delete it"
-            yield Diagnostic(entry.file, entry.line, message)
-    seen: dict[Selector, dict[tuple[Condition, Expect, tuple[str, ...]], Rule]] = {}
-    for rule in table.rules:
-        earlier = seen.setdefault(rule.selector, {})
-        for other in earlier.values():
-            ours, theirs = rule.entry.condition, other.entry.condition
-            both = Condition(ours.when + theirs.when, ours.unless + theirs.unless)
-            if message := _clash(rule, other, ours == theirs, can_hold(both)):
-                yield _problem(rule, message)
-                break
-        earlier.setdefault((rule.entry.condition, rule.expect, rule.entry.fields.errors), rule)
-
-
-def _clash(rule: Rule, other: Rule, same_condition: bool, overlaps: bool) -> str:
-    if rule.expect is other.expect:
-        is_duplicate = same_condition and rule.entry.fields.errors == other.entry.fields.errors
-        return f"duplicate of {other.place}; delete one of them" if is_duplicate else ""
-    strong, weak = sorted((rule, other), key=lambda r: list(Expect).index(r.expect))
-    # A skip for one GPU beside a fail for all GPUs is how the table says "except". With a skip for
-    # all GPUs and a fail for one, the fail would never apply.
-    if same_condition or (overlaps and _implies(weak.entry.condition, strong.entry.condition)):
-        return (
-            f"conflicts with {other.place}: '{strong.expect.value}' always wins over "
-            f"'{weak.expect.value}' here; delete one, or set them apart with when or unless"
-        )
-    return ""
-
-
-def _implies(narrow: Condition, wide: Condition) -> bool:
-    """Whether `wide` holds wherever `narrow` does."""
-    exceptions = [Condition(narrow.when, (*narrow.unless, clause)) for clause in wide.when]
-    exceptions += [Condition((*narrow.when, clause), narrow.unless) for clause in wide.unless]
-    return not any(exception.can_hold() for exception in exceptions)
 
 
 def rules_under(table: Table, facts: Sequence[Facts]) -> list[Rule]:
@@ -101,7 +53,7 @@ def never_launched(
             yield _problem(rule, f"run_test.py never launches {rule.selector.file}; {step}")
 
 
-def stale(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
+def stale_lines(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
     """Rules that name no test of a file that was collected, or a file that run_test.py excludes."""
     for run in runs:
         for record in run.records:
@@ -131,7 +83,7 @@ def _in_renamed_files(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]
             yield _problem(rule, f"{rule.selector.file} is now {new}; {remedy}")
 
 
-def stale_without_device(
+def without_device(
     runs: Sequence[Run], table: Table, trees: Sequence[TestTree]
 ) -> tuple[list[Diagnostic], list[Rule]]:
     """Judge the rules by tests that were collected without the device that the table is about.
@@ -200,42 +152,6 @@ def _files_of_whole_suites(runs: Sequence[Run]) -> list[str]:
         if has_all
         else []
     )
-
-
-def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
-    """A table of the selectors that can cover several tests, with how many tests each covers."""
-    found = matched(runs, table)
-    rows = [
-        (rule.place, f"{sum(not test.is_file for test in tests):,}", rule.selector)
-        for rule, tests in sorted(found.items(), key=lambda item: -len(item[1]))
-        if rule.selector.has_wildcard or len(tests) > 1
-    ]
-    rest = f"\nand {len(rows) - 200:,} more" if len(rows) > 200 else ""
-    return columns(rows[:200], ("line", "tests", "selector")) + rest
-
-
-def overview(table: Table, today: datetime.date) -> str:
-    """The table's selectors by expectation, by cause and by age."""
-    fields = [rule.entry.fields for rule in table.rules]
-    age = functools.cache(lambda added: _age(added, today))
-    views = {
-        "expectation": Counter(t.expect.value for t in fields),
-        "cause": Counter(t.reason for t in fields),
-        "age": Counter(age(t.added) for t in fields),
-    }
-    blocks = []
-    for title, counts in views.items():
-        rows = [(f"{number:,}", name[:100]) for name, number in counts.most_common(_MOST_ROWS)]
-        rest = [("", f"and {count(len(counts) - len(rows), 'other')}")] * (len(counts) > len(rows))
-        blocks.append(columns(rows + rest, ("lines", title)))
-    return "\n\n".join(filter(None, blocks))
-
-
-def _age(added: str, today: datetime.date) -> str:
-    if not added:
-        return "no 'added' date"
-    days = (today - datetime.date.fromisoformat(added)).days
-    return next((label for limit, label in _AGES if days < limit), "over a year")
 
 
 def _problem(rule: Rule, message: str) -> Diagnostic:

@@ -1,7 +1,5 @@
 """`plan`: split suites into shards, and print the CI matrix."""
 
-import json
-import os
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -15,6 +13,7 @@ from runner.commands.options.single import EarlierRuns, Full, HistoryPath, Inclu
 from runner.commands.options.table import TableFolderOptions
 from runner.commands.options.target import CheckoutOptions
 from runner.commands.outputs import PLAN, require_safe_output
+from runner.commands.plan.matrix import announce
 from runner.execution.shards import balance, durations_in, estimate, fallback, workers_in
 from runner.judge.releases import what_a_plan_leaves
 from runner.model.facts import Facts
@@ -27,23 +26,18 @@ from runner.pytorch.suite_files import resolve_files, suite_files
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import TargetRequest, configured_checkout, locate, tree_of
 from runner.pytorch.tree import TestTree
-from runner.reports import github
 from runner.store import folder as run_folder
 from runner.store.plans import VERSION, read_test_times
-from runner.support import program
 from runner.support.arguments import positional, repeated, value
 from runner.support.console import columns, note, say
 from runner.support.errors import ExitStatus, UserError
-from runner.support.files import shown
 from runner.support.stop import Stop
-from runner.support.text import count, duration, parse_whole_number, some
+from runner.support.text import count, duration, parse_whole_number
 from runner.table.counts import read_counts
 from runner.table.loader import read_table, table_files
 from runner.table.model import Table
 
 EXAMPLE = "plan default distributed --history history.db"
-
-_MOST_JOBS_ON_GITHUB = 256
 
 
 def _split_family(text: str) -> list[str]:
@@ -97,7 +91,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     _note_what_can_go(options, plan)
     rows = [row for s in suites for row in _estimates(s, shards[s.name], runs, trees.get(s.name))]
     say(columns(rows, ("shard", "files", "workers", "estimate")), sys.stderr)
-    _announce(plan, suites, options.plan)
+    announce(plan, suites, options.plan)
     return ExitStatus.PASS
 
 
@@ -171,31 +165,6 @@ def _note_what_can_go(options: Options, plan: Plan) -> None:
             note(remark)
 
 
-def _for_each_release(rows: list[dict[str, str]], plan: Plan) -> list[dict[str, str]]:
-    """Repeat the rows for each release that the plan names, with a name for each artifact."""
-    releases = list(dict.fromkeys(family["torch"] for family in plan.families if "torch" in family))
-    suffixes = [f"-torch{re.sub(r'[^0-9A-Za-z.]', '_', torch)}" for torch in releases]
-    return [
-        {**row, "name": row["name"] + suffix * (len(releases) > 1), "torch": torch}
-        for torch, suffix in zip(releases, suffixes, strict=True)
-        for row in rows
-    ] or rows
-
-
-def _note_what_github_would_do(matrix: list[dict[str, str]]) -> None:
-    if len(matrix) > _MOST_JOBS_ON_GITHUB:
-        note(
-            f"the matrix has {len(matrix):,} rows, and GitHub refuses one of over "
-            f"{_MOST_JOBS_ON_GITHUB}; ask for fewer --shards, or plan each suite by itself"
-        )
-    unplaced = sorted({row["suite"] for row in matrix if row["runner"] == Suite.runner})
-    if unplaced and os.environ.get("GITHUB_ACTIONS"):
-        note(
-            f"the matrix sends {some(unplaced)} to {Suite.runner}, which has no GPU; to choose "
-            "other machines, set 'runner' in suites.yaml"
-        )
-
-
 def _estimates(
     suite: Suite, shards: list[list[PlannedFile]], runs: list[Run], tree: TestTree | None
 ) -> Iterator[tuple[str, int, int, str]]:
@@ -208,23 +177,3 @@ def _estimates(
     for index, pieces in enumerate(shards, 1):
         name = run_folder.name_for(suite.name, Shard(index, len(shards)))
         yield name, len(pieces), workers, duration(estimate(pieces, workers, is_shared))
-
-
-def _announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
-    """Print the next step on standard error, and the matrix on standard output."""
-    matrix = []
-    for suite in suites:
-        for index in range(1, len(plan.suites[suite.name]) + 1):
-            shard = Shard(index, len(plan.suites[suite.name]))
-            name = run_folder.name_for(suite.name, shard)
-            matrix.append(
-                {"suite": suite.name, "shard": str(shard), "name": name, "runner": suite.runner}
-            )
-    matrix = _for_each_release(matrix, plan)
-    _note_what_github_would_do(matrix)
-    say(
-        f"Run each as: {program.command('run', 'SUITE', '--shard', 'I/N', '--plan', shown(path))}",
-        sys.stderr,
-    )
-    github.set_output("matrix", json.dumps({"include": matrix}))
-    say(json.dumps({"include": matrix}))

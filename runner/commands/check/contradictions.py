@@ -1,0 +1,51 @@
+"""What is wrong with a table on its own, whichever tests exist."""
+
+import functools
+from collections.abc import Iterator
+
+from runner.model.facts import OwnFacts
+from runner.model.selectors import Expect, Selector
+from runner.support.document import Diagnostic
+from runner.table.conditions import Condition
+from runner.table.model import Rule, Table
+
+
+def contradictions(table: Table, own: OwnFacts) -> Iterator[Diagnostic]:
+    """Conditions that can never hold, and tests that are listed twice."""
+    can_hold = functools.cache(lambda condition: condition.can_hold(own))
+    for entry in table.entries:
+        if not can_hold(entry.condition):
+            message = f"this entry can never apply ({entry.condition}); correct or delete it"
+            yield Diagnostic(entry.file, entry.line, message)
+    seen: dict[Selector, dict[tuple[Condition, Expect, tuple[str, ...]], Rule]] = {}
+    for rule in table.rules:
+        earlier = seen.setdefault(rule.selector, {})
+        for other in earlier.values():
+            ours, theirs = rule.entry.condition, other.entry.condition
+            both = Condition(ours.when + theirs.when, ours.unless + theirs.unless)
+            if message := _clash(rule, other, ours == theirs, can_hold(both)):
+                yield Diagnostic(rule.entry.file, rule.line, message)
+                break
+        earlier.setdefault((rule.entry.condition, rule.expect, rule.entry.fields.errors), rule)
+
+
+def _clash(rule: Rule, other: Rule, same_condition: bool, overlaps: bool) -> str:
+    if rule.expect is other.expect:
+        is_duplicate = same_condition and rule.entry.fields.errors == other.entry.fields.errors
+        return f"duplicate of {other.place}; delete one of them" if is_duplicate else ""
+    strong, weak = sorted((rule, other), key=lambda r: list(Expect).index(r.expect))
+    # A skip for one GPU beside a fail for all GPUs is how the table says "except". With a skip for
+    # all GPUs and a fail for one, the fail would never apply.
+    if same_condition or (overlaps and _implies(weak.entry.condition, strong.entry.condition)):
+        return (
+            f"conflicts with {other.place}: '{strong.expect.value}' always wins over "
+            f"'{weak.expect.value}' here; delete one, or set them apart with when or unless"
+        )
+    return ""
+
+
+def _implies(narrow: Condition, wide: Condition) -> bool:
+    """Whether `wide` holds wherever `narrow` does."""
+    exceptions = [Condition(narrow.when, (*narrow.unless, clause)) for clause in wide.when]
+    exceptions += [Condition((*narrow.when, clause), narrow.unless) for clause in wide.unless]
+    return not any(exception.can_hold() for exception in exceptions)

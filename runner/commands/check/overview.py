@@ -1,0 +1,53 @@
+"""The figures about a table with which `check` ends."""
+
+import datetime
+import functools
+from collections import Counter
+from collections.abc import Sequence
+
+from runner.judge.matching import matched
+from runner.model.runs import Run
+from runner.support.console import columns
+from runner.support.text import count
+from runner.table.model import Table
+
+_MOST_ROWS = 15
+_AGES = ((30, "under a month"), (182, "1 to 6 months"), (365, "6 to 12 months"))
+_MOST_WILDCARDS = 200
+
+
+def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
+    """A table of the selectors that can cover several tests, with how many tests each covers."""
+    found = matched(runs, table)
+    rows = [
+        (rule.place, f"{sum(not test.is_file for test in tests):,}", rule.selector)
+        for rule, tests in sorted(found.items(), key=lambda item: -len(item[1]))
+        if rule.selector.has_wildcard or len(tests) > 1
+    ]
+    hidden = len(rows) - _MOST_WILDCARDS
+    rest = f"\nand {hidden:,} more" if hidden > 0 else ""
+    return columns(rows[:_MOST_WILDCARDS], ("line", "tests", "selector")) + rest
+
+
+def overview(table: Table, today: datetime.date) -> str:
+    """The table's selectors by expectation, by cause and by age."""
+    fields = [rule.entry.fields for rule in table.rules]
+    age = functools.cache(lambda added: _age(added, today))
+    views = {
+        "expectation": Counter(t.expect.value for t in fields),
+        "cause": Counter(t.reason for t in fields),
+        "age": Counter(age(t.added) for t in fields),
+    }
+    blocks = []
+    for title, counts in views.items():
+        rows = [(f"{number:,}", name[:100]) for name, number in counts.most_common(_MOST_ROWS)]
+        rest = [("", f"and {count(len(counts) - len(rows), 'other')}")] * (len(counts) > len(rows))
+        blocks.append(columns(rows + rest, ("lines", title)))
+    return "\n\n".join(filter(None, blocks))
+
+
+def _age(added: str, today: datetime.date) -> str:
+    if not added:
+        return "no 'added' date"
+    days = (today - datetime.date.fromisoformat(added)).days
+    return next((label for limit, label in _AGES if days < limit), "over a year")
