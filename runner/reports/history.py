@@ -96,7 +96,7 @@ def of_files(found: Overview) -> list[FileListing]:
     ]
     headers = ("file", "where", "night", "ran", "gone", "new")
     return [
-        FileListing("Files whose tests jumped", headers, jumps),
+        FileListing("Files that gained or lost tests", headers, jumps),
         FileListing("Files that slowed down", ("file", "where", "usually", "now"), slower),
     ]
 

@@ -32,7 +32,9 @@ def test_the_first_screen_says_what_broke_since_when_and_whose_it_is(page):
             re.compile("1ValueError: deep down.*since 2026-03-04.*module: nn *continuing"),
         ]
     )
+    expect(causes(page, "Regressions").first).to_contain_text(re.compile("erf . bfloat16, float16"))
     expect(causes(page, "XPASS")).to_contain_text("Passes now: Wrong for empty input")
+    expect(causes(page, "XPASS")).to_be_in_viewport()
     accept = section(page, "Regressions").locator(".command").get_by_role("button")
     assert re.fullmatch("torchgate add nights/5/.* --write", copied(page, accept))
 
@@ -139,6 +141,7 @@ def test_an_address_survives_reload_and_back_and_can_be_sent(page, visit, mornin
 
 
 def test_every_result_can_be_reached_and_opened(page):
+    causes(page, "Regressions").first.click()
     section(page, "Regressions").get_by_role("button", name="Next").click()
     page.reload()
     expect(section(page, "Regressions")).to_contain_text("21 to 32 of 32")

@@ -1,5 +1,6 @@
 // The first view: one row for each cause, and one column for each night.
 
+import { addressWith } from "../shared/address.js";
 import { h } from "../shared/dom.js";
 import { count, number, shortKey, some } from "../shared/format.js";
 import { empty, expander, paged, section, testName } from "../shared/parts.js";
@@ -19,10 +20,13 @@ export function drawCauses(rows) {
   if (!trends.length) {
     return [rateCards(rows), empty("None of these tests has failed lately."), drawTests(rows)];
   }
+  const passing = byTrend.get("passing")?.length;
+  const toPassing = { href: addressWith({ view: "tests", state: "passing" }) };
   return [
     rateCards(rows),
     stripLegend(),
     trends.map((trend) => trendSection(trend, byTrend.get(trend))),
+    passing && section("Passing", "", h("p", h("a", toPassing, `List ${count(passing, "test")}`))),
   ];
 }
 
@@ -51,7 +55,6 @@ function trendSection(trend, rows) {
 
 function causeSummary({ text, rows, days }, trend) {
   const places = distinct(rows, columns.record, (record) => seriesOf(record).where);
-  const since = days.length > 1 ? `${days[0]} to ${days.at(-1)}` : days[0];
   const others = rows.length > 1 && ` and ${number(rows.length - 1)} more`;
   return [
     h(`b.amount.${TRENDS[trend].tone}`, number(rows.length)),
@@ -59,7 +62,7 @@ function causeSummary({ text, rows, days }, trend) {
       "span.what",
       h("span.cause", text),
       h("span.why.example", testName(recordAt(rows[0]).name), others),
-      h("span.why", `since ${since} \u00b7 ${some(places)}`),
+      h("span.why", `since ${days[0]} \u00b7 ${some(places)}`),
     ),
     strip(nightsOfRows(rows)),
   ];

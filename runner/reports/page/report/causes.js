@@ -13,7 +13,8 @@ import { trackerText } from "./tracker.js";
 const FINDING_CAUSES_ON_A_PAGE = 25;
 const OTHER_CAUSES_ON_A_PAGE = 8;
 const TESTS_OF_A_CAUSE_ON_A_PAGE = 20;
-const FEW_ENOUGH_TO_OPEN = 3;
+const MOST_CAUSES_THAT_OPEN = 3;
+const MOST_RESULTS_THAT_OPEN = 5;
 
 export function drawCauses(rows) {
   const byStatus = groupRows(rows, columns.state, (state) => state.status);
@@ -25,7 +26,7 @@ export function drawCauses(rows) {
     !isFiltered && !statuses.some(needsAttention) && empty("No test needs attention."),
     statuses.map((status, position) => {
       const mayOpen = position === 0 && (isFiltered || needsAttention(status));
-      return statusSection(status, byStatus.get(status), mayOpen);
+      return statusSection(status, byStatus.get(status), { mayOpen, isFiltered });
     }),
     passed && section("Passed", "", h("p", h("a", toPassed, `List ${count(passed, "result")}`))),
     report.notes.length > 0 && section("Notes", "", h("ul.notes", report.notes.map(noteItem))),
@@ -34,19 +35,21 @@ export function drawCauses(rows) {
 
 const noteItem = (note) => h("li", note);
 
-function statusSection(status, rows, mayOpen) {
+function statusSection(status, rows, { mayOpen, isFiltered }) {
   const causes = [...groupRows(rows, columns.state, (state) => state.cause)].map(([text, own]) => ({
     text,
     key: shortKey(`${status} ${text}`),
     rows: needsAttention(status) ? own.sort((a, b) => newsRank(a) - newsRank(b)) : own,
   }));
   causes.sort((a, b) => newsRank(a.rows[0]) - newsRank(b.rows[0]) || b.rows.length - a.rows.length);
-  const opensItself = mayOpen && causes.length <= FEW_ENOUGH_TO_OPEN;
-  const draw = (shown) =>
-    h(
-      "ul.causes",
-      shown.map((c) => expander(c.key, opensItself, causeSummary(c, status), () => causeBody(c))),
-    );
+  // A long list stays closed unless the reader has asked for it, or it would hide the other causes.
+  const opensItself = (cause) =>
+    mayOpen &&
+    causes.length <= MOST_CAUSES_THAT_OPEN &&
+    (isFiltered || cause.rows.length <= MOST_RESULTS_THAT_OPEN);
+  const row = (cause) =>
+    expander(cause.key, opensItself(cause), causeSummary(cause, status), () => causeBody(cause));
+  const draw = (shown) => h("ul.causes", shown.map(row));
   const size = needsAttention(status) ? FINDING_CAUSES_ON_A_PAGE : OTHER_CAUSES_ON_A_PAGE;
   // Each cause has its own repro command. The other steps are for the whole report.
   const steps = (report.steps[status] ?? []).filter(([label]) => label !== "reproduce");
@@ -94,12 +97,15 @@ function causeSummary({ text, rows }, status) {
   ];
 }
 
-/** Since when a cause occurs, where, and whose it is. */
+/** Since when a cause occurs, in which operators, where, and whose it is. */
 function backgroundOf(rows) {
   const [since] = distinct(rows, columns.state, (state) => state.since);
   const places = distinct(rows, columns.source, (source) => runOf(source).place);
   const owners = distinct(rows, columns.source, (source) => source.owners);
-  return [since && `since ${since}`, some(places), some(owners)].filter(Boolean).join(" \u00b7 ");
+  const ops = distinct(rows, columns.operator, ([op]) => op);
+  const dtypes = distinct(rows, columns.operator, ([, names]) => names);
+  const parts = [since && `since ${since}`, ...[ops, dtypes, places, owners].map((a) => some(a))];
+  return parts.filter(Boolean).join(" \u00b7 ");
 }
 
 function causeBody({ text, key, rows }) {
