@@ -55,7 +55,7 @@ def test_add_groups_by_error_and_never_lists_what_is_missing(cli):
         "a.py::test_missing": "",
     }
     store_run("run", results, GFX942)
-    assert "add --write" in cli("add", "run").out
+    assert "again with --write" in cli("add", "run").out
     assert rules() == []
     assert "1 missing result cannot be listed" in cli("add", "run", "--write").out
     assert rules() == [
@@ -332,7 +332,7 @@ def test_a_fix_on_the_older_release_counts_while_the_newer_one_fails(cli):
     [
         (
             "gfx950",
-            "narrow skiplists/t.yaml:3, as it still fails on gfx950",
+            "narrow skiplists/t.yaml:3, because it still fails on gfx950",
             "unless arch is gfx942",
         ),
         ("gfx942", "`prune` keeps skiplists/t.yaml:3 for now", None),

@@ -207,7 +207,7 @@ def test_prune_takes_its_evidence_from_there_family_by_family(cli):
     nights("FFPPP"), nights("FFFFF", GFX950)
     cli("history", "add", "nights")
     advice = cli("report", "nights/4").out
-    assert "narrow skiplists/t.yaml:3, as it still fails on gfx950" in advice
+    assert "narrow skiplists/t.yaml:3, because it still fails on gfx950" in advice
     cli("prune", "--history", "history.db", "--write")
     assert "unless: {arch: gfx942}" in table.read_text()
     assert cli("report", "nights/4").status == 0

@@ -152,7 +152,7 @@ def test_explain_and_expr_use_the_operators_of_a_run(cli):
         cli("expr", "--run", "run").out == f"not (test_ops.py and TestCommonCPU and {ERF.name})\n"
     )
     blind = cli("expr")
-    assert (blind.out.strip(), "cannot say 'ops: erf', so it is left out" in blind.err) == (
+    assert (blind.out.strip(), "cannot say 'ops: erf', so this line is left out" in blind.err) == (
         "",
         True,
     )
