@@ -20,9 +20,9 @@ class Invocation:
     launch: Launch
     files: Sequence[str]
     flags: Sequence[str]
-    """For the program itself."""
+    """The options for run_test.py itself."""
     keyword: str
-    """The `-k` expression, or nothing."""
+    """The `-k` expression. Empty if no test is deselected."""
     pytest_flags: Sequence[str]
 
 

@@ -1,4 +1,4 @@
-"""How a file's processes ended abnormally, as attempts."""
+"""Making an attempt of each crash, hang or other abnormal end of a test process."""
 
 import re
 
@@ -13,7 +13,7 @@ from runner.support.text import duration
 
 class ExitReader:
     def __init__(self, transcript: Transcript, file: str, status: int | None) -> None:
-        """`status` is that of the launch's own command."""
+        """`status` is the exit status of the launch's command, or None if torchgate ended it."""
         self._transcript, self._log, self._status = transcript, transcript.log, status
         self._section = self._log.sections[file]
         self._has_parent = transcript.runs_one_test_per_process(file)
@@ -22,12 +22,12 @@ class ExitReader:
     @property
     def file_has_failed(self) -> bool:
         section, status = self._section, self._status
-        # A file without pytest runs inside run_test.py, where even an exit with 0 cuts it short.
+        # A file such as `doctests` runs inside run_test.py, so even an exit with 0 cuts it short.
         died_here = section.ended_with_launch and (bool(status) or not section.executed)
         return section.failure is not None or died_here
 
     def crash(self, journal: Journal, start: int, end: int) -> Attempt | None:
-        """The abnormal end, if any, of the process that wrote this stretch of the log."""
+        """The crash of the process that wrote this stretch of the log. None if it ended well."""
         exit_ = self._exit_between(start, end)
         how = self._how(exit_)
         if journal.ended and journal.running:
@@ -40,7 +40,7 @@ class ExitReader:
         return Attempt(Outcome.CRASH, 0, f"crash ({how})\n{words}", log)
 
     def failure_outside_pytest(self, start: int) -> Attempt:
-        """An import error, for instance."""
+        """The failure of a file that no journal explains, such as an error at import."""
         exit_, stated = self._exit_between(start, self.end), self._section.failure
         how = self._how(exit_)
         words, log = self._last_words(start, exit_.offset if exit_ else self.end)
@@ -60,7 +60,11 @@ class ExitReader:
         return Attempt(Outcome.TIMEOUT, hang.seconds, message, log)
 
     def _exit_between(self, start: int, end: int) -> ProcessExit | None:
-        """Tests may print the same words, so an exit counts only where there can have been one."""
+        """The first failing exit that the log reports between two offsets.
+
+        A test may print the same words as run_test.py. So an exit counts only if the file has
+        failed, or if a `--subprocess` parent can have reported it.
+        """
         has_failed = self._section.failure is not None
         for exit_ in self._section.exits:
             is_possible = self._has_parent if exit_.of_single_test else has_failed
@@ -69,6 +73,7 @@ class ExitReader:
         return None
 
     def _how(self, exit_: ProcessExit | None) -> str:
+        """How a process ended, such as `SIGSEGV` or `exit status 1`."""
         if exit_:
             return exit_name(exit_.status)
         if named := re.search(r"SIG\w+", self._section.failure or ""):

@@ -1,6 +1,7 @@
 """What a driver makes of a launch. The scheduler sees these records, and never a log.
 
-A launch whose files are masked stores them, so a new field needs a default.
+These records are stored when secrets are masked in a launch's files. A new field therefore needs a
+default, so that older records still load.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,9 +21,9 @@ class Reach(Enum):
     EXCLUDED = "excluded"
     """run_test.py drops the file by its own lists."""
     CUT_SHORT = "cut_short"
-    """It was stopped midway, or its device was not checked afterwards: it may have more tests."""
+    """The file may have more tests: it was stopped midway, or no health check passed afterwards."""
     NEEDS_COLD = "needs_cold"
-    """Started warm, it would not be tested as it is cold."""
+    """A warm process would not test the file as a cold one does, so no test was run."""
     FINISHED = "finished"
 
 
@@ -32,11 +33,11 @@ class Collected:
 
     variant: str
     total: int
-    """The number of tests in all parts of the file."""
+    """The number of the file's tests in all shards together."""
     world_size: str = ""
     serial: Sequence[TestId] = ()
     sites: Mapping[TestId, list[int]] = field(default_factory=dict)
-    """In a probe of skip decorators: those that each test stood under."""
+    """In a probe of skip decorators: the numbers of the decorators that each test had."""
     is_parent: bool = False
     """Whether the process starts another one for each test, as under `--subprocess`."""
     inventory: Inventory | None = None
@@ -66,9 +67,9 @@ class FileRun:
     enders: set[ResultKey] = field(default_factory=set)
     """The tests that ended their process: by a crash, a hang, or by leaving it unusable."""
     room: Room = Room.MACHINE
-    """What the launch had to itself."""
+    """What the launch had to itself: a shared device, a device, or the machine."""
     board: str = ""
-    """If the file could be shared: a name that all launches which shared it have in common."""
+    """If other workers could join: the name of the board, which all launches of a round have."""
     has_joined: bool = False
     """Whether the launch joined another one that was already running the file."""
 
@@ -77,7 +78,7 @@ class FileRun:
 class LaunchResult:
     files: list[FileRun]
     was_interrupted: bool = False
-    """By a stop or a failed health check, which is no fault of the files."""
+    """Whether a stop or a failed health check ended the launch, which is no fault of its files."""
     startup_error: str = ""
     """Why the command ended without starting any file."""
     device_error: str = ""

@@ -24,21 +24,22 @@ class Room(IntEnum):
     """How much a launch has to itself. On a CPU, the machine is the device."""
 
     SHARED = 0
-    """Other workers use its device, or its part of the device's memory is capped."""
+    """Other workers use the same device, or the launch may use only a part of its memory."""
     DEVICE = 1
+    """Other workers run only on other devices."""
     MACHINE = 2
     """No other worker runs at all. Distributed tests then see every device."""
 
 
 @dataclass(frozen=True)
 class Hang:
-    """The supervisor ended a file's processes, since they made no progress."""
+    """The supervisor has ended a file's processes, because they made no progress."""
 
     test: str | None
     """The test that was running, if one was."""
     seconds: float
     stacks: tuple[int, int]
-    """Where in the log their stacks are."""
+    """The offsets between which the log has the stacks of those processes."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,14 @@ class Supervision:
     trusted_until: float | None = None
     """When the last health check that passed was started. None if there is no such check."""
     check_failed: bool = False
-    """A health check failed, beside the tests or after them."""
+    """Whether any health check failed, beside the tests or after them."""
     device_lost: bool = False
-    """The check after them failed."""
+    """Whether the health check after the tests failed, which means that the device is dead."""
     was_stopped: bool = False
-    """By a signal or the deadline."""
+    """Whether the run was stopped, by a signal, the deadline or `--maxfail`."""
     warm: bool = False
     room: Room = Room.MACHINE
-    """The least that it had to itself at any time."""
+    """The least room that the launch had at any time."""
 
 
 @dataclass(frozen=True, order=True)
@@ -97,7 +98,7 @@ class Launch:
 
     @property
     def outputs(self) -> list[Path]:
-        """The files that hold what the tests have said, apart from the empty ones."""
+        """The log, the journals and the JUnit files, except those that are empty."""
         paths = [self.log, *self.folder.glob("*.jsonl"), *self.xml.rglob("*.xml")]
         return [path for path in paths if path.is_file() and path.stat().st_size]
 

@@ -15,7 +15,7 @@ class ProcessExit:
     offset: int
     status: int
     of_single_test: bool = False
-    """Reported by a `--subprocess` parent, and not by the driver's program."""
+    """Whether a `--subprocess` parent reported the exit, for the process of one test."""
 
 
 @dataclass
@@ -28,12 +28,13 @@ class Section:
     """Whether the file got a process of its own. `doctests`, for one, runs inside run_test.py."""
     reached_pytest: bool = False
     exits: list[ProcessExit] = field(default_factory=list)
-    """Those with a status other than 0."""
+    """The exits with a status other than 0."""
     lost_a_test: bool = False
-    """A `--subprocess` parent has given up on a test, and so will fail."""
+    """Whether a `--subprocess` parent has given up on a test, which makes the whole file fail."""
     failure: str | None = None
-    """None unless the file failed as a whole. Then the reason, which may be empty."""
+    """If the file failed as a whole: the reason that the log gives, which may be empty."""
     ended_with_launch: bool = False
+    """Whether the launch's command exited while it was on this file."""
 
 
 class Log:
@@ -47,11 +48,13 @@ class Log:
         self.planned: list[str] | None = None
         """The files that the program said it would run."""
         self.waiting: list[str] = []
-        """Those that it has yet to start. One that it cuts into pieces is there for each."""
+        """The files that it has yet to start. A file that it cuts up is listed once for each
+        piece."""
         self.sections: dict[str, Section] = {}
         self.current: str | None = None
         self.size = 0
         self._lines_before = [(0, 0)]
+        """Pairs of an offset and the number of lines before that offset."""
 
     @property
     def is_done(self) -> bool:
@@ -87,7 +90,7 @@ class Log:
         return lines + self._read(start, offset).count(b"\n") + 1
 
     def last_words(self, start: int, end: int) -> tuple[str, int]:
-        """The last Python stack between two offsets, else the last lines; and where that starts."""
+        """The last Python stack between two offsets, or else the last lines; with their offset."""
         start = max(start, end - _EXCERPT)
         text = self._read(start, end)
         found = max(map(text.rfind, _STACK_BANNERS))

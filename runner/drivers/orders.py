@@ -28,13 +28,14 @@ def as_ordered(run: FileRun, orders: FileConfig) -> FileRun:
     lead_in = {ResultKey(TestId(t), variant) for variant, ts in orders.lead_in.items() for t in ts}
 
     def counted(key: ResultKey, attempts: list[Attempt]) -> list[Attempt]:
-        if key in lead_in:  # The test has had its turn, but a crash or a hang is never dropped.
+        if key in lead_in:  # A lead-in test has a result already. Only its crash or hang is news.
             return [attempt for attempt in attempts if attempt.outcome in ABNORMAL_ENDS]
-        if orders.joins:  # The first process reports the tests that pytest leaves out.
+        if orders.joins:  # The first launch of the round reports the tests that pytest leaves out.
             return [attempt for attempt in attempts if attempt.outcome is not Outcome.EXCLUDED]
         return [replace(a, in_order=True) for a in attempts] if orders.in_order else attempts
 
-    # A retry runs tests in another order, so it says nothing of where the file's processes end.
+    # A retry runs tests in another order. So a test that ends its process there may not end it in
+    # the file's own order.
     is_in_order = orders.only is None or orders.in_order or bool(lead_in)
     tests = {key: counted(key, attempts) for key, attempts in run.tests.items()}
     return dataclasses.replace(

@@ -17,7 +17,7 @@ class PytestDriver(Driver):
 
     def arguments(self, invocation: Invocation) -> list[str]:
         [file] = invocation.files
-        name = file.removesuffix(".py").replace("/", ".")  # as PyTorch names its reports
+        name = file.removesuffix(".py").replace("/", ".")  # PyTorch names its reports like this.
         xml = invocation.launch.xml / name / f"{name}-{os.urandom(8).hex()}.xml"
         return [
             *("-m", "pytest", str(self.tree.path_of(file)), f"--junitxml={xml}"),
@@ -30,7 +30,7 @@ class PytestDriver(Driver):
 
 
 class PytestLog(Log):
-    """All of it is the file's section, and the command's exit status is the file's."""
+    """The whole log is the file's section, and the command's exit status is the file's."""
 
     is_one_process = True
 

@@ -1,4 +1,11 @@
-"""From a launch's transcript to a record for each file, with every exit explained."""
+"""Turning the log and the journals of a launch into one `FileRun` for each test file.
+
+A test file can run in several processes, as when PyTorch starts one for each distributed backend.
+Each process writes a journal, which says what its tests did. The log says how each process ended.
+
+Every abnormal end is blamed on something. If a test was running, that test has crashed or hung.
+Otherwise the end becomes the file's own result.
+"""
 
 import contextlib
 import itertools
@@ -24,31 +31,49 @@ from runner.support.files import shown
 
 
 def read_launch(transcript: Transcript, supervision: Supervision) -> LaunchResult:
-    log, files, orders = transcript.log, [], read_orders(transcript.launch)
-    for file in supervision.files:
-        if file in log.sections:
-            run = _FileReader(transcript, supervision, file).read()
-        else:
-            is_excluded = log.planned is not None and file not in log.planned
-            run = FileRun(file, Reach.EXCLUDED if is_excluded else Reach.NOT_REACHED)
-        files.append(as_ordered(run, orders[file]))
-    error = ""
-    if not log.sections and log.planned != [] and supervision.status is not None:
-        words, offset = log.last_words(0, log.size)
-        cause = headline(words) if words.startswith("Traceback") else words.rpartition("\n")[2]
-        place = shown(transcript.launch.run_folder / transcript.pointer(offset))
-        error = f"run_test.py started no file ({cause[:300]}); see {place}"
-    return LaunchResult(files, supervision.was_stopped or supervision.check_failed, error)
+    orders = read_orders(transcript.launch)
+    runs = (_read_file(transcript, supervision, file) for file in supervision.files)
+    return LaunchResult(
+        [as_ordered(run, orders[run.file]) for run in runs],
+        was_interrupted=supervision.was_stopped or supervision.check_failed,
+        startup_error=_startup_error(transcript, supervision),
+    )
 
 
-def _placed(attempt: Attempt, journal: Journal, start: TestStarted) -> Attempt:
-    """The attempt with a pointer to what ran before it, wherever that may matter."""
+def _read_file(transcript: Transcript, supervision: Supervision, file: str) -> FileRun:
+    log = transcript.log
+    if file in log.sections:
+        return _FileReader(transcript, supervision, file).read()
+    is_excluded = log.planned is not None and file not in log.planned
+    reach = Reach.EXCLUDED if is_excluded else Reach.NOT_REACHED
+    return FileRun(file, reach, room=supervision.room)
+
+
+def _startup_error(transcript: Transcript, supervision: Supervision) -> str:
+    """Why run_test.py ended before its first file. Empty if it did start one, if it had excluded
+    every file, or if torchgate stopped it."""
+    log = transcript.log
+    if log.sections or log.planned == [] or supervision.status is None:
+        return ""
+    words, offset = log.last_words(0, log.size)
+    cause = headline(words) if words.startswith("Traceback") else words.rpartition("\n")[2]
+    place = shown(transcript.launch.run_folder / transcript.pointer(offset))
+    return f"run_test.py started no file ({cause[:300]}); see {place}"
+
+
+def _with_journal(attempt: Attempt, journal: Journal, start: TestStarted) -> Attempt:
+    """The attempt with the name of its journal, from which `repro` learns what ran before it.
+
+    A pass or a skip in the file's own order needs no such name, which keeps the results small.
+    """
     if not start.split and attempt.outcome in (Outcome.PASSED, Outcome.SKIPPED):
         return attempt
     return replace(attempt, split=start.split, journal=journal.path.name)
 
 
 class _FileReader:
+    """Reads one file's processes in order. `FileRun` explains what is gathered on the way."""
+
     def __init__(self, transcript: Transcript, supervision: Supervision, file: str) -> None:
         self._transcript, self._supervision, self._file = transcript, supervision, file
         self._section = transcript.log.sections[file]
@@ -58,98 +83,107 @@ class _FileReader:
         self._is_warm = supervision.warm and (any(was_warm) or not was_warm)
         self._hang = supervision.timeouts.get(file)
         self._is_over = self._section.end is not None
+        """False if torchgate was stopped or killed while the file was running."""
         self._last_seen = supervision.times.get(file, (0, math.inf))[1]
+
         self._tests: dict[ResultKey, list[Attempt]] = {}
         self._culprits: set[ResultKey] = set()
         self._leaders: set[ResultKey] = set()
         self._sequence: list[ResultKey] = []
         self._enders: set[ResultKey] = set()
-        self._retried: set[ResultKey] = set()
-        self._faults: list[Attempt] = []
         self._cases: dict[ResultKey, str] = {}
         self._notes = [note for j in self._journals if j.collected for note in j.collected.removals]
+        self._faults: list[Attempt] = []
+        """The failures outside any test. Together they are the file's own result."""
+        self._seen_before_a_crash: set[ResultKey] = set()
+        """A `--subprocess` parent repeats a test that crashed. A further result of one of these
+        tests is therefore a new attempt, and not another rank's part of the same attempt."""
 
     def read(self) -> FileRun:
         for journal in self._journals:
             if journal.collected and (why := journal.collected.needs_cold):
-                return FileRun(
-                    self._file, Reach.NEEDS_COLD, notes=[f"{self._file} ran cold: {why}"]
-                )
-        starts = [journal.opened.offset for journal in self._journals if journal.opened]
-        spans = zip(self._journals, itertools.pairwise([*starts, self._exits.end]), strict=True)
-        crashes = [self._read_process(journal, *span) for journal, span in spans]
-        own = None
-        if self._hang:
-            own = self._read_hang(self._hang)
-        elif self._is_over and not any(crashes[-1:]):
-            own = self._read_end(max(starts, default=self._section.start))
-        own = combined(*self._faults) if self._faults else own
-        own = own and replace(own, warm=self._is_warm)
-        is_whole = self._is_over and self._is_vouched_for(self._last_seen)
+                note = f"{self._file} ran cold: {why}"
+                return FileRun(self._file, Reach.NEEDS_COLD, notes=[note])
+        own = self._own_result(self._read_processes())
+        is_whole = self._is_over and self._is_before_a_passed_check(self._last_seen)
         times = self._supervision.times.get(self._file)
         return FileRun(
             self._file,
             Reach.FINISHED if is_whole else Reach.CUT_SHORT,
-            self._tests,
-            own if own and self._is_trusted(own, self._last_seen) else None,
-            self._culprits,
-            self._leaders,
-            list(self._collections()),
-            Span(self._supervision.worker, self._file, *times) if times else None,
-            self._notes,
-            self._cases,
-            self._sequence,
-            self._enders,
-            self._supervision.room,
+            tests=self._tests,
+            own=own,
+            culprits=self._culprits,
+            leaders=self._leaders,
+            collections=list(self._collections()),
+            span=Span(self._supervision.worker, self._file, *times) if times else None,
+            notes=self._notes,
+            cases=self._cases,
+            sequence=self._sequence,
+            enders=self._enders,
+            room=self._supervision.room,
         )
+
+    def _read_processes(self) -> Attempt | None:
+        """Take in every process. Returns the file's own result if the file came to a clean end."""
+        starts = [journal.opened.offset for journal in self._journals if journal.opened]
+        stretches = itertools.pairwise([*starts, self._exits.end])
+        has_crashed = False
+        for journal, (start, end) in zip(self._journals, stretches, strict=True):
+            has_crashed = self._read_process(journal, start, end)
+        if self._hang:
+            return self._read_hang(self._hang)
+        if self._is_over and not has_crashed:
+            return self._read_end(max(starts, default=self._section.start))
+        return None
+
+    def _own_result(self, clean_end: Attempt | None) -> Attempt | None:
+        """How the file fared outside its tests, if that is known and can be trusted."""
+        if self._faults:
+            fault = replace(combined(*self._faults), warm=self._is_warm)
+            return fault if self._is_trusted(fault, self._last_seen) else None
+        # A clean end says that the file has no further tests. But a file that is imported while
+        # its device is away defines fewer tests, and ends just as cleanly.
+        if clean_end and self._is_before_a_passed_check(self._last_seen):
+            return replace(clean_end, warm=self._is_warm)
+        return None
 
     def _collections(self) -> Iterator[Collected]:
         for journal in self._journals:
             if (found := journal.collected) and journal.opened:
-                world_size = journal.opened.world_size if found.tests else ""
                 yield Collected(
                     journal.variant,
                     found.total,
-                    world_size,
-                    found.serial,
-                    found.sites,
-                    found.parent,
-                    found.inventory,
+                    world_size=journal.opened.world_size if found.tests else "",
+                    serial=found.serial,
+                    sites=found.sites,
+                    is_parent=found.parent,
+                    inventory=found.inventory,
                 )
 
-    def _read_end(self, start: int) -> Attempt | None:
-        """The file's own result, if its last process did not crash."""
-        if self._exits.file_has_failed:
-            if not self._section.lost_a_test:
-                fault = self._exits.failure_outside_pytest(start)
-                self._blame(fault, self._all_that_ran(), before_tests=True)
-            return None
-        if self._section.reached_pytest and not self._journals:
-            return None  # pytest ran and its journal is lost, so nothing is known
-        is_empty = self._section.executed and not self._tests
-        return Attempt(Outcome.EMPTY if is_empty else Outcome.PASSED)
-
     def _read_process(self, journal: Journal, start: int, end: int) -> bool:
-        """Take in one process's tests, and say whether it crashed."""
+        """Take in the tests of one process, and say whether the process crashed.
+
+        `start` and `end` are the offsets between which the process wrote to the log.
+        """
         for test in journal.collected.tests if journal.collected else ():
             self._tests.setdefault(ResultKey(test, journal.variant), [])
         self._read_left_out(journal)
-        ran = self._read_steps(journal)
+        ran = self._read_finished_tests(journal)
         self._sequence += ran
         self._enders.update(ran[-1:] if journal.gave_up else ())
         error = journal.errors and attempt_from(journal.errors, 0, self._transcript.pointer(start))
-        if error:
-            self._blame(error, ran, before_tests=True)
-        we_ended_it = journal is self._journals[-1] and (self._hang or not self._is_over)
-        if we_ended_it or not (crash := self._exits.crash(journal, start, end)):
+        if error:  # The collection failed, or pytest had an internal error.
+            self._blame_file(error, ran, before_tests=True)
+        was_ended_by_torchgate = journal is self._journals[-1] and (self._hang or not self._is_over)
+        if was_ended_by_torchgate or not (crash := self._exits.crash(journal, start, end)):
             return False
         if journal.ends_in_half_a_line:
-            return True  # The process died of writing its journal, which is no test's fault.
+            return True  # The process could not write its journal, which is no test's fault.
         if journal.running:
-            self._add_unfinished(journal, journal.running, crash)
+            self._blame_test(journal, journal.running, crash)
         elif not error:
-            self._blame(crash, ran, before_tests=journal.collected is None)
-        self._retried.update(self._tests)
+            self._blame_file(crash, ran, before_tests=journal.collected is None)
+        self._seen_before_a_crash.update(self._tests)
         return True
 
     def _read_left_out(self, journal: Journal) -> None:
@@ -159,26 +193,14 @@ class _FileReader:
             for test in found.left_out:
                 self._add(ResultKey(test, journal.variant), attempt, found.time)
 
-    def _read_hang(self, hang: Hang) -> Attempt | None:
-        attempt = self._exits.hang(hang)
-        last = self._journals[-1] if self._journals else None
-        if hang.test is not None:
-            # If the test finished just as its time ran out, the next one is not to blame.
-            if last and last.running and last.running.test == hang.test:
-                self._add_unfinished(last, last.running, attempt)
-        elif last and last.has_run_its_tests:
-            self._notes.append(
-                f"{self._file} hung after its last test and was ended; see {attempt.log}"
-            )
-            return None if self._tests or last.variant else Attempt(Outcome.EMPTY)
-        else:
-            self._blame(attempt, self._all_that_ran(), before_tests=not (last and last.collected))
-        return None
+    def _read_finished_tests(self, journal: Journal) -> list[ResultKey]:
+        """Take in the tests that ran to their end, and return them in order.
 
-    def _read_steps(self, journal: Journal) -> list[ResultKey]:
-        """JUnit gives the results where it is whole. The journal fills in, and can only worsen."""
+        Where the process lived to write its JUnit file, a test's outcome is the worse of what that
+        file and the journal say.
+        """
         from_junit = self._junit(journal)
-        ran, in_streak = [], False
+        ran, follows_a_failure = [], False
         for step in journal.steps:
             key = ResultKey(step.start.test, journal.variant)
             log = self._transcript.pointer(step.finish.offset) if step.finish.offset else ""
@@ -186,68 +208,115 @@ class _FileReader:
             parts, of_fixtures = split_off_fixtures(step.finish.parts)
             if (attempt := attempt_from(parts, seconds, log)) is None:
                 continue
-            # JUnit calls a test skipped if only one of its subtests is.
-            stated = that_ran(from_junit.get(step.finish.raw, ()))
-            attempt = attempt if of_fixtures else worst(attempt, *stated)
+            # JUnit's skips are ignored, because it calls a test skipped if just one subtest is.
+            in_junit = that_ran(from_junit.get(step.finish.raw, ()))
+            attempt = attempt if of_fixtures else worst(attempt, *in_junit)
             attempt = replace(attempt, seconds=seconds, log=log, case=step.finish.case)
-            self._add(key, _placed(attempt, journal, step.start), step.finish.time)
+            self._add(key, _with_journal(attempt, journal, step.start), step.finish.time)
             ran.append(key)
             if step.finish.case:
                 self._cases[key] = step.finish.case
             if of_fixtures and (fault := attempt_from(of_fixtures, 0, log)):
                 is_of_class = all(part.scope == "class" for part in of_fixtures)
-                self._blame(fault, [k for k in ran if k.id.cls == key.id.cls or not is_of_class])
-            if attempt.outcome in FAILURES and not in_streak:
+                users = [other for other in ran if other.id.cls == key.id.cls or not is_of_class]
+                self._blame_file(fault, users)
+            if attempt.outcome in FAILURES and not follows_a_failure:
                 self._leaders.add(key)
             if attempt.outcome is not Outcome.SKIPPED:
-                in_streak = attempt.outcome in FAILURES
+                follows_a_failure = attempt.outcome in FAILURES
         return ran
 
     def _junit(self, journal: Journal) -> dict[TestId, list[Attempt]]:
+        """The results in the JUnit file of one process. Empty if that file cannot be used."""
         if journal.ended and journal.steps and journal.collected and journal.collected.xml:
             path = self._transcript.launch.xml.joinpath(*Path(journal.collected.xml).parts[-2:])
             with contextlib.suppress(BrokenReport):
                 attempts = read_junit(path, self._file).attempts
-                # Tests whose names differ only in an address share a case, but not a result.
-                unique = len({step.finish.raw for step in journal.steps}) == len(journal.steps)
-                return attempts if unique else {}
+                # If two tests have one name, JUnit cannot tell whose result is whose.
+                are_unique = len({step.finish.raw for step in journal.steps}) == len(journal.steps)
+                return attempts if are_unique else {}
         return {}
 
+    def _read_end(self, start: int) -> Attempt | None:
+        """Take in the end of a file whose last process, which began at `start`, did not crash.
+
+        Returns the file's own result if the end was clean.
+        """
+        if self._exits.file_has_failed:
+            if not self._section.lost_a_test:  # Otherwise that test's crash explains the failure.
+                fault = self._exits.failure_outside_pytest(start)
+                self._blame_file(fault, self._all_that_ran(), before_tests=True)
+            return None
+        if self._section.reached_pytest and not self._journals:
+            return None  # pytest ran, but its journal is lost, so nothing is known.
+        is_empty = self._section.executed and not self._tests
+        return Attempt(Outcome.EMPTY if is_empty else Outcome.PASSED)
+
+    def _read_hang(self, hang: Hang) -> Attempt | None:
+        """Take in the end of a file that the supervisor found hung.
+
+        A process that only lingers after pytest is done gets a note, and no failure. If such a
+        file has no tests, this returns `empty` as the file's own result.
+        """
+        attempt = self._exits.hang(hang)
+        last = self._journals[-1] if self._journals else None
+        if hang.test is not None:
+            # If the test finished just as its time ran out, the next test is not to blame.
+            if last and last.running and last.running.test == hang.test:
+                self._blame_test(last, last.running, attempt)
+        elif last and last.has_run_its_tests:
+            self._notes.append(
+                f"{self._file} hung after its last test and was ended; see {attempt.log}"
+            )
+            return None if self._tests or last.variant else Attempt(Outcome.EMPTY)
+        else:
+            is_collected = bool(last and last.collected)
+            self._blame_file(attempt, self._all_that_ran(), before_tests=not is_collected)
+        return None
+
     def _add(self, key: ResultKey, attempt: Attempt, time: float) -> None:
+        """Give a test the attempt that ended at `time`, if the attempt can be trusted."""
         attempts = self._tests.setdefault(key, [])
         if not self._is_trusted(attempt, time):
             return
         attempt = replace(attempt, warm=self._is_warm)
-        if attempts and key not in self._retried:
-            attempts[-1] = combined(attempts[-1], attempt)  # one of several ranks under mpiexec
+        if attempts and key not in self._seen_before_a_crash:
+            # Under mpiexec, every rank runs pytest and reports the same test.
+            attempts[-1] = combined(attempts[-1], attempt)
         else:
             attempts.append(attempt)
-        self._retried.discard(key)
+        self._seen_before_a_crash.discard(key)
 
-    def _add_unfinished(self, journal: Journal, start: TestStarted, attempt: Attempt) -> None:
+    def _blame_test(self, journal: Journal, start: TestStarted, death: Attempt) -> None:
+        """Give a crash or a hang to the test that was running."""
         key = ResultKey(start.test, journal.variant)
-        self._add(key, _placed(attempt, journal, start), self._last_seen)
+        self._add(key, _with_journal(death, journal, start), self._last_seen)
         self._leaders.add(key)
         self._enders.add(key)
 
-    def _blame(
+    def _blame_file(
         self, fault: Attempt, culprits: list[ResultKey], *, before_tests: bool = False
     ) -> None:
-        """Hold something against the file itself."""
-        before_tests &= self._section.executed  # or it never has any
+        """Make a failure part of the file's own result. `culprits` may have caused the failure."""
+        before_tests &= self._section.executed  # A file without a process has no tests to lose.
         self._faults.append(replace(fault, before_tests=before_tests))
         self._culprits.update(culprits)
 
     def _all_that_ran(self) -> list[ResultKey]:
         return [key for key, tried in self._tests.items() if that_ran(tried)]
 
-    def _is_vouched_for(self, time: float) -> bool:
+    def _is_before_a_passed_check(self, time: float) -> bool:
+        """Whether the device has passed a health check since `time`, or needs no check."""
         trusted_until = self._supervision.trusted_until
         return trusted_until is None or time <= trusted_until
 
     def _is_trusted(self, attempt: Attempt, time: float) -> bool:
-        """A skip counts only after a health check. On a dead device, only a pass counts."""
-        if self._is_vouched_for(time):
+        """Whether an attempt counts, although the device may have been away at `time`.
+
+        Tests skip themselves when they find no device, so a skip counts only once a later health
+        check has passed. If the device turned out to be dead, failures do not count either.
+        """
+        if self._is_before_a_passed_check(time):
             return True
         if self._supervision.device_lost:
             return attempt.outcome is Outcome.PASSED

@@ -14,7 +14,7 @@ _LONGEST_LINE = 4096
 _LONGEST_PLAN = 2**23
 _PLAN = re.compile(rb"Name: tests to run \(est(.*?)Name: excluded", re.DOTALL)
 _PLANNED_FILE = re.compile(rb"^ {4}([^\s,]+).* \d+/\d+\r?$", re.MULTILINE)
-# A process that dies leaves half a line behind, so none of these is tied to the start of one.
+# A process that dies can leave half a line behind, so no pattern is tied to the start of a line.
 _EVENT = re.compile(
     rb"Running (?P<running>[^\s,]+) \d+/\d+ \.\.\. \["
     rb"|Running test batch (?P<done>')"
@@ -29,8 +29,8 @@ _EVENT = re.compile(
 @dataclass(frozen=True)
 class RunTestDriver(Driver):
     script: Path
-    # Otherwise most files start twice, in a pool that overwrites HIP_VISIBLE_DEVICES (all
-    # versions) and some under xdist (after 2.13).
+    # Without this variable, run_test.py starts most files twice. It also runs them in a pool that
+    # overwrites HIP_VISIBLE_DEVICES (all versions), and some under xdist (after 2.13).
     variables: ClassVar[Mapping[str, str]] = {"PYTORCH_TEST_RUN_EVERYTHING_IN_SERIAL": "1"}
 
     def arguments(self, invocation: Invocation) -> list[str]:
@@ -67,7 +67,8 @@ class RunTestLog(Log):
         self._partial = text[end:][-_LONGEST_LINE:]
 
     def _apply(self, match: re.Match[bytes], offset: int) -> None:
-        """Tests may print the same words, so they count only where run_test.py could say them."""
+        """Take in one event. A test may print the same words, so an event counts only at a point
+        where run_test.py could have printed it."""
         if match["running"] and (file := _file(match["running"])) in self.waiting:
             self.waiting.remove(file)
             self.end_section(offset)

@@ -27,11 +27,11 @@ class Transcript:
 
     @property
     def journal(self) -> Journal | None:
-        """That of the current file's latest process."""
+        """The journal of the current file's latest process."""
         return next(reversed(self.journals_of(self.log.current)), None)
 
     def runs_one_test_per_process(self, file: str | None) -> bool:
-        """As a file does that PyTorch starts with `--subprocess`."""
+        """Whether PyTorch has started the file with `--subprocess`."""
         return any(journal.is_parent for journal in self.journals_of(file))
 
     def pointer(self, offset: int) -> str:
