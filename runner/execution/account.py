@@ -1,7 +1,7 @@
 """One file's account in the ledger: what all of its launches so far have shown."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -20,8 +20,11 @@ from runner.model.records import (
     Outcome,
     Record,
     combined,
+    that_ran,
 )
 
+MAX_STREAK = 20
+"""A file is given up after this many of its tests have crashed or hung in a row."""
 _OTHER_CASE = Attempt(Outcome.SKIPPED, 0, "in the new process this id stood for other parameters")
 
 
@@ -30,6 +33,7 @@ class Account:
     planned: PlannedFile
     policy: RetryPolicy
 
+    # What is known of the file's tests.
     tests: dict[ResultKey, list[Attempt]] = field(default_factory=dict)
     """Every collected test, in the file's own order, with its attempts."""
     totals: dict[str, int] = field(default_factory=dict)
@@ -50,12 +54,11 @@ class Account:
     has_a_process_for_each_test: bool = False
     """True for a `--subprocess` file, whose tests cannot affect each other."""
 
+    # What is known of the file outside its tests.
     own: list[Attempt] = field(default_factory=list)
     """The file's own attempts: how its processes fared outside any test."""
-    own_room: Room = Room.SHARED
-    """As `put_off`, for the file's own result."""
     is_own_put_off: bool = False
-    """Whether the attempt that is to replace a dropped one of the file's own is still owed."""
+    """Whether an own attempt was dropped, as in `put_off`, and has yet to be made again."""
     own_board: str = ""
     """The board of the latest own attempt. The launches on one board make one such attempt."""
     culprits: set[ResultKey] = field(default_factory=set)
@@ -65,14 +68,18 @@ class Account:
     was_cut_short: bool = False
     """Whether the latest launch was stopped midway, so that the file may have more tests."""
 
-    shared_on: str = ""
-    """The first board on which several processes ran its tests. Empty if there was none."""
+    # How the launches have gone, and what the next one needs.
     launches: int = 0
     """How many launches have started the file."""
     seconds: float = 0.0
-    """The time of those launches in this file."""
+    """The time that those launches spent on this file."""
     streak: int = 0
     """How many tests in a row have crashed or hung."""
+    least_room: Room = Room.SHARED
+    """What every further launch must have to itself, because other workers may have made the
+    file as a whole fail."""
+    startup_error: str = ""
+    """If the latest launch for the file ended before it started any file: why."""
     is_stalled: bool = False
     """Whether the latest launch had its chance and gave nothing that was asked of it."""
     needs_cold: bool = False
@@ -102,6 +109,16 @@ class Account:
         """A record of each test that has an attempt."""
         return (Record(*key, tuple(attempts)) for key, attempts in self.tests.items() if attempts)
 
+    def processes(self) -> Iterator[list[ResultKey]]:
+        """The tests of each process, if one worker runs the whole file without interruption."""
+        process: list[ResultKey] = []
+        for key in self.tests:
+            if process and not self._shares_a_process(process[-1], key):
+                yield process
+                process = []
+            process.append(key)
+        yield process
+
     def enter(self, run: FileRun) -> bool:
         """Enter what one launch has shown, and say whether that brings the file any further."""
         extent, wanted_own_retry = self._extent(), self.wants_own_retry
@@ -109,27 +126,53 @@ class Account:
         tests = self._without_renamed(run)
         for collected in run.collections:
             self._enter_collection(collected)
-        for key, attempts in tests.items():
-            self._enter_attempts(run, key, attempts)
-        self.launches += 1
-        self.shared_on = self.shared_on or (run.board if run.has_joined else "")
         self.leaders |= run.leaders
         self.enders |= run.enders
+        cut_off = set(self._cut_off_from_predecessors({*run.sequence}))
+        for key, attempts in tests.items():
+            self._enter_attempts(run, key, attempts, is_cut_off=key in cut_off)
+        self.launches += 1
+        self.startup_error = ""
         self.was_cut_short = run.reach is Reach.CUT_SHORT
         if run.own is not None and self._enter_own(run, run.own):
             has_advanced |= wanted_own_retry or self.wants_own_retry
         return has_advanced or any(map(operator.gt, self._extent(), extent))
 
+    def enter_startup_error(self, error: str, room: Room) -> None:
+        """Enter a launch that ended before it started any file.
+
+        Other workers may have taken the memory that it needed, so beside them it is tried twice.
+        """
+        self.is_stalled = room is Room.MACHINE or bool(self.startup_error)
+        self.startup_error = error
+
     def _extent(self) -> tuple[int, ...]:
         """Measures of what is known. A launch that raises one of them has found something new."""
         known = len(self.totals), bool(self.tests), len(self.enders)
-        rooms = sum(self.put_off.values()), self.own_room
+        rooms = sum(self.put_off.values()), self.least_room
         return *known, *rooms, self.has_ended_cleanly, not self.was_cut_short
 
     def _is_asked_for(self, key: ResultKey, new: list[Attempt]) -> bool:
+        """Whether the new attempts are of a known test that was waiting for an attempt."""
         if (tried := self.tests.get(key)) is None:
             return False
         return not tried or new[-1].in_order or self.policy.wants_retry(Record(*key, tuple(tried)))
+
+    def _shares_a_process(self, test: ResultKey, next_test: ResultKey) -> bool:
+        if self.has_a_process_for_each_test or test in self.enders:
+            return False
+        return test.variant == next_test.variant
+
+    def _cut_off_from_predecessors(self, ran_now: Set[ResultKey]) -> Iterator[ResultKey]:
+        """The tests that follow a test which ran in an earlier launch, and not in this one.
+
+        That happens to what is left of a shared or resumed file, and to serial and put-off tests.
+        """
+        for process in self.processes():
+            for position, key in enumerate(process):
+                if key not in ran_now and that_ran(self.tests[key]):
+                    yield from process[position + 1 :]
+                    break
 
     def _enter_collection(self, collected: Collected) -> None:
         variant = collected.variant
@@ -137,63 +180,82 @@ class Account:
         self.serial.update(ResultKey(test, variant) for test in collected.serial)
         self.has_a_process_for_each_test |= collected.is_parent
 
-    def _enter_attempts(self, run: FileRun, key: ResultKey, attempts: list[Attempt]) -> None:
+    def _enter_attempts(
+        self, run: FileRun, key: ResultKey, attempts: list[Attempt], *, is_cut_off: bool
+    ) -> None:
         tried = self.tests.setdefault(key, [])
         if not attempts:
             return
         if not tried and attempts[-1].outcome not in NOT_RUN:
             self.streak = self.streak + 1 if attempts[-1].outcome in ABNORMAL_ENDS else 0
-        if (room := self._room_for(attempts[-1])) > run.room:
-            self.put_off[key] = max(room, self.put_off.get(key, room))
+        if (room := self._room_needed(attempts[-1])) > run.room:
+            self._put_off(key, room)
             return
-        passed_alone = key in self.put_off and attempts[-1].outcome not in FAILURES | NOT_RUN
-        if not tried and (passed_alone or self.shared_on not in ("", run.board)):
-            # The test was left for later, so it has not run after the tests that precede it.
+        if is_cut_off and not tried:
             attempts = [replace(attempt, split=True) for attempt in attempts]
         if (case := run.cases.get(key)) and self.cases.setdefault(key, case) != case:
             self.notes.append(f"{key} has other parameters in each process, so no retry counts")
             attempts = [replace(_OTHER_CASE, in_order=attempts[-1].in_order)]
         tried.extend(attempts)
 
+    def _put_off(self, key: ResultKey, room: Room) -> None:
+        """Drop an attempt that other workers may have spoilt, and ask for one with more room."""
+        self.put_off[key] = max(room, self.put_off.get(key, room))
+        if self.streak >= MAX_STREAK:
+            # Other workers may have caused the whole streak. The file moves away from them, and is
+            # given up only if its next test dies there too.
+            self.streak, self.least_room = MAX_STREAK - 1, max(room, self.least_room)
+
     def _enter_own(self, run: FileRun, own: Attempt) -> bool:
         """Enter the file's own result, unless it proves nothing. Says whether it was entered."""
-        if (room := self._room_for(own)) > run.room:
-            self.own_room, self.is_own_put_off = max(room, self.own_room), True
-            self.culprits |= run.culprits
-            return False
-        has_failed = own.outcome in FAILURES
-        self.has_ended_cleanly |= not has_failed
         self.culprits |= run.culprits
-        # A clean end clears an earlier failure only if the culprits have run, in their own order.
-        in_file = [key for key in self.tests if key in self.culprits] if self.culprits else []
-        if not has_failed and in_file != [key for key in run.sequence if key in self.culprits]:
+        if (room := self._room_needed(own)) > run.room:
+            self.least_room, self.is_own_put_off = max(room, self.least_room), True
             return False
+        if own.outcome not in FAILURES:
+            self.has_ended_cleanly = True
+            if not self._has_run_the_culprits(run):
+                return False  # This clean end does not show that the earlier failure is gone.
         if run.board and run.board == self.own_board:
             own = combined(self.own.pop(), own)
         self.own.append(own)
         self.own_board = run.board
-        self.is_own_put_off &= run.room < self.own_room
+        self.is_own_put_off &= run.room < self.least_room
         return True
 
-    def _room_for(self, attempt: Attempt) -> Room:
+    def _has_run_the_culprits(self, run: FileRun) -> bool:
+        """Whether the launch ran all culprits, in the file's own order. True if there are none."""
+        in_file = [key for key in self.tests if key in self.culprits]
+        return in_file == [key for key in run.sequence if key in self.culprits]
+
+    def _room_needed(self, attempt: Attempt) -> Room:
         return room_needed(attempt, is_distributed=is_distributed(self.planned.file))
 
     def _without_renamed(self, run: FileRun) -> dict[ResultKey, list[Attempt]]:
-        """The run's tests. A test whose name changes, as with a pid in it, is owed one result."""
+        """The run's tests, less the new names that would give a known test a second result.
+
+        A test's name can change in every process, as when it holds a pid. Such a test is owed one
+        result, under any of its names.
+        """
+        old_names, new_names = self._changed_names(run)
+        if not old_names or len(old_names) != len(new_names):
+            return run.tests
+        example = old_names[0].id
+        self.notes.append(f"{example} has another name in each process, so no entry can name it")
+        # An old name that has no result gives its place to a new name, preferably one that ran.
+        with_results = [key for key in old_names if self.tests[key]]
+        replaced = [key for key in old_names if not self.tests[key]]
+        for key in replaced:
+            del self.tests[key]
+        # Any further new name is kept only if it ran.
+        ran_first = sorted(new_names, key=lambda key: not run.tests[key])
+        dropped = {key for key in ran_first[len(replaced) :] if not run.tests[key]}
+        self.renamed.update(with_results[: len(with_results) - len(dropped)])
+        return {key: attempts for key, attempts in run.tests.items() if key not in dropped}
+
+    def _changed_names(self, run: FileRun) -> tuple[list[ResultKey], list[ResultKey]]:
+        """The known tests that this launch did not collect, and those that only it collected."""
         variants = {found.variant for found in run.collections} & self.totals.keys()
         gone = [key for key in self.tests if key.variant in variants and key not in run.tests]
-        gone = [key for key in gone if key not in self.renamed]
         new = [key for key in run.tests if key.variant in variants and key not in self.tests]
-        if not gone or len(gone) != len(new):
-            return run.tests
-        self.notes.append(f"{gone[0].id} has another name in each process, so no entry can name it")
-        # A new name takes the place of each old one that has no result yet. Other new names are
-        # kept only if they ran.
-        owed = [key for key in gone if not self.tests[key]]
-        for key in owed:
-            del self.tests[key]
-        ran_first = sorted(new, key=lambda key: not run.tests[key])
-        spare = {key for key in ran_first[len(owed) :] if not run.tests[key]}
-        with_results = [key for key in gone if key in self.tests]
-        self.renamed.update(with_results[: len(gone) - len(owed) - len(spare)])
-        return {key: attempts for key, attempts in run.tests.items() if key not in spare}
+        return [key for key in gone if key not in self.renamed], new

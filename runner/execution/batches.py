@@ -10,18 +10,21 @@ from runner.execution.job import Job
 from runner.execution.rounds import Pace, Round
 from runner.execution.stages import Task
 
+# The names of a batch's files must fit on a command line, which on Windows is short.
 MAX_NAME_CHARACTERS = 2500
+# A file that no run has timed is guessed to take a start, plus a time that grows with its size.
 _START_SECONDS = 5
 _BYTES_PER_SECOND = 4000
-# Up to here a worker takes its whole share at once, since each batch costs a start of run_test.py.
+# A worker takes a share of up to this many seconds at once, since each batch costs a start of
+# run_test.py.
 _SMALL_SHARE = 120
-# The files of a batch wait for each other, and no other worker can take them.
+# A batch has few files, because no other worker can take one that is waiting in a batch.
 _MOST_FILES = 16
 
 
 @dataclass(eq=False)
 class Batch:
-    """The queue makes a batch, and then shares it with the worker that runs it."""
+    """The queue makes a batch. While it runs, both the queue and the worker's thread update it."""
 
     tasks: list[Task]
     flags: tuple[str, ...]
@@ -34,9 +37,10 @@ class Batch:
     neighbours: list["Batch"] = field(default_factory=list)
     """The other batches that are under way on its devices."""
     waits_for_device: bool = False
-    """Set once its tests are over, while it needs idle devices for a health check."""
+    """Whether its tests are over, and it is waiting for idle devices to repeat a health check."""
     rounds: dict[str, tuple[Round, int]] = field(default_factory=dict)
-    """For each file: its round, and the place of this batch's pace in that round."""
+    """For each file: the file's round, and the index of this batch's entry in the round's
+    `paces`."""
 
     @property
     def files(self) -> list[str]:
@@ -57,7 +61,7 @@ class Batch:
 
     @property
     def came_too_late(self) -> bool:
-        """Whether it is still starting, to join a file whose tests have all been taken."""
+        """Whether the batch is to join a file whose tests were all taken while it was starting."""
         if not self.tasks[0].config.joins:
             return False
         [(file, (round_, _))] = self.rounds.items()
@@ -81,29 +85,36 @@ class Packer:
         self._shares_state = functools.cache(job.target.tree.shares_state)
         self._size = functools.cache(job.target.tree.size)
 
-    def pack(self, tasks: Sequence[Task], room: Room, ends: Sequence[float], hands: int) -> Batch:
-        """A batch for one of `hands` workers. `ends` says when the busy ones expect to be free."""
+    def pack(self, tasks: Sequence[Task], room: Room, ends: Sequence[float], at_once: int) -> Batch:
+        """A batch of some of `tasks`, for one of the `at_once` workers that can run such tasks.
+
+        `ends` says when the busy ones among those workers expect to be free.
+        """
         now = time.monotonic()
-        loads = [0.0] * max(hands - len(ends), 1) + [max(0, end - now) for end in ends]
+        loads = [0.0] * max(at_once - len(ends), 1) + [max(0, end - now) for end in ends]
         # A serial file goes first, since no other worker can help with it at the end of the run.
         ordered = sorted(tasks, key=lambda task: (task.room, self._cost(task)), reverse=True)
         share = [ordered[index] for index in first_share(list(map(self._cost, ordered)), loads)]
-        chosen = self._fill(share, is_only_worker=hands == 1)
+        chosen = self._fill(share, is_only_worker=at_once == 1)
         end = now + sum(map(self._cost, chosen))
         return Batch(chosen, self._job.flags_for(chosen[0].file), room, end)
 
     def takes_turns(self, task: Task) -> bool:
-        """Whether the task must wait for others of its kind that run on other devices."""
+        """Whether the task uses a fixed port or a shared folder. Two such tasks must not run at
+        once, even on different devices."""
         return self._has_several_groups and self._shares_state(task.file)
 
     def _cost(self, task: Task) -> float:
-        """Seconds, by the file's size where no earlier run has timed it."""
+        """The expected seconds. If no earlier run has timed the file, its size gives a guess."""
         if task.file in self._timed or task.config.only is not None:
             return max(task.seconds, _START_SECONDS)
         return _START_SECONDS + self._size(task.file) / _BYTES_PER_SECOND
 
     def _fill(self, share: list[Task], *, is_only_worker: bool) -> list[Task]:
-        """Half of a large share stays in the queue, because estimates are rough."""
+        """The tasks of a worker's share that it starts now.
+
+        Half of a large share stays in the queue, because the estimates are rough.
+        """
         seconds_left = sum(map(self._cost, share))
         if not is_only_worker:
             seconds_left = max(_SMALL_SHARE, seconds_left / 2)
@@ -118,22 +129,23 @@ class Packer:
         return chosen if is_only_worker else chosen[:_MOST_FILES]
 
     def _kind(self, task: Task) -> tuple[object, ...]:
-        """The files of a batch agree in this."""
-        # An exclusive device can be checked only between batches, so there each has one file.
+        """Two tasks can be in one batch only if this is equal for both."""
+        # A batch has a single file under plain pytest, under --maxfail, and on an exclusive device,
+        # which can be checked only between batches.
         is_alone = self._job.target.platform.exclusive or not self._job.driver.runs_several_files
         own = task.file if is_alone or self._job.limit else ""
         return self._job.flags_for(task.file), self.takes_turns(task), task.is_warm, own
 
 
 def first_share(costs: Sequence[float], loads: Sequence[float]) -> list[int]:
-    """Deal each cost to the least loaded worker, and say which ones the first worker gets.
+    """Deal each cost to the least loaded worker. Returns the indexes that the first worker gets.
 
-    Every hand is a mix of long and short files, so the errors in their estimates even out.
+    Every worker gets a mix of long and short files, so the errors in the estimates even out.
     """
-    totals, hand = list(loads), []
+    totals, share = list(loads), []
     for index, cost in enumerate(costs):
         lightest = totals.index(min(totals))
         totals[lightest] += cost
         if lightest == 0:
-            hand.append(index)
-    return hand
+            share.append(index)
+    return share

@@ -32,11 +32,14 @@ from runner.support.stop import Stop
 class Executed:
     run: Run
     sites: dict[ResultKey, list[int]]
-    """For `Scope.decorated`: the decorators that each test stood under."""
+    """In a probe of skip decorators: the numbers of the decorators that each test had."""
 
 
 def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
-    """Run a job in a folder that the caller has claimed. Stopped early, it returns what it has."""
+    """Run a job in a folder that the caller has claimed.
+
+    If the job is stopped early, the run holds the results so far.
+    """
     folder, started = folder.absolute(), time.monotonic()
     require_healthy_devices(job, stop)
     info, earlier = begin(job, folder, resume=settings.resume)
@@ -58,7 +61,7 @@ def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
         def run_batch(worker: Worker, batch: Batch) -> LaunchResult:
             launch = Launch(folder, next(numbers))
             result = launcher.run(launch, worker, batch)
-            if result.startup_error and launch.number == 1:
+            if result.startup_error and launch.number == 1:  # The set-up is at fault.
                 raise UserError(result.startup_error)
             return result
 
@@ -70,7 +73,7 @@ def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
         spans=tuple(ledger.spans),
         worker_devices=tuple(worker.devices for worker in workers),
         seconds=round(seconds_before + time.monotonic() - started, 1),
-        problems=(*problems, *ledger.problems()),
+        problems=tuple(dict.fromkeys([*problems, *ledger.problems()])),
         notes=tuple(dict.fromkeys([*ledger.notes, *_device_notes(job, workers)])),
     )
     return Executed(Run(info, list(ledger.records()), folder), ledger.sites)
@@ -85,7 +88,7 @@ def _device_notes(job: Job, workers: list[Worker]) -> Iterator[str]:
 
 
 def dry_run(job: Job, folder: Path) -> Iterator[Call]:
-    """The calls that a run would start with, were there one worker."""
+    """The calls that a run with one worker would make if every test passed."""
     [worker] = make_workers(job, 1)
     queue = Queue(job, Ledger(job), [worker], Stop())
     for number, batch in enumerate(iter(lambda: queue.take(worker), None), 1):

@@ -27,10 +27,10 @@ class GateChoices:
     """What the user asked of a gate run."""
 
     include: Sequence[str] = ()
-    """Files, as `resolve_include` gives them."""
+    """The files that `--include` names, as `resolve_files` gives them."""
     exclude: Sequence[str] = ()
     named: Sequence[str] = ()
-    """Those of `include` that were given by name, and not by a wildcard."""
+    """The files of `include` that were given by name, and not by a wildcard."""
     full: bool = False
     keyword: str = ""
     only: OpFilter = field(default_factory=OpFilter)
@@ -59,36 +59,16 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
     files = [file for file in whole if file not in choices.exclude]
     if not files:
         raise UserError(f"--exclude leaves no file of the suite '{suite.name}'; exclude fewer")
-    selectors = None
-    if suite.multi_device_only:
-        selectors = [str(s) for s in multi_device_tests(target.checkout) if s.file in files]
-    pieces = [PlannedFile(file) for file in files]
-    planned = _planned_shards(suite, choices)
-    shard = choices.shard or (Shard(1, 1) if planned else None)
-    if shard:
-        pieces = files_of_shard(files, shard, planned)
-    expectations = table.under(target.facts_for(suite.name))
-    flags = [phase.flags for phase in suite.phases]
+    scope = _scope(target, suite, choices, files)
     job = Job(
         RunKind.GATE,
         target,
         suite,
-        [_timed(part, choices.durations) for part in pieces],
+        [_timed(piece, choices.durations) for piece in _pieces(suite, choices, files)],
         table,
-        Confirm(expectations, choices.retries, suite.max_recovered),
-        Scope(choices.keyword, selectors, ops=choices.only.ops, dtypes=choices.only.dtypes),
-        Selection(
-            keyword=choices.keyword,
-            ops=choices.only.ops,
-            dtypes=choices.only.dtypes,
-            include=tuple(file for file in choices.include if file in files),
-            exclude=tuple(file for file in whole if file in choices.exclude),
-            narrowed=short and bool(suite.sample_files) and not choices.include,
-            plan=choices.plan.id if choices.plan else "",
-            files=digest([files, flags, suite.pytest_flags]),
-            selectors=tuple(selectors or ()),
-            on_request=tuple(sorted(set(files) - set(suite.files_in(files)))),
-        ),
+        Confirm(table.under(target.facts_for(suite.name)), choices.retries, suite.max_recovered),
+        scope,
+        _selection(suite, choices, scope, whole, is_short=short),
         files_before_sharding=files if choices.include else suite.files_in(target.tree.files),
         shard=choices.shard,
         strict=choices.strict,
@@ -96,21 +76,58 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         warm=choices.warm,
         shares_files=suite.splits_files,
     )
-    if choices.plan:
-        files_here = {part.file: FileInfo() for part in pieces}
-        info = RunInfo("", job.kind, suite.name, job.facts, shard, job.selection, files=files_here)
-        selection = replace(
-            job.selection, short_of_plan=Coverage([info]).falls_short_of(choices.plan)
-        )
-        job = dataclasses.replace(job, selection=selection)
-    return job
+    return _compared_with_plan(job, choices.plan) if choices.plan else job
+
+
+def _scope(target: Target, suite: Suite, choices: GateChoices, files: Sequence[str]) -> Scope:
+    """Which tests of the files the run is about."""
+    selectors = None
+    if suite.multi_device_only:
+        selectors = [str(s) for s in multi_device_tests(target.checkout) if s.file in files]
+    return Scope(choices.keyword, selectors, ops=choices.only.ops, dtypes=choices.only.dtypes)
+
+
+def _selection(
+    suite: Suite, choices: GateChoices, scope: Scope, whole: Sequence[str], *, is_short: bool
+) -> Selection:
+    """The record of how the tests were chosen. `whole` has the files before `--exclude`."""
+    files = [file for file in whole if file not in choices.exclude]
+    return Selection(
+        keyword=choices.keyword,
+        ops=choices.only.ops,
+        dtypes=choices.only.dtypes,
+        include=tuple(file for file in choices.include if file in files),
+        exclude=tuple(file for file in whole if file in choices.exclude),
+        narrowed=is_short and bool(suite.sample_files) and not choices.include,
+        plan=choices.plan.id if choices.plan else "",
+        files=digest([files, [phase.flags for phase in suite.phases], suite.pytest_flags]),
+        selectors=tuple(scope.selectors or ()),
+        on_request=tuple(sorted(set(files) - set(suite.files_in(files)))),
+    )
+
+
+def _pieces(suite: Suite, choices: GateChoices, files: Sequence[str]) -> list[PlannedFile]:
+    """The files, or parts of files, that fall to this shard."""
+    planned = _planned_shards(suite, choices)
+    return files_of_shard(files, choices.shard or Shard(1, 1), planned)
+
+
+def _compared_with_plan(job: Job, plan: Plan) -> Job:
+    """The job, with a record of whether it leaves out tests that its plan has."""
+    files = {piece.file: FileInfo() for piece in job.files}
+    shard = job.shard or Shard(1, 1)
+    info = RunInfo("", job.kind, job.suite.name, job.facts, shard, job.selection, files=files)
+    selection = replace(job.selection, short_of_plan=Coverage([info]).falls_short_of(plan))
+    return dataclasses.replace(job, selection=selection)
 
 
 def _planned_shards(suite: Suite, choices: GateChoices) -> list[list[PlannedFile]]:
     if choices.plan is None:
         return []
     if suite.name not in choices.plan.suites:
-        raise UserError(f"the plan has no suite '{suite.name}'; name it to `torchgate plan`")
+        raise UserError(
+            f"the plan has no suite '{suite.name}'; run `torchgate plan` again with that suite"
+        )
     planned = choices.plan.suites[suite.name]
     if len(planned) != (choices.shard.count if choices.shard else 1):
         number = len(planned)

@@ -27,7 +27,7 @@ for device in [kind] if exclusive else [f"{kind}:{index}" for index in range(fou
 
 
 def health_command(job: Job, pinning: Mapping[str, str]) -> Command | None:
-    """The suite's own check, else a sum on each of the worker's devices. A CPU needs none."""
+    """The suite's own check, or else a sum on each of the worker's devices. A CPU needs none."""
     target, variables = job.target, {**job.suite.env, **pinning}
     if job.suite.health_check:
         return Command(job.suite.health_check, Path.cwd(), {**target.variables, **variables})
@@ -50,7 +50,7 @@ def require_healthy_devices(job: Job, stop: Stop) -> None:
 
 
 class HealthCheck:
-    """Runs one check at a time, beside the tests, so that none of them waits for it."""
+    """Runs one check at a time, in the background, so that no test waits for a check."""
 
     def __init__(self, command: Command, *, beside_tests: bool = True) -> None:
         self._command, self._beside_tests = command, beside_tests
@@ -59,12 +59,16 @@ class HealthCheck:
         self._wanted = False
         self._started = 0.0
         self.trusted_until = 0.0
+        """When the latest check that passed was started."""
         self.failure = ""
+        """The last line of a check that has failed."""
 
     def request(self) -> None:
+        """Ask for a check beside the tests. The next `poll` starts it."""
         self._wanted = self._beside_tests
 
     def poll(self, seconds: float = 0) -> None:
+        """Wait up to `seconds` for the running check, or else start one that has been requested."""
         if self._child:
             status = self._child.wait(seconds)
             if status is not None or time.time() - self._started > MOST_SECONDS:
@@ -76,7 +80,8 @@ class HealthCheck:
             self._child = Child(self._command, self._output)
 
     def check_now(self, stop: Stop) -> None:
-        """A check of its own, waited for. After a stop request it concludes nothing."""
+        """Run a new check, and wait for it. If the run is stopped meanwhile, nothing is
+        concluded."""
         self.cancel()
         self.failure, self._wanted = "", True
         while (self._wanted or self._child) and not stop.reason:

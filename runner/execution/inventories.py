@@ -1,7 +1,7 @@
-"""Sparing a run by operator or dtype the files that are known to have no such test.
+"""Under `--op` or `--dtype`, leaving out the files that are known to have no such test.
 
-Every run records the operators and dtypes of each file that it collects. That knowledge holds
-until the file, something that it imports, or torch's own test library changes. So it outlasts a
+Every run records the operators and dtypes of each file that it collects. That inventory holds until
+the file, something that the file imports, or torch's own test library changes. It thus outlasts a
 change to a kernel.
 """
 
@@ -31,9 +31,10 @@ _IMPORTS = re.compile(rb"^[ \t]*(?:(?:from|import) .*|\w+(?: as \w+)?,\s*)$", re
 
 
 def sparing_known_files(job: Job, folders: Iterable[Path], *, is_alone: bool = False) -> Job:
-    """The job, told which files it need not start. `folders` may hold earlier runs.
+    """The job, with the files that it need not start. `folders` may hold earlier runs.
 
-    If the job `is_alone` in its command, a misspelt name is refused before it replaces any results.
+    `is_alone` says that the command has no other job. A misspelt operator or dtype can then be
+    refused here, before the job replaces any results.
     """
     index: Index[OpFilter] = Index()
     for selector in map(Selector.of, job.scope.selectors or ["*"]):
@@ -62,11 +63,12 @@ def _may_have(inventory: Inventory, only: OpFilter) -> bool:
 
 
 def _known_inventories(job: Job, folders: Iterable[Path]) -> dict[str, Inventory]:
-    known = dict.fromkeys(NOT_FILES, Inventory())  # they do not use pytest
+    known = dict.fromkeys(NOT_FILES, Inventory())  # These do not use pytest.
     ours, now = describe(job), checksums(job.target)
     for folder in filter(run_folder.is_ours, dict.fromkeys(folders)):
         infos = [run.info for run in run_folder.read_outlines(folder) if _is_like(run.info, ours)]
-        with contextlib.suppress(OSError, msgspec.DecodeError):  # then the folder tells nothing
+        # A folder without readable checksums tells nothing.
+        with contextlib.suppress(OSError, msgspec.DecodeError):
             data = (folder / run_folder.SOURCES).read_bytes() if infos else b""
             then = msgspec.json.decode(data, type=dict[str, int])
             steady = unchanged_files(job.target.tree, then, now)

@@ -1,6 +1,6 @@
 """What to run, and within which limits. A gate, a probe and a repro differ only in their job."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from runner.drivers.driver import Driver
@@ -30,11 +30,11 @@ _LOOKS_IN_A_SECOND = 30
 class Job:
     kind: RunKind
     target: Target
-    """As `Target.for_suite` gives it."""
+    """The target as `Target.for_suite` gives it."""
     suite: Suite
     files: Sequence[PlannedFile]
     table: Table = field(default_factory=Table)
-    """Its skips are deselected."""
+    """The tests that this table skips are deselected."""
     retries: RetryPolicy = field(default_factory=RetryPolicy)
     scope: Scope = field(default_factory=Scope)
     selection: Selection = field(default_factory=Selection)
@@ -49,11 +49,14 @@ class Job:
     named: Sequence[str] = ()
     """The files that the user has asked for by name."""
     spared: Mapping[str, Inventory] = field(default_factory=dict)
-    """Those of `files` that are not started, because they are known to have no test in `scope`."""
+    """The files that are not started, because they are known to have no test in `scope`."""
     warm: bool = False
     shares_files: bool = False
+    """Whether several workers may run the tests of one file at once."""
+    unshared: Set[str] = frozenset()
+    """The files that get one worker even so."""
     is_retry: bool = False
-    """Whether all of it confirms the results of an earlier job."""
+    """Whether the whole job confirms the results of an earlier one, as `--rerun` does."""
     limit: FailureLimit | None = None
     """With a limit, files are launched one by one, and each is confirmed as soon as it ends."""
 
@@ -84,13 +87,15 @@ class Job:
         """Refuse to go on if run_test.py drops a file that the user has asked for."""
         if dropped := [file for file in excluded if file in self.named]:
             raise UserError(
-                f"run_test.py excludes {some(dropped)} on this machine by its own lists; take that "
-                "out of --include, or give the suite the flag it needs (--xpu, --onnx, --mps)"
+                f"run_test.py excludes {some(dropped)} on this machine by its own lists; leave "
+                "such files out of --include, or give the suite the flag that they need in "
+                "suites.yaml (--xpu, --onnx or --mps)"
             )
 
     def may_share(self, file: str) -> bool:
         """Whether several workers may run the file's tests at once."""
-        return self.shares_files and not self.target.tree.is_serial(file)
+        is_exception = file in self.unshared or self.target.tree.is_serial(file)
+        return self.shares_files and not is_exception
 
     def flags_for(self, file: str) -> tuple[str, ...]:
         if self.suite.root:
@@ -116,11 +121,12 @@ class Timeouts:
 
     test: float
     start: float
-    """For import and collection, and for a whole file that does not use pytest."""
+    """The limit for import and collection, and for a whole file that does not use pytest."""
     exit: float
-    """For a process that is idle after its last test. One that is still working gets `start`."""
+    """The limit for a process that is idle after its last test. A busy one gets `start`."""
     poll: float
-    """How often the supervisor looks. Many supervisors look less often, to save the processor."""
+    """How often the supervisor looks at its launch. With many workers it looks less often, to save
+    processor time."""
 
     @classmethod
     def of(cls, suite: Suite, settings: Settings, workers: int) -> "Timeouts":

@@ -1,9 +1,12 @@
 """From a batch to a supervised launch, and to the record of what became of its files."""
 
+import contextlib
 import dataclasses
+import functools
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +24,7 @@ from runner.execution.rounds import Pace
 from runner.execution.supervisor import Supervisor
 from runner.execution.workers import Worker
 from runner.model.codec import ENCODER
+from runner.model.secrets import Secrets
 from runner.plugin import warm
 from runner.plugin.config import PluginConfig
 from runner.plugin.scratch import CACHES, delete_folders, launch_variables
@@ -40,11 +44,12 @@ class Call:
     config: PluginConfig
     keyword: str
     shown: str
-    """The command line with the variables that may be recorded."""
+    """The command line as the log shows it, with only the variables that are safe to record."""
 
 
 class Launcher:
-    """Runs batches for all workers of one job. `scratch` is a folder that outlives no run."""
+    """Runs batches for all workers of one job. `scratch` is a folder that lasts as long as the
+    run."""
 
     def __init__(
         self,
@@ -58,53 +63,69 @@ class Launcher:
         self._job, self._settings, self._scratch = job, settings, scratch
         self._timeouts = Timeouts.of(job.suite, settings, workers)
         self._stop, self._progress = stop, progress
-        # Workers whose device has failed a check beside the tests, which may just be using all
-        # of it. From then on it is checked between batches only.
         self._crowded: set[int] = set()
+        """The workers whose device has failed a check beside the tests. The tests may just be using
+        the whole device, so from then on it is checked only between batches."""
         install_plugin(scratch / "path", job.overlay)
 
     def run(self, launch: Launch, worker: Worker, batch: Batch) -> LaunchResult:
-        job = self._job
-        scratch = self._scratch / str(launch.number)
-        scratch.mkdir(parents=True)
-        if batch.is_warm:
-            (scratch / warm.FOLDER).mkdir()
-        call = prepare_call(job, self._settings, worker, batch, launch, scratch)
-        launch.folder.mkdir(parents=True, exist_ok=True)
-        launch.plugin_config.write_bytes(ENCODER.encode(call.config))
-        launch.log.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
-        transcript = job.driver.follow(launch, batch.files)
-        check = health_command(job, worker.mask(batch.reserved))
-        beside_tests = not (worker.number in self._crowded or job.target.platform.exclusive)
-        health = HealthCheck(check, beside_tests=beside_tests) if check else None
-        secrets = job.secrets
-
-        launched = time.time()
-
-        def observe(supervision: Supervision) -> None:
-            if (planned := transcript.log.planned) is not None:
-                job.require_launched([file for file in batch.files if file not in planned])
-            _note_paces(batch, transcript, supervision, launched)
-            self._progress.observe(batch, transcript, supervision, secrets)
-
-        before = Supervision(batch.files, worker.number, warm=batch.is_warm, room=batch.room)
-        supervisor = Supervisor(
-            batch, transcript, before, self._timeouts, self._stop, health, scratch
-        )
-        try:
-            supervision = supervisor.run(call.command, observe)
-            if supervision.status is not None:
-                transcript.log.close(supervision.status)
-            observe(supervision)
-        finally:
-            result = read_and_mask(job.driver, launch, secrets) or LaunchResult([])
+        job, secrets = self._job, self._job.secrets
+        health = self._health_check(worker, batch)
+        with _launch_scratch(self._scratch / str(launch.number), batch) as scratch:
+            call = prepare_call(job, self._settings, worker, batch, launch, scratch)
+            launch.folder.mkdir(parents=True, exist_ok=True)
+            launch.plugin_config.write_bytes(ENCODER.encode(call.config))
+            launch.log.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
+            transcript = job.driver.follow(launch, batch.files)
+            before = Supervision(batch.files, worker.number, warm=batch.is_warm, room=batch.room)
+            supervisor = Supervisor(
+                batch, transcript, before, self._timeouts, self._stop, health, scratch
+            )
+            observe = functools.partial(self._observe, batch, transcript, secrets, time.time())
+            try:
+                supervision = supervisor.run(call.command, observe)
+                if supervision.status is not None:
+                    transcript.log.close(supervision.status)
+                observe(supervision)
+            finally:  # Secrets are masked even after an error.
+                result = read_and_mask(job.driver, launch, secrets) or LaunchResult([])
             notes = secrets.masked(text_if_any(scratch / warm.FOLDER / warm.NOTES)).splitlines()
-            delete_folders(scratch)
-            shutil.rmtree(scratch, ignore_errors=True)
         if supervision.check_failed:
             self._crowded.add(worker.number)
         device_error = health.failure if health else ""
         return dataclasses.replace(result, device_error=device_error, notes=notes)
+
+    def _health_check(self, worker: Worker, batch: Batch) -> HealthCheck | None:
+        command = health_command(self._job, worker.mask(batch.reserved))
+        beside_tests = not (worker.number in self._crowded or self._job.target.platform.exclusive)
+        return HealthCheck(command, beside_tests=beside_tests) if command else None
+
+    def _observe(
+        self,
+        batch: Batch,
+        transcript: Transcript,
+        secrets: Secrets,
+        launched: float,
+        supervision: Supervision,
+    ) -> None:
+        """The supervisor calls this each time that it has looked at the launch."""
+        if (planned := transcript.log.planned) is not None:
+            self._job.require_launched([file for file in batch.files if file not in planned])
+        _note_paces(batch, transcript, supervision, launched)
+        self._progress.observe(batch, transcript, supervision, secrets)
+
+
+@contextlib.contextmanager
+def _launch_scratch(folder: Path, batch: Batch) -> Iterator[Path]:
+    """A launch's private folder. It is deleted afterwards, with those of the test processes."""
+    folder.mkdir(parents=True)
+    if batch.is_warm:
+        (folder / warm.FOLDER).mkdir()
+    try:
+        yield folder
+    finally:
+        delete_folders(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _note_paces(
@@ -121,7 +142,10 @@ def _note_paces(
 def prepare_call(
     job: Job, settings: Settings, worker: Worker, batch: Batch, launch: Launch, scratch: Path
 ) -> Call:
-    """`scratch` is the launch's own folder, beside the one with the plugin."""
+    """The command and the plugin's orders for a batch.
+
+    `scratch` is the launch's private folder. Its parent also holds the plugin and the boards.
+    """
     target = job.target
     chosen = deselection(job.expectations, batch.files, job.scope.keyword)
     config = PluginConfig(
@@ -141,7 +165,8 @@ def prepare_call(
     ours = {**job.driver.variables, **_VARIABLES, **worker.variables(batch.reserved)}
     variables = job.variables | ours
     variables |= environment.prepend(variables, "PYTHONPATH", scratch.parent / "path")
-    # A cache that the user has named is kept, but a hit in it must never confirm a result.
+    # A cache folder that the user has named is used for first attempts only. A hit in that cache
+    # must never confirm a result.
     is_retry = any(task.is_retry for task in batch.tasks)
     caches = [name for name in CACHES if is_retry or not variables.get(name)]
     variables |= launch_variables(scratch, _temporary_folder(job), caches)

@@ -7,6 +7,7 @@ the stored launches again.
 from collections.abc import Iterator
 
 from runner.drivers.file_run import FileRun, LaunchResult, Reach
+from runner.drivers.launch import Room
 from runner.execution.account import Account
 from runner.execution.job import Job
 from runner.execution.stages import Task, is_given_up, is_unsettled, next_step, task_for
@@ -26,10 +27,11 @@ class Ledger:
         self.world_sizes: dict[str, str] = {}
         """The number of ranks under each variant of a distributed file."""
         self.sites: dict[ResultKey, list[int]] = {}
-        """In a probe of skip decorators: the decorators that each test stood under."""
+        """In a probe of skip decorators: the numbers of the decorators that each test had."""
         self._inventories = dict(job.spared)
         for file in job.spared:
-            self._accounts[file].own.append(Attempt(Outcome.EMPTY))  # as a launch would find
+            # A launch would find no test in this file.
+            self._accounts[file].own.append(Attempt(Outcome.EMPTY))
 
     def absorb(self, result: LaunchResult) -> None:
         """Take in a launch that has ended.
@@ -42,12 +44,16 @@ class Ledger:
             account = self._accounts[run.file]
             self._absorb_facts(account, run)
             if run.has_joined and not any(run.tests.values()):
-                continue  # The launch came too late, or failed to start. The others carry on.
+                # This launch came too late or failed to start. The others on the file carry on.
+                continue
             match run.reach:
                 case Reach.EXCLUDED:
-                    account.own, account.is_stalled = [Attempt(Outcome.EXCLUDED)], True
+                    account.own = [Attempt(Outcome.EXCLUDED)]
+                    account.is_stalled, account.startup_error = True, ""
                 case Reach.NOT_REACHED:
-                    account.is_stalled = bool(result.startup_error) and not result.was_interrupted
+                    account.is_stalled = False
+                    if result.startup_error and not result.was_interrupted:
+                        account.enter_startup_error(result.startup_error, run.room)
                 case Reach.NEEDS_COLD:
                     account.needs_cold = True
                 case Reach.CUT_SHORT | Reach.FINISHED:
@@ -62,7 +68,8 @@ class Ledger:
             account.seconds += run.span.end - run.span.start
         for found in run.collections:
             self.sites.update({ResultKey(t, found.variant): s for t, s in found.sites.items()})
-            if found.inventory is not None:
+            # A file that is imported while its device is away lacks operators that it has.
+            if found.inventory is not None and run.reach is Reach.FINISHED:
                 self._inventories[run.file] = found.inventory
             if found.variant and found.world_size:
                 self.world_sizes[found.variant] = found.world_size
@@ -75,8 +82,10 @@ class Ledger:
         step = next_step(account, self._job)
         return task_for(step, account, self._job) if step else None
 
-    def is_given_up(self, file: str) -> bool:
-        return is_given_up(self._accounts[file], self._job)
+    def allows_joining(self, file: str) -> bool:
+        """False once a file has been given up, or has been found to need more room."""
+        account = self._accounts[file]
+        return account.least_room is Room.SHARED and not is_given_up(account, self._job)
 
     @property
     def notes(self) -> list[str]:
@@ -103,8 +112,10 @@ class Ledger:
             yield account.own_record
 
     def problems(self) -> Iterator[Problem]:
-        """For each file that is unfinished although it may have no `missing` result: why."""
+        """Why files are unfinished. A file can be so even if none of its results is `missing`."""
         for file, account in self._accounts.items():
+            if account.is_stalled and account.startup_error:
+                yield Problem(ProblemKind.NOT_STARTED, "", account.startup_error)
             if is_given_up(account, self._job):
                 what = f"{file} was given up after {account.streak} crashes or hangs in a row"
                 remedy = "fix the cause or list the file as `skip`"

@@ -147,7 +147,7 @@ def _spans(data: mmap.mmap, secrets: Secrets) -> Iterator[tuple[int, int]]:
 
 @contextlib.contextmanager
 def _mapped(path: Path, access: int) -> Iterator[mmap.mmap]:
-    """A log can be larger than the memory."""
+    """A file's bytes, mapped and not read, because a log can be larger than the memory."""
     with (
         path.open("rb" if access == mmap.ACCESS_READ else "r+b") as stream,
         mmap.mmap(stream.fileno(), 0, access=access) as data,

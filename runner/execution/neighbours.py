@@ -5,12 +5,13 @@ import re
 from runner.drivers.launch import Room
 from runner.model.records import FAILURES, Attempt, Outcome
 
-# The first is how the kernel ends a process when the machine has no memory left.
+# SIGKILL is how the kernel ends a test, a compiler or a data loader when the machine has no memory.
 _LACKS_THE_MACHINE = re.compile(
-    r"^crash \(SIGKILL|address already in use|EADDRINUSE|\bMemoryError|bad_alloc"
-    r"|can(?:not|'t) allocate memory",
+    r"^crash \(SIGKILL|Killed signal terminated program|killed by signal: Killed"
+    r"|address already in use|EADDRINUSE|\bMemoryError|bad_alloc|can(?:not|'t) allocate memory",
     re.IGNORECASE,
 )
+_HOST_MEMORY = re.compile(r"\b(?:cpu|host|system) memory|\bRAM\b", re.IGNORECASE)
 _LACKS_THE_DEVICE = re.compile(
     r"out[ _]?of[ _]?(?:\w+[ _])?memory|_ALLOC_FAILED|ErrorMemoryAllocation|busy or unavailable",
     re.IGNORECASE,
@@ -30,20 +31,29 @@ _SKIPS_FOR_DEVICES = re.compile(
 def room_needed(attempt: Attempt, *, is_distributed: bool) -> Room:
     """What the launch must have had to itself for this attempt to count."""
     if attempt.outcome is Outcome.SKIPPED:
-        if is_distributed and _SKIPS_FOR_DEVICES.search(attempt.message):
-            return Room.MACHINE
-        return Room.DEVICE if _SKIPS_FOR_MEMORY.search(attempt.message) else Room.SHARED
+        return _room_for_a_skip(attempt.message, is_distributed=is_distributed)
     if attempt.outcome not in FAILURES:
         return Room.SHARED
     if _LACKS_THE_MACHINE.search(attempt.message):
         return Room.MACHINE
     if attempt.outcome is Outcome.TIMEOUT:
-        # A rank that has reached another worker's port waits for ever.
+        # A rank that has connected to another worker's port waits for ever.
         return Room.MACHINE if is_distributed else Room.DEVICE
     return Room.DEVICE if _LACKS_THE_DEVICE.search(attempt.message) else Room.SHARED
 
 
+def _room_for_a_skip(reason: str, *, is_distributed: bool) -> Room:
+    if is_distributed and _SKIPS_FOR_DEVICES.search(reason):
+        return Room.MACHINE
+    if _SKIPS_FOR_MEMORY.search(reason):
+        return Room.MACHINE if _HOST_MEMORY.search(reason) else Room.DEVICE
+    return Room.SHARED
+
+
 def telling_phrases(message: str) -> list[str]:
-    """The parts of a message that `room_needed` goes by."""
-    signs = (_LACKS_THE_MACHINE, _LACKS_THE_DEVICE, _SKIPS_FOR_MEMORY, _SKIPS_FOR_DEVICES)
+    """The phrases of a message by which `room_needed` decides."""
+    signs = (
+        *(_LACKS_THE_MACHINE, _LACKS_THE_DEVICE),
+        *(_SKIPS_FOR_MEMORY, _HOST_MEMORY, _SKIPS_FOR_DEVICES),
+    )
     return [match[0] for sign in signs if (match := sign.search(message))]

@@ -8,15 +8,15 @@ from runner.execution.retries import LeadIn
 from runner.model.ids import ResultKey
 from runner.model.messages import headline
 
-# A short lead-in may take this share of the file's time so far, and at least this many seconds.
+# A short lead-in may take this share of the file's time so far, or these seconds if that is more.
 _SHORT_SHARE, _SHORT_SECONDS = 0.1, 60
 
 
 def victims_first(account: Account, suspects: Sequence[ResultKey]) -> list[ResultKey]:
-    """Put likely victims before likely causes, so that one test cannot condemn the rest.
+    """Put likely victims before likely causes, so that one test cannot make the rest fail again.
 
-    Victims tend to share an error, and to follow another failure. Other ties change direction
-    with every launch.
+    Victims tend to share an error, and to follow another failure. Where that does not decide, the
+    order is reversed with every launch.
     """
     causes = {key: headline(account.tests[key][-1].message) for key in suspects}
     sharing = Counter(causes.values())
@@ -25,30 +25,25 @@ def victims_first(account: Account, suspects: Sequence[ResultKey]) -> list[Resul
 
 
 def stretches(account: Account, wanted: Mapping[ResultKey, LeadIn]) -> Iterator[list[ResultKey]]:
-    """The wanted tests with their lead-ins: a list for each process that has some of them when
-    one worker runs the whole file in order."""
-    for process in _processes(account) if wanted else ():
+    """The wanted tests, each after its lead-in, in the file's own order.
+
+    There is one list for each of the file's processes that has a wanted test.
+    """
+    for process in account.processes() if wanted else ():
         while process and process[-1] not in wanted:
             process.pop()
         if process:
             yield _shortened(account, process, wanted)
 
 
-def _processes(account: Account) -> Iterator[list[ResultKey]]:
-    process: list[ResultKey] = []
-    for key in account.tests:
-        process.append(key)
-        if key in account.enders or account.has_a_process_for_each_test:
-            yield process
-            process = []
-    yield process
-
-
 def _shortened(
     account: Account, process: list[ResultKey], wanted: Mapping[ResultKey, LeadIn]
 ) -> list[ResultKey]:
-    """Keep whatever precedes a test with a whole lead-in. Of the rest, keep what the time allows,
-    starting next to the wanted tests and at the start of the process."""
+    """The tests of one process that are worth running again.
+
+    Every test before a wanted test with a `WHOLE` lead-in is kept. The others are kept as far as
+    the time allows, starting with those nearest to a wanted test or to the start of the process.
+    """
     distances: dict[ResultKey, int] = {}
     needs_all, next_wanted = False, 0
     for position, key in reversed(list(enumerate(process))):

@@ -15,7 +15,8 @@ start(Path(__file__).parent)
 
 
 def install_plugin(folder: Path, overlay: Mapping[str, str] | None) -> None:
-    """Copy the plugin to where it is alone, so that the tests can import nothing else of ours."""
+    """Copy the plugin to a folder of its own, so that the tests can import nothing else from
+    torchgate's environment."""
     ours, ignore = Path(plugin.__file__).parents[1], shutil.ignore_patterns("__pycache__")
     for part in ("plugin", "model"):
         shutil.copytree(ours / part, folder / plugin.PACKAGE / part, ignore=ignore)
@@ -29,9 +30,10 @@ def install_plugin(folder: Path, overlay: Mapping[str, str] | None) -> None:
 def plugin_flags(config: Path, scratch: Path) -> list[str]:
     return [
         *("-p", f"{plugin.PACKAGE}.plugin.hooks", f"{plugin.OPTION}={config}"),
-        # This plugin defines --shard-id, as PyTorch's conftest does, and numbers shards otherwise.
+        # pytest-shard defines --shard-id, as PyTorch's conftest does, but numbers shards
+        # differently.
         *("-p", "no:pytest-shard"),
-        # run_test.py looks for pytest's cache in the checkout. Not finding it, it gives up its own
-        # retry loop, which never ends after a crash at exit (all versions).
+        # run_test.py looks for pytest's cache in the checkout. When it finds none there, it gives
+        # up its own retry loop, which would never end after a crash at exit (all versions).
         *("-o", f"cache_dir={scratch / 'pytest'}"),
     ]

@@ -25,24 +25,23 @@ class WorkerPool:
         """Work until all is done or a stop is requested. Returns what went wrong on the way."""
         with ThreadPoolExecutor(len(self.workers)) as pool:
             futures = [pool.submit(list, self._work(worker)) for worker in self.workers]
-            while wait(futures, timeout=0.2).not_done:  # short waits let signal handlers run
+            while wait(futures, timeout=0.2).not_done:  # Short waits let the signal handlers run.
                 pass
-        self.stop.withdraw(_ERROR)  # the next nox session is not to blame
+        self.stop.withdraw(_ERROR)  # Under nox, the error must not stop the next suite.
         problems: list[Problem] = [problem for future in futures for problem in future.result()]
         if self.stop.signalled or (self.stop.reason and self.queue.files):
             problems.append(Problem(ProblemKind.UNFINISHED, "", self.stop.reason))
-        return list(dict.fromkeys(problems))
+        return problems
 
     def _work(self, worker: Worker) -> Iterator[Problem]:
+        """One worker's loop. An error in it stops the other workers too."""
         try:
             while batch := self.queue.take(worker):
                 result = self.run_batch(worker, batch)
                 self.queue.settle(worker, result)
-                if result.startup_error:
-                    yield Problem(ProblemKind.NOT_STARTED, "", result.startup_error)
                 if result.device_error:
                     lost = f"worker {worker.number} lost its device ({result.device_error})"
-                    yield Problem(ProblemKind.DEVICE_LOST, "", lost, "repair it")
+                    yield Problem(ProblemKind.DEVICE_LOST, "", lost, "repair the device")
                     return
         except BaseException:
             self.stop.request(_ERROR)

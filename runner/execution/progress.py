@@ -1,5 +1,8 @@
-"""Progress: a bar on a terminal. Elsewhere there is a line for each finished file, and now and then
-a line for each long one."""
+"""Showing progress.
+
+A terminal gets a bar. Any other output gets a line for each finished file, and now and then a line
+for each file that is taking long.
+"""
 
 import os
 import sys
@@ -15,7 +18,7 @@ from runner.model.secrets import Secrets
 from runner.support.console import Style, Styled, say
 from runner.support.text import count, duration, one_line
 
-# A file gets its first line after the first time. The gaps then double, up to the second time.
+# A running file gets its first line after 30 s. The gaps then double, up to 5 minutes.
 _FIRST_LINE_SECONDS, _MOST_SECONDS_BETWEEN_LINES = 30, 300
 _REDRAW_SECONDS = 0.2
 
@@ -67,7 +70,8 @@ class Progress:
             self._bar.close()
 
     def _stream(self, transcript: Transcript, secrets: Secrets) -> None:
-        """Print the log's new lines. Only whole ones, or half a secret could slip through."""
+        """Print the log's new lines. Only whole lines are printed, since half a secret is not
+        masked."""
         number = transcript.launch.number
         with transcript.log.path.open("rb") as log:
             log.seek(self._streamed.get(number, 0))
@@ -77,7 +81,7 @@ class Progress:
             say(secrets.masked(lines.decode(errors="replace")))
 
     def _finish(self, round_: Round, collected: int, mishap: str) -> None:
-        """One launch is done with the file. The last one to be done gets the file its line."""
+        """One launch is done with the round's file. If it was the last, the file gets its line."""
         others = [pace for pace in round_.paces if not pace.is_over]
         if round_ in self._ended or any(pace.total or not round_.is_exhausted for pace in others):
             return
@@ -87,20 +91,10 @@ class Progress:
         again = " again" if file in self._finished else ""
         self._finished.add(file)
         self._tests_of_ended += round_.done
-        if self._bar is not None:
-            return
-        faults = [
-            *([f"{round_.failed:,} failed"] if round_.failed else []),
-            *filter(None, [mishap]),
-        ]
-        tests = count(round_.done, "test")
-        if collected and not round_.done:
-            tests = f"{count(collected, 'test')} collected"
-        facts = [tests, *faults, duration(round_.seconds)]
-        if (workers := sum(bool(pace.done) for pace in round_.paces)) > 1:
-            facts.append(f"shared by {workers} workers")
-        line = f"[{len(self._finished)}/{self._files}] {file}{again}: {', '.join(facts)}"
-        say(Styled(line, Style.PLAIN if faults else Style.FAINT))
+        if self._bar is None:
+            summary = _summary(round_, collected, mishap)
+            line = f"[{len(self._finished)}/{self._files}] {file}{again}: {summary}"
+            say(Styled(line, Style.PLAIN if round_.failed or mishap else Style.FAINT))
 
     def _tell_of_long_files(self) -> None:
         now = time.monotonic()
@@ -121,6 +115,20 @@ class Progress:
         facts.append(f"{count(done, 'test')} in all")
         self._bar.n = len(self._finished)
         self._bar.set_postfix_str(one_line("; ".join(facts)))
+
+
+def _summary(round_: Round, collected: int, mishap: str) -> str:
+    """Such as `9,310 tests, 3 failed, 41 min, shared by 4 workers`."""
+    only_collected = collected and not round_.done
+    workers = sum(bool(pace.done) for pace in round_.paces)
+    facts = [
+        f"{count(collected, 'test')} collected" if only_collected else count(round_.done, "test"),
+        f"{round_.failed:,} failed" if round_.failed else "",
+        mishap,
+        duration(round_.seconds),
+        f"shared by {workers} workers" if workers > 1 else "",
+    ]
+    return ", ".join(filter(None, facts))
 
 
 def standing(round_: Round) -> str:

@@ -5,11 +5,11 @@ A free worker takes the first of these that it can:
 1. Serial files, while its device is idle, as every device is at the start.
 2. Files that can run beside others, longest first.
 3. Tests that need the device to themselves, once it is idle; then those that need the machine.
-   They have gathered until now, so a device is drained rarely.
-4. A part of the running file that has the most work left.
+   These tests have been gathered until now, so that a device is emptied for them only once.
+4. Some tests of the running file that has the most work left.
 
-A file is either waiting here with a task, or is in one round. The ledger gives it its next task
-only when that round's last launch is back, so two rounds never compete for a test.
+A file is either waiting here with a task, or is running in one round. The ledger gives the file its
+next task only when the round's last launch is back, so two rounds never compete for a test.
 """
 
 import dataclasses
@@ -35,12 +35,16 @@ class Queue:
     def __init__(self, job: Job, ledger: Ledger, workers: list[Worker], stop: Stop) -> None:
         self._job, self._ledger, self._stop = job, ledger, stop
         self._workers = list(workers)
-        """Those whose devices still work."""
+        """The workers whose devices still work."""
         self._packer = Packer(job, has_several_groups=self._groups > 1)
         self._changed = threading.Condition()
+        """Guards the queue and the ledger, and wakes the idle workers when either changes."""
         self._busy: dict[Worker, Batch] = {}
+        """The batch that each busy worker is running."""
         self._rounds: dict[str, Round] = {}
+        """The files that are running."""
         self._tasks: dict[str, Task] = {}
+        """The files that are waiting."""
         for planned in job.files:
             self._refill(planned.file)
 
@@ -51,10 +55,11 @@ class Queue:
 
     @property
     def _groups(self) -> int:
+        """How many devices, or groups of devices, still have workers."""
         return len({worker.device_group for worker in self._workers})
 
     def take(self, worker: Worker) -> Batch | None:
-        """Wait for work. None once there is no more, and no other worker can bring any back."""
+        """Wait for a batch. None once no work is left, and no other worker can bring any back."""
         with self._changed:
             while not self._stop.reason and worker in self._workers and (self._tasks or self._busy):
                 if batch := self.offer(worker):
@@ -87,49 +92,65 @@ class Queue:
             self._changed.notify_all()
 
     def _refill(self, file: str) -> None:
+        """Queue the file's next task, if it has one."""
         if task := self._ledger.next_task(file):
             self._tasks[file] = task
 
     def _free_room(self, worker: Worker) -> Room | None:
-        """The most that the worker could have to itself now. None if it has to wait."""
+        """The most that the worker could have to itself now. None if the worker has to wait."""
         if any(batch.reserved is Room.MACHINE for batch in self._busy.values()):
             return None
+        loads = self._loads_of_open_devices()
+        load = loads.get(worker.device_group)
+        if load is None or load > min(loads.values()):
+            return None  # The worker's device is reserved, or an emptier device goes first.
+        if load:
+            return Room.SHARED
+        return Room.DEVICE if self._busy else Room.MACHINE
+
+    def _loads_of_open_devices(self) -> dict[int, int]:
+        """For each device on which an idle worker may start: how many batches are running there."""
         closed = {
-            other.device_group
-            for other, batch in self._busy.items()
+            worker.device_group
+            for worker, batch in self._busy.items()
             if batch.reserved is Room.DEVICE or batch.waits_for_device
         }
-        loads = Counter(other.device_group for other in self._busy)
-        idle = (other for other in self._workers if other not in self._busy)
-        least = min(
-            (loads[o.device_group] for o in idle if o.device_group not in closed), default=0
-        )
-        if worker.device_group in closed or loads[worker.device_group] > least:
-            return None  # a worker on an emptier device goes first
-        return Room.SHARED if least else Room.DEVICE if self._busy else Room.MACHINE
+        loads = Counter(worker.device_group for worker in self._busy)
+        with_idle_workers = {w.device_group for w in self._workers if w not in self._busy}
+        return {group: loads[group] for group in with_idle_workers - closed}
 
     def _pack(self, worker: Worker, free: Room) -> Batch | None:
+        """A batch of waiting tasks. None if no task can start within the `free` room."""
+        if not (tasks := self._startable(free)):
+            return None
+        room = max(worker.least_room, _room_that_goes_first(tasks))
+        tasks = [task for task in tasks if max(worker.least_room, task.room) is room]
+        at_once = {Room.SHARED: len(self._workers), Room.DEVICE: self._groups, Room.MACHINE: 1}
+        ends = [batch.expected_end for batch in self._busy.values() if batch.reserved >= room]
+        batch = self._packer.pack(tasks, room, ends, at_once[room])
+        batch.tasks = [self._open_round(task) for task in batch.tasks]
+        return batch
+
+    def _startable(self, free: Room) -> list[Task]:
+        """The waiting tasks that may start now."""
         tasks = [task for task in self._tasks.values() if task.room <= free]
         if any(self._packer.takes_turns(batch.tasks[0]) for batch in self._busy.values()):
             tasks = [task for task in tasks if not self._packer.takes_turns(task)]
-        if not tasks:
-            return None
-        if self._job.limit:  # A finding counts only once it is confirmed, so retries go first.
-            tasks = [task for task in tasks if task.is_retry] or tasks
-        serial_files = [task for task in tasks if task.room is Room.DEVICE and not task.is_retry]
-        room = max(worker.least_room, min(task.room for task in serial_files or tasks))
-        tasks = [task for task in tasks if max(worker.least_room, task.room) is room]
-        hands = {Room.SHARED: len(self._workers), Room.DEVICE: self._groups, Room.MACHINE: 1}[room]
-        ends = [batch.expected_end for batch in self._busy.values() if batch.reserved >= room]
-        batch = self._packer.pack(tasks, room, ends, hands)
-        for index, task in enumerate(batch.tasks):
-            del self._tasks[task.file]
-            if task.is_shareable and len(self._workers) > 1:
-                batch.tasks[index] = _with_orders(task, board=uuid.uuid4().hex[:12])
-            self._rounds[task.file] = Round(batch.tasks[index])
-        return batch
+        if self._job.limit:  # --maxfail counts only confirmed findings, so retries go first.
+            return [task for task in tasks if task.is_retry] or tasks
+        return tasks
+
+    def _open_round(self, task: Task) -> Task:
+        """Move a file from waiting to running. Returns its task, with a board if it can be
+        shared."""
+        del self._tasks[task.file]
+        if task.is_shareable and len(self._workers) > 1:
+            task = _with_orders(task, board=uuid.uuid4().hex[:12])
+        self._rounds[task.file] = Round(task)
+        return task
 
     def _join(self, worker: Worker) -> Batch | None:
+        """A batch that joins the running file with the most work left, if that is worthwhile."""
         round_ = max(self._rounds.values(), key=lambda r: r.gain_from_joining, default=None)
         if round_ is None or not (seconds := round_.gain_from_joining):
             return None
@@ -137,16 +158,17 @@ class Queue:
         return Batch([task], flags, worker.least_room, time.monotonic() + seconds)
 
     def _start(self, worker: Worker, batch: Batch) -> None:
+        """Enter the batch as running. It and the other running batches now have less room."""
         for file in batch.files:
             batch.rounds[file] = self._rounds[file], self._rounds[file].enlist()
         batch.room = worker.most_room(batch.reserved)
-        for other, theirs in self._busy.items():
-            is_same_device = other.device_group == worker.device_group
-            for each in (batch, theirs):
+        for other_worker, other_batch in self._busy.items():
+            is_same_device = other_worker.device_group == worker.device_group
+            for each in (batch, other_batch):
                 each.room = min(each.room, Room.SHARED if is_same_device else Room.DEVICE)
             if is_same_device:
-                batch.neighbours.append(theirs)
-                theirs.neighbours.append(batch)
+                batch.neighbours.append(other_batch)
+                other_batch.neighbours.append(batch)
         self._busy[worker] = batch
 
     def _leave(self, batch: Batch, file: str, run: FileRun | None) -> None:
@@ -155,13 +177,21 @@ class Queue:
         batch.set_pace(file, dataclasses.replace(batch.pace(file), is_over=True))
         round_.launches_out -= 1
         # Whatever kept this launch from running a test would do the same to the next one.
-        round_.is_closed |= not (run and any(run.tests.values())) or self._ledger.is_given_up(file)
+        has_run_a_test = run is not None and any(run.tests.values())
+        round_.is_closed |= not (has_run_a_test and self._ledger.allows_joining(file))
         if not round_.launches_out:
             del self._rounds[file]
             if run:
                 self._refill(file)
             if self._job.limit and file not in self._tasks:
                 self._job.limit.enter(self._ledger.records_of(file), self._stop)
+
+
+def _room_that_goes_first(tasks: list[Task]) -> Room:
+    """Serial files go first. After them come the tasks that need the least room."""
+    if any(task.room is Room.DEVICE and not task.is_retry for task in tasks):
+        return Room.DEVICE
+    return min(task.room for task in tasks)
 
 
 def _with_orders(task: Task, *, board: str = "", joins: bool = False) -> Task:

@@ -1,8 +1,8 @@
-"""`--rerun`: just what an earlier run left red or missing, and the two runs as one."""
+"""`--rerun`: running only what an earlier run left red or missing, and joining the two runs."""
 
 import dataclasses
 import shutil
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import FAILURES, Record
+from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Record
 from runner.model.runs import RERUN, FileInfo, Run, RunInfo
 from runner.store import folder as run_folder
 from runner.store.folder import LOGS, Header
@@ -33,11 +33,11 @@ class Rerun:
     """What the earlier run left open: single results, and files that are to run whole."""
     job: Job
     difference: str
-    """How this machine differs from the earlier run's. If in nothing, the two runs are joined."""
+    """How the build or the set-up differs from the earlier run's. If empty, the runs are joined."""
 
     @classmethod
     def of(cls, earlier: Run, whole: Job) -> "Rerun":
-        """`whole` is a job with the options that the earlier run had, but for its shard."""
+        """`whole` is a job with the options that the earlier run had, except for its shard."""
         owed = _left_open(earlier, whole.table)
         job = _narrowed(whole, earlier.info, owed)
         plan = Coverage.of([earlier]).plan_id
@@ -45,9 +45,8 @@ class Rerun:
             whole, shard=earlier.info.shard, selection=replace(whole.selection, plan=plan)
         )
         difference = Identity.of(as_it_was).difference_from(earlier.info, earlier.folder)
-        # A crash that depends on the order of the tests could hide in a shared file.
-        shares_files = job.shares_files and not _may_hide_a_crash(earlier, whole.table)
-        job = dataclasses.replace(job, is_retry=not difference, shares_files=shares_files)
+        unshared = _files_with_deaths(earlier)
+        job = dataclasses.replace(job, is_retry=not difference, unshared=unshared)
         return cls(earlier, owed, job, difference)
 
     def execute(self, settings: Settings, folder: Path, stop: Stop) -> Run:
@@ -55,7 +54,7 @@ class Rerun:
             return self._with_missing(execute(self.job, settings, folder, stop).run)
         earlier = self.earlier
         if folder.resolve() == earlier.folder.resolve():
-            void_verdict(folder)  # its results stay until the new ones are written
+            void_verdict(folder)  # The old results stay until the new ones are written.
         else:
             mark_unfinished(folder, Header(), "the rerun did not finish; start it again")
             run_folder.clear(folder)
@@ -65,7 +64,10 @@ class Rerun:
         return self._joined(execute(self.job, settings, own, stop).run, folder.absolute())
 
     def _with_missing(self, new: Run) -> Run:
-        """A test that is no longer collected, as after a rename, has not been shown to be fixed."""
+        """Add a `missing` result for each owed test that the new run did not collect.
+
+        Such a test, which may have been renamed, has not been shown to be fixed.
+        """
         found = {record.key for record in new.records}
         found |= {ResultKey(TestId(file)) for file in new.info.files}
         missing = [Record(*key, ()) for key in self.owed if key not in found]
@@ -73,23 +75,37 @@ class Rerun:
         return replace(new, info=info, records=[*new.records, *missing])
 
     def _joined(self, new: Run, folder: Path) -> Run:
-        old, prefix = self.earlier.info, new.folder.relative_to(folder).as_posix()
-        whole = new.info.files.keys() & {key.id for key in self.owed}
+        """The earlier run with the new run's attempts added, as it is to be stored in `folder`."""
+        ran_whole = new.info.files.keys() & {key.id for key in self.owed}
+        info = self._joined_info(new, ran_whole)
+        records = self._joined_records(new, ran_whole, new.folder.relative_to(folder).as_posix())
+        # A file that was never started has an empty record, until its tests are known.
+        kept = [record for record in records if record.attempts or not info.has_tests(record.id)]
+        back = {record.key for record in new.records if record.ran}
+        gone = [t for t in self.earlier.vanished if ResultKey(t.id, t.variant) not in back]
+        return replace(
+            self.earlier, info=info, records=kept, vanished=gone, folder=folder, is_void=False
+        )
+
+    def _joined_records(self, new: Run, ran_whole: Set[str], subfolder: str) -> list[Record]:
+        """`subfolder` is where the new run's logs are, within the joined run's folder."""
         records = {record.key: record for record in self.earlier.records}
         for record in new.records:
-            attempts = [replace(a, log=a.log and f"{prefix}/{a.log}") for a in record.attempts]
+            attempts = [replace(a, log=a.log and f"{subfolder}/{a.log}") for a in record.attempts]
             has_failed = any(attempt.outcome in FAILURES for attempt in attempts)
-            # A few tests that end cleanly say nothing of their file's own result.
-            if not record.id.is_file or record.id in whole or has_failed:
+            # If only a few tests ran, a clean end says nothing of their file's own result.
+            if not record.id.is_file or record.id in ran_whole or has_failed:
                 before = records[record.key].attempts if record.key in records else ()
-                cases = {attempt.case for attempt in before} - {""}
-                same = [a for a in attempts if not (cases and a.case) or a.case in cases]
-                records[record.key] = Record(*record.key, (*before, *same))
+                records[record.key] = Record(*record.key, _continued(before, attempts))
+        return list(records.values())
+
+    def _joined_info(self, new: Run, ran_whole: Set[str]) -> RunInfo:
+        old = self.earlier.info
         files = old.files | {
-            name: new.info.files[name] for name in whole if new.info.has_tests(name)
+            name: new.info.files[name] for name in ran_whole if new.info.has_tests(name)
         }
         standing = [p for p in old.problems if p.file and not self._has_delivered(new, p.file)]
-        info = replace(
+        return replace(
             old,
             reruns=(*old.reruns, new.info.id),
             strict=old.strict or new.info.strict,
@@ -99,21 +115,27 @@ class Rerun:
             problems=tuple(dict.fromkeys([*standing, *new.info.problems])),
             notes=tuple(dict.fromkeys(old.notes + new.info.notes)),
         )
-        kept = [r for r in records.values() if r.attempts or not info.has_tests(r.id)]
-        back = {record.key for record in new.records if record.ran}
-        gone = [t for t in self.earlier.vanished if ResultKey(t.id, t.variant) not in back]
-        return replace(
-            self.earlier, info=info, records=kept, vanished=gone, folder=folder, is_void=False
-        )
 
     def _has_delivered(self, new: Run, file: str) -> bool:
+        """Whether the new run settles the earlier run's problems with this file."""
         has_ended = any(record.id == file and record.attempts for record in new.records)
         is_finished = has_ended and Coverage.of([new]).has_finished(file)
         return is_finished or self.job.expectations.skips_file(file)
 
 
-def _may_hide_a_crash(earlier: Run, table: Table) -> bool:
-    return any(result.may_need_its_neighbours for result in judge_runs([earlier], table))
+def _continued(earlier: Sequence[Attempt], new: Sequence[Attempt]) -> tuple[Attempt, ...]:
+    """The attempts of both runs. A new one with other parameters is of another test."""
+    cases = {attempt.case for attempt in earlier} - {""}
+    return (*earlier, *(a for a in new if not (cases and a.case) or a.case in cases))
+
+
+def _files_with_deaths(run: Run) -> set[str]:
+    """The files in which something crashed or hung. Sharing them could hide that death."""
+    return {
+        record.id.file
+        for record in run.records
+        if any(attempt.outcome in ABNORMAL_ENDS for attempt in record.attempts)
+    }
 
 
 def _left_open(earlier: Run, table: Table) -> list[ResultKey]:
@@ -127,15 +149,21 @@ def _left_open(earlier: Run, table: Table) -> list[ResultKey]:
     owed = [ResultKey(result.id, result.variant) for result in results]
     files = {problem.file for problem in info.problems} | {*lost_files(earlier, table)}
     files |= {result.id.file for result in results if result.may_need_its_neighbours}
-    if None in files:  # the run stopped, so a file that never ended cleanly may have more tests
-        own = (record for record in earlier.records if record.id.is_file)
-        ended = {r.id for r in own if any(a.outcome not in FAILURES for a in r.attempts)}
-        files |= info.files.keys() - ended
+    if None in files:  # A problem concerns the whole run, as when it was stopped.
+        files |= _never_ended_cleanly(earlier)
     owed += [ResultKey(TestId(file)) for file in files if file is not None]
     return sorted(set(owed))
 
 
+def _never_ended_cleanly(run: Run) -> set[str]:
+    """The files that may have more tests than the run knows of."""
+    own = (record for record in run.records if record.id.is_file)
+    ended = {r.id for r in own if any(attempt.outcome not in FAILURES for attempt in r.attempts)}
+    return run.info.files.keys() - ended
+
+
 def _narrowed(whole: Job, earlier: RunInfo, owed: Sequence[ResultKey]) -> Job:
+    """The job with only what is owed, and the same part of each file as the earlier run had."""
     shares = {key.id.file: earlier.files.get(key.id.file, FileInfo()) for key in owed}
     pieces = [
         replace(planned, part=share.part, parts=share.parts)

@@ -1,4 +1,4 @@
-"""The start of a run: a folder that is either cleared or taken up again."""
+"""The start of a run: its folder is either cleared, or read again for `--resume`."""
 
 import contextlib
 import dataclasses
@@ -25,13 +25,13 @@ from runner.support.files import shown, write_atomically
 
 
 def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[LaunchResult]]:
-    """Mark the folder as unfinished. Returns the run's identity, and any launches to go on from."""
+    """Mark the folder as unfinished. Returns the run's record, and the launches that it resumes."""
     identity = Identity.of(job)
     info, earlier = identity.info, []
     unfinished = f"the run in {shown(folder)} did not finish"
     if resume and (stored := _run_to_resume(folder)):
         if change := identity.difference_from(stored, folder):
-            remedy = "restore that, or start anew without --resume"
+            remedy = "undo the change, or run again without --resume"
             raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
         kept = {"id": stored.id, "started": stored.started, "known": stored.known}
         info = msgspec.structs.replace(info, warm=info.warm or stored.warm, **kept)
@@ -40,7 +40,8 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
         if resume:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
         info = msgspec.structs.replace(info, known=_known_from(folder, info, job))
-        # Half-cleared logs are no run, which the empty id says. What was known must outlast them.
+        # While the old logs are being deleted, an empty id says that there is nothing to resume.
+        # The header keeps the known counts, in case torchgate is killed now.
         mark_unfinished(folder, Header(runs=[msgspec.structs.replace(info, id="")]), unfinished)
         run_folder.clear(folder)
         write_atomically(folder / run_folder.SOURCES, ENCODER.encode(identity.sources))
@@ -56,7 +57,8 @@ def _run_to_resume(folder: Path) -> RunInfo | None:
 def _known_from(folder: Path, info: RunInfo, job: Job) -> dict[str, Count]:
     """How many tests each file is known to run, by the run that this one replaces."""
     if info.kind is RunKind.GATE and run_folder.is_ours(folder):
-        with contextlib.suppress(UserError):  # a damaged folder knows nothing, and may be replaced
+        # A damaged folder gives no counts, but may be replaced.
+        with contextlib.suppress(UserError):
             return known_from_folder(run_folder.read_runs(folder), info, job.table)
     return {}
 
@@ -67,9 +69,9 @@ def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
         try:
             result = read_and_mask(job.driver, launch, secrets)
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            message = f"the logs in {shown(launch.folder)} are damaged ({error}); run it anew"
-            raise UserError(message) from None
+            damage = f"the logs in {shown(launch.folder)} are damaged ({error})"
+            raise UserError(f"{damage}; run again without --resume") from None
         if result:
             job.require_launched([run.file for run in result.files if run.reach is Reach.EXCLUDED])
-            # Whatever stood in a file's way then, it gets another chance now.
+            # A launch that counts as interrupted stalls no file, so every file gets another chance.
             yield dataclasses.replace(result, was_interrupted=True)

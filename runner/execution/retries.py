@@ -16,9 +16,9 @@ class LeadIn(Enum):
     """Which of the tests that precede a test in its file run again before it."""
 
     WHOLE = auto()
-    """All that would run in its process."""
+    """All that would run before it in its process."""
     SHORT = auto()
-    """As many of those as are quick to run: the nearest ones, and the first ones of the file."""
+    """Only as many as are quick to run: the nearest ones, and the first ones of the process."""
 
 
 class RetryPolicy:
@@ -88,7 +88,8 @@ class Confirm(RetryPolicy):
             if lead_in := _lead_in_for(status, record.attempts):
                 checks[record.key] = lead_in
         if len(recovered) > recovered_limit(self.max_recovered):
-            # So many fail the run. A test may have broken them that the file has after them.
+            # This many would fail the run. But after a split they may have been broken by a test
+            # that follows them in the file, and that would not have run before them otherwise.
             checks |= {r.key: LeadIn.WHOLE for r in recovered if r.attempts[0].split}
         checked = {
             r.key for r in records if r.key in checks and any(a.in_order for a in r.attempts)
@@ -96,6 +97,7 @@ class Confirm(RetryPolicy):
         return {key: lead_in for key, lead_in in checks.items() if key not in checked}
 
     def counted(self, record: Record) -> Record:
+        """Decide what the attempt in the file's own order, if there is one, does to the result."""
         if len(record.attempts) < 2 or not record.attempts[-1].in_order:
             return record
         *earlier, check = record.attempts
@@ -103,11 +105,13 @@ class Confirm(RetryPolicy):
         if now in UNEXPECTED:
             is_forgiven = before is Status.RECOVERED and check.outcome not in ABNORMAL_ENDS
             if is_forgiven and self.retries != 0:
-                # The last attempt decides, and a clean failure that passes alone is `recovered`.
+                # A clean failure that passes alone stays `recovered`. The last attempt decides the
+                # status, so the pass goes last.
                 return replace(record, attempts=(*earlier[:-1], check, earlier[-1]))
-        elif _was_due_to_the_split(earlier) and (
-            now is not Status.SKIPPED or before is Status.XPASS
-        ):
+            return record
+        # A skip does not clear a failure. It does show that an XPASS would not have happened.
+        is_cleared = now is not Status.SKIPPED or before is Status.XPASS
+        if is_cleared and _was_due_to_the_split(earlier):
             return replace(record, attempts=(check,))
         return record
 
@@ -119,21 +123,24 @@ def _lead_in_for(status: Status, attempts: Sequence[Attempt]) -> LeadIn | None:
     """Whether a result that has had its retries still needs an attempt in the file's own order."""
     first, last = attempts[0], attempts[-1]
     if status in (Status.RECOVERED, Status.XPASS) and _has_died(attempts):
-        return LeadIn.WHOLE  # a crash that repeats in order is a regression
+        return LeadIn.WHOLE  # A crash that repeats in order is a regression.
     if status is Status.RECOVERED:
-        # A failure that repeats in order when cold is the neighbours' doing, not that of --warm.
+        # If a warm failure repeats cold and in order, earlier tests cause it, and not --warm.
         return LeadIn.WHOLE if first.warm and not last.warm else None
     if not first.split:
         return None
     if status is Status.XPASS:
-        return LeadIn.WHOLE  # the test may be listed because it fails after its neighbours
+        return LeadIn.WHOLE  # The test may be listed because it fails after the earlier tests.
     fails_steadily = len(attempts) > 1 and all(a.outcome in CLEAN_FAILURES for a in attempts)
     # The test may need an earlier one. That is rare, so it is not worth hours on every red night.
     return LeadIn.SHORT if status is Status.REGRESSION and fails_steadily else None
 
 
 def _was_due_to_the_split(attempts: Sequence[Attempt]) -> bool:
-    """For attempts that did not repeat in order. A crash is never forgotten."""
+    """Whether attempts that did not repeat in the file's own order can be put down to a split.
+
+    A crash never is, and neither is a difference between a warm and a cold attempt.
+    """
     first = attempts[0]
     is_warm_only = first.warm and first.outcome is not attempts[-1].outcome
     return first.split and not (_has_died(attempts) or is_warm_only)

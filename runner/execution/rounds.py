@@ -1,7 +1,8 @@
 """A file while it runs: how fast it goes, and whether another worker should join it.
 
-A round is one task of the ledger's, from its launch until every worker that has joined it is back.
-No earlier durations are needed, since the journals show the pace.
+A round is the running of one task. It begins with the task's launch, and ends when every worker
+that has joined that launch is back. No earlier durations are needed, since the journals show the
+pace.
 """
 
 import itertools
@@ -12,12 +13,12 @@ from runner.drivers.launch import Supervision
 from runner.drivers.transcript import Transcript
 from runner.execution.stages import Task
 
-# A worker joins only if those on the file have this many times its start left to do. At 1, the
-# last test would end just as the newcomer had collected the file.
+# A worker joins a file only if the file's workers each have this many times as long left as the
+# file took to start. At 1, the last test would end just as the newcomer had collected the file.
 _WORTH_A_START = 1.5
 _LEAST_SECONDS_LEFT = 5
 _RECENT_TESTS = 200
-# Up to this much of the slowest test is taken for a warm-up that the other tests will not repeat.
+# Up to this many seconds of the slowest test count as a warm-up that no other test will repeat.
 _MOST_WARM_UP = 30
 
 
@@ -26,7 +27,7 @@ class Pace:
     """How one launch is getting on with one file."""
 
     began: float = 0.0
-    """When it reached the file, in seconds since the epoch."""
+    """When the launch reached the file, in seconds since the epoch."""
     last_seen: float = 0.0
     start_seconds: float = 0.0
     """How long it took to start run_test.py, import the file and collect its tests."""
@@ -37,7 +38,7 @@ class Pace:
     seconds: float = 0.0
     """The time spent on tests so far."""
     seconds_for_each: float = 0.0
-    """What a test takes at present."""
+    """How long a test takes at present."""
     is_on_board: bool = False
     """Whether the process claims its tests, so that others can share them."""
     found_no_more: bool = False
@@ -74,7 +75,8 @@ class Pace:
 
 
 def seconds_for_each(starts: Sequence[float]) -> float:
-    """The usual time of a test, from the times at which the latest tests started, and now."""
+    """The usual time of a test. `starts` has the start of each recent test, and then the
+    present."""
     seconds = [end - start for start, end in itertools.pairwise(starts)]
     if not seconds:
         return 0.0
@@ -85,21 +87,21 @@ def seconds_for_each(starts: Sequence[float]) -> float:
 class Round:
     task: Task
     paces: list[Pace] = field(default_factory=list)
-    """One for each launch that has taken part. A launch's own thread keeps it up to date."""
+    """One for each launch that has taken part. Each launch's own thread updates its entry."""
     launches_out: int = 0
     """How many of those launches have yet to be entered in the ledger."""
     is_closed: bool = False
     """Whether joining has turned out to be useless."""
 
     def enlist(self) -> int:
-        """Add a launch, and return the place of its pace."""
+        """Add a launch, and return its index in `paces`."""
         self.paces.append(Pace())
         self.launches_out += 1
         return len(self.paces) - 1
 
     @property
     def workers(self) -> int:
-        """How many are on the file now, or are starting on it."""
+        """How many workers are running the file now, or are starting to."""
         return sum(not pace.is_over for pace in self.paces)
 
     @property
@@ -126,17 +128,19 @@ class Round:
 
     @property
     def seconds_left(self) -> float | None:
-        """An estimate for people, from the mean so far. None until a test is done."""
+        """The estimate that people see, from the mean time so far. None until a test is done."""
         spent = sum(pace.seconds for pace in self.paces)
         left = max(self.total - self.done, 0)
         return left * spent / self.done / max(self.workers, 1) if self.done else None
 
     @property
     def gain_from_joining(self) -> float:
-        """The seconds that each of its workers has left, or 0 if another should not join them."""
+        """The seconds that each of the file's workers has left, or 0 if no other should join
+        them."""
         if not self.paces[0].is_on_board or self.is_closed or self.is_exhausted:
             return 0
-        free = self.total - self.done - 2 * self.workers  # each has claimed its next test too
+        # Each worker has claimed the test that it is running, and the next one.
+        free = self.total - self.done - 2 * self.workers
         each = max(pace.seconds_for_each for pace in self.paces)
         left = free * each / max(self.workers, 1)
         is_worth_it = left > max(_WORTH_A_START * self.paces[0].start_seconds, _LEAST_SECONDS_LEFT)

@@ -29,7 +29,7 @@ _SAME_TO_GO_ON = {
 
 
 def describe(job: Job) -> RunInfo:
-    """What is known of a job at once. `Identity` adds what takes time to find out."""
+    """The record of a job's run, as far as it is quick to find. `Identity` adds the rest."""
     target = job.target
     return RunInfo(
         id=uuid.uuid4().hex[:16],
@@ -52,7 +52,8 @@ def describe(job: Job) -> RunInfo:
 
 @dataclass(frozen=True)
 class Identity:
-    """All that decides a job's results. Finding it reads the tests' and the build's files."""
+    """All that decides a job's results. Finding it means reading the files of the tests and the
+    build."""
 
     info: RunInfo
     sources: dict[str, int]
@@ -70,7 +71,7 @@ class Identity:
         return cls(info, sources)
 
     def difference_from(self, stored: RunInfo, folder: Path) -> str:
-        """What keeps this job from adding to the run in `folder`, or nothing.
+        """The differences that keep this job from adding to the run in `folder`. Empty if none.
 
         A folder of an earlier release is compared on what that release recorded.
         """
@@ -106,7 +107,8 @@ class Identity:
         except (OSError, msgspec.DecodeError):
             yield "the tests or torch changed"
             return
-        # Tests write source files of their own, so most new ones are no change.
+        # Tests write source files of their own, so a new file counts as a change only if it is a
+        # conftest or lies outside the tree.
         added = (n for n in self.sources if n.endswith("conftest.py") or n.startswith("../"))
         names = {*before, *added}
         if changed := sorted(name for name in names if before.get(name) != self.sources.get(name)):

@@ -1,4 +1,5 @@
-"""Trying pytest before a run, so that a fault in the set-up is exit 2, not a night of crashes."""
+"""Trying pytest before a run, so that a fault in the set-up gives exit status 2 at once, and not a
+night of crashes."""
 
 import json
 import re
@@ -25,7 +26,8 @@ _SECONDS = 300
 _FILE = "test_torchgate_setup.py"
 _CLASH = re.compile(r"conflicting option string|option names .* already added")
 _LISTING = "files.json"
-# It is a plugin too, which keeps its tests whatever the user's -k and -m say.
+# The trial's test file. It is also loaded as a plugin, which keeps its tests whatever the user's -k
+# and -m say.
 _SOURCE = """\
 "PYTEST_DONT_REWRITE"
 import unittest, pytest
@@ -71,7 +73,10 @@ def check_pytest(job: Job) -> None:
 
 
 def _require_all_files(job: Job, tree: OwnTree, listing: Path) -> None:
-    """A conftest or a plugin can make a test of any file, which no setting tells."""
+    """Refuse a suite that lacks a file which pytest would collect.
+
+    A conftest or a plugin can make a test of any file, and pytest's settings do not show that.
+    """
     known = {tree.path_of(file) for file in tree.files}
     lacking = [
         path.relative_to(tree.root).as_posix()

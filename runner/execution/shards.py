@@ -41,7 +41,7 @@ def balance(
 def estimate(
     pieces: Sequence[PlannedFile], workers: int, is_shared: Callable[[str], bool]
 ) -> float:
-    """A shard's seconds. Its workers divide the work evenly, but for a file that is not shared."""
+    """A shard's seconds. Its workers divide the work evenly, but cannot divide an unshared file."""
     whole = (piece.seconds for piece in pieces if not is_shared(piece.file))
     return max(sum(piece.seconds for piece in pieces) / workers, *whole, 0)
 
@@ -71,7 +71,7 @@ def files_of_shard(
 
 
 def durations_in(runs: Iterable[Run]) -> dict[str, float]:
-    """The mean time of each file, with a part counted up to the whole."""
+    """The mean time of each file. The time of one part is multiplied by the number of parts."""
     times: dict[str, list[float]] = {}
     for run in runs:
         for name, seconds in run.file_seconds().items():

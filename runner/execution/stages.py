@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from runner.drivers.launch import Room
-from runner.execution.account import Account
+from runner.execution.account import MAX_STREAK, Account
 from runner.execution.job import Job
 from runner.execution.order import stretches, victims_first
 from runner.execution.retries import LeadIn
 from runner.model.ids import ResultKey
 from runner.plugin.config import FileConfig
 
-MAX_STREAK = 20
+# After this many crashes or hangs in a row, a file goes on cold, in case --warm is their cause.
 _MAX_WARM_STREAK = 3
 
 
@@ -46,15 +46,16 @@ class Step:
 
 @dataclass(frozen=True)
 class Task:
-    """One file's share of a launch."""
+    """What one launch is to do with one file."""
 
     file: str
     config: FileConfig
     seconds: float
+    """How long it is expected to take. Zero if no earlier run has timed the file."""
     room: Room
-    """What its launch must have to itself."""
+    """What the launch must have to itself."""
     is_shareable: bool
-    """Whether other workers may join its launch."""
+    """Whether other workers may join the launch, and share the file's tests."""
     is_retry: bool
     """Whether the file has been launched before."""
     is_warm: bool = False
@@ -66,9 +67,10 @@ def next_step(account: Account, job: Job) -> Step | None:
         return None
     if not job.retries.runs_tests:
         return None if account.launches else Step(Stage.LISTING)
-    # Whatever can run beside others comes first, so the tests that cannot are gathered.
+    # Steps that need the least room come first. The tests that need more thus gather until the end,
+    # and then run together.
     is_serial = job.target.tree.is_serial(account.planned.file)
-    least = max(account.own_room, Room.DEVICE if is_serial else Room.SHARED)
+    least = max(account.least_room, Room.DEVICE if is_serial else Room.SHARED)
     finders = (_test, _retry_tests, _check_order, _retry_file)
     steps = (find(account, job, room) for room in Room if room >= least for find in finders)
     return next(filter(None, steps), None)
@@ -79,23 +81,26 @@ def is_given_up(account: Account, job: Job) -> bool:
 
 
 def is_unsettled(account: Account, job: Job) -> bool:
-    """Whether the file's results look better than a further, overdue attempt may show them."""
-    room = Room.MACHINE
-    lacks_check = _check_order(account, job, room) and not _retry_tests(account, job, room)
-    return account.is_own_put_off or bool(lacks_check)
+    """Whether the file is owed an attempt that could turn a harmless result into a finding."""
+    return account.is_own_put_off or _check_order(account, job, Room.MACHINE) is not None
 
 
 def _waiting(account: Account, job: Job) -> list[ResultKey]:
+    """The collected tests that have no attempt yet, and that the table does not skip."""
     skips = job.expectations.skips
     return [key for key, tried in account.tests.items() if not tried and not skips(*key)]
 
 
+# Each of the next four functions finds the step of one stage, with the tests that `room` is enough
+# for. It returns None if the stage has nothing to do with that much room.
+
+
 def _test(account: Account, job: Job, room: Room) -> Step | None:
     waiting = [key for key in _waiting(account, job) if account.room_for(key) <= room]
-    is_unknown = not account.tests and (account.wants_own_retry or not account.own)
-    if not (is_unknown or waiting or account.was_cut_short or account.may_have_more_variants):
+    if not (waiting or _may_have_unknown_tests(account)):
         return None
-    # A test that hung beside other workers may hang because of the tests before it instead.
+    # A test that hung beside other workers may really hang because of the tests before it. So the
+    # nearest of those run again first.
     hung = {
         key: LeadIn.SHORT for key in waiting if key in account.put_off and key in account.enders
     }
@@ -115,7 +120,8 @@ def _check_order(account: Account, job: Job, room: Room) -> Step | None:
     checks = job.retries.order_checks(list(account.tried()))
     wanted = {key: lead_in for key, lead_in in checks.items() if account.room_for(key) <= room}
     for tests in stretches(account, wanted):
-        # A test with nothing before it has already been retried just as it runs in order.
+        # If a test is the first of its process, its retries have already run it as the file's own
+        # order does.
         if len(tests) > 1 or account.tests[tests[0]][0].split:
             lead_in = [key for key in tests if key not in wanted]
             return Step(Stage.CHECKING_ORDER, room, tests, lead_in)
@@ -127,6 +133,11 @@ def _retry_file(account: Account, job: Job, room: Room) -> Step | None:
     if not account.wants_own_retry or any(account.room_for(key) > room for key in culprits):
         return None
     return Step(Stage.RETRYING_FILE, room, culprits, culprits)
+
+
+def _may_have_unknown_tests(account: Account) -> bool:
+    is_uncollected = not account.tests and (account.wants_own_retry or not account.own)
+    return is_uncollected or account.was_cut_short or account.may_have_more_variants
 
 
 def task_for(step: Step, account: Account, job: Job) -> Task:

@@ -21,7 +21,8 @@ from runner.support import processes, system
 from runner.support.processes import Child, Command
 from runner.support.stop import Stop
 
-# A `--subprocess` parent interrupts a test after 15 minutes, and tries it again. We must be first.
+# A `--subprocess` parent interrupts a test after 15 minutes, and tries it again. The supervisor
+# must step in before that.
 _UNDER_A_PARENT = 14 * 60
 _SECONDS_BETWEEN_CHECKS = 30
 _MOST_STACKS = 9
@@ -44,8 +45,10 @@ class Supervisor:
         self._timeouts, self._stop, self._health = timeouts, stop, health
         self._batch, self._last_progress = batch, time.monotonic()
         self._scratch, self._failures_seen = scratch, 0
-        self._gone: set[Journal | str] = set()
+        self._cleaned_up: set[Journal | str] = set()
+        """The test processes and files whose leftovers have been removed."""
         self._beside: dict[Journal, set[psutil.Process]] = {}
+        """The children that run_test.py had while the process of this journal was running."""
 
     def run(self, command: Command, observe: Callable[[Supervision], None]) -> Supervision:
         """Return when the launch is over and none of its processes is left."""
@@ -69,6 +72,7 @@ class Supervisor:
         self._transcript.launch.save(self._record)
 
     def _follow(self, child: Child, observe: Callable[[Supervision], None]) -> int | None:
+        """Watch the command. Returns its exit status, or None if it is to be cut short."""
         while True:
             status = child.wait(self._timeouts.poll)
             self._catch_up()
@@ -85,51 +89,66 @@ class Supervisor:
             limit = self._limit()
             if time.monotonic() - self._last_progress > limit and (tree := child.tree()):
                 self._record_hang(tree, limit)
-                return 1  # run_test.py cannot go on: its own pool of workers is dead now (2.5)
+                # run_test.py cannot go on, because the hang's end has killed its pool too (2.5).
+                return 1
 
     def _catch_up(self) -> None:
+        """Read what the launch has written since the last look, and update the record."""
         before = self._log.current
         if self._transcript.advance():
             self._last_progress = time.monotonic()
-        now, times = time.time(), dict(self._record.times)
-        for file in self._log.sections:
-            if file not in times or file in (before, self._log.current):
-                times[file] = (times.get(file, (now,))[0], now)
-        self._record = dataclasses.replace(self._record, times=times)
+        self._note_times(before)
         has_moved_on = before != self._log.current
         if self._health:
-            failures = sum(journal.failures for journal in self._transcript.journals.values())
-            if failures > self._failures_seen or (has_moved_on and before):
-                self._health.request()
-            self._failures_seen = failures
-            self._health.poll()
+            self._check_health(self._health, has_left_a_file=has_moved_on and bool(before))
         trusted_until = self._health.trusted_until if self._health else None
         news = trusted_until, self._batch.room
         if has_moved_on or news != (self._record.trusted_until, self._record.room):
             self._update(trusted_until=trusted_until, room=self._batch.room)
+
+    def _note_times(self, previous_file: str | None) -> None:
+        """Note when each file was first and last seen running."""
+        now, times = time.time(), dict(self._record.times)
+        for file in self._log.sections:
+            if file not in times or file in (previous_file, self._log.current):
+                times[file] = (times.get(file, (now,))[0], now)
+        self._record = dataclasses.replace(self._record, times=times)
+
+    def _check_health(self, health: HealthCheck, *, has_left_a_file: bool) -> None:
+        """The device is checked after each file and after each failure."""
+        failures = sum(journal.failures for journal in self._transcript.journals.values())
+        if failures > self._failures_seen or has_left_a_file:
+            health.request()
+        self._failures_seen = failures
+        health.poll()
 
     def _clean_up(self, child: Child) -> None:
         """End what a file or a test process has left running, and delete its temporary files."""
         gone: set[Journal | str] = {f for f, section in self._log.sections.items() if section.end}
         newest = None
         for journal in self._transcript.journals.values():
-            if journal.opened and journal not in self._gone:
+            if journal.opened and journal not in self._cleaned_up:
                 if psutil.pid_exists(journal.opened.pid):
                     newest = journal.opened.pid
                 else:
                     gone.add(journal)
                     delete_folders(self._scratch, journal.opened.pid)
-        if not gone <= self._gone:
-            self._gone |= gone
+        if not gone <= self._cleaned_up:
+            self._cleaned_up |= gone
             child.end_orphans(older_than=newest, spared_name=warm.SERVER_NAME)
 
     def _last_health_check(self, health: HealthCheck) -> None:
-        """A check beside the tests may fail because of them, so only this one condemns a device."""
+        """Check the device after the tests.
+
+        A check beside the tests may fail because of the tests, so only this one retires a device.
+        """
         failed_beside_tests = bool(health.failure)
         self._check_until_certain(health)
         is_lost = bool(health.failure)
         self._update(device_lost=is_lost, check_failed=failed_beside_tests or is_lost)
-        if not failed_beside_tests:  # or the device was away, and the skips since mean nothing
+        # If an earlier check failed, the device may have been away for a while, and the skips of
+        # that time stay untrusted.
+        if not failed_beside_tests:
             self._update(trusted_until=health.trusted_until)
 
     def _check_until_certain(self, health: HealthCheck) -> None:
@@ -148,6 +167,7 @@ class Supervisor:
                 time.sleep(self._timeouts.poll)
 
     def _limit(self) -> float:
+        """How many seconds the launch may go without progress, given what it is doing now."""
         journal, timeouts = self._transcript.journal, self._timeouts
         if journal and journal.running:
             has_parent = self._transcript.runs_one_test_per_process(self._log.current)
@@ -159,10 +179,11 @@ class Supervisor:
         return timeouts.start
 
     def _has_started_its_idle_pool(self, child: Child) -> bool:
-        """After its last file run_test.py starts workers that import torch for nothing (2.8).
+        """Whether run_test.py is past its last file, and is starting a pool that it will not use.
 
-        That costs more than a small file does. Unless a file runs once for each backend, it gets
-        one process, and any that run_test.py starts after that one is such a worker.
+        That pool's processes import torch for nothing (2.8), which costs more than a small file
+        does. A file gets one process, unless it runs once for each backend. So any child that
+        run_test.py starts after the last file's process belongs to the pool.
         """
         file, journal = self._log.current, self._transcript.journal
         if (
@@ -184,7 +205,7 @@ class Supervisor:
         runner, *others = tree
         is_runner_hung = self._log.is_one_process or not file or not others
         is_runner_hung |= bool(file and not self._log.sections[file].executed)
-        for process in tree:  # or a parent would start the next process meanwhile
+        for process in tree:  # Otherwise a parent would start its next process meanwhile.
             with contextlib.suppress(*processes.ERRORS):
                 process.suspend()
         start = self._log.path.stat().st_size
@@ -199,7 +220,7 @@ class Supervisor:
 
 
 def _has_a_stack(process: psutil.Process) -> bool:
-    """One that can be printed, and is worth reading."""
+    """Whether the process is a Python that runs tests, and so has a stack worth printing."""
     try:
         is_ours = process.name() in (warm.SERVER_NAME, warm.RELAY_NAME)
         return "python" in process.exe().lower() and not is_ours

@@ -12,7 +12,7 @@ from runner.support import system
 
 _MEMORY_FOR_EACH = 4 * 2**30
 _MOST_ON_A_CPU = 16
-# PyTorch's test helpers divide a GPU's memory between this many processes.
+# PyTorch's test helpers divide a GPU's memory by the value of this variable.
 _MEMORY_CAP = "NUM_PARALLEL_PROCS"
 _LEAK_CHECK = "PYTORCH_TEST_CUDA_MEM_LEAK_CHECK"
 
@@ -28,14 +28,14 @@ class Worker:
     """The variable that hides the other devices from its tests."""
     shares_devices: bool = False
     memory_cap: Mapping[str, str] = field(default_factory=dict)
-    """The variable that limits its part of the memory of a shared device."""
+    """The variable that limits how much memory of a shared device its tests may take."""
     can_take_all: bool = False
     """Whether it runs distributed tests on a part of the devices. It then gets all devices
     whenever it has the machine to itself."""
 
     @property
     def least_room(self) -> Room:
-        """What any batch of this worker has to itself."""
+        """What every batch of this worker has to itself at least."""
         return Room.SHARED if self.shares_devices else Room.DEVICE
 
     def most_room(self, reserved: Room) -> Room:
@@ -93,14 +93,15 @@ def _pinnings(job: Job, each: int) -> list[dict[str, str]]:
 
 
 def _default_number(job: Job, groups: int) -> int:
-    """The suite's choice. Otherwise upstream's, as far as the cores and the memory allow."""
+    """The suite's number of workers, or else upstream's, as far as the cores and memory allow."""
     if job.suite.workers_per_device:
         return groups * job.suite.workers_per_device
     by_memory = int(psutil.virtual_memory().available // _MEMORY_FOR_EACH)
     fitting = min(system.usable_cores(), by_memory)
     if not job.target.devices:
         return min(fitting, _MOST_ON_A_CPU)
-    if job.variables.get(_LEAK_CHECK) == "1":  # the check reads the whole device's free memory
+    # The leak check reads the whole device's free memory.
+    if job.variables.get(_LEAK_CHECK) == "1":
         return groups
     upstream = job.target.platform.workers_per_device(job.target.detected.arch or "")
     return max(groups, min(groups * upstream, fitting))

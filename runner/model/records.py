@@ -54,7 +54,7 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     case: str = ""
     """For a failure or a retry: a digest of the test's parameters."""
     split: bool = False
-    """Whether workers shared the file, so that the test did not follow its usual predecessors."""
+    """Whether the test did not follow its usual predecessors, as in a shared or resumed file."""
     in_order: bool = False
     """Whether the attempt was made to see how the test fares after its usual predecessors."""
     journal: str = ""

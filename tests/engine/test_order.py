@@ -35,6 +35,16 @@ def test_it_still_is_wherever_the_run_is_stopped_and_resumed(tmp_path, stop):
     assert found == "passed passed regression passed"
 
 
+def test_a_test_that_is_listed_because_of_an_earlier_one_is_no_xpass_after_a_resume(tmp_path):
+    table = entries("expect: fail, tests: '*::test_2_*'")
+    found, _ = simulate(tmp_path, "spoils passes fails_if_spoilt", table, stops=[1])
+    assert found == "passed passed xfail"
+
+
+def test_a_test_that_needs_an_earlier_one_does_not_fail_after_a_resume(tmp_path):
+    assert simulate(tmp_path, "spoils passes_if_spoilt", stops=[1])[0] == "passed passed"
+
+
 def test_the_order_is_checked_from_the_last_test_that_ended_its_process(tmp_path):
     found, _ = simulate(tmp_path, "spoils aborts aborts_once spoils aborts_if_spoilt")
     assert found == "passed regression recovered passed regression"
@@ -45,12 +55,17 @@ def test_a_listed_failure_does_not_excuse_a_crash_in_order(tmp_path):
     assert simulate(tmp_path, "spoils aborts_if_spoilt", table)[0] == "passed regression"
 
 
-def test_a_run_that_ends_before_the_check_is_unfinished(tmp_path):
-    tests = {TestId(f"{FILE}::test_{word}"): word for word in ("spoils", "aborts_if_spoilt")}
+@pytest.mark.parametrize(
+    ("words", "launches"),
+    [("spoils aborts_if_spoilt", 2), ("spoils aborts_if_spoilt fails", 3)],
+    ids=["nothing else is left", "another test is still being retried"],
+)
+def test_a_run_that_ends_before_the_check_is_unfinished(tmp_path, words, launches):
+    tests = {TestId(f"{FILE}::test_{word}"): word for word in words.split()}
     simulator = Simulator(job := make_job([FILE]), tmp_path, tests)
     simulator.run_to_the_end(1)
     ledger = Ledger(job)
-    for result in simulator.results[:-1]:
+    for result in simulator.results[:launches]:
         ledger.absorb(result)
     assert [problem.file for problem in ledger.problems()] == [FILE]
 

@@ -6,12 +6,12 @@ import pytest
 
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.drivers.launch import Room
+from runner.execution.account import MAX_STREAK
 from runner.execution.ledger import Ledger
 from runner.execution.queue import Queue
-from runner.execution.stages import MAX_STREAK
 from runner.execution.workers import make_workers
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import Attempt, Outcome
+from runner.model.records import Attempt, Inventory, Outcome
 from runner.support.stop import Stop
 from tests.engine.jobs import make_job, statuses
 from tests.support import GFX942, attempts, entries
@@ -127,6 +127,13 @@ def test_a_file_that_was_not_reached_goes_back_into_the_queue():
     assert queue.take(worker).files == [FILE]
     queue.settle(worker, LaunchResult([FileRun(FILE, Reach.NOT_REACHED)], startup_error="broken"))
     assert queue.take(worker) is None
+
+
+@pytest.mark.parametrize(("reach", "is_kept"), [(Reach.FINISHED, True), (Reach.CUT_SHORT, False)])
+def test_operators_that_were_collected_without_the_device_spare_no_later_run(reach, is_kept):
+    found = Collected("", 1, inventory=Inventory(ops="add"))
+    infos = ledger_after(FileRun(FILE, reach, collections=[found])).file_infos()
+    assert (infos[FILE].inventory is not None) is is_kept
 
 
 def first_batches(files, facts):

@@ -5,9 +5,10 @@ import dataclasses
 import pytest
 from msgspec.structs import replace
 
-from runner.drivers.file_run import LaunchResult
+from runner.drivers.file_run import FileRun, LaunchResult, Reach
 from runner.drivers.launch import Room
 from runner.execution import workers as workers_module
+from runner.execution.account import MAX_STREAK
 from runner.execution.ledger import Ledger
 from runner.execution.neighbours import room_needed
 from runner.execution.queue import Queue
@@ -141,7 +142,9 @@ def test_no_worker_follows_one_that_failed_to_join():
         ("error:CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate", Room.DEVICE),
         ("timeout:", Room.DEVICE),
         ("skipped:Insufficient cuda:0 memory", Room.DEVICE),
+        ("skipped:Insufficient cpu memory", Room.MACHINE),
         ("crash:crash (SIGKILL)", Room.MACHINE),
+        ("failed:g++: fatal error: Killed signal terminated program cc1plus", Room.MACHINE),
         ("failed:port: 29500, name: EADDRINUSE, message: address already in use", Room.MACHINE),
         ("failed:Tensor-likes are not close!", Room.SHARED),
         ("crash:crash (SIGSEGV)", Room.SHARED),
@@ -170,6 +173,35 @@ def test_the_attempt_with_the_device_to_itself_is_the_result(alone, status):
     ledger.absorb(LaunchResult([file_run({"a": alone, "c": "passed"}, room=Room.DEVICE)]))
     assert list(statuses(job, ledger).values()) == [status, "regression", "passed"]
     assert (len(outcomes(ledger, "a")), ledger.next_task(FILE)) == (1, None)
+
+
+@pytest.mark.parametrize("alone", ["passed", "timeout"])
+def test_a_streak_of_hangs_beside_others_ends_a_file_only_if_it_goes_on_alone(alone):
+    waiting = dict.fromkeys(map(str, range(100)), "")
+    hangs = ({**waiting, str(number): "timeout"} for number in range(MAX_STREAK))
+    ledger = ledger_after(*(file_run(tests, None, room=Room.SHARED) for tests in hangs))
+    assert (ledger.next_task(FILE).room, ledger.allows_joining(FILE)) == (Room.DEVICE, False)
+    ledger.absorb(LaunchResult([file_run({**waiting, "0": alone}, None)]))
+    assert outcomes(ledger, "0") == [alone]
+    assert (ledger.next_task(FILE) is None) is (alone == "timeout")
+
+
+def test_a_start_that_fails_beside_others_is_a_problem_only_if_it_fails_again():
+    failed = LaunchResult([FileRun(FILE, Reach.NOT_REACHED, room=Room.SHARED)], startup_error="oom")
+    for second, problems in ((LaunchResult([file_run({"a": "passed"})]), []), (failed, ["oom"])):
+        ledger = ledger_after()
+        ledger.absorb(failed)
+        assert ledger.next_task(FILE) is not None
+        ledger.absorb(second)
+        assert (ledger.next_task(FILE), [p.what for p in ledger.problems()]) == (None, problems)
+
+
+def test_an_xpass_of_a_serial_test_that_had_to_wait_is_checked_in_order():
+    first = file_run({"a": "passed", "s": ""}, serial=["s"], room=Room.SHARED)
+    alone = file_run({"a": "", "s": "passed"}, serial=["s"], sequence=[key("s")])
+    table = entries("expect: fail, tests: '*::s'")
+    task = ledger_after(first, alone, table=table, retries=0).next_task(FILE)
+    assert (names(task.config), task.room) == (["a", "s"], Room.DEVICE)
 
 
 def test_whatever_needs_no_room_is_done_before_the_device_is_drained():

@@ -121,7 +121,8 @@ def test_an_absent_device_is_refused_before_the_run(fake, gpus, suites, message)
     assert message in done.err
 
 
-def test_a_file_that_was_collected_without_its_device_is_collected_again(fake):
+@pytest.mark.parametrize("going_on", [["--resume"], ["--rerun", "test-results"]])
+def test_a_file_that_was_collected_without_its_device_is_collected_again(fake, going_on):
     body = """
         import torch
         from light import first_time
@@ -134,10 +135,12 @@ def test_a_file_that_was_collected_without_its_device_is_collected_again(fake):
         def test_on_cpu(): pass
     """
     fake.add_tests("test_generic.py", body)
-    options = ["run", "default", "--include", "test_generic", "--retries", 0, "--resume"]
+    options = ["run", "default", "--include", "test_generic", "--retries", 0]
     assert fake.run(*options, FAKE_GPUS="1").status == 3
     (fake.folder / "state/dead-0").unlink()
-    assert fake.run(*options, FAKE_GPUS="1").last_line == "FAIL: 1 regression (narrowed: --include)"
+    again = options if going_on == ["--resume"] else ["run", "--retries", 0]
+    done = fake.run(*again, *going_on, FAKE_GPUS="1")
+    assert done.last_line == "FAIL: 1 regression (narrowed: --include)"
 
 
 def test_a_check_that_fails_only_beside_the_tests_loses_nothing(fake):
