@@ -21,7 +21,8 @@ from pathlib import Path
 
 class Board:
     def __init__(self, path: Path, tests: Sequence[str], *, joins: bool) -> None:
-        """`tests` has a text for each of this process's tests, which tells it from any other."""
+        """`tests` has a text for each of this process's tests, which identifies the test in every
+        process. `joins` is false for the first process, which sets the board up."""
         listing = path.with_suffix(".tests")
         if not joins:  # No worker is sent to join before this process has started a test.
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,6 +30,7 @@ class Board:
             listing.write_text(json.dumps(list(tests)), encoding="utf-8")
         ours = {test: index for index, test in enumerate(tests)}
         self._indexes = [ours.get(test) for test in json.loads(listing.read_bytes())]
+        """For each position on the board: the test's index in `tests`, if this process has it."""
         # A test that differs from one process to the next is left to the first process.
         self._is_free = [index is not None for index in self._indexes]
         self._claims = path.with_suffix(".claims").open("a+b", buffering=0)
@@ -36,8 +38,8 @@ class Board:
         self._next = None if joins else 0
 
     def __iter__(self) -> Iterator[tuple[int, bool]]:
-        """Claim one test at a time. Yields its index in `tests`, and whether the process has
-        skipped or revisited a part of the file by then."""
+        """Claim one test at a time. Yields the test's index in `tests`, and whether the process has
+        left the file's own order by then."""
         position, has_jumped = self._next, False
         with self._claims:
             while True:
@@ -49,6 +51,7 @@ class Board:
                 position += 1
 
     def _claim(self, position: int) -> bool:
+        """Ask for one test, and say whether this process has won it."""
         if position >= len(self._is_free) or not self._is_free[position]:
             return False
         self._claims.write(b"%d %s\n" % (position, self._name))

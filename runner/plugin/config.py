@@ -19,7 +19,7 @@ class TableRow(NamedTuple):
     selector: str
     expect: str
     term: str
-    """What stands for it in `-k`, if it is a skip."""
+    """If it is a skip: the term that stands for it in `-k`."""
     backends: list[str] | None
     """The backends under which it applies, or None for all."""
 
@@ -33,13 +33,13 @@ class FileConfig:
     settled: dict[str, list[str]] = field(default_factory=dict)
     """Unless `only` is given, every test runs but these."""
     only: dict[str, list[str]] | None = None
-    """If given: just these, in this order."""
+    """If given, just these tests run, in this order."""
     lead_in: dict[str, list[str]] = field(default_factory=dict)
-    """Those that run only for their effect on the tests after them, and so get no attempt."""
+    """The tests that run only for their effect on later tests, and so get no attempt."""
     in_order: bool = False
-    """Whether the others are to show how they fare after the tests that precede them."""
+    """Whether the tests outside `lead_in` run to show how they fare in the file's own order."""
     board: str = ""
-    """If other workers may share these tests: a name for this occasion."""
+    """If other workers may share these tests: a name that all launches of the round have."""
     joins: bool = False
     """Whether another process has already put the tests on the board."""
 
@@ -55,7 +55,7 @@ class Scope:
     variant: str | None = None
     world_size: str | None = None
     decorated: bool = False
-    """Only tests that carry a mark from `undecorate`."""
+    """Whether to take only the tests that had a skip decorator, as `skip_marks` shows."""
     ops: Sequence[str] = ()
     dtypes: Sequence[str] = ()
 
@@ -77,7 +77,7 @@ class PluginConfig:
     """The folder in which the processes that share a file meet."""
     log: str = ""
     only_file: str | None = None
-    """Under plain pytest: the path of the one entry of `files`, or nothing to collect no file."""
+    """Under plain pytest: the path of the only file in `files`. If empty, no file is collected."""
 
     @classmethod
     def read(cls, path: Path) -> PluginConfig:

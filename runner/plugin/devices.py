@@ -24,7 +24,7 @@ def queued_error(device: str) -> dict[str, str] | None:
     try:
         if hasattr(module, "synchronize") and _is_initialised(module):
             _synchronize(torch, device)
-    except NotImplementedError:  # A young backend may have only the name.
+    except NotImplementedError:  # A young backend may define `synchronize` without implementing it.
         return None
     except Exception as error:
         message = "".join(traceback.format_exception_only(type(error), error)).strip()
@@ -34,14 +34,15 @@ def queued_error(device: str) -> dict[str, str] | None:
 
 
 def _is_initialised(module: Any) -> bool:
-    """Whether a test has used the backend. One with no `_lazy_init` has no start-up to avoid."""
+    """Whether a test has started the backend. A backend with no `_lazy_init` is always started."""
     if hasattr(module, "is_initialized"):
         return bool(module.is_initialized())
     return bool(getattr(module, "_initialized", not hasattr(module, "_lazy_init")))
 
 
 def _synchronize(torch: Any, device: str) -> None:
-    """CUDA and ROCm give each device a context at its first use. Waiting would create one too."""
+    """Wait for the device. CUDA and ROCm create a context on a device at its first use, and waiting
+    counts as a use. So there, only the devices that have a context are waited for."""
     module = getattr(torch, device)
     has_context = getattr(getattr(torch, "_C", None), f"_{device}_hasPrimaryContext", None)
     if has_context is None:

@@ -24,7 +24,8 @@ def parts_of(raised: Iterable[pytest.ExceptionInfo[BaseException]]) -> list[dict
 
 
 def unreported(item: pytest.Item) -> list[dict[str, str]]:
-    """pytest has room for two exceptions of a unittest test, whose clean-ups can raise more."""
+    """The exceptions that pytest has not reported. It reports at most two of a unittest test, whose
+    clean-ups can raise more."""
     return parts_of(getattr(item, "_excinfo", None) or ())
 
 

@@ -30,7 +30,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> None:
-    # This early, a broken conftest or a bad flag leaves a journal that never ends.
+    # The journal is opened this early so that a broken conftest or a bad flag leaves one with no
+    # end, which is read as a crash.
     path = Path(early_config.known_args_namespace.torchgate_config)
     config = PluginConfig.read(path)
     early_config.pluginmanager.register(Plugin(config, path.parent), "torchgate")
@@ -47,8 +48,11 @@ class Plugin:
         self._filter: ItemFilter | None = None
         self._deselected: list[pytest.Item] = []
         self._parts: list[dict[str, str]] = []
+        """Each failure or skip of the running test, as the journal has them."""
         self._subtests: list[pytest.TestReport] = []
+        """The reports of the running test's subtests that did not fail."""
         self._split: set[pytest.Item] = set()
+        """In a shared file: the tests that this process runs outside the file's own order."""
         self._is_on_board = self._idle = self._gave_up = self._saw_failure = False
         self._is_retry = self._file in config.files and config.files[self._file].only is not None
         self._is_retry |= config.scope.selectors is not None
@@ -73,7 +77,8 @@ class Plugin:
         config.option.reruns = None
         config.option.stepwise = config.option.setuponly = config.option.setupplan = False
         config.option.continue_on_collection_errors = True
-        # With a test-times.json in the checkout it cuts long files into pieces. The first gets all.
+        # With a test-times.json in the checkout, run_test.py cuts a long file into pieces. Here the
+        # first piece runs all tests, and the others stay idle.
         self._idle = getattr(config.option, "shard_id", 1) > 1
         config.option.shard_id = config.option.num_shards = 1
 
@@ -102,32 +107,43 @@ class Plugin:
             choice = ChosenItems(list(self._ids), list(self._ids), total=choice.total)
         needs_cold = warm.after_collection(self._variant)
         items[:] = [] if self._idle or needs_cold else choice.now
-        # A file that runs once for each backend, or in a process for each test, is not shared.
-        is_plain = not (self._variant or config.option.collectonly or _is_single_test(config))
-        self._is_on_board = bool(items and is_plain and self._config.files[self._file].board)
+        self._is_on_board = bool(items) and self._may_share(config)
+        self._write_collection(config, choice, len(items), needs_cold)
+
+    def _may_share(self, config: pytest.Config) -> bool:
+        """A file that runs once for each backend, or in a process for each test, is not shared."""
+        if self._variant or config.option.collectonly or _is_single_test(config):
+            return False
+        return bool(self._config.files[self._file].board)
+
+    def _sees_every_test(self, config: pytest.Config) -> bool:
+        """False if the file may have more tests in another process, with the same source."""
+        is_partial = self._saw_failure or self._variant or _is_single_test(config)
+        return bool(self._ids) and not (is_partial or any(removals(config)))
+
+    def _write_collection(
+        self, config: pytest.Config, choice: ChosenItems, chosen: int, needs_cold: str
+    ) -> None:
+        """`chosen` is the number of tests that this process is going to run, or to share."""
+        ids = self._ids
         decorated = choice.tests if self._config.scope.decorated else []
-        removed = list(removals(config))
-        # Otherwise the file may have more tests next time, although its source is the same.
-        sees_every_test = self._ids and not (
-            removed or self._saw_failure or self._variant or _is_single_test(config)
-        )
         self._journal.write(
             "collected",
-            tests=[self._ids[item] for item in choice.tests],
-            operators=[(self._ids[item].op, self._ids[item].dtype) for item in choice.tests],
-            inventory=inventory(self._ids.values()) if sees_every_test else None,
-            serial=[self._ids[item] for item in choice.serial],
-            sites={self._ids[item]: sites_of(item) for item in decorated},
+            tests=[ids[item] for item in choice.tests],
+            operators=[(ids[item].op, ids[item].dtype) for item in choice.tests],
+            inventory=inventory(ids.values()) if self._sees_every_test(config) else None,
+            serial=[ids[item] for item in choice.serial],
+            sites={ids[item]: sites_of(item) for item in decorated},
             total=choice.total,
-            chosen=len(items),
+            chosen=chosen,
             on_board=self._is_on_board,
             idle=self._idle,
             parent=config.option.collectonly,
             xml=getattr(config.option, "xmlpath_reruns", None) or config.option.xmlpath or "",
             needs_cold=needs_cold,
-            left_out=[self._ids[item] for item in choice.left_out],
+            left_out=[ids[item] for item in choice.left_out],
             left_out_by=left_out_by(config) if choice.left_out else "",
-            removals=removed,
+            removals=list(removals(config)),
         )
 
     @pytest.hookimpl(tryfirst=True)
@@ -156,7 +172,8 @@ class Plugin:
             return
         self._parts += failures.unreported(item)
         if not any(report.passed for report in self._subtests):
-            self._parts += map(part_of_report, self._subtests)  # nothing but skips
+            # No subtest passed, so their skips are the test's outcome.
+            self._parts += map(part_of_report, self._subtests)
         self._parts += ranks.deaths_at_end_of_class(item)
         device_error = devices.queued_error(self._config.device)
         if device_error and not failures.has_own_failure(self._parts):
@@ -187,7 +204,8 @@ class Plugin:
         if raised and report.failed:
             self._parts += failures.members_of_group(raised.value)
         if raised and call.excinfo is not raised:
-            # pytest puts an earlier outcome in its place, such as the skip of another subtest.
+            # pytest has replaced this error with an earlier outcome, such as another subtest's
+            # skip.
             self._parts += failures.parts_of([raised])
 
     @pytest.hookimpl(tryfirst=True)
@@ -198,7 +216,8 @@ class Plugin:
         elif not report.passed:
             self._parts.append(part_of_report(report))
 
-    @pytest.hookimpl(tryfirst=True)  # a status that another hook sets, as for a leak, stands
+    # Going first keeps a status that another hook sets, as for a leak.
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # An ordinary failure must not make run_test.py drop the remaining tests or backends.
         is_explained = session.exitstatus == pytest.ExitCode.TESTS_FAILED and self._saw_failure
@@ -215,4 +234,5 @@ class Plugin:
 
 
 def _is_single_test(config: pytest.Config) -> bool:
+    """Whether a `--subprocess` parent has started this process for one test."""
     return any("::" in argument for argument in config.args)

@@ -67,7 +67,10 @@ class _IdMasks:
 
 
 def _twins_in_source_order(items: list[pytest.Item]) -> list[pytest.Item]:
-    """unittest sorts tests by name, and so those that differ only in an address by chance."""
+    """The items, with those whose names differ only in a memory address in source order.
+
+    unittest sorts tests by name, which would order such twins differently in every process.
+    """
     positions: dict[type, dict[str, int]] = {}
 
     def position(item: pytest.Item) -> int:
@@ -83,17 +86,22 @@ def _twins_in_source_order(items: list[pytest.Item]) -> list[pytest.Item]:
 
 
 def case_of(item: pytest.Item) -> str:
-    """A digest of a test's parameters, since its name may give only their position in a set."""
+    """A digest of a test's parameters.
+
+    A name such as `test_x_3` may stand for other parameters in the next process, if they come from
+    a set.
+    """
     values = list(getattr(getattr(item, "callspec", None), "params", {}).values())
     function = getattr(item, "function", None)
-    for _ in range(100):  # PyTorch's `parametrize` passes them as a default, under decorators
+    # PyTorch's `parametrize` passes the parameters as a default argument, under any decorators.
+    for _ in range(100):
         values += getattr(function, "__defaults__", None) or ()
         function = getattr(function, "__wrapped__", None)
     return hashlib.sha256(ascii(_outline(values, depth=5)).encode()).hexdigest()[:12]
 
 
 def _outline(value: object, depth: int) -> object:
-    """What of a value is the same in every process."""
+    """The part of a value that is the same in every process."""
     if isinstance(value, dict):
         value = list(value.items())
     if isinstance(value, (list, tuple)):

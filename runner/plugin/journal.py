@@ -21,11 +21,12 @@ class JournalWriter:
         self._pid = os.getpid()
         self._log = Path(log)
         self._stream = (folder / f"{time.time_ns()}-{self._pid}.jsonl").open("ab")
-        # Tests replace these with mocks, at times for longer than they mean to.
+        # Tests replace these functions with mocks, and do not always restore them.
         self._dumps, self._time, self._getpid = json.dumps, time.time, os.getpid
 
     def write(self, event: str, **fields: Any) -> None:
-        if self._getpid() == self._pid:  # and not a fork of it that ran on into pytest
+        # A test's forked child may run on into pytest, and must write nothing.
+        if self._getpid() == self._pid:
             line = self._dumps({"event": event, "time": self._time(), **fields})
             self._stream.write(line.encode() + b"\n")
             self._stream.flush()

@@ -17,8 +17,10 @@ class OneFile:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         option = config.option
-        option.numprocesses, option.dist, option.tx = 0, "no", []  # torchgate has its own workers
-        if self._keyword and option.keyword != self._keyword:  # our -k has taken its place
+        # pytest-xdist is switched off, since torchgate has its own workers.
+        option.numprocesses, option.dist, option.tx = 0, "no", []
+        # torchgate's -k has replaced the one in the settings, and both must hold.
+        if self._keyword and option.keyword != self._keyword:
             option.keyword = " and ".join(f"({k})" for k in (self._keyword, option.keyword) if k)
         if getattr(option, "randomly_seed", None) == "default":
             option.randomly_seed = 1
@@ -31,7 +33,8 @@ class OneFile:
 
 
 def _is_ignored(session: pytest.Session, file: Path) -> bool:
-    """pytest collects a file that is named to it even if `collect_ignore` or `--ignore` has it."""
+    """Whether `collect_ignore` or `--ignore` has the file. pytest does not ask this about a file
+    that is named on its command line."""
     root = session.config.invocation_params.dir
     return any(
         session.gethookproxy(path).pytest_ignore_collect(

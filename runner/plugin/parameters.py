@@ -67,5 +67,5 @@ def _dtype_names(value: object) -> list[str]:
     values = value if isinstance(value, (list, tuple)) else [value]
     if not all(type(each).__name__ == "dtype" for each in values):
         return []
-    names = map(str, values)  # NumPy has a class of the same name, whose dtypes have no prefix
+    names = map(str, values)  # NumPy has a class of the same name, whose dtypes lack the prefix.
     return [name.removeprefix("torch.") for name in names if name.startswith("torch.")]

@@ -129,12 +129,14 @@ class _Answer:
                 self.result = self._queue.get(timeout=_POLL_SECONDS)
                 return self.result
             if not is_alive:
-                return RuntimeError(f"Exited with {self.process.exitcode}")  # as PyTorch 2.13 says
+                # These are PyTorch 2.13's words for it.
+                return RuntimeError(f"Exited with {self.process.exitcode}")
         raise queue.Empty
 
 
 def _watch_queues(case: Any, answers: list[_Answer], patch: pytest.MonkeyPatch) -> None:
-    """The ranks may not exist before `setUp`, which also hands them the test."""
+    """Put an `_Answer` in the place of each rank's queue. That is done after `setUp`, because the
+    ranks may not exist before it."""
     set_up = case.setUp
 
     def set_up_and_listen() -> None:

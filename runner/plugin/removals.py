@@ -1,4 +1,4 @@
-"""What takes tests away behind the back of the table, and would otherwise leave no trace."""
+"""Naming the settings that remove tests without the table, and would otherwise leave no trace."""
 
 from __future__ import annotations
 

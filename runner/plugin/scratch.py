@@ -1,8 +1,8 @@
 """Each test process gets a folder of its own, for its temporary files and its compile caches.
 
 The path of a Unix socket may have 107 bytes at most, and tests make sockets in their temporary
-folder. So that folder lies directly in the user's own, under a very short name. The launch keeps a
-note of each such folder, by which torchgate deletes it afterwards.
+folder. So that folder lies directly in the user's temporary folder, under a very short name. The
+launch keeps a note of each such folder, so that torchgate can delete it afterwards.
 """
 
 from __future__ import annotations
@@ -35,8 +35,8 @@ CACHES = {
     "NEO_CACHE_DIR": "neo_cache",
     "HYPOTHESIS_STORAGE_DIRECTORY": "hypothesis",
 }
-# Python's and torch's own sockets take up to 34 bytes below the temporary folder. With a longer
-# path than this one, even a short name could cost them the room that they have without torchgate.
+# Python's and torch's own sockets take up to 34 bytes below the temporary folder. If the folder's
+# path is longer than this, they might not fit, so the tests reach the folder through a link.
 _LONGEST_SAFE_PATH = 72
 _NOTE = ".scratch"
 
@@ -51,7 +51,8 @@ def launch_folder() -> Path:
 
 
 def is_test_process() -> bool:
-    """run_test.py has torchgate's option too, but only passes the option on."""
+    """Whether this process runs a test file. run_test.py has the option too, but only passes it
+    on."""
     has_option = any(word.startswith(OPTION) for word in sys.argv)
     return has_option and Path(sys.argv[0]).name != "run_test.py"
 

@@ -1,4 +1,8 @@
-"""Choosing the tests of one process: the table through `-k`, then the scope and the round."""
+"""Choosing the tests of one process.
+
+The table's skips are removed through `-k`. The run's scope then says which tests are owed a result,
+and the file's orders say which of those run now.
+"""
 
 from __future__ import annotations
 
@@ -45,7 +49,7 @@ class ItemFilter:
         self.ids = stable_ids(file, items, self._selectors)
 
     def tag(self) -> None:
-        """Give each test that the table skips the keyword that `-k` says `not` to."""
+        """Give each test that the table skips a keyword which torchgate's `-k` excludes."""
         for item in self.ids:
             if term := self._skip_term(item):
                 item.extra_keyword_matches.add(term)
@@ -54,12 +58,13 @@ class ItemFilter:
     def choose(self, kept: list[pytest.Item], deselected: list[pytest.Item]) -> ChosenItems:
         """`kept` are the tests that pytest would run, and `deselected` those that it would not."""
         self._adopt_added([*kept, *deselected])
-        if self._mine is None:  # `run_test.py --mps` runs its own list of files, whatever we ask
+        # `run_test.py --mps` runs its own list of files, whatever it is asked.
+        if self._mine is None:
             return ChosenItems()
         for item, term in self._tags.items():  # The user's own `-k` must not match a term.
             item.extra_keyword_matches.discard(term)
         asked_for = self._asked_for(self.ids.keys() - kept)
-        wanted = {*kept, *asked_for}
+        wanted = {*kept, *asked_for}  # A test is owed a result unless the user's `-k` drops it.
         whole = self._in_scope([item for item in self._in_running_order(kept) if item in wanted])
         tests = [item for item in whole if self._in_part(item, self._mine)]
         not_skipped = [item for item in tests if not self._skip_term(item)]
@@ -92,7 +97,7 @@ class ItemFilter:
             self.ids = stable_ids(self._file, everything, self._selectors)
 
     def _in_running_order(self, kept: list[pytest.Item]) -> list[pytest.Item]:
-        """All tests. Those that pytest has kept have its order, and the others keep their place."""
+        """All tests. The kept ones are in pytest's order, and each other one stays where it was."""
         order = dict.fromkeys(kept)
         upcoming = iter(order)
         return [next(upcoming) if item in order else item for item in self.ids]
@@ -135,6 +140,7 @@ class ItemFilter:
         return mine.parts == 1 or part_of(self.ids[item], mine.parts) == mine.part
 
     def _this_round(self, items: list[pytest.Item], mine: FileConfig) -> list[pytest.Item]:
+        """Those of `items` that this launch is to run, in the order in which it runs them."""
         if mine.only is None:
             settled = set(mine.settled.get(self._variant, ()))
             return [item for item in items if self.ids[item] not in settled]

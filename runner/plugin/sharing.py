@@ -15,7 +15,8 @@ from .identity import case_of
 def turns(
     config: PluginConfig, file: str, items: list[pytest.Item], ids: Mapping[pytest.Item, str]
 ) -> Iterator[tuple[pytest.Item, bool]]:
-    """Claim one test at a time. With each comes whether the file's own order has been left."""
+    """Claim one test at a time. Yields the test, and whether it runs outside the file's own
+    order."""
     # A name may stand for other parameters in another process, and is then another test.
     tests = [f"{ids[item]} {case_of(item)}" for item in items]
     board = Board(Path(config.boards, file), tests, joins=config.files[file].joins)
@@ -25,7 +26,7 @@ def turns(
 def run_turns(
     session: pytest.Session, upcoming: Iterator[tuple[pytest.Item, bool]], split: set[pytest.Item]
 ) -> None:
-    """Run them as pytest's own loop would, adding to `split` each one that is out of order.
+    """Run the claimed tests as pytest's own loop would. Each that is out of order joins `split`.
 
     pytest must know the next test in order to tear down a class, so one test is claimed ahead.
     """

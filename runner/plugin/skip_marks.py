@@ -19,7 +19,7 @@ _PREFIX = "_torchgate_site_"
 
 
 def mark(*sites: int) -> Callable[[T], T]:
-    """Note on a test or class which decorators it had. `functools.wraps` hands that on."""
+    """Note on a test or class which decorators it had. `functools.wraps` copies the note."""
 
     def decorate(target: T) -> T:
         for site in sites:
@@ -31,14 +31,14 @@ def mark(*sites: int) -> Callable[[T], T]:
 
 
 def sites_of(item: object) -> list[int]:
-    """The decorators under which a collected test stood."""
+    """The numbers of the skip decorators that a collected test or its class had."""
     owners = (getattr(item, "function", None), *getattr(getattr(item, "cls", None), "__mro__", ()))
     names = {name for owner in owners for name in getattr(owner, "__dict__", ())}
     return sorted(int(name[len(_PREFIX) :]) for name in names if name.startswith(_PREFIX))
 
 
 class Overlay(importlib.abc.MetaPathFinder):
-    """Takes modules of the installed torch from a folder, in which each has its dotted name."""
+    """Loads some of torch's modules from a folder, where each file has its module's dotted name."""
 
     def __init__(self, folder: Path) -> None:
         self._sources = {path.stem: path for path in folder.glob("*.py")}
@@ -55,7 +55,7 @@ class Overlay(importlib.abc.MetaPathFinder):
 
 
 class _Loader(importlib.machinery.SourceFileLoader):
-    """Other source under the module's own path, with no bytecode read or written."""
+    """Loads another source under the module's own path, and neither reads nor writes bytecode."""
 
     def __init__(self, name: str, path: str, source: Path) -> None:
         super().__init__(name, path)

@@ -9,7 +9,8 @@ import pytest
 
 
 def accept_string_ids(config: pytest.Config) -> None:
-    """Mend the two places where they meet: the JUnit writer, and the list for `--subprocess`."""
+    """Convert the ids where PyTorch passes them: in its JUnit writer, and in its list of tests for
+    `--subprocess`."""
     if not hasattr(pytest.Item, "id"):
         return
     vars(config)["cwd_relative_nodeid"] = functools.partial(_relative_id, config)

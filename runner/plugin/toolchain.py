@@ -57,10 +57,10 @@ def _share_headers(folder: Path, codecache: Any) -> None:
 
 
 def _share_probes(folder: Path, module: Any) -> None:
-    """A probe compiles a small library and loads it in a new Python. Its answer is remembered.
+    """Remember the answer of each probe, which compiles a library and loads it in a new Python.
 
     A failure switches vector code off, and may have had a passing cause such as a lack of memory.
-    So a failure stands only once two processes have seen it.
+    So a failure is remembered only once two processes have seen it.
     """
     check_build = getattr(getattr(module, "VecISA", None), "check_build", None)
     if not (check_build and hasattr(module, "_get_isa_dry_compile_fingerprint")):

@@ -16,7 +16,8 @@ from runner.support.text import printable
 # These install or start the tests, and cannot change a result.
 _NOT_OF_THE_BUILD = ("torchgate", "pip", "setuptools", "wheel", "uv", "conda", "pipx")
 _CODE = re.compile(r"\.(py|pyd|dll|dylib|so(\.\d+)*)$")
-# A library can have gigabytes. Its linker writes a hash of all of it near the start.
+# Only this much of a file is read. A library can have gigabytes, but its linker writes a hash of
+# the whole near its start.
 _MOST_BYTES = 2**23
 
 
@@ -46,7 +47,10 @@ def hardware_of(target: Target) -> Hardware:
 
 
 def _label(package: Distribution) -> str:
-    """The installer's record also covers what is not code, such as precompiled kernels."""
+    """A package's version, with a digest of its code and of the installer's list of its files.
+
+    That list also covers what is not code, such as precompiled kernels.
+    """
     modules = [_checksums(path.parent, [path]) for path in map(Path, package.modules)]
     content = digest([package.record, modules]) if modules else package.record
     return f"{package.version} ({content[:8]})".strip() if content else package.version
@@ -55,13 +59,15 @@ def _label(package: Distribution) -> str:
 def _code_around(tree: OwnTree, covered: list[Path]) -> tuple[dict[str, str], dict[str, str]]:
     """A team's own code, as `Build.code` and `Build.edits`.
 
-    That is what its commit does not hold, or with no repository, what lies near the root.
+    In a repository, this is the code that the commit does not hold. Elsewhere it is the code near
+    the root.
     """
     if not (top := tree.repository):
         nearby = _importable_code([tree.root.parent, tree.root.parent / "src"], covered)
         return nearby | _checksums(tree.root.parent, [tree.root]), {}
     untracked = [p for p in tree.untracked() if p.name[0] != "." and not _is_under(p, covered)]
-    # git names a file singly only in a folder that it tracks, so these are in no `build/`.
+    # git lists an untracked folder as a whole. So these libraries lie beside tracked files, and not
+    # in a folder such as `build/`.
     libraries = [p for p in untracked if _CODE.search(p.name) and p.suffix != ".py"]
     built_in_place = [path for path in libraries if not path.is_relative_to(tree.root)]
     edits = {_name(path, top): _checksum(path) for path in (*tree.edited(), *built_in_place)}
@@ -70,7 +76,8 @@ def _code_around(tree: OwnTree, covered: list[Path]) -> tuple[dict[str, str], di
 
 
 def _importable_code(folders: Iterable[Path | str], covered: list[Path]) -> dict[str, str]:
-    """The modules and packages in these folders. Installed distributions answer for themselves."""
+    """The checksums of the modules in these folders, except in folders of installed
+    distributions."""
     code: dict[str, str] = {}
     for folder in (Path(name) for name in folders if name and Path(name).is_absolute()):
         packages = [path.parent for path in folder.glob("*/__init__.py")]
@@ -82,7 +89,7 @@ def _importable_code(folders: Iterable[Path | str], covered: list[Path]) -> dict
 
 
 def _checksums(base: Path, paths: Iterable[Path]) -> dict[str, str]:
-    """For each file of code at or under these paths, by its name under `base`."""
+    """A checksum for each file of code at or under these paths, by its name under `base`."""
     files = (file for path in paths for file in _code_in(path))
     return {_name(file, base): _checksum(file) for file in files}
 
@@ -101,7 +108,7 @@ def _code_in(path: Path) -> Iterator[Path]:
 
 
 def _code_among(paths: Iterable[Path]) -> Iterator[Path]:
-    """Unlike `Path.is_file`, `isfile` does not raise in a folder that is closed to us."""
+    """The files of code. Unlike `Path.is_file`, `isfile` raises no error in a private folder."""
     return filter(os.path.isfile, (path for path in paths if _CODE.search(path.name)))
 
 
@@ -109,7 +116,7 @@ def _checksum(path: Path) -> str:
     try:
         with path.open("rb") as stream:
             return f"{zlib.crc32(stream.read(_MOST_BYTES), path.stat().st_size % 2**32):08x}"
-    except OSError:  # the file is deleted or private, so the tests cannot read it either
+    except OSError:  # The file is deleted or private, so the tests cannot read it either.
         return "unreadable"
 
 

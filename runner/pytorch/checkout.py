@@ -16,8 +16,10 @@ from runner.support.errors import UserError
 from runner.support.files import text_if_any
 from runner.support.processes import Command, capture
 
-# It must fail, and does only with CI set. Without, run_test.py reports it as a failed file.
+# This file is meant to fail, and run_test.py turns that into a pass only when CI is set.
 _SANITY_CHECK = "test_ci_sanity_check_fail"
+# The files on this list are serial because they need much memory. Those on upstream's other serial
+# lists share something else, such as a build folder.
 _MEMORY_LIST = "CI_SERIAL_LIST"
 
 
@@ -61,7 +63,7 @@ class Checkout(TestTree):
 
     @functools.cached_property
     def commit(self) -> str:
-        """A copy of the tests may lie in some other project's repository."""
+        """Empty unless the checkout is a repository itself, and not a copy inside another one."""
         return super().commit if (self.root / ".git").exists() else ""
 
     @functools.cached_property

@@ -9,11 +9,12 @@ from runner.model.secrets import Secrets, is_secret
 from runner.pytorch.switches import OF_THE_JOB, OF_THE_MACHINE, RECORDED, REMOVED, REPLAYED
 from runner.support.text import printable
 
-# What would otherwise be left to chance, or to the machine. The user's own value wins.
+# The variables that torchgate sets, unless the user does. They fix what would otherwise depend on
+# chance or on the machine.
 FIXED = {
-    "PYTHONHASHSEED": "1",  # some tests take their cases from a set, and number them
-    "OMP_NUM_THREADS": "4",  # rounding depends on it, and some tests fail with fewer
-    "PYTORCH_HYPOTHESIS_PROFILE": "pytorch_ci",  # as CI would choose, which is not set
+    "PYTHONHASHSEED": "1",  # Some tests take their cases from a set, and number them.
+    "OMP_NUM_THREADS": "4",  # Rounding depends on it, and some tests fail with fewer threads.
+    "PYTORCH_HYPOTHESIS_PROFILE": "pytorch_ci",  # PyTorch would choose this if CI were set.
 }
 _PLAIN_VALUE = re.compile(r"[\w.,:+-]{0,200}")
 _LONGEST_VALUE = 1000
@@ -22,12 +23,13 @@ _LONGEST_VALUE = 1000
 def inherited() -> dict[str, str]:
     """The caller's variables, as the tests get them."""
     variables = {name: value for name, value in os.environ.items() if name not in REMOVED}
-    variables.pop("FORCE_COLOR", None)  # it is for us, and would colour the tests' messages
+    # It is meant for torchgate, and would colour the tests' messages.
+    variables.pop("FORCE_COLOR", None)
     return variables | {name: value for name, value in FIXED.items() if _is_unset_or_random(name)}
 
 
 def ignored() -> list[str]:
-    """What the user has set to no effect. Every CI system sets CI, which needs no mention."""
+    """The user's variables that torchgate removes or replaces. CI is too common to mention."""
     names = [*(name for name in REMOVED if name != "CI"), *filter(_is_unset_or_random, FIXED)]
     return [name for name in names if os.environ.get(name)]
 
@@ -57,7 +59,7 @@ def recorded(
 
 
 def replayable(variables: Mapping[str, str]) -> dict[str, str]:
-    """Those that are safe to take from somebody else's run folder."""
+    """The variables that are safe to take from somebody else's run folder."""
     known = ((name, variables[name]) for name in REPLAYED if name in variables)
     return {name: value for name, value in known if _PLAIN_VALUE.fullmatch(value)}
 

@@ -17,7 +17,10 @@ def parse_system(name: str) -> str:
 
 
 def parse_word(fact: str, text: str, declared: Sequence[str] = ()) -> str:
-    """The usual spelling of a value that is no version. A team's own must be among `declared`."""
+    """The usual spelling of a fact's value, for facts other than versions.
+
+    The value of a team's own fact must be among `declared`.
+    """
     word = text.strip().lower()
     if not re.fullmatch(r"[\w.*+-]+" if fact == "arch" else r"[\w.-]+", word):
         raise ValueError(f"'{text}' is not one {fact}; write several as a list, like [a, b]")

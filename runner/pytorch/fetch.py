@@ -17,14 +17,14 @@ from runner.support.processes import Command, capture
 
 UPSTREAM = "https://github.com/pytorch/pytorch"
 
-_FOLDERS = ("test", "tools")  # a sparse checkout also has the files at the top, such as pytest.ini
+_FOLDERS = ("test", "tools")  # A sparse checkout also has the files at the top, such as pytest.ini.
 _ASK_FOR_BUILD = (
     "import torch; print('\\nbuild', torch.__version__, getattr(torch.version, 'git_version', ''))"
 )
 _NO_SUCH_REVISION = re.compile(r"not our ref|couldn't find remote ref|unadvertised object")
-# In a git hook these name the user's own repository.
+# In a git hook, these variables name the user's own repository.
 _OTHER_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR)")
-_CLONE_IT = "clone the source that it was built from, and pass --pytorch DIR"
+_CLONE_IT = "clone the source of this build of torch, and pass --pytorch DIR"
 _GIT_SECONDS = 1800
 
 
@@ -33,7 +33,7 @@ class GitUrl:
     text: str
 
     def __str__(self) -> str:
-        """Without a password or token, so that it can be shown and stored."""
+        """The URL without a password or token, so that it can be shown and stored."""
         return re.sub(r"^(https?://)[^/]*@", r"\1", self.text)
 
 

@@ -1,7 +1,7 @@
 """Asks the target interpreter about its torch, and prints the answers as one line of JSON.
 
-That interpreter runs it from its source, with the device types to look for as arguments:
-standard library only, Python 3.9.
+The target interpreter runs this file's source, with the device types to look for as arguments. So
+the file uses only the standard library, and runs on Python 3.9.
 """
 
 from __future__ import annotations
@@ -53,7 +53,10 @@ def inspect(device_types: list[str]) -> dict[str, Any]:
 
 
 def plain_cpu_build() -> Any:
-    """What `version.py` says, if this torch can have no device. That saves seconds of import."""
+    """A stand-in for torch, made from its `version.py`, if this torch can have no device.
+
+    That saves the seconds of an import. None if torch itself must be asked.
+    """
     spec = None if "torch" in sys.modules else importlib.util.find_spec("torch")
     path = Path(spec.origin).with_name("version.py") if spec and spec.origin else None
     if path is None or not path.is_file() or sys.platform == "darwin" or may_have_a_backend():
@@ -131,7 +134,7 @@ def driver(kind: str, module: Any) -> str:
         return next((path.read_text().strip() for path in files if path.is_file()), "")
     try:
         return str(module.get_device_properties(0).driver_version)
-    except Exception:  # few backends have it
+    except Exception:  # Few backends report their driver.
         return ""
 
 
@@ -144,13 +147,16 @@ def distributions(backend: Any) -> dict[str, dict[str, Any]]:
     for each in importlib.metadata.distributions():
         if name := re.sub(r"[-_.]+", "-", each.metadata["Name"] or "").lower():
             found.setdefault(name, distribution(name, each, backends))
-    for name in backends:  # one that was only put on the path
+    for name in backends:  # A backend may be on the path without being installed.
         found.setdefault(name.replace("_", "-"), {"version": "", "modules": locations([name])})
     return found
 
 
 def distribution(name: str, each: Any, backends: set[str]) -> dict[str, Any]:
-    """With the locations of its modules, if it may have been rebuilt under the same version."""
+    """The fields of a `Distribution`.
+
+    The locations of its modules are given only if it may be rebuilt under the same version.
+    """
     # Scripts, bytecode and the installer's own notes differ between two installs of one wheel.
     lines = (each.read_text("RECORD") or "").splitlines()
     files = sorted(line for line in lines if not re.search(r"^\.\./|\.pyc,|\.dist-info/", line))
@@ -160,8 +166,9 @@ def distribution(name: str, each: Any, backends: set[str]) -> dict[str, Any]:
     tops |= {re.split(r"[.:]", loader)[0] for loader in loaders}
     if editable := is_editable(each):
         tops |= packages_on_its_path(each)
-        files = []  # they only say where the source is, which differs from machine to machine
-    # conda writes its own path into the files that it installs.
+        files = []  # These files only say where the source is, which differs between machines.
+    # conda writes its own path into the files that it installs, so their content cannot be
+    # compared.
     is_torch = name == "torch" and "conda" not in (each.read_text("INSTALLER") or "")
     is_watched = is_torch or editable or loaders or not tops.isdisjoint(backends)
     return {

@@ -1,4 +1,4 @@
-"""From what the target's torch says about itself to facts."""
+"""Turning what the target's torch says about itself into facts."""
 
 import re
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Distribution(Struct, frozen=True):
     record: str = ""
     """A digest of the list of its files and their hashes, as the installer wrote it, if any."""
     modules: tuple[str, ...] = ()
-    """Where its code is, if that may change in place: for torch, a backend or an editable one."""
+    """Where its code is, for torch, a backend or an editable install. Those can change in place."""
 
 
 class TorchInfo(Struct, frozen=True):
@@ -102,7 +102,7 @@ class Machine:
         )
 
     def describe(self, index: int) -> str:
-        """A device for a message: its index, its arch, and why it is of no use if it is not."""
+        """A device as a message names it: its index, and its arch or its error."""
         device = self.devices.visible[index]
         if device.error:
             return f"{index} ({device.error})"
@@ -115,18 +115,20 @@ class Machine:
 
 
 def detect(info: TorchInfo) -> Machine:
-    """The first platform that has a device. A GPU build that finds none is still not a CPU."""
+    """The first platform that has a device. A GPU build that finds no device still counts as its
+    GPU platform, and not as a CPU."""
     built = [p for p in PLATFORMS if not info.built_for.keys().isdisjoint(p.runtime_keys)]
     others = [Machine(info, platform_named(kind)) for kind in info.devices]
     expected = [Machine(info, platform) for platform in built]
     present = [machine for machine in (*expected, *others) if not machine.lacks_its_devices]
-    # Every build has the modules of PyTorch's own GPUs, so only a plugin's promises a device.
+    # Every build has modules such as `torch.cuda`. So only the module of a backend plugin shows
+    # that a device is expected.
     expected += [m for m in others if not m.platform.runtime_keys and m.platform.name != "mps"]
     return (*present, *expected, Machine(info, platform_named("cpu")))[0]
 
 
 def _runtime(platform: Platform, info: TorchInfo) -> str | None:
     version = next(filter(None, map(info.built_for.get, platform.runtime_keys)), "")
-    if re.fullmatch(r"\d{8}", version):  # oneAPI writes 2025.1.1 as 20250101
+    if re.fullmatch(r"\d{8}", version):  # oneAPI writes 2025.1.1 as 20250101.
         return f"{version[:4]}.{int(version[4:6])}.{int(version[6:])}"
     return version.partition("-")[0] or None

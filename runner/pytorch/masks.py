@@ -9,14 +9,15 @@ class Masks:
     """The masks of one platform."""
 
     own: str = ""
-    """The one that torchgate sets, unless the user has listed devices in `alternative`."""
+    """The mask that torchgate sets, unless the user has listed devices in `alternative`."""
     alternative: str = ""
     outer: str = ""
-    """Applied before `own`, which counts within it. It is left as it is."""
+    """A mask that is applied first, so that `own` counts within it. torchgate leaves it as it
+    is."""
     rivals: tuple[str, ...] = ()
     """Other names for `own`, on which torch and the driver disagree."""
     counts_from_zero: bool = True
-    """False where the entries are physical ids, which only a mask of the user's can tell us."""
+    """False where the entries are physical ids, which only the user's own mask can reveal."""
 
     def __bool__(self) -> bool:
         return bool(self.own)
@@ -40,7 +41,8 @@ class Masks:
         """The variable that shows only the `chosen` of the visible devices, inside any mask that
         `variables` has. Empty if there is no way to name them."""
         for name in self:
-            backend, colon, mask = variables.get(name, "").rpartition(":")  # as in level_zero:2,3
+            # A mask can have a prefix, as in level_zero:2,3.
+            backend, colon, mask = variables.get(name, "").rpartition(":")
             entries = [entry.strip() for entry in mask.split(",")]
             if len(entries) >= max(2, visible):
                 return {name: backend + colon + ",".join(entries[index] for index in chosen)}

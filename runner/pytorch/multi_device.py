@@ -108,7 +108,8 @@ class _Module:
         self._made_from: dict[str, set[str]] = {}
         try:
             self._read(ast.parse(source))
-        except SyntaxError:  # The file is for a newer Python than ours, so all of it is to be run.
+        # The file is for a newer Python than torchgate's, so all of its tests run.
+        except SyntaxError:
             self._tests[_EVERYTHING] = ["test*"]
 
     def tests(self, name: str) -> list[str]:

@@ -45,13 +45,13 @@ class Platform:
 
     name: str
     device_type: str = ""
-    """As in `torch.device`, if that is not `name`."""
+    """The type that `torch.device` takes, if that differs from `name`."""
     in_tree: bool = False
-    """Whether PyTorch itself names it. Other platforms go by `PRIVATEUSE1` too."""
+    """Whether PyTorch itself knows the platform. Other platforms also go by `PRIVATEUSE1`."""
     runtime_keys: tuple[str, ...] = ()
     """The attributes of `torch.version` that mark a build for it, the most telling first."""
     arch: Callable[[Device], str] | None = _from_name
-    """None where it is the machine's processor."""
+    """Finds a device's arch. None where the arch is that of the machine's processor."""
     code_fits: Callable[[str, str], bool] | None = None
     """Whether code for an entry of `get_arch_list()` runs on an arch, where that can be told."""
     masks: Masks = field(default_factory=Masks)
@@ -60,15 +60,16 @@ class Platform:
     exclusive: bool = False
     """Whether a process gets one device, which it names without an index and shares with none."""
     variables: Mapping[str, str] = field(default_factory=lambda: {EXCEPT_FOR: "cpu"})
-    """For the tests, the device filter above all. Before PyTorch 2.13, ONLY_FOR would keep just
-    the first device-generic class of each file on a PrivateUse1 backend."""
+    """The variables that the tests get, above all the device filter. The default excludes the CPU,
+    because before PyTorch 2.13, ONLY_FOR would keep just the first device-generic class of each
+    file on a PrivateUse1 backend."""
     flags: tuple[str, ...] = ()
-    """For run_test.py."""
+    """The options that run_test.py needs on this platform."""
     skip_decorators: tuple[str, ...] = ()
     backend: str = ""
     """Its own backend for `torch.distributed`."""
     misnomers: tuple[str, ...] = ()
-    """What people write when they mean it."""
+    """Other words that people write when they mean this platform."""
 
     @property
     def device(self) -> str:
@@ -137,7 +138,7 @@ PLATFORMS = (
         "mps",
         in_tree=True,
         arch=None,
-        variables={},  # few classes allow MPS, so upstream's Mac jobs run the CPU's too
+        variables={},  # Few classes allow MPS, so upstream's Mac jobs run the CPU classes too.
         skip_decorators=("skipIfMPS", "skipIfMps", "skipMPS"),
     ),
     Platform("npu", masks=Masks("ASCEND_RT_VISIBLE_DEVICES"), backend="hccl"),
@@ -165,7 +166,10 @@ def misspelt_backend(word: str) -> str | None:
 
 
 def _misspelt(word: str, known: list[str]) -> str | None:
-    """Vendors name theirs alike, so `vpu` beside `xpu`, or `eccl` beside `nccl`, is no slip."""
+    """The known name that `word` is probably a misspelling of.
+
+    Vendors choose similar names, so `vpu` beside `xpu`, or `eccl` beside `nccl`, is no misspelling.
+    """
     if word in known or re.fullmatch(r"[a-z]{1,2}pu|[a-z]*ccl", word):
         return None
     shuffled = (name for name in known if sorted(name) == sorted(word))

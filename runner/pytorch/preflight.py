@@ -9,7 +9,7 @@ from runner.pytorch.target import Target
 from runner.support import shell
 from runner.support.errors import UserError, closest
 
-# With these, every version of PyTorch's conftest.py works.
+# With these packages, every version of PyTorch's conftest.py works.
 WORKING_PYTEST = ("pytest>=7.3.2,<9.1", "pytest-rerunfailures<17", "pytest-xdist<4")
 
 

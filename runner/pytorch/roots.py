@@ -1,4 +1,4 @@
-"""From a path as a log or another tool spells it, to the file's name in its suite."""
+"""Finding a file's name in its suite, from its path as a log or another tool spells it."""
 
 import re
 from collections.abc import Iterable
@@ -28,6 +28,7 @@ def suite_file(path: str, roots: Iterable[Path] = ()) -> str:
     path = path.replace("\\", "/").removeprefix("./")
     if rest := under_root(path, roots):
         return file_name(rest)
-    if not re.match(r"(distributed|cpp_extensions)/", path):  # these hold a test/ of their own
+    # These folders have a test/ folder of their own.
+    if not re.match(r"(distributed|cpp_extensions)/", path):
         path = re.sub(r"^.*/pytorch/test/|^.*?/test/", "/", f"/{path}", count=1)[1:]
     return file_name(path)

@@ -33,7 +33,7 @@ SAMPLE = Build(
     (
         *("pytest==9.0.3", "pytest-flakefinder==1.1.0", "pytest-rerunfailures>=15,<17"),
         *("pytest-xdist>=3,<4", "expecttest==0.3.0", "psutil", "PyYAML"),
-        "hypothesis==6.56.4",  # PyTorch 2.8 cannot turn off the deadlines of today's
+        "hypothesis==6.56.4",  # PyTorch 2.8 cannot turn off the deadlines of newer versions.
     ),
 )
 
@@ -64,7 +64,11 @@ def isolated(variables: dict[str, str]) -> dict[str, str]:
 
 
 def install(build: Build = SAMPLE) -> Installed:
-    """Install once. A lock orders rival starts; without its last file an install starts over."""
+    """Install the build, unless it is there already.
+
+    A lock keeps two commands from installing at once. An install that was interrupted lacks the
+    file `ready`, and starts over.
+    """
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise UserError(
             f"the sample exists for x86-64 Linux only, not {sys.platform} on {platform.machine()}; "
@@ -123,7 +127,7 @@ def _install_conda_packages(build: Build, root: Path) -> None:
 
     try:
         asyncio.run(fetch())
-    except Exception as error:  # rattler's errors have no common base
+    except Exception as error:  # rattler's errors have no common base class.
         raise UserError(
             f"cannot fetch the sample from conda-forge ({error}); check the network and retry, or "
             "pass --pytorch DIR"

@@ -51,7 +51,7 @@ def _remedy(name: str, launched: list[str], trees: list[TestTree]) -> str:
     if "::" in name:
         return "give only the file here, and the test with -k"
     if any(tree.path_of(file_name(name)).is_file() for tree in trees):
-        return "if another file imports it, name that (test_jit for those under jit/)"
+        return "name the file that imports it, such as test_jit for the files under jit/"
     meant = closest(file_name(name), launched, cutoff=0.75)
     return f"did you mean {meant}?" if meant else f"give a path under {shown(trees[0].tests)}/"
 
@@ -61,19 +61,23 @@ def suite_files(tree: TestTree, suite: Suite, include: Sequence[str], *, short: 
     if include:
         files = [file for file in include if file in tree.files and suite.phase_for(file)]
     elif short and suite.sample_files:
-        files = [file for file in tree.files if file in suite.sample_files]
-        files = [file for file in files if not suite.excludes(file)]
+        files = [f for f in tree.files if f in suite.sample_files and not suite.excludes(f)]
     else:
-        files = [f for f in suite.files_in(tree.files) if not _is_left_out_upstream(tree, suite, f)]
-        _require_every_pattern(tree, suite)
+        files = _regular_files(tree, suite)
     if suite.multi_device_only and isinstance(tree, Checkout):
         with_tests = {selector.file for selector in multi_device_tests(tree)}
         files = [file for file in files if file in with_tests]
     if not files:
         where = "among those of --include" if include else f"in {shown(tree.tests)}"
-        remedy = "correct its root or its files" if suite.root else "name one that belongs to it"
+        remedy = "correct its root or its files" if suite.root else "name a file of this suite"
         raise UserError(f"suite '{suite.name}' has no file {where}; {remedy}")
     return files
+
+
+def _regular_files(tree: TestTree, suite: Suite) -> list[str]:
+    """The files that the suite runs when no option narrows it."""
+    _require_every_pattern(tree, suite)
+    return [f for f in suite.files_in(tree.files) if not _is_left_out_upstream(tree, suite, f)]
 
 
 def _is_left_out_upstream(tree: TestTree, suite: Suite, file: str) -> bool:
@@ -86,7 +90,10 @@ def _is_left_out_upstream(tree: TestTree, suite: Suite, file: str) -> bool:
 
 
 def _require_every_pattern(tree: TestTree, suite: Suite) -> None:
-    """A misspelt file would drop out unseen. The built-in lists span versions, so they may."""
+    """Refuse a pattern that matches no file, since a misspelt file would drop out unseen.
+
+    The built-in patterns are exempt, because they span several versions of PyTorch.
+    """
     built_in = {pattern for other in BUILT_IN for phase in other.phases for pattern in phase.files}
     for pattern in (pattern for phase in suite.phases for pattern in phase.files):
         is_optional = pattern == "*" or (pattern in built_in and not suite.root)

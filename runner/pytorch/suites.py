@@ -11,6 +11,8 @@ CHECKOUT = Path("{pytorch}")
 
 @dataclass(frozen=True)
 class Phase:
+    """Some files of a suite, which run with the same flags."""
+
     files: tuple[str, ...]
     exclude: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
@@ -42,7 +44,7 @@ class Suite:
     root: Path | None = None
     """The folder of a team's own tests. It may start with `CHECKOUT`."""
     multi_device_only: bool = False
-    """Whether it has, of its files, only the tests that need several devices."""
+    """Whether it runs only the tests that need several devices."""
 
     @property
     def needs_checkout(self) -> bool:
@@ -50,7 +52,8 @@ class Suite:
 
     @property
     def splits_files(self) -> bool:
-        """Whether a file's tests may be divided. Upstream divides its own, so they can bear it."""
+        """Whether a file's tests may be divided. PyTorch's files allow it, since upstream does so
+        too."""
         return self.root is None if self.split is None else self.split
 
     def files_in(self, available: Iterable[str]) -> list[str]:
@@ -129,7 +132,7 @@ BUILT_IN = (
         ),
         shards=2,
         sample_files=(
-            "test_comparison_utils.py",  # it needs no C++ compiler
+            "test_comparison_utils.py",  # It needs no C++ compiler.
             "inductor/test_indexing.py",
             "inductor/test_ordered_set.py",
             "inductor/test_utils.py",

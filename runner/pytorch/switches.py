@@ -1,6 +1,7 @@
 """The environment variables that torch and device runtimes read, by what torchgate does with them.
 
-A test fails if the installed torch declares a switch that has not been classed.
+One of torchgate's tests fails if the installed torch declares a switch that is in none of these
+groups.
 """
 
 import re

@@ -52,12 +52,12 @@ class Target:
     sample: bool
     torch: TorchInfo
     detected: Facts
-    """As detected. This decides the environment and the workers."""
+    """The facts as detected. They decide the environment and the workers."""
     facts: Facts
-    """With `--fact` applied. This decides what the table says."""
+    """The facts with `--fact` applied. They decide which entries of the table apply."""
     variables: Mapping[str, str]
     own_tree: OwnTree | None = None
-    """In the target of a suite with a root."""
+    """The suite's root, if it has one. `for_suite` sets this."""
 
     @property
     def checkout(self) -> Checkout:
@@ -81,9 +81,8 @@ class Target:
     def for_suite(self, suite: Suite) -> "Target":
         variables, tree = dict(self.variables), self.tree_of(suite)
         if suite.needs_checkout and self.checkout.slow_list.is_file():
-            variables["SLOW_TESTS_FILE"] = str(
-                self.checkout.slow_list
-            )  # run_test.py needs CI for it
+            # run_test.py would pass this list on only if CI were set.
+            variables["SLOW_TESTS_FILE"] = str(self.checkout.slow_list)
         own_tree = tree if isinstance(tree, OwnTree) else None
         return dataclasses.replace(self, variables=variables, own_tree=own_tree)
 
@@ -111,7 +110,7 @@ def tree_of(suite: Suite, checkout: Checkout | None) -> TestTree:
             return checkout
         root = checkout.root / root.relative_to(CHECKOUT)
     if not root.is_dir():
-        remedy = "correct it in suites.yaml, to which it is relative"
+        remedy = "correct `root` in suites.yaml, where a relative path starts at that file's folder"
         raise UserError(f"the root of suite '{suite.name}', {shown(root)}, is no folder; {remedy}")
     patterns = tuple(pattern for phase in suite.phases for pattern in phase.files)
     return OwnTree(root, patterns, suite.pytest_flags)
@@ -126,7 +125,7 @@ def open_target(request: TargetRequest) -> Target:
     cpu_only, cpu = request.facts.get("platform") == "cpu", Machine(torch, platform_named("cpu"))
     machine = cpu if cpu_only else detect(torch)
     if (untangled := machine.platform.masks.untangled(variables)) != variables:
-        variables = untangled  # under which torch may see other devices
+        variables = untangled  # Without the rival masks, torch may see other devices.
         machine = detect(torch := _inspect(python, cwd, variables))
     used, mask = _choose_devices(machine, request.facts.get("arch"), variables)
     facts = machine.facts(used)
@@ -136,7 +135,7 @@ def open_target(request: TargetRequest) -> Target:
     variables |= {ONLY_FOR: "cpu"} if cpu_only else platform_named(real.platform or "").variables
     variables |= mask
     if Path(torch.prefix, "conda-meta").is_dir():
-        variables["CONDA_PREFIX"] = torch.prefix  # conda's build of Inductor reads it at import
+        variables["CONDA_PREFIX"] = torch.prefix  # conda's build of Inductor reads this at import.
     return Target(checkout, python, is_sample, torch, real, facts.updated(request.facts), variables)
 
 
@@ -150,7 +149,7 @@ def _choose_devices(
     others = ", ".join(machine.describe(index) for index in visible if index not in used)
     if mask := machine.platform.masks.pin(used, len(visible), variables):
         [(name, value)] = mask.items()
-        note(f"leaving out device {others}, with {name}={value}; set it yourself to choose others")
+        note(f"leaving out device {others}, with {name}={value}; set {name} to choose others")
         return used, mask
     note(f"device {others} differs from the others, and torchgate knows no mask that hides it")
     return used + [index for index in visible if index not in used], {}
@@ -214,11 +213,12 @@ def _interpreter(named: str | None) -> Path:
     found = shutil.which(str(Path(named).expanduser()) if named.startswith("~") else named)
     if found is None:
         raise UserError(f"--python {named} is not a program; give the path of a Python with torch")
-    return Path(found).absolute()  # not resolved: a virtual environment's python is a link
+    # Links are not resolved, because a virtual environment's python is one.
+    return Path(found).absolute()
 
 
 def _candidates() -> list[Path]:
-    """The active environment's Python, our own, and the one on PATH (for pipx)."""
+    """The active environment's Python, torchgate's own, and the one on PATH (for pipx)."""
     prefix = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
     folders = (
         os.pathsep.join(str(Path(prefix, sub)) for sub in ("bin", "Scripts", "")) if prefix else ""

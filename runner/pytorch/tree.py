@@ -16,7 +16,7 @@ from runner.support.errors import UserError
 from runner.support.files import shown, text_if_any, walk
 from runner.support.processes import Command, capture
 
-# A port in the source, or one of PyTorch's helpers and launchers that have a fixed one.
+# A port number in the source, or the use of a PyTorch helper or launcher that has a fixed port.
 _FIXED_PORT = re.compile(
     r"(?i:port)\W{1,8}[1-9]\d{3}|(?:localhost|127\.0\.0\.1):[1-9]|_dynamo_dist_per_rank_init"
     r"|DynamoDistributed\w+TestCase|torchrun|torch\.distributed\.(?:run|launch)"
@@ -27,7 +27,7 @@ _FIXED_PORT = re.compile(
 class TestTree(ABC):
     root: Path
     program: ClassVar[str]
-    """What launches its files."""
+    """The program that launches its files, as messages name it."""
 
     @property
     def tests(self) -> Path:
@@ -111,7 +111,7 @@ class OwnTree(TestTree):
         return Path(top) if top else None
 
     def edited(self) -> list[Path]:
-        """The tracked files that differ from the commit, but for the table's, which may change."""
+        """The tracked files that differ from the commit, except the table's, which may change."""
         paths = self._git_paths("diff", "--name-only", "HEAD")
         tables = (".yaml", ".yml")
         return [p for p in paths if p.suffix not in tables and p.parent.name != "counts"]

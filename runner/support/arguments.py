@@ -21,7 +21,7 @@ class Argument:
     settings: Mapping[str, Any]
     """For `add_argument`."""
     names: Sequence[str] = ()
-    """If not the field's own."""
+    """The option's names, if they do not follow from the field's name."""
     is_positional: bool = False
 
 
@@ -33,7 +33,7 @@ def value(metavar: str, text: str, parse: _Parse = str, *names: str, **settings:
     def convert(word: str) -> object:
         try:
             return parse(word)
-        except ValueError as error:  # argparse would hide its message
+        except ValueError as error:  # argparse would hide this error's message.
             raise argparse.ArgumentTypeError(str(error)) from None
 
     return Argument({"metavar": metavar, "help": text, "type": convert, **settings}, names)

@@ -1,4 +1,5 @@
-"""Printing. Test names and messages pass through here, so nothing in them can act as a command."""
+"""Printing. Test names and messages pass through here, where they are made unable to act as
+terminal or CI commands."""
 
 import os
 import re
@@ -29,7 +30,8 @@ class Style(Enum):
 
 
 class Styled(str):
-    """Text that carries its style beside it, so that no text can bring one of its own."""
+    """Text with a style. The style is kept apart from the text, so a test's output cannot set
+    one."""
 
     style: Style
 

@@ -1,4 +1,4 @@
-"""YAML with places. Every value stays text, so `2.10` is never 2.1, and knows where it stands."""
+"""Reading YAML with line numbers. Every value stays text, so `2.10` never becomes 2.1."""
 
 import re
 from collections.abc import Callable, Collection
@@ -88,7 +88,8 @@ class Document:
         self.problems.append(Diagnostic(self.name, line, message))
 
     def top(self, keys: Collection[str], version: int) -> dict[str, Node]:
-        """The file's own keys, if it is of a version that we read. An empty file has none."""
+        """The file's top-level keys, if this torchgate can read its version. An empty file has
+        none."""
         if self.root is None or self.root.value == "":
             return {}
         if isinstance(self.root.value, dict):
@@ -96,10 +97,8 @@ class Document:
             if stated is None:
                 self.complain(self.root.line, f"the file has no version; add 'version: {version}'")
             elif self.text(stated, "version") not in (str(version), f"{version}.0", ""):
-                message = (
-                    f"this torchgate reads version {version} only; upgrade it, or correct this"
-                )
-                self.complain(stated.line, message)
+                remedy = "upgrade torchgate, or correct this line"
+                self.complain(stated.line, f"this torchgate reads version {version} only; {remedy}")
                 return {}
         return self.mapping(self.root, "the file", ("version", *keys))
 
@@ -168,11 +167,7 @@ class Document:
             elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
                 node, siblings, anchor = stack.pop()
                 node.value = self._pair(children) if kind is yaml.MappingEndEvent else children
-                if node.flow:
-                    node.end_line, node.end_column = event.end_mark.line + 1, event.end_mark.column
-                else:
-                    last = children[-1]
-                    node.end_line, node.end_column = last.end_line, last.end_column
+                node.end_line, node.end_column = _end_of(node, children, event)
                 if has_anchors:
                     node.size += sum(child.size for child in children)
                 if anchor:
@@ -187,10 +182,7 @@ class Document:
                     raise _Refused(0, f"{limit}; write the values out")
                 place = (start.line + 1, start.column, start.line + 1, event.end_mark.column)
                 children.append(Node(source.value, *place, size=source.size))
-        roots = [root for root in roots if root.value != ""]
-        if len(roots) > 1:
-            raise _Refused(roots[1].line, "a second document starts here; give it its own file")
-        return roots[0] if roots else None
+        return _only_document(roots)
 
     def _pair(self, nodes: list[Node]) -> dict[str, Node]:
         pairs: dict[str, Node] = {}
@@ -210,8 +202,23 @@ class Document:
         return merged | pairs if merged else pairs
 
 
+def _end_of(node: Node, children: list[Node], event: Any) -> tuple[int, int]:
+    """Where a list or mapping ends: at its closing bracket, or else with its last value."""
+    if node.flow:
+        return event.end_mark.line + 1, event.end_mark.column
+    return children[-1].end_line, children[-1].end_column
+
+
+def _only_document(roots: list[Node]) -> Node | None:
+    filled = [root for root in roots if root.value != ""]
+    if len(filled) > 1:
+        raise _Refused(filled[1].line, "a second document starts here; give it its own file")
+    return filled[0] if filled else None
+
+
 def yaml_files(folder: Path) -> list[Path]:
-    """Those under a folder and its links, but for what editors and archives hide."""
+    """The YAML files under a folder and its links, except hidden ones, such as an editor's
+    copies."""
     found = []
     for here, subfolders, names in walk(folder) if folder.is_dir() else ():
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]

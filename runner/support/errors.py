@@ -17,7 +17,8 @@ class UserError(Exception):
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The choice that `word` is most likely a misspelling of, which is never its opposite."""
+    """The choice that `word` is most likely a misspelling of. `include` never suggests
+    `exclude`."""
     alike = [choice for choice in choices if not _opposed(word, choice)]
     matches = difflib.get_close_matches(word[:200], alike, n=1, cutoff=cutoff)
     return matches[0] if matches else None

@@ -2,7 +2,7 @@
 
 Each command runs under a keeper: this module, started as a program. The keeper ends the
 command's whole tree when the command exits or when its own standard input closes, which the
-operating system does for us however torchgate ends.
+operating system sees to however torchgate ends.
 """
 
 import contextlib
@@ -25,7 +25,8 @@ import psutil
 from runner.support import system
 from runner.support.stop import SIGNALS
 
-# What psutil raises for a process that is gone or out of reach: on Windows and macOS, either.
+# What psutil raises for a process that is gone or out of reach. On Windows and macOS it can be an
+# OSError too.
 ERRORS = (psutil.Error, OSError)
 _TAG = "TORCHGATE_PROCESS_TREE"
 _START_KEEPER = (
@@ -96,13 +97,16 @@ class Child:
         return tree[1:] if len(tree) > 1 and _is_launcher_of(tree[0], tree[1]) else tree
 
     def children(self) -> set[psutil.Process]:
-        """Those that the command's own process has started."""
+        """The processes that the command's own process has started directly."""
         with contextlib.suppress(*ERRORS):
             return {child for own in self.tree()[:1] for child in own.children()}
         return set()
 
     def end_orphans(self, older_than: int | None, spared_name: str) -> None:
-        """Kill what has outlived its parent; if given a process, only what is older than that."""
+        """Kill the processes that have outlived their parent, except those named `spared_name`.
+
+        If `older_than` is a pid, the orphans that are younger than that process are spared too.
+        """
         with contextlib.suppress(*ERRORS):
             orphans = sorted(psutil.Process(self._keeper.pid).children(), key=_age)[1:]
             limit = _age(psutil.Process(older_than)) if older_than else (float("inf"), 0)
@@ -139,7 +143,8 @@ def is_running(process: psutil.Process) -> bool:
 
 
 def is_idle(pid: int) -> bool:
-    """Whether a process only waits. One that is starved, reads the disk or has ended does not."""
+    """Whether a process is only waiting. One that lacks a core, reads the disk or has ended is
+    not."""
     try:
         for _ in range(10):
             time.sleep(0.02)
@@ -154,7 +159,8 @@ def keep() -> None:
     """The keeper's main function."""
     system.adopt_orphans()
     system.forbid_core_files()
-    for number in SIGNALS:  # sent to a whole job, they must not end us before the tests
+    # A signal to the whole CI job must not end the keeper before the keeper has ended the tests.
+    for number in SIGNALS:
         signal.signal(number, lambda *_: None)
     arguments, cwd, environment = json.loads(sys.stdin.buffer.readline())
     tag = os.urandom(16).hex()
@@ -181,7 +187,7 @@ def keep() -> None:
 
 
 def exit_code(status: int) -> int:
-    """A child's status as `os._exit` takes it. One of Windows' crashes fits only with a sign."""
+    """A child's status as `os._exit` takes it. The status of a crash on Windows must be signed."""
     return _SIGNAL_BASE - status if status < 0 else ctypes.c_int32(status).value
 
 
@@ -195,13 +201,14 @@ def _end_tree(tag: str) -> None:
 
 
 def _members(tag: str) -> list[psutil.Process]:
-    """Our descendants. Where orphans are not adopted, their environment still shows them."""
+    """The keeper's descendants. Where orphans are not adopted, the tag in their environment shows
+    them."""
     found = set(psutil.Process().children(recursive=True))
     for process in psutil.process_iter():
         with contextlib.suppress(*ERRORS):
             if process.environ().get(_TAG) == tag:
                 found.add(process)
-    # Parents first, or they would report the deaths of their children.
+    # Parents go first, or they would report the deaths of their children.
     return sorted(filter(is_running, found), key=_age)
 
 

@@ -22,7 +22,8 @@ class Stop:
         self._deadline: float | None = None
 
     def set_deadline(self, seconds: float | None) -> None:
-        """Counted from when this object was made, so that several suites share one."""
+        """The deadline counts from when this object was made, so that several suites can share
+        it."""
         self._deadline = seconds
 
     def request(self, reason: str) -> None:

@@ -19,7 +19,8 @@ def adopt_orphans() -> None:
 
 
 def forbid_core_files() -> None:
-    """A crash would leave gigabytes in the checkout. A test may raise the limit for itself."""
+    """Keep a crash from leaving gigabytes in the checkout. A test may raise the limit for
+    itself."""
     if sys.platform != "win32":
         import resource
 
@@ -37,7 +38,8 @@ def wait_reaping(child: "subprocess.Popen[bytes]") -> int:
 
 
 def reap_the_dead() -> None:
-    """Or they would stay as zombies in a container that has no init."""
+    """Reap the children that have ended. In a container with no init, they would stay as
+    zombies."""
     if sys.platform != "win32":
         with contextlib.suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:

@@ -1,9 +1,13 @@
 """`--warm`: test processes and ranks are forked from an interpreter that has imported torch.
 
-Whoever wants such a process starts Python as always. Before that has imported anything, it hands
-its arguments, environment and streams to a server (`relay`). The server (`server`) has done the
-imports (`preload`), and forks a process that takes all of that over (`request`). The first process
-stays, to pass on signals and the exit status. `policy` says who may start so.
+Such a process is started as usual, with `python`. Then:
+
+1. `policy` says whether the process may start warm, and which imports it wants.
+2. Before the process has imported anything, `relay` sends its arguments, environment and streams
+   to a server. The first process to ask starts that server.
+3. The `server` has done the imports (`preload`), and forks. The fork takes over all that was sent
+   (`request`), and runs the program.
+4. The original process stays as a relay, which passes on signals and the exit status.
 
 The standard library's forkserver cannot serve here: it starts no script, and skips exit handlers.
 """

@@ -1,6 +1,7 @@
 """What the rest of the plugin calls for `--warm`.
 
-Every Python process of a launch imports this module, so the others are imported only when needed.
+Every Python process of a launch imports this module. To keep that quick, the other modules of this
+package are imported only when they are needed.
 """
 
 from __future__ import annotations
@@ -33,7 +34,10 @@ def is_warm() -> bool:
 
 
 def after_collection(variant: str) -> str:
-    """Prepare for the ranks of a warm test process. Returns why it must start again, cold."""
+    """Prepare for the ranks of a warm test process.
+
+    Returns the reason why the file must start again cold, or an empty text if it need not.
+    """
     if not is_warm():
         return ""
     from .policy import announce_ranks

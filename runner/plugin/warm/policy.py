@@ -14,13 +14,14 @@ from ..scratch import SCRATCH, is_test_process
 from . import note
 
 SERVER_OF_RANKS = "--torchgate-ranks"
-# What C and C++ libraries may read as they are loaded. What Python code reads is observed.
+# The variables that C and C++ libraries may read as they are loaded. Reads by Python code need no
+# list, because `preload` observes them.
 READ_NATIVELY = re.compile(
     r"(PY)?TORCH_(?!TEST|NCCL_)|ATEN_|C10_|CAFFE2_|KINETO_|CUDA_|CUBLAS|HIP_|HSA_|ROC|GPU_|ZE_|SYCL_"
     r"|ONEAPI_|ONEDNN_|DNNL_|MKL|G?OMP_|KMP_(?!DUP|INIT)|OPENBLAS_|LD_|MALLOC_|PYTHON|LC_|LANG$|TZ$"
     r"|.*_VISIBLE_"
 )
-# These test how a process starts, or look at the ids of the processes that they start.
+# These files test how a process starts, or look at the ids of the processes that they start.
 _ALWAYS_COLD = re.compile(
     r"test_(autoload|cuda_primary_ctx|cuda_nvml|dataloader|import_stats|multiprocessing)"
     r"|distributed/(elastic|launcher)/"
@@ -35,10 +36,10 @@ class Template(NamedTuple):
     argv: list[str] = []  # noqa: RUF012
     """For the ranks of one file: its arguments, which PyTorch's helpers read at import."""
     owner: str = ""
-    """That file and its variant."""
+    """For the ranks of one file: the file and its variant."""
 
 
-# None of these asks for a device, or reads the command line.
+# None of these modules asks for a device, or reads the command line.
 BASE = Template(["torch", "pytest", "expecttest", "torch._dynamo", "torch.utils.cpp_extension"])
 
 
@@ -59,9 +60,10 @@ def templates_for_this_process(folder: Path) -> list[Template]:
 
 
 def announce_ranks(variant: str) -> None:
-    """A rank imports its test file again, so it will want the modules that this process has.
+    """Write down the modules that this process has, since its ranks will import the same ones.
 
-    PyTorch's other helpers hold tests, and read variables that change from one test to the next.
+    Of PyTorch's test helpers, only the `common_` ones are included. The others hold tests, and read
+    variables that change from one test to the next.
     """
     names = [name for name, module in list(sys.modules.items()) if _is_from_a_file(module)]
     common = [name for name in names if name.startswith(f"{_HELPERS}common_")]

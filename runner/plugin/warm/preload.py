@@ -31,7 +31,8 @@ class Preload:
         self._is_torch_seeded = False
 
     def run(self, modules: list[str]) -> tuple[int, str]:
-        """Import in order. Returns how many of them were safe, and what is wrong with the next."""
+        """Import the modules in order. Returns how many were safe, and what is wrong with the
+        next."""
         self._before, descriptors, seed = dict(os.environ), _descriptors(), _torch_seed()
         with self._watching_reads():
             for number, name in enumerate(modules):
@@ -40,7 +41,7 @@ class Preload:
         self._written |= dict(os.environ.items() - self._before.items())
         self._is_torch_seeded = seed is not None and seed != _torch_seed()
         _keep_temporary_folders()
-        gc.freeze()  # or each fork would copy every page as it collects garbage
+        gc.freeze()  # Otherwise each fork would copy every page as it collects garbage.
         return len(modules), ""
 
     def stale_variable(self, variables: Mapping[str, str]) -> str:
@@ -57,14 +58,15 @@ class Preload:
         return ""
 
     def redo(self) -> None:
-        """In a fork with its own environment: what the imports would have left there."""
+        """Repeat the side effects of the imports, in a fork that has taken on another
+        environment."""
         for name, value in self._written.items():
             if os.environ.get(name) == self._before.get(name):
                 os.environ[name] = value
         tempfile.tempdir = None
         if not self._is_torch_seeded and _torch_seed() is not None:
             sys.modules["torch"].default_generator.seed()
-        if "numpy.random" in sys.modules:  # Python's own `random` sees to itself
+        if "numpy.random" in sys.modules:  # Python's own `random` seeds itself anew after a fork.
             sys.modules["numpy.random"].seed()
 
     @contextlib.contextmanager
@@ -73,7 +75,8 @@ class Preload:
         original = environ.__getitem__
 
         def watched(mapping: object, name: str) -> object:
-            if sys._getframe(1).f_code.co_name not in ("__iter__", "copy"):  # not a mere copy
+            # Copying the whole environment does not count as reading a variable.
+            if sys._getframe(1).f_code.co_name not in ("__iter__", "copy"):
                 self._read.add(os.fsdecode(name))
             return original(mapping, name)
 
@@ -97,7 +100,10 @@ def _import(name: str) -> str:
 
 
 def _hazard(descriptors: set[str]) -> str:
-    """What would make a fork of this process unsound. A driver that starts opens its device."""
+    """What would make a fork of this process unsound, if anything.
+
+    An open file is a hazard because a device's driver opens the device as it starts.
+    """
     if has_threads():
         _rest_openblas()
         if has_threads():
@@ -121,7 +127,7 @@ def _descriptors() -> set[str]:
 
 
 def _rest_openblas() -> None:
-    """OpenBLAS starts its pool as it is loaded, and again whenever it needs one."""
+    """Stop OpenBLAS's threads. It starts them as it is loaded, and again whenever it needs them."""
     for path in set(re.findall(r"/.*openblas.*", Path("/proc/self/maps").read_text())):
         with contextlib.suppress(OSError, AttributeError):
             ctypes.CDLL(path).blas_thread_shutdown_()
@@ -133,7 +139,8 @@ def _torch_seed() -> int | None:
 
 
 def _keep_temporary_folders() -> None:
-    """All forks share those that a module made at import, so none may delete them as it exits."""
+    """Keep the temporary folders that were made at import. All forks share them, so no fork may
+    delete them as it exits."""
     for thing in gc.get_objects():
         if type(thing) is tempfile.TemporaryDirectory:
             vars(thing)["_finalizer"].detach()

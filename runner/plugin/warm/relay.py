@@ -1,4 +1,4 @@
-"""The process that was started: it asks a server for a warm one, and then stands in for that."""
+"""The relay: a new process that asks a server for a warm fork, and then stands in for the fork."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LONGEST_ANSWER = 4096
 
 
 def hand_over(folder: Path, template: Template) -> None:
-    """Returns only if the template's server cannot start this process."""
+    """Have the template's server run this process's program. Returns only if the server cannot."""
     request = Request.of_this_process()
     key = ascii((sys.executable, sys.flags, sys.warnoptions, sys._xoptions, template.owner))
     prefix = "ranks" if template.owner else "base"
@@ -46,14 +46,15 @@ def hand_over(folder: Path, template: Template) -> None:
 
 
 def _connect(server: socket.socket, address: Path, template: Template, request: Request) -> None:
-    """The first to come starts the server, and all wait in its socket's queue."""
+    """Connect to the server. The first process to come starts it, and all wait on its socket."""
     folder = os.open(address.parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
-        short = f"/proc/self/fd/{folder}/{address.name}"  # a socket's path has 107 bytes at most
+        # A socket's path may have 107 bytes at most.
+        short = f"/proc/self/fd/{folder}/{address.name}"
         if server.connect_ex(short):
             for old in address.parent.glob("ranks-*.socket" if template.owner else address.name):
-                old.unlink()  # which ends its server
+                old.unlink()  # A server ends when its socket is gone.
             with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
                 listener.bind(short)
                 listener.listen(socket.SOMAXCONN)
@@ -78,11 +79,12 @@ def _start_server(
             stderr=log,
             start_new_session=True,
         )
-    server.returncode = 0  # nobody waits for it: it ends with the launch
+    server.returncode = 0  # Nobody waits for the server, which ends with the launch.
 
 
 def _stand_in(pid: int, server: socket.socket, request: Request) -> NoReturn:
-    """Pass signals on, and end as the warm process does. If we are killed, the server kills it."""
+    """Pass signals on to the fork, and end as it does. If the relay is killed, the server kills the
+    fork."""
 
     def pass_on(number: int, _: object) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -96,7 +98,7 @@ def _stand_in(pid: int, server: socket.socket, request: Request) -> NoReturn:
         os.close(descriptor)
     try:
         status = int(server.recv(_LONGEST_ANSWER))
-    except (OSError, ValueError):  # the server is gone, and nobody will know how it ends
+    except (OSError, ValueError):  # The server is gone, so nobody could learn how the fork ends.
         pass_on(signal.SIGKILL, None)
         status = -signal.SIGKILL
     if status < 0:

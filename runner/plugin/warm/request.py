@@ -1,4 +1,4 @@
-"""All that makes a process what it is: taken from a cold one, and put on by a fork."""
+"""The state of a new process, such as its arguments and open files, which a fork takes over."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Request(NamedTuple):
     ignored_signals: list[int]
     blocked_signals: list[int]
     descriptors: list[int]
-    """Their numbers. The descriptors themselves travel beside the request."""
+    """The numbers of the open files. The descriptors themselves are sent beside the request."""
 
     @classmethod
     def of_this_process(cls) -> Request:
@@ -48,7 +48,7 @@ class Request(NamedTuple):
 
     @property
     def interpreter(self) -> list[str]:
-        """Python with its own flags."""
+        """The command that starts Python with the same flags, and with no program."""
         end = len(self.orig_argv) - len(self.argv) - (self.argv[0] in ("-c", "-m"))
         return [sys.executable, *self.orig_argv[1:end]]
 
@@ -59,7 +59,7 @@ class Request(NamedTuple):
         return {"-c": "", "-m": self.cwd}.get(self.argv[0], str(script.parent))
 
     def take_over(self, descriptors: list[int]) -> None:
-        os.setpgid(0, 0)  # a signal to the relay's group is passed on, and must not come twice
+        os.setpgid(0, 0)  # The relay passes on a signal to its group, which must not arrive twice.
         above = max(*self.descriptors, *descriptors) + 1
         copies = [fcntl.fcntl(descriptor, fcntl.F_DUPFD, above) for descriptor in descriptors]
         os.closerange(0, above)
@@ -87,7 +87,8 @@ class Request(NamedTuple):
         signal.pthread_sigmask(signal.SIG_SETMASK, self.blocked_signals)
 
     def run(self) -> None:
-        """Run its program as `__main__`. The interpreter then ends in the ordinary way."""
+        """Run the requested program as `__main__`. The interpreter then ends in the ordinary
+        way."""
         if not getattr(sys.flags, "safe_path", False):
             sys.path.insert(0, self.first_path)
         kind, program = self.argv[0], self.orig_argv[-len(self.argv)]

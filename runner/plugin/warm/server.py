@@ -38,7 +38,7 @@ def main() -> None:
 
 
 def _preload(address: Path) -> None:
-    """If an import is not safe, start again with just those before it."""
+    """Do the template's imports. If one is not safe, start again with only those before it."""
     template = Template(*json.loads(address.with_suffix(".json").read_bytes()))
     variables, sys.argv[:] = dict(os.environ), template.argv or sys.argv[:1]
     safe, problem = PRELOAD.run(template.modules)
@@ -63,7 +63,7 @@ class _Server:
         self._own_files = set(self._scratch.rglob("*"))
 
     def serve(self) -> tuple[Request, list[int]]:
-        """Returns only in a fork, with what that is to become."""
+        """Answer requests. Returns only in a fork, with that fork's request and its descriptors."""
         self._wake.setblocking(False)
         signal.set_wakeup_fd(self._wake.fileno())
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -79,7 +79,7 @@ class _Server:
 
     def _reap(self, ready: list[socket.socket]) -> None:
         for pid, relay in list(self._relays.items()):
-            if relay in ready:  # it says nothing more, so it has been killed
+            if relay in ready:  # A relay sends only one message, so this one has been killed.
                 os.kill(pid, signal.SIGKILL)
             has_ended, status = os.waitpid(pid, os.WNOHANG)
             if has_ended:
@@ -87,7 +87,8 @@ class _Server:
                     relay.send(b"%d" % os.waitstatus_to_exitcode(status))
 
     def _answer(self, relay: socket.socket) -> tuple[Request, list[int]] | None:
-        """Send a new process's id, or why there is none."""
+        """Fork for one request, and send the relay the fork's pid, or the reason why there is
+        none."""
         message, descriptors, _, _ = socket.recv_fds(relay, _LONGEST_REQUEST, _MOST_DESCRIPTORS)
         if not message:
             return None
@@ -106,6 +107,7 @@ class _Server:
         return None
 
     def _obstacle(self, request: Request) -> str:
+        """Why a fork would not behave as a cold process does, if there is a reason."""
         if name := PRELOAD.stale_variable(request.variables):
             return f"{name}, which torch reads at import, has another value for them"
         if has_threads():
@@ -116,7 +118,10 @@ class _Server:
         return f"{hiding[0]} takes the place of an installed module" if hiding else ""
 
     def _tidy(self) -> None:
-        """A module may have noted our own cache folder at import. Nothing there is for the next."""
+        """Empty the server's own cache folder, so that no fork finds what an earlier one left.
+
+        Forks can write there, because a module may have noted the folder's path at import.
+        """
         if not self._relays:
             for path in set(self._scratch.rglob("*")) - self._own_files:
                 with contextlib.suppress(OSError):
