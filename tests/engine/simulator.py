@@ -5,7 +5,7 @@ import itertools
 import json
 from collections import Counter
 
-from runner.drivers.launch import Hang, Launch, Supervision
+from runner.drivers.launch import Hang, Launch, Room, Supervision
 from runner.execution.ledger import Ledger
 from runner.execution.pool import WorkerPool
 from runner.execution.queue import Queue
@@ -92,8 +92,11 @@ class Simulator:
             room=batch.room,
             warm=batch.is_warm,
         )
-        self.results.append(self.job.driver.read(launch, supervision))
-        return self.results[-1]
+        if supervision.room is Room.SHARED:  # A hang beside other workers is no attempt.
+            self.attempts.subtract(hang.test for hang in hangs.values())
+        result = self.job.driver.read(launch, supervision)
+        self.results.append(result)
+        return result
 
     def _process(self, task, offset):
         """The journal of one test process, and how that process ended."""
