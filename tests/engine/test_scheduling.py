@@ -11,7 +11,8 @@ from runner.execution.ledger import Ledger
 from runner.execution.queue import Queue
 from runner.execution.workers import make_workers
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import Attempt, Inventory, Outcome
+from runner.model.records import Attempt, Outcome
+from runner.model.runs import Inventory
 from runner.support.stop import Stop
 from tests.engine.jobs import make_job, statuses
 from tests.support import GFX942, attempts, entries
