@@ -19,10 +19,11 @@ def python(session: nox.Session, *arguments: str) -> None:
 
 @own
 def tests(session: nox.Session) -> None:
-    """torchgate's own tests. `-- tests/unit` runs only the quick ones."""
-    # Whole files to two workers, in the order given: the slow end-to-end files come first.
-    parallel = ("-n", "2", "--dist", "loadfile", "--no-loadscope-reorder")
-    python(session, "-m", "pytest", *parallel, *session.posargs)
+    """torchgate's own tests. `-- tests/unit` runs the quick ones, and `-- -m slow` the rest."""
+    # Whole files go to the workers in the order given, so the long end-to-end files come first.
+    # Many tests wait for a process, so three workers suit two cores.
+    parallel = ("-n", "3", "--dist", "loadfile", "--no-loadscope-reorder")
+    python(session, "-m", "pytest", *parallel, "-m", "not slow", *session.posargs)
 
 
 @own

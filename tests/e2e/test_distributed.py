@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import entries
 
+pytestmark = pytest.mark.slow
+
 STORE, SPAWN = "distributed/test_store.py", "distributed/test_distributed_spawn.py"
 
 

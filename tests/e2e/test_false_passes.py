@@ -9,6 +9,8 @@ import pytest
 from runner.pytorch.switches import RECORDED, REMOVED, REPLAYED
 from tests.support import entries
 
+pytestmark = pytest.mark.slow
+
 CONDITIONS, EXCUSES = "test_tg_conditions.py", "test_tg_excuses.py"
 # Of the recorded variables, these make tests skip, but say what the build is, or are stricter.
 DESCRIBE_THE_BUILD = """

@@ -1,6 +1,10 @@
 import subprocess
 
+import pytest
+
 from tests.support import write
+
+pytestmark = pytest.mark.slow
 
 REAL, REAL_TEST = "nn/test_multihead_attention.py", "two_masks_fast_path_cpu"
 
