@@ -205,8 +205,8 @@ class _FileReader:
             key = ResultKey(step.start.test, journal.variant)
             log = self._transcript.pointer(step.finish.offset) if step.finish.offset else ""
             seconds = round(step.finish.time - step.start.time, 3)
-            parts, of_fixtures = split_off_fixtures(step.finish.parts)
-            if (attempt := attempt_from(parts, seconds, log)) is None:
+            own, of_fixtures = split_off_fixtures(step.finish.incidents)
+            if (attempt := attempt_from(own, seconds, log)) is None:
                 continue
             # JUnit's skips are ignored, because it calls a test skipped if just one subtest is.
             in_junit = that_ran(from_junit.get(step.finish.raw, ()))
@@ -217,7 +217,7 @@ class _FileReader:
             if step.finish.case:
                 self._cases[key] = step.finish.case
             if of_fixtures and (fault := attempt_from(of_fixtures, 0, log)):
-                is_of_class = all(part.scope == "class" for part in of_fixtures)
+                is_of_class = all(each.scope == "class" for each in of_fixtures)
                 users = [other for other in ran if other.id.cls == key.id.cls or not is_of_class]
                 self._blame_file(fault, users)
             if attempt.outcome in FAILURES and not follows_a_failure:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import Attempt, Record
 from runner.model.runs import Run, RunKind
-from runner.model.secrets import Secrets, literal_parts
+from runner.model.secrets import Secrets, literal_phrases
 from runner.table.model import Table, any_device
 
 _BLOCK = 10_000
@@ -29,7 +29,7 @@ def masked_attempt(attempt: Attempt, secrets: Secrets) -> Attempt:
 def _masked_id(test: TestId, secrets: Secrets, table: Table) -> TestId:
     """An id without secrets, which every selector that matched the raw id still matches."""
     selectors = (any_device(rule.selector.node_id) for rule in table.on_any_machine.matches(test))
-    return test.respelt(secrets.keeping(literal_parts(selectors)).masked_id(test))
+    return test.respelt(secrets.keeping(literal_phrases(selectors)).masked_id(test))
 
 
 def masked_runs(runs: Sequence[Run], load_table: Callable[[], Table]) -> list[Run]:

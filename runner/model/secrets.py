@@ -108,7 +108,7 @@ class Secrets:
         return "".join(pieces) + text[position:]
 
 
-def literal_parts(selectors: Iterable[str]) -> list[str]:
+def literal_phrases(selectors: Iterable[str]) -> list[str]:
     """The phrases that an id must keep in order to match these selectors as it did before."""
     return [text for selector in selectors for text in TestId(selector).name.split("*")]
 

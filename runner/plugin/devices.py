@@ -10,11 +10,11 @@ import sys
 import traceback
 from typing import Any
 
-from .journal import part
+from .journal import incident
 
 
 def queued_error(device: str) -> dict[str, str] | None:
-    """Wait for the devices that this process has used. Returns a failing part if one has failed.
+    """Wait for the devices that this process has used. Returns an incident if one has failed.
 
     `device` is a device type, such as `cuda`. Its module is looked up now, since a test may have
     registered it.
@@ -29,7 +29,7 @@ def queued_error(device: str) -> dict[str, str] | None:
     except Exception as error:
         message = "".join(traceback.format_exception_only(type(error), error)).strip()
         where = f"The test had ended, and torch.{device}.synchronize() then raised this error."
-        return part("failure", message, where)
+        return incident("failure", message, where)
     return None
 
 

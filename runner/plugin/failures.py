@@ -11,29 +11,31 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pytest
 
-from .journal import part
+from .journal import incident
 
 _NO_FAILURES = (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)
 _UNEXPECTED_SUCCESS = re.compile(r"Unexpected success|\[XPASS\(strict\)\]")
 
 
-def parts_of(raised: Iterable[pytest.ExceptionInfo[BaseException]]) -> list[dict[str, str]]:
-    """A failing part for each exception that is a failure."""
+def incidents_of(raised: Iterable[pytest.ExceptionInfo[BaseException]]) -> list[dict[str, str]]:
+    """A failing incident for each exception that is a failure."""
     failures = (info for info in raised if not isinstance(info.value, _NO_FAILURES))
-    return [part("failure", info.exconly(), str(info.getrepr(style="native"))) for info in failures]
+    return [
+        incident("failure", info.exconly(), str(info.getrepr(style="native"))) for info in failures
+    ]
 
 
 def unreported(item: pytest.Item) -> list[dict[str, str]]:
     """The exceptions that pytest has not reported. It reports at most two of a unittest test, whose
     clean-ups can raise more."""
-    return parts_of(getattr(item, "_excinfo", None) or ())
+    return incidents_of(getattr(item, "_excinfo", None) or ())
 
 
-def has_own_failure(parts: Iterable[dict[str, str]]) -> bool:
+def has_own_failure(incidents: Iterable[dict[str, str]]) -> bool:
     """Whether a test has raised an error, expected or not. An unexpected success is no error."""
     return any(
-        part["kind"] != "skipped" and not _UNEXPECTED_SUCCESS.search(part["message"][:100])
-        for part in parts
+        incident["kind"] != "skipped" and not _UNEXPECTED_SUCCESS.search(incident["message"][:100])
+        for incident in incidents
     )
 
 
@@ -54,14 +56,14 @@ def fixture_scope(error: BaseException) -> str:
 
 
 def members_of_group(error: BaseException) -> Iterator[dict[str, str]]:
-    """A part for each error of an exception group, as pytest makes when several fixtures fail."""
+    """An incident for each error of the group that pytest raises when several fixtures fail."""
     for member in _members(error):
         if _members(member):
             yield from members_of_group(member)
         elif not isinstance(member, _NO_FAILURES):
             lines = traceback.format_exception(type(member), member, member.__traceback__)
             scope = fixture_scope(member) or fixture_scope(error)
-            yield {**part("failure", lines[-1].strip(), "".join(lines)), "scope": scope}
+            yield {**incident("failure", lines[-1].strip(), "".join(lines)), "scope": scope}
 
 
 def _members(error: BaseException) -> Sequence[BaseException]:

@@ -14,7 +14,7 @@ from ..model.ids import TestId
 from . import OPTION, devices, failures, ranks, sharing
 from .config import PluginConfig
 from .identity import case_of, raw_id
-from .journal import JournalWriter, part, part_of_report
+from .journal import JournalWriter, incident, incident_of_report
 from .own_tree import OneFile
 from .parameters import inventory
 from .removals import left_out_by, removals
@@ -47,7 +47,7 @@ class Plugin:
         self._ids: dict[pytest.Item, TestId] = {}
         self._filter: ItemFilter | None = None
         self._deselected: list[pytest.Item] = []
-        self._parts: list[dict[str, str]] = []
+        self._incidents: list[dict[str, str]] = []
         """Each failure or skip of the running test, as the journal has them."""
         self._subtests: list[pytest.TestReport] = []
         """The reports of the running test's subtests that did not fail."""
@@ -157,43 +157,43 @@ class Plugin:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._saw_failure = True
-            self._journal.write("error", part=part_of_report(report))
+            self._journal.write("error", part=incident_of_report(report))
 
     def pytest_internalerror(self, excrepr: object) -> None:
         self._journal.write(
-            "error", part=part("error", "pytest had an internal error", str(excrepr))
+            "error", part=incident("error", "pytest had an internal error", str(excrepr))
         )
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
-        self._parts, self._subtests = [], []
+        self._incidents, self._subtests = [], []
         self._journal.write("start", test=self._ids[item], split=item in self._split)
         if (yield).excinfo:
             return
-        self._parts += failures.unreported(item)
+        self._incidents += failures.unreported(item)
         if not any(report.passed for report in self._subtests):
             # No subtest passed, so their skips are the test's outcome.
-            self._parts += map(part_of_report, self._subtests)
-        self._parts += ranks.deaths_at_end_of_class(item)
+            self._incidents += map(incident_of_report, self._subtests)
+        self._incidents += ranks.deaths_at_end_of_class(item)
         device_error = devices.queued_error(self._config.device)
-        if device_error and not failures.has_own_failure(self._parts):
-            self._parts.append(device_error)
-        failed = any(part["kind"] not in ("skipped", "xfail") for part in self._parts)
+        if device_error and not failures.has_own_failure(self._incidents):
+            self._incidents.append(device_error)
+        failed = any(incident["kind"] not in ("skipped", "xfail") for incident in self._incidents)
         self._journal.write(
             "finish",
             raw=raw_id(self._file, item),
-            parts=self._parts,
+            parts=self._incidents,
             case=case_of(item) if failed or self._is_retry else "",
             offset=self._journal.log_size() if failed else 0,
         )
-        if device_error or (self._parts and ranks.class_gave_up(item)):
+        if device_error or (self._incidents and ranks.class_gave_up(item)):
             self._gave_up = True
             item.session.shouldstop = "torchgate runs the other tests in a new process"
             self._journal.write("give_up")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
-        with ranks.watching(item, self._parts):
+        with ranks.watching(item, self._incidents):
             yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -202,11 +202,11 @@ class Plugin:
         report = (yield).get_result()
         report.torchgate_scope = failures.fixture_scope(call.excinfo.value) if call.excinfo else ""
         if raised and report.failed:
-            self._parts += failures.members_of_group(raised.value)
+            self._incidents += failures.members_of_group(raised.value)
         if raised and call.excinfo is not raised:
             # pytest has replaced this error with an earlier outcome, such as another subtest's
             # skip.
-            self._parts += failures.parts_of([raised])
+            self._incidents += failures.incidents_of([raised])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -214,7 +214,7 @@ class Plugin:
         if hasattr(report, "context") and not report.failed:
             self._subtests.append(report)
         elif not report.passed:
-            self._parts.append(part_of_report(report))
+            self._incidents.append(incident_of_report(report))
 
     # Going first keeps a status that another hook sets, as for a leak.
     @pytest.hookimpl(tryfirst=True)

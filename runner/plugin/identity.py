@@ -13,7 +13,7 @@ from enum import Enum
 import pytest
 
 from ..model.ids import TestId, collected_id
-from ..model.secrets import Secrets, literal_parts
+from ..model.secrets import Secrets, literal_phrases
 from ..model.selectors import Expect, Index, Selector
 from .parameters import operator_and_dtype
 
@@ -56,7 +56,7 @@ class _IdMasks:
             item.path.read_text(encoding="utf-8", errors="replace") if item.path.is_file() else ""
         )
         secrets = Secrets.of(_VARIABLES, public=[test.file, source])
-        return secrets.keeping(literal_parts(self._index.matches(test))).masked_id(test)
+        return secrets.keeping(literal_phrases(self._index.matches(test))).masked_id(test)
 
     @functools.cached_property
     def _index(self) -> Index[str]:

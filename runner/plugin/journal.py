@@ -35,21 +35,21 @@ class JournalWriter:
         return self._log.stat().st_size
 
 
-def part_of_report(report: pytest.TestReport | pytest.CollectReport) -> dict[str, str]:
+def incident_of_report(report: pytest.TestReport | pytest.CollectReport) -> dict[str, str]:
     """A report that did not pass, in the terms in which JUnit holds it."""
     scope = getattr(report, "torchgate_scope", "")
     if report.skipped and hasattr(report, "wasxfail") and not scope:
-        return part("xfail", report.wasxfail)
+        return incident("xfail", report.wasxfail)
     if report.skipped and not scope:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
-        return part("skipped", reason.removeprefix("Skipped: "))
+        return incident("skipped", reason.removeprefix("Skipped: "))
     trace = str(report.longrepr)
     crash = getattr(report.longrepr, "reprcrash", None)
     kind = "failure" if report.when == "call" else "error"
-    return {**part(kind, crash.message if crash else trace, trace), "scope": scope}
+    return {**incident(kind, crash.message if crash else trace, trace), "scope": scope}
 
 
-def part(kind: str, message: str, trace: str = "") -> dict[str, str]:
+def incident(kind: str, message: str, trace: str = "") -> dict[str, str]:
     return {"kind": kind, "message": _storable(message), "trace": _storable(trace)}
 
 

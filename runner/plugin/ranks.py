@@ -20,9 +20,9 @@ from typing import Any
 
 import pytest
 
-from .journal import part
+from .journal import incident
 
-Parts = list[dict[str, str]]
+Incidents = list[dict[str, str]]
 
 _POLL_SECONDS = 0.2
 # What the other threads of a `MultiThreadedTestCase` exit with after one of them has ended.
@@ -30,20 +30,20 @@ _TOLD_TO_STOP = "Test termination event"
 
 
 @contextlib.contextmanager
-def watching(item: pytest.Item, parts: Parts) -> Iterator[None]:
-    """While a test runs, add a part to `parts` for each rank that ends badly."""
+def watching(item: pytest.Item, incidents: Incidents) -> Iterator[None]:
+    """While a test runs, add an incident to `incidents` for each rank that ends badly."""
     case: Any = getattr(item, "instance", None)
     answers: list[_Answer] = []
     with pytest.MonkeyPatch.context() as patch:
         if hasattr(case, "_join_processes"):
-            _watch_processes(case, parts, patch)
+            _watch_processes(case, incidents, patch)
         elif hasattr(case, "_join_threads"):
-            _watch_threads(case, parts, patch)
+            _watch_threads(case, incidents, patch)
         elif hasattr(case, "poison_pill"):
             _watch_queues(case, answers, patch)
         yield
     if answers and (failures := _failures_among(answers)):
-        parts += failures
+        incidents += failures
         type(case).poison_pill = True
 
 
@@ -52,7 +52,7 @@ def class_gave_up(item: pytest.Item) -> bool:
     return getattr(getattr(item, "cls", None), "poison_pill", False) is True
 
 
-def deaths_at_end_of_class(item: pytest.Item) -> Parts:
+def deaths_at_end_of_class(item: pytest.Item) -> Incidents:
     """The ranks of a `MultiProcContinuousTest` exit after its last test, and nobody asks how."""
     cls = getattr(item, "cls", None)
     if getattr(cls, "poison_pill", True) is not False:
@@ -61,7 +61,7 @@ def deaths_at_end_of_class(item: pytest.Item) -> Parts:
     return [{**_death(rank, code), "scope": "class"} for rank, code in enumerate(codes) if code]
 
 
-def _watch_processes(case: Any, parts: Parts, patch: pytest.MonkeyPatch) -> None:
+def _watch_processes(case: Any, incidents: Incidents, patch: pytest.MonkeyPatch) -> None:
     """Extend the check of a `MultiProcessTestCase` to all ranks.
 
     A class that replaces PyTorch's check expects its ranks to die, and judges them itself.
@@ -81,7 +81,7 @@ def _watch_processes(case: Any, parts: Parts, patch: pytest.MonkeyPatch) -> None
         finally:
             if not _may_exit_with_any_code(self, arguments):
                 codes = enumerate(process.exitcode for process in self.processes)
-                parts.extend(_death(rank, code) for rank, code in codes if code not in expected)
+                incidents.extend(_death(rank, code) for rank, code in codes if code not in expected)
 
     patch.setattr(base, "_check_return_codes", check_all)
 
@@ -92,7 +92,7 @@ def _may_exit_with_any_code(case: Any, arguments: tuple[Any, ...]) -> bool:
     return any(function in arguments for name in lists for function in getattr(case, name, ()))
 
 
-def _watch_threads(case: Any, parts: Parts, patch: pytest.MonkeyPatch) -> None:
+def _watch_threads(case: Any, incidents: Incidents, patch: pytest.MonkeyPatch) -> None:
     """A `MultiThreadedTestCase` overlooks a rank that calls `sys.exit(1)` or `pytest.fail`."""
     base = _first_to_define("_check_return_codes", case)
     check = vars(base)["_check_return_codes"].__func__
@@ -102,7 +102,7 @@ def _watch_threads(case: Any, parts: Parts, patch: pytest.MonkeyPatch) -> None:
             is_overlooked = not (isinstance(error, Exception) or _is_skip(error))
             code = error.code if isinstance(error, SystemExit) else 1
             if is_overlooked and code and not str(code).startswith(_TOLD_TO_STOP):
-                parts.append(_raised(rank, error))
+                incidents.append(_raised(rank, error))
         check(cls, failed_ranks, *arguments)
 
     patch.setattr(base, "_check_return_codes", classmethod(check_all))
@@ -147,7 +147,7 @@ def _watch_queues(case: Any, answers: list[_Answer], patch: pytest.MonkeyPatch) 
     patch.setitem(vars(case), "setUp", set_up_and_listen)
 
 
-def _failures_among(answers: list[_Answer]) -> Parts:
+def _failures_among(answers: list[_Answer]) -> Incidents:
     """PyTorch reports only the first answer that is no pass. A skip thus hides all later ranks."""
     results = (answer.result for answer in answers if not isinstance(answer.result, str))
     is_skipped = _is_skip(next(results, None))
@@ -158,7 +158,9 @@ def _failures_among(answers: list[_Answer]) -> Parts:
         if (code := answer.process.exitcode) is not None:
             failures.append(_death(rank, code))
         elif is_skipped and answer.result is None:
-            failures.append(part("failure", f"Process {rank} terminated or timed out after a skip"))
+            failures.append(
+                incident("failure", f"Process {rank} terminated or timed out after a skip")
+            )
         elif is_skipped and isinstance(answer.result, BaseException):
             failures += [] if _is_skip(answer.result) else [_raised(rank, answer.result)]
     return failures
@@ -182,11 +184,11 @@ def _is_skip(result: object) -> bool:
 
 
 def _death(rank: int, code: int) -> dict[str, str]:
-    return part("failure", f"Process {rank} ended with exit code {code}")
+    return incident("failure", f"Process {rank} ended with exit code {code}")
 
 
 def _raised(rank: int, error: BaseException) -> dict[str, str]:
     message = "".join(traceback.format_exception_only(type(error), error)).strip()
-    return part(
+    return incident(
         "failure", message, f"Rank {rank} raised this error, and PyTorch did not report it."
     )

@@ -71,7 +71,7 @@ class TestStarted(_Event, frozen=True, tag="start"):
 class TestFinished(_Event, frozen=True, tag="finish"):
     raw: TestId
     """The id as JUnit has it, with any memory addresses."""
-    parts: list[Incident]
+    incidents: list[Incident] = msgspec.field(name="parts")
     offset: int
     """The size of the log at that moment if the test failed, and else 0."""
     case: str = ""

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.model.ids import TestId
-from runner.model.secrets import Secrets, literal_parts
+from runner.model.secrets import Secrets, literal_phrases
 from runner.model.selectors import glob
 from runner.store.history.reader import open_history
 from runner.table.loader import load_table, table_files
@@ -78,7 +78,7 @@ def test_an_error_matches_the_masked_message_exactly_if_it_matched_the_raw_one(t
 @given(texts, st.text("ab", min_size=6, max_size=7), st.text("ab*", max_size=8))
 def test_a_selector_that_matched_an_id_matches_it_masked(text, value, pattern):
     test, selector = TestId(f"f.py::test[{text}{value}]"), f"f.py::test[{pattern}]"
-    masked = Secrets.of({"A_KEY": value}).keeping(literal_parts([selector])).masked_id(test)
+    masked = Secrets.of({"A_KEY": value}).keeping(literal_phrases([selector])).masked_id(test)
     assert glob(selector, masked) >= glob(selector, test)
     assert "*" not in masked
 
