@@ -30,7 +30,8 @@ from runner.store.discovery import find_runs
 from runner.store.page import void_page
 from runner.store.plans import read_plan
 from runner.support.arguments import salvage, value
-from runner.support.errors import ExitStatus
+from runner.support.errors import ExitStatus, UserError
+from runner.support.files import shown
 from runner.support.stop import Stop
 
 EXAMPLE = "report artifacts --plan plan.json --html report.html"
@@ -61,6 +62,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
             void_page(options.html)
         baseline = read_baseline(options, options.baseline)
         runs = options.with_facts(find_runs(options.paths, replaced=out))
+        _keep_the_only_copy(out, runs)
         merged = _name_of_merge(out, runs)
         advice = dataclasses.replace(options.advice, history=options.history, merged=merged)
         view = ReportView(_judge(options, runs, baseline, merged), advice)
@@ -73,6 +75,17 @@ def on_bad_usage(words: Sequence[str]) -> None:
     given = salvage(words, "--out", "--html")
     void_runs(Path(given["--out"] or DEFAULT_OUT), [])
     void_page(Path(given["--html"]))
+
+
+def _keep_the_only_copy(out: Path, runs: Sequence[Run]) -> None:
+    """A merged report is no input to its own successor, which would then replace all results."""
+    names = {out.resolve(), (out / run_folder.REPORT).resolve()}
+    has_found_nothing = any(run.folder.resolve() in names and not run.records for run in runs)
+    if has_found_nothing and run_folder.is_ours(out) and run_folder.read_header(out).results:
+        raise UserError(
+            f"{shown(out)} holds only a merged report, which this command would replace; name the "
+            "runs that were merged, or choose another --out"
+        )
 
 
 def _name_of_merge(out: Path, runs: Sequence[Run]) -> Path:

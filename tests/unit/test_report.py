@@ -23,6 +23,14 @@ def test_all_shards_pass_together(cli):
     assert cli("report", "test-results", "--out", "again").last_line == "PASS: 2 passed"
 
 
+def test_a_merged_report_is_not_replaced_by_a_report_of_itself(cli):
+    shard(1), shard(2)
+    cli("report", "got")
+    assert "holds only a merged report" in cli("report", "test-results").err
+    kept = Folder("test-results")
+    assert (kept.report["verdict"], len(kept.results)) == ("incomplete", 2)
+
+
 @pytest.mark.parametrize(
     ("second", "status", "message"),
     [
