@@ -3,6 +3,7 @@
 Its files hold YAML. They end in `.txt`, so that no release takes them for a part of the table.
 """
 
+import functools
 import json
 import re
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from pathlib import Path
 from runner.model.counts import Count
 from runner.model.facts import Facts, minor_version, release
 from runner.model.runs import RunInfo
+from runner.pytorch.fact_values import parse_word
 from runner.support.document import Diagnostic, Document, Node
 from runner.support.errors import UserError
 from runner.support.files import read_text, shown
@@ -136,12 +138,7 @@ def _parse(path: Path, document: Document) -> CountsFile | None:
         document.complain(1, f"the counts file lacks 'facts' or 'files'; {remedy}")
     if document.problems:
         return None
-    nodes = document.mapping(top["facts"], "facts", None)
-    facts = Facts().updated({name: document.text(node, name) for name, node in nodes.items()})
-    if not facts.suite:
-        document.complain(
-            top["facts"].line, "the facts name no suite; add it, as in suite: default"
-        )
+    facts = _parse_facts(document, top["facts"])
     counts: dict[str, Count] = {}
     for section, on_request in _SECTIONS.items():
         for file, node in _lines(document, top.get(section), section).items():
@@ -152,6 +149,17 @@ def _parse(path: Path, document: Document) -> CountsFile | None:
     if (sample := top.get("sample")) and sample.value not in ("true", "false"):
         document.complain(sample.line, "'sample' must be true or false")
     return CountsFile(path, Subject(facts, sample is not None and sample.value == "true"), counts)
+
+
+def _parse_facts(document: Document, facts: Node) -> Facts:
+    nodes = document.mapping(facts, "facts", None)
+    values = {name: document.text(node, name) for name, node in nodes.items()}
+    if not values.get("suite"):
+        document.complain(facts.line, "the facts name no suite; add it, as in suite: default")
+    if node := nodes.get("platform"):  # Under another spelling the counts would apply to no run.
+        parse = functools.partial(parse_word, "platform")
+        values["platform"] = document.parsed(node, "platform", parse) or ""
+    return Facts().updated(values)
 
 
 def _lines(document: Document, node: Node | None, section: str) -> Mapping[str, Node]:

@@ -244,6 +244,7 @@ def test_a_file_that_has_grown_gets_a_note(cli):
         ("files:", "sample: yes\nfiles:", ":4: 'sample' must be true or false"),
         ("version: 1", "version: 2", ":2: this torchgate reads version 1 only"),
         ("files:", "", ":"),
+        ('"cpu"', '"cdua"', ":3: unknown platform 'cdua'"),
     ],
 )
 def test_a_damaged_counts_file_is_an_error_with_its_line(cli, old, new, error):
@@ -257,7 +258,8 @@ def test_a_damaged_counts_file_is_an_error_with_its_line(cli, old, new, error):
 
 def test_counts_survive_odd_names_and_another_editor(cli):
     cli("add", store_run("first", {f"#é😀: x.py::t{n}": "passed" for n in range(3)}), "--write")
-    COUNTS.write_bytes(COUNTS.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    retyped = COUNTS.read_text().replace('"cpu"', "CPU").replace("\n", "\r\n")
+    COUNTS.write_bytes(retyped.encode("utf-8-sig"))
     done = cli("report", store_run("second", {"#é😀: x.py::t0": "passed"}))
     assert "#é😀: x.py ran 3 tests" in done.out
 
