@@ -1,0 +1,42 @@
+"""What a person sees while a long file runs."""
+
+import io
+import sys
+from types import SimpleNamespace
+
+from runner.drivers.log import Section
+from runner.execution import progress
+from runner.execution.rounds import Pace
+from runner.model.secrets import Secrets
+from tests.engine.test_scheduling import FILE
+from tests.engine.test_sharing import running
+
+STANDING = f"{FILE}: 100 of 1,000 tests, 3 failed, about 15 min left"
+
+
+def watch(monkeypatch, times):
+    """Look at a file that runs one test a second, at each of these times."""
+    _, _, batch = running(Pace())
+    log = SimpleNamespace(sections={FILE: Section(0)})
+    transcript = SimpleNamespace(log=log, launch=SimpleNamespace(number=1))
+    display = progress.Progress("default", 1)
+    for now in times:
+        monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda now=now: now))
+        batch.set_pace(FILE, Pace(last_seen=now, total=1000, done=now, failed=3, seconds=now))
+        display.observe(batch, transcript, None, Secrets())
+    display.close()
+
+
+def test_a_log_gets_a_line_at_gaps_that_grow(monkeypatch, capsys):
+    watch(monkeypatch, range(0, 900, 10))
+    lines = capsys.readouterr().out.splitlines()
+    assert [int(line.split()[1]) for line in lines] == [30, 60, 120, 240, 480, 780]
+    assert "120 of 1,000 tests, 3 failed, about 15 min left" in lines[2]
+
+
+def test_a_terminal_has_the_same_figures_in_its_bar(monkeypatch):
+    terminal = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})()
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.delenv("CI", raising=False)
+    watch(monkeypatch, [100])
+    assert STANDING in terminal.getvalue()
