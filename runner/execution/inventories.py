@@ -1,8 +1,9 @@
-"""Under `--op` or `--dtype`, leaving out the files that are known to have no such test.
+"""Under `--op` or `--dtype`, leaving out the files that have no operators, or no dtypes, at all.
 
-Every run records the operators and dtypes of each file that it collects. That inventory holds until
-the file, something that the file imports, or torch's own test library changes. It thus outlasts a
-change to a kernel.
+Every run records the operators and dtypes of each file that it collects. A file that has some is
+always collected again, because its list may come from a data file, a backend's package or the
+kernels that torch has. That a file has none holds until the file, a source of the tests that it
+imports, or torch's own test library changes.
 """
 
 import contextlib
@@ -17,7 +18,6 @@ import msgspec
 
 from runner.execution.job import Job
 from runner.execution.sameness import describe
-from runner.judge.unknown_names import require_tests_for
 from runner.model.ids import NOT_FILES
 from runner.model.runs import Inventory, RunInfo
 from runner.model.selectors import Expect, Index, OpFilter, Selector
@@ -30,12 +30,8 @@ from runner.store import folder as run_folder
 _IMPORTS = re.compile(rb"^[ \t]*(?:(?:from|import) .*|\w+(?: as \w+)?,\s*)$", re.MULTILINE)
 
 
-def sparing_known_files(job: Job, folders: Iterable[Path], *, is_alone: bool = False) -> Job:
-    """The job, with the files that it need not start. `folders` may hold earlier runs.
-
-    `is_alone` says that the command has no other job. A misspelt operator or dtype can then be
-    refused here, before the job replaces any results.
-    """
+def sparing_known_files(job: Job, folders: Iterable[Path]) -> Job:
+    """The job, with the files that it need not start. `folders` may hold earlier runs."""
     index: Index[OpFilter] = Index()
     for selector in map(Selector.of, job.scope.selectors or ["*"]):
         index.add(selector, Expect.SKIP, selector.only)
@@ -46,8 +42,6 @@ def sparing_known_files(job: Job, folders: Iterable[Path], *, is_alone: bool = F
         if (filters := list(index.in_file(planned.file))) and (option or all(filters))
     }
     known = _known_inventories(job, folders) if wanted else {}
-    if wanted and known.keys() >= wanted.keys() and is_alone and not job.shard:
-        require_tests_for(option, [known[file] for file in wanted])
 
     def may_have_tests(file: str) -> bool:
         has = functools.partial(_may_have, known[file])
@@ -58,8 +52,7 @@ def sparing_known_files(job: Job, folders: Iterable[Path], *, is_alone: bool = F
 
 
 def _may_have(inventory: Inventory, only: OpFilter) -> bool:
-    has_op = not only.ops or any(map(only.admits_op, inventory.ops.split()))
-    return has_op and only.admits_dtypes(inventory.dtypes.split())
+    return bool((inventory.ops or not only.ops) and (inventory.dtypes or not only.dtypes))
 
 
 def _known_inventories(job: Job, folders: Iterable[Path]) -> dict[str, Inventory]:
@@ -79,10 +72,10 @@ def _known_inventories(job: Job, folders: Iterable[Path]) -> dict[str, Inventory
 
 
 def _is_like(then: RunInfo, now: RunInfo) -> bool:
-    """Which tests a file has can depend on the suite, the devices and the variables."""
-    return (
-        (then.suite, then.family, then.facts.devices) == (now.suite, now.family, now.facts.devices)
-    ) and not environment.differences(then.environment, now.environment, with_paths=False)
+    """Which tests a file has can depend on the suite, its flags, the devices and the variables."""
+    setups = {(each.suite, each.flags, each.family, each.facts.devices) for each in (then, now)}
+    differences = environment.differences(then.environment, now.environment, with_paths=False)
+    return len(setups) == 1 and not differences
 
 
 def unchanged_files(tree: TestTree, then: Mapping[str, int], now: Mapping[str, int]) -> set[str]:

@@ -45,6 +45,7 @@ def describe(job: Job) -> RunInfo:
         strict=job.strict,
         warm=job.warm,
         environment=environment.recorded(target.variables, job.suite.env, target.tree.files),
+        flags=digest([[phase.flags for phase in job.suite.phases], job.suite.pytest_flags]),
         max_recovered=job.suite.max_recovered,
         started=round(time.time(), 3),
     )

@@ -9,14 +9,8 @@ from runner.support.errors import UserError
 from runner.table.operators import nearest
 
 
-def require_tests_for(option: OpFilter, inventories: Sequence[Inventory]) -> None:
-    """Refuse a name that no test has. This is for before a run, when its files' names are known."""
-    if unknown := list(_names_without_tests(option, inventories)):
-        raise UserError("\n".join(unknown))
-
-
 def require_known_names(runs: Sequence[Run]) -> None:
-    """Refuse a name that no test has. This is for after a run, once it has collected its files."""
+    """Refuse a name that no test has, once the runs have collected their files."""
     if unknown := unknown_names(runs):
         raise UserError("\n".join(unknown))
 

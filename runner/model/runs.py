@@ -117,6 +117,8 @@ class RunInfo(Struct, frozen=True):
     """The id of each `--rerun` that has added to the run. In a merge, it replaces the original."""
     sources: str = ""
     """A digest of the tests' and torch's files."""
+    flags: str = ""
+    """A digest of the suite's flags for run_test.py and for pytest."""
     max_recovered: int | None = None
     """The suite's limit on `recovered` results in one file, if the suite sets one."""
     started: float = 0.0

@@ -56,6 +56,7 @@ CHANGES = {
     "a_test_appears": step(
         changes.add_test, file=FILE, deed=either("passes", "fails"), error=ERROR
     ),
+    "an_operator_comes_or_goes": step(changes.toggle_operator, cause=either("torch", "package")),
     "a_name_changes": step(
         changes.rename, file=FILE, test=TEST, what=either("test", "class", "file")
     ),
@@ -102,6 +103,7 @@ REACTIONS = any_of(
     step(gate.report, night=either(-1, -2), compare=COMPARE),
     step(gate.resume, jobs=JOBS),
     step(gate.rerun, jobs=JOBS),
+    step(gate.run_over_own_baseline),
     step(changes.move_to_new_machine),
 )
 

@@ -29,7 +29,8 @@ def test_an_upgrade_is_run_and_add_even_if_the_run_is_stopped_and_resumed(fake):
     assert not (fake.folder / "test-results/default/logs/replaced").exists()
 
     # The second run replaces one of its own release, and still knows what the older one did.
-    gate = ("--baseline", "test-results", "--new-only", "--maxfail", 1)
+    fake.torchgate("report", "test-results", "--out", "last")
+    gate = ("--baseline", "last", "--new-only", "--maxfail", 1)
     assert fake.run(*run, *gate, FAKE_TORCH="2.13.0").last_line.startswith("PASS: 2 passed (--new")
     fake.torchgate("add", "test-results", "--write")
     assert fake.torchgate("report", "old", "test-results", "--out", "both").status == 0

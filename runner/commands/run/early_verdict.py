@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 
 from runner.commands.earlier import reading_past
 from runner.commands.run.options import Options
@@ -15,6 +16,8 @@ from runner.judge.verdict import fails_the_gate
 from runner.model.changes import Change
 from runner.model.records import Record
 from runner.model.runs import Run
+from runner.support.errors import UserError
+from runner.support.files import shown
 
 
 def prepared(work: Work, options: Options, baseline: Sequence[Run]) -> Work:
@@ -24,6 +27,7 @@ def prepared(work: Work, options: Options, baseline: Sequence[Run]) -> Work:
     job, info = work.job, describe(work.job)
     changes = None
     if options.new_only:
+        _refuse_to_replace(baseline, work.folder)
         with reading_past(None if baseline else options.history) as past:
             baseline = past.baseline([info]) if past else baseline
         require_baseline([info], baseline)
@@ -40,3 +44,12 @@ def prepared(work: Work, options: Options, baseline: Sequence[Run]) -> Work:
     job = dataclasses.replace(job, limit=limit)
     rerun = work.rerun and dataclasses.replace(work.rerun, job=job)
     return dataclasses.replace(work, job=job, rerun=rerun)
+
+
+def _refuse_to_replace(baseline: Sequence[Run], folder: Path) -> None:
+    """Otherwise the same command, typed a second time, would forgive its own findings."""
+    if any(run.folder.resolve() == folder.resolve() for run in baseline):
+        raise UserError(
+            f"--new-only cannot take {shown(folder)} for its baseline, because this run would "
+            "replace that folder; give the run another --out, or move the baseline elsewhere"
+        )

@@ -81,7 +81,7 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
         own = dataclasses.replace(choices, include=include, durations=durations)
         job = gate_job(target, suite, table, own)
         folders = [*options.out.glob("*"), *(run.folder for run in earlier)]
-        job = sparing_known_files(job, folders, is_alone=len(suites) == 1)
+        job = sparing_known_files(job, folders)
         yield Work(job, folder, starts_anew=options.resume and _is_left_over(options, suite, shard))
 
 

@@ -56,6 +56,22 @@ def add_test(team, file=0, deed="passes", error=0):
     _change_file(team, file, changed, "source", f"{_names([new])} is new, and {deed}")
 
 
+def toggle_operator(team, cause="package"):
+    """The backend drops `erf` from its list of operators, or gains it. No test's source changes."""
+    file = next((file for file in team.world.files if any(t.op for t in file.tests)), None)
+    if not file or not (others := tuple(test for test in file.tests if test.op != "erf")):
+        return
+    if len(others) < len(file.tests):
+        tests, news = others, "the tests of erf are gone"
+    else:
+        number = team.next_number()
+        name = f"test_new{number}_erf_cpu_float64"
+        new = Test(number, others[-1].cls, name, "erf", "float64", Deed.FAILS, ERRORS[0])
+        tests, news = (*others, new), f"{_names([new])} is new, and fails"
+    if any(test.op for test in tests):
+        _change_file(team, file, replace(file, tests=tests), cause, news)
+
+
 def rename(team, file=0, test=0, what="test"):
     file, number = pick(team.world.files, file), team.next_number()
     if what == "file" and file.variants == ("",):  # a file's name decides whether it has variants

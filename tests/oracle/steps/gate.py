@@ -1,6 +1,7 @@
 """Steps that give a verdict: `run` in all of its forms, and `report`."""
 
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,6 +56,20 @@ def run_pull_request(team, new_only=True, maxfail=0, jobs=1):
     _judge(team, command, status, new, folder, only_new_since=baseline)
     if not new_only:
         team.archive(new, folder)
+
+
+def run_over_own_baseline(team):
+    """If this were allowed, the same command would forgive its own findings when typed again."""
+    if not team.runs:
+        return
+    remove("pull-request")
+    shutil.copytree(team.runs[-1].folder, Path("pull-request", team.world.suite))
+    if not Path("pull-request", team.world.suite, "report.json").exists():
+        return  # The folder holds shards, which a whole run does not replace.
+    options = ["--new-only", "--baseline", "pull-request", "--out", "pull-request"]
+    status = _launch(team, Run(team.world, Scope(), [team.table]), [team.world.suite, *options], 1)
+    if status != _REFUSED:
+        raise Violation("`run --new-only` replaces its own baseline", status)
 
 
 def resume(team, jobs=1, signal="", after=0):

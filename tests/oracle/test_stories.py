@@ -11,6 +11,7 @@ from tests.oracle.simulator import NO_INTERRUPTION
 from tests.oracle.steps import changes, gate
 from tests.oracle.stories import parse, replay
 from tests.oracle.team import Team
+from tests.oracle.workplace import write
 
 STORIES = {
     "a file that exits at import stays lost until it is repaired": (
@@ -30,6 +31,14 @@ STORIES = {
     "a loss survives a stop and its resumption": (
         "suite(name='default'); run(); change_file(); run(signal='SIGINT'); resume(); rerun()",
         [0, 3, 3, 3],
+    ),
+    "--op finds an operator that a backend has gained": (
+        "suite(name='default'); toggle_operator(); run(); toggle_operator(); run(narrowing='op')",
+        [0, 1],
+    ),
+    "--new-only refuses to replace its baseline": (
+        "suite(name='default'); change_tests(); run(); run_over_own_baseline()",
+        [1, 2],
     ),
 }
 
@@ -89,3 +98,15 @@ def test_repro_names_another_processor():
 def launch(team, *words, interruption=NO_INTERRUPTION):
     team.simulator.prepare(team.in_folder.diary.copy(), interruption, stepwise=False)
     return team.torchgate("run", *words)
+
+
+def test_what_is_known_of_a_file_does_not_outlast_the_flags_of_its_suite():
+    with contextlib.closing(Team("default")) as team:
+        gate.run(team)
+        run = ("run", "default", "--op", "erf", "--dry-run")
+        assert "test_fft.py (not started" in team.torchgate(*run).out
+        write(
+            "skiplists/suites.yaml", "version: 1\nsuites: {default: {pytest_flags: --showlocals}}"
+        )
+        done = team.torchgate(*run)
+        assert done.status == 0 and "not started" not in done.out
