@@ -86,8 +86,9 @@ class ReportView:
         labelled = sorted((f for f in findings if f.change), key=lambda f: urgency(f.change))
         tally = Counter(_in_words(f.first.status, f.change) for f in labelled if f.change)
         changes = ", ".join(f"{number:,} {words}" for words, number in tally.items())
-        renames = sum(len(each.renames) for run in runs if (each := compared_with(run)))
-        renamed = f"; {count(renames, 'id has', 'ids have')} changed" if renames else ""
+        renames = {r for run in runs if (each := compared_with(run)) for r in each.renames}
+        moved = sum(not rename.old.is_file for rename in renames)
+        renamed = f"; {count(moved, 'test has a new id', 'tests have new ids')}" if moved else ""
         return f"Since torch {some(sorted(releases))}: {changes or 'nothing broke'}{renamed}"
 
     @functools.cached_property
@@ -172,9 +173,18 @@ class ReportView:
             for tally in advice.failing
         }
         why = f"still fails {' and '.join(sorted(places))}" if places else "may be needed elsewhere"
-        if advice.if_trusted.changes_table:
-            return f"narrow {line}, because it {why}: {command}"
-        return f"`prune` keeps {line}, because it {why}; narrow the line yourself"
+        if not advice.if_trusted.changes_table:
+            return f"`prune` keeps {line}, because it {why}; narrow the line yourself"
+        if self._fails_on_the_earlier_release(finding):
+            # An upgrade is `run` and then `add`, which narrows the line just as `prune` would.
+            command = self.advice.accept(self.report, [finding.first])
+        return f"narrow {line}, because it {why}: {command}"
+
+    def _fails_on_the_earlier_release(self, finding: Finding) -> bool:
+        run = self.report.runs[finding.first.run]
+        earlier = compared_with(run)
+        is_upgrade = earlier is not None and earlier.facts.release != run.info.facts.release
+        return is_upgrade and finding.change is Change.BROKE
 
 
 def _in_words(status: Status, change: Change) -> str:

@@ -51,7 +51,7 @@ def test_each_finding_says_how_it_changed_and_what_broke_comes_first(cli, source
         ("continuing", "continuing"),
     ]
     line = "Since torch 2.12: 2 broke, 1 new test, 1 unskipped, 1 renamed, 1 continuing"
-    assert done.out.splitlines()[1].startswith(line)
+    assert done.out.splitlines()[1] == f"{line}; 1 test has a new id"
     assert line in Path("test-results/summary.md").read_text()
     cli("report", "test-results", "--out", "again")
     assert changes("again") == changes()
@@ -70,7 +70,9 @@ def test_the_nearest_earlier_release_is_the_baseline(cli):
 def test_add_makes_both_releases_pass_from_the_new_run_alone(cli):
     store_upgrade()
     cli("add", "old", "--write")
-    assert "accept:    torchgate add test-results " in cli("report", "new", "--baseline", "old").out
+    advice = cli("report", "new", "--baseline", "old").out
+    assert "accept:    torchgate add test-results --write" in advice
+    assert "because it still fails on torch 2.12: torchgate add test-results --write" in advice
     cli("add", "test-results", "--write")
     assert [cli("report", name, "--out", "again").status for name in ("old", "new")] == [0, 0]
     assert sorted(line.replace(" when platform is cpu", "") for line in rules()) == [
