@@ -84,7 +84,7 @@ class ReportView:
             return ""
         findings = (finding for group in self.report.groups for finding in group.findings)
         labelled = sorted((f for f in findings if f.change), key=lambda f: urgency(f.change))
-        tally = Counter(_in_words(f.first.status, f.change) for f in labelled if f.change)
+        tally = Counter(change_in_words(f.first.status, f.change) for f in labelled if f.change)
         changes = ", ".join(f"{number:,} {words}" for words, number in tally.items())
         renames = {r for run in runs if (each := compared_with(run)) for r in each.renames}
         moved = sum(not rename.old.is_file for rename in renames)
@@ -132,7 +132,7 @@ class ReportView:
         return [
             *([f"in {finding.first.suite}"] if len(suites) > 1 else []),
             *([f"on {', '.join(finding.families)}"] if finding.families else []),
-            *([_in_words(finding.first.status, finding.change)] if finding.change else []),
+            *([change_in_words(finding.first.status, finding.change)] if finding.change else []),
         ]
 
     def background(self, finding: Finding) -> list[str]:
@@ -187,7 +187,7 @@ class ReportView:
         return is_upgrade and finding.change is Change.BROKE
 
 
-def _in_words(status: Status, change: Change) -> str:
+def change_in_words(status: Status, change: Change) -> str:
     """What broke in an XPASS is the table's expectation. The test itself has started to pass."""
     return "now passing" if (status, change) == (Status.XPASS, Change.BROKE) else change.value
 

@@ -14,7 +14,7 @@ from runner.judge.report import Report
 from runner.judge.results import Result
 from runner.judge.scorecard import Support, support_of
 from runner.judge.track_record import iso_time
-from runner.judge.verdict import Status, fails_the_gate
+from runner.judge.verdict import FINDINGS, Status, fails_the_gate
 from runner.model.changes import Change
 from runner.model.dtypes import in_order
 from runner.model.ids import DTYPE_SEPARATOR, TestId
@@ -24,7 +24,7 @@ from runner.reports import terminal
 from runner.reports.history import time_of
 from runner.reports.html.details import BLOCK_SIZE, packed_details
 from runner.reports.html.document import Column, column_of, render
-from runner.reports.view import ReportView
+from runner.reports.view import ReportView, change_in_words
 from runner.support.text import one_line, without_folders
 from runner.table.model import EntryFields
 
@@ -56,7 +56,7 @@ class _State(Struct, frozen=True, gc=False):
     headline: str = ""
     """The first line of the result's own error, or why it was skipped. For an XPASS, this says
     how to mend the table."""
-    change: Change | None = None
+    change: str = ""
     since: str = ""
     forgiven: bool = False
     """Whether `--new-only` lets it pass, because the baseline has it too."""
@@ -77,7 +77,7 @@ def page(view: ReportView, path: Path) -> str:
         "runs": [_run(run.info, report) for run in report.runs],
         "steps": {section.status.value: section.steps for section in view.sections},
         "failing": [status for status in Status if fails_the_gate(status, strict=report.strict)],
-        "changes": list(Change),
+        "changes": list(dict.fromkeys(change_in_words(s, c) for c in Change for s in FINDINGS)),
         "dtypes": in_order({dtype for _, dtypes in operators.values for dtype in dtypes}),
         "notes": view.notes,
         "anyTest": _ANY_TEST,
@@ -179,7 +179,8 @@ def _state_of_finding(
         cause, headline = _shortened(group.cause), _shortened(cause_of(result))
     since = iso_time(finding.past[number].since.start)[:10] if finding.past else ""
     support, forgiven = support_of(result.attempts), view.report.forgives(result)
-    return _State(group.status, support, cause, headline, change, since, forgiven)
+    words = change_in_words(group.status, change) if change else ""
+    return _State(group.status, support, cause, headline, words, since, forgiven)
 
 
 def _state_as_expected(result: Result, entries: dict[Place, EntryFields]) -> _State:
