@@ -11,7 +11,7 @@ _WRAPPER = re.compile(
     r"|^.{0,11}Caused by"  # OpInfo tests wrap the error in one that names the sample
 )
 # PyTorch appends a hint with the test's name to a message. A KeyError shows it all on one line.
-_QUOTED_HINT = r"\n\nTo execute this test"
+_QUOTED_HINT = re.compile(r"\\n\\nTo execute this test.*?(?=['\"]?$)")
 
 
 def headline(message: str) -> str:
@@ -19,7 +19,7 @@ def headline(message: str) -> str:
     start = message[:20_000].strip()
     first = start.partition("\n")[0]
     inner = _WRAPPER.search(first) and _EXCEPTION_LINE.search(start, len(first))
-    return (inner[1] if inner else first).partition(_QUOTED_HINT)[0].strip()
+    return _QUOTED_HINT.sub("", (inner[1] if inner else first).strip(), count=1).strip()
 
 
 def without_exceptions(message: str) -> str:

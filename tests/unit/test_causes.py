@@ -3,6 +3,7 @@
 import pytest
 
 from runner.judge.error_text import cause_label, same_cause, shared_error, stable_error
+from runner.model.messages import headline
 
 NO_KERNEL = "NotImplementedError: Could not run 'aten::{}' with arguments from the 'npu' backend."
 
@@ -65,3 +66,8 @@ def test_a_label_names_the_operator_unless_there_are_several():
 )
 def test_an_error_tells_errors_apart(message, error):
     assert stable_error(message) == error
+
+
+def test_a_key_errors_cause_keeps_its_quotes_and_loses_pytorchs_hint():
+    message = r"KeyError: 'out\n\nTo execute this test, run:\n  python test_a.py'"
+    assert headline(message) == "KeyError: 'out'"
