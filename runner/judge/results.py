@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from runner.judge.partial import speaks_for_whole_file
 from runner.judge.verdict import Status, judge
 from runner.model.ids import NOT_FILES, ResultKey, TestId
 from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Place, Record, that_ran, worst
@@ -74,6 +75,8 @@ def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -
             winners = expectations.winners(test, variant) if variant or is_file else find(test)
             attempts = attempts_of_file(record, run.info) if is_file else record.attempts
             status, place = judge(attempts, winners), None
+            if is_file and status is Status.XPASS and not speaks_for_whole_file(record, run, runs):
+                status = Status.PASSED
             if winners:
                 rule = winners[0]
                 place = places.get(rule) or places.setdefault(

@@ -46,7 +46,8 @@ def incident_of_report(report: pytest.TestReport | pytest.CollectReport) -> dict
     trace = str(report.longrepr)
     crash = getattr(report.longrepr, "reprcrash", None)
     kind = "failure" if report.when == "call" else "error"
-    return {**incident(kind, crash.message if crash else trace, trace), "scope": scope}
+    where = {"scope": scope, "when": report.when or ""}
+    return {**incident(kind, crash.message if crash else trace, trace), **where}
 
 
 def incident(kind: str, message: str, trace: str = "") -> dict[str, str]:

@@ -131,11 +131,11 @@ def _incident(element: ElementTree.Element) -> Incident:
     kind = element.tag if element.tag in _RESULTS else "failure"
     if kind == "skipped" and element.get("type") == "pytest.xfail":
         kind = "xfail"
-    trace = element.text or ""
+    message, trace = element.get("message", ""), element.text or ""
     fixture = _SHARED_FIXTURE.search(trace) if kind == "error" else None
-    return Incident(
-        IncidentKind(kind), element.get("message", ""), trace, fixture[1].lower() if fixture else ""
-    )
+    scope = fixture[1].lower() if fixture else ""
+    when = "teardown" if message.startswith("failed on teardown") else ""
+    return Incident(IncidentKind(kind), message, trace, scope, when)
 
 
 def launched_file(path: Path) -> str:

@@ -52,6 +52,8 @@ class Incident(Struct, frozen=True, gc=False):
     trace: str = ""
     scope: str = ""
     """`class` or `module`, for the error of a fixture that several tests share."""
+    when: str = ""
+    """pytest's phase, if it is known: `setup`, `call` or `teardown`."""
 
 
 def attempt_from(incidents: Sequence[Incident], seconds: float, log: str = "") -> Attempt | None:
@@ -71,12 +73,15 @@ def attempt_from(incidents: Sequence[Incident], seconds: float, log: str = "") -
 def split_off_fixtures(incidents: Sequence[Incident]) -> tuple[list[Incident], list[Incident]]:
     """A test's own incidents, and those of class and module fixtures, for which its file answers.
 
-    A test that has no failure of its own shares the fixture's, so that it never counts as a pass.
+    A test that a fixture has kept from running shares the fixture's error, so that it never counts
+    as a pass. An error in the fixture's teardown is the file's alone: pytest reports it with the
+    test that ran last, and which test that is depends on `-k` and on the other workers.
     """
     shared = [each for each in incidents if each.scope]
     own = [each for each in incidents if not each.scope]
     has_failed = any(each.kind in (IncidentKind.FAILURE, IncidentKind.ERROR) for each in own)
-    return own if has_failed else list(incidents), shared
+    has_run = {each.when for each in shared if each.when} == {"teardown"}
+    return own if has_failed or has_run else list(incidents), shared
 
 
 def exit_name(status: int) -> str:

@@ -57,7 +57,7 @@ def test_the_gate_fails_whatever_the_environment_says(gate, run):
         ("test_strict_xfail_passes", "xpass", ["unexpected_success"] * 2),
         ("test_accepted_success", "passed", ["unexpected_success"]),
         ("test_never_starts", "regression", ["error", "error"]),
-        ("test_passes_first", "regression", ["error", "error"]),
+        ("test_passes_first", "passed", ["passed"]),
         ("test_corrupts", "regression", ["failed", "failed"]),
         ("test_starts_its_own_pytest", "passed", ["passed"]),
         ("test_parameters[<function f at 0x>]", "passed", ["passed"]),

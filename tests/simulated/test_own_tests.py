@@ -205,6 +205,7 @@ def test_no_failure_hides_behind_an_xfail_a_group_or_a_listed_test(fake, ours):
     fake.write("ours/test_group.py", "def test_x(known, leak): pass")
     fake.write("ours/test_session.py", "def test_session(known): pass")
     fake.write("ours/test_xfail.py", "import pytest\n@pytest.mark.xfail\ndef test_x(shared): 1/0")
+    fake.write("ours/test_last.py", "def test_last(shared): pass")
     fake.write("ours/test_runs.py", "def test_x(): assert 0")
     fake.write("skiplists/t.yaml", entries("expect: fail, error: known, tests: 'test_*::*'"))
     ours("run", "ours", "--retries", 0, "--jobs", 2)
@@ -217,5 +218,8 @@ def test_no_failure_hides_behind_an_xfail_a_group_or_a_listed_test(fake, ours):
         "test_group.py::test_x",
         "test_session.py",
         "test_xfail.py",
+        "test_last.py",
         "test_runs.py::test_x",
     }
+    # The teardown of a shared fixture fails the file, and not the test that happened to run last.
+    assert fake.results("test-results/ours").outcomes("test_last.py::test_last") == ["passed"]

@@ -9,6 +9,7 @@ from junitparser import JUnitXml
 from runner.model.messages import headline
 from runner.model.records import Attempt, Outcome
 from runner.model.runs import Shard
+from runner.model.runs import FileInfo, Selection, Shard
 from runner.store.outcomes import Incident, IncidentKind, attempt_from
 from tests.support import CPU, Folder, entries, store_run, table_of, write
 
@@ -45,6 +46,39 @@ def test_no_entry_for_a_test_excuses_a_module_fixture(cli, expect, own):
     write("skiplists/t.yaml", entries(f"expect: {expect}, tests: 'test_a.py::*'"))
     assert cli("report", junit(own + TEARDOWN)).status == 1
     assert Folder("test-results").status("test_a.py") == "regression"
+
+
+@pytest.mark.parametrize(("when", "status"), [("setup", "regression"), ("teardown", "passed")])
+def test_a_shared_fixture_fails_only_the_test_that_it_kept_from_running(cli, when, status):
+    message = f"failed on {when} with &quot;OSError: a leak&quot;"
+    assert cli("report", junit(f'<error message="{message}">in tearDownClass</error>')).status == 1
+    results = Folder("test-results")
+    assert (results.status("test_x"), results.status("test_a.py")) == (status, "regression")
+
+
+@pytest.mark.parametrize(
+    ("selection", "is_fixed"),
+    [(Selection(), True), (Selection(keyword="x"), False), (Selection(ops=("*",)), False)],
+)
+def test_a_clean_end_of_some_tests_shows_no_fix_of_their_file(cli, selection, is_fixed):
+    write("skiplists/t.yaml", entries("expect: fail, tests: test_a.py"))
+    run = store_run("run", {"test_a.py::test_x": "passed"}, selection=selection)
+    assert cli("report", run).status == is_fixed
+    cli("prune", run, "--min-passes", 1, "--write")
+    assert ("test_a.py" not in Path("skiplists/t.yaml").read_text()) == is_fixed
+
+
+@pytest.mark.parametrize(("first_end", "is_fixed"), [("passed", True), ("error", False)])
+def test_a_divided_file_is_fixed_only_if_every_part_ends_cleanly(cli, first_end, is_fixed):
+    write("skiplists/t.yaml", entries("expect: fail, tests: test_a.py"))
+    for part, end in enumerate((first_end, "passed"), 1):
+        results = {f"test_a.py::test_{part}": "passed", "test_a.py": end}
+        files = {"test_a.py": FileInfo(part=part, parts=2, total=2)}
+        store_run(f"runs/{part}", results, files=files, shard=Shard(part, 2), started=part)
+    assert "XPASS" not in cli("report", "runs/2").out
+    assert cli("report", "runs").status == is_fixed
+    cli("prune", "runs", "--min-passes", 1, "--write")
+    assert ("test_a.py" not in Path("skiplists/t.yaml").read_text()) == is_fixed
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from runner.judge.earlier import partial_info, runs_of_earlier_releases
+from runner.judge.partial import speaks_for_whole_file
 from runner.judge.pruning.extent import Extent
 from runner.judge.releases import other_releases
 from runner.model.behaviour import has_passed
@@ -102,7 +103,7 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     runs = [*runs, *_unseen_releases(runs, table)]
     found: dict[Rule, Evidence] = {}
     for run in runs:
-        _take_in(run, table, found)
+        _take_in(run, runs, table, found)
     extent = Extent(runs)
     for rule, evidence in found.items():
         evidence.is_complete = extent.shows_all_of(rule)
@@ -117,19 +118,28 @@ def gather(runs: Sequence[Run], table: Table) -> dict[Rule, Evidence]:
     return {rule: evidence for rule, evidence in found.items() if evidence.runs}
 
 
-def _take_in(run: Run, table: Table, found: dict[Rule, Evidence]) -> None:
+def _take_in(run: Run, runs: Sequence[Run], table: Table, found: dict[Rule, Evidence]) -> None:
     """Count each record of the run towards the rules that win for it."""
     expectations, time = table.under(run.info.facts), run.info.start
     files = {record.id.file: record for record in run.records if record.id.is_file}
     for record in run.records:
         for rule in expectations.winners(record.id, record.variant):
-            if rule.expect is not Expect.PASS:
+            if rule.expect is not Expect.PASS and _is_telling(record, rule, run, runs):
                 evidence = found.get(rule) or found.setdefault(rule, Evidence())
                 # Only a skip keeps a test from running, and so from harming its file.
                 file = files.get(record.id.file) if rule.expect is Expect.SKIP else None
                 _count(evidence, run, time, record, file)
                 if rule.expect is not Expect.SKIP and run.info.kind is not RunKind.PROBE:
                     _count_in_the_gate(evidence, run, time, record)
+
+
+def _is_telling(record: Record, rule: Rule, run: Run, runs: Sequence[Run]) -> bool:
+    """A file's own failure may come from tests that this run left out."""
+    is_clean_end = record.id.is_file and any(map(has_passed, record.attempts))
+    if not is_clean_end or rule.expect is Expect.SKIP:
+        return True
+    has_failed = any(attempt.outcome in FAILURES for attempt in record.attempts)
+    return has_failed or speaks_for_whole_file(record, run, runs)
 
 
 def _add_silent_families(rule: Rule, evidence: Evidence, extent: Extent, table: Table) -> None:
