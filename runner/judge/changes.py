@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from msgspec.structs import replace
 
 from runner.judge.error_text import without_numbers
+from runner.judge.partial import is_outweighed
 from runner.judge.renames import Snapshot, find_renames
 from runner.judge.results import Result, attempts_of_file
 from runner.judge.verdict import Status
@@ -51,6 +52,10 @@ class Changes:
             else record
             for run in self._then.runs
             for record in run.records
+            if not (
+                record.id.is_file
+                and is_outweighed(record.id, record.attempts, run, self._then.runs)
+            )
         }
 
     def of(self, result: Result) -> Change | None:

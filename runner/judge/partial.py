@@ -8,23 +8,38 @@ from collections.abc import Sequence
 
 from runner.judge.tally import nights_in
 from runner.model.coverage import Coverage
-from runner.model.records import FAILURES, Record
+from runner.model.records import FAILURES, Attempt
 from runner.model.runs import Run
 
 
-def speaks_for_whole_file(file: Record, run: Run, runs: Sequence[Run]) -> bool:
-    """Whether a file's clean end in `run`, which is one of `runs`, speaks for the whole file."""
-    share = run.info.files.get(file.id)
-    if share is None:
+def speaks_for_whole_file(file: str, run: Run, runs: Sequence[Run]) -> bool:
+    """Whether a file's clean end in `run`, which is one of `runs`, holds for all of its tests."""
+    if file not in run.info.files:
         return True
-    parts = _shards_beside(run, runs) if share.parts > 1 else [run]
-    others = (record for part in parts if part is not run for record in part.records)
-    attempts = (attempt for other in others if other.key == file.key for attempt in other.attempts)
-    has_failed_elsewhere = any(attempt.outcome in FAILURES for attempt in attempts)
-    return Coverage.of(parts).owes_file(file.id) and not has_failed_elsewhere
+    parts = _runs_with_parts(file, run, runs)
+    return Coverage.of(parts).owes_file(file) and not _fails_beside(file, run, parts)
 
 
-def _shards_beside(run: Run, runs: Sequence[Run]) -> list[Run]:
+def is_outweighed(file: str, attempts: Sequence[Attempt], run: Run, runs: Sequence[Run]) -> bool:
+    """Whether a file's own `attempts` in `run` are clean, while another shard's part has failed."""
+    return not _has_failure(attempts) and _fails_beside(
+        file, run, _runs_with_parts(file, run, runs)
+    )
+
+
+def _runs_with_parts(file: str, run: Run, runs: Sequence[Run]) -> list[Run]:
+    """The run itself, and the other shards of its night if the file is divided between them."""
+    if file not in run.info.files or run.info.files[file].parts == 1:
+        return [run]
     subject = run.info.suite, run.info.family
     nights = nights_in([each for each in runs if (each.info.suite, each.info.family) == subject])
     return next(night for night in nights if any(each is run for each in night))
+
+
+def _fails_beside(file: str, run: Run, parts: Sequence[Run]) -> bool:
+    others = (record for part in parts if part is not run for record in part.records)
+    return any(_has_failure(record.attempts) for record in others if record.id == file)
+
+
+def _has_failure(attempts: Sequence[Attempt]) -> bool:
+    return any(attempt.outcome in FAILURES for attempt in attempts)

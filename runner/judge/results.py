@@ -75,7 +75,7 @@ def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -
             winners = expectations.winners(test, variant) if variant or is_file else find(test)
             attempts = attempts_of_file(record, run.info) if is_file else record.attempts
             status, place = judge(attempts, winners), None
-            if is_file and status is Status.XPASS and not speaks_for_whole_file(record, run, runs):
+            if is_file and status is Status.XPASS and not speaks_for_whole_file(test, run, runs):
                 status = Status.PASSED
             if winners:
                 rule = winners[0]

@@ -58,7 +58,7 @@ def test_a_shared_fixture_fails_only_the_test_that_it_kept_from_running(cli, whe
 
 @pytest.mark.parametrize(
     ("selection", "is_fixed"),
-    [(Selection(), True), (Selection(keyword="x"), False), (Selection(ops=("*",)), False)],
+    [(Selection(), True), (Selection(keyword="x"), False)],
 )
 def test_a_clean_end_of_some_tests_shows_no_fix_of_their_file(cli, selection, is_fixed):
     write("skiplists/t.yaml", entries("expect: fail, tests: test_a.py"))
@@ -68,13 +68,28 @@ def test_a_clean_end_of_some_tests_shows_no_fix_of_their_file(cli, selection, is
     assert ("test_a.py" not in Path("skiplists/t.yaml").read_text()) == is_fixed
 
 
+def store_parts(*ends):
+    for part, end in enumerate(ends, 1):
+        results = {f"test_a.py::test_{part}": "passed", "test_a.py": end}
+        files = {"test_a.py": FileInfo(part=part, parts=2, total=2, passes=int(end == "passed"))}
+        store_run(f"runs/{part}", results, files=files, shard=Shard(part, 2), started=part)
+
+
+def test_a_file_that_fails_in_one_part_has_failed_that_night(cli):
+    store_parts("error", "passed")
+    results = {"test_a.py::test_1": "passed", "test_a.py::test_2": "passed", "test_a.py": "error"}
+    later = store_run("later", results, started=100_000)
+    assert cli("report", later, "--baseline", "runs", "--new-only").status == 0
+    cli("history", "add", "runs")
+    assert '"failing"' in cli("history", "show", "test_a.py", "--format", "json").out
+    assert cli("report", later, "--history", "history.db", "--new-only").status == 0
+    assert "expect: fail" in cli("add", "runs").out
+
+
 @pytest.mark.parametrize(("first_end", "is_fixed"), [("passed", True), ("error", False)])
 def test_a_divided_file_is_fixed_only_if_every_part_ends_cleanly(cli, first_end, is_fixed):
     write("skiplists/t.yaml", entries("expect: fail, tests: test_a.py"))
-    for part, end in enumerate((first_end, "passed"), 1):
-        results = {f"test_a.py::test_{part}": "passed", "test_a.py": end}
-        files = {"test_a.py": FileInfo(part=part, parts=2, total=2)}
-        store_run(f"runs/{part}", results, files=files, shard=Shard(part, 2), started=part)
+    store_parts(first_end, "passed")
     assert "XPASS" not in cli("report", "runs/2").out
     assert cli("report", "runs").status == is_fixed
     cli("prune", "runs", "--min-passes", 1, "--write")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from runner.commands.add.needs import Observation, is_wrong
+from runner.judge.partial import is_outweighed
 from runner.judge.report import over_the_limit
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import DEFAULT_MIN_PASSES, Status
@@ -57,7 +58,9 @@ def _observations(
 ) -> Iterator[Observation]:
     for result in results:
         if result.id in tests and result.status not in _SILENT:
-            yield Observation.of(result, runs[result.run].info)
+            run = runs[result.run]
+            if not (result.id.is_file and is_outweighed(result.id, result.attempts, run, runs)):
+                yield Observation.of(result, run.info)
 
 
 def _sort_into(

@@ -139,7 +139,7 @@ def _is_telling(record: Record, rule: Rule, run: Run, runs: Sequence[Run]) -> bo
     if not is_clean_end or rule.expect is Expect.SKIP:
         return True
     has_failed = any(attempt.outcome in FAILURES for attempt in record.attempts)
-    return has_failed or speaks_for_whole_file(record, run, runs)
+    return has_failed or speaks_for_whole_file(record.id, run, runs)
 
 
 def _add_silent_families(rule: Rule, evidence: Evidence, extent: Extent, table: Table) -> None:

@@ -44,10 +44,12 @@ def mark_of(attempts: Sequence[Attempt]) -> str:
 
 
 def overlaid(parts: Sequence[str]) -> str:
-    """The marks of a file whose tests were shared out among several shards."""
+    """The marks of a file whose tests were shared out among several shards.
+
+    Only the file's own result has a mark in each part, and a failure in any part counts.
+    """
     if len(parts) == 1:
         return parts[0]
     columns = zip(*(part.ljust(max(map(len, parts)), NO_RESULT) for part in parts), strict=True)
-    return "".join(
-        min(column, key=(RAN + SKIPPED + VANISHED + NO_RESULT).index) for column in columns
-    )
+    order = BAD + RECOVERED + GOOD + SKIPPED + VANISHED + NO_RESULT
+    return "".join(min(column, key=order.index) for column in columns)
