@@ -11,7 +11,7 @@ from _pytest.mark.expression import Expression
 from runner.plugin.parameters import inventory
 from runner.plugin.selection import ItemFilter
 from runner.plugin.sharing import turns
-from tests.oracle.world import IMPORT_ERROR, OUT_OF_MEMORY, Deed, Fault
+from tests.oracle.world import IMPORT_ERROR, LEAK, OUT_OF_MEMORY, Deed, Fault
 
 SEGFAULT = -11
 IMPORT_SECONDS, TEST_SECONDS = 5, 60
@@ -71,8 +71,9 @@ class TestProcess:
             return 1
         self._launch.print("Test results will be stored in test-reports")
         # Like the plugin, this claims one test ahead.
-        for (item, is_split), _ in itertools.pairwise(itertools.chain(self._collect(), [None])):
-            if status := (yield from self._run_test(item.test, is_split)):
+        pairs = itertools.pairwise(itertools.chain(self._collect(), [None]))
+        for (item, is_split), following in pairs:
+            if status := (yield from self._run_test(item.test, is_split, is_last=not following)):
                 return status
         self._write("end")
         if fault is Fault.CRASHES_AT_EXIT:
@@ -112,7 +113,7 @@ class TestProcess:
             return turns(self._launch.config, name, choice.now, selection.ids)
         return [(item, False) for item in choice.now]
 
-    def _run_test(self, test, is_split):
+    def _run_test(self, test, is_split, is_last):
         key = self._file.key_of(test, self._variant)
         self._write("start", test=key.id, split=is_split)
         yield from self._simulator.before_a_test()
@@ -133,8 +134,17 @@ class TestProcess:
             error = test.error if deed is Deed.FAILS else OUT_OF_MEMORY
             self._launch.print(error)
             parts, offset = [{"kind": "failure", "message": error}], self._launch.log_size
+        parts += self._tear_down_module() if is_last else []
         self._write("finish", raw=key.id, parts=parts, offset=offset)
         return 0
+
+    def _tear_down_module(self):
+        """pytest reports an error here with the test that ran last, whichever caused it."""
+        leaks = self._file.fault_under(self._variant) is Fault.LEAKS
+        if not leaks or self._file.tests[-1].number not in self._numbers_that_ran:
+            return []
+        self._diary.faulty_files.add(self._file.name)
+        return [{"kind": "error", "message": LEAK, "scope": "module", "when": "teardown"}]
 
     def _deed_of(self, test, key):
         """What the test does this time."""

@@ -40,6 +40,11 @@ STORIES = {
         "suite(name='default'); change_tests(); run(); run_over_own_baseline()",
         [1, 2],
     ),
+    "a listed teardown error stays listed, whichever of the file's tests run": (
+        "suite(name='default'); change_file(fault='leaks'); run(); add(); run(jobs=3);"
+        "run(narrowing='keyword'); prune(); run_shards(shards=3, planned=True)",
+        [1, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+    ),
 }
 
 

@@ -12,6 +12,7 @@ ERRORS = (
     f"PermissionError: the token {TOKEN} was refused",
 )
 IMPORT_ERROR = "ImportError: cannot import name 'triton'"
+LEAK = "RuntimeError: a buffer was never freed"
 OUT_OF_MEMORY = "torch.OutOfMemoryError: out of memory. Tried to allocate 2.00 GiB"
 CRASH, CRASH_AT_EXIT = "crash (SIGSEGV)", "crash (SIGSEGV after the last test)"
 OPS, DTYPES = ("add", "erf", "erfc"), ("float32", "float64")
@@ -41,6 +42,8 @@ class Fault(str, Enum):
     EXITS_AT_IMPORT = "exits at import"
     FAILS_AT_IMPORT = "fails at import"
     CRASHES_AT_EXIT = "crashes at exit"
+    LEAKS = "leaks"
+    """Its last test leaves something behind, for which the module's teardown then fails."""
 
 
 class Key(NamedTuple):

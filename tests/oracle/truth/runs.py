@@ -60,7 +60,7 @@ class Diary:
     deeds: dict[Key, list[Deed]] = field(default_factory=dict)
     """What each test did in each attempt: it passed, failed, skipped, crashed or hung."""
     faulty_files: set[str] = field(default_factory=set)
-    """The files that failed at import, or crashed at exit."""
+    """The files that failed at import or in their teardown, or crashed at exit."""
 
     def copy(self):
         return Diary({key: list(did) for key, did in self.deeds.items()}, set(self.faulty_files))

@@ -1,6 +1,6 @@
 """The statuses that a result may have, by docs/verdicts.md and what its test really does."""
 
-from tests.oracle.world import CRASH, CRASH_AT_EXIT, IMPORT_ERROR, Deed, Fault, Key
+from tests.oracle.world import CRASH, CRASH_AT_EXIT, IMPORT_ERROR, LEAK, Deed, Fault, Key
 
 RED = frozenset({"regression", "xpass", "missing"})
 GREEN = frozenset({"passed", "xfail", "flaky", "recovered", "deselected", "skipped", "empty"})
@@ -118,12 +118,14 @@ def _of_file(run, table, file):
     if file.name not in run.diary.faulty_files:
         if listing.expect != "fail":
             return GREEN
+        if not run.scope.has_all_of(file.name):  # The tests that were left out may be the cause.
+            return GREEN if run.scope.only is None else EITHER
         has_run = any(key.file == file.name for key in run.diary.deeds)
         return RED if has_run and _has_only_clean_ends(run, file) else EITHER
     if file.fault is Fault.CRASHES_AT_EXIT:
         status = listing.status_of_death(CRASH_AT_EXIT, of_file=True)
     else:
-        status = listing.status_of_failure(IMPORT_ERROR)
+        status = listing.status_of_failure(LEAK if file.fault is Fault.LEAKS else IMPORT_ERROR)
     if status in RED or (status == "flaky" and file.fault is Fault.FAILS_AT_IMPORT):
         return RED
     # Nobody can tell how many backends were still to come when a process failed.
