@@ -8,7 +8,6 @@ from junitparser import JUnitXml
 
 from runner.model.messages import headline
 from runner.model.records import Attempt, Outcome
-from runner.model.runs import Shard
 from runner.model.runs import FileInfo, Selection, Shard
 from runner.store.outcomes import Incident, IncidentKind, attempt_from
 from tests.support import CPU, Folder, entries, store_run, table_of, write

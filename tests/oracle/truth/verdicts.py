@@ -48,7 +48,10 @@ def outlook(run, table, reference, only_new_since=None):
             kind = "a file that lost " + ("some tests" if now else "all tests")
             found.wrongs.setdefault(kind, f"{name} ran {count.least} tests, and runs {now}")
         if run.scope.has_file(name) or run.scope.has_file(heir):
-            found.is_in_doubt |= falls_short(size_of(run, name, table).least, count.most)
+            least = size_of(run, name, table).least
+            found.is_in_doubt |= falls_short(least, count.most)
+            # A loss that is small for the file may be large for the tests that the run selects.
+            found.is_in_doubt |= least < count.most and not run.scope.has_all_of(name)
     held = {id_ for key in run.world.cases() for id_ in (key.id, key.file)}
     for id_ in sorted((run.scope.only or set()) - held):
         if id_ != Key(id_).file and not table.skips(run.world, Key(Key(id_).file)):
