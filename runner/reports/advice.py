@@ -69,6 +69,10 @@ class Advice:
             return []
         accept = "accept" if status is Status.REGRESSION else "as flaky"
         steps = [("reproduce", self.reproduce(report, results[0]))]
+        # Run alone, such a test passes. So it gets its own step even if another cause leads.
+        in_order = next((result for result in results if result.fails_only_in_order), results[0])
+        if in_order is not results[0]:
+            steps.append(("reproduce", self.reproduce(report, in_order)))
         if not all(result.differs_only_warm for result in results):
             steps.append((accept, self.accept(report, results)))
         return steps

@@ -221,3 +221,12 @@ def test_a_crash_where_the_baseline_failed_as_listed_is_new(cli):
     write("skiplists/t.yaml", entries("expect: fail, tests: a.py::test_a"))
     store_run("old", {"a.py::test_a": "failed"}), store_run("new", {"a.py::test_a": "crash"})
     assert "1 new, 0 continuing" in cli("report", "new", "--baseline", "old").out
+
+
+def test_a_crash_that_needs_its_neighbours_gets_a_step_although_another_cause_leads(cli):
+    crash = Attempt(Outcome.CRASH, 0, "crash (SIGSEGV)")
+    in_order = (crash, Attempt(Outcome.PASSED), Attempt(Outcome.CRASH, 0, "", in_order=True))
+    failing = {f"a.py::test_{n}": "failed:boom" for n in range(2)}
+    out = cli("report", store_run("night", {**failing, "a.py::test_c": in_order})).out
+    assert "torchgate repro night a.py::test_0\n" in out
+    assert "torchgate repro night a.py::test_c --bisect\n" in out
