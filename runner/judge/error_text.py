@@ -18,7 +18,8 @@ _VOLATILE = re.compile(
     r"|\b(?=[a-z_]*\d)(?:tmp\w+|[0-9a-z]{12,})\b|#x[0-9A-F]+|[^ -~]"
     rf"|{MASK_IN_MESSAGES}"
 )
-_EXCEPTION_TYPE = re.compile(r"[\w.]*(?:Error|Exception|Exit|Interrupt)\b:? *")
+# An exception's type, and the words with which every failed check of c10 or Gloo starts.
+_PREAMBLE = re.compile(r"[\w.]*(?:Error|Exception|Exit|Interrupt)\b:? *(?:\[enforce fail at)?")
 # PyTorch's two ways to name an operator: `aten::erf.out`, and `"erf_cpu" not implemented for`.
 _KERNEL = re.compile(r'\b(?:aten|prims)(?:::|\.)\w+(?:\.\w+)?|(?<=")\w+(?=" not implemented for)')
 _KIND_OF_CRASH = re.compile(r"crash \((.+?)\)")
@@ -104,9 +105,9 @@ def _best_piece(line: str) -> str:
 
 
 def _telling_length(piece: str) -> int:
-    """How much a piece says beyond the exception's type, which many errors share."""
-    kind = _EXCEPTION_TYPE.match(piece)
-    return len(piece) - (kind.end() if kind else 0)
+    """How much a piece says beyond the opening words that many errors share."""
+    preamble = _PREAMBLE.match(piece)
+    return len(piece) - (preamble.end() if preamble else 0)
 
 
 def shared_errors(attempts: Sequence[Attempt], op: str) -> tuple[str, ...]:

@@ -62,6 +62,7 @@ def test_a_label_names_the_operator_unless_there_are_several():
         ("RuntimeError: rank 3 lost its connection", "lost its connection"),
         (r"KeyError: 'out\n\nTo execute this test, run:\n  python test_a.py'", "KeyError: 'out"),
         ("AssertionError: 3 != 4", "AssertionError"),
+        ("RuntimeError: [enforce fail at /a/device.cc:83] no such address", "no such address"),
     ],
 )
 def test_an_error_tells_errors_apart(message, error):
