@@ -63,6 +63,15 @@ def test_the_shortest_entry(cli, fails, lines):
     assert added(cli) == [f"fail {line}" for line in lines]
 
 
+def test_a_hand_written_test_that_passes_does_not_make_a_dtype_list_every_operator(cli):
+    by_hand = {op_test("", "float64", "test_by_hand"): "passed"}
+    run_where(lambda test: test.dtype == "float64", NO_DOUBLE, by_hand)
+    assert added(cli) == ["fail *::* (ops: *; dtypes: float64)"]
+    run_where(lambda t: t.dtype == "float64" and t.op != "erf", NO_DOUBLE, by_hand, folder="fixed")
+    cli("prune", "fixed", "--min-passes", 1, "--write")
+    assert "ops: [add, erfc, sin, tan]" in Path("skiplists/cpu-failures.yaml").read_text()
+
+
 def test_one_error_serves_many_operators_and_a_later_error_is_a_regression(cli):
     run_where(lambda test: test.op.startswith("erf"))
     assert added(cli) == ["fail *::* (ops: erf, erfc)"]

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import TypeVar
 
-from runner.commands.add.survey import ANY, OTHER, Area, Cell, Survey, Width, cells_of
+from runner.commands.add.survey import ANY, EVERY_OP, OTHER, Area, Cell, Survey, Width, cells_of
 from runner.model.dtypes import DTYPES
 from runner.model.ids import TestId
 from runner.model.selectors import EVERY_TEST, Selector
@@ -113,7 +113,7 @@ def _by_area(tests: Iterable[TestId], survey: Survey, width: Width) -> _Tests:
 
 @functools.cache
 def _can_be_written(op: str, dtype: str) -> bool:
-    return (op == ANY or is_spellable(op)) and (dtype == ANY or dtype in DTYPES)
+    return (op in (ANY, EVERY_OP) or is_spellable(op)) and (dtype == ANY or dtype in DTYPES)
 
 
 def _shapes(tests: _Tests, failure: int) -> Iterator[_Shape]:
@@ -123,8 +123,10 @@ def _shapes(tests: _Tests, failure: int) -> Iterator[_Shape]:
         allows = functools.cache(functools.partial(_all_allow, areas, failure))
         yield _shape(tests, areas, [cell for cell in cells if cell[1] == ANY and allows(cell)])
         yield _shape(tests, areas, [cell for cell in cells if cell[0] == ANY and allows(cell)])
-        for pairs in _operators_in_some_dtypes([c for c in cells if ANY not in c], allows):
+        named = [cell for cell in cells if ANY not in cell and cell[0] != EVERY_OP]
+        for pairs in _operators_in_some_dtypes(named, allows):
             yield _shape(tests, areas, pairs)
+        yield _shape(tests, areas, [cell for cell in cells if cell[0] == EVERY_OP and allows(cell)])
 
 
 def _operators_in_some_dtypes(

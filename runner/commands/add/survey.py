@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +15,9 @@ from runner.model.selectors import EVERY_TEST, Selector
 Cell = tuple[str, str]
 """An operator and a dtype."""
 ANY = ""
-"""In a cell: every operator, or every dtype."""
+"""In a cell: any operator or none, or any dtype or none."""
+EVERY_OP = "*"
+"""In a cell: any operator. That leaves out the hand-written tests, which have only a dtype."""
 OTHER = -1
 """In the place of a failure's number: a result that no new entry may cover."""
 
@@ -36,8 +39,8 @@ class Width(Enum):
 def cells_of(op: str, dtype: str) -> list[Cell]:
     """The cells that hold a test with this operator and dtype."""
     dtypes = dtype.split(DTYPE_SEPARATOR) if dtype else []
-    of_op = [(op, each) for each in (ANY, *dtypes)] if op else []
-    return [*of_op, *((ANY, each) for each in dtypes)]
+    ops = (op, EVERY_OP, ANY) if op else (ANY,)
+    return [*([(op, ANY)] if op else []), *itertools.product(ops, dtypes)]
 
 
 @dataclass(frozen=True, eq=False)
