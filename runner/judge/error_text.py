@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from runner.model.messages import headline
@@ -34,6 +35,7 @@ _EVERYDAY_WORDS = {
 }
 _LONGEST_CAUSE, _LONGEST_ERROR = 300, 120
 _ENOUGH_CHARACTERS = 12
+_NEARLY_ALL = 0.9
 
 
 @functools.lru_cache(maxsize=4096)
@@ -65,13 +67,23 @@ def same_cause(cause: str, op: str = "") -> str:
 def cause_label(causes: Iterable[tuple[str, str]]) -> str:
     """What to call a group of messages that have one cause, each given with its test's operator.
 
-    It is the first message, with `<op>` in it if the messages name different operators.
+    It is the first message, with `<op>` in it if the messages name different operators. If nearly
+    all of them name one kernel, that kernel is what needs a fix, so the label names it too.
     """
-    (first, op), *others = dict.fromkeys(causes)
+    counts = Counter(causes)
+    (first, op), *others = counts
     plain = without_numbers(first[:_LONGEST_CAUSE])
     if all(without_numbers(text[:_LONGEST_CAUSE]) == plain for text, _ in others):
         return first
-    return without_operator(first, op)
+    label = without_operator(first, op)
+    kernels = Counter[str]()
+    for (text, _), number in counts.items():
+        if found := _KERNEL.search(text[:_LONGEST_CAUSE]):
+            kernels[found[0]] += number
+    for kernel, number in kernels.most_common(1):
+        if number >= _NEARLY_ALL * counts.total():
+            return label.replace(ANY_OPERATOR, f"<op, mostly {kernel}>", 1)
+    return label
 
 
 @functools.lru_cache(maxsize=4096)

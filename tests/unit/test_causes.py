@@ -53,6 +53,7 @@ def test_a_label_names_the_operator_unless_there_are_several():
     erf, sin = (NO_KERNEL.format("erf"), "erf"), (NO_KERNEL.format("sin"), "sin")
     assert cause_label([erf, (erf[0], "gelu")]) == erf[0]
     assert cause_label([erf, sin]) == NO_KERNEL.replace("aten::{}", "<op>")
+    assert "Could not run '<op, mostly aten::erf" in cause_label([sin, *[erf] * 9])
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def _as_table(card: Scorecard) -> Iterator[str]:
     if not card.cells:
         return
     yield "\n" + columns(_dtype_rows(card, str), _DTYPE_HEADERS)
-    worst = sorted(card.by_op, key=lambda op: -card.by_op[op].failed)[:_MOST_OPERATORS]
+    # The tests that have only a dtype come last, however many of them fail.
+    worst = sorted(card.by_op, key=lambda op: (not op, -card.by_op[op].failed))[:_MOST_OPERATORS]
     yield "\n" + columns(_operator_rows(card, worst, str), _operator_headers(card, str))
     yield _LEGEND
     if len(worst) < len(card.by_op):
