@@ -1,10 +1,10 @@
 // The first view: one row for each cause, and one column for each night.
 
-import { addressWith } from "../shared/address.js";
-import { h } from "../shared/dom.js";
-import { count, number, shortKey, some } from "../shared/format.js";
-import { empty, expander, paged, section, testName } from "../shared/parts.js";
-import { distinct, groupRows } from "../shared/table.js";
+import { addressWith } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { count, number, shortKey, some } from "../common/format.js";
+import { empty, expander, paged, section, testName } from "../common/parts.js";
+import { distinct, groupRows } from "../common/table.js";
 import { columns, nightsOfRows, recordAt, seriesOf, TRENDS } from "./data.js";
 import { strip, stripLegend } from "./drawing.js";
 import { rateCards } from "./rates.js";

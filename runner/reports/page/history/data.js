@@ -1,6 +1,6 @@
 // The history's data, as `html/history.py` writes it.
 
-import { tally, unpackPage, valueAt } from "../shared/table.js";
+import { tally, unpackPage, valueAt } from "../common/table.js";
 
 export const past = await unpackPage();
 export const { columns } = past;

@@ -1,9 +1,9 @@
 // One opened test: its past on each suite and family.
 
-import { h } from "../shared/dom.js";
-import { count } from "../shared/format.js";
-import { dataTable, factList, testName } from "../shared/parts.js";
-import { allRows, rowsWhere } from "../shared/table.js";
+import { h } from "../common/dom.js";
+import { count } from "../common/format.js";
+import { dataTable, factList, testName } from "../common/parts.js";
+import { allRows, rowsWhere } from "../common/table.js";
 import { columns, nightsOf, past, recordAt, seriesOf } from "./data.js";
 import { nightAxis, strip } from "./drawing.js";
 import { trendTag } from "./tests.js";

@@ -1,7 +1,7 @@
 // Drawings with one column for each night. All have the same columns, so they line up.
 
-import { h } from "../shared/dom.js";
-import { number } from "../shared/format.js";
+import { h } from "../common/dom.js";
+import { number } from "../common/format.js";
 import { counted, past } from "./data.js";
 
 const GAP = 0.12;

@@ -1,10 +1,10 @@
 // The files whose number of tests, or whose time, has changed.
 
-import { addressWith } from "../shared/address.js";
-import { h } from "../shared/dom.js";
-import { number } from "../shared/format.js";
-import { dataTable, empty, paged, section } from "../shared/parts.js";
-import { valueAt } from "../shared/table.js";
+import { addressWith } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { number } from "../common/format.js";
+import { dataTable, empty, paged, section } from "../common/parts.js";
+import { valueAt } from "../common/table.js";
 import { columns, past, seriesOf } from "./data.js";
 
 const FILES_ON_A_PAGE = 25;

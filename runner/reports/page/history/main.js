@@ -1,7 +1,7 @@
 // The history: its search, its filters and its views.
 
-import { go } from "../shared/address.js";
-import { start } from "../shared/frame.js";
+import { go } from "../common/address.js";
+import { start } from "../common/frame.js";
 import { drawCauses } from "./causes.js";
 import { columns, past, seriesOf, TRENDS } from "./data.js";
 import { describeTest } from "./detail.js";

@@ -1,10 +1,10 @@
 // The pass rate of each suite and family. Every axis starts at zero.
 
-import { addressWith } from "../shared/address.js";
-import { h } from "../shared/dom.js";
-import { count, number, percent } from "../shared/format.js";
-import { dataTable, section } from "../shared/parts.js";
-import { tally } from "../shared/table.js";
+import { addressWith } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { count, number, percent } from "../common/format.js";
+import { dataTable, section } from "../common/parts.js";
+import { tally } from "../common/table.js";
 import { columns, counted, nightsOf, passes, past } from "./data.js";
 import { describeCounts, drawing, nightAxis, stackedBars } from "./drawing.js";
 

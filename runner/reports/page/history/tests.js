@@ -1,9 +1,9 @@
 // Lists of tests, each with its nights.
 
-import { addressWith } from "../shared/address.js";
-import { h } from "../shared/dom.js";
-import { paged, tag, testName } from "../shared/parts.js";
-import { groupRows } from "../shared/table.js";
+import { addressWith } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { paged, tag, testName } from "../common/parts.js";
+import { groupRows } from "../common/table.js";
 import { columns, nightsOf, recordAt, seriesOf, TRENDS } from "./data.js";
 import { strip, stripLegend } from "./drawing.js";
 

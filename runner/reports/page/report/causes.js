@@ -1,11 +1,11 @@
 // The first view: the chosen results by status and cause, each cause with its next step.
 
-import { addressWith } from "../shared/address.js";
-import { commandLine, copyButton } from "../shared/copy.js";
-import { h } from "../shared/dom.js";
-import { count, number, shortKey, some } from "../shared/format.js";
-import { empty, expander, paged, section, testName } from "../shared/parts.js";
-import { distinct, groupRows, valueAt } from "../shared/table.js";
+import { addressWith } from "../common/address.js";
+import { commandLine, copyButton } from "../common/copy.js";
+import { h } from "../common/dom.js";
+import { count, number, shortKey, some } from "../common/format.js";
+import { empty, expander, paged, section, testName } from "../common/parts.js";
+import { distinct, groupRows, valueAt } from "../common/table.js";
 import { columns, detailOf, needsAttention, report, resultAt, runOf, STATUSES } from "./data.js";
 import { changeTag, forgivenTag, resultList } from "./results.js";
 import { trackerText } from "./tracker.js";

@@ -1,7 +1,7 @@
 // The report's data, as `html/report.py` and `html/details.py` write it.
 
-import { addressWith } from "../shared/address.js";
-import { unpack, unpackPage, valueAt } from "../shared/table.js";
+import { addressWith } from "../common/address.js";
+import { unpack, unpackPage, valueAt } from "../common/table.js";
 
 export const report = await unpackPage();
 export const { columns } = report;
@@ -17,7 +17,7 @@ export const STATUSES = {
   deselected: { title: "deselected", heading: "Deselected by the table", tone: "neutral" },
   skipped: { title: "skipped", heading: "Skipped by PyTorch", tone: "neutral" },
   empty: { title: "empty", heading: "Files that started no test", tone: "neutral" },
-  excluded: { title: "excluded", heading: "Files that run_test.py excluded", tone: "neutral" },
+  excluded: { title: "excluded", heading: "Left out by run_test.py or pytest", tone: "neutral" },
   passed: { title: "passed", heading: "Passed", tone: "good" },
 };
 for (const status of report.failing) STATUSES[status].tone = "bad";

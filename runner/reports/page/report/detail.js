@@ -1,10 +1,10 @@
 // One opened result: what to type, whose it is, and each attempt with its message and its log.
 
-import { commandLine, copyButton } from "../shared/copy.js";
-import { h } from "../shared/dom.js";
-import { duration } from "../shared/format.js";
-import { factList, testName } from "../shared/parts.js";
-import { allRows, rowsWhere } from "../shared/table.js";
+import { commandLine, copyButton } from "../common/copy.js";
+import { h } from "../common/dom.js";
+import { duration } from "../common/format.js";
+import { factList, testName } from "../common/parts.js";
+import { allRows, rowsWhere } from "../common/table.js";
 import { columns, detailOf, resultAt } from "./data.js";
 import { logView, messageView } from "./evidence.js";
 import { changeTag, forgivenTag, statusTag } from "./results.js";

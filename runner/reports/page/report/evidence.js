@@ -1,6 +1,6 @@
 // An attempt's message and its log, each scrolled to the line that matters.
 
-import { h } from "../shared/dom.js";
+import { h } from "../common/dom.js";
 
 const FIRST_TRACEBACK = /Traceback \(most recent call last\):\n(?:(?: .*|\[.* cut here\])\n?)+/;
 const FIRST_WORDS = /(\S+\s*){1,8}/;

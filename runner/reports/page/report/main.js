@@ -1,6 +1,6 @@
 // The report: its search, its filters and its views.
 
-import { start } from "../shared/frame.js";
+import { start } from "../common/frame.js";
 import { drawCauses } from "./causes.js";
 import { columns, report, runOf, STATUSES } from "./data.js";
 import { describeResult } from "./detail.js";

@@ -1,11 +1,11 @@
 // The heat map of operators and dtypes. Like `torchgate ops`, it counts raw outcomes.
 
-import { addressWith } from "../shared/address.js";
-import { h } from "../shared/dom.js";
-import { count, number, percent } from "../shared/format.js";
-import { empty, paged, section } from "../shared/parts.js";
-import { NONE } from "../shared/search.js";
-import { groupRows, valueAt } from "../shared/table.js";
+import { addressWith } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { count, number, percent } from "../common/format.js";
+import { empty, paged, section } from "../common/parts.js";
+import { NONE } from "../common/search.js";
+import { groupRows, valueAt } from "../common/table.js";
 import { columns, report } from "./data.js";
 
 const OPERATORS_ON_A_PAGE = 50;

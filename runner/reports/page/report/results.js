@@ -1,8 +1,8 @@
 // Lists of results, in which each row opens its result.
 
-import { h } from "../shared/dom.js";
-import { paged, tag, testName } from "../shared/parts.js";
-import { groupRows } from "../shared/table.js";
+import { h } from "../common/dom.js";
+import { paged, tag, testName } from "../common/parts.js";
+import { groupRows } from "../common/table.js";
 import { columns, linkTo, resultAt, STATUSES } from "./data.js";
 
 const RESULTS_ON_A_PAGE = 100;

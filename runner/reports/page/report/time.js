@@ -1,10 +1,10 @@
 // Where the time went: the slowest files, and what each worker did when.
 
-import { addressWith } from "../shared/address.js";
-import { h } from "../shared/dom.js";
-import { duration } from "../shared/format.js";
-import { paged, section } from "../shared/parts.js";
-import { rowsWhere, tally } from "../shared/table.js";
+import { addressWith } from "../common/address.js";
+import { h } from "../common/dom.js";
+import { duration } from "../common/format.js";
+import { paged, section } from "../common/parts.js";
+import { rowsWhere, tally } from "../common/table.js";
 import { columns, needsAttention, report } from "./data.js";
 
 const FILES_ON_A_PAGE = 15;

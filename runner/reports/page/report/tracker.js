@@ -1,7 +1,7 @@
 // Markdown about one cause or one result, to paste into an issue tracker.
 
-import { printable } from "../shared/dom.js";
-import { count, number } from "../shared/format.js";
+import { printable } from "../common/dom.js";
+import { count, number } from "../common/format.js";
 import { detailOf, report, resultAt, STATUSES } from "./data.js";
 
 const MOST_TESTS_IN_AN_ISSUE = 50;
