@@ -89,12 +89,16 @@ class Rerun:
 
     def _joined_records(self, new: Run, ran_whole: Set[str], subfolder: str) -> list[Record]:
         """`subfolder` is where the new run's logs are, within the joined run's folder."""
-        records = {record.key: record for record in self.earlier.records}
+        records, owed = {record.key: record for record in self.earlier.records}, set(self.owed)
         for record in new.records:
             attempts = [replace(a, log=a.log and f"{subfolder}/{a.log}") for a in record.attempts]
             has_failed = any(attempt.outcome in FAILURES for attempt in attempts)
-            # If only a few tests ran, a clean end says nothing of their file's own result.
-            if not record.id.is_file or record.id in ran_whole or has_failed:
+            if record.id.is_file:  # A clean end after a few tests says nothing of the whole file.
+                is_wanted = record.id in ran_whole
+            else:  # A test may run again only because another variant, or its file, is owed.
+                has_run = record.key in records and records[record.key].ran
+                is_wanted = record.key in owed or not has_run
+            if is_wanted or has_failed:
                 before = records[record.key].attempts if record.key in records else ()
                 records[record.key] = Record(*record.key, _continued(before, attempts))
         return list(records.values())
