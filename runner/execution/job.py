@@ -8,6 +8,7 @@ from runner.drivers.plain_pytest import PytestDriver
 from runner.drivers.run_test import RunTestDriver
 from runner.execution.limit import FailureLimit
 from runner.execution.retries import RetryPolicy
+from runner.model.counts import Count
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
 from runner.model.runs import Inventory, RunKind, Selection, Shard
@@ -50,6 +51,8 @@ class Job:
     """The files that the user has asked for by name."""
     spared: Mapping[str, Inventory] = field(default_factory=dict)
     """The files that are not started, because they are known to have no test in `scope`."""
+    known: Mapping[str, Count] = field(default_factory=dict)
+    """How many tests each file is known to run, by the baseline or the history."""
     warm: bool = False
     shares_files: bool = False
     """Whether several workers may run the tests of one file at once."""

@@ -15,7 +15,7 @@ from runner.execution.sameness import Identity
 from runner.judge.known import known_from_folder
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
-from runner.model.counts import Count
+from runner.model.counts import Count, highest
 from runner.model.runs import RunInfo, RunKind
 from runner.store import folder as run_folder
 from runner.store.folder import Header
@@ -39,7 +39,8 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
     else:
         if resume:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
-        info = msgspec.structs.replace(info, known=_known_from(folder, info, job))
+        known = highest(_known_from(folder, info, job), job.known)
+        info = msgspec.structs.replace(info, known=known)
         # While the old logs are being deleted, an empty id says that there is nothing to resume.
         # The header keeps the known counts, in case torchgate is killed now.
         mark_unfinished(folder, Header(runs=[msgspec.structs.replace(info, id="")]), unfinished)

@@ -62,6 +62,12 @@ class Memory:
     named_runs: Sequence[Run] = ()
     past: Past | None = None
 
+    def added_to(self, known: dict[str, Count], info: RunInfo, table: Table) -> dict[str, Count]:
+        """The history can only raise a number. A baseline that the user names can also lower it."""
+        if self.past:
+            known = highest(known, known_from_history(self.past, info, table))
+        return known | known_from_baseline(self.named_runs, info, table)
+
 
 def with_memory(runs: Sequence[Run], table: Table, memory: Memory) -> list[Run]:
     """The runs with their `known` and `vanished` brought up to date.
@@ -70,12 +76,8 @@ def with_memory(runs: Sequence[Run], table: Table, memory: Memory) -> list[Run]:
     """
     updated: dict[int, Run] = {}
     for night in nights_of_gates(runs):
-        info = night[0].info
-        known = highest(*(run.info.known for run in night))
-        if memory.past:
-            known = highest(known, known_from_history(memory.past, info, table))
-        known |= known_from_baseline(memory.named_runs, info, table)
-        known = NewNames(night).counts(known)
+        stored = highest(*(run.info.known for run in night))
+        known = NewNames(night).counts(memory.added_to(stored, night[0].info, table))
         vanished = memory.baseline.vanished_from(night) if memory.baseline else None
         if vanished is None:
             vanished = [test for run in night for test in run.vanished]

@@ -14,6 +14,16 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "what the history knew outlasts a kill, although the resume does not name the history": (
+        "suite(name='default'); run(); record_history(); move_to_new_machine();"
+        "delete(what='file'); run(signal='SIGKILL', compare='history'); resume()",
+        [0, 0, 0, -9, 3],
+    ),
+    "a rerun leaves alone the variant that it does not owe": (
+        "suite(name='distributed'); change_tests(variant=1, deed='flakes', test=8);"
+        "list_by_hand(test=8, expect='fail'); run(); rerun()",
+        [1, 1],
+    ),
     "a file that exits at import stays lost until it is repaired": (
         "suite(name='default'); run(); change_file(); run(); run(); repair(); run()",
         [0, 3, 3, 0],

@@ -11,7 +11,7 @@ from pathlib import Path
 from runner.commands.earlier import read_baseline, reading_past
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.preview import opening, show_dry_run
-from runner.commands.run.early_verdict import prepared
+from runner.commands.run.early_verdict import prepared, with_known_counts
 from runner.commands.run.options import Options
 from runner.commands.run.replaced import Replaced
 from runner.commands.run.shard_option import parse_shard
@@ -80,7 +80,13 @@ def _work(options: Options, baseline: list[Run]) -> list[Work]:
         work = reruns(options, options.rerun, shard)
     for each in work:
         check_pytest(each.job)
+    with reading_past(_history(options)) as past:
+        work = [with_known_counts(each, baseline, past) for each in work]
     return [prepared(each, options, baseline) for each in work]
+
+
+def _history(options: Options) -> Path | None:
+    return options.history if options.history and options.history.exists() else None
 
 
 def _shard(text: str) -> Shard | None:
@@ -134,8 +140,8 @@ def _run_all(
 def _judge(
     options: Options, work: Work, baseline: list[Run], run: Run, replaced: list[Run]
 ) -> ReportView:
-    history = options.history if options.history and options.history.exists() else None
-    # The history is opened only after the tests, or a long run would hold up `history add`.
+    history = _history(options)
+    # The history is closed while the tests run, or a long run would hold up `history add`.
     with reading_past(history) as past:
         report = assess(
             [run],

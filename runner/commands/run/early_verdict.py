@@ -1,4 +1,4 @@
-"""What `--new-only` and `--maxfail` must know before any test has run."""
+"""What a job must know of earlier runs before any of its tests has run."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -11,13 +11,23 @@ from runner.execution.limit import FailureLimit
 from runner.execution.sameness import describe
 from runner.judge.changes import Changes
 from runner.judge.earlier import require_baseline, runs_like
+from runner.judge.losses import Memory
 from runner.judge.results import judge_runs
+from runner.judge.track_record import Past
 from runner.judge.verdict import fails_the_gate
 from runner.model.changes import Change
 from runner.model.records import Record
 from runner.model.runs import Run
 from runner.support.errors import UserError
 from runner.support.files import shown
+
+
+def with_known_counts(work: Work, baseline: Sequence[Run], past: Past | None) -> Work:
+    """A run stores these counts as it starts, so that they outlast a kill and a `--resume`."""
+    if work.rerun or not (baseline or past):
+        return work
+    known = Memory(named_runs=baseline, past=past).added_to({}, describe(work.job), work.job.table)
+    return dataclasses.replace(work, job=dataclasses.replace(work.job, known=known))
 
 
 def prepared(work: Work, options: Options, baseline: Sequence[Run]) -> Work:

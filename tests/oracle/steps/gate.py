@@ -27,7 +27,8 @@ def run(team, narrowing="", file=0, compare="", jobs=1, signal="", after=0):
     words = [team.world.suite, *new.scope.arguments, *options]
     status = _launch(team, new, words, jobs, (signal, after))
     if status == _REFUSED and (new.scope.op or new.scope.dtype) and not new.cases():
-        return  # a name that matches nothing is an error
+        team.in_folder = None  # A name that matches nothing shows only once the folder is replaced.
+        return
     _remember(team, new, earlier or replaced)
     _judge(team, " ".join(["run", *options[:1]]), status, new, team.run_folder)
     team.in_folder = new

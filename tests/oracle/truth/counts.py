@@ -86,7 +86,9 @@ class Counts:
                 old = before.get(name, Range(0, largest))
                 may_lower = keyword in name
                 new = [_accepted(old, run, name, table, may_lower) for run in own]
-                if name in before or any(has_measured(run, name, table) for run in own):
+                # A run cannot accept the loss of a file of which it has never heard.
+                informed = [run for run in own if run.world.file(name) or run.owed.get(name)]
+                if name in before or any(has_measured(run, name, table) for run in informed):
                     after[name] = Range(min(r.least for r in new), max(r.most for r in new))
                 elif any(run.scope.has_file(name) or not run.world.file(name) for run in own):
                     after[name] = Range(0, largest)
