@@ -49,11 +49,11 @@ def _shortened(
     for position, key in reversed(list(enumerate(process))):
         needs_all |= wanted.get(key) is LeadIn.WHOLE
         next_wanted = position if key in wanted else next_wanted
-        if account.tests[key] or key in wanted:
+        if account.tests[key] or key in wanted or key in account.put_off:
             distances[key] = 0 if needs_all else min(position + 1, next_wanted - position)
     seconds_left, kept = max(_SHORT_SECONDS, _SHORT_SHARE * account.seconds), set()
     for key in sorted(distances, key=distances.__getitem__):
-        seconds = account.tests[key][0].seconds if distances[key] else 0
+        seconds = account.tests[key][0].seconds if distances[key] and account.tests[key] else 0
         if seconds <= seconds_left:
             seconds_left -= seconds
             kept.add(key)

@@ -117,9 +117,11 @@ def _retry_tests(account: Account, job: Job, room: Room) -> Step | None:
 
 
 def _check_order(account: Account, job: Job, room: Room) -> Step | None:
-    checks = job.retries.order_checks(list(account.tried()))
-    wanted = {key: lead_in for key, lead_in in checks.items() if account.room_for(key) <= room}
+    wanted = job.retries.order_checks(list(account.tried()))
     for tests in stretches(account, wanted):
+        # A test of the lead-in that lacks room may not get as far as the damage that it does.
+        if any(account.room_for(key) > room for key in tests):
+            continue
         # If a test is the first of its process, its retries have already run it as the file's own
         # order does.
         if len(tests) > 1 or account.tests[tests[0]][0].split:

@@ -14,6 +14,12 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "the check in order waits for a neighbour that needs the machine to itself": (
+        "suite(name='default'); run();"
+        "change_tests(deed='runs out of memory beside another worker', test=11, group='dtype');"
+        "change_tests(group='op', deed='crashes after its neighbour'); run(jobs=2)",
+        [0, 1],
+    ),
     "what the history knew outlasts a kill, although the resume does not name the history": (
         "suite(name='default'); run(); record_history(); move_to_new_machine();"
         "delete(what='file'); run(signal='SIGKILL', compare='history'); resume()",
