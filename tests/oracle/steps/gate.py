@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.oracle.simulator import NO_INTERRUPTION
 from tests.oracle.steps import changes, pick
 from tests.oracle.truth import verdicts
-from tests.oracle.truth.counts import falls_short, remembered_by, size_of
+from tests.oracle.truth.counts import falls_short, has_swapped_tests, remembered_by, size_of
 from tests.oracle.truth.readings import check_no_leak
 from tests.oracle.truth.runs import Run, Scope, Violation
 from tests.oracle.truth.statuses import is_green, is_red, possible_statuses
@@ -161,6 +161,7 @@ def report(team, night=-1, compare=""):
     # A stored run need not know of earlier nights, unless the command names them.
     remembered = remembered_by(earlier, old.world.build.family)
     expected = verdicts.outlook(old, team.table, team.counts.reference(old, remembered))
+    expected.is_in_doubt |= has_swapped_tests(old, earlier)
     command = " ".join(["report", *options[:1]])
     verdicts.check_status(command, status, expected)
     verdicts.check_folder(command, status, Path("merged"), old, team.table)
@@ -215,7 +216,8 @@ def _launch(team, run, words, jobs, interruption=NO_INTERRUPTION):
 
 def _continuation(team, old):
     tables, diary = [*old.tables, team.table], old.diary.copy()
-    return Run(team.world, old.scope, tables, diary, is_in_pieces=True, owed=dict(old.owed))
+    memory = {"owed": dict(old.owed), "earlier": old.earlier}
+    return Run(team.world, old.scope, tables, diary, is_in_pieces=True, **memory)
 
 
 def _joined(old, new):
@@ -232,7 +234,7 @@ def _require_same_build(command, old, world):
 
 def _remember(team, run, earlier):
     """A run carries on what the runs that it is compared with knew, and adds its own sizes."""
-    run.owed = team.counts.carried_on(run, earlier)
+    run.owed, run.earlier = team.counts.carried_on(run, earlier), earlier
     team.counts.see(run)
 
 

@@ -30,6 +30,22 @@ def size_of(run, name, table):
     return Range(len(running), len({*running, *listed}))
 
 
+def has_swapped_tests(run, earlier):
+    """Whether new tests took the place of lost ones. Only an earlier run can show that."""
+    now = _running(run)
+    return any(
+        (_running(old) - now and now - _running(old)) or has_swapped_tests(old, old.earlier)
+        for old in earlier
+    )
+
+
+def _running(run):
+    cases = run.world.cases().items()
+    return {
+        (t.number, key.variant) for key, t in cases if t.deed_under(key.variant) is not Deed.SKIPS
+    }
+
+
 def has_measured(run, name, table):
     """Whether the run owed the whole file and finished it, so that its size is beyond doubt."""
     file = run.world.file(name)

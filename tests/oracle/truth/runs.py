@@ -88,6 +88,8 @@ class Run:
     """Whether a plan or an interruption may have kept a test apart from its neighbour."""
     owed: dict[str, int] = field(default_factory=dict)
     """For each file, how many tests this run must remember that the file used to run."""
+    earlier: list["Run"] = field(default_factory=list)
+    """The runs that this one was compared with."""
 
     @property
     def is_unfinished(self):
