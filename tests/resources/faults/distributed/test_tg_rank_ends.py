@@ -80,7 +80,7 @@ if hasattr(Continuous, "poison_pill"):
     class TestLateAnswer(Gloo):
         def test_second_fails_behind_a_skip(self):
             if self.rank == 0:
-                self.skipTest("only the second rank has work")
+                sys.exit(SKIP)
             raise ValueError("the second rank's error")
 
     del Gloo
