@@ -104,7 +104,8 @@ class Counts:
                 new = [_accepted(old, run, name, table, may_lower) for run in own]
                 # A run cannot accept the loss of a file of which it has never heard.
                 informed = [run for run in own if run.world.file(name) or run.owed.get(name)]
-                if name in before or any(has_measured(run, name, table) for run in informed):
+                is_counted = may_lower and any(has_measured(run, name, table) for run in informed)
+                if name in before or is_counted:
                     after[name] = Range(min(r.least for r in new), max(r.most for r in new))
                 elif any(run.scope.has_file(name) or not run.world.file(name) for run in own):
                     after[name] = Range(0, largest)
