@@ -115,9 +115,10 @@ class Counts:
 
     def _of_family(self, family):
         """A family with no counts takes another release's first, and then another Python's."""
-        if family in self._accepted:
-            return self._accepted[family]
-        others = list(self._accepted.items())
+        accepted = {other: self._up_to_date(counts) for other, counts in self._accepted.items()}
+        if family in accepted:
+            return accepted[family]
+        others = list(accepted.items())
         nearest = [counts for other, counts in others if other[1] == family[1]]
         nearest = nearest or [counts for _, counts in others]
         return {
@@ -127,6 +128,13 @@ class Counts:
             )
             for name, largest in self._largest.items()
             if any(name in counts for counts in nearest)
+        }
+
+    def _up_to_date(self, counts):
+        """A range that starts at 0 may stand for no count, and then any later run may speak."""
+        return {
+            name: Range(0, self._largest[name]) if count.most and not count.least else count
+            for name, count in counts.items()
         }
 
 
