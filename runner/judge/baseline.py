@@ -8,6 +8,7 @@ from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey
 from runner.model.records import Record
 from runner.model.runs import Run, RunInfo, RunKind, Vanished
+from runner.model.selectors import Selector
 from runner.pytorch import environment
 from runner.support.text import some
 from runner.table.model import Table
@@ -49,7 +50,10 @@ class Baseline:
             # An absent test may only have been renamed, so each new test makes up for one. A test
             # that is now skipped is still there under its old name, so nothing makes up for it.
             heirs = min(sum(key not in skipped for key in gone), len(running - tests))
-            tolerated = not is_beyond_tolerance(len(gone) - heirs, len(tests) - len(unowed))
+            size = len(tests) - len(unowed)
+            if gone and not earlier.has_all_of(Selector(file, "", "*")):
+                size = max(size, len(running) + len(gone) - heirs)  # The baseline saw only a part.
+            tolerated = not is_beyond_tolerance(len(gone) - heirs, size)
             vanished += [
                 Vanished(*key, "skipped" if key in skipped else "absent", 0, tolerated)
                 for key in gone

@@ -14,6 +14,11 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "a small loss stays small, although the baseline saw only a part of the file": (
+        "suite(name='default'); run(narrowing='dtype'); lose_tests(by_skipping=True);"
+        "run(compare='baseline')",
+        [0, 0],
+    ),
     "the check in order waits for a neighbour that needs the machine to itself": (
         "suite(name='default'); run();"
         "change_tests(deed='runs out of memory beside another worker', test=11, group='dtype');"
