@@ -21,6 +21,7 @@ PARTS = {
     "ten-failures": real.ten_failures,
     "thirty-failures": real.thirty_failures,
     "green": real.green_files,
+    "overhead": real.overhead,
     "inductor": compiling.inductor_files,
     "long-file": workers.long_file,
     "scheduler": lambda folder, repeat: replay.scheduler(folder, repeat, options.times),

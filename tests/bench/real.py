@@ -74,29 +74,33 @@ thirty_failures = functools.partial(failures, 30, 10)
 
 def green_files(folder, repeat):
     bench = Bench(folder)
-    warm, two, one, bare, floor = medians(
+    warm, cold, bare = medians(
         repeat,
         lambda: bench.gate(GREEN, 2, 0, "--warm"),
         lambda: bench.gate(GREEN, 2),
+        lambda: bench.bare(GREEN),
+    )
+    yield green_row("--jobs 2 --warm", warm, "bare", bare, 0.30)
+    yield green_row("--jobs 2", cold, "bare", bare, 0.60)
+
+
+def overhead(folder, repeat):
+    bench = Bench(folder)
+    two, floor, one, bare = medians(
+        repeat,
+        lambda: bench.gate(GREEN, 2),
+        lambda: bench.directly(GREEN),
         lambda: bench.gate(GREEN, 1),
         lambda: bench.bare(GREEN),
-        lambda: bench.directly(GREEN),
     )
-    for jobs, ours, name, other, target in (
-        ("2 --warm", warm, "bare", bare, 0.30),
-        (2, two, "bare", bare, 0.60),
-        (1, one, "bare", bare, 1.10),
-        (2, two, "directly, two at a time", floor, 1.25),
-    ):
-        work, ratio = f"{len(GREEN)} green files, --jobs {jobs}", ours / other
-        yield Row(
-            work,
-            f"{ours:.1f} s",
-            f"{name}: {other:.1f} s",
-            f"{ratio:.2f}",
-            f"{target:.2f}",
-            ratio <= target,
-        )
+    yield green_row("--jobs 2", two, "directly, two at a time", floor, 1.25)
+    yield green_row("--jobs 1", one, "bare", bare, 1.10)
+
+
+def green_row(options, ours, name, other, target):
+    work, ratio = f"{len(GREEN)} green files, {options}", ours / other
+    against = f"{name}: {other:.1f} s"
+    return Row(work, f"{ours:.1f} s", against, f"{ratio:.2f}", f"{target:.2f}", ratio <= target)
 
 
 def warm_ranks(folder, repeat):
