@@ -14,6 +14,11 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "the first counts tell the history that a renamed file is not lost": (
+        "suite(name='default'); run(); record_history(); rename(what='file'); run();"
+        "record_history(); add(); run(compare='history')",
+        [0] * 8,
+    ),
     "a small loss stays small, although the baseline saw only a part of the file": (
         "suite(name='default'); run(narrowing='dtype'); lose_tests(by_skipping=True);"
         "run(compare='baseline')",

@@ -66,8 +66,7 @@ class _Counter:
 
     def take_in(self, tally: Tally) -> None:
         names = NewNames(tally.runs)
-        # The history still knows a file by its old name, unless the counts say that it is gone.
-        gone = {file: Count(0) for file in names.files if self._old and file in self._old.counts}
+        gone = dict.fromkeys(self._old_names(tally, names), Count(0))
         self._highest = names.counts(self._highest) | gone
         counted = applicable(self._highest, tally.runs)
         known = {**tally.known, **counted}
@@ -88,6 +87,16 @@ class _Counter:
                 on_request = tally.coverage.has_on_request(loss.file)
                 self._highest[loss.file] = Count(loss.known, on_request)
                 self._has_counted = True
+
+    def _old_names(self, tally: Tally, names: NewNames) -> Iterator[str]:
+        """The names that renamed files have had in this release.
+
+        The history still knows a file by such a name, unless the counts say that it is gone.
+        """
+        yield from (file for file in names.files if self._old and file in self._old.counts)
+        for earlier in (each for run in tally.runs for each in run.earlier):
+            if earlier.facts.release == tally.info.facts.release:
+                yield from (rename.old for rename in earlier.renames if rename.old.is_file)
 
     def changed_counts(self) -> dict[str, Count] | None:
         counts = self._highest | {

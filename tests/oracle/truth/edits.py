@@ -48,9 +48,11 @@ def _check_nothing_is_hidden(command, run, runs, before, after):
 
 
 def _was_listed_under_another_name(test, key, runs, table):
+    """A run stores the renames that it has seen since the runs that it was compared with."""
     return any(
         other.number == test.number and table.listing(run.world, other_key, other).expect
-        for run in runs
+        for given in runs
+        for run in (given, *given.earlier)
         for other_key, other in run.world.cases().items()
         if other_key.id != key.id and other_key.variant == key.variant
     )
