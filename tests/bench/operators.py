@@ -77,7 +77,11 @@ def parameters(folder, repeat):
     done = subprocess.run(
         [*command, "--collect-only", "-qq", "test_ops.py"],
         cwd=installed.tree / "test",
-        env=environment(PYTHONPATH=f"{ROOT}:{folder}", PYTHONDONTWRITEBYTECODE="1"),
+        env=environment(
+            PYTHONPATH=f"{ROOT}:{folder}",
+            PYTHONDONTWRITEBYTECODE="1",
+            CONDA_PREFIX=str(installed.python.parents[1]),  # The sample's Inductor reads this.
+        ),
         capture_output=True,
         text=True,
         check=True,
