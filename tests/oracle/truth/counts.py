@@ -49,15 +49,15 @@ def _running(run):
 def has_measured(run, name, table):
     """Whether the run owed the whole file and finished it, so that its size is beyond doubt."""
     file = run.world.file(name)
-    if file is None:
-        return not run.is_unfinished and run.scope.has_all_of(name) and not run.scope.arguments
     is_skipped = any(each.skips(run.world, Key(name)) for each in (*run.tables, table))
+    is_owed = not run.is_unfinished and run.scope.has_all_of(name)
+    if file is None:
+        return is_owed and not (is_skipped or run.scope.arguments)
     has_failed = file.fault in (Fault.FAILS_AT_IMPORT, Fault.CRASHES_AT_EXIT)
     was_deselected = any(
         key not in run.diary.deeds and not table.skips(run.world, key, test)
         for key, test in file.cases()
     )
-    is_owed = not run.is_unfinished and run.scope.has_all_of(name)
     return is_owed and not (is_skipped or has_failed or was_deselected)
 
 
