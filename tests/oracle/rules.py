@@ -107,6 +107,9 @@ REACTIONS = any_of(
     step(changes.move_to_new_machine),
 )
 
+BREAKAGE = st.lists(any_of(CHANGES["a_test_breaks"], CHANGES["tests_change"]), max_size=2)
+EDITS = step(changes.work_on_failure, failure=TEST, how=either("fix", "fix", "rename", "skip"))
+
 
 def night_on_which(name):
     """A rule for the nights that begin with this change. A second change may come with it.
@@ -146,6 +149,12 @@ class Oracle(RuleBasedStateMachine):
     def nothing_changes(self, verdict, reactions):
         self.give_verdict(verdict)
         self.take(*reactions)
+
+    @rule(breakage=BREAKAGE, edits=st.lists(EDITS, min_size=1, max_size=3), jobs=JOBS)
+    def a_developer_works_on_failures(self, breakage, edits, jobs):
+        self.take(*breakage)
+        self.give_verdict((gate.run, {"jobs": jobs}))
+        self.take(*edits, (gate.rerun, {"jobs": jobs}))
 
     def give_verdict(self, verdict):
         self.take(verdict)

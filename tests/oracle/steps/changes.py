@@ -108,6 +108,23 @@ def repair(team, cause="source"):
             _change_file(team, file, changed, cause, "everything works again")
 
 
+def work_on_failure(team, failure=0, how="fix"):
+    """Someone edits a test that goes wrong. Only a fix makes it pass."""
+    failures = [
+        (file, test)
+        for file, each in enumerate(team.world.files)
+        for test, candidate in enumerate(each.tests)
+        if candidate.deed not in (Deed.PASSES, Deed.SKIPS)
+    ]
+    if not failures:
+        return
+    file, test = pick(failures, failure)
+    if how == "rename":
+        rename(team, file, test)
+    else:
+        change_tests(team, file, test, deed={"fix": "passes", "skip": "skips"}[how])
+
+
 def change_build(team, what="torch"):
     world = team.world
     if what == "release":

@@ -141,7 +141,8 @@ def run_shards(team, shards=2, planned=False, compare="", mishap="", jobs=1, kee
     options, earlier = _comparison(team, compare)
     _remember(team, new, earlier)
     status = team.torchgate("report", "artifacts", *plan, *options, "--out", "merged").status
-    expected = _judge(team, "report of shards", status, new, Path("merged"))
+    command = " ".join(["report of shards", *options[:1]])
+    expected = _judge(team, command, status, new, Path("merged"))
     if expected.must_pass:
         verdicts.check_status("run --shard", max(statuses), expected)
     if not keep_merge:  # only the merge was compared with earlier runs
