@@ -75,6 +75,8 @@ class Account:
     """The time that those launches spent on this file."""
     streak: int = 0
     """How many tests in a row have crashed or hung."""
+    counted: set[ResultKey] = field(default_factory=set)
+    """The tests that a streak has counted. One that is put off and dies again counts once."""
     least_room: Room = Room.SHARED
     """What every further launch must have to itself, because other workers may have made the
     file as a whole fail."""
@@ -187,7 +189,7 @@ class Account:
         if not attempts:
             return
         if not tried and attempts[-1].outcome not in NOT_RUN:
-            self.streak = self.streak + 1 if attempts[-1].outcome in ABNORMAL_ENDS else 0
+            self._follow_streak(key, attempts[-1])
         if (room := self._room_needed(attempts[-1])) > run.room:
             self._put_off(key, room)
             return
@@ -198,6 +200,13 @@ class Account:
             attempts = [replace(_OTHER_CASE, in_order=attempts[-1].in_order)]
         tried.extend(attempts)
 
+    def _follow_streak(self, key: ResultKey, attempt: Attempt) -> None:
+        if attempt.outcome not in ABNORMAL_ENDS:
+            self.streak = 0
+        elif key not in self.counted:
+            self.counted.add(key)
+            self.streak += 1
+
     def _put_off(self, key: ResultKey, room: Room) -> None:
         """Drop an attempt that other workers may have spoilt, and ask for one with more room."""
         self.put_off[key] = max(room, self.put_off.get(key, room))
@@ -205,6 +214,7 @@ class Account:
             # Other workers may have caused the whole streak. The file moves away from them, and is
             # given up only if its next test dies there too.
             self.streak, self.least_room = MAX_STREAK - 1, max(room, self.least_room)
+            self.counted.clear()
 
     def _enter_own(self, run: FileRun, own: Attempt) -> bool:
         """Enter the file's own result, unless it proves nothing. Says whether it was entered."""

@@ -186,6 +186,19 @@ def test_a_streak_of_hangs_beside_others_ends_a_file_only_if_it_goes_on_alone(al
     assert (ledger.next_task(FILE) is None) is (alone == "timeout")
 
 
+@pytest.mark.parametrize(("size", "step"), [(MAX_STREAK - 1, 1), (4 * MAX_STREAK, 2)])
+def test_a_test_that_hangs_beside_others_and_then_alone_counts_once_in_a_streak(size, step):
+    waiting = dict.fromkeys(map(str, range(size)), "")
+    hung = list(waiting)[::step]
+    first = ({**waiting, name: "timeout" if name in hung else "passed"} for name in waiting)
+    ledger = ledger_after(*(file_run(tests, None, room=Room.SHARED) for tests in first))
+    for name in hung:
+        assert ledger.next_task(FILE).room is Room.DEVICE
+        ledger.absorb(LaunchResult([file_run({**waiting, name: "timeout"}, None)]))
+    assert outcomes(ledger, hung[-1]) == ["timeout"]
+    assert not list(ledger.problems())
+
+
 def test_a_start_that_fails_beside_others_is_a_problem_only_if_it_fails_again():
     failed = LaunchResult([FileRun(FILE, Reach.NOT_REACHED, room=Room.SHARED)], startup_error="oom")
     for second, problems in ((LaunchResult([file_run({"a": "passed"})]), []), (failed, ["oom"])):
