@@ -157,7 +157,7 @@ def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:
     """The results of files that simply worked. They are stored as a count, and rarely shown."""
     stored = {record.id for record in records if record.id.is_file}
     return [
-        Record(TestId(name), "", (Attempt(Outcome.PASSED),) * file.passes)
+        Record(TestId(name), "", (Attempt(Outcome.PASSED),) * file.passes, was_finding=False)
         for name, file in info.files.items()
         if file.passes and name not in stored
     ]

@@ -14,6 +14,11 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "--new-only does not forgive a new `fail` line for a file that works": (
+        "suite(name='default'); run(); list_by_hand(expect='fail', what='file');"
+        "run_pull_request()",
+        [0, 1],
+    ),
     "the first counts tell the history that a renamed file is not lost": (
         "suite(name='default'); run(); record_history(); rename(what='file'); run();"
         "record_history(); add(); run(compare='history')",

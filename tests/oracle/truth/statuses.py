@@ -18,6 +18,7 @@ def possible_statuses(run, table):
 def forgiven_statuses(run, table, baseline):
     """What counts under --new-only in place of each finding that the baseline may have too."""
     before, old_tests = possible_statuses(baseline, table), baseline.cases()
+    as_it_was_judged = possible_statuses(baseline, baseline.tables[-1])
     old_names = {(test.number, key.variant): key for key, test in old_tests.items()}
     tests, forgiven = run.cases(), {}
     for key, statuses in possible_statuses(run, table).items():
@@ -25,6 +26,8 @@ def forgiven_statuses(run, table, baseline):
         old_key = old_names.get((test.number, key.variant)) if test else key
         then = before.get(old_key, GREEN)
         if is_green(statuses) or is_green(then) or {"missing"} in (statuses, then):
+            continue
+        if is_green(as_it_was_judged[old_key]):  # An edit of the table has made the finding.
             continue
         is_clear = test and old_key == key and len(statuses) == len(then) == 1
         listings = {each.listing(run.world, key, test) for each in (*baseline.tables, table)}
