@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from runner.judge.completeness import by_suite
+from runner.judge.results import Result
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
+from runner.model.records import Record
 from runner.model.runs import Run, RunInfo, RunKind
 from runner.table.model import Rule, Table
 
@@ -29,13 +33,27 @@ def is_home(rule: Rule, info: RunInfo) -> bool:
     return is_meant or "*" not in rule.selector.file
 
 
-def unmatched(runs: Sequence[Run], table: Table) -> list[Rule]:
-    """The rules that apply to files whose tests were all collected, and that name none of them."""
+def unmatched(runs: Sequence[Run], table: Table, results: Sequence[Result] = ()) -> list[Rule]:
+    """The rules that apply to files whose tests were all collected, and that name none of them.
+
+    A caller that has the runs' `results` saves time by giving them.
+    """
     # A probe looks only for what the table names, so it cannot tell what a test is called now.
     groups = by_suite([run for run in runs if run.info.kind is not RunKind.PROBE])
     seen_in_full = {rule for group in groups for rule in _rules_seen_in_full(group, table)}
-    found = matched(runs, table) if seen_in_full else {}
+    if not seen_in_full:
+        return []
+    found = matched(_less_unlisted_tests(runs, results) if results else runs, table)
     return [rule for rule in table.rules if rule in seen_in_full and rule not in found]
+
+
+def _less_unlisted_tests(runs: Sequence[Run], results: Sequence[Result]) -> list[Run]:
+    """A result with no entry matches no rule. A file that simply worked has no result to ask."""
+    kept = [[Record(TestId(file), "", ()) for file in run.info.files] for run in runs]
+    for result in results:
+        if result.entry:
+            kept[result.run].append(Record(result.id, result.variant, ()))
+    return [replace(run, records=records) for run, records in zip(runs, kept, strict=True)]
 
 
 def _rules_seen_in_full(group: Sequence[Run], table: Table) -> Iterator[Rule]:

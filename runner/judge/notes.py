@@ -6,32 +6,32 @@ from runner.judge.completeness import by_suite
 from runner.judge.matching import unmatched
 from runner.judge.operators import unknown_operators
 from runner.judge.releases import other_releases, remarks_on_versions
+from runner.judge.results import Result
 from runner.judge.stale_operators import stale_operator_notes
 from runner.model.runs import Run
 from runner.pytorch import environment
 from runner.support.files import shown
 from runner.support.text import count, some
-from runner.table.model import Table
+from runner.table.model import Rule, Table
 
 
-def notes_on(runs: Sequence[Run], table: Table) -> Iterator[str]:
+def notes_on(runs: Sequence[Run], results: Sequence[Result], table: Table) -> Iterator[str]:
     for run in runs:
         yield from run.info.notes
         yield from table.under(run.info.facts).remarks()
-    yield from _on_the_table(runs, table)
+    yield from _on_the_table(runs, results, table)
     for group in by_suite(runs):
         yield from _on_unlike_shards(group)
 
 
-def _on_the_table(runs: Sequence[Run], table: Table) -> Iterator[str]:
+def _on_the_table(runs: Sequence[Run], results: Sequence[Result], table: Table) -> Iterator[str]:
     yield from remarks_on_versions(table, [run.info.facts for run in runs])
-    yield from _on_stale_lines(runs, table)
+    yield from _on_stale_lines(unmatched(runs, table, results), runs, table)
     yield from unknown_operators(runs, table)
     yield from stale_operator_notes(runs, table)
 
 
-def _on_stale_lines(runs: Sequence[Run], table: Table) -> Iterator[str]:
-    stale = unmatched(runs, table)
+def _on_stale_lines(stale: Sequence[Rule], runs: Sequence[Run], table: Table) -> Iterator[str]:
     given = {run.info.facts.release for run in runs}
     others = {other.release for run in runs for other in other_releases(run.info.facts, table)}
     if stale and (absent := sorted(others - given)):

@@ -39,7 +39,8 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
         for result in finding.results
     }
     for result in results:
-        file, cls, name = TestId(_text(result.id)).segments
+        test = result.id
+        file, cls, name = (test if _ORDINARY(test) else TestId(_text(test))).segments
         seconds = result.attempts[-1].seconds if result.attempts else 0
         if result.variant:
             name = f"{name} [{_text(result.variant)}]"
@@ -47,9 +48,11 @@ def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
             f'<testcase classname="{prefixes[result.run]}{file}{"::" if cls else ""}{cls}" '
             f'name="{name or file}" file="{file}" time="{seconds}"'
         )
-        key = (result.run, result.id, result.variant)
-        if tag := of_findings[key] if result.status in FINDINGS else tags[result.status]:
-            yield f"{start}>{_child(tag, result, owners.get(key, ()))}</testcase>\n"
+        if result.status in FINDINGS:
+            key = (result.run, test, result.variant)
+            yield f"{start}>{_child(of_findings[key], result, owners.get(key, ()))}</testcase>\n"
+        elif tag := tags[result.status]:
+            yield f"{start}>{_child(tag, result, ())}</testcase>\n"
         else:
             yield f"{start}/>\n"
     for number, problem in enumerate(report.problems, 1):

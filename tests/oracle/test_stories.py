@@ -15,8 +15,7 @@ from tests.oracle.workplace import write
 
 STORIES = {
     "--new-only does not forgive a new `fail` line for a file that works": (
-        "suite(name='default'); run(); list_by_hand(expect='fail', what='file');"
-        "run_pull_request()",
+        "suite(name='default'); run(); list_by_hand(expect='fail', what='file');run_pull_request()",
         [0, 1],
     ),
     "the first counts tell the history that a renamed file is not lost": (
