@@ -71,8 +71,9 @@ def _of_test(run, table, key, test):
             return {listing.status_of_death(CRASH)}
         case Deed.CRASHES_AFTER_NEIGHBOUR if run.diary.went_wrong(key):
             # The crash would repeat in every run, however often the test passes alone.
-            status = listing.status_of_death(CRASH)
-            return RED if status in RED else GREEN
+            if listing.status_of_death(CRASH) in GREEN:
+                return GREEN
+            return EITHER if _has_neighbour_that_crashed(run, key, test) else RED
         case Deed.FLAKES | Deed.FAILS_AFTER_NEIGHBOUR if run.diary.went_wrong(key):
             return _of_unsteady_test(run, key, test, listing)
         case Deed.FAILS_AFTER_NEIGHBOUR if failing == "xfail" and _follows_neighbour(
@@ -103,6 +104,15 @@ def _has_calm_neighbour(run, key, test):
         and other.deed_under(key.variant) is Deed.PASSES
         and all(not t.listing(run.world, other_key, other).expect for t in run.tables)
         for other_key, other in run.cases().items()
+    )
+
+
+def _has_neighbour_that_crashed(run, key, test):
+    """Then the file's own order may begin a new process with this test."""
+    return any(
+        other.number == test.neighbour and Deed.CRASHES in run.diary.deeds.get(other_key, ())
+        for other_key, other in run.cases().items()
+        if other_key.variant == key.variant
     )
 
 
