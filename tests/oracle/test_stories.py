@@ -14,6 +14,17 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "a new family's first counts accept no loss in a file that -k does not match": (
+        "suite(name='default'); run(); record_history(); change_build(what='python');"
+        "toggle_operator(); run(compare='history'); record_history(); add(keyword='layers');"
+        "move_to_new_machine(); run(compare='history')",
+        [0, 0, 0, 3, 0, 0, 0, 3],
+    ),
+    "a new family's first counts accept no loss in a file that their run left out": (
+        "suite(name='default'); change_file(fault='leaks', file=2); run();"
+        "change_build(what='python'); toggle_operator(); rerun(); add(); run()",
+        [1, 1, 0, 3],
+    ),
     "--new-only does not forgive a new `fail` line for a file that works": (
         "suite(name='default'); run(); list_by_hand(expect='fail', what='file');run_pull_request()",
         [0, 1],

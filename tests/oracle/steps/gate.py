@@ -103,6 +103,7 @@ def rerun(team, jobs=1):
         new = _continuation(team, old)
     else:
         new = Run(team.world, replace(old.scope, only=red), [team.table])
+        new.owed = team.counts.carried_on(new, [old])
     status = _launch(team, new, ["--rerun", team.run_folder], jobs)
     if status == _REFUSED and not (is_same and red):
         return

@@ -98,6 +98,7 @@ class Counts:
             own = [run for run in runs if run.world.build.family == family]
             before = self._of_family(family)
             after = updated[family] = dict(before)
+            has_counted = False
             for name, largest in self._largest.items():
                 old = before.get(name, Range(0, largest))
                 may_lower = keyword in name
@@ -111,6 +112,12 @@ class Counts:
                     after[name] = Range(0, largest)
                 if family not in self._accepted and name in after and new == [old] * len(new):
                     after[name] = Range(0, largest)  # the family has its own counts now
+                has_counted |= is_counted
+            if family not in self._accepted:
+                # The first counts take over from the earlier runs, if they are written at all.
+                for name in self._largest.keys() - after.keys():
+                    known = max(run.owed.get(name, 0) for run in own) * has_counted
+                    after[name] = Range(known, self._largest[name])
         self._accepted |= updated
 
     def _of_family(self, family):
