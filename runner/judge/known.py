@@ -1,9 +1,12 @@
 """What earlier runs say of how many tests each file has, for the files that have no count."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
+from runner.judge.renames import Snapshot, find_renames
 from runner.judge.tally import Tally, nights_in
 from runner.judge.track_record import Past
+from runner.model.changes import Rename
 from runner.model.counts import Count, highest
 from runner.model.runs import Run, RunInfo, RunKind
 from runner.store.history.marks import RAN, SKIPPED
@@ -29,13 +32,36 @@ def known_from_baseline(baseline: Sequence[Run], info: RunInfo, table: Table) ->
 
 def known_from_history(past: Past, info: RunInfo, table: Table) -> dict[str, Count]:
     """The most that each file has ever run, so that a loss is never forgotten."""
-    nights, known = list(_lineage(past, info, table)), dict[str, Count]()
-    for file in past.history.files if nights else ():
-        counts = zip(_counts_of(file, nights, past.history, table), nights, strict=True)
-        tests, night = max(counts, key=lambda pair: pair[0])
-        if tests:
+    history, known = past.history, dict[str, Count]()
+    if not (nights := sorted(_lineage(past, info, table), key=lambda night: night.info.start)):
+        return known
+    counts = {file: list(_counts_of(file, nights, history, table)) for file in history.files}
+    for end, (before, after) in enumerate(itertools.pairwise(nights), 1):
+        for rename in _renamed_files(before, after, history, table):
+            old, new = counts[rename.old], counts[rename.new]
+            new[:end], old[:end] = old[:end], [0] * end
+    for file, by_night in counts.items():
+        if tests := max(by_night):
+            night = nights[by_night.index(tests)]
             known[file] = Count(tests, night.coverage.has_on_request(file))
     return known
+
+
+def _renamed_files(before: Night, after: Night, history: History, table: Table) -> list[Rename]:
+    """Only the files that came or went are read, so most nights cost nothing."""
+    gone, new = _files_only_in(before, after), _files_only_in(after, before)
+    if not (gone and new):
+        return []
+    files = (gone | new).intersection(history.files)
+    then, now = (Snapshot(history.as_runs(n.runs, files=files), table) for n in (before, after))
+    renames = find_renames(then, now)
+    return [rename for rename in renames if files.issuperset((rename.old, rename.new))]
+
+
+def _files_only_in(night: Night, other: Night) -> set[str]:
+    """The files of one night that the other night lacks, although it would have owed them."""
+    ours, theirs = ({f for run in each.runs for f in run.info.files} for each in (night, other))
+    return set(filter(other.coverage.owes_file, ours - theirs))
 
 
 def _nights_of_nearest_family(runs: Sequence[Run], info: RunInfo, table: Table) -> list[list[Run]]:
@@ -75,7 +101,7 @@ def _lineage(past: Past, info: RunInfo, table: Table) -> Iterator[Night]:
 
 def _counts_of(file: str, nights: Sequence[Night], history: History, table: Table) -> Iterator[int]:
     """The file's count on each night. On a night that was narrowed or stopped, a lower bound."""
-    marks, info = history.marks(file), nights[0].info
+    marks, info = history.marks(file), nights[-1].info
     uncounted = {history.own_slot(file)}
     expectations = table.under(info.facts)
     if info.kind is RunKind.JUNIT and any(expectations.index.in_file(file)):  # See `Tally`.

@@ -14,6 +14,13 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "the history follows a renamed file on every later night, and knows what it has lost": (
+        "suite(name='default'); run(); record_history(); rename(what='file');"
+        "run(compare='history'); record_history(); move_to_new_machine(); run(compare='history');"
+        "lose_tests(); run(); record_history(); lose_tests(); move_to_new_machine();"
+        "run(compare='history')",
+        [*[0] * 10, 3],
+    ),
     "a new family's first counts accept no loss in a file that -k does not match": (
         "suite(name='default'); run(); record_history(); change_build(what='python');"
         "toggle_operator(); run(compare='history'); record_history(); add(keyword='layers');"
