@@ -75,10 +75,10 @@ def _nights_of_nearest_family(runs: Sequence[Run], info: RunInfo, table: Table) 
 def _may_speak_for(other: Subject, subject: Subject, table: Table) -> bool:
     """Whether the runs of `other` tell how many tests `subject` should run.
 
-    Once a family has counts of its own, its differences from other families have been accepted.
+    Once two families both have counts, the differences between them have been accepted.
     """
-    is_counted = subject in table.counts.files
-    return other == subject or (other.can_stand_in_for(subject) and not is_counted)
+    are_counted = subject in table.counts.files and other in table.counts.files
+    return other == subject or (other.can_stand_in_for(subject) and not are_counted)
 
 
 def _lineage(past: Past, info: RunInfo, table: Table) -> Iterator[Night]:

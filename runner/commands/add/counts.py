@@ -10,7 +10,7 @@ from runner.judge.earlier import NewNames
 from runner.judge.findings import family_label
 from runner.judge.losses import Loss, applicable, losses_in, nights_of_gates
 from runner.judge.tally import Tally
-from runner.model.counts import Count, highest
+from runner.model.counts import Count
 from runner.model.ids import TestId
 from runner.model.runs import Run, RunKind
 from runner.support.text import count
@@ -62,9 +62,6 @@ class _Counter:
         """The losses to accept. Each is one that the file's latest night still has."""
         self._in_part: dict[str, Loss] = {}
         """The losses that nobody can accept, because the runs hold only a part of the file."""
-        self._inherited: dict[str, Count] = {}
-        """What the runs knew from earlier ones. Once a family has counts, the runs of other
-        families no longer speak for it, so its first counts must keep what they have said."""
         self._has_counted = False
 
     def take_in(self, tally: Tally) -> None:
@@ -73,8 +70,6 @@ class _Counter:
         self._highest = names.counts(self._highest) | gone
         counted = applicable(self._highest, tally.runs)
         known = {**tally.known, **counted}
-        if self._old is None:
-            self._inherited = highest(names.counts(self._inherited), tally.known)
         for file, now in tally.counts.items():
             self._accepted.pop(file, None)
             self._in_part.pop(file, None)
@@ -104,11 +99,10 @@ class _Counter:
                 yield from (rename.old for rename in earlier.renames if rename.old.is_file)
 
     def changed_counts(self) -> dict[str, Count] | None:
-        lowered = {
+        counts = self._highest | {
             file: replace(self._highest.get(file, Count(0)), tests=loss.now)
             for file, loss in self._accepted.items()
         }
-        counts = self._inherited | self._highest | lowered
         has_changed = self._old is None or counts != self._old.counts
         return counts if self._has_counted and has_changed else None
 

@@ -80,8 +80,24 @@ class Counts:
     def carried_on(self, run, earlier):
         """What a run must remember of the runs that it is compared with, if it has no counts."""
         accepted = self._of_family(run.world.build.family)
-        remembered = remembered_by(earlier, run.world.build.family)
+        remembered = self.remembered_by(earlier, run.world.build.family)
         return {name: number for name, number in remembered.items() if name not in accepted}
+
+    def remembered_by(self, runs, family):
+        """What a history or a baseline shows: the family's own runs, or else the other families'.
+
+        Two families that both have counts no longer speak for each other.
+        """
+        by_family = {}
+        for run in runs:
+            other = run.world.build.family
+            known = by_family.setdefault(other, {})
+            if other == family or not self._accepted.keys() >= {other, family}:
+                for name, number in run.owed.items():
+                    known[name] = max(known.get(name, 0), number)
+        candidates = [by_family[family]] if family in by_family else list(by_family.values())
+        names = {name for known in candidates for name in known}
+        return {name: min(known.get(name, 0) for known in candidates) for name in names}
 
     def reference(self, run, remembered):
         """The range of each file's count. `remembered` counts where the table's folder has none."""
@@ -98,7 +114,6 @@ class Counts:
             own = [run for run in runs if run.world.build.family == family]
             before = self._of_family(family)
             after = updated[family] = dict(before)
-            has_counted = False
             for name, largest in self._largest.items():
                 old = before.get(name, Range(0, largest))
                 may_lower = keyword in name
@@ -112,12 +127,6 @@ class Counts:
                     after[name] = Range(0, largest)
                 if family not in self._accepted and name in after and new == [old] * len(new):
                     after[name] = Range(0, largest)  # the family has its own counts now
-                has_counted |= is_counted
-            if family not in self._accepted:
-                # The first counts take over from the earlier runs, if they are written at all.
-                for name in self._largest.keys() - after.keys():
-                    known = max(run.owed.get(name, 0) for run in own) * has_counted
-                    after[name] = Range(known, self._largest[name])
         self._accepted |= updated
 
     def _of_family(self, family):
@@ -156,15 +165,3 @@ def _accepted(old, run, name, table, may_lower):
         highest_kept = max(n for n in range(old.most + 1) if not falls_short(size.most, n))
         return Range(size.least, max(size.most, highest_kept if highest_kept >= old.least else 0))
     return Range(max(old.least, size.least), max(old.most, size.most))
-
-
-def remembered_by(runs, family):
-    """What a history or a baseline shows: the family's own runs, or else the other families'."""
-    by_family = {}
-    for run in runs:
-        known = by_family.setdefault(run.world.build.family, {})
-        for name, number in run.owed.items():
-            known[name] = max(known.get(name, 0), number)
-    candidates = [by_family[family]] if family in by_family else list(by_family.values())
-    names = {name for known in candidates for name in known}
-    return {name: min(known.get(name, 0) for known in candidates) for name in names}
