@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.judge.earlier import NewNames, runs_like
+from runner.judge.tally import nights_in
 from runner.model.counts import is_beyond_tolerance
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey
@@ -72,8 +73,19 @@ class Baseline:
     def _records(self, info: RunInfo) -> dict[ResultKey, Record]:
         key = (info.suite, info.family)
         if key not in self._indexes:
-            self._indexes[key] = {r.key: r for run in self._like(info) for r in run.records}
+            self._indexes[key] = _latest_records(self._like(info))
         return self._indexes[key]
+
+
+def _latest_records(runs: Sequence[Run]) -> dict[ResultKey, Record]:
+    """A night that has all of a file replaces the file's older records, and so their old names."""
+    records: dict[ResultKey, Record] = {}
+    for night in nights_in(runs):
+        coverage, files = Coverage.of(night), {key.id.file for key in records}
+        whole = {file for file in files if coverage.owes_file(file) and coverage.has_finished(file)}
+        records = {key: record for key, record in records.items() if key.id.file not in whole}
+        records |= {record.key: record for run in night for record in run.records}
+    return records
 
 
 def _other_conditions(then: RunInfo, now: RunInfo) -> Iterator[str]:

@@ -14,6 +14,11 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "a test that was renamed before a night with a lost shard is not lost": (
+        "suite(name='distributed'); run(); record_history(); rename();"
+        "run_shards(shards=3, mishap='lost'); record_history(); run(compare='history')",
+        [0, 0, 0, 0, 0, 3, 0, 0, 0],
+    ),
     "the history follows a renamed file on every later night, and knows what it has lost": (
         "suite(name='default'); run(); record_history(); rename(what='file');"
         "run(compare='history'); record_history(); move_to_new_machine(); run(compare='history');"

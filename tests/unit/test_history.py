@@ -92,6 +92,14 @@ def test_shards_are_one_night_and_a_lost_one_is_not_run(cli):
     assert len(show(cli)["nights"]) == 2
 
 
+def test_a_shard_that_got_no_file_is_added_too(cli):
+    night(0, {}, name="-1", shard=Shard(1, 2))
+    empty = store_run("nights/0/empty", {}, GFX942, started=FIRST, build="b0", shard=Shard(2, 2))
+    assert "Added 1 run" in cli("history", "add", empty).out
+    assert "Added 1 run to history.db; 1 already there" in cli("history", "add", "nights").out
+    assert [each["ran"] for each in show(cli)["nights"]] == [1]
+
+
 def test_plain_junit_and_the_last_releases_folders(cli):
     for day, child in ((2, "<failure/>"), (1, "")):
         case = f'<testcase classname="test_a.T" name="test_x">{child}</testcase>'

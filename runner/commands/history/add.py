@@ -45,7 +45,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 def _runs_under(path: Path) -> Iterator[Run]:
     found = find_runs([path], probes=True)
     problems = [str(problem) for run in found for problem in run.info.problems]
-    runs = [run for run in found if run.records and run.info.kind is not RunKind.REPRO]
+    runs = [run for run in found if _is_worth_adding(run)]
     if not runs:
         raise UserError(problems[0] if problems else f"{shown(path)} has no results to add")
     for problem in problems:
@@ -58,3 +58,10 @@ def _runs_under(path: Path) -> Iterator[Run]:
         else:
             note(f"nothing in {shown(path)} says when it ran, so its modification time is used")
             yield replace(run, info=replace(run.info, started=path.stat().st_mtime))
+
+
+def _is_worth_adding(run: Run) -> bool:
+    """A shard that got no file has no results, but without it its night would never be whole."""
+    info = run.info
+    got_no_file = info.shard is not None and not (info.files or info.problems)
+    return info.kind is not RunKind.REPRO and (bool(run.records) or got_no_file)
