@@ -133,7 +133,7 @@ def _of_file(run, table, file):
             return GREEN
         if not run.scope.has_all_of(file.name):  # The tests that were left out may be the cause.
             return GREEN if run.scope.only is None else EITHER
-        if file.fault is Fault.LEAKS:  # The process was ended before its teardown.
+        if file.fault is Fault.LEAKS or run.is_unfinished:  # It may not have reached its teardown.
             return EITHER
         has_run = any(key.file == file.name for key in run.diary.deeds)
         return RED if has_run and _has_only_clean_ends(run, file) else EITHER
