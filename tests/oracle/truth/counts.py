@@ -118,8 +118,7 @@ class Counts:
                 old = before.get(name, Range(0, largest))
                 may_lower = keyword in name
                 new = [_accepted(old, run, name, table, may_lower) for run in own]
-                # A run cannot accept the loss of a file of which it has never heard.
-                informed = [run for run in own if run.world.file(name) or run.owed.get(name)]
+                informed = [run for run in own if _has_heard_of(run, name)]
                 is_counted = may_lower and any(has_measured(run, name, table) for run in informed)
                 if name in before or is_counted:
                     after[name] = Range(min(r.least for r in new), max(r.most for r in new))
@@ -154,9 +153,16 @@ class Counts:
         }
 
 
+def _has_heard_of(run, name):
+    """A run cannot accept the loss of a file of which it has never heard."""
+    return run.world.file(name) or run.owed.get(name)
+
+
 def _accepted(old, run, name, table, may_lower):
     """A count is raised freely, and lowered only for a loss that is over the tolerance."""
     size = size_of(run, name, table)
+    if not (old.least or _has_heard_of(run, name)):
+        return old  # There may be no count, and then nothing tells this run of the file.
     if not has_measured(run, name, table):
         could_lower = run.scope.has_all_of(name) and falls_short(size.least, old.most)
         return Range(0 if could_lower else old.least, max(old.most, size.most))
