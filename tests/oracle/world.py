@@ -35,6 +35,9 @@ class Deed(str, Enum):
     NEEDS_ROOM = "runs out of memory beside another worker"
 
 
+IN_ORDER = (Deed.FAILS_AFTER_NEIGHBOUR, Deed.CRASHES_AFTER_NEIGHBOUR)
+
+
 class Fault(str, Enum):
     """What a file does outside its tests."""
 

@@ -13,7 +13,7 @@ from tests.oracle.truth.readings import check_no_leak
 from tests.oracle.truth.runs import Run, Scope, Violation
 from tests.oracle.truth.statuses import is_green, is_red, possible_statuses
 from tests.oracle.workplace import KILLED, remove, write
-from tests.oracle.world import TOKEN
+from tests.oracle.world import IN_ORDER, TOKEN
 
 _REFUSED = 2
 
@@ -114,6 +114,7 @@ def rerun(team, jobs=1):
         team.in_folder = new
         team.archive(new, team.run_folder, instead_of=old)
     elif _is_clear_what_is_owed(team, old, statuses):
+        new.scope = replace(new.scope, only=red | _files_that_ran_whole(old, new))
         _judge(team, "run --rerun", status, new, own_folder)
         team.archive(new, own_folder)
 
@@ -175,6 +176,15 @@ def _is_clear_what_is_owed(team, old, statuses):
     may_have_lost = any(falls_short(size_of(old, f, team.table).least, c.most) for f, c in counts)
     is_decided = all(is_red(each) or is_green(each) for each in statuses.values())
     return is_decided and not (old.flaw or may_have_lost)
+
+
+def _files_that_ran_whole(old, new):
+    """A rerun may take the whole file of a red test that went wrong only after its neighbour."""
+    red = new.scope.only
+    needy = {
+        key.file for key, test in old.cases().items() if key.id in red and test.deed in IN_ORDER
+    }
+    return needy & {key.file for key in new.diary.deeds if key.id not in red}
 
 
 def _scope(team, narrowing, file):
