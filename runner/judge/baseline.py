@@ -78,13 +78,19 @@ class Baseline:
 
 
 def _latest_records(runs: Sequence[Run]) -> dict[ResultKey, Record]:
-    """A night that has all of a file replaces the file's older records, and so their old names."""
+    """The records of several nights, in which no renamed test has both of its names.
+
+    A night that has all of a file replaces that file's records. One that has only a part of the
+    file updates the tests that are known, and adds none.
+    """
     records: dict[ResultKey, Record] = {}
     for night in nights_in(runs):
-        coverage, files = Coverage.of(night), {key.id.file for key in records}
-        whole = {file for file in files if coverage.owes_file(file) and coverage.has_finished(file)}
-        records = {key: record for key, record in records.items() if key.id.file not in whole}
-        records |= {record.key: record for run in night for record in run.records}
+        coverage, known = Coverage.of(night), {key.id.file for key in records}
+        in_part = {f for f in known if not (coverage.owes_file(f) and coverage.has_finished(f))}
+        records = {key: record for key, record in records.items() if key.id.file in in_part}
+        for record in (record for run in night for record in run.records):
+            if record.id.file not in in_part or record.key in records:
+                records[record.key] = record
     return records
 
 

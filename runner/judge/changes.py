@@ -122,7 +122,8 @@ def _outcome(result: Result) -> Outcome:
 def _did_the_same(before: Sequence[Attempt], result: Result) -> bool:
     """Whether the earlier attempts show this finding too. Another error is another finding."""
     if result.status is Status.XPASS:
-        return before[-1].outcome is _outcome(result)
+        has_failed_otherwise = _causes(before) - _causes(result.attempts)
+        return before[-1].outcome is _outcome(result) and not has_failed_otherwise
     if result.status is Status.REGRESSION and has_passed(before[-1]):
         return False
     ours = _causes(result.attempts)

@@ -14,6 +14,17 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "a test that was renamed before a night with half of its file is not lost": (
+        "suite(name='default'); run(); record_history(); rename(test=1);"
+        "run_shards(planned=True, mishap='lost'); record_history(); lose_tests();"
+        "run(compare='history')",
+        [0, 0, 0, 0, 0, 3, 0, 0, 0],
+    ),
+    "--new-only does not forgive an XPASS that was only recovered in the baseline": (
+        "suite(name='default'); change_tests(deed='flakes'); run(); work_on_failure();"
+        "list_by_hand(expect='fail'); run_pull_request()",
+        [0, 1],
+    ),
     "a test that was renamed before a night with a lost shard is not lost": (
         "suite(name='distributed'); run(); record_history(); rename();"
         "run_shards(shards=3, mishap='lost'); record_history(); run(compare='history')",
