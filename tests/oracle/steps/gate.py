@@ -162,7 +162,7 @@ def report(team, night=-1, compare=""):
     remove("merged")
     status = team.torchgate("report", old.folder, *options, "--out", "merged").status
     # A stored run need not know of earlier nights, unless the command names them.
-    remembered = team.counts.remembered_by(earlier, old.world.build.family)
+    remembered = team.counts.remembered_by(earlier, old, team.table)
     expected = verdicts.outlook(old, team.table, team.counts.reference(old, remembered))
     expected.is_in_doubt |= has_swapped_tests(old, earlier)
     command = " ".join(["report", *options[:1]])

@@ -4,6 +4,7 @@ Where the rules leave torchgate a choice, the oracle keeps two numbers. A file t
 the lower number must make a run incomplete, and one that reaches the higher number must not.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 from tests.oracle.world import Deed, Fault, Key
@@ -80,21 +81,22 @@ class Counts:
     def carried_on(self, run, earlier):
         """What a run must remember of the runs that it is compared with, if it has no counts."""
         accepted = self._of_family(run.world.build.family)
-        remembered = self.remembered_by(earlier, run.world.build.family)
+        remembered = self.remembered_by(earlier, run, run.tables[-1])
         return {name: number for name, number in remembered.items() if name not in accepted}
 
-    def remembered_by(self, runs, family):
+    def remembered_by(self, earlier, run, table):
         """What a history or a baseline shows: the family's own runs, or else the other families'.
 
         Two families that both have counts no longer speak for each other.
         """
-        by_family = {}
-        for run in runs:
-            other = run.world.build.family
+        family, by_family = run.world.build.family, {}
+        for old in earlier:
+            other = old.world.build.family
             known = by_family.setdefault(other, {})
             if other == family or not self._accepted.keys() >= {other, family}:
-                for name, number in run.owed.items():
-                    known[name] = max(known.get(name, 0), number)
+                excused = _gone_but_skipped(old, run, table)
+                for name, number in old.owed.items():
+                    known[name] = max(known.get(name, 0), number - excused[name])
         candidates = [by_family[family]] if family in by_family else list(by_family.values())
         names = {name for known in candidates for name in known}
         return {name: min(known.get(name, 0) for known in candidates) for name in names}
@@ -151,6 +153,13 @@ class Counts:
             name: Range(0, self._largest[name]) if count.most and not count.least else count
             for name, count in counts.items()
         }
+
+
+def _gone_but_skipped(old, run, table):
+    """For each file: how many of the tests that are gone a `skip` entry may excuse."""
+    now = run.world.cases()
+    gone = ((key, test) for key, test in old.world.cases().items() if key not in now)
+    return Counter(key.file for key, test in gone if table.skips(run.world, key, test))
 
 
 def _has_heard_of(run, name):
