@@ -7,7 +7,7 @@ the lower number must make a run incomplete, and one that reaches the higher num
 from collections import Counter
 from typing import NamedTuple
 
-from tests.oracle.world import Deed, Fault, Key
+from tests.oracle.world import Deed, Fault, Key, first_name
 
 TOLERANCE = 0.1
 
@@ -67,14 +67,15 @@ class Counts:
         self._accepted = {}
         """For each family, the range of each file's count in the table's folder."""
         self._largest = {}
-        """The largest size that each file has had in any run."""
+        """The largest size that each file has had in any run, under any of its names."""
 
     def see(self, run):
         """Note a run's sizes, which later runs that are compared with the run must remember."""
         table = run.tables[-1]
         for file in run.files():
             size = size_of(run, file.name, table)
-            self._largest[file.name] = max(self._largest.get(file.name, 0), size.most)
+            names = (name for name in self._largest if first_name(name) == first_name(file.name))
+            self._largest[file.name] = max([size.most, *map(self._largest.get, names)])
             if has_measured(run, file.name, table):
                 run.owed[file.name] = max(run.owed.get(file.name, 0), size.least)
 
