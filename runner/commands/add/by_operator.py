@@ -13,8 +13,10 @@ from runner.commands.add.survey import OTHER, Survey, Surveyed
 from runner.judge.completeness import by_suite
 from runner.judge.error_text import cause_label, shared_errors, steady_errors
 from runner.judge.results import Result
+from runner.judge.tally import nights_in
 from runner.judge.verdict import Status
 from runner.model.coverage import Coverage
+from runner.model.ids import TestId
 from runner.model.records import CLEAN_FAILURES, Outcome
 from runner.model.runs import Run, RunKind
 from runner.model.selectors import EVERY_TEST, Expect, Selector
@@ -85,26 +87,38 @@ class _Extent:
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self._runs = runs
-        self._coverages: dict[int, Coverage] = {}
+        self._nights: dict[int, list[_Night]] = {}
+        """For each run: all nights of its suite and family."""
         for group in by_suite(runs):
-            coverage = Coverage.of(group)
             if all(run.info.kind is RunKind.GATE and run.knows_operators for run in group):
-                self._coverages |= {id(run): coverage for run in group}
-        self._holds = functools.cache(self._has_all_of)
+                self._nights |= dict.fromkeys(map(id, group), list(map(_Night, nights_in(group))))
 
     def holds_file_of(self, result: Result) -> bool:
-        return self._holds(result.run, Selector(result.id.file, "", "*"))
+        """Whether some night has the test together with all other tests of its file."""
+        run, file = self._runs[result.run], Selector(result.id.file, "", "*")
+        return any(
+            night.has_all_of(file) and (id(run) in night.run_ids or result.id in night.tests)
+            for night in self._nights.get(id(run), ())
+        )
 
     def is_whole(self, when: Clause) -> bool:
         """Whether the runs are whole suites, including `default`, which has most operators."""
-        ours = [number for number, run in enumerate(self._runs) if when.holds(run.info.facts)]
-        suites = {self._runs[number].info.suite for number in ours}
-        has_the_bulk = "default" in suites or "suite" in when.as_dict()
-        return has_the_bulk and all(self._holds(number, EVERY_TEST) for number in ours)
+        ours = [run for run in self._runs if when.holds(run.info.facts)]
+        has_the_bulk = any(run.info.suite == "default" for run in ours) or "suite" in when.as_dict()
+        return has_the_bulk and all(
+            any(night.has_all_of(EVERY_TEST) for night in self._nights.get(id(run), ()))
+            for run in ours
+        )
 
-    def _has_all_of(self, number: int, selector: Selector) -> bool:
-        coverage = self._coverages.get(id(self._runs[number]))
-        return coverage is not None and coverage.has_all_of(selector)
+
+class _Night:
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self._runs, self.run_ids = runs, set(map(id, runs))
+        self.has_all_of = functools.cache(Coverage.of(runs).has_all_of)
+
+    @functools.cached_property
+    def tests(self) -> set[TestId]:
+        return {record.id for run in self._runs for record in run.records}
 
 
 class _Results:
