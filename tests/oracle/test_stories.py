@@ -14,11 +14,10 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
-    "add lists no operator on the word of a whole run that never imported its file": (
-        "suite(name='default'); change_tests(group='op'); change_tests(group='op', test=2);"
-        "change_tests(test=0, deed='passes'); run(narrowing='dtype');"
-        "change_file(fault='fails at import'); run(); add(nights=2)",
-        [1, 1, 0],
+    "add lists no operator on the word of a whole run that lacks its tests": (
+        "suite(name='default'); change_tests(group='dtype'); run(); work_on_failure(failure=2);"
+        "work_on_failure(failure=4); rerun(); change_file(); run(); add(nights=2)",
+        [1, 1, 3, 0],
     ),
     "a test that was renamed before a night with half of its file is not lost": (
         "suite(name='default'); run(); record_history(); rename(test=1);"

@@ -13,7 +13,7 @@ from tests.oracle.truth.readings import check_no_leak
 from tests.oracle.truth.runs import Run, Scope, Violation
 from tests.oracle.truth.statuses import is_green, is_red, possible_statuses
 from tests.oracle.workplace import KILLED, remove, write
-from tests.oracle.world import IN_ORDER, TOKEN
+from tests.oracle.world import IN_ORDER, TOKEN, Key
 
 _REFUSED = 2
 
@@ -97,7 +97,7 @@ def rerun(team, jobs=1):
     own_folder = Path(f"{team.run_folder}-rerun")
     remove(own_folder)
     statuses = possible_statuses(old, team.table)
-    red = frozenset(key.id for key, possible in statuses.items() if is_red(possible))
+    red = _red_ids(statuses)
     is_same = old.world == team.world
     if is_same:
         new = _continuation(team, old)
@@ -176,6 +176,13 @@ def _is_clear_what_is_owed(team, old, statuses):
     may_have_lost = any(falls_short(size_of(old, f, team.table).least, c.most) for f, c in counts)
     is_decided = all(is_red(each) or is_green(each) for each in statuses.values())
     return is_decided and not (old.flaw or may_have_lost)
+
+
+def _red_ids(statuses):
+    """A red file stands for its tests that never ran, since nobody may know of those."""
+    red = {key for key, possible in statuses.items() if is_red(possible)}
+    unknown = {key for key in red if statuses[key] == {"missing"} and Key(key.file) in red}
+    return frozenset(key.id for key in red - unknown)
 
 
 def _files_that_ran_whole(old, new):
