@@ -4,6 +4,7 @@ Where the rules leave torchgate a choice, the oracle keeps two numbers. A file t
 the lower number must make a run incomplete, and one that reaches the higher number must not.
 """
 
+import itertools
 from collections import Counter
 from typing import NamedTuple
 
@@ -33,11 +34,15 @@ def size_of(run, name, table):
 
 def has_swapped_tests(run, earlier):
     """Whether new tests took the place of lost ones. Only an earlier run can show that."""
-    now = _running(run)
-    return any(
-        (_running(old) - now and now - _running(old)) or has_swapped_tests(old, old.earlier)
-        for old in earlier
-    )
+    nights = list(map(_running, {run, *_with_forerunners(earlier)}))
+    return any(one - other and other - one for one, other in itertools.combinations(nights, 2))
+
+
+def _with_forerunners(runs):
+    found = list(runs)
+    for run in found:
+        found += [older for older in run.earlier if older not in found]
+    return found
 
 
 def _running(run):
