@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.oracle.simulator import NO_INTERRUPTION
 from tests.oracle.steps import changes, pick
 from tests.oracle.truth import verdicts
-from tests.oracle.truth.counts import falls_short, has_swapped_tests, size_of
+from tests.oracle.truth.counts import falls_short, may_lack_tests_by_id, size_of
 from tests.oracle.truth.readings import check_no_leak
 from tests.oracle.truth.runs import Run, Scope, Violation
 from tests.oracle.truth.statuses import is_green, is_red, possible_statuses
@@ -164,7 +164,7 @@ def report(team, night=-1, compare=""):
     # A stored run need not know of earlier nights, unless the command names them.
     remembered = team.counts.remembered_by(earlier, old, team.table)
     expected = verdicts.outlook(old, team.table, team.counts.reference(old, remembered))
-    expected.is_in_doubt |= has_swapped_tests(old, earlier)
+    expected.is_in_doubt |= may_lack_tests_by_id(old, earlier)
     command = " ".join(["report", *options[:1]])
     verdicts.check_status(command, status, expected)
     verdicts.check_folder(command, status, Path("merged"), old, team.table)

@@ -32,9 +32,14 @@ def size_of(run, name, table):
     return Range(len(running), len({*running, *listed}))
 
 
-def has_swapped_tests(run, earlier):
-    """Whether new tests took the place of lost ones. Only an earlier run can show that."""
+def may_lack_tests_by_id(run, earlier):
+    """Whether earlier runs can show a loss that no count shows.
+
+    New tests may have taken the place of lost ones, or no count may apply to the run.
+    """
     nights = list(map(_running, {run, *_with_forerunners(earlier)}))
+    if run.scope.cuts_files and any(night - _running(run) for night in nights):
+        return True
     return any(one - other and other - one for one, other in itertools.combinations(nights, 2))
 
 

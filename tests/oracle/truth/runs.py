@@ -42,9 +42,12 @@ class Scope:
             return False
         return self.include in ("", name) and self.exclude != name
 
+    @property
+    def cuts_files(self):
+        return bool(self.keyword or self.op or self.dtype or self.only is not None)
+
     def has_all_of(self, name):
-        is_cut = self.keyword or self.op or self.dtype or self.only is not None
-        return self.has_file(name) and not is_cut
+        return self.has_file(name) and not self.cuts_files
 
     def has_test(self, key, test):
         if self.only is not None and self.only.isdisjoint((key.id, key.file)):

@@ -9,7 +9,7 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 
-from tests.oracle.truth.counts import falls_short, has_measured, has_swapped_tests, size_of
+from tests.oracle.truth.counts import falls_short, has_measured, may_lack_tests_by_id, size_of
 from tests.oracle.truth.runs import Violation
 from tests.oracle.truth.statuses import forgiven_statuses, is_green, is_red, possible_statuses
 from tests.oracle.world import Deed, Fault, Key
@@ -57,7 +57,7 @@ def outlook(run, table, reference, only_new_since=None):
         if id_ != Key(id_).file and not table.skips(run.world, Key(Key(id_).file)):
             found.wrongs.setdefault("a red test that is gone", id_)
         found.is_in_doubt = True
-    found.is_in_doubt |= has_swapped_tests(run, run.earlier)
+    found.is_in_doubt |= may_lack_tests_by_id(run, run.earlier)
     if run.may_have_stopped or not _has_tested_something(run, table):
         found.is_in_doubt = True
     return found
