@@ -91,7 +91,8 @@ class _Extent:
         """For each run: all nights of its suite and family."""
         for group in by_suite(runs):
             if all(run.info.kind is RunKind.GATE and run.knows_operators for run in group):
-                self._nights |= dict.fromkeys(map(id, group), list(map(_Night, nights_in(group))))
+                nights = list(map(_Night, nights_in(group)))
+                self._nights |= {id(run): nights for run in group}
 
     def holds_file_of(self, result: Result) -> bool:
         """Whether some night has the test together with all other tests of its file."""

@@ -181,8 +181,8 @@ def _has_heard_of(run, name):
 def _accepted(old, run, name, table, may_lower):
     """A count is raised freely, and lowered only for a loss that is over the tolerance."""
     size = size_of(run, name, table)
-    if not (old.least or _has_heard_of(run, name)):
-        return old  # There may be no count, and then nothing tells this run of the file.
+    if not (old.least or (may_lower and _has_heard_of(run, name))):
+        return Range(0, max(old.most, size.most))  # There may be no count, and none is started.
     if not has_measured(run, name, table):
         could_lower = run.scope.has_all_of(name) and falls_short(size.least, old.most)
         return Range(0 if could_lower else old.least, max(old.most, size.most))
