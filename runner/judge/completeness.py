@@ -19,6 +19,7 @@ from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.text import some
 from runner.table.conditions import Clause
+from runner.table.model import Table
 
 _SAME_IN_A_SUITE: dict[str, Callable[[RunInfo], object]] = {
     "commit of its root": lambda info: info.commit if info.has_root else "",
@@ -43,7 +44,7 @@ def require_gate_runs(runs: Sequence[Run]) -> None:
         )
 
 
-def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[Problem]:
+def check_runs(runs: Sequence[Run], results: Sequence[Result], table: Table) -> Iterator[Problem]:
     """The problems that the runs have stored, and one for each suite in which no test ran.
 
     A suite is checked only if all its shards are given, since one shard may have nothing to run.
@@ -51,7 +52,7 @@ def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[Probl
     for run in runs:
         is_named = len(runs) > 1 and run.info.kind is not RunKind.JUNIT
         prefix = f"{shown(run.folder)}: " if is_named else ""
-        for problem in run.info.problems:
+        for problem in _standing(run, table):
             named = replace(problem, what=prefix + problem.what)
             yield replace(named, going_on=RERUN) if run.info.reruns else named
     tested: set[int] = set()
@@ -62,10 +63,16 @@ def check_runs(runs: Sequence[Run], results: Sequence[Result]) -> Iterator[Probl
     for group in filter(has_all_shards, by_suite(runs)):
         if unknown := unknown_names(group):
             yield from (Problem(ProblemKind.NOTHING_RAN, group[0].info.suite, w) for w in unknown)
-        elif not any(run.info.problems or id(run) in with_tests for run in group):
+        elif not any(_standing(run, table) or id(run) in with_tests for run in group):
             what = f"no test passed or failed in {_name(group)}"
             remedy = "check -k, --include, the table and the devices"
             yield Problem(ProblemKind.NOTHING_RAN, group[0].info.suite, what, remedy)
+
+
+def _standing(run: Run, table: Table) -> list[Problem]:
+    """The run's stored problems. A file that the table has skipped since is no longer owed."""
+    skips_file = table.under(run.info.facts).skips_file
+    return [each for each in run.info.problems if not (each.file and skips_file(each.file))]
 
 
 def check_merge(

@@ -153,7 +153,7 @@ def assess(
     known, new = _known_and_new(findings, runs) if new_only else ([], findings)
     unstable, too_many = over_the_limit(runs, new)
     losses, notes_on_losses = judge_losses(runs, table, accept_command)
-    problems = [*problems, *check_runs(runs, results), *too_many, *losses]
+    problems = [*problems, *check_runs(runs, results, table), *too_many, *losses]
     notes = [*notes_on(runs, results, table), *notes_on_losses, *_notes_on_baseline(runs, memory)]
     if replaced is not None and new and not any(map(compared_with, runs)):
         notes.append(_NO_EARLIER_RUN)

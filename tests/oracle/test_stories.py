@@ -14,6 +14,11 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "a file's problem stands in a report for as long as the table does not skip that file": (
+        "suite(name='distributed'); change_file(fault='crashes at exit'); run(); add(); report();"
+        "list_by_hand(what='file'); report(); list_by_hand(file=1); report()",
+        [1, 0, 3, 0, 3],
+    ),
     "add lists no operator on the word of a whole run that lacks its tests": (
         "suite(name='default'); change_tests(group='dtype'); run(); work_on_failure(failure=2);"
         "work_on_failure(failure=4); rerun(); change_file(); run(); add(nights=2)",
