@@ -35,8 +35,9 @@ def _check_nothing_is_hidden(command, run, runs, before, after):
         then, now = (table.listing(run.world, key, test) for table in (before, after))
         if now.expect not in _HIDING or then.expect in _HIDING:
             continue
-        # Where the evidence has no result on this release, another release's failure counts.
-        witnesses = peers if any(key in peer.diary.deeds for peer in peers) else runs
+        # Where the test has not run on this release, another release's failure counts.
+        did = {deed for peer in peers for deed in peer.diary.deeds.get(key, ())}
+        witnesses = peers if did - {Deed.SKIPS} else runs
         has_failed = any(
             other.diary.went_wrong(key) or other.diary.went_wrong(Key(key.file))
             for other in witnesses
