@@ -118,6 +118,8 @@ class TestProcess:
         self._write("start", test=key.id, split=is_split)
         yield from self._simulator.before_a_test()
         deed = self._deed_of(test, key)
+        if deed not in (Deed.HANGS, Deed.CRASHES):
+            yield TEST_SECONDS  # An attempt that is interrupted here has shown nothing.
         if deed is not Deed.NEEDS_ROOM:  # such an attempt must leave no trace in the results
             self._diary.deeds.setdefault(key, []).append(deed)
         self._numbers_that_ran.add(test.number)
@@ -126,7 +128,6 @@ class TestProcess:
         if deed is Deed.CRASHES:
             self._launch.print("Fatal Python error: Segmentation fault")
             return SEGFAULT
-        yield TEST_SECONDS
         parts, offset = [], 0
         if deed is Deed.SKIPS:
             parts = [{"kind": "skipped", "message": "not supported"}]
