@@ -8,6 +8,7 @@ from runner.judge.tally import Tally, nights_in
 from runner.judge.track_record import Past
 from runner.model.changes import Rename
 from runner.model.counts import Count, highest
+from runner.model.coverage import Coverage
 from runner.model.runs import Run, RunInfo, RunKind
 from runner.store.history.marks import RAN, SKIPPED
 from runner.store.history.reader import History, Night
@@ -24,10 +25,15 @@ def known_from_folder(replaced: Sequence[Run], info: RunInfo, table: Table) -> d
 def known_from_baseline(baseline: Sequence[Run], info: RunInfo, table: Table) -> dict[str, Count]:
     """The tests that ran in the baseline. Those that the table skips today are not counted.
 
-    A baseline has the tests' ids, so a `skip` entry can excuse a test that is gone.
+    A baseline has the tests' ids, so a `skip` entry can excuse a test that is gone. But of a file
+    that it leaves out, a narrowed run hands on only the number, and so that is the full count.
     """
-    nights = _nights_of_nearest_family(baseline, info, table)
-    return highest(*(Tally(night, table, with_skips=False).remembered for night in nights))
+    nights, coverage = _nights_of_nearest_family(baseline, info, table), Coverage([info])
+    known = highest(*(Tally(night, table, with_skips=False).remembered for night in nights))
+    if coverage.narrowed_by:
+        in_full = known_from_folder(baseline, info, table)
+        known |= {file: n for file, n in in_full.items() if not coverage.owes_part_of(file)}
+    return known
 
 
 def known_from_history(past: Past, info: RunInfo, table: Table) -> dict[str, Count]:

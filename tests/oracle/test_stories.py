@@ -14,6 +14,11 @@ from tests.oracle.team import Team
 from tests.oracle.workplace import write
 
 STORIES = {
+    "a skipped test makes up for no lost one, although a narrowed baseline lies between": (
+        "suite(name='default'); list_by_hand(); run(); lose_tests(number=2);"
+        "run(compare='baseline', narrowing='include', file=1); run(compare='baseline')",
+        [0, 0, 3],
+    ),
     "a file's problem stands in a report for as long as the table does not skip that file": (
         "suite(name='distributed'); change_file(fault='crashes at exit'); run(); add(); report();"
         "list_by_hand(what='file'); report(); list_by_hand(file=1); report()",

@@ -35,6 +35,8 @@ def _check_nothing_is_hidden(command, run, runs, before, after):
         then, now = (table.listing(run.world, key, test) for table in (before, after))
         if now.expect not in _HIDING or then.expect in _HIDING:
             continue
+        if key not in peers[-1].world.cases():
+            continue  # the release no longer has this test
         # Where the test has not run on this release, another release's failure counts.
         did = {deed for peer in peers for deed in peer.diary.deeds.get(key, ())}
         witnesses = peers if did - {Deed.SKIPS} else runs
