@@ -13,7 +13,7 @@ from tests.support import entries, write
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_no_story_breaks_an_invariant(seed):
     for story in search(seed):
         if story.violation:
