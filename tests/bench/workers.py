@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import statistics
 import subprocess
 import time
 
@@ -16,6 +17,7 @@ from tests.support import Folder, entries, environment, make_fake, write
 
 LONG_FILE = "test_schema_check.py"
 WORKERS = 24
+FILE_SIZES = [30_000] * 6 + [1000] * 120
 SLEEPY = """
     import time, unittest
 
@@ -68,22 +70,17 @@ def _differs(test, found, expected):
     return found.get(test) != [attempt.outcome for attempt in expected.get(test, ())]
 
 
-def many_workers(folder, repeat, scale=1):
-    """One run, since it counts CPU seconds. The tests end ten times as fast as on a real night."""
+def many_workers(folder, repeat):
+    """The tests end ten times as fast as on a real night."""
     fake = make_fake(folder)
-    sizes = [30_000 // scale] * 6 + [1000] * (120 // scale)
-    for number, size in enumerate(sizes):
+    for number, size in enumerate(FILE_SIZES):
         fake.add_tests(f"test_{number}.py", SLEEPY.format(tests=size))
-    command = [*TORCHGATE, "run", "default", *map(str, fake.target), "--jobs", str(WORKERS)]
-    seconds, cpu_seconds, peak = _watch(command, folder, environment(**fake.variables))
-    passed = Folder(folder / "test-results/default").report["counts"]["passed"]
-    assert passed == sum(sizes) + 2
-    work, cores = (
-        f"torchgate's own process, {WORKERS} workers, {sum(sizes):,} tests",
-        cpu_seconds / seconds,
-    )
+    nights = [_cost_of_a_night(fake, folder) for _ in range(repeat)]
+    seconds, cpu_seconds, _ = map(statistics.median, zip(*nights, strict=True))
+    peak = max(peak for _, _, peak in nights)
+    cores = cpu_seconds / seconds
     yield Row(
-        work,
+        f"torchgate's own process, {WORKERS} workers, {sum(FILE_SIZES):,} tests",
         f"{cpu_seconds:.1f} CPU s",
         f"{seconds:.0f} s",
         f"{cores:.3f} cores",
@@ -91,6 +88,15 @@ def many_workers(folder, repeat, scale=1):
         cores < 0.1,
     )
     yield Row("the same, peak memory", f"{peak / 1e9:.2f} GB", "", "", "1 GB", peak < 1e9)
+
+
+def _cost_of_a_night(fake, folder):
+    """Each night replaces the folder of the one before, as on a real machine."""
+    command = [*TORCHGATE, "run", "default", *map(str, fake.target), "--jobs", str(WORKERS)]
+    cost = _watch(command, folder, environment(**fake.variables))
+    passed = Folder(folder / "test-results/default").report["counts"]["passed"]
+    assert passed == sum(FILE_SIZES) + 2
+    return cost
 
 
 def _watch(command, folder, variables):
