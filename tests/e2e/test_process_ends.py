@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import processes_in
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def gate(new_project):

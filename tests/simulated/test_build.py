@@ -32,6 +32,7 @@ def shards(tmp_path_factory):
     return fake
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "named", "merge"),
     [

@@ -143,6 +143,7 @@ def test_a_file_that_was_collected_without_its_device_is_collected_again(fake, g
     assert done.last_line == "FAIL: 1 regression (narrowed: --include)"
 
 
+@pytest.mark.slow
 def test_a_check_that_fails_only_beside_the_tests_loses_nothing(fake):
     busy = "import os, time\nfrom light import *\nfirst_time('busy')\ntime.sleep(2)\n"
     fake.add_tests("test_hog.py", busy + "os.remove('../../state/busy')\ndef test_a(): pass")
@@ -171,6 +172,7 @@ def test_check_does_what_it_can_for_a_gpu_build_with_no_gpu(fake):
     assert "2 test lines could not be checked (skiplists/t.yaml:3, skiplists/t.yaml:4)" in done.err
 
 
+@pytest.mark.slow
 def test_multigpu_has_the_tests_that_ask_for_two_devices(fake):
     body = """
         import torch

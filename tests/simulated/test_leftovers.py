@@ -63,6 +63,7 @@ def test_private_folders_break_no_limit_and_are_deleted(fake, length):
         assert (len(disk), done.status, list(Path(disk).iterdir())) == (length, 0, [])
 
 
+@pytest.mark.slow
 def test_a_process_that_works_on_after_its_last_test_has_not_hung(fake):
     fake.add_tests("test_slow_exit.py", SLOW_EXIT)
     assert fake.run("run", "default", "--timeout", 3).status == 0

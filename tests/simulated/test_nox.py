@@ -94,6 +94,7 @@ def test_a_refused_suite_makes_the_merge_incomplete(fake, nox):
     assert shown(fake.folder / "test-results") == ("incomplete", "INCOMPLETE: 1 problem")
 
 
+@pytest.mark.slow
 def test_no_pass_shows_while_it_runs_and_an_interrupt_ends_in_a_merge(fake, nox, earlier_pass):
     process = nox("waits green")
     wait_until((fake.folder / "state/waiting").exists)
@@ -124,6 +125,7 @@ def test_an_included_file_runs_once_and_another_tools_page_stays(fake, nox):
     assert theirs.read_text() == "<title>pytest</title>"
 
 
+@pytest.mark.slow
 def test_a_rerun_after_a_fix_skips_the_green_suite_and_misses_no_named_one(fake, nox):
     finish(nox("green red"))
     fake.add_tests("test_red.py", "def test_x(): pass")

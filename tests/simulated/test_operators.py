@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import entries
 
 # As PyTorch's decorators leave a test: its parameters are a default, under any number of wrappers.
@@ -39,6 +41,7 @@ def started(fake):
     return {json.loads(path.read_text().partition("\n")[0])["file"] for path in journals}
 
 
+@pytest.mark.slow
 def test_a_kernels_tests_are_found_run_and_skipped_by_their_parameters(fake):
     fake.add_tests("test_kernels.py", OP_TESTS)
     fake.write("skiplists/t.yaml", entries("ops: erf, dtypes: int64"))

@@ -28,6 +28,7 @@ def ours(fake):
     return lambda *words, **more: fake.torchgate(*words, "--python", fake.python, **more)
 
 
+@pytest.mark.slow
 def test_a_bring_up_with_crashes_and_hangs(fake, ours):
     fake.write("ours/test_mixed.py", MIXED)
     fake.write("ours/test_broken.py", "import nothing_like_it")
@@ -161,6 +162,7 @@ def test_a_root_without_tests_is_refused(fake, ours, root, message):
     assert (done.status, message in done.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_root_in_the_checkout_with_shards_and_a_fact_of_ones_own(fake):
     fake.write("skiplists/suites.yaml", SUITES.replace("../ours", "'{pytorch}/vendor'"))
     for name in "abc":

@@ -66,6 +66,7 @@ def test_a_damaged_run_is_refused(fake, red):
     assert fake.run("run", "--rerun", f"test-results/{red}").status == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -2,6 +2,8 @@ import json
 import signal
 import subprocess
 
+import pytest
+
 from tests.support import entries, environment, finish, processes_in, wait_until
 
 SLEEPS = """
@@ -24,6 +26,7 @@ def test_a_hang_is_confirmed_once(fake):
     assert fake.results("test-results/default").outcomes("test_sleeps") == ["timeout", "timeout"]
 
 
+@pytest.mark.slow
 def test_the_deadline_leaves_a_partial_report_that_a_new_skip_and_resume_finish(fake):
     fake.add_tests("test_hang.py", SLEEPS)
     done = fake.run("run", "default", "--deadline", 6, "--jobs", 1)
@@ -53,6 +56,7 @@ def test_an_old_pass_never_survives_and_a_second_run_is_kept_out(fake):
     assert processes_in(fake.tree) == []
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_incomplete_and_can_be_resumed(fake):
     """A limit on the size of files stands in for the full disk."""
     body = """

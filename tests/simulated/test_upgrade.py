@@ -1,5 +1,7 @@
 """`run` against the folder that it replaces, and as a gate that stops early."""
 
+import pytest
+
 BEFORE = """
 class TestOld:
     def test_listed(self): assert False, "a known failure"
@@ -12,6 +14,7 @@ def test_breaks(): assert False, "a new failure"
 """
 
 
+@pytest.mark.slow
 def test_an_upgrade_is_run_and_add_even_if_the_run_is_stopped_and_resumed(fake):
     run = ("run", "default", "--retries", 0, "--jobs", 1)
     fake.add_tests("test_a.py", BEFORE)

@@ -27,6 +27,7 @@ def test_repro_alone_and_with_predecessors(recovered):
     assert (after.status, after.last_line) == (1, "FAIL: 2 of 2 attempts failed (100%)")
 
 
+@pytest.mark.slow
 def test_repro_bisects_to_the_polluter(recovered):
     done = recovered.run("repro", "test-results", "suffers", "--bisect")
     assert done.last_line == "FAIL: it passes alone, and fails after 1 earlier test"
@@ -64,6 +65,7 @@ def test_probe_answers_for_each_pasted_id(fake):
     assert "gone test_green.py::test_c not listed no such test is collected here" in rows
 
 
+@pytest.mark.slow
 def test_a_skipped_file_is_probed_whole_and_narrowed_to_what_still_fails(fake):
     fake.add_tests("test_half.py", "def test_good(): pass\ndef test_bad(): raise OSError('a lock')")
     fake.write(

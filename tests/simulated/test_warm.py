@@ -80,6 +80,7 @@ def test_a_warm_process_and_its_ranks_see_what_cold_ones_do(fake):
     assert views[True] == views[False]
 
 
+@pytest.mark.slow
 def test_crashes_and_hangs_end_as_they_do_cold(fake):
     body = """
     def test_crashes(): os.abort()

@@ -3,6 +3,8 @@
 import signal
 from collections import Counter
 
+import pytest
+
 from tests.support import entries, finish, wait_until
 
 LONG = """
@@ -50,6 +52,7 @@ def test_a_shared_file_gets_the_results_of_an_unshared_one(fake):
     assert [n for n, _ in told(fake)[already:]] == [*ran_before, "85"]
 
 
+@pytest.mark.slow
 def test_a_shared_file_resumes_after_a_kill_and_runs_no_test_twice(fake):
     fake.add_tests("test_long.py", LONG.replace("0.01 if", "0.05 if").replace("n == ", "-n == "))
     options = ["run", "default", "--include", "test_long", "--jobs", 2]
