@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from runner.judge.report import assess
+from runner.assessment.report import assess
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Attempt, Outcome, Record

@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.commands.options.table import TableOptions
-from runner.judge.track_record import Past
+from runner.history.reader import open_history
+from runner.history.track_record import Past
 from runner.model.runs import Run, RunKind
-from runner.store.history.reader import open_history
 from runner.support import program
 from runner.support.console import note
 from runner.support.files import shown

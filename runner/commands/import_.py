@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from runner.attempts.job import Settings
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import EarlierRuns, Include, Into, Jobs
 from runner.commands.options.target import TargetOptions
-from runner.execution.job import Settings
 from runner.execution.listing import list_tests
 from runner.importers import file_for, read_source
 from runner.importers.merge import Destination, merge

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from runner.attempts.job import Job
 from runner.execution.execute import dry_run
-from runner.execution.job import Job
 from runner.execution.sameness import describe
 from runner.model.ids import TestId
 from runner.reports.view import machines_of

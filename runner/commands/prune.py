@@ -8,16 +8,12 @@ from typing import Annotated
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import HistoryPath
 from runner.commands.outputs import EVIDENCE, require_safe_output
-from runner.judge.guard import guarded
-from runner.judge.pruning.decisions import MIN_PASSES_OF_A_FLAKE, Action, Decision, decide
-from runner.judge.pruning.evidence import gather, with_history
-from runner.judge.pruning.proposals import proposals_for
+from runner.history.reader import open_history
 from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.runs import Run
 from runner.model.selectors import Expect
 from runner.reports import markdown
 from runner.store.discovery import with_what_reports_knew
-from runner.store.history.reader import open_history
 from runner.support.arguments import flag, positional, value
 from runner.support.console import say
 from runner.support.errors import ExitStatus, UserError
@@ -26,6 +22,10 @@ from runner.support.stop import Stop
 from runner.support.text import count, one_line, parse_whole_number
 from runner.table.issues import settled_by
 from runner.table.model import Table
+from runner.upkeep.guard import guarded
+from runner.upkeep.pruning.decisions import MIN_PASSES_OF_A_FLAKE, Action, Decision, decide
+from runner.upkeep.pruning.evidence import gather, with_history
+from runner.upkeep.pruning.proposals import proposals_for
 
 EXAMPLE = "prune --history history.db --write"
 
@@ -91,8 +91,7 @@ def _runs_and_table(options: Options) -> tuple[list[Run], Table]:
         table = options.load_table(runs)
     else:
         with open_history(options.history) as history:
-            outlines = [Run(run.info, [], history.path) for run in history.runs]
-            table = options.load_table([*runs, *outlines])
+            table = options.load_table([*runs, *history.runs])
             runs += options.with_facts(
                 with_history(runs, history, table.on_any_machine)[len(runs) :]
             )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from runner.assessment.report import Report, assess
 from runner.commands.earlier import read_baseline, reading_past
 from runner.commands.options.single import (
     DEFAULT_OUT,
@@ -20,7 +21,6 @@ from runner.commands.options.single import (
 from runner.commands.options.table import TableOptions
 from runner.commands.outputs import PAGE, require_safe_output
 from runner.judge.completeness import check_merge, require_gate_runs
-from runner.judge.report import Report, assess
 from runner.judge.voiding import void_runs, void_verdict
 from runner.model.runs import Run
 from runner.reports.publish import deliver

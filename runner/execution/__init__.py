@@ -1,1 +1,1 @@
-"""Running tests: the plan, the rounds, the workers and their supervisor."""
+"""Carrying out a job from start to end, anew, with `--resume` or with `--rerun`."""

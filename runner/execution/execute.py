@@ -10,20 +10,20 @@ from pathlib import Path
 
 import msgspec
 
+from runner.attempts.job import Job, Settings
+from runner.attempts.ledger import Ledger
 from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Launch
-from runner.execution.batches import Batch
-from runner.execution.health import require_healthy_devices
-from runner.execution.job import Job, Settings
-from runner.execution.launcher import Call, Launcher, prepare_call
-from runner.execution.ledger import Ledger
-from runner.execution.pool import WorkerPool
-from runner.execution.progress import Progress
-from runner.execution.queue import Queue
 from runner.execution.resume import begin
-from runner.execution.workers import Worker, make_workers
+from runner.launch.health import require_healthy_devices
+from runner.launch.launcher import Call, Launcher, prepare_call
 from runner.model.ids import ResultKey
 from runner.model.runs import Run
+from runner.scheduling.batches import Batch
+from runner.scheduling.pool import WorkerPool
+from runner.scheduling.progress import Progress
+from runner.scheduling.queue import Queue
+from runner.scheduling.workers import Worker, make_workers
 from runner.support.errors import UserError
 from runner.support.stop import Stop
 

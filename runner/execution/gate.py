@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from runner.execution.job import Job
-from runner.execution.retries import Confirm
-from runner.execution.shards import files_of_shard
+from runner.attempts.job import Job
+from runner.attempts.retries import Confirm
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan, PlannedFile, digest
 from runner.model.runs import FileInfo, RunInfo, RunKind, Selection, Shard
@@ -18,6 +17,7 @@ from runner.pytorch.multi_device import multi_device_tests
 from runner.pytorch.suite_files import suite_files
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
+from runner.scheduling.shards import files_of_shard
 from runner.support.errors import UserError
 from runner.table.model import Table
 

@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from runner.execution.job import Job
+from runner.attempts.job import Job
 from runner.execution.sameness import describe
 from runner.model.ids import NOT_FILES
 from runner.model.runs import Inventory, RunInfo

@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from runner.attempts.job import Job, Settings
+from runner.attempts.retries import CollectOnly
 from runner.execution.execute import execute
-from runner.execution.job import Job, Settings
-from runner.execution.retries import CollectOnly
 from runner.model.ids import NOT_FILES
 from runner.model.plan import PlannedFile
 from runner.model.runs import Run, RunKind, Selection

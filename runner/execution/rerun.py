@@ -8,11 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from runner.attempts.job import Job, Settings
+from runner.counts.known import known_from_folder
+from runner.counts.losses import lost_files
 from runner.execution.execute import execute
-from runner.execution.job import Job, Settings
 from runner.execution.sameness import Identity
-from runner.judge.known import known_from_folder
-from runner.judge.losses import lost_files
 from runner.judge.results import judge_runs
 from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict

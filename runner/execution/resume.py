@@ -7,13 +7,13 @@ from pathlib import Path
 
 import msgspec
 
+from runner.attempts.job import Job
+from runner.counts.known import known_from_folder
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
-from runner.execution.job import Job
-from runner.execution.masking import read_and_mask
 from runner.execution.sameness import Identity
-from runner.judge.known import known_from_folder
 from runner.judge.voiding import mark_unfinished
+from runner.launch.masking import read_and_mask
 from runner.model.codec import ENCODER
 from runner.model.counts import Count, highest
 from runner.model.runs import RunInfo, RunKind

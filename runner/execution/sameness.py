@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from runner.execution.job import Job
+from runner.attempts.job import Job
 from runner.model.coverage import Coverage
 from runner.model.plan import digest
 from runner.model.runs import RunInfo

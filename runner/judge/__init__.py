@@ -1,1 +1,1 @@
-"""From raw attempts and the table to statuses, findings and a verdict."""
+"""The status of each result, and whether a night is complete."""

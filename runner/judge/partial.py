@@ -6,8 +6,8 @@ tests then ends cleanly, which is no XPASS, and no evidence against the file's l
 
 from collections.abc import Sequence
 
-from runner.judge.tally import nights_in
 from runner.model.coverage import Coverage
+from runner.model.nights import nights_of
 from runner.model.records import FAILURES, Attempt
 from runner.model.runs import Run
 
@@ -31,9 +31,7 @@ def _runs_with_parts(file: str, run: Run, runs: Sequence[Run]) -> list[Run]:
     """The run itself, and the other shards of its night if the file is divided between them."""
     if file not in run.info.files or run.info.files[file].parts == 1:
         return [run]
-    subject = run.info.suite, run.info.family
-    nights = nights_in([each for each in runs if (each.info.suite, each.info.family) == subject])
-    return next(night for night in nights if any(each is run for each in night))
+    return next(list(night.runs) for night in nights_of(runs) if night.has(run.info))
 
 
 def _fails_beside(file: str, run: Run, parts: Sequence[Run]) -> bool:

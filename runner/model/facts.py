@@ -105,3 +105,14 @@ def release(version: str) -> tuple[int, ...]:
 
 def minor_version(version: str | None) -> str:
     return ".".join(map(str, release(version or "")[:2]))
+
+
+def family_label(facts: Facts, others: Sequence[Facts]) -> str:
+    """The fewest facts that tell this family of machines from the others."""
+    names = [n for n in ("arch", "os", "python") if len({other.get(n) for other in others}) > 1]
+    if len({other.platform for other in others}) > 1:
+        names.insert(0, "platform")
+    own = [word for word in facts.own_words if any(word not in other.own_words for other in others)]
+    has_several_releases = facts.release and len({other.release for other in others}) > 1
+    release = [f"torch {facts.release}"] if has_several_releases else []
+    return " ".join([*filter(None, map(facts.get, names)), *own, *release])

@@ -1,7 +1,7 @@
 """Which files pytest would collect in a folder, going by its settings.
 
 The settings are read without pytest, since `plan` lists a suite's files on machines that have
-none. Before a run, `runner.execution.setup_check` asks pytest itself whether a file is lacking.
+none. Before a run, `runner.launch.setup_check` asks pytest itself whether a file is lacking.
 """
 
 import argparse

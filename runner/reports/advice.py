@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.judge.report import Report
+from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.runs import Run, RunKind

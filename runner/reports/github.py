@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner.judge.findings import FindingGroup
+from runner.assessment.findings import FindingGroup
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.reports import markdown

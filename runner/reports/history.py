@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.judge.findings import family_label
-from runner.judge.overview import Overview
-from runner.judge.track_record import OF_LATE, RECENT, TrackRecord, iso_time
-from runner.judge.trends import NO_NIGHT, NightGrid, PastCause, by_cause
+from runner.history.marks import BAD, GOOD, MEANINGS, RECOVERED
+from runner.history.overview import Overview
+from runner.history.reader import History, Series
+from runner.history.track_record import OF_LATE, RECENT, TrackRecord, iso_time
+from runner.history.trends import NO_NIGHT, NightGrid, PastCause, by_cause
 from runner.model.behaviour import Behaviour
+from runner.model.facts import family_label
+from runner.model.nights import Night
 from runner.model.runs import RunInfo, RunKind
-from runner.store.history.marks import BAD, GOOD, MEANINGS, RECOVERED
-from runner.store.history.reader import History, Night, Series
 from runner.support.console import Style, Styled, columns
 from runner.support.text import count, duration, one_line, some, without_folders
 
@@ -70,7 +71,7 @@ def overview_as_text(history: History, found: Overview) -> Iterator[str]:
             (
                 time_of(night.info.start),
                 night.info.build_name,
-                *map(_figure, _totals(night).values()),
+                *map(_figure, _totals(history, night).values()),
             )
             for night in each.nights[-OF_LATE:]
         ]
@@ -101,7 +102,7 @@ def of_files(found: Overview) -> list[FileListing]:
     ]
 
 
-def as_json(found: Overview) -> dict[str, object]:
+def as_json(history: History, found: Overview) -> dict[str, object]:
     def at(info: RunInfo) -> dict[str, object]:
         return {"suite": info.suite, "family": info.family_name, "time": iso_time(info.start)}
 
@@ -119,7 +120,9 @@ def as_json(found: Overview) -> dict[str, object]:
             {"file": s.file, **at(s.night), "usual": s.usual, "seconds": s.seconds}
             for s in found.slower
         ],
-        "nights": [{**at(n.info), "build": n.info.build_name, **_totals(n)} for n in nights],
+        "nights": [
+            {**at(n.info), "build": n.info.build_name, **_totals(history, n)} for n in nights
+        ],
     }
 
 
@@ -158,10 +161,11 @@ def _strip(records: Sequence[TrackRecord], grid: NightGrid) -> str:
     return "".join(min(marks, key=_WORST_FIRST.index) for marks in nights)
 
 
-def _totals(night: Night) -> dict[str, int | None]:
+def _totals(history: History, night: Night) -> dict[str, int | None]:
     """Plain JUnit is added without a table, so nobody knows how many results a table listed."""
     is_known = night.info.kind is not RunKind.JUNIT
-    return {**night.totals, "listed": night.totals["listed"] if is_known else None}
+    totals = history.totals(night)
+    return {**totals, "listed": totals["listed"] if is_known else None}
 
 
 def _figure(number: int | None) -> str:

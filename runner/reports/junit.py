@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.judge.findings import cause_of
-from runner.judge.report import Report, caveats
+from runner.assessment.report import Report, caveats
+from runner.judge.causes import cause_of
 from runner.judge.results import Result
 from runner.judge.verdict import FINDINGS, Status
 from runner.model.coverage import Coverage

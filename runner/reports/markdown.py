@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.judge.findings import Finding, FindingGroup
+from runner.assessment.findings import Finding, FindingGroup
 from runner.judge.verdict import Status
 from runner.reports.view import ReportView
 from runner.support.text import one_line

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from runner.judge.report import Report
+from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.judge.voiding import mark_unfinished

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner.judge.findings import FindingGroup
-from runner.judge.report import Report, caveats
+from runner.assessment.findings import FindingGroup
+from runner.assessment.report import Report, caveats
 from runner.judge.verdict import Status, Verdict
 from runner.reports.view import FindingSection, ReportView
 from runner.support.console import Style, Styled, columns

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.judge.earlier import compared_with
-from runner.judge.findings import Finding, FindingGroup, family_label
-from runner.judge.pruning.advice import LineAdvice
-from runner.judge.pruning.decisions import Action
-from runner.judge.report import Report
+from runner.assessment.findings import Finding, FindingGroup
+from runner.assessment.report import Report
+from runner.compare.earlier import compared_with
 from runner.judge.verdict import Status
 from runner.model.changes import Change, urgency
+from runner.model.facts import family_label
 from runner.model.runs import RunInfo
 from runner.reports.advice import Advice
 from runner.support.files import shown
 from runner.support.text import count, duration, one_line, some
+from runner.upkeep.pruning.advice import LineAdvice
+from runner.upkeep.pruning.decisions import Action
 
 
 class Presentation(NamedTuple):

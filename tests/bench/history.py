@@ -4,10 +4,10 @@ import shutil
 
 from msgspec.structs import replace
 
+from runner.history.database import transaction
+from runner.history.writer import add_run
 from runner.model.runs import Shard
 from runner.store.discovery import find_results
-from runner.store.history.database import transaction
-from runner.store.history.writer import add_run
 from tests.bench.measure import TORCHGATE, Row, medians, run
 from tests.bench.scale import shard_results
 from tests.support import attempts, store_run

@@ -6,12 +6,12 @@ import time
 
 from msgspec.structs import replace
 
+from runner.history.database import transaction
+from runner.history.writer import add_run
 from runner.model.ids import TestId
 from runner.model.records import Attempt, Outcome
 from runner.model.runs import Shard
 from runner.store.discovery import find_results
-from runner.store.history.database import transaction
-from runner.store.history.writer import add_run
 from tests.bench.measure import TORCHGATE, Row, medians, run
 from tests.support import GFX942, store_run, write
 

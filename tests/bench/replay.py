@@ -8,17 +8,17 @@ import random
 from types import SimpleNamespace
 from unittest import mock
 
+from runner.attempts.ledger import Ledger
 from runner.drivers.file_run import Collected, FileRun, LaunchResult
-from runner.execution.ledger import Ledger
-from runner.execution.queue import Queue
-from runner.execution.rounds import Pace, seconds_for_each
-from runner.execution.shards import balance
-from runner.execution.workers import make_workers
 from runner.model.ids import ResultKey, TestId, file_name
 from runner.model.plan import PlannedFile
 from runner.model.records import Attempt, Outcome
 from runner.plugin.board import Board
 from runner.pytorch import sample
+from runner.scheduling.queue import Queue
+from runner.scheduling.rounds import Pace, seconds_for_each
+from runner.scheduling.shards import balance
+from runner.scheduling.workers import make_workers
 from runner.support.stop import Stop
 from tests.bench.measure import Row
 from tests.engine.jobs import Tree, make_job
@@ -77,8 +77,8 @@ class Machine:
         """Returns the seconds that the whole job takes."""
         clock = SimpleNamespace(monotonic=lambda: self._now)
         with (
-            mock.patch("runner.execution.batches.time", clock),
-            mock.patch("runner.execution.queue.time", clock),
+            mock.patch("runner.scheduling.batches.time", clock),
+            mock.patch("runner.scheduling.queue.time", clock),
         ):
             ledger, workers = Ledger(self._job), make_workers(self._job, None)
             self._run_workers(Queue(self._job, ledger, workers, Stop()), workers)

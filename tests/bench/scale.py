@@ -3,13 +3,13 @@
 import random
 import sys
 
-from runner.execution.shards import balance
 from runner.model.codec import ENCODER
 from runner.model.records import Attempt, Outcome
 from runner.model.runs import Shard
 from runner.plugin import OPTION
 from runner.plugin.config import FileConfig, PluginConfig
 from runner.pytorch import sample
+from runner.scheduling.shards import balance
 from runner.table.keywords import deselection
 from tests.bench.measure import TORCHGATE, Row, medians, run
 from tests.support import CPU, ROOT, store_run, table_of, write

@@ -5,12 +5,12 @@ import itertools
 import json
 from collections import Counter
 
+from runner.attempts.ledger import Ledger
 from runner.drivers.launch import Hang, Launch, Room, Supervision
-from runner.execution.ledger import Ledger
-from runner.execution.pool import WorkerPool
-from runner.execution.queue import Queue
-from runner.execution.workers import make_workers
 from runner.model.codec import ENCODER
+from runner.scheduling.pool import WorkerPool
+from runner.scheduling.queue import Queue
+from runner.scheduling.workers import make_workers
 from runner.support.stop import Stop
 
 # What a test does in its first attempt, and in later ones.

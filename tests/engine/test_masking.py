@@ -5,10 +5,10 @@ import re
 import msgspec
 import pytest
 
+from runner.attempts.ledger import Ledger
+from runner.attempts.neighbours import room_needed
 from runner.drivers.launch import Launch, Room
-from runner.execution import masking
-from runner.execution.ledger import Ledger
-from runner.execution.neighbours import room_needed
+from runner.launch import masking
 from runner.model.ids import TestId
 from runner.model.records import Attempt, Outcome
 from runner.model.secrets import Secrets

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.execution.ledger import Ledger
+from runner.attempts.ledger import Ledger
 from runner.model.ids import TestId
 from tests.engine.jobs import make_job, statuses
 from tests.engine.simulator import Simulator

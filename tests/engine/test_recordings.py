@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from runner.attempts.ledger import Ledger
 from runner.drivers.launch import Launch
 from runner.drivers.run_test import RunTestLog
-from runner.execution.ledger import Ledger
 from tests import record
 from tests.engine.jobs import make_job, statuses
 

@@ -4,15 +4,15 @@ from collections import Counter
 
 import pytest
 
+from runner.attempts.account import MAX_STREAK
+from runner.attempts.ledger import Ledger
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.drivers.launch import Room
-from runner.execution.account import MAX_STREAK
-from runner.execution.ledger import Ledger
-from runner.execution.queue import Queue
-from runner.execution.workers import make_workers
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import Attempt, Outcome
 from runner.model.runs import Inventory
+from runner.scheduling.queue import Queue
+from runner.scheduling.workers import make_workers
 from runner.support.stop import Stop
 from tests.engine.jobs import make_job, statuses
 from tests.support import GFX942, attempts, entries

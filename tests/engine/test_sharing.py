@@ -5,18 +5,18 @@ import dataclasses
 import pytest
 from msgspec.structs import replace
 
+from runner.attempts.account import MAX_STREAK
+from runner.attempts.ledger import Ledger
+from runner.attempts.neighbours import room_needed
 from runner.drivers.file_run import FileRun, LaunchResult, Reach
 from runner.drivers.launch import Room
-from runner.execution import workers as workers_module
-from runner.execution.account import MAX_STREAK
-from runner.execution.ledger import Ledger
-from runner.execution.neighbours import room_needed
-from runner.execution.queue import Queue
-from runner.execution.rounds import Pace, seconds_for_each
-from runner.execution.workers import make_workers
 from runner.model.records import Attempt, Outcome
 from runner.model.runs import RunInfo, RunKind, Span
 from runner.reports.workload import workload
+from runner.scheduling import workers as workers_module
+from runner.scheduling.queue import Queue
+from runner.scheduling.rounds import Pace, seconds_for_each
+from runner.scheduling.workers import make_workers
 from runner.support.stop import Stop
 from tests.engine.jobs import make_job, statuses
 from tests.engine.test_scheduling import FILE, file_run, key, ledger_after, make_queue, names

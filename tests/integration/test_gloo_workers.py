@@ -3,9 +3,9 @@
 import dataclasses
 import json
 
+from runner.attempts.job import Settings
 from runner.execution.execute import execute
 from runner.execution.gate import GateChoices, gate_job
-from runner.execution.job import Settings
 from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import TargetRequest, open_target
 from runner.support.stop import Stop

@@ -65,16 +65,16 @@ class Simulator:
     def in_place(self):
         replacements = {
             "runner.support.processes.Child": self._start,
-            "runner.execution.supervisor.Child": self._start,
-            "runner.execution.pool.ThreadPoolExecutor": partial(TurnTakingPool, self.clock),
-            "runner.execution.queue.threading": SimpleNamespace(
+            "runner.launch.supervisor.Child": self._start,
+            "runner.scheduling.pool.ThreadPoolExecutor": partial(TurnTakingPool, self.clock),
+            "runner.scheduling.queue.threading": SimpleNamespace(
                 Condition=partial(TurnTakingCondition, self.clock)
             ),
             "time.time": self.clock.read,
             "time.monotonic": self.clock.read,
             # These three only cost time, since no test process loads the plugin and no power fails.
             "runner.commands.run.check_pytest": lambda job: None,
-            "runner.execution.launcher.install_plugin": lambda *arguments: None,
+            "runner.launch.launcher.install_plugin": lambda *arguments: None,
             "os.fsync": lambda descriptor: None,
         }
         with contextlib.ExitStack() as stack:

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.commands.add.cover import boxes_for
-from runner.commands.add.survey import OTHER, Survey
 from runner.model.runs import Selection
 from runner.model.selectors import Expect, Index
 from runner.table.loader import load_table
+from runner.upkeep.adding.cover import boxes_for
+from runner.upkeep.adding.survey import OTHER, Survey
 from tests.support import CPU, entries, op_test, store_run, write
 
 OPS, DTYPES = ("add", "erf", "erfc", "sin", "tan"), ("int64", "float32", "float64")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from runner.judge.guard import NewLine, Proposal, guarded
 from runner.model.selectors import Expect, Selector
 from runner.store.discovery import find_results
 from runner.table.model import EntryFields, Table
+from runner.upkeep.guard import NewLine, Proposal, guarded
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 from tests.unit.test_add_and_prune import rules
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.judge.known import known_from_folder
+from runner.counts.known import known_from_folder
 from runner.model.problems import Problem, ProblemKind
 from runner.model.runs import FileInfo, Selection, Shard
 from runner.store.folder import read_runs

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from runner.history import writer
 from runner.model.runs import FileInfo, Shard
-from runner.store.history import writer
 from tests.support import GFX942, RESOURCES, Folder, entries, finish, start, store_run, write
 
 TEST, OTHER = "test_a.py::T::test_x", "test_a.py::T::test_other"

@@ -4,8 +4,8 @@ import dataclasses
 
 import pytest
 
-from runner.judge.joining import joined
-from runner.judge.report import assess
+from runner.assessment.joining import joined
+from runner.assessment.report import assess
 from runner.store.discovery import find_results
 from tests.support import CPU, entries, op_test, store_run, table_of
 

@@ -9,10 +9,10 @@ import jsonschema
 import pytest
 import yaml
 
+from runner.history.reader import open_history
 from runner.model.ids import TestId
 from runner.model.runs import Selection
 from runner.model.selectors import Selector
-from runner.store.history.reader import open_history
 from runner.table.editor import Edits
 from runner.table.loader import TableFile, load_table
 from runner.table.model import EntryFields
@@ -134,7 +134,9 @@ def test_a_history_without_operators_opens_and_gains_them(cli):
 
     def stored():
         with open_history(Path("h.db")) as history:
-            return [(r.id, r.op) for run in history.as_runs(history.runs) for r in run.records[:1]]
+            return [
+                (r.id, r.op) for run in history.with_records(history.runs) for r in run.records[:1]
+            ]
 
     assert (stored(), Path("h.db").read_bytes()) == ([(ERF, "")], before)
     cli("history", "add", "new", "--history", "h.db")

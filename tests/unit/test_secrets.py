@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runner.history.reader import open_history
 from runner.model.ids import TestId
 from runner.model.secrets import Secrets, literal_phrases
 from runner.model.selectors import glob
-from runner.store.history.reader import open_history
 from runner.table.loader import load_table, table_files
 from tests.support import Folder, entries, store_run, write
 
@@ -160,7 +160,7 @@ def test_what_an_earlier_release_left_raw_in_the_history_is_masked(cli, monkeypa
         cli("history", "add", write("old.xml", f"<testsuite>{case}</testsuite>"))
     monkeypatch.setenv("MY_TOKEN", token)
     with open_history(Path("history.db")) as history:
-        [run] = history.as_runs(history.runs)
+        [run] = history.with_records(history.runs)
     assert [(r.id, r.attempts[0].message) for r in run.records] == [
         ("test_a.py::test_get[https://me:(secret)@example.com]", "denied " + "*" * len(token))
     ]

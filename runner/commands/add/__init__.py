@@ -17,19 +17,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.add.by_operator import OperatorEntry, operator_entries, with_shared_errors
-from runner.commands.add.conditions import Listing, listing_for
-from runner.commands.add.counts import recount
-from runner.commands.add.entries import Entries
-from runner.commands.add.evidence import Evidence, chooser, gather
-from runner.commands.add.fixes import fixed_by_a_release
-from runner.commands.add.needs import Observation
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import Into, Paths
-from runner.judge.earlier import runs_of_earlier_releases
-from runner.judge.following import follow_renames
-from runner.judge.guard import Proposal, SafeEdits, guarded
-from runner.judge.naming import Names
+from runner.compare.earlier import runs_of_earlier_releases
+from runner.counts.recount import recount
 from runner.judge.verdict import UNEXPECTED, judge
 from runner.model.runs import Run
 from runner.store.discovery import with_what_reports_knew
@@ -41,6 +32,15 @@ from runner.support.text import count, some
 from runner.table.conditions import Condition
 from runner.table.loader import TableFile
 from runner.table.model import EntryFields, Table
+from runner.upkeep.adding.by_operator import OperatorEntry, operator_entries, with_shared_errors
+from runner.upkeep.adding.conditions import Listing, listing_for
+from runner.upkeep.adding.entries import Entries
+from runner.upkeep.adding.evidence import Evidence, chooser, gather
+from runner.upkeep.adding.fixes import fixed_by_a_release
+from runner.upkeep.adding.needs import Observation
+from runner.upkeep.following import follow_renames
+from runner.upkeep.guard import Proposal, SafeEdits, guarded
+from runner.upkeep.naming import Names
 
 EXAMPLE = "add test-results -k conv3d --owner kernels --write"
 

@@ -8,16 +8,14 @@ import sys
 from dataclasses import dataclass
 from typing import Annotated
 
+from runner.attempts.job import Settings
 from runner.commands.check import stale
 from runner.commands.check.contradictions import contradictions
 from runner.commands.check.overview import overview, wildcard_counts
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import EarlierRuns, Include, Jobs, one_of_the_formats
 from runner.commands.options.target import TargetOptions
-from runner.execution.job import Settings
 from runner.execution.listing import list_tests
-from runner.judge.following import follow_renames
-from runner.judge.releases import remarks_on_versions
 from runner.model.facts import Facts
 from runner.model.runs import Run
 from runner.pytorch.config import read_suites
@@ -32,6 +30,8 @@ from runner.table.counts import read_counts
 from runner.table.issues import lines_by_issue
 from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table
+from runner.upkeep.following import follow_renames
+from runner.upkeep.releases import remarks_on_versions
 
 EXAMPLE = "check --run test-results"
 

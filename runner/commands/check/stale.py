@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from runner.commands.check.guesses import Guesses
+from runner.compare.earlier import NewNames
 from runner.judge.completeness import by_suite
-from runner.judge.earlier import NewNames
 from runner.judge.matching import matched, unmatched
-from runner.judge.stale_operators import stale_operators
 from runner.model.coverage import Coverage
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Outcome
 from runner.model.runs import Run, RunKind
 from runner.model.selectors import Selector, glob
+from runner.operators.stale import stale_operators
 from runner.pytorch.tree import TestTree
 from runner.support.document import Diagnostic
 from runner.support.errors import closest

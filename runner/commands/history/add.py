@@ -10,10 +10,10 @@ from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.options.single import Paths
 from runner.commands.options.table import TableOptions
 from runner.commands.outputs import HISTORY, require_safe_output
+from runner.history.database import transaction
+from runner.history.writer import add_run
 from runner.model.runs import Run, RunKind
 from runner.store.discovery import find_runs
-from runner.store.history.database import transaction
-from runner.store.history.writer import add_run
 from runner.store.plain_junit import as_one_run
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus, UserError

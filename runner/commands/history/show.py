@@ -8,11 +8,11 @@ from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.lookup import find_test
 from runner.commands.options.single import Page, one_of_the_formats
 from runner.commands.outputs import PAGE, require_safe_output
-from runner.judge.overview import Overview, overview
-from runner.judge.track_record import TrackRecord, track_records
+from runner.history.overview import Overview, overview
+from runner.history.reader import History, open_history
+from runner.history.track_record import TrackRecord, track_records
 from runner.model.ids import TestId, file_name
 from runner.reports import history as formats
-from runner.store.history.reader import History, open_history
 from runner.support.arguments import positional
 from runner.support.console import say
 from runner.support.errors import ExitStatus
@@ -48,7 +48,11 @@ def main(options: Options, stop: Stop) -> ExitStatus:
             search = records[0].key.id if records else ""
             write_atomically(options.html, page(history, found, search))
         if options.format == "json":
-            document = formats.as_json(found) if records is None else [r.as_json() for r in records]
+            document = (
+                formats.as_json(history, found)
+                if records is None
+                else [r.as_json() for r in records]
+            )
             text = [json.dumps(document, indent=1)]
         elif records is None:
             text = list(formats.overview_as_text(history, found))

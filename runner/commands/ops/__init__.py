@@ -8,9 +8,9 @@ from runner.commands.ops.formats import FORMATS
 from runner.commands.options.single import EarlierRuns, Paths, one_of_the_formats
 from runner.commands.options.table import TableFolderOptions
 from runner.judge.completeness import narrowed_by
-from runner.judge.operators import with_known_operators
-from runner.judge.scorecard import Scorecard, scorecard
 from runner.model.runs import Run
+from runner.operators.scorecard import Scorecard, scorecard
+from runner.operators.unrecorded import with_known_operators
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus
 from runner.support.files import shown

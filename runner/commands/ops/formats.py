@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, astuple
 
-from runner.judge.scorecard import Cause, Score, Scorecard
+from runner.operators.scorecard import Cause, Score, Scorecard
 from runner.reports import markdown
 from runner.reports.spreadsheet import csv_text
 from runner.support.console import columns

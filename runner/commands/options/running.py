@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
+from runner.attempts.job import Settings
 from runner.commands.options.single import DEFAULT_OUT, Include, Jobs, Out, Timeout, Warm
 from runner.commands.options.target import TargetOptions
-from runner.execution.job import Settings
 from runner.model.selectors import OpFilter
 from runner.support.arguments import flag, value, values
 from runner.support.text import parse_duration

@@ -9,9 +9,9 @@ from typing import Annotated
 from msgspec.structs import replace
 
 from runner.judge.masking import masked_runs
-from runner.judge.operators import with_known_operators
 from runner.model.facts import OwnFacts
 from runner.model.runs import Run
+from runner.operators.unrecorded import with_known_operators
 from runner.pytorch import sample
 from runner.pytorch.config import SuitesFile, load_suites
 from runner.pytorch.fact_values import parse_fact, require_known, split_assignment

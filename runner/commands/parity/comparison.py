@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from runner.judge.causes import cause_of
 from runner.judge.completeness import by_suite
-from runner.judge.findings import cause_of
 from runner.judge.results import Result, judge_runs
 from runner.judge.verdict import Status
 from runner.model.behaviour import has_passed

@@ -14,8 +14,6 @@ from runner.commands.options.table import TableFolderOptions
 from runner.commands.options.target import CheckoutOptions
 from runner.commands.outputs import PLAN, require_safe_output
 from runner.commands.plan.matrix import announce
-from runner.execution.shards import balance, durations_in, estimate, fallback, workers_in
-from runner.judge.releases import what_a_plan_leaves
 from runner.model.facts import Facts
 from runner.model.ids import file_name, is_distributed
 from runner.model.plan import Plan, PlannedFile
@@ -26,6 +24,7 @@ from runner.pytorch.suite_files import resolve_files, suite_files
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import TargetRequest, configured_checkout, locate, tree_of
 from runner.pytorch.tree import TestTree
+from runner.scheduling.shards import balance, durations_in, estimate, fallback, workers_in
 from runner.store import folder as run_folder
 from runner.store.plans import VERSION, read_test_times
 from runner.support.arguments import positional, repeated, value
@@ -36,6 +35,7 @@ from runner.support.text import count, duration, parse_whole_number
 from runner.table.counts import read_counts
 from runner.table.loader import read_table, table_files
 from runner.table.model import Table
+from runner.upkeep.releases import what_a_plan_leaves
 
 EXAMPLE = "plan default distributed --history history.db"
 

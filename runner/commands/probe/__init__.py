@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from runner.assessment.report import assess
+from runner.attempts.job import Job
 from runner.commands.options.running import RunningOptions
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.probe import decorator_probe
@@ -14,12 +16,10 @@ from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
 from runner.commands.probe.states import State, answers
 from runner.execution.execute import Executed, execute
 from runner.execution.inventories import sparing_known_files
-from runner.execution.job import Job
-from runner.execution.setup_check import check_pytest
 from runner.importers import pasted
 from runner.importers.items import SourceList
-from runner.judge.report import assess
 from runner.judge.unknown_names import require_known_names
+from runner.launch.setup_check import check_pytest
 from runner.model.ids import TestId
 from runner.model.runs import Run
 from runner.pytorch.preflight import check_suite

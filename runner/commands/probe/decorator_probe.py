@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.attempts.job import Job
 from runner.commands.probe import decorator_sites
 from runner.commands.probe.decorator_sites import INTERNAL, Site
 from runner.commands.probe.jobs import ProbeScope, repeating_job
 from runner.commands.probe.states import State, state_of
 from runner.execution.execute import Executed
-from runner.execution.job import Job
 from runner.model.behaviour import has_passed
 from runner.model.messages import headline
 from runner.model.records import Outcome, Record

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from runner.execution.job import Job
-from runner.execution.retries import Repeat
+from runner.attempts.job import Job
+from runner.attempts.retries import Repeat
 from runner.model.ids import TestId
 from runner.model.plan import PlannedFile, digest
 from runner.model.records import FAILURES, Record

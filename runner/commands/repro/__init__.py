@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from runner.assessment.report import assess
+from runner.attempts.job import Job, Settings
 from runner.commands.options.single import DEFAULT_OUT, Out, Test, Timeout, Warm
 from runner.commands.options.target import TargetOptions
 from runner.commands.repro import reproduction
 from runner.commands.repro.bisection import Answer, find_culprits
 from runner.commands.repro.direct import DirectCommand
 from runner.execution.execute import execute
-from runner.execution.job import Job, Settings
-from runner.execution.setup_check import check_pytest
-from runner.judge.report import assess
 from runner.judge.verdict import Verdict
+from runner.launch.setup_check import check_pytest
 from runner.model.ids import TestId
 from runner.model.runs import Run, RunKind
 from runner.pytorch.preflight import check_suite

@@ -6,8 +6,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.attempts.job import Job
 from runner.commands.repro.reproduction import FLAGS, RecordedResult
-from runner.execution.job import Job
 from runner.model.ids import NOT_FILES, TestId, backend_of
 from runner.pytorch import environment
 from runner.support import shell

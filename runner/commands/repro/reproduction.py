@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from runner.attempts.job import Job
+from runner.attempts.retries import Repeat
 from runner.commands.lookup import find_test
-from runner.execution.job import Job
-from runner.execution.retries import Repeat
 from runner.execution.sameness import Identity
 from runner.judge.verdict import Status, Verdict, judge
 from runner.model.facts import FACT_NAMES, own_names

@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from runner.assessment.joining import worst_verdict
+from runner.assessment.report import Report, assess, caveats
 from runner.commands.earlier import read_baseline, reading_past
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.preview import opening, show_dry_run
@@ -16,12 +18,10 @@ from runner.commands.run.options import Options
 from runner.commands.run.replaced import Replaced
 from runner.commands.run.shard_option import parse_shard
 from runner.commands.run.work import Work, reruns, suites_to_run
-from runner.execution.setup_check import check_pytest
-from runner.judge.joining import worst_verdict
-from runner.judge.report import Report, assess, caveats
 from runner.judge.unknown_names import require_known_names
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
+from runner.launch.setup_check import check_pytest
 from runner.model.runs import Run, Shard
 from runner.reports.publish import deliver
 from runner.reports.terminal import VERDICT_STYLES

@@ -4,16 +4,16 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
+from runner.attempts.limit import FailureLimit
 from runner.commands.earlier import reading_past
 from runner.commands.run.options import Options
 from runner.commands.run.work import Work
-from runner.execution.limit import FailureLimit
+from runner.compare.changes import Changes
+from runner.compare.earlier import require_baseline, runs_like
+from runner.counts.losses import Memory
 from runner.execution.sameness import describe
-from runner.judge.changes import Changes
-from runner.judge.earlier import require_baseline, runs_like
-from runner.judge.losses import Memory
+from runner.history.track_record import Past
 from runner.judge.results import judge_runs
-from runner.judge.track_record import Past
 from runner.judge.verdict import fails_the_gate
 from runner.model.changes import Change
 from runner.model.records import Record

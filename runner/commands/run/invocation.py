@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from runner.assessment.joining import joined
 from runner.commands.earlier import reading_past
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, run_suites, void_suites
 from runner.commands.run.options import Options
 from runner.commands.run.work import NothingToRerun
-from runner.judge.joining import joined
 from runner.judge.voiding import void_runs
 from runner.reports import github, terminal
 from runner.reports.publish import publish

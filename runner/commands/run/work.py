@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.attempts.job import Job, Settings
 from runner.commands.include import included_in
 from runner.commands.run.options import Options
 from runner.commands.run.replaced import was_interrupted
 from runner.execution.execute import execute
 from runner.execution.gate import GateChoices, gate_job
 from runner.execution.inventories import sparing_known_files
-from runner.execution.job import Job, Settings
 from runner.execution.rerun import Rerun
-from runner.execution.shards import durations_in
 from runner.judge.voiding import void_runs
 from runner.model.ids import file_name
 from runner.model.runs import Run, RunKind, Shard
@@ -21,6 +20,7 @@ from runner.pytorch.preflight import check_suite
 from runner.pytorch.suite_files import resolve_files
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
+from runner.scheduling.shards import durations_in
 from runner.store import folder as run_folder
 from runner.store.plans import read_plan
 from runner.support.console import note

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from runner.judge.findings import Finding
-from runner.judge.report import Report
+from runner.assessment.findings import Finding
+from runner.assessment.report import Report
+from runner.history.track_record import TrackRecord, iso_time
 from runner.judge.results import Result
-from runner.judge.track_record import TrackRecord, iso_time
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
 from runner.model.records import Attempt, Outcome

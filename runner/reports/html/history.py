@@ -7,15 +7,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from runner.judge.findings import family_label
-from runner.judge.overview import Overview
-from runner.judge.track_record import RECENT, TrackRecord
-from runner.judge.trends import NO_NIGHT, NightGrid, Trend, by_cause, trend_of
+from runner.history.marks import BAD, GOOD, MEANINGS, NO_RESULT, RAN, RECOVERED
+from runner.history.overview import Overview
+from runner.history.reader import History, Series
+from runner.history.track_record import RECENT, TrackRecord
+from runner.history.trends import NO_NIGHT, NightGrid, Trend, by_cause, trend_of
+from runner.model.facts import family_label
 from runner.model.ids import ResultKey, TestId
 from runner.reports import history as listings
 from runner.reports.html.document import Column, render
-from runner.store.history.marks import BAD, GOOD, MEANINGS, NO_RESULT, RAN, RECOVERED
-from runner.store.history.reader import History, Series
 from runner.support.text import count, one_line, without_folders
 
 MOST_NIGHTS = 90

@@ -8,18 +8,20 @@ from typing import Any
 
 from msgspec import Struct
 
-from runner.judge.earlier import Labels
-from runner.judge.findings import Finding, FindingGroup, cause_of, family_label
-from runner.judge.report import Report
+from runner.assessment.findings import Finding, FindingGroup
+from runner.assessment.report import Report
+from runner.compare.earlier import Labels
+from runner.history.track_record import iso_time
+from runner.judge.causes import cause_of
 from runner.judge.results import Result
-from runner.judge.scorecard import Support, support_of
-from runner.judge.track_record import iso_time
 from runner.judge.verdict import FINDINGS, Status, fails_the_gate
 from runner.model.changes import Change
 from runner.model.dtypes import in_order
+from runner.model.facts import family_label
 from runner.model.ids import DTYPE_SEPARATOR, TestId
 from runner.model.records import NOT_RUN, Outcome, Place
 from runner.model.runs import FileInfo, RunInfo
+from runner.operators.scorecard import Support, support_of
 from runner.reports import terminal
 from runner.reports.history import time_of
 from runner.reports.html.details import BLOCK_SIZE, packed_details

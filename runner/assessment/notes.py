@@ -1,0 +1,59 @@
+"""The notes of a report: what a reader may want to know, though it changes no verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.judge.completeness import by_suite
+from runner.judge.matching import unmatched
+from runner.judge.results import Result
+from runner.model.runs import Run
+from runner.operators.stale import stale_operator_notes
+from runner.operators.unrecorded import unknown_operators
+from runner.pytorch import environment
+from runner.support.files import shown
+from runner.support.text import count, some
+from runner.table.model import Rule, Table
+from runner.upkeep.releases import other_releases, remarks_on_versions
+
+
+def notes_on(runs: Sequence[Run], results: Sequence[Result], table: Table) -> Iterator[str]:
+    for run in runs:
+        yield from run.info.notes
+        yield from table.under(run.info.facts).remarks()
+    yield from _on_the_table(runs, results, table)
+    for group in by_suite(runs):
+        yield from _on_unlike_shards(group)
+
+
+def _on_the_table(runs: Sequence[Run], results: Sequence[Result], table: Table) -> Iterator[str]:
+    yield from remarks_on_versions(table, [run.info.facts for run in runs])
+    yield from _on_stale_lines(unmatched(runs, table, results), runs, table)
+    yield from unknown_operators(runs, table)
+    yield from stale_operator_notes(runs, table)
+
+
+def _on_stale_lines(stale: Sequence[Rule], runs: Sequence[Run], table: Table) -> Iterator[str]:
+    given = {run.info.facts.release for run in runs}
+    others = {other.release for run in runs for other in other_releases(run.info.facts, table)}
+    if stale and (absent := sorted(others - given)):
+        places = some([rule.place for rule in stale])
+        yield (
+            f"no test of these runs matches {count(len(stale), 'line')} ({places}), which torch "
+            f"{some(absent)} may need; to find out, give `check --run` a run of each release"
+        )
+        return
+    for rule in stale:
+        yield f"{rule.place} matches no test ({rule.selector}); `check --run` suggests its new name"
+
+
+def _on_unlike_shards(group: Sequence[Run]) -> Iterator[str]:
+    first, *others = group
+    for run in others:
+        ours, theirs = run.info, first.info
+        changes = environment.differences(theirs.environment, ours.environment)
+        if ours.software and theirs.software:
+            changes += ours.software.other_differences(theirs.software)
+            before = theirs.hardware.by_name()
+            hardware = ours.hardware.by_name().items()
+            changes += [f"its {n} is {v}, not {before[n]}" for n, v in hardware if v != before[n]]
+        for change in changes:
+            yield f"{shown(run.folder)} differs from {shown(first.folder)}: {change}"

@@ -1,0 +1,139 @@
+"""What to run, and within which limits. A gate, a probe and a repro differ only in their job."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+
+from runner.attempts.limit import FailureLimit
+from runner.attempts.retries import RetryPolicy
+from runner.drivers.driver import Driver
+from runner.drivers.plain_pytest import PytestDriver
+from runner.drivers.run_test import RunTestDriver
+from runner.model.counts import Count
+from runner.model.facts import Facts
+from runner.model.plan import PlannedFile
+from runner.model.runs import Inventory, RunKind, Selection, Shard
+from runner.model.secrets import Secrets
+from runner.plugin.config import Scope
+from runner.pytorch.checkout import Checkout
+from runner.pytorch.suites import Suite
+from runner.pytorch.target import Target
+from runner.support.errors import UserError
+from runner.support.text import some
+from runner.table.model import Expectations, Table
+
+DEFAULT_TIMEOUT = 15 * 60
+_LEAST_FOR_IMPORT = 60
+_MOST_FOR_EXIT = 30
+_LOOKS_IN_A_SECOND = 30
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: RunKind
+    target: Target
+    """The target as `Target.for_suite` gives it."""
+    suite: Suite
+    files: Sequence[PlannedFile]
+    table: Table = field(default_factory=Table)
+    """The tests that this table skips are deselected."""
+    retries: RetryPolicy = field(default_factory=RetryPolicy)
+    scope: Scope = field(default_factory=Scope)
+    selection: Selection = field(default_factory=Selection)
+    files_before_sharding: Sequence[str] = ()
+    """The files of all shards together, so that every shard gets the same kind of workers."""
+    shard: Shard | None = None
+    strict: bool = False
+    listed_errors: Sequence[str] = ()
+    """For a job with no table: the `error`s by which its results will be judged later."""
+    overlay: Mapping[str, str] | None = None
+    """Source to use for modules of the installed torch, by module name."""
+    named: Sequence[str] = ()
+    """The files that the user has asked for by name."""
+    spared: Mapping[str, Inventory] = field(default_factory=dict)
+    """The files that are not started, because they are known to have no test in `scope`."""
+    known: Mapping[str, Count] = field(default_factory=dict)
+    """How many tests each file is known to run, by the baseline or the history."""
+    warm: bool = False
+    shares_files: bool = False
+    """Whether several workers may run the tests of one file at once."""
+    unshared: Set[str] = frozenset()
+    """The files that get one worker even so."""
+    is_retry: bool = False
+    """Whether the whole job confirms the results of an earlier one, as `--rerun` does."""
+    limit: FailureLimit | None = None
+    """With a limit, files are launched one by one, and each is confirmed as soon as it ends."""
+
+    @property
+    def facts(self) -> Facts:
+        return self.target.facts_for(self.suite.name)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {**self.target.variables, **self.suite.env}
+
+    @property
+    def secrets(self) -> Secrets:
+        """What to mask in the tests' output."""
+        secrets = Secrets.of(self.variables, public=self.target.tree.files)
+        return secrets.keeping([*self.table.errors, *self.listed_errors])
+
+    @property
+    def expectations(self) -> Expectations:
+        return self.table.under(self.facts)
+
+    @property
+    def driver(self) -> Driver:
+        tree = self.target.tree
+        return RunTestDriver(tree.script) if isinstance(tree, Checkout) else PytestDriver(tree)
+
+    def require_launched(self, excluded: Sequence[str]) -> None:
+        """Refuse to go on if run_test.py drops a file that the user has asked for."""
+        if dropped := [file for file in excluded if file in self.named]:
+            raise UserError(
+                f"run_test.py excludes {some(dropped)} on this machine by its own lists; leave "
+                "such files out of --include, or give the suite the flag that they need in "
+                "suites.yaml (--xpu, --onnx or --mps)"
+            )
+
+    def may_share(self, file: str) -> bool:
+        """Whether several workers may run the file's tests at once."""
+        is_exception = file in self.unshared or self.target.tree.is_serial(file)
+        return self.shares_files and not is_exception
+
+    def flags_for(self, file: str) -> tuple[str, ...]:
+        if self.suite.root:
+            return ()
+        phase = self.suite.phase_for(file)
+        flags = phase.flags if phase else ()
+        return (*flags, *(flag for flag in self.target.platform.flags if flag not in flags))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to run. None of this changes which tests get a result."""
+
+    jobs: int | None = None
+    timeout: float | None = None
+    resume: bool = False
+    verbose: bool = False
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """Seconds without progress after which the supervisor steps in."""
+
+    test: float
+    start: float
+    """The limit for import and collection, and for a whole file that does not use pytest."""
+    exit: float
+    """The limit for a process that is idle after its last test. A busy one gets `start`."""
+    poll: float
+    """How often the supervisor looks at its launch. With many workers it looks less often, to save
+    processor time."""
+
+    @classmethod
+    def of(cls, suite: Suite, settings: Settings, workers: int) -> "Timeouts":
+        test = settings.timeout or suite.timeout or DEFAULT_TIMEOUT
+        start = suite.import_timeout or max(test, _LEAST_FOR_IMPORT)
+        poll = min(max(0.1, workers / _LOOKS_IN_A_SECOND), 1)
+        return cls(test, start, min(max(test, 10), _MOST_FOR_EXIT), poll)

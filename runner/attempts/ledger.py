@@ -1,0 +1,148 @@
+"""What is known of every planned file and collected test, and so what is still to be run.
+
+The ledger takes in finished launches and nothing else. `--resume` therefore rebuilds it by reading
+the stored launches again.
+"""
+
+from collections.abc import Iterator
+
+from runner.attempts.account import Account
+from runner.attempts.job import Job
+from runner.attempts.stages import Task, is_given_up, is_unsettled, next_step, task_for
+from runner.drivers.file_run import FileRun, LaunchResult, Reach
+from runner.drivers.launch import Room
+from runner.model.ids import ResultKey
+from runner.model.problems import Problem, ProblemKind
+from runner.model.records import Attempt, Outcome, Record
+from runner.model.runs import FileInfo, Span
+
+
+class Ledger:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._accounts = {planned.file: Account(planned, job.retries) for planned in job.files}
+        self._notes: list[str] = []
+        self.spans: list[Span] = []
+        """When each worker was on each file."""
+        self.world_sizes: dict[str, str] = {}
+        """The number of ranks under each variant of a distributed file."""
+        self.sites: dict[ResultKey, list[int]] = {}
+        """In a probe of skip decorators: the numbers of the decorators that each test had."""
+        self._inventories = dict(job.spared)
+        for file in job.spared:
+            # A launch would find no test in this file.
+            self._accounts[file].own.append(Attempt(Outcome.EMPTY))
+
+    def absorb(self, result: LaunchResult) -> None:
+        """Take in a launch that has ended.
+
+        A file that had its chance and gave nothing that was asked of it is stalled, and is not
+        launched again. That is what keeps the number of launches finite.
+        """
+        self._notes += result.notes
+        for run in result.files:
+            account = self._accounts[run.file]
+            self._absorb_facts(account, run)
+            if run.has_joined and not any(run.tests.values()):
+                # This launch came too late or failed to start. The others on the file carry on.
+                continue
+            match run.reach:
+                case Reach.EXCLUDED:
+                    account.own = [Attempt(Outcome.EXCLUDED)]
+                    account.is_stalled, account.startup_error = True, ""
+                case Reach.NOT_REACHED:
+                    account.is_stalled = False
+                    if result.startup_error and not result.was_interrupted:
+                        account.enter_startup_error(result.startup_error, run.room)
+                case Reach.NEEDS_COLD:
+                    account.needs_cold = True
+                case Reach.CUT_SHORT | Reach.FINISHED:
+                    account.is_stalled = not (account.enter(run) or result.was_interrupted)
+                    account.streak = 0 if result.was_interrupted else account.streak
+
+    def _absorb_facts(self, account: Account, run: FileRun) -> None:
+        """Take in whatever the launch has shown besides results."""
+        self._notes += run.notes
+        if run.span:
+            self.spans.append(run.span)
+            account.seconds += run.span.end - run.span.start
+        for found in run.collections:
+            self.sites.update({ResultKey(t, found.variant): s for t, s in found.sites.items()})
+            # A file that is imported while its device is away lacks operators that it has.
+            if found.inventory is not None and run.reach is Reach.FINISHED:
+                self._inventories[run.file] = found.inventory
+            if found.variant and found.world_size:
+                self.world_sizes[found.variant] = found.world_size
+
+    def next_task(self, file: str) -> Task | None:
+        """None if the file is done, or if another launch would not help."""
+        account = self._accounts[file]
+        if account.is_stalled or is_given_up(account, self._job):
+            return None
+        step = next_step(account, self._job)
+        return task_for(step, account, self._job) if step else None
+
+    def allows_joining(self, file: str) -> bool:
+        """False once a file has been given up, or has been found to need more room."""
+        account = self._accounts[file]
+        return account.least_room is Room.SHARED and not is_given_up(account, self._job)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._notes, *(n for account in self._accounts.values() for n in account.notes)]
+
+    @property
+    def busiest_seconds(self) -> float:
+        """How long the busiest worker has worked."""
+        spent: dict[int, float] = {}
+        for span in self.spans:
+            spent[span.worker] = spent.get(span.worker, 0) + span.end - span.start
+        return max(spent.values(), default=0)
+
+    def records(self) -> Iterator[Record]:
+        """One record for each collected test and variant, and at least one for each file."""
+        for file in self._accounts:
+            yield from self.records_of(file)
+
+    def records_of(self, file: str) -> Iterator[Record]:
+        account = self._accounts[file]
+        for key, attempts in account.tests.items():
+            yield self._job.retries.counted(Record(*key, tuple(attempts)))
+        if account.own or not account.tests:
+            yield account.own_record
+
+    def problems(self) -> Iterator[Problem]:
+        """Why files are unfinished. A file can be so even if none of its results is `missing`."""
+        for file, account in self._accounts.items():
+            if account.is_stalled and account.startup_error:
+                yield Problem(ProblemKind.NOT_STARTED, "", account.startup_error)
+            if is_given_up(account, self._job):
+                what = f"{file} was given up after {account.streak} crashes or hangs in a row"
+                remedy = "fix the cause or list the file as `skip`"
+                yield Problem(ProblemKind.GIVEN_UP, file, what, remedy)
+            elif account.may_have_more_variants and account.is_stalled:
+                what = f"{file} never got through all of its backends"
+                yield Problem(ProblemKind.BACKENDS_LEFT, file, what, "see its log")
+            elif account.was_cut_short and account.is_stalled:
+                what = f"{file} was cut short, so it may have more tests"
+                yield Problem(ProblemKind.CUT_SHORT, file, what)
+            elif is_unsettled(account, self._job):
+                what = f"{file} has a result that is still to be confirmed"
+                yield Problem(ProblemKind.CUT_SHORT, file, what)
+
+    def file_infos(self) -> dict[str, FileInfo]:
+        return {file: self._file_info(account) for file, account in self._accounts.items()}
+
+    def _file_info(self, account: Account) -> FileInfo:
+        planned = account.planned
+        is_clean = all(attempt.outcome is Outcome.PASSED for attempt in account.own)
+        return FileInfo(
+            flags=self._job.flags_for(planned.file),
+            part=planned.part,
+            parts=planned.parts,
+            total=sum(account.totals.values()),
+            passes=len(account.own) if account.tests and is_clean else 0,
+            seconds=round(account.seconds, 1),
+            owners=self._job.target.tree.owners(planned.file),
+            inventory=self._inventories.get(planned.file),
+        )

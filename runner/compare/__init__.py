@@ -1,0 +1,1 @@
+"""Tonight beside an earlier night: which night that is, what has changed, and what was renamed."""

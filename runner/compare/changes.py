@@ -1,0 +1,147 @@
+"""How each finding relates to an earlier run: whether its test broke, is new, or did the same."""
+
+import functools
+from collections.abc import Container, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from runner.compare.renames import Snapshot, find_renames
+from runner.judge.error_text import without_numbers
+from runner.judge.partial import is_outweighed
+from runner.judge.results import Result, attempts_of_file
+from runner.judge.verdict import Status
+from runner.model.behaviour import has_passed
+from runner.model.changes import Change, Rename
+from runner.model.ids import ResultKey, TestId
+from runner.model.records import (
+    ABNORMAL_ENDS,
+    FAILURES,
+    Attempt,
+    Outcome,
+    Record,
+    abridged,
+    that_ran,
+)
+from runner.model.runs import Run
+from runner.support.text import without_folders
+from runner.table.model import Table
+
+
+class Changes:
+    """Compares the runs of one suite and family with the runs of one earlier night."""
+
+    def __init__(self, runs: Sequence[Run], earlier: Sequence[Run], table: Table) -> None:
+        self._now, self._then = Snapshot(runs, table), Snapshot(earlier, table)
+        self._table = table
+        self.earlier_info = earlier[-1].info
+        self.is_upgrade = len({self._then.facts.release, self._now.facts.release} - {""}) > 1
+
+    @functools.cached_property
+    def renames(self) -> list[Rename]:
+        return find_renames(self._then, self._now)
+
+    @functools.cached_property
+    def _old_ids(self) -> dict[TestId, TestId]:
+        return {rename.new: rename.old for rename in self.renames}
+
+    @functools.cached_property
+    def _records(self) -> dict[ResultKey, Record]:
+        return {
+            record.key: replace(record, attempts=attempts_of_file(record, run.info))
+            if record.id.is_file
+            else record
+            for run in self._then.runs
+            for record in run.records
+            if not (
+                record.id.is_file
+                and is_outweighed(record.id, record.attempts, run, self._then.runs)
+            )
+        }
+
+    def of(self, result: Result) -> Change | None:
+        """The finding's change. None if the earlier runs cannot tell, as if they left it out."""
+        old_id = self._old_ids.get(result.id, result.id)
+        before = self._records.get(ResultKey(old_id, result.variant))
+        if result.status is Status.MISSING:
+            return None
+        if before is None or not before.ran:
+            change = self._without_earlier_attempts(old_id, result.variant, before)
+            has_left_its_skip = old_id != result.id and not (before and before.attempts)
+            return Change.RENAMED if has_left_its_skip else change
+        ran = that_ran(before.attempts)
+        if ran[-1].outcome is Outcome.EXPECTED_FAILURE and result.status is not Status.XPASS:
+            if _outcome(result) is not Outcome.EXPECTED_FAILURE:
+                return Change.UNSKIPPED
+        elif not _did_the_same(ran, result):
+            return Change.BROKE
+        elif old_id != result.id:
+            return Change.RENAMED
+        if before.was_finding is False and not self.is_upgrade:
+            # The test does what it did, so the finding comes from a change of the table.
+            return Change.BROKE if result.status is Status.XPASS else Change.UNSKIPPED
+        return Change.CONTINUING
+
+    def _without_earlier_attempts(
+        self, test: TestId, variant: str, before: Record | None
+    ) -> Change | None:
+        """The change of a test that did not run on the earlier night."""
+        if before and (before.attempts or before.entry):
+            return Change.UNSKIPPED
+        if self._table.under(self._then.facts).skips(test, variant):
+            return Change.UNSKIPPED
+        tests = self._then.tests.get(test.file)
+        own = self._records.get(ResultKey(TestId(test.file)))
+        if test.is_file and tests:
+            return Change.BROKE  # Plain JUnit has no result for a file that worked.
+        if own and not tests and (own.attempts or own.entry):
+            return Change.UNSKIPPED  # The whole file was skipped, or could not be imported.
+        return Change.NEW_TEST if self._then.lacks(test, self._now) else None
+
+    def evidence(self, findings: Iterable[Result], files: Container[str]) -> list[Record]:
+        """The earlier release's records that `add` will need: of the findings, and of failures."""
+        if not self.is_upgrade:
+            return []
+        keys = (ResultKey(result.id, result.variant) for result in findings)
+        records = {key: self._records[key] for key in keys if key in self._records}
+        records |= {record.key: record for record in self._failures if record.id.file in files}
+        return [
+            Record(record.id, record.variant, tuple(map(abridged, record.attempts)))
+            for record in records.values()
+        ]
+
+    @functools.cached_property
+    def _failures(self) -> list[Record]:
+        records = self._records.values()
+        return [r for r in records if any(attempt.outcome in FAILURES for attempt in r.attempts)]
+
+
+def _outcome(result: Result) -> Outcome:
+    return that_ran(result.attempts)[-1].outcome
+
+
+def _did_the_same(before: Sequence[Attempt], result: Result) -> bool:
+    """Whether the earlier attempts show this finding too. Another error is another finding."""
+    if result.status is Status.XPASS:
+        has_failed_otherwise = _causes(before) - _causes(result.attempts)
+        return before[-1].outcome is _outcome(result) and not has_failed_otherwise
+    if result.status is Status.REGRESSION and has_passed(before[-1]):
+        return False
+    ours = _causes(result.attempts)
+    return ours <= _causes(before) if ours else not all(map(has_passed, before))
+
+
+def _causes(attempts: Iterable[Attempt]) -> set[tuple[bool, bool, str]]:
+    """Each way in which the attempts failed, less what differs from machine to machine.
+
+    A file that fails before its tests loses them all, which one that fails at exit does not.
+    """
+    return {
+        (
+            attempt.outcome in ABNORMAL_ENDS,
+            attempt.before_tests,
+            without_numbers(without_folders(line)),
+        )
+        for attempt in attempts
+        if attempt.outcome in FAILURES
+        for line in abridged(attempt).messages
+    }

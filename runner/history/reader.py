@@ -1,0 +1,190 @@
+"""Reading the history: its nights, the marks of a file on each, and whole runs."""
+
+import contextlib
+import functools
+import os
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from runner.history.database import transaction
+from runner.history.marks import PASSED, SKIPPED, VANISHED, overlaid
+from runner.model.codec import decoder
+from runner.model.ids import ResultKey, TestId, collected_id
+from runner.model.nights import Night
+from runner.model.records import Attempt, Outcome, Record
+from runner.model.runs import Run, RunKind, Vanished
+from runner.model.secrets import Secrets
+from runner.store.plain_junit import run_key
+from runner.store.upgrades import read_run_info
+
+_PLAIN = {PASSED: (Attempt(Outcome.PASSED),), SKIPPED: (Attempt(Outcome.SKIPPED),)}
+_ATTEMPTS = decoder(dict[int, tuple[Attempt, ...]])
+_FINDINGS = decoder(dict[str, set[int]])
+_TESTS = "SELECT slot, name, variant, op, dtype FROM tests LEFT JOIN operators USING (file, slot)"
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A run's row in the table `runs`."""
+
+    number: int
+    ran: int
+    failed: int
+    listed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The nights of a suite on one family of machines, the oldest first."""
+
+    suite: str
+    family: str
+    nights: list[Night] = field(default_factory=list)
+
+
+class History:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._query, self.path = connection.execute, path
+        rows = self._query("SELECT id, info, ran, failed, listed FROM runs ORDER BY started, uid")
+        self.runs: list[Run] = []
+        """Every run, the oldest first, without its records. `with_records` reads those."""
+        self._rows: dict[tuple[str, ...], _Row] = {}
+        for number, text, *totals in rows:
+            info = read_run_info(text)
+            self.runs.append(Run(info, [], path))
+            self._rows[run_key(info)] = _Row(number, *totals)
+        self.files: dict[str, int] = dict(self._query("SELECT name, id FROM files ORDER BY name"))
+        self.marks = functools.lru_cache(maxsize=16)(self._marks)
+        self.slots = functools.lru_cache(maxsize=16)(self._slots)
+
+    @functools.cached_property
+    def series(self) -> list[Series]:
+        found: dict[tuple[str, str], Series] = {}
+        for run in (run for run in self.runs if run.info.kind is not RunKind.PROBE):
+            key = (run.info.suite, run.info.family_name)
+            nights = found.setdefault(key, Series(*key)).nights
+            if nights and run.info.shard and nights[-1].is_same_night_as(run.info):
+                nights[-1] = Night([*nights[-1].runs, run])
+            else:
+                nights.append(Night([run]))
+        return [found[key] for key in sorted(found)]
+
+    def number_of(self, run: Run) -> int:
+        """The key of a run in `marks`."""
+        return self._rows[run_key(run.info)].number
+
+    def totals(self, night: Night) -> dict[str, int]:
+        rows = [self._rows[run_key(run.info)] for run in night.runs]
+        return {
+            "ran": sum(row.ran for row in rows),
+            "failed": sum(row.failed for row in rows),
+            "listed": sum(row.listed for row in rows),
+        }
+
+    def marks_by_night(self, file: str, nights: Sequence[Night]) -> list[str]:
+        """The marks of a file on each night. They are empty for a night that lacks it."""
+        marks = self.marks(file)
+        rows = []
+        for night in nights:
+            parts = [marks[number] for number in map(self.number_of, night.runs) if number in marks]
+            rows.append(overlaid(parts) if parts else "")
+        return rows
+
+    def _marks(self, file: str) -> dict[int, str]:
+        query = "SELECT run, marks FROM file_runs WHERE file = ?"
+        return dict(self._query(query, [self.files.get(file)]))
+
+    def _slots(self, file: str) -> dict[ResultKey, int]:
+        rows = self._query(f"{_TESTS} WHERE file = ? ORDER BY slot", [self.files.get(file)])
+        return {_key(file, *row): slot for slot, *row in rows}
+
+    def own_slot(self, file: str) -> int | None:
+        """The slot of the file's own result, if any run has had one."""
+        query = "SELECT min(slot) FROM tests WHERE file = ? AND name = ''"
+        slot: int | None = self._query(query, [self.files[file]]).fetchone()[0]
+        return slot
+
+    def key_at(self, file: str, slot: int) -> ResultKey:
+        query = f"{_TESTS} WHERE file = ? AND slot = ?"
+        _, *row = self._query(query, [self.files[file], slot]).fetchone()
+        return _key(file, *row)
+
+    def ids_with(self, text: str) -> Iterator[TestId]:
+        query = (
+            "SELECT files.name, tests.name, variant, op, dtype FROM tests "
+            "LEFT JOIN operators USING (file, slot) JOIN files ON tests.file = files.id "
+            "WHERE instr(files.name || tests.name, ?)"
+        )
+        return (_key(*row).id for row in self._query(query, [text]))
+
+    def attempts(self, file: str, run: Run) -> dict[int, tuple[Attempt, ...]]:
+        """By slot, the attempts of each result that is more than a single pass or skip."""
+        query = "SELECT attempts FROM file_runs WHERE file = ? AND run = ?"
+        row = self._query(query, [self.files[file], self.number_of(run)]).fetchone()
+        found: dict[int, tuple[Attempt, ...]] = (
+            _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
+        )
+        if run.info.kind is not RunKind.JUNIT:
+            return found
+        # torchgate 0.2 stored the messages of plain JUnit without masking them.
+        return {
+            slot: tuple(replace(a, message=self._secrets.masked(a.message)) for a in attempts)
+            for slot, attempts in found.items()
+        }
+
+    @functools.cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets.of(os.environ, public=self.files)
+
+    def _findings(self, run: int) -> dict[str, set[int]] | None:
+        """By file, the slots of the run's findings. None if the history does not have them."""
+        row = self._query("SELECT slots FROM findings WHERE run = ?", [run]).fetchone()
+        return _FINDINGS.decode(row[0]) if row else None
+
+    def with_records(
+        self,
+        stored: Iterable[Run],
+        is_wanted: Callable[[TestId], object] = bool,
+        files: Iterable[str] | None = None,
+    ) -> list[Run]:
+        """The stored runs with their records. These have no times, and only messages' headlines."""
+        runs = {self.number_of(each): (each, list[Record](), list[Vanished]()) for each in stored}
+        findings = {number: self._findings(number) for number in runs}
+        for file in self.files if files is None else files:
+            marks = {n: text for n, text in self.marks(file).items() if n in runs}
+            slots = self.slots(file) if marks else {}
+            wanted = [
+                (key, slot) for key, slot in slots.items() if key.id.is_file or is_wanted(key.id)
+            ]
+            for number, text in marks.items():
+                each, records, lost = runs[number]
+                attempts, found = self.attempts(file, each), findings[number]
+                for key, slot in wanted:
+                    mark = text[slot : slot + 1]
+                    if tried := attempts.get(slot) or _PLAIN.get(mark):
+                        was_finding = None if found is None else slot in found.get(file, ())
+                        records.append(Record(*key, tried, was_finding=was_finding))
+                    elif mark == VANISHED:
+                        lost.append(Vanished(*key, "absent", 0, False))
+        return [
+            Run(s.info, records, self.path, vanished=lost) for s, records, lost in runs.values()
+        ]
+
+
+def _key(file: str, name: str, variant: str, op: str | None, dtype: str) -> ResultKey:
+    if op is not None:
+        return ResultKey(collected_id(file + name, op, dtype), variant)
+    # An id with no operator may be from torchgate 0.2, which left the password of a URL in it.
+    test = TestId(file + name)
+    return ResultKey(Secrets().masked_id(test) if "://" in name else test, variant)
+
+
+@contextlib.contextmanager
+def open_history(path: Path) -> Iterator[History]:
+    with transaction(path) as connection:
+        yield History(connection, path)

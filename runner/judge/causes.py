@@ -1,0 +1,24 @@
+"""The line that says why a result needs attention."""
+
+from runner.judge.results import Result
+from runner.judge.verdict import Status
+from runner.model.behaviour import has_passed
+from runner.model.messages import headline
+from runner.model.records import Outcome
+
+
+def cause_of(result: Result) -> str:
+    attempt = result.evidence
+    if result.status is Status.MISSING or attempt is None:
+        return result.id.file
+    if attempt.outcome is Outcome.EXPECTED_FAILURE:
+        return "fails as PyTorch expects, but the table says pass"
+    cause = headline(attempt.message) or attempt.outcome.value.replace("_", " ")
+    if result.differs_only_warm:
+        how = (
+            "passes warm, fails cold"
+            if has_passed(result.attempts[0])
+            else "fails warm, passes cold"
+        )
+        return f"{how}: {cause}"
+    return cause

@@ -1,0 +1,1 @@
+"""One supervised process, from its command line to the record of how it ended."""

@@ -1,0 +1,88 @@
+"""A night: one pass over a suite, on one family of machines and one build, with all its shards."""
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from runner.model.coverage import Coverage
+from runner.model.records import Record
+from runner.model.runs import Run, RunInfo, RunKind
+
+LONGEST_NIGHT = 20 * 3600
+"""In the history, shards that start further apart than this many seconds are of two nights."""
+
+
+@dataclass(frozen=True, eq=False)
+class Night:
+    runs: Sequence[Run]
+    """The shards, in the order in which they started. Plain JUnit has a run for each job."""
+
+    @property
+    def info(self) -> RunInfo:
+        """The first shard's description, for what all shards share, such as suite and facts."""
+        return self.runs[0].info
+
+    @property
+    def start(self) -> float:
+        return self.info.start
+
+    @property
+    def is_plain_junit(self) -> bool:
+        return self.info.kind is RunKind.JUNIT
+
+    @property
+    def can_give_a_verdict(self) -> bool:
+        """Probes, repros and listings run only some tests, and gate nothing."""
+        return self.info.kind in (RunKind.GATE, RunKind.JUNIT)
+
+    @functools.cached_property
+    def coverage(self) -> Coverage:
+        return Coverage.of(self.runs)
+
+    @property
+    def records(self) -> Iterator[Record]:
+        for run in self.runs:
+            yield from run.records
+
+    def has(self, info: RunInfo) -> bool:
+        return any(run.info.id == info.id for run in self.runs)
+
+    def lacks_shard(self, info: RunInfo) -> bool:
+        """Whether the run is one of the shards that this night does not have yet."""
+        return (
+            _series_of(info) == _series_of(self.info)
+            and info.position in self.coverage.absent_shards
+            and info.build == self.info.build
+            and Coverage([info]).choices == self.coverage.choices
+        )
+
+    def is_same_night_as(self, info: RunInfo) -> bool:
+        """Whether a run is part of this night of the history, or will be once it is added."""
+        is_near = abs(info.start - self.start) < LONGEST_NIGHT
+        return self.has(info) or (is_near and self.lacks_shard(info))
+
+
+def nights_of(runs: Iterable[Run]) -> list[Night]:
+    """The nights in the runs that one command was given, the oldest first.
+
+    The same shard again starts a new night. All plain JUnit of a suite and family is one night.
+    """
+    nights: list[Night] = []
+    for run in sorted(runs, key=lambda run: run.info.start):
+        open_nights = [place for place, night in enumerate(nights) if _may_join(night, run.info)]
+        if open_nights:
+            latest = open_nights[-1]
+            nights[latest] = Night([*nights[latest].runs, run])
+        else:
+            nights.append(Night([run]))
+    return nights
+
+
+def _may_join(night: Night, info: RunInfo) -> bool:
+    if night.is_plain_junit:
+        return _series_of(info) == _series_of(night.info)
+    return night.lacks_shard(info)
+
+
+def _series_of(info: RunInfo) -> tuple[object, ...]:
+    return info.kind, info.suite, info.family

@@ -1,0 +1,1 @@
+"""Results by operator and dtype."""

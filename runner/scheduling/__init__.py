@@ -1,0 +1,1 @@
+"""Who runs a file, and where: shards, workers, the queue and its batches."""

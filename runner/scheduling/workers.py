@@ -1,0 +1,107 @@
+"""Workers: how many there are, and the devices that each one gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import psutil
+
+from runner.attempts.job import Job
+from runner.drivers.launch import Room
+from runner.model.ids import is_distributed
+from runner.support import system
+
+_MEMORY_FOR_EACH = 4 * 2**30
+_MOST_ON_A_CPU = 16
+# PyTorch's test helpers divide a GPU's memory by the value of this variable.
+_MEMORY_CAP = "NUM_PARALLEL_PROCS"
+_LEAK_CHECK = "PYTORCH_TEST_CUDA_MEM_LEAK_CHECK"
+
+
+@dataclass(frozen=True, eq=False)
+class Worker:
+    number: int
+    device_group: int
+    """Workers of one group share a device, or the CPU."""
+    devices: int
+    """How many devices its tests see."""
+    pinning: Mapping[str, str]
+    """The variable that hides the other devices from its tests."""
+    shares_devices: bool = False
+    memory_cap: Mapping[str, str] = field(default_factory=dict)
+    """The variable that limits how much memory of a shared device its tests may take."""
+    can_take_all: bool = False
+    """Whether it runs distributed tests on a part of the devices. It then gets all devices
+    whenever it has the machine to itself."""
+
+    @property
+    def least_room(self) -> Room:
+        """What every batch of this worker has to itself at least."""
+        return Room.SHARED if self.shares_devices else Room.DEVICE
+
+    def most_room(self, reserved: Room) -> Room:
+        """What a batch has to itself if no other batch ever runs beside it."""
+        if reserved is Room.SHARED and self.memory_cap:
+            return Room.SHARED
+        return max(reserved, Room.DEVICE) if self.can_take_all else Room.MACHINE
+
+    def mask(self, reserved: Room) -> Mapping[str, str]:
+        return {} if self.can_take_all and reserved is Room.MACHINE else self.pinning
+
+    def variables(self, reserved: Room) -> dict[str, str]:
+        return {**self.mask(reserved), **(self.memory_cap if reserved is Room.SHARED else {})}
+
+
+def make_workers(job: Job, jobs: int | None) -> list[Worker]:
+    """`jobs` is the number that the user has asked for, if any."""
+    target, files = job.target, [planned.file for planned in job.files]
+    has_ranks = any(map(is_distributed, [*job.files_before_sharding, *files]))
+    # Many distributed tests size themselves to the machine, so by default they get all of it.
+    each = job.suite.devices or (target.devices if has_ranks else 1)
+    pinnings = _pinnings(job, max(each, 1))
+    groups = len(pinnings)
+    number = jobs or _default_number(job, groups)
+    if has_ranks or target.platform.exclusive:
+        number = min(number, groups)
+    if not any(map(job.may_share, files)):
+        number = min(number, len(files))
+    workers = []
+    for index in range(max(number, 1)):
+        group = index % groups
+        on_device = len(range(group, number, groups))
+        is_capped = on_device > 1 and target.platform.device == "cuda"
+        workers.append(
+            Worker(
+                number=index + 1,
+                device_group=group,
+                devices=each if pinnings[group] else target.devices,
+                pinning=pinnings[group],
+                shares_devices=on_device > 1,
+                memory_cap={_MEMORY_CAP: str(on_device)} if is_capped else {},
+                can_take_all=has_ranks and bool(pinnings[group]),
+            )
+        )
+    return workers
+
+
+def _pinnings(job: Job, each: int) -> list[dict[str, str]]:
+    """A device mask for each group of `each` devices. One empty mask if there is nothing to hide,
+    or no way to hide it."""
+    devices, masks = job.target.devices, job.target.platform.masks
+    ranges = [range(first, first + each) for first in range(0, devices - each + 1, each)]
+    pinnings = [masks.pin(chosen, devices, job.variables) for chosen in ranges]
+    return pinnings if devices > each and all(pinnings) else [{}]
+
+
+def _default_number(job: Job, groups: int) -> int:
+    """The suite's number of workers, or else upstream's, as far as the cores and memory allow."""
+    if job.suite.workers_per_device:
+        return groups * job.suite.workers_per_device
+    by_memory = int(psutil.virtual_memory().available // _MEMORY_FOR_EACH)
+    fitting = min(system.usable_cores(), by_memory)
+    if not job.target.devices:
+        return min(fitting, _MOST_ON_A_CPU)
+    # The leak check reads the whole device's free memory.
+    if job.variables.get(_LEAK_CHECK) == "1":
+        return groups
+    upstream = job.target.platform.workers_per_device(job.target.detected.arch or "")
+    return max(groups, min(groups * upstream, fitting))
