@@ -111,7 +111,7 @@ class Tally:
             tally = files.get(file) or files.setdefault(file, _FileTally())
             attempts = record.attempts
             if not is_test:
-                tally.has_missing |= not attempts
+                tally.has_missing |= not record.has_result
                 tally.has_failed |= any(attempt.outcome in FAILURES for attempt in attempts)
                 continue
             tally.collected += 1
@@ -122,4 +122,4 @@ class Tally:
                 tally.skipped_by_table += self._with_skips
             else:
                 tally.ran += has_run
-                tally.has_missing |= not attempts
+                tally.has_missing |= not record.has_result

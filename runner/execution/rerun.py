@@ -18,7 +18,7 @@ from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId
-from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Record
+from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Record, that_count
 from runner.model.runs import RERUN, FileInfo, Run, RunInfo
 from runner.store import folder as run_folder
 from runner.store.folder import LOGS, Header
@@ -122,7 +122,7 @@ class Rerun:
 
     def _has_delivered(self, new: Run, file: str) -> bool:
         """Whether the new run settles the earlier run's problems with this file."""
-        has_ended = any(record.id == file and record.attempts for record in new.records)
+        has_ended = any(record.id == file and record.has_result for record in new.records)
         is_finished = has_ended and Coverage.of([new]).has_finished(file)
         return is_finished or self.job.expectations.skips_file(file)
 
@@ -161,8 +161,11 @@ def _left_open(earlier: Run, table: Table) -> list[ResultKey]:
 
 def _never_ended_cleanly(run: Run) -> set[str]:
     """The files that may have more tests than the run knows of."""
-    own = (record for record in run.records if record.id.is_file)
-    ended = {r.id for r in own if any(attempt.outcome not in FAILURES for attempt in r.attempts)}
+    ended = set()
+    for record in run.records:
+        attempts = that_count(record.attempts) if record.id.is_file else []
+        if any(attempt.outcome not in FAILURES for attempt in attempts):
+            ended.add(record.id)
     return run.info.files.keys() - ended
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from runner.model.behaviour import Behaviour, behaviour_of, telling_attempts
-from runner.model.records import Attempt, Outcome
+from runner.model.records import Attempt, Outcome, that_count
 
 NO_RESULT, PASSED, SKIPPED, RECOVERED = ".", "P", "S", "R"
 VANISHED = "V"
@@ -36,7 +36,7 @@ MEANINGS = {
 def mark_of(attempts: Sequence[Attempt]) -> str:
     match behaviour_of(attempts):
         case Behaviour.NOT_RUN:
-            return SKIPPED if attempts else NO_RESULT
+            return SKIPPED if that_count(attempts) else NO_RESULT
         case Behaviour.FLAKY:
             return RECOVERED
         case Behaviour.PASSING | Behaviour.FAILING:

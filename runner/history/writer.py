@@ -124,7 +124,7 @@ def _add_file(
     marks, attempts = [NO_RESULT] * len(slots), {}
     for slot, (record, mark) in zip(places, pairs, strict=True):
         marks[slot] = mark
-        if len(record.attempts) > 1 or mark not in (PASSED, SKIPPED, NO_RESULT, VANISHED):
+        if record.attempts and (len(record.attempts) > 1 or mark not in (PASSED, SKIPPED)):
             attempts[slot] = list(map(abridged, record.attempts))
     connection.execute(
         "INSERT INTO file_runs VALUES (?, ?, ?, ?)",

@@ -4,7 +4,7 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import has_passed
 from runner.model.messages import headline
-from runner.model.records import Outcome
+from runner.model.records import Outcome, that_count
 
 
 def cause_of(result: Result) -> str:
@@ -17,7 +17,7 @@ def cause_of(result: Result) -> str:
     if result.differs_only_warm:
         how = (
             "passes warm, fails cold"
-            if has_passed(result.attempts[0])
+            if has_passed(that_count(result.attempts)[0])
             else "fails warm, passes cold"
         )
         return f"{how}: {cause}"

@@ -8,7 +8,16 @@ from msgspec.structs import replace
 from runner.judge.partial import speaks_for_whole_file
 from runner.judge.verdict import Status, judge
 from runner.model.ids import NOT_FILES, ResultKey, TestId
-from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Place, Record, that_ran, worst
+from runner.model.records import (
+    ABNORMAL_ENDS,
+    FAILURES,
+    Attempt,
+    Place,
+    Record,
+    that_count,
+    that_ran,
+    worst,
+)
 from runner.model.runs import Run, RunInfo, RunKind
 from runner.table.model import Rule, Table
 
@@ -38,21 +47,24 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def differs_only_warm(self) -> bool:
         """Whether the result is `recovered` only because its warm attempt differs from the cold."""
-        cold = {attempt.outcome for attempt in self.attempts if not attempt.warm}
-        return self.status is Status.RECOVERED and self.attempts[0].warm and len(cold) == 1
+        attempts = that_count(self.attempts)
+        cold = {attempt.outcome for attempt in attempts if not attempt.warm}
+        return self.status is Status.RECOVERED and attempts[0].warm and len(cold) == 1
 
     @property
     def fails_only_in_order(self) -> bool:
         """Whether it is a regression that shows only after the tests that precede it."""
-        if self.status is not Status.REGRESSION or len(self.attempts) < 2:
+        attempts = that_count(self.attempts)
+        if self.status is not Status.REGRESSION or len(attempts) < 2:
             return False
-        alone, last = self.attempts[-2:]
+        alone, last = attempts[-2:]
         return last.in_order and alone.outcome is not last.outcome
 
     @property
     def may_need_its_neighbours(self) -> bool:
         """Whether a pass of the test alone would not show that it is fixed."""
-        return self.fails_only_in_order or (self.has_crashed and len(self.attempts) == 1)
+        was_not_retried = len(that_count(self.attempts)) == 1
+        return self.fails_only_in_order or (self.has_crashed and was_not_retried)
 
     @property
     def evidence(self) -> Attempt | None:
@@ -60,7 +72,8 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
         ran = that_ran(self.attempts)
         if self.status in (Status.RECOVERED, Status.FLAKY):
             return worst(*reversed(ran))
-        return (ran or self.attempts)[-1] if self.attempts else None
+        attempts = ran or that_count(self.attempts)
+        return attempts[-1] if attempts else None
 
 
 def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -> Iterator[Result]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 
 from runner.model.messages import without_exceptions
-from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Outcome, that_ran
+from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Outcome, that_count, that_ran
 from runner.model.selectors import Expect
 from runner.table.model import Rule
 
@@ -61,8 +61,8 @@ def judge(attempts: Sequence[Attempt], winners: Sequence[Rule]) -> Status:
     expect = winners[0].expect if winners else None
     # A skip on a retry confirms nothing, so only attempts that ran count.
     ran = that_ran(attempts)
-    if attempts and not ran:
-        return Status(attempts[-1].outcome.value)
+    if not ran and (skips := that_count(attempts)):
+        return Status(skips[-1].outcome.value)
     if expect is Expect.SKIP:
         return Status.DESELECTED
     if not ran:

@@ -17,6 +17,8 @@ from runner.model.messages import headline
 class Outcome(str, Enum):
     """What happened in one attempt, from the mildest to the worst."""
 
+    SET_ASIDE = "set_aside"
+    """Other workers may have spoilt the attempt, so it says nothing about the test."""
     EXCLUDED = "excluded"
     EMPTY = "empty"
     PASSED = "passed"
@@ -29,7 +31,18 @@ class Outcome(str, Enum):
     CRASH = "crash"
 
 
-NOT_RUN = frozenset({Outcome.EXCLUDED, Outcome.EMPTY, Outcome.SKIPPED})
+class Interference(str, Enum):
+    """How other workers may have spoilt an attempt."""
+
+    MEMORY = "memory"
+    PORT = "port"
+    BUSY_DEVICE = "busy_device"
+    FEW_DEVICES = "few_devices"
+    SPLIT = "split"
+    """The file's tests did not run in their own order, and the result differs when they do."""
+
+
+NOT_RUN = frozenset({Outcome.SET_ASIDE, Outcome.EXCLUDED, Outcome.EMPTY, Outcome.SKIPPED})
 CLEAN_FAILURES = frozenset({Outcome.FAILED, Outcome.ERROR})
 ABNORMAL_ENDS = frozenset({Outcome.TIMEOUT, Outcome.CRASH})
 FAILURES = CLEAN_FAILURES | ABNORMAL_ENDS
@@ -59,6 +72,10 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     """Whether the attempt was made to see how the test fares after its usual predecessors."""
     journal: str = ""
     """The journal under `logs/` that says what ran before. A plain pass or skip has none."""
+    observed: Outcome | None = None
+    """If the attempt is set aside: the outcome that it had."""
+    interference: Interference | None = None
+    """If the attempt is set aside: why."""
 
     @property
     def messages(self) -> list[str]:
@@ -66,6 +83,24 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
         ends = itertools.accumulate(length + len(_BETWEEN) for length in self.message_lengths)
         spans = itertools.pairwise([0, *ends])
         return [self.message[start:end].strip() for start, end in spans] or [self.message]
+
+
+def set_aside(attempt: Attempt, interference: Interference) -> Attempt:
+    """The attempt as one that is stored and shown, and that is neither a pass nor a failure."""
+    if attempt.outcome is Outcome.SET_ASIDE:
+        return attempt
+    return replace(
+        attempt,
+        outcome=Outcome.SET_ASIDE,
+        observed=attempt.outcome,
+        interference=interference,
+        before_tests=False,
+    )
+
+
+def that_count(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """All but those that are set aside. With none of these, a test has no result."""
+    return [attempt for attempt in attempts if attempt.outcome is not Outcome.SET_ASIDE]
 
 
 def that_ran(attempts: Iterable[Attempt]) -> list[Attempt]:
@@ -92,6 +127,9 @@ def combined(*attempts: Attempt) -> Attempt:
 
 def abridged(attempt: Attempt) -> Attempt:
     """The attempt as the history keeps it: of each failure, the line that says what went wrong."""
+    if attempt.observed and attempt.interference:
+        as_observed = replace(attempt, outcome=attempt.observed, observed=None)
+        return set_aside(abridged(as_observed), attempt.interference)
     bare = Attempt(attempt.outcome, before_tests=attempt.before_tests, warm=attempt.warm)
     if attempt.outcome not in FAILURES:
         return bare
@@ -137,8 +175,13 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def is_uneventful(self) -> bool:
         """For a file: whether it was launched, and nothing went wrong outside its tests."""
-        outcomes = {attempt.outcome for attempt in self.attempts}
+        outcomes = {attempt.outcome for attempt in that_count(self.attempts)}
         return bool(outcomes) and outcomes <= {Outcome.PASSED, Outcome.EMPTY}
+
+    @property
+    def has_result(self) -> bool:
+        """Whether any attempt counts, even if that is only a skip."""
+        return any(attempt.outcome is not Outcome.SET_ASIDE for attempt in self.attempts)
 
     @property
     def ran(self) -> bool:

@@ -213,7 +213,7 @@ class Run(Struct, frozen=True):
         for record in self.records:
             file = record.id.file
             if not (record.id.is_file and info.has_tests(file)):
-                tests[file] += bool(record.attempts)
+                tests[file] += record.has_result
                 ran[file] += record.ran
             if info.kind is RunKind.JUNIT:
                 seconds[file] = seconds.get(file, 0) + sum(a.seconds for a in record.attempts)

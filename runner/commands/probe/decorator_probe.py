@@ -16,7 +16,7 @@ from runner.commands.probe.states import State, state_of
 from runner.execution.execute import Executed
 from runner.model.behaviour import has_passed
 from runner.model.messages import headline
-from runner.model.records import Outcome, Record
+from runner.model.records import Outcome, Record, that_count
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.config import SuitesFile
@@ -131,7 +131,7 @@ def _finding(
     states = {state_of(record.attempts): record for record in records}
     for state in (State.FAILING, State.FLAKY, State.UNKNOWN, State.SKIPPED):
         if state in states:
-            others = [a for a in states[state].attempts if not has_passed(a)]
+            others = [a for a in that_count(states[state].attempts) if not has_passed(a)]
             return DecoratorResult(site, state, headline(others[-1].message) if others else "")
     if any(a.outcome is Outcome.UNEXPECTED_SUCCESS for r in records for a in r.attempts):
         return DecoratorResult(site, State.SKIPPED, "it passes, but PyTorch expects it to fail")
@@ -142,7 +142,7 @@ def _finding(
         return DecoratorResult(site, State.UNTRIED, f"{option} may leave out some of its tests")
     if not records:
         return DecoratorResult(site, State.GONE, "no test under it is collected here")
-    if any(len(record.attempts) < probe.repeat for record in records):
+    if any(len(that_count(record.attempts)) < probe.repeat for record in records):
         return DecoratorResult(site, State.UNKNOWN, f"fewer than {probe.repeat} attempts")
     return DecoratorResult(
         site, State.FIXED, f"{count(len(records), 'test')} passed {probe.repeat}x"

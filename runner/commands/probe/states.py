@@ -10,7 +10,7 @@ from runner.judge.error_text import steady_errors
 from runner.model.behaviour import Behaviour, behaviour_of, has_passed
 from runner.model.ids import TestId
 from runner.model.messages import headline
-from runner.model.records import NOT_RUN, Attempt, Outcome, Record
+from runner.model.records import NOT_RUN, Attempt, Outcome, Record, that_count
 from runner.model.runs import Run
 from runner.model.selectors import Expect, Index, Selector, glob
 from runner.pytorch.target import Target
@@ -49,7 +49,7 @@ _STATES = {
 
 
 def state_of(attempts: Sequence[Attempt]) -> State:
-    outcomes = {attempt.outcome for attempt in attempts}
+    outcomes = {attempt.outcome for attempt in that_count(attempts)}
     if not outcomes:
         return State.UNKNOWN
     if outcomes <= NOT_RUN | {Outcome.EXPECTED_FAILURE}:
@@ -111,7 +111,7 @@ def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list
 
 
 def _answer(record: Record, rule: Rule | None) -> ProbeResult:
-    state, attempts = state_of(record.attempts), record.attempts
+    state, attempts = state_of(record.attempts), that_count(record.attempts)
     passes = sum(map(has_passed, attempts))
     others = [attempt for attempt in attempts if attempt.outcome is not Outcome.PASSED]
     cause = (headline(others[-1].message) or others[-1].outcome.value) if others else ""

@@ -18,7 +18,7 @@ from runner.model.facts import FACT_NAMES, own_names
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
 from runner.model.plan import PlannedFile
-from runner.model.records import FAILURES, Record
+from runner.model.records import FAILURES, Record, that_count
 from runner.model.runs import Run, RunKind, Selection
 from runner.plugin.config import Scope
 from runner.pytorch import environment
@@ -207,6 +207,6 @@ def outcome(original: RecordedResult, run: Run, table: Table) -> tuple[Verdict, 
     winners = table.under(run.info.facts).winners(record.id, record.variant)
     is_xpass = any(judge([attempt], winners) is Status.XPASS for attempt in record.attempts)
     verdict = Verdict.FAIL if failures or is_xpass else Verdict.PASS
-    tried = len(record.attempts)
+    tried = len(that_count(record.attempts))
     rate = f"{len(failures)} of {count(tried, 'attempt')} failed ({len(failures) / tried:.0%})"
     return verdict, [*lines, f"{verdict.name}: {rate}{', which is an XPASS' if is_xpass else ''}"]

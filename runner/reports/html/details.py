@@ -17,7 +17,7 @@ from runner.history.track_record import TrackRecord, iso_time
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
-from runner.model.records import Attempt, Outcome
+from runner.model.records import Attempt, Interference, Outcome
 from runner.model.secrets import Secrets
 from runner.reports.html.document import pack
 from runner.reports.html.excerpts import LogExcerpt, LogReader, abridged
@@ -40,6 +40,8 @@ class _ShownAttempt(Struct, frozen=True):
     """A position in the result's `messages`, because retries mostly repeat one message."""
     log: str
     excerpt: LogExcerpt | None
+    observed: Outcome | None
+    interference: Interference | None
 
 
 class _Detail(Struct, frozen=True, omit_defaults=True):
@@ -75,6 +77,8 @@ def packed_details(view: ReportView, page: Path) -> Iterator[str]:
                 messages.index(attempt.message),
                 attempt.log and f"{folders[result.run]}/{attempt.log}",
                 logs[result.run].get(attempt.log),
+                attempt.observed,
+                attempt.interference,
             )
 
         return _Detail(

@@ -10,6 +10,14 @@ import { logView, messageView } from "./evidence.js";
 import { changeTag, forgivenTag, statusTag } from "./results.js";
 import { trackerText } from "./tracker.js";
 
+const INTERFERENCES = {
+  memory: "it lacked memory beside other workers",
+  port: "its port was in use beside other workers",
+  busy_device: "its device was busy beside other workers",
+  few_devices: "its worker had only some of the devices",
+  split: "the file's tests were not run in their own order",
+};
+
 export async function describeResult(parameters) {
   const result = findResult(parameters);
   if (!result) return null;
@@ -61,8 +69,10 @@ function issueLink(issue) {
 
 function attemptView({ attempts, messages, evidence }, position) {
   const attempt = attempts[position];
-  const facts = [attempt.outcome.replace("_", " "), duration(attempt.seconds)];
+  const outcome = attempt.observed ?? attempt.outcome;
+  const facts = [outcome.replace("_", " "), duration(attempt.seconds)];
   if (attempt.warm) facts.push("warm start");
+  if (attempt.interference) facts.push(`set aside: ${INTERFERENCES[attempt.interference]}`);
   return h(
     "details.attempt",
     { open: position === evidence ? "" : null },
