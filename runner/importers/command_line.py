@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runner.importers.items import Item, Pattern, Prefix, Reason, SourceList, Substrings, excerpt
 from runner.importers.keyword_string import left_out_by
+from runner.importers.programs import require_a_shell_script
 from runner.importers.script import Script, Word
 from runner.model.ids import NOT_FILES
 from runner.model.selectors import Selector, glob
@@ -60,6 +61,7 @@ def looks_like_it(text: str) -> bool:
 
 
 def read(name: str, text: str, found: SourceList) -> None:
+    require_a_shell_script(name, text.splitlines())
     script = _script(text)
     options, others = _split(script.words)
     only_keywords = all(option.name in _KEYWORD_OPTIONS for option in options)
@@ -74,22 +76,20 @@ def read(name: str, text: str, found: SourceList) -> None:
     for option in options:
         place = f"{name}:{option.word.line}"
         try:
-            _read_option(name, option, options, calls, found)
+            _check_it_always_applies(option, options, calls, script)
+            _read_option(name, option, calls, found)
         except ValueError as error:
             found.drop(place, f"{option.name} {excerpt(option.value)}: {error}")
 
 
-def _read_option(
-    name: str, option: _Option, options: list[_Option], calls: dict[int, _Call], found: SourceList
-) -> None:
-    """Import what one of a script's `options` leaves out. Raises ValueError if that is unclear."""
+def _read_option(name: str, option: _Option, calls: dict[int, _Call], found: SourceList) -> None:
+    """Import what one of a script's options leaves out. Raises ValueError if that is unclear."""
     place, reason = f"{name}:{option.word.line}", Reason.of(option.word.comment, name)
     own = calls.get(option.word.command)
     # Among several commands, a -k applies only to the files that its own command names.
     scopes = [test.file for test in own.tests] if own and len(calls) > 1 else []
     if len(calls) > 1 and not scopes:
         found.remark(name, "several commands run tests here; the entries apply to them all")
-    _check_it_always_applies(option, options, calls)
     for target in _targets(option, scopes or ["*"], place, found):
         _check_no_other_call_runs(target, [call for call in calls.values() if call is not own])
         found.items.append(Item(place, target, reason))
@@ -151,13 +151,18 @@ def _calls(words: Sequence[Word], roots: Sequence[Path]) -> dict[int, _Call]:
 
 
 def _check_it_always_applies(
-    option: _Option, options: list[_Option], calls: dict[int, _Call]
+    option: _Option, options: list[_Option], calls: dict[int, _Call], script: Script
 ) -> None:
     """Raises ValueError unless the option, as it is written, reaches pytest in every run."""
     word = option.word
     everywhere = [call.runner.branches for call in calls.values()] or [()]
-    if any(branches[: len(word.branches)] != word.branches for branches in everywhere):
-        raise ValueError("it stands under a shell condition; import that line alone, with --when")
+    uses = [] if word.command in calls else script.uses_of_variable_with(word)
+    for places in filter(None, ([word], uses)):
+        for branches in everywhere:
+            if not any(place.runs_whenever(branches) for place in places):
+                raise ValueError(
+                    "it depends on a shell condition; import that line alone, with --when"
+                )
     if re.search(r"\$|\{\{", option.value.rpartition("/test/")[2]):
         raise ValueError("it holds a variable; give the text as pytest gets it")
     if word.command in calls and option.name in _KEYWORD_OPTIONS:

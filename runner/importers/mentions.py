@@ -70,6 +70,8 @@ class Mention:
     stands_alone: bool
     """Whether its line has no other words, apart from a comment."""
     is_commented_out: bool
+    is_quoted: bool
+    """Whether the id is a string, as in a program."""
     starts_its_line: bool
     """Whether the id starts its line, as when pytest starts a test. A timestamp may come first."""
 
@@ -135,7 +137,10 @@ def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> I
             rest += comment
         message = _MESSAGE.match(rest)
         selector = _selector(match, roots)
-        said = listed or before or _IN_WORDS.match(rest) or _AFTER.search(rest)
+        is_quoted = line[: match.start()].endswith(("'", '"'))
+        said = listed or before or _IN_WORDS.match(rest)
+        if not said and not is_quoted:  # After a string, such a word is part of its reason.
+            said = _AFTER.search(rest)
         yield Mention(
             selector,
             number,
@@ -144,6 +149,7 @@ def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> I
             _flaw(match[0], selector, rest if after else f"{rest}\n{following}"),
             stands_alone=not re.search("[A-Za-z]", start + rest.partition(" - ")[0]),
             is_commented_out=bool(_COMMENT.search(line[: match.start()])),
+            is_quoted=is_quoted,
             starts_its_line=bool(_LINE_PREFIX.fullmatch(line, 0, match.start())),
         )
         before = _BEFORE.search(rest[-300:]) if before else None

@@ -5,6 +5,7 @@ import re
 from runner.importers import regexp
 from runner.importers.items import Item, Reason, SourceList, excerpt
 from runner.importers.mentions import Mention, find_mentions, plain_lines
+from runner.importers.programs import require_a_list
 from runner.model.selectors import Selector
 
 _MEANT_AS_A_TEST = re.compile(r"\btest_\w|::|\.py\b")
@@ -24,11 +25,14 @@ def read(name: str, text: str, found: SourceList) -> None:
             _add_regexp(f"{name}:{number}", code, Reason.of(comment.lstrip("# "), name), found)
             lines[number - 1] = ""
     mentions = list(find_mentions("\n".join(lines), found.roots))
+    require_a_list(name, lines, mentions)
     for mention in sound_ids(name, lines, mentions, found):
         place = f"{name}:{mention.line}"
         found.items.append(Item(place, mention.selector, Reason.of(mention.comment, name)))
     if number := first_other_line(lines, [m for m in mentions if m.stands_alone]):
-        found.doubt(f"{name}:{number}", "holds text that is neither an id nor a # comment")
+        place = f"{name}:{number}"
+        found.doubt(place, "holds text that is neither an id nor a # comment")
+        found.remark(place, "only the ids are read; if other words limit them, give --when")
 
 
 def read_ids(name: str, text: str, found: SourceList) -> list[Selector]:

@@ -12,6 +12,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _QUOTED = re.compile(r"""(["'])(.*?)\1""", re.DOTALL)
+_ASSIGNMENT = re.compile(r"\s*(?:export\s+|local\s+)?(\w+)\+?=")
 _OPENS, _BRANCHES, _CLOSES = ("if", "case"), ("elif", "else"), ("fi", "esac")
 
 
@@ -31,6 +32,10 @@ class Word:
     comment: str
     """The comment beside the word, or else the comment above it."""
 
+    def runs_whenever(self, branches: tuple[int, ...]) -> bool:
+        """Whether a command that stands in `branches` cannot be reached without this word."""
+        return branches[: len(self.branches)] == self.branches
+
 
 class Script:
     def __init__(self, text: str, options: "re.Pattern[str]") -> None:
@@ -41,6 +46,27 @@ class Script:
         used = {line for kind, _, line in tokens if kind == "word"}
         self._above = self._comments_above(used, text.count("\n") + 1)
         self.words = list(self._words(tokens))
+        self._lines = text.split("\n")
+        self._variables = _variable_of_each_line(self._lines)
+        self._uses: dict[str, list[Word]] = {}
+
+    def uses_of_variable_with(self, word: Word) -> list[Word]:
+        """The words that expand the variable which holds `word`, other than to add to it."""
+        if not (variable := self._variables[word.line - 1]):
+            return []
+        if variable not in self._uses:
+            self._uses[variable] = self._uses_of(variable)
+        return self._uses[variable]
+
+    def _uses_of(self, variable: str) -> list[Word]:
+        expansion = re.compile(rf"\$\{{?{variable}\b")
+        uses = []
+        for other in self.words:
+            if expansion.search(other.text):
+                assignment = _ASSIGNMENT.match(self._lines[other.line - 1])
+                if not assignment or assignment[1] != variable:
+                    uses.append(other)
+        return uses
 
     def _tokens(self, text: str, line: int) -> Iterator[_Token]:
         """The words and the ends of commands, from `line` on. Comments go to `self.comments`."""
@@ -99,3 +125,13 @@ def _follows_a_test(tokens: list[_Token], command: int) -> bool:
     """Whether a command runs only on a condition, as in `[ "$ARM" ] && command`."""
     before = [text for _, text, _ in tokens[max(0, command - 2) : command]]
     return len(before) == 2 and before[0] in ("]", "]]") and before[1] in ("&&", "||")
+
+
+def _variable_of_each_line(lines: list[str]) -> list[str]:
+    """The variable whose assignment starts last, on that line or above it."""
+    variables, current = [], ""
+    for line in lines:
+        if assignment := _ASSIGNMENT.match(line):
+            current = assignment[1]
+        variables.append(current)
+    return variables
