@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.compare.earlier import Labels, compared_with
-from runner.history.track_record import Past, TrackRecord
+from runner.history.past import Past
+from runner.history.reader import History
+from runner.history.timeline import Timeline
+from runner.history.tonight import TimelinesUpTo
 from runner.judge.causes import cause_of
 from runner.judge.error_text import cause_label, errors_naming, same_cause
 from runner.judge.results import Result
 from runner.judge.verdict import FINDINGS, Status, is_allowed
 from runner.model.changes import Change, urgency
 from runner.model.facts import family_label
-from runner.model.records import FAILURES, Record
+from runner.model.ids import ResultKey
+from runner.model.records import FAILURES
 from runner.model.runs import FileInfo, Run, RunInfo
 from runner.model.selectors import Expect
 from runner.operators.scorecard import by_frequency
@@ -31,8 +35,8 @@ class Finding:
     issue: str = ""
     owner: str = ""
     """The `owner` of the test's entry, or else the labels of its file's `# Owner(s):` line."""
-    past: Sequence[TrackRecord] = ()
-    """The track record of each result, if a history was given."""
+    past: Sequence[Timeline] = ()
+    """The timeline of each result, if a history was given."""
     line_advice: LineAdvice | None = None
     """For the XPASS of a `fail` entry: what `prune` makes of its line."""
     unnamed_errors: Sequence[str] = ()
@@ -96,11 +100,7 @@ def group_findings(
     advice = advise(
         list(dict.fromkeys(lines.values())), runs, table, past.history if past else None
     )
-    records = {  # They are sorted, because the history is read file by file.
-        id(r): past.track_record(runs[r.run].info, Record(r.id, r.variant, r.attempts))
-        for r in sorted(wanted, key=lambda result: result.id)
-        if past
-    }
+    timelines = _timelines(wanted, runs, past.history) if past else {}
 
     def finding(same: list[Result]) -> Finding:
         first, changes = same[0], list(map(stored.of, same))
@@ -111,7 +111,7 @@ def group_findings(
             sorted({labels[result.run] for result in same} - {""}),
             len(same) - changes.count(Change.CONTINUING) if is_compared else None,
             *_issue_and_owner(first, runs[first.run].info, rules),
-            [records[id(result)] for result in same if past],
+            [timelines[id(result)] for result in same if past],
             advice.get(rules[0]) if id(first) in lines else None,
             _unnamed_errors(first, rules),
             min(changes, key=urgency),
@@ -134,6 +134,16 @@ def group_findings(
             -len(group.results),
         ),
     )
+
+
+def _timelines(results: list[Result], runs: Sequence[Run], history: History) -> dict[int, Timeline]:
+    """By the identity of each result."""
+    by_run = [TimelinesUpTo(run, history) for run in runs]
+    timelines = {}
+    for result in sorted(results, key=lambda result: result.id):
+        key = ResultKey(result.id, result.variant)
+        timelines[id(result)] = by_run[result.run].of(key, result.attempts)
+    return timelines
 
 
 def _winners(result: Result, runs: Sequence[Run], table: Table) -> list[Rule]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from runner.assessment.findings import group_findings
 from runner.assessment.report import Report
-from runner.history.track_record import Past
+from runner.history.past import Past
 from runner.judge.verdict import Status, Verdict
 
 _WORST_LAST = [Verdict.PASS, Verdict.INCOMPLETE, Verdict.FAIL]

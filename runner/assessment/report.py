@@ -11,7 +11,7 @@ from runner.assessment.notes import notes_on
 from runner.compare.baseline import Baseline
 from runner.compare.earlier import Labels, compared_with, require_baseline, runs_like, with_changes
 from runner.counts.losses import Memory, judge_losses, with_memory
-from runner.history.track_record import Past
+from runner.history.past import Past
 from runner.judge.completeness import by_suite, check_runs, narrowed_by
 from runner.judge.results import Result, judge_runs
 from runner.judge.unstable import over_the_limit

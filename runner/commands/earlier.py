@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.commands.options.table import TableOptions
+from runner.history.past import Past
 from runner.history.reader import open_history
-from runner.history.track_record import Past
 from runner.model.runs import Run, RunKind
 from runner.support import program
 from runner.support.console import note

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from runner.compare.renames import Snapshot, find_renames
 from runner.counts.tally import Tally
 from runner.history.marks import RAN, SKIPPED
+from runner.history.past import Past
 from runner.history.reader import History
-from runner.history.track_record import Past
 from runner.model.changes import Rename
 from runner.model.counts import Count, highest
 from runner.model.coverage import Coverage

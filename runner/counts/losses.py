@@ -15,7 +15,7 @@ from runner.compare.baseline import Baseline
 from runner.compare.earlier import NewNames
 from runner.counts.known import known_from_baseline, known_from_history
 from runner.counts.tally import Tally
-from runner.history.track_record import Past
+from runner.history.past import Past
 from runner.model.counts import Count, highest, is_beyond_tolerance
 from runner.model.facts import family_label
 from runner.model.ids import ResultKey

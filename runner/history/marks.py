@@ -8,6 +8,8 @@ from runner.model.records import Attempt, Outcome, that_count
 NO_RESULT, PASSED, SKIPPED, RECOVERED = ".", "P", "S", "R"
 VANISHED = "V"
 """The test has no result, and the run was incomplete because its baseline had one."""
+NOT_OWED = "-"
+"""The night says nothing of the test. This is never stored: it follows from the run's options."""
 _BY_OUTCOME = {
     Outcome.PASSED: PASSED,
     Outcome.UNEXPECTED_SUCCESS: "U",
@@ -30,6 +32,7 @@ MEANINGS = {
     SKIPPED: "skipped",
     VANISHED: "vanished",
     NO_RESULT: "no result",
+    NOT_OWED: "not part of that night",
 }
 
 

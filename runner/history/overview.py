@@ -8,9 +8,10 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from runner.history.file_marks import FileMarks
 from runner.history.marks import BAD, GOOD, RAN, RECOVERED
 from runner.history.reader import History, Series
-from runner.history.track_record import OF_LATE, RECENT, TrackRecord, column
+from runner.history.timeline import OF_LATE, RECENT, Timeline
 from runner.model.behaviour import Behaviour
 from runner.model.counts import is_beyond_tolerance
 from runner.model.nights import Night
@@ -57,9 +58,9 @@ class Slowdown:
 @dataclass
 class Overview:
     series: Sequence[Series]
-    broke: list[TrackRecord] = field(default_factory=list)
-    fixed: list[TrackRecord] = field(default_factory=list)
-    flaky: list[TrackRecord] = field(default_factory=list)
+    broke: list[Timeline] = field(default_factory=list)
+    fixed: list[Timeline] = field(default_factory=list)
+    flaky: list[Timeline] = field(default_factory=list)
     jumps: list[Jump] = field(default_factory=list)
     slower: list[Slowdown] = field(default_factory=list)
 
@@ -74,16 +75,16 @@ def overview(history: History) -> Overview:
     for file, series in itertools.product(history.files, history.series):
         rows = history.marks_by_night(file, series.nights)
         if any(rows):
-            infos = [night.info for night in series.nights]
+            file_marks = FileMarks(history, file, series.nights)
             for slot in _unsteady(rows[-RECENT:]):
-                record = TrackRecord(history.key_at(file, slot), infos, column(rows, slot))
-                lists.get(record.state, []).append(record)
+                record = file_marks.timeline_at(slot)
+                lists.get(record.state(), []).append(record)
             own = history.own_slot(file)
             found.jumps += _jumps(file, own, series.nights[-OF_LATE:], rows[-OF_LATE:])
             found.slower += _slowdown(file, series.nights[-OF_LATE:])
     for records in (found.broke, found.fixed):
         records.sort(key=lambda record: -record.since.start)
-    found.flaky.sort(key=lambda record: -record.failures / len(record.ran_on))
+    found.flaky.sort(key=lambda record: -record.failures / len(record.runs))
     found.jumps.sort(key=lambda jump: (-jump.night.start, -jump.gone - jump.new))
     found.slower.sort(key=lambda slow: slow.usual - slow.seconds)
     return found

@@ -7,7 +7,7 @@ from enum import Enum
 
 from runner.history.marks import BAD, GOOD, MEANINGS, RECOVERED
 from runner.history.reader import History, Series
-from runner.history.track_record import RECENT, TrackRecord
+from runner.history.timeline import RECENT, Timeline
 from runner.judge.error_text import cause_label, same_cause
 from runner.model.behaviour import Behaviour
 from runner.model.messages import headline
@@ -32,10 +32,10 @@ class Trend(str, Enum):
     NOT_RUN = "not run"
 
 
-def trend_of(record: TrackRecord) -> Trend:
+def trend_of(record: Timeline) -> Trend:
     recent = set(record.marks[-RECENT:])
     has_passed, has_failed = (not recent.isdisjoint(marks + RECOVERED) for marks in (GOOD, BAD))
-    match record.state:
+    match record.state():
         case Behaviour.FLAKY:
             return Trend.FLAKY
         case Behaviour.FAILING:
@@ -43,7 +43,7 @@ def trend_of(record: TrackRecord) -> Trend:
         case Behaviour.PASSING:
             return Trend.FIXED if has_failed else Trend.PASSING
         case Behaviour.NOT_RUN:
-            last_failed = record.ran_on and record.marks[record.ran_on[-1]] in BAD
+            last_failed = record.runs and record.runs[-1] in BAD
             return Trend.LOST if last_failed else Trend.NOT_RUN
 
 
@@ -69,11 +69,11 @@ class NightGrid:
     def column_of(self, night: RunInfo) -> int:
         return self._columns[night.id]
 
-    def lined_up(self, record: TrackRecord) -> str:
+    def lined_up(self, record: Timeline) -> str:
         """The record's marks, with one for each column."""
         marks = [NO_NIGHT] * len(self.starts)
         for night, mark in zip(record.nights, record.marks, strict=True):
-            marks[self._columns[night.id]] = mark
+            marks[self._columns[night.info.id]] = mark
         return "".join(marks)
 
 
@@ -82,21 +82,20 @@ class PastCause:
     """The track records whose latest failures have one cause."""
 
     text: str
-    records: list[TrackRecord]
+    records: list[Timeline]
 
 
-def by_cause(history: History, records: Iterable[TrackRecord]) -> list[PastCause]:
+def by_cause(history: History, records: Iterable[Timeline]) -> list[PastCause]:
     """Group records that have a failure. Causes and records keep the order that was given."""
     records = list(records)
-    nights = {night.info.id: night for series in history.series for night in series.nights}
     errors_on = functools.lru_cache(maxsize=256)(functools.partial(_errors_on, history))
     errors: dict[int, str] = {}
     for record in sorted(records, key=lambda record: record.key):  # The history is read by file.
         last = max(map(record.marks.rfind, BAD + RECOVERED))
         file = record.key.id.file
-        said = errors_on(file, nights[record.nights[last].id]).get(history.slots(file)[record.key])
+        said = errors_on(file, record.nights[last]).get(history.slots(file)[record.key])
         errors[id(record)] = said or MEANINGS[record.marks[last]]
-    groups: dict[str, list[TrackRecord]] = {}
+    groups: dict[str, list[Timeline]] = {}
     for record in records:
         groups.setdefault(same_cause(errors[id(record)], record.key.id.op), []).append(record)
     return [

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from runner.history.marks import BAD, GOOD, MEANINGS, RECOVERED
 from runner.history.overview import Overview
 from runner.history.reader import History, Series
-from runner.history.track_record import OF_LATE, RECENT, TrackRecord, iso_time
+from runner.history.timeline import OF_LATE, RECENT, Timeline
 from runner.history.trends import NO_NIGHT, NightGrid, PastCause, by_cause
 from runner.model.behaviour import Behaviour
 from runner.model.facts import family_label
 from runner.model.nights import Night
 from runner.model.runs import RunInfo, RunKind
 from runner.support.console import Style, Styled, columns
-from runner.support.text import count, duration, one_line, some, without_folders
+from runner.support.text import count, duration, iso_time, one_line, some, without_folders
 
 _MOST_ROWS = 20
 _TEST_HEADERS = ("nights", "test", "where", "state", "since", "failed", "last good", "since build")
@@ -29,19 +29,19 @@ class FileListing:
     rows: Sequence[Sequence[str]]
 
 
-def records_as_text(records: Sequence[TrackRecord], series: Sequence[Series]) -> Iterator[str]:
+def records_as_text(records: Sequence[Timeline], series: Sequence[Series]) -> Iterator[str]:
     """One test's past, with a row for each suite, variant and family."""
     grid = NightGrid(series)
     rows = [
         (
             _strip([record], grid).replace(NO_NIGHT, "-"),
             str(record.key),
-            where(record.since, series),
-            record.state.value,
+            where(record.since.info, series),
+            record.state().value,
             time_of(record.since.start),
-            f"{record.failures} of {len(record.ran_on)}",
-            (record.last_good and record.last_good.build_name) or "-",
-            record.since.build_name or "-",
+            f"{record.failures} of {len(record.runs)}",
+            (record.last_good and record.last_good.info.build_name) or "-",
+            record.since.info.build_name or "-",
         )
         for record in records
     ]
@@ -141,22 +141,20 @@ def _cause(cause: PastCause, strip: str, series: Sequence[Series]) -> Iterator[s
     first, indent = cause.records[0], " " * (len(strip) + 11)
     text = one_line(without_folders(cause.text), 160)
     yield Styled(f"  {strip} {len(cause.records):>5,} x {text}", Style.HEADING)
-    latest = {record.nights[-1].id: record.nights[-1] for record in cause.records}
+    latest = {record.nights[-1]: record.nights[-1].info for record in cause.records}
     places = sorted(where(info, series) for info in latest.values())
     others = len({record.key for record in cause.records}) - 1
     more = f"   and {others:,} more" if others else ""
     yield f"{indent}{one_line(str(first.key))}{more}   in {some(places)}"
-    is_fixed = first.state is Behaviour.PASSING
+    is_fixed = first.state() is Behaviour.PASSING
     builds = {"last good": None if is_fixed else first.last_good, "since build": first.since}
-    known = [
-        f"{name} {info.build_name}" for name, info in builds.items() if info and info.build_name
-    ]
+    known = [f"{name} {n.info.build_name}" for name, n in builds.items() if n and n.info.build_name]
     yield Styled(indent + "   ".join([str(first), *known]), Style.FAINT)
 
 
-def _strip(records: Sequence[TrackRecord], grid: NightGrid) -> str:
+def _strip(records: Sequence[Timeline], grid: NightGrid) -> str:
     """For each recent night, the worst mark that any of these records has."""
-    unlike = {(record.nights[-1].id, record.marks): record for record in records}.values()
+    unlike = {(record.nights[-1], record.marks): record for record in records}.values()
     nights = zip(*(grid.lined_up(record)[-RECENT:] for record in unlike), strict=True)
     return "".join(min(marks, key=_WORST_FIRST.index) for marks in nights)
 

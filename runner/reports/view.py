@@ -145,7 +145,7 @@ class ReportView:
         if len(texts := set(map(str, finding.past))) < 2:
             return list(texts)
         oldest = min(finding.past, key=lambda record: record.since.start)
-        family = family_label(oldest.since.facts, [each.since.facts for each in finding.past])
+        family = family_label(oldest.since.info.facts, [t.since.info.facts for t in finding.past])
         return [f"on {family}: {oldest}" if family else str(oldest)]
 
     def log_of(self, finding: Finding) -> str:

@@ -1,5 +1,6 @@
 """Small conversions between values and the text that people read and type."""
 
+import datetime
 import re
 from collections.abc import Sequence
 
@@ -52,6 +53,11 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def iso_time(seconds: float) -> str:
+    """`2026-01-02T03:04:05+00:00`, for a time in seconds since the epoch."""
+    return datetime.datetime.fromtimestamp(seconds, datetime.timezone.utc).isoformat("T", "seconds")
 
 
 def parse_whole_number(text: str, least: int = 1, most: int = 1000) -> int:

@@ -8,9 +8,10 @@ from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.lookup import find_test
 from runner.commands.options.single import Page, one_of_the_formats
 from runner.commands.outputs import PAGE, require_safe_output
+from runner.history.file_marks import timelines_of
 from runner.history.overview import Overview, overview
 from runner.history.reader import History, open_history
-from runner.history.track_record import TrackRecord, track_records
+from runner.history.timeline import Timeline
 from runner.model.ids import TestId, file_name
 from runner.reports import history as formats
 from runner.support.arguments import positional
@@ -63,9 +64,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return ExitStatus.PASS
 
 
-def _records_of(part: str, history: History) -> list[TrackRecord]:
+def _records_of(part: str, history: History) -> list[Timeline]:
     text = TestId(part.strip())
     rest = text.removeprefix(text.file)  # The file may be spelt in several ways.
     likely = list(history.ids_with(rest or text)) or list(history.ids_with(file_name(text)))
     test = find_test(part, likely or history.ids_with(""), shown(history.path))
-    return list(track_records(history, test))
+    return list(timelines_of(history, test))

@@ -12,7 +12,7 @@ from runner.compare.changes import Changes
 from runner.compare.earlier import require_baseline, runs_like
 from runner.counts.losses import Memory
 from runner.execution.sameness import describe
-from runner.history.track_record import Past
+from runner.history.past import Past
 from runner.judge.results import judge_runs
 from runner.judge.verdict import fails_the_gate
 from runner.model.changes import Change

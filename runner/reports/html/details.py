@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from runner.assessment.findings import Finding
 from runner.assessment.report import Report
-from runner.history.track_record import TrackRecord, iso_time
+from runner.history.timeline import Timeline
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
@@ -24,7 +24,7 @@ from runner.reports.html.excerpts import LogExcerpt, LogReader, abridged
 from runner.reports.view import ReportView, flaky_remedy
 from runner.support import shell
 from runner.support.files import shown
-from runner.support.text import one_line
+from runner.support.text import iso_time, one_line
 
 BLOCK_SIZE = 5000
 _NEED_NO_QUOTES = f"{string.ascii_letters}{string.digits}_./:-".encode()
@@ -131,7 +131,7 @@ def _advice(
     return view.advice.reproduce(view.report, result), [*past, *remedies]
 
 
-def _past(record: TrackRecord) -> Iterator[tuple[str, str]]:
+def _past(record: Timeline) -> Iterator[tuple[str, str]]:
     yield "History", str(record)
-    if record.state is not Behaviour.PASSING and (night := record.last_good):
-        yield "Last passed", f"{iso_time(night.start)[:10]}  {night.build_name}".strip()
+    if record.state() is not Behaviour.PASSING and (night := record.last_passed):
+        yield "Last passed", f"{iso_time(night.start)[:10]}  {night.info.build_name}".strip()

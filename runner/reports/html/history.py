@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from runner.history.marks import BAD, GOOD, MEANINGS, NO_RESULT, RAN, RECOVERED
 from runner.history.overview import Overview
 from runner.history.reader import History, Series
-from runner.history.track_record import RECENT, TrackRecord
+from runner.history.timeline import RECENT, Timeline
 from runner.history.trends import NO_NIGHT, NightGrid, Trend, by_cause, trend_of
 from runner.model.facts import family_label
 from runner.model.ids import ResultKey, TestId
@@ -88,11 +88,11 @@ class _Rows:
 
     def __init__(self, history: History, series: list[Series], grid: NightGrid, first: int) -> None:
         self._history, self._series, self._grid, self._first = history, series, grid, first
-        self._nights = [[night.info for night in each.nights] for each in series]
+        self._nights = [each.nights for each in series]
         self.tests: Column[str] = Column([], [])
         self._records: Column[_Record] = Column([], [])
         self._codes: dict[tuple[int, str], int] = {}
-        self._failing: list[tuple[int, TrackRecord]] = []
+        self._failing: list[tuple[int, Timeline]] = []
 
     def add_file(self, file: str) -> None:
         slots = self._history.slots(file)
@@ -133,15 +133,15 @@ class _Rows:
         if key.id.is_file and trend in _WITHOUT_A_CAUSE:
             return  # A file's own result is no test. It matters only if the file failed.
         if trend not in _WITHOUT_A_CAUSE:
-            record = TrackRecord(key, self._nights[series], marks)
+            record = Timeline(key, self._nights[series], marks)
             self._failing.append((len(self.tests.codes), record))
         self.tests.codes.append(len(self.tests.values))
         self._records.codes.append(code)
 
     def _record(self, series: int, marks: str) -> _Record:
-        record = TrackRecord(ResultKey(TestId("")), self._nights[series], marks)
+        record = Timeline(ResultKey(TestId("")), self._nights[series], marks)
         shown = _FAILED_THEN_DID_NOT_RUN.sub(_as_lost, self._grid.lined_up(record)[self._first :])
-        trend, good = trend_of(record), record.last_good
+        trend, good = trend_of(record), record.last_passed
         if trend is Trend.LOST and _LOST not in shown:
             trend = Trend.NOT_RUN  # Its last failure is older than the page's first night.
         return _Record(
@@ -150,8 +150,8 @@ class _Rows:
             trend,
             str(record),
             listings.time_of(record.since.start),
-            record.since.build_name,
-            f"{listings.time_of(good.start)}  {good.build_name}".strip() if good else "",
+            record.since.info.build_name,
+            f"{listings.time_of(good.start)}  {good.info.build_name}".strip() if good else "",
         )
 
 

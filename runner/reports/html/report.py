@@ -11,7 +11,6 @@ from msgspec import Struct
 from runner.assessment.findings import Finding, FindingGroup
 from runner.assessment.report import Report
 from runner.compare.earlier import Labels
-from runner.history.track_record import iso_time
 from runner.judge.causes import cause_of
 from runner.judge.results import Result
 from runner.judge.verdict import FINDINGS, Status, fails_the_gate
@@ -27,7 +26,7 @@ from runner.reports.history import time_of
 from runner.reports.html.details import BLOCK_SIZE, packed_details
 from runner.reports.html.document import Column, column_of, render
 from runner.reports.view import ReportView, change_in_words
-from runner.support.text import one_line, without_folders
+from runner.support.text import iso_time, one_line, without_folders
 from runner.table.model import EntryFields
 
 _ANY_TEST = TestId("FILE::THE_TEST_ID")
