@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from msgspec.structs import replace
 
 from runner.compare.renames import Snapshot, find_renames
-from runner.judge.error_text import without_numbers
+from runner.judge.fingerprint import fingerprint
 from runner.judge.partial import is_outweighed
 from runner.judge.results import Result, attempts_of_file
 from runner.judge.verdict import Status
@@ -23,7 +23,6 @@ from runner.model.records import (
     that_ran,
 )
 from runner.model.runs import Run
-from runner.support.text import without_folders
 from runner.table.model import Table
 
 
@@ -139,9 +138,9 @@ def _causes(attempts: Iterable[Attempt]) -> set[tuple[bool, bool, str]]:
         (
             attempt.outcome in ABNORMAL_ENDS,
             attempt.before_tests,
-            without_numbers(without_folders(line)),
+            fingerprint(message),
         )
         for attempt in attempts
         if attempt.outcome in FAILURES
-        for line in abridged(attempt).messages
+        for message in attempt.messages
     }

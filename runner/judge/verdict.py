@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
+from runner.model.error_pattern import matches
 from runner.model.messages import without_exceptions
 from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Outcome, that_count, that_ran
 from runner.model.selectors import Expect
@@ -96,9 +97,9 @@ def is_allowed(attempt: Attempt, winners: Sequence[Rule]) -> bool:
         # of an ordinary failure must not be looked for in such lines.
         death = f"{attempt.outcome.value}\n{without_exceptions(messages.pop(0))}"
         is_about_a_file = any(not rule.selector.name for rule in open_ended)
-        if not (is_about_a_file or any(error in death for error in named)):
+        if not (is_about_a_file or any(matches(error, death) for error in named)):
             return False
-    return bool(open_ended) or all(any(e in message for e in named) for message in messages)
+    return bool(open_ended) or all(any(matches(e, text) for e in named) for text in messages)
 
 
 def needs_confirming(

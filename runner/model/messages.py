@@ -2,6 +2,9 @@
 
 import re
 
+LONGEST_HEADLINE = 300
+"""How much of a headline is stored and compared."""
+
 _EXCEPTION_LINE = re.compile(
     r"^(?:E +)?([\w.]+(?:Error|Exception|Exit|Interrupt)\b.*)", re.MULTILINE
 )
@@ -10,16 +13,24 @@ _WRAPPER = re.compile(
     r"|Exception in worker process|^ImportError while importing"
     r"|^.{0,11}Caused by"  # OpInfo tests wrap the error in one that names the sample
 )
+_SEQUEL = re.compile(r'(?:\s|E\s)*(?!E\s|To execute this test|Traceback |File ")(\S.*)')
 # PyTorch appends a hint with the test's name to a message. A KeyError shows it all on one line.
 _QUOTED_HINT = re.compile(r"\\n\\nTo execute this test.*?(?=['\"]?$)")
 
 
 def headline(message: str) -> str:
-    """The line that says what went wrong. In a traceback, that is not the first."""
-    start = message[:20_000].strip()
-    first = start.partition("\n")[0]
-    inner = _WRAPPER.search(first) and _EXCEPTION_LINE.search(start, len(first))
-    return _QUOTED_HINT.sub("", (inner[1] if inner else first).strip(), count=1).strip()
+    """The line that says what went wrong. In a traceback, that is not the first.
+
+    A line that ends with a colon goes on in the next, as in each of NumPy's assertions.
+    """
+    text = message[:20_000].strip()
+    first = text.partition("\n")[0]
+    inner = _WRAPPER.search(first) and _EXCEPTION_LINE.search(text, len(first))
+    line, _, rest = text[inner.start(1) if inner else 0 :].partition("\n")
+    line = line.strip()
+    if line.endswith(":") and (sequel := _SEQUEL.match(rest)):
+        line = f"{line} {sequel[1]}"
+    return _QUOTED_HINT.sub("", line.strip(), count=1).strip()
 
 
 def without_exceptions(message: str) -> str:

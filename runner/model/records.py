@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from runner.model.ids import ResultKey, TestId
-from runner.model.messages import headline
+from runner.model.messages import LONGEST_HEADLINE, headline
 
 
 class Outcome(str, Enum):
@@ -47,7 +47,6 @@ CLEAN_FAILURES = frozenset({Outcome.FAILED, Outcome.ERROR})
 ABNORMAL_ENDS = frozenset({Outcome.TIMEOUT, Outcome.CRASH})
 FAILURES = CLEAN_FAILURES | ABNORMAL_ENDS
 _BETWEEN = "\n\n"
-_LONGEST_HEADLINE = 300
 _SEVERITY = {outcome: position for position, outcome in enumerate(Outcome)}
 
 
@@ -133,7 +132,7 @@ def abridged(attempt: Attempt) -> Attempt:
     bare = Attempt(attempt.outcome, before_tests=attempt.before_tests, warm=attempt.warm)
     if attempt.outcome not in FAILURES:
         return bare
-    lines = (headline(message)[:_LONGEST_HEADLINE] for message in attempt.messages)
+    lines = (headline(message)[:LONGEST_HEADLINE] for message in attempt.messages)
     return combined(*(replace(bare, message=line) for line in lines))
 
 

@@ -17,6 +17,7 @@ import urllib.parse
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from .error_pattern import literal_spans
 from .ids import TestId
 
 MASK_IN_IDS = "(secret)"
@@ -99,7 +100,7 @@ class Secrets:
         for start, end in spans:
             is_hidden[start:end] = b"\1" * (end - start)
         for phrase in (MASK_IN_IDS, *self.kept):
-            for start, end in _occurrences(phrase, text):
+            for start, end in literal_spans(phrase, text):
                 is_hidden[start:end] = bytes(end - start)
         pieces, position = [], 0
         for stretch in re.finditer(b"\1+", is_hidden):

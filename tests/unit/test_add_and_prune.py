@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.judge.error_text import stable_error
 from runner.model.runs import RunKind, Selection, Span
 from runner.table.loader import load_table, table_files
 from tests.support import CPU, GFX942, entries, store_run, write
@@ -17,30 +16,6 @@ FIXED = "passed,passed,passed"
 def rules():
     table = load_table(table_files(Path("skiplists")))
     return [f"{r.expect.value} {r.selector} {r.entry.condition}" for r in table.rules]
-
-
-@pytest.mark.parametrize(
-    ("message", "error"),
-    [
-        (
-            "AssertionError: Scalars are not close!\nExpected 3.87",
-            "AssertionError: Scalars are not close!",
-        ),
-        (
-            "RuntimeError: HIP out of memory. Tried 20.00 MiB",
-            "RuntimeError: HIP out of memory. Tried",
-        ),
-        (
-            "OSError: /tmp/x/lib.so: cannot open shared object file",
-            "cannot open shared object file",
-        ),
-        ("TypeError: no float32 kernel at 0x7f12", "TypeError: no float32 kernel at"),
-        ("OSError: [Errno 2] No such file or directory: '/a'", "No such file or directory"),
-        ("AssertionError: 3 != 4", "AssertionError"),
-    ],
-)
-def test_errors_are_free_of_what_changes(message, error):
-    assert stable_error(message) == error
 
 
 def test_add_groups_by_error_and_never_lists_what_is_missing(cli):
@@ -65,7 +40,7 @@ def test_add_groups_by_error_and_never_lists_what_is_missing(cli):
         "pass a.py::test_surprise when platform is rocm",
         "fail b.py::test_b when platform is rocm and backend is nccl",
     ]
-    assert Path("skiplists/rocm-failures.yaml").read_text().count("off by'\n") == 1
+    assert Path("skiplists/rocm-failures.yaml").read_text().count("off by {n}'\n") == 1
     assert cli("report", "run").last_line == "INCOMPLETE: 1 missing, 1 recovered"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.judge.error_text import cause_label, same_cause, shared_error, stable_error
+from runner.judge.error_text import cause_label, same_cause, shared_error
 from runner.model.messages import headline
 
 NO_KERNEL = "NotImplementedError: Could not run 'aten::{}' with arguments from the 'npu' backend."
@@ -19,7 +19,7 @@ NO_KERNEL = "NotImplementedError: Could not run 'aten::{}' with arguments from t
         (
             ("RuntimeError: \"erf_npu\" not implemented for 'Half'", ""),
             ("RuntimeError: \"lgamma\" not implemented for 'Half'", ""),
-            "not implemented for 'Half",
+            "not implemented for 'Half'",
         ),
         (
             ("RuntimeError: no kernel was built for erf here", "erf"),
@@ -54,20 +54,6 @@ def test_a_label_names_the_operator_unless_there_are_several():
     assert cause_label([erf, (erf[0], "gelu")]) == erf[0]
     assert cause_label([erf, sin]) == NO_KERNEL.replace("aten::{}", "<op>")
     assert "Could not run '<op, mostly aten::erf" in cause_label([sin, *[erf] * 9])
-
-
-@pytest.mark.parametrize(
-    ("message", "error"),
-    [
-        ("OSError: [Errno 24] Too many open files: '/tmp/a'", "Too many open files"),
-        ("RuntimeError: rank 3 lost its connection", "lost its connection"),
-        (r"KeyError: 'out\n\nTo execute this test, run:\n  python test_a.py'", "KeyError: 'out"),
-        ("AssertionError: 3 != 4", "AssertionError"),
-        ("RuntimeError: [enforce fail at /a/device.cc:83] no such address", "no such address"),
-    ],
-)
-def test_an_error_tells_errors_apart(message, error):
-    assert stable_error(message) == error
 
 
 def test_a_key_errors_cause_keeps_its_quotes_and_loses_pytorchs_hint():

@@ -187,7 +187,7 @@ def test_names_and_messages_stay_text(cli, monkeypatch):
 def test_github_gets_a_summary_within_its_limit_and_the_line_of_an_xpass(
     cli, monkeypatch, tmp_path
 ):
-    results = {f"a.py::test_{'x' * 400}{n}": f"failed:error_{n}" for n in range(3000)}
+    results = {f"a.py::test_{'x' * 400}{n}": f"failed:error{n}" for n in range(3000)}
     store_run("run", {**results, "b.py::test_b": "passed"}, CPU)
     write("skiplists/a,b.yaml", entries("expect: fail, tests: b.py::test_b"))
     monkeypatch.setenv("GITHUB_ACTIONS", "true")

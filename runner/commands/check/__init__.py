@@ -10,7 +10,7 @@ from typing import Annotated
 
 from runner.attempts.job import Settings
 from runner.commands.check import stale
-from runner.commands.check.contradictions import contradictions
+from runner.commands.check.contradictions import contradictions, vague_errors
 from runner.commands.check.overview import overview, wildcard_counts
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import EarlierRuns, Include, Jobs, one_of_the_formats
@@ -86,7 +86,7 @@ def _check(options: Options, stop: Stop) -> _Checked:
     errors += damaged_counts
     errors += [*unreadable, *contradictions(table, suites_file.facts)]
     facts, trees = [run.info.facts for run in runs], list[TestTree]()
-    warnings = set()
+    warnings = set(vague_errors(table))
     if options.names_a_target:
         suites = options.usable_suites
         target = options.open_target(suites)

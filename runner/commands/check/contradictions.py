@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 
+from runner.judge.fingerprint import is_only_a_type
 from runner.model.facts import OwnFacts
 from runner.model.selectors import Expect, Selector
 from runner.support.document import Diagnostic
@@ -27,6 +28,17 @@ def contradictions(table: Table, own: OwnFacts) -> Iterator[Diagnostic]:
                 yield Diagnostic(rule.entry.file, rule.line, message)
                 break
         earlier.setdefault((rule.entry.condition, rule.expect, rule.entry.fields.errors), rule)
+
+
+def vague_errors(table: Table) -> Iterator[Diagnostic]:
+    """Each `error` that is only an exception's type."""
+    for entry in table.entries:
+        for error in filter(is_only_a_type, entry.fields.errors):
+            message = (
+                f"'error: {error}' is only a type, so it excuses nearly any failure; add words "
+                "from the message, with {n} for each number"
+            )
+            yield Diagnostic(entry.file, entry.line, message)
 
 
 def _clash(rule: Rule, other: Rule, same_condition: bool, overlaps: bool) -> str:
