@@ -12,11 +12,11 @@ from runner.model.counts import Count
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
 from runner.model.runs import Inventory, RunKind, Selection, Shard
-from runner.model.secrets import Secrets
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
+from runner.secrets.text import Secrets
 from runner.support.errors import UserError
 from runner.support.text import some
 from runner.table.model import Expectations, Table

@@ -18,7 +18,7 @@ from runner.model.ids import ResultKey, TestId, collected_id
 from runner.model.nights import Night
 from runner.model.records import Attempt, Outcome, Record
 from runner.model.runs import Run, RunKind, Vanished
-from runner.model.secrets import Secrets
+from runner.secrets.text import Secrets
 from runner.store.plain_junit import run_key
 from runner.store.upgrades import read_run_info
 

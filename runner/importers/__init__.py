@@ -27,7 +27,6 @@ from runner.importers import (
     xpu_ops,
 )
 from runner.importers.items import SourceList
-from runner.importers.masking import mask_secrets
 from runner.importers.mentions import without_colours
 from runner.importers.python_source import PythonSource, assigns
 from runner.support.errors import UserError
@@ -55,7 +54,7 @@ def read_source(path: Path, roots: Sequence[Path] = ()) -> SourceList:
         markers.read(path, found)
     else:
         _read_python_folder(path, found)
-    mask_secrets(found)
+    found.mask_secrets()
     if not found.format:
         raise UserError(f"{path} is in no known format; give one of these: {FORMATS}")
     if found.dropped and not found.items:

@@ -1,12 +1,15 @@
 """What every importer produces: items, each with its place in the source."""
 
+import os
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
+from runner.model.ids import TestId
 from runner.model.selectors import Expect, Selector
+from runner.secrets.text import Secrets
 from runner.table.conditions import Clause
 
 _URL = re.compile(r"(?:\b[Ss]ee:? +)?[(<]?(https?://[^\s<>()]*[^\s<>().,;:])[)>]?[.,;]?")
@@ -103,6 +106,15 @@ class Item:
     """The item applies where any one of these holds."""
     expect: Expect = Expect.SKIP
 
+    def masked(self, secrets: Secrets, in_ids: Secrets) -> "Item":
+        target, reason = self.target, self.reason
+        if not secrets.occur_in(f"{target}\n{reason.text}\n{reason.issue}"):
+            return self
+        if isinstance(target, Selector):
+            target = Selector.of(in_ids.masked_id(TestId(target)))
+        text, issue = secrets.masked(reason.text), secrets.masked(reason.issue)
+        return replace(self, target=target, reason=replace(reason, text=text, issue=issue))
+
 
 @dataclass
 class SourceList:
@@ -128,6 +140,14 @@ class SourceList:
     def files(self) -> set[str]:
         """The patterns of the files to look in for the items' tests."""
         return {file for item in self.items for file in _files_of(item.target)}
+
+    def mask_secrets(self) -> None:
+        """People chose the ids of a list, so no variable's value is masked there. The ids of a log
+        are masked like those of plain JUnit."""
+        secrets = Secrets.of(os.environ, public=self.files)
+        in_ids = secrets if self.is_log else Secrets()
+        self.items = [item.masked(secrets, in_ids) for item in self.items]
+        self.remarks = [secrets.masked(remark) for remark in self.remarks]
 
     def remark(self, place: str, text: str) -> None:
         self.remarks.append(f"{place}: {text}" if place else text)

@@ -9,7 +9,7 @@ import re
 
 from runner.model.error_pattern import ANY_NUMBER, NUMBER
 from runner.model.messages import LONGEST_HEADLINE, headline
-from runner.model.secrets import MASK_IN_MESSAGES
+from runner.secrets.text import MASK_IN_MESSAGES
 
 GAP = "\N{HORIZONTAL ELLIPSIS}"
 """In a fingerprint: text that changes and is no number. An `error` cannot reach across it."""

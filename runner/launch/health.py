@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from runner.attempts.job import Job
-from runner.model.secrets import Secrets
+from runner.secrets.text import Secrets
 from runner.support.errors import UserError
 from runner.support.processes import Child, Command, Finished
 from runner.support.stop import Stop

@@ -20,7 +20,6 @@ from runner.launch.masking import read_and_mask
 from runner.launch.plugin_path import install_plugin, plugin_flags
 from runner.launch.supervisor import Supervisor
 from runner.model.codec import ENCODER
-from runner.model.secrets import Secrets
 from runner.plugin import warm
 from runner.plugin.config import PluginConfig
 from runner.plugin.scratch import CACHES, delete_folders, launch_variables
@@ -29,6 +28,7 @@ from runner.scheduling.batches import Batch
 from runner.scheduling.progress import Progress
 from runner.scheduling.rounds import Pace
 from runner.scheduling.workers import Worker
+from runner.secrets.text import Secrets
 from runner.support import shell
 from runner.support.files import text_if_any
 from runner.support.processes import Command

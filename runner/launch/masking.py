@@ -9,7 +9,6 @@ import contextlib
 import dataclasses
 import json
 import mmap
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,14 +20,12 @@ from runner.attempts.neighbours import room_needed, telling_phrases
 from runner.drivers.driver import Driver
 from runner.drivers.file_run import FileRun, LaunchResult
 from runner.drivers.launch import Launch, Room
-from runner.judge.masking import masked_attempt
 from runner.model.ids import TestId, collected_id
 from runner.model.records import Attempt
-from runner.model.secrets import MASK_IN_IDS, PASSWORD_IN_URL, Secrets
+from runner.secrets.text import Secrets
 from runner.support.files import write_atomically
 
 _VERSION = 1
-_PASSWORD_IN_URL = re.compile(PASSWORD_IN_URL.encode())
 _TEXT_IN_JOURNAL = re.compile(
     rb'(?P<key>"(?:message|trace|raw)": ?)(?P<value>"[^"\\\n]*(?:\\.[^"\\\n]*)*"?)'
 )
@@ -100,10 +97,13 @@ def _masked_file(run: FileRun, secrets: Secrets) -> FileRun:
 
 def _masked_attempt(attempt: Attempt, secrets: Secrets) -> Attempt:
     """A secret that is a word of "out of memory" must not hide that the test needs a retry."""
-    masked = masked_attempt(attempt, secrets)
-    if masked is attempt or _rooms(masked) == _rooms(attempt):
+    if not (attempt.message and secrets.occur_in(attempt.message)):
+        return attempt
+    masked = msgspec.structs.replace(attempt, message=secrets.masked(attempt.message))
+    if _rooms(masked) == _rooms(attempt):
         return masked
-    return masked_attempt(attempt, secrets.keeping(telling_phrases(attempt.message)))
+    secrets = secrets.keeping(telling_phrases(attempt.message))
+    return msgspec.structs.replace(attempt, message=secrets.masked(attempt.message))
 
 
 def _rooms(attempt: Attempt) -> list[Room]:
@@ -112,14 +112,13 @@ def _rooms(attempt: Attempt) -> list[Room]:
 
 def _holds_a_secret(path: Path, secrets: Secrets) -> bool:
     with _mapped(path, mmap.ACCESS_READ) as data:
-        return any(_spans(data, secrets))
+        return Secrets(secrets.spellings).masked_bytes(data[:]) != data[:]
 
 
 def _mask_in_place(path: Path, secrets: Secrets) -> None:
     """Each byte of a secret becomes a star, so the pointers into a log stay valid."""
     with _mapped(path, mmap.ACCESS_WRITE) as data:
-        for start, end in list(_spans(data, secrets)):
-            data[start:end] = b"*" * (end - start)
+        data[:] = Secrets(secrets.spellings).masked_bytes(data[:])
 
 
 def _mask_journal(path: Path, secrets: Secrets) -> None:
@@ -133,16 +132,6 @@ def _mask_journal(path: Path, secrets: Secrets) -> None:
         return field["key"] + json.dumps(secrets.masked(text)).encode()
 
     write_atomically(path, _TEXT_IN_JOURNAL.sub(masked, path.read_bytes()))
-
-
-def _spans(data: mmap.mmap, secrets: Secrets) -> Iterator[tuple[int, int]]:
-    for match in _PASSWORD_IN_URL.finditer(data):
-        if match[1].strip(b"*") not in (b"", MASK_IN_IDS.encode()):
-            yield match.span(1)
-    for spelling in map(os.fsencode, secrets.spellings):
-        start = -1
-        while (start := data.find(spelling, start + 1)) >= 0:
-            yield start, start + len(spelling)
 
 
 @contextlib.contextmanager

@@ -10,12 +10,12 @@ from runner.attempts.job import Job
 from runner.launch.plugin_path import install_plugin, plugin_flags
 from runner.model.codec import ENCODER
 from runner.model.records import Outcome
-from runner.model.secrets import Secrets
 from runner.plugin import LISTING_OPTION, PACKAGE
 from runner.plugin.config import FileConfig, PluginConfig
 from runner.pytorch import environment
 from runner.pytorch.preflight import WORKING_PYTEST, pip_install
 from runner.pytorch.tree import OwnTree
+from runner.secrets.text import Secrets
 from runner.store.junit import BrokenReport, read_junit
 from runner.support.errors import UserError
 from runner.support.files import shown, text_if_any

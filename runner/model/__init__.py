@@ -1,5 +1,5 @@
 """The things that every stage speaks of: test ids, selectors, facts and records.
 
-The plugin imports `ids`, `secrets` and `selectors` inside the test processes. So those three
-modules must run on Python 3.9, and use only the standard library.
+The plugin imports `ids` and `selectors` inside the test processes. So those two modules
+must run on Python 3.9, and use only the standard library.
 """

@@ -13,8 +13,8 @@ from enum import Enum
 import pytest
 
 from ..model.ids import TestId, collected_id
-from ..model.secrets import Secrets, literal_phrases
 from ..model.selectors import Expect, Index, Selector
+from ..secrets.text import Secrets, literal_phrases
 from .parameters import operator_and_dtype
 
 _VARIABLES = dict(os.environ)  # A test file may change them as it is imported.

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 
 from runner.model.plan import digest
-from runner.model.secrets import Secrets, is_secret
 from runner.pytorch.switches import OF_THE_JOB, OF_THE_MACHINE, RECORDED, REMOVED, REPLAYED
+from runner.secrets.patterns import is_secret
+from runner.secrets.text import Secrets
 from runner.support.text import printable
 
 # The variables that torchgate sets, unless the user does. They fix what would otherwise depend on

@@ -11,7 +11,6 @@ from pathlib import Path
 import msgspec
 
 from runner.model.facts import Facts
-from runner.model.secrets import Secrets
 from runner.pytorch import environment, inspect_torch, sample
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.fetch import UPSTREAM, GitUrl, fetch_tests, parse_location
@@ -19,6 +18,7 @@ from runner.pytorch.machine import Machine, TorchInfo, detect
 from runner.pytorch.platforms import ONLY_FOR, PLATFORMS, Platform, platform_named
 from runner.pytorch.suites import CHECKOUT, Suite
 from runner.pytorch.tree import OwnTree, TestTree
+from runner.secrets.text import Secrets
 from runner.support.console import note
 from runner.support.errors import UserError
 from runner.support.files import shown

@@ -12,9 +12,9 @@ from weakref import WeakSet
 
 from runner.drivers.launch import Supervision
 from runner.drivers.transcript import Transcript
-from runner.model.secrets import Secrets
 from runner.scheduling.batches import Batch
 from runner.scheduling.rounds import Round
+from runner.secrets.text import Secrets
 from runner.support.console import Style, Styled, say
 from runner.support.text import count, duration, one_line
 

@@ -113,6 +113,10 @@ class Table:
             index.add(Selector.of(any_device(str(rule.selector))), rule.expect, rule)
         return index
 
+    def selectors_of(self, test: TestId) -> list[str]:
+        """The selectors that match a test on some machine, with a wildcard for the device."""
+        return [any_device(rule.selector.node_id) for rule in self.on_any_machine.matches(test)]
+
     def named(self, fact: str) -> list[str]:
         """Every value that a condition names for a fact."""
         conditions = {entry.condition for entry in self.entries}

@@ -11,7 +11,7 @@ from runner.drivers.launch import Launch, Room
 from runner.launch import masking
 from runner.model.ids import TestId
 from runner.model.records import Attempt, Outcome
-from runner.model.secrets import Secrets
+from runner.secrets.text import Secrets
 from runner.store.journal import Journal
 from tests import record
 from tests.engine.jobs import make_job, statuses

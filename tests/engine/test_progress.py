@@ -5,9 +5,9 @@ import sys
 from types import SimpleNamespace
 
 from runner.drivers.log import Section
-from runner.model.secrets import Secrets
 from runner.scheduling import progress
 from runner.scheduling.rounds import Pace
+from runner.secrets.text import Secrets
 from tests.engine.test_scheduling import FILE
 from tests.engine.test_sharing import running
 

@@ -1,19 +1,22 @@
 """Secrets are masked wherever torchgate writes, and masking changes no result and no match."""
 
 import json
+import re
 import sqlite3
+import unittest
 import zlib
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 import pytest
+from _pytest._io.saferepr import saferepr
 from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.history.reader import open_history
 from runner.model.ids import TestId
-from runner.model.secrets import Secrets, literal_phrases
 from runner.model.selectors import glob
+from runner.secrets.text import Secrets, literal_phrases
 from runner.table.loader import load_table, table_files
 from tests.support import Folder, entries, store_run, write
 
@@ -63,6 +66,69 @@ def test_a_secret_is_masked_however_it_is_quoted(quote):
 )
 def test_a_password_in_a_url_needs_no_variable(text, expected):
     assert Secrets().masked(text) == expected
+
+
+@pytest.mark.parametrize("quote", [str, repr, json.dumps, quoteattr])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "404 for https://host/a?token=%s, twice",
+        "https://host/a?page=2&access_token=%s&next=3",
+        "https://bucket/a?X-Amz-Date=1&X-Amz-Signature=%s",
+        "sent Bearer %s.",
+        "Authorization: Basic %s",
+        '{"authorization": "token %s"}',
+        "[(b'x-api-key', b'%s')]",
+        "curl -H 'PRIVATE-TOKEN: %s'",
+    ],
+)
+def test_a_token_in_a_url_or_a_header_needs_no_variable(text, quote):
+    token = "eyJh.4f9a_1c-07%2Fb="
+    assert Secrets().masked(quote(text % token)) == quote(text % ("*" * len(token)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Bearer authentication failed",
+        "Authorization: required",
+        'get(f"{url}?token={token}", headers={"Authorization": f"Bearer {token}"})',
+        "tcp://host:1?world_size=1000000&tokenizer=sentencepiece",
+        "per-token: 0.001234, cache-key=4f9a1c07",
+    ],
+)
+def test_text_that_only_speaks_of_tokens_stays(text):
+    assert Secrets().masked(text) == text
+
+
+LONG = "sk-QZ" + "".join(f"{number}xKq" for number in range(30))
+
+
+def shortened_by_unittest(text):
+    with pytest.raises(AssertionError) as error:
+        unittest.TestCase().assertEqual(text, "other")
+    return str(error.value).splitlines()[0]
+
+
+def shortened_by_pytest(text):
+    with pytest.raises(AssertionError) as error:
+        assert text == "other"
+    return str(error.value)
+
+
+@pytest.mark.parametrize("shorten", [shortened_by_unittest, lambda text: saferepr(text, 30)])
+def test_both_ends_of_a_shortened_secret_are_masked(shorten):
+    assert "xKq" in shorten(LONG)
+    masked = Secrets.of({"API_KEY": LONG}).masked(shorten(LONG))
+    assert re.match(r"'\*+(\.\.\.|\[\d+ chars\])\*+'", masked)
+
+
+def test_the_end_of_a_shortened_url_is_masked_beside_the_whole_one():
+    assert "xKq" not in Secrets().masked(shortened_by_pytest(f"https://host/?token={LONG}"))
+
+
+def test_a_word_that_starts_like_a_secret_stays_unless_it_is_cut_there():
+    assert Secrets.of({"A_KEY": "load-4f9a1c"}).masked("load it... now") == "load it... now"
 
 
 texts = st.text("ab", max_size=14)

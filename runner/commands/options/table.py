@@ -8,7 +8,6 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
-from runner.judge.masking import masked_runs
 from runner.model.facts import OwnFacts
 from runner.model.runs import Run
 from runner.operators.unrecorded import with_known_operators
@@ -17,6 +16,7 @@ from runner.pytorch.config import SuitesFile, load_suites
 from runner.pytorch.fact_values import parse_fact, require_known, split_assignment
 from runner.pytorch.suites import Suite
 from runner.reports.advice import Advice
+from runner.secrets.runs import masked_runs
 from runner.store.discovery import find_results
 from runner.store.plain_junit import under_roots
 from runner.support.arguments import repeated, value

@@ -18,10 +18,10 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
 from runner.model.records import Attempt, Interference, Outcome
-from runner.model.secrets import Secrets
 from runner.reports.html.document import pack
 from runner.reports.html.excerpts import LogExcerpt, LogReader, abridged
 from runner.reports.view import ReportView, flaky_remedy
+from runner.secrets.text import Secrets
 from runner.support import shell
 from runner.support.files import shown
 from runner.support.text import iso_time, one_line

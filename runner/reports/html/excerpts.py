@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.model.secrets import Secrets
+from runner.secrets.text import Secrets
 from runner.support.text import count
 
 _START, _BEFORE_THE_RAISE, _END = 1000, 2000, 3000
