@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from runner.model.secrets import Secrets
 
 from runner.judge.error_text import same_cause
 from runner.judge.fingerprint import fingerprint, stable_error
 from runner.model.error_pattern import matches
 from runner.model.messages import headline
 from runner.model.records import Attempt, Outcome
+from runner.secrets.text import Secrets
 from tests.support import entries, store_run, write
 
 HINT = "\n\nTo execute this test, run the following from the base repo dir:\n    python test_a.py"
