@@ -14,6 +14,7 @@ from runner.model.plan import PlannedFile
 from runner.model.runs import Inventory, RunKind, Selection, Shard
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
+from runner.pytorch.suite_files import how_to_launch
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.secrets.text import Secrets
@@ -89,11 +90,8 @@ class Job:
     def require_launched(self, excluded: Sequence[str]) -> None:
         """Refuse to go on if run_test.py drops a file that the user has asked for."""
         if dropped := [file for file in excluded if file in self.named]:
-            raise UserError(
-                f"run_test.py excludes {some(dropped)} on this machine by its own lists; leave "
-                "such files out of --include, or give the suite the flag that they need in "
-                "suites.yaml (--xpu, --onnx or --mps)"
-            )
+            remedy = how_to_launch(dropped) or "leave such files out of --include"
+            raise UserError(f"run_test.py excludes {some(dropped)} on this machine; {remedy}")
 
     def may_share(self, file: str) -> bool:
         """Whether several workers may run the file's tests at once."""

@@ -1,6 +1,6 @@
 """Which files a suite has in a tree, and which of them the user names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from runner.model.ids import file_name
 from runner.model.selectors import glob
@@ -8,16 +8,23 @@ from runner.pytorch.checkout import Checkout
 from runner.pytorch.multi_device import multi_device_tests
 from runner.pytorch.suites import BUILT_IN, Suite
 from runner.pytorch.tree import TestTree
+from runner.support import program
 from runner.support.errors import UserError, closest
 from runner.support.files import shown
 
 SuiteTrees = Sequence[tuple[Suite, TestTree]]
 
 _JIT_EXECUTOR_FILES = ("test_jit_fuser_legacy.py", "test_jit_legacy.py", "test_jit_profiling.py")
+_NEED_A_FLAG = {"onnx": "onnx/*", "mps": "test_mps.py", "xpu": "test_xpu.py"}
 
 
-def resolve_files(option: str, names: Sequence[str], suites: SuiteTrees) -> list[str]:
-    """The files that `--include` or `--exclude` names. Each must belong in one of the suites."""
+def resolve_files(
+    option: str, names: Sequence[str], suites: SuiteTrees, defined: Iterable[Suite] = BUILT_IN
+) -> list[str]:
+    """The files that `--include` or `--exclude` names. Each must belong in one of `suites`.
+
+    `defined` are all the suites that an error may point to.
+    """
     trees = list(dict.fromkeys(tree for _, tree in suites))
     launched = [file for tree in trees for file in tree.files] if names else []
     files: set[str] = set()
@@ -25,15 +32,37 @@ def resolve_files(option: str, names: Sequence[str], suites: SuiteTrees) -> list
         matches = [file for file in launched if glob(file_name(name), file)]
         if not matches:
             remedy = _remedy(name, launched, trees)
-            program = trees[0].program
-            raise UserError(f"{option} {name}: {program} does not launch such a file; {remedy}")
+            launcher = trees[0].program
+            raise UserError(f"{option} {name}: {launcher} does not launch such a file; {remedy}")
         is_at_home = any(suite.phase_for(file) for suite, _ in suites for file in matches)
         if option == "--include" and not is_at_home:
-            home = next((suite.name for suite in BUILT_IN if suite.files_in(matches)), "smoke")
-            ours = " or ".join(suite.name for suite, _ in suites)
-            raise UserError(f"--include {name} is not in the suite {ours}; run it under {home}")
+            chosen = " or ".join(dict.fromkeys(suite.name for suite, _ in suites))
+            remedy = _where_to_run(name, matches, defined)
+            raise UserError(f"--include {name} is not in the suite {chosen}; {remedy}")
         files.update(matches)
     return sorted(files)
+
+
+def _where_to_run(name: str, files: Sequence[str], defined: Iterable[Suite]) -> str:
+    for suite in defined:
+        if not suite.root and any(map(suite.is_home_of, files)):
+            return f"run it with: {program.command('run', suite.name, '--include', name)}"
+    return f"no suite has it, so add one to suites.yaml, as in {_suite_text('extra', name)}"
+
+
+def how_to_launch(excluded: Iterable[str]) -> str:
+    """What to write for files that run_test.py leaves out for want of a flag, if there are any."""
+    for file in excluded:
+        for name, pattern in _NEED_A_FLAG.items():
+            if glob(pattern, file):
+                suite = _suite_text(name, pattern, f"--{name}")
+                return f"{pattern} needs --{name}, so add a suite to suites.yaml, as in {suite}"
+    return ""
+
+
+def _suite_text(name: str, pattern: str, flag: str = "") -> str:
+    flags = f", flags: {flag}" if flag else ""
+    return f'`suites: {{{name}: {{files: "{pattern}"{flags}}}}}`'
 
 
 def share_of(suite: Suite, include: Sequence[str], suites: SuiteTrees) -> list[str]:

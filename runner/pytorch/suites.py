@@ -59,6 +59,10 @@ class Suite:
     def files_in(self, available: Iterable[str]) -> list[str]:
         return [file for file in available if any(_holds(phase, file) for phase in self.phases)]
 
+    def is_home_of(self, file: str) -> bool:
+        """Whether the file belongs here. `default` is also the home of those it runs on request."""
+        return bool(self.phase_for(file) if self.name == "default" else self.files_in([file]))
+
     def excludes(self, file: str) -> bool:
         return all(_any(phase.exclude, file) for phase in self.phases)
 

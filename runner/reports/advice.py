@@ -52,6 +52,13 @@ class Advice:
         sample = ["--sample"] if any(run.info.sample for run in runs) else []
         return _command("prune", *folders, *history, *sample, *self.table_options)
 
+    def run_in_order(self, suite: str, files: Sequence[str], out: Path, runs: Sequence[Run]) -> str:
+        """A run of whole files by one worker. It goes beside `out`, and so replaces no night."""
+        folder = out.resolve().with_name(f"{out.resolve().name}-in-order")
+        sample = ["--sample"] if any(run.info.sample for run in runs) else []
+        how = ["--jobs", "1", "--strict", "--out", _as_argument(folder)]
+        return _command("run", suite, "--include", *files, *how, *sample, *self.target_options)
+
     def _folders(self, runs: Sequence[Run]) -> list[str]:
         if self.merged and any(e.records or e.renames for run in runs for e in run.earlier):
             return [_as_argument(self.merged)]

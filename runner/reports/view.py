@@ -14,6 +14,7 @@ from runner.judge.verdict import Status
 from runner.model.changes import Change, urgency
 from runner.model.facts import family_label
 from runner.model.runs import RunInfo
+from runner.pytorch.suite_files import how_to_launch
 from runner.reports.advice import Advice
 from runner.support.files import shown
 from runner.support.text import count, duration, one_line, some
@@ -119,13 +120,26 @@ class ReportView:
     def notes(self) -> list[str]:
         notes = []
         for status in Status:
-            if self.report.counts[status] and (reason := presentation(status).note):
-                # A test that pytest left out has its own reason, such as "left out by -m 'slow'".
-                ids: dict[str, dict[str, None]] = {}
-                for result in (r for r in self.report.results if r.status is status):
-                    ids.setdefault(result.attempts[-1].message or reason, {})[result.id] = None
-                notes += [f"{why}: {some(list(names), 5)}" for why, names in ids.items()]
+            if self.report.counts[status] and presentation(status).note:
+                notes += self._notes_on_files(status)
         return notes + self.report.notes
+
+    def _notes_on_files(self, status: Status) -> list[str]:
+        # A test that pytest left out has its own reason, such as "left out by -m 'slow'".
+        by_reason: dict[str, dict[str, None]] = {}
+        for result in self.report.results:
+            if result.status is status:
+                reason = result.attempts[-1].message or presentation(status).note
+                by_reason.setdefault(reason, {})[result.id] = None
+        notes = []
+        for reason, names in by_reason.items():
+            note = f"{reason}: {some(list(names), 5)}"
+            # The other files that need a flag are for other platforms.
+            onnx_files = [name for name in names if name.startswith("onnx/") and "::" not in name]
+            if status is Status.EXCLUDED and onnx_files:
+                note += f"; {how_to_launch(onnx_files)}"
+            notes.append(note)
+        return notes
 
     def remarks(self, finding: Finding) -> list[str]:
         """Where and since when a finding occurs."""

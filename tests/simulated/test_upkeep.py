@@ -60,7 +60,7 @@ def test_probe_answers_for_each_pasted_id(fake):
     ids = "test_green.py::test_a PASSED [ 50%] test/test_green.py::test_b test_green.py::test_c"
     done = fake.run("probe", "--ids", fake.write("ids.txt", ids), "--repeat", 1)
     rows = [" ".join(line.split()) for line in done.out.splitlines()]
-    assert "fixed test_green.py::test_a skiplists/table.yaml:3 1/1 passed" in rows
+    assert "fixed test_green.py::test_a skiplists/table.yaml:3 1/1 passed; tried alone" in rows
     assert "fixed test_green.py::test_b not listed 1/1 passed" in rows
     assert "gone test_green.py::test_c not listed no such test is collected here" in rows
 

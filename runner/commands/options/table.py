@@ -50,6 +50,11 @@ class TableFolderOptions:
     def suites_file(self) -> SuitesFile:
         return load_suites(self.table_folder)
 
+    @property
+    def defined_suites(self) -> list[Suite]:
+        """Every suite. `smoke` comes last, since `default` has all of its files too."""
+        return sorted(self.suites_file.suites.values(), key=lambda suite: suite.name == "smoke")
+
     def find_suites(self, names: Iterable[str]) -> list[Suite]:
         return [self.suites_file.suite(name) for name in dict.fromkeys(names)]
 

@@ -57,7 +57,7 @@ class TargetOptions(TableOptions, CheckoutOptions):
     @property
     def usable_suites(self) -> list[Suite]:
         """All suites. If no checkout is named and some suites need none, only those suites."""
-        suites = list(self.suites_file.suites.values())
+        suites = self.defined_suites
         if self.pytorch or self.sample or os.environ.get("PYTORCH_DIR"):
             return suites
         return [suite for suite in suites if not suite.needs_checkout] or suites

@@ -80,7 +80,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         runs += past.latest_runs(options.suites) if past else []
     checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
     trees = {s.name: tree_of(s, checkout) for s in suites if checkout or not s.needs_checkout}
-    includes = _includes(options.include, suites, trees)
+    includes = _includes(options, suites, trees)
     suites = [suite for suite in suites if suite.name in includes]
     shards = {
         s.name: _shards(options, s, runs, trees.get(s.name), includes[s.name]) for s in suites
@@ -104,14 +104,14 @@ def _checkout(options: Options) -> Checkout | None:
 
 
 def _includes(
-    names: Sequence[str], suites: Sequence[Suite], trees: Mapping[str, TestTree]
+    options: Options, suites: Sequence[Suite], trees: Mapping[str, TestTree]
 ) -> dict[str, Sequence[str]]:
     """For each suite that is to be planned: its files of `--include`, if that option is given."""
-    include = [file_name(name) for name in names]
+    include = [file_name(name) for name in options.include]
     if len(trees) < len(suites):
         return {suite.name: include for suite in suites}
     pairs = [(suite, trees[suite.name]) for suite in suites]
-    include = resolve_files("--include", include, pairs)
+    include = resolve_files("--include", include, pairs, options.defined_suites)
     shares = {suite.name: included_in(suite, include, pairs) for suite in suites}
     return {name: share for name, share in shares.items() if share is not None}
 

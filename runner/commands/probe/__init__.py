@@ -13,7 +13,7 @@ from runner.commands.options.running import RunningOptions
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.probe import decorator_probe
 from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
-from runner.commands.probe.states import State, answers
+from runner.commands.probe.states import ProbeResult, State, probe_results
 from runner.execution.execute import Executed, execute
 from runner.execution.inventories import sparing_known_files
 from runner.importers import pasted
@@ -64,10 +64,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     stop.set_deadline(options.deadline)
     if options.decorators and (options.ids or options.entry):
         raise UserError("--decorators does not take --ids or --entry; narrow it with --include")
-    # A file is probed in the first suite that has it. `smoke` comes last, since `default` has all
-    # of its files too.
-    every = sorted(options.usable_suites, key=lambda suite: suite.name == "smoke")
-    suites = options.find_suites(options.suites) or every
+    suites = options.find_suites(options.suites) or options.usable_suites
     if options.decorators:
         suites = [suite for suite in suites if not suite.root] or options.find_suites(["default"])
     ids = _pasted_ids(options)
@@ -77,7 +74,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         suites_are_named=bool(options.suites),
         entries=options.entry,
         ids=ids,
-        include=resolve_files("--include", options.include, target.trees(suites)),
+        include=resolve_files(
+            "--include", options.include, target.trees(suites), options.defined_suites
+        ),
         keyword=options.keyword,
         only=options.op_filter,
         repeat=options.repeat,
@@ -96,15 +95,28 @@ def _probe_table(options: Options, target: Target, probe: ProbeScope, stop: Stop
     runs = [executed.run for executed in _run(options, jobs, "probe", stop)]
     if options.dry_run:
         return ExitStatus.PASS
-    found = answers(runs, table, target, probe)
-    rows = [(a.state.value, a.test, a.place, a.detail[:120]) for a in found]
+    results = probe_results(runs, table, target, probe)
+    rows = [(row.state.value, str(row.test), row.place, row.detail[:120]) for row in results]
     say("\n" + columns(rows, ("state", "test", "entry", "today")))
-    command = options.advice.prune(runs)
-    if any(answer.rule and answer.state is State.FIXED for answer in found):
-        say(f"\nto remove what is fixed: {command} --write")
-    if any(answer.should_fail for answer in found):
-        say(f"\nto turn the skips that fail cleanly into `fail`: {command} --skip-to-fail --write")
-    return _conclude((answer.state for answer in found), runs)
+    _suggest_next_steps(options, runs, results)
+    return _conclude((result.state for result in results), runs)
+
+
+def _suggest_next_steps(
+    options: Options, runs: Sequence[Run], results: Sequence[ProbeResult]
+) -> None:
+    prune = options.advice.prune(runs)
+    if any(result.rule and result.state is State.FIXED for result in results):
+        say(f"\nto remove what is fixed: {prune} --write")
+    files_by_suite: dict[str, set[str]] = {}
+    for result in results:
+        if result.passed_alone_in:
+            files_by_suite.setdefault(result.passed_alone_in, set()).add(result.test.id.file)
+    for suite, files in files_by_suite.items():
+        command = options.advice.run_in_order(suite, sorted(files), options.out, runs)
+        say(f"then, to try those tests after their neighbours: {command}")
+    if any(result.should_fail for result in results):
+        say(f"\nto turn the skips that fail cleanly into `fail`: {prune} --skip-to-fail --write")
 
 
 def _probe_decorators(

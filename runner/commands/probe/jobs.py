@@ -57,23 +57,39 @@ def _is_at(rule: Rule, place: str) -> bool:
 
 
 def probe_jobs(target: Target, table: Table, probe: ProbeScope) -> Iterator[Job]:
-    """A job for each suite that has something to probe."""
-    taken: set[tuple[Selector, str]] = set()
+    """A job for each suite that has something to probe.
+
+    A test is tried only in a suite in which its entry applies: in the first that is its file's
+    home, and in each that the user or the entry names.
+    """
+    tried: set[tuple[Selector, str]] = set()
     for suite in probe.suites:
         index = _wanted(target, table, suite, probe)
-        due = {
-            (selector, file)
-            for file in target.tree_of(suite).files
-            if not probe.include or file in probe.include
-            for selector, is_for_this_suite in index.in_file(file)
-            if suite.phase_for(file)
-            if is_for_this_suite
-            or (_is_home(suite, file) and (suite.root or (selector, file) not in taken))
-        }
-        taken |= set() if suite.root else due
+        due = set()
+        for file in files_to_search(target, table, suite, probe):
+            for selector, is_named in index.in_file(file):
+                is_first = suite.root or (selector, file) not in tried
+                if is_named or (is_first and suite.is_home_of(file)):
+                    due.add((selector, file))
+        if not suite.root:
+            tried |= due
         if due:
             scope = Scope(probe.keyword, sorted({str(selector) for selector, _ in due}))
             yield repeating_job(target, suite, sorted({file for _, file in due}), scope, probe)
+
+
+def files_to_search(target: Target, table: Table, suite: Suite, probe: ProbeScope) -> list[str]:
+    """The suite's own files, and those that it runs on request if they are asked for by name."""
+    requested = {*probe.include, *(test.file for test in probe.ids)}
+    for rule in chosen_rules(table, target, suite, probe):
+        if _names(rule, suite):
+            requested.add(rule.selector.file)
+    files = []
+    for file in target.tree_of(suite).files:
+        is_included = not probe.include or file in probe.include
+        if is_included and suite.phase_for(file) and (suite.is_home_of(file) or file in requested):
+            files.append(file)
+    return files
 
 
 def _wanted(
@@ -81,17 +97,33 @@ def _wanted(
 ) -> Index[tuple[Selector, bool]]:
     """The selectors to probe, each with whether the user or its entry asks for this very suite."""
     index: Index[tuple[Selector, bool]] = Index()
-    for selector in map(Selector.of, probe.ids):
-        index.add(selector, Expect.SKIP, (selector, probe.suites_are_named))
-    for rule in () if probe.ids else chosen_rules(table, target, suite, probe):
-        is_named = probe.suites_are_named or suite.name in rule.entry.condition.values("suite")
-        for selector in rule.selectors_for(target.facts):
-            index.add(selector, Expect.SKIP, (selector, is_named))
+
+    def add(selector: Selector, rules: Sequence[Rule]) -> None:
+        is_named = probe.suites_are_named or any(_names(rule, suite) for rule in rules)
+        index.add(selector, Expect.SKIP, (selector, is_named))
+
+    if not probe.ids:
+        for rule in chosen_rules(table, target, suite, probe):
+            for selector in rule.selectors_for(target.facts):
+                add(selector, [rule])
+    for test in probe.ids:
+        rules = _rules_for(test, target, table, suite)
+        is_listed = any(_rules_for(test, target, table, other) for other in probe.suites)
+        if rules or probe.suites_are_named or not is_listed:
+            add(Selector.of(test), rules)
     return index
 
 
-def _is_home(suite: Suite, file: str) -> bool:
-    return suite.name == "default" or bool(suite.files_in([file]))
+def _rules_for(test: TestId, target: Target, table: Table, suite: Suite) -> list[Rule]:
+    """The rules that list a test in a suite which has its file, or which they name."""
+    rules = table.under(target.facts_for(suite.name)).winners(test)
+    if suite.is_home_of(test.file):
+        return rules
+    return [rule for rule in rules if _names(rule, suite) and suite.phase_for(test.file)]
+
+
+def _names(rule: Rule, suite: Suite) -> bool:
+    return suite.name in rule.entry.condition.values("suite")
 
 
 def repeating_job(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from runner.commands.probe.jobs import ProbeScope, chosen_rules
+from runner.commands.probe.jobs import ProbeScope, chosen_rules, files_to_search
 from runner.judge.error_text import steady_errors
 from runner.model.behaviour import Behaviour, behaviour_of, has_passed
-from runner.model.ids import TestId
+from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
 from runner.model.records import NOT_RUN, Attempt, Outcome, Record, that_count
 from runner.model.runs import Run
@@ -29,12 +29,14 @@ class State(str, Enum):
 
 @dataclass(frozen=True)
 class ProbeResult:
-    test: str
+    test: ResultKey
     state: State
     detail: str
     rule: Rule | None
     should_fail: bool = False
     """A skip that fails cleanly, and so could be watched as a `fail`."""
+    passed_alone_in: str = ""
+    """The suite, for a skip that passed without the tests that come before it in its file."""
 
     @property
     def place(self) -> str:
@@ -59,7 +61,7 @@ def state_of(attempts: Sequence[Attempt]) -> State:
     return State.FLAKY if is_sometimes_skipped else state
 
 
-def answers(
+def probe_results(
     runs: Sequence[Run], table: Table, target: Target, probe: ProbeScope
 ) -> list[ProbeResult]:
     """An answer for each test that was probed, and for each rule or id that named none."""
@@ -78,7 +80,7 @@ def answers(
             if record.id.is_file and not record.is_uneventful:
                 trouble[record.id] = record
             if not record.id.is_file or rule or (record.ran and record.id in trouble):
-                found.append(_answer(record, rule))
+                found.append(_answer(record, rule, run.info.suite))
     expectations = table.under(target.facts_for(probe.suites[0].name))
     for test in (test for test in probe.ids if test not in seen and not probe.only):
         found.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
@@ -92,15 +94,12 @@ def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list
     """The rules for which the probe has searched every file and every test that could match."""
     if probe.ids or probe.keyword or probe.only:
         return []
-    left_out = [
-        file
-        for tree in {tree for _, tree in target.trees(probe.suites)}
-        for file in tree.files
-        if (probe.include and file not in probe.include)
-        or not any(suite.phase_for(file) for suite in probe.suites)
-    ]
-    rules = (rule for suite in probe.suites for rule in chosen_rules(table, target, suite, probe))
+    searched = set()
+    for suite in probe.suites:
+        searched.update(files_to_search(target, table, suite, probe))
     looked_at = [file for _, tree in target.trees(probe.suites) for file in tree.files]
+    left_out = set(looked_at) - searched
+    rules = (rule for suite in probe.suites for rule in chosen_rules(table, target, suite, probe))
 
     @functools.cache
     def is_whole(pattern: str) -> bool:
@@ -110,18 +109,25 @@ def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list
     return [rule for rule in dict.fromkeys(rules) if is_whole(rule.selector.file)]
 
 
-def _answer(record: Record, rule: Rule | None) -> ProbeResult:
+def _answer(record: Record, rule: Rule | None, suite: str = "") -> ProbeResult:
     state, attempts = state_of(record.attempts), that_count(record.attempts)
     passes = sum(map(has_passed, attempts))
     others = [attempt for attempt in attempts if attempt.outcome is not Outcome.PASSED]
     cause = (headline(others[-1].message) or others[-1].outcome.value) if others else ""
     if others and others[-1].outcome is Outcome.UNEXPECTED_SUCCESS:
         cause = "passes although PyTorch expects it to fail; list it as `expect: pass`"
-    detail = f"{passes}/{len(attempts)} passed" if passes else ""
-    name = str(record.key)
     is_skip = rule is not None and rule.expect is Expect.SKIP
     should_fail = is_skip and steady_errors(attempts) is not None
-    return ProbeResult(name, state, "; ".join(filter(None, (detail, cause))), rule, should_fail)
+    is_whole_file = rule is not None and not rule.selector.name and not rule.selector.only
+    is_alone = is_skip and state is State.FIXED and not is_whole_file
+    details = [
+        f"{passes}/{len(attempts)} passed" if passes else "",
+        "tried alone" if is_alone else "",
+        f"in {suite}" if suite not in ("", "default") else "",
+        cause,
+    ]
+    detail = "; ".join(filter(None, details))
+    return ProbeResult(record.key, state, detail, rule, should_fail, suite if is_alone else "")
 
 
 def _absent(test: TestId, rule: Rule | None, trouble: dict[str, Record]) -> ProbeResult:
@@ -130,6 +136,6 @@ def _absent(test: TestId, rule: Rule | None, trouble: dict[str, Record]) -> Prob
         if glob(test.file, file):
             answer = _answer(record, None)
             return ProbeResult(
-                test, answer.state, f"its file: {answer.detail or 'no result'}", rule
+                ResultKey(test), answer.state, f"its file: {answer.detail or 'no result'}", rule
             )
-    return ProbeResult(test, State.GONE, "no such test is collected here", rule)
+    return ProbeResult(ResultKey(test), State.GONE, "no such test is collected here", rule)

@@ -63,7 +63,7 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
     table, trees = options.load_table(on_sample=target.sample), target.trees([*suites, *others])
     choices = dataclasses.replace(
         _common_choices(options),
-        include=resolve_files("--include", options.include, trees),
+        include=resolve_files("--include", options.include, trees, options.defined_suites),
         exclude=resolve_files("--exclude", options.exclude, trees),
         named=[file_name(name) for name in options.include],
         keyword=options.keyword.strip(),
