@@ -46,11 +46,11 @@ class Advice:
         folders = dict.fromkeys(map(_as_argument, paths))
         return _command("add", *folders, *self.table_options, "--write")
 
-    def prune(self, runs: Sequence[Run]) -> str:
+    def prune(self, runs: Sequence[Run], *options: str) -> str:
         folders = self._folders(runs)
         history = ["--history", shown(self.history)] if self.history else []
         sample = ["--sample"] if any(run.info.sample for run in runs) else []
-        return _command("prune", *folders, *history, *sample, *self.table_options)
+        return _command("prune", *folders, *history, *sample, *self.table_options, *options)
 
     def run_in_order(self, suite: str, files: Sequence[str], out: Path, runs: Sequence[Run]) -> str:
         """A run of whole files by one worker. It goes beside `out`, and so replaces no night."""

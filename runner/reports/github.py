@@ -42,7 +42,7 @@ def annotations(view: ReportView) -> Iterator[str]:
         entry = finding.first.entry
         place = {"file": _in_workspace(entry.file), "line": str(entry.line)} if entry else {}
         is_spent = entry and (not finding.line_advice or finding.line_advice.is_spent)
-        remedy = "remove this line" if is_spent else view.xpass_remedy(finding)
+        remedy = "remove this line" if is_spent else view.xpass_group_of[id(finding)].remedy
         message = "; ".join([f"{finding.first.name} passes", remedy, *view.background(finding)])
         yield _annotation(_level(view, finding.results), message, title="XPASS", **place)
     for group in view.report.of(Status.REGRESSION):

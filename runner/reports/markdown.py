@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.assessment.findings import Finding, FindingGroup
+from runner.assessment.findings import Finding
 from runner.judge.verdict import Status
 from runner.reports.view import ReportView
 from runner.support.text import one_line
 
 MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB.
 _MOST_TESTS_IN_A_GROUP = 50
+_LONGEST_COMMAND = 100_000
 
 
 def summary(view: ReportView, limit: int = MAX_BYTES) -> str:
@@ -49,27 +50,28 @@ def _lines(view: ReportView) -> Iterator[str]:
     for section in view.sections:
         yield from ("", f"### {section.heading}", "")
         for label, step in section.steps:
-            yield from (f"{label.capitalize()}: {code(step, 4000)}", "")
-        for group in section.groups:
-            yield from _group(view, group)
+            yield from (f"{label.capitalize()}: {code(step, _LONGEST_COMMAND)}", "")
+        if section.status is Status.XPASS:
+            for xpass in view.xpass_groups:
+                step = f"{code(xpass.words)} {code(xpass.command, _LONGEST_COMMAND)}"
+                remedy = step if xpass.command else code(xpass.words)
+                yield from _group(view, xpass.cause, xpass.findings, f": {remedy}")
+        else:
+            for group in section.groups:
+                operators = f" ({code(group.operators)})" if group.operators else ""
+                yield from _group(view, group.cause, group.findings, operators)
     yield from _listing("Notes", view.notes)
 
 
-def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
-    def item(finding: Finding, last: str) -> str:
-        parts = filter(
-            None, [finding.first.name, *view.remarks(finding), *view.background(finding), last]
-        )
-        return f"- {' '.join(map(code, parts))}"
-
-    if group.status is Status.XPASS:
-        yield from (item(finding, view.xpass_remedy(finding)) for finding in group.findings)
-        return
-    operators = f" ({code(group.operators)})" if group.operators else ""
-    yield f"- {len(group.results):,} x {code(group.cause)}{operators}"
-    yield from (f"  {item(f, view.log_of(f))}" for f in group.findings[:_MOST_TESTS_IN_A_GROUP])
-    if len(group.findings) > _MOST_TESTS_IN_A_GROUP:
-        yield f"  - and {len(group.findings) - _MOST_TESTS_IN_A_GROUP:,} more"
+def _group(view: ReportView, cause: str, findings: Sequence[Finding], ending: str) -> Iterator[str]:
+    total = sum(len(finding.results) for finding in findings)
+    yield f"- {total:,} x {code(cause)}{ending}"
+    for finding in findings[:_MOST_TESTS_IN_A_GROUP]:
+        name, log = finding.first.name, view.log_of(finding)
+        parts = filter(None, [name, *view.remarks(finding), *view.background(finding), log])
+        yield f"  - {' '.join(map(code, parts))}"
+    if len(findings) > _MOST_TESTS_IN_A_GROUP:
+        yield f"  - and {len(findings) - _MOST_TESTS_IN_A_GROUP:,} more"
 
 
 def _longest_fence(text: str) -> int:

@@ -7,6 +7,7 @@ from runner.assessment.findings import FindingGroup
 from runner.assessment.report import Report, caveats
 from runner.judge.verdict import Status, Verdict
 from runner.reports.view import FindingSection, ReportView
+from runner.reports.xpass import XpassGroup
 from runner.support.console import Style, Styled, columns
 from runner.support.files import shown
 from runner.support.text import one_line, without_folders
@@ -55,12 +56,9 @@ def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
     is_red = any(view.report.fails_the_gate(r) for group in section.groups for r in group.results)
     yield from ("", Styled(section.heading, Style.BAD if is_red else Style.WARNING))
     if section.status is Status.XPASS:
-        findings = [finding for group in section.groups for finding in group.findings]
-        for finding in findings[:_MOST_GROUPS]:
-            yield from _detail([one_line(finding.first.name), *view.remarks(finding)])
-            yield from _detail(view.background(finding), Style.FAINT)
-            yield from _detail([view.xpass_remedy(finding)], Style.COMMAND)
-        hidden = len(findings) - _MOST_GROUPS
+        for xpass in view.xpass_groups[:_MOST_GROUPS]:
+            yield from _xpass_group(view, xpass)
+        hidden = len(view.xpass_groups) - _MOST_GROUPS
     else:
         for group in section.groups[:_MOST_GROUPS]:
             yield from _group(view, group)
@@ -85,6 +83,17 @@ def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
         yield from _detail([*parts, view.log_of(finding)])
         yield from _detail([one_line(group.operators)])
         yield from _detail(view.background(finding), Style.FAINT)
+
+
+def _xpass_group(view: ReportView, group: XpassGroup) -> Iterator[str]:
+    finding = group.findings[0]
+    total = sum(len(member.results) for member in group.findings)
+    others = total - len(finding.results)
+    yield Styled(f"{total:>4} x {one_line(group.cause, 160)}", Style.HEADING)
+    rest = f"and {others:,} more" if others else ""
+    yield from _detail([one_line(finding.first.name), *view.remarks(finding), rest])
+    yield from _detail(view.background(finding), Style.FAINT)
+    yield from _detail([group.remedy], Style.COMMAND)
 
 
 def _detail(parts: list[str], style: Style = Style.PLAIN) -> Iterator[str]:

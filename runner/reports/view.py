@@ -16,10 +16,9 @@ from runner.model.facts import family_label
 from runner.model.runs import RunInfo
 from runner.pytorch.suite_files import how_to_launch
 from runner.reports.advice import Advice
+from runner.reports.xpass import XpassGroup, xpass_groups
 from runner.support.files import shown
 from runner.support.text import count, duration, one_line, some
-from runner.upkeep.pruning.advice import LineAdvice
-from runner.upkeep.pruning.decisions import Action
 
 
 class Presentation(NamedTuple):
@@ -108,6 +107,15 @@ class ReportView:
             )
         return sections
 
+    @functools.cached_property
+    def xpass_groups(self) -> list[XpassGroup]:
+        return xpass_groups(self.report, self.advice)
+
+    @functools.cached_property
+    def xpass_group_of(self) -> dict[int, XpassGroup]:
+        """By the `id` of a finding."""
+        return {id(finding): group for group in self.xpass_groups for finding in group.findings}
+
     @property
     def counts(self) -> dict[str, str]:
         return {
@@ -165,41 +173,6 @@ class ReportView:
     def log_of(self, finding: Finding) -> str:
         attempt, folder = finding.first.evidence, self.report.folder_of(finding.first)
         return shown(folder / attempt.log) if attempt and attempt.log else ""
-
-    def xpass_remedy(self, finding: Finding) -> str:
-        if finding.line_advice and not finding.line_advice.is_spent:
-            return self._as_prune_would(finding, finding.line_advice)
-        if finding.first.entry:
-            return f"remove {finding.first.entry}"
-        command = self.advice.accept(self.report, [finding.first])
-        return f"PyTorch expects it to fail; list it as `expect: pass` with {command}"
-
-    def _as_prune_would(self, finding: Finding, advice: LineAdvice) -> str:
-        line, command = finding.first.entry, self.advice.prune(self.report.runs)
-        if not advice.decision.changes_table:
-            command += " --min-passes 1"
-        if advice.if_trusted.action is Action.REMOVED:
-            why = advice.decision.why
-            return f"`prune` keeps {line} for now ({why}); if you know of a fix: {command}"
-        places = {
-            f"on {family_label(tally.facts, advice.facts) or tally.variant or tally.facts.suite}"
-            if tally.test == finding.first.id
-            else "for other tests"
-            for tally in advice.failing
-        }
-        why = f"still fails {' and '.join(sorted(places))}" if places else "may be needed elsewhere"
-        if not advice.if_trusted.changes_table:
-            return f"`prune` keeps {line}, because it {why}; narrow the line yourself"
-        if self._fails_on_the_earlier_release(finding):
-            # An upgrade is `run` and then `add`, which narrows the line just as `prune` would.
-            command = self.advice.accept(self.report, [finding.first])
-        return f"narrow {line}, because it {why}: {command}"
-
-    def _fails_on_the_earlier_release(self, finding: Finding) -> bool:
-        run = self.report.runs[finding.first.run]
-        earlier = compared_with(run)
-        is_upgrade = earlier is not None and earlier.facts.release != run.info.facts.release
-        return is_upgrade and finding.change is Change.BROKE
 
 
 def change_in_words(status: Status, change: Change) -> str:

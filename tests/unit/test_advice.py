@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from tests.support import GFX942, store_run
+from tests.support import GFX942, entries, store_run, write
 
 GFX950 = GFX942.updated({"arch": "gfx950"})
 TEST = "test_a.py::test_x"
@@ -29,3 +29,14 @@ def test_of_several_pasts_the_oldest_is_told_with_its_family(cli):
     assert re.findall(r"on \w+: failing since [\d-]+", text) == [
         "on gfx950: failing since 2001-09-10"
     ]
+
+
+def test_the_xpass_results_of_one_entry_are_one_group(cli):
+    table = entries("expect: fail, tests: 'a.py::test_*'", "expect: fail, tests: b.py::test_b")
+    write("skiplists/table.yaml", table)
+    tests = [f"a.py::test_{number}" for number in range(8)]
+    store_run("run", dict.fromkeys([*tests, "b.py::test_b"], "passed"))
+    out = cli("report", "run").out
+    assert "   8 x Passes now: why\n       a.py::test_0   and 7 more\n" in out
+    assert out.count("remove skiplists/table.yaml:3\n") == 1
+    assert out.count("remove skiplists/table.yaml:4\n") == 1

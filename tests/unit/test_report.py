@@ -154,6 +154,7 @@ def test_the_summary_as_people_read_it(cli):
         "  accept:    torchgate add run --write",
         "",
         "XPASS (1)",
+        "   1 x Passes now: why",
         "       b.py::test_d",
         "       remove skiplists/t.yaml:3",
         "",

@@ -26,13 +26,13 @@ from runner.reports.history import time_of
 from runner.reports.html.details import BLOCK_SIZE, packed_details
 from runner.reports.html.document import Column, column_of, render
 from runner.reports.view import ReportView, change_in_words
+from runner.reports.xpass import PYTORCH_EXPECTS_IT
 from runner.support.text import iso_time, one_line, without_folders
 from runner.table.model import EntryFields
 
 _ANY_TEST = TestId("FILE::THE_TEST_ID")
 _NO_ENTRY = EntryFields("")
 _LONGEST_HEADLINE = 400
-_PYTORCH_EXPECTS_IT = "PyTorch expects it to fail"
 
 
 class _Source(Struct, frozen=True):
@@ -144,7 +144,7 @@ def _operators(results: Sequence[Result]) -> Column[tuple[str, tuple[str, ...]]]
 def _states(view: ReportView, entries: dict[Place, EntryFields]) -> list[_State]:
     labels = Labels(view.report.runs)
     findings = {
-        id(result): _state_of_finding(view, group, finding, number, labels.of(result), entries)
+        id(result): _state_of_finding(view, group, finding, number, labels.of(result))
         for group in view.report.groups
         for finding in group.findings
         for number, result in enumerate(finding.results)
@@ -168,12 +168,11 @@ def _state_of_finding(
     finding: Finding,
     number: int,
     change: Change | None,
-    entries: dict[Place, EntryFields],
 ) -> _State:
     result = finding.results[number]
     if group.status is Status.XPASS:
-        why = entries[result.entry].reason if result.entry else _PYTORCH_EXPECTS_IT
-        cause, headline = f"Passes now: {why}", view.xpass_remedy(finding)
+        xpass = view.xpass_group_of[id(finding)]
+        cause, headline = xpass.cause, xpass.words
     elif group.status is Status.MISSING:
         cause, headline = group.cause, ""
     else:
@@ -190,7 +189,7 @@ def _state_as_expected(result: Result, entries: dict[Place, EntryFields]) -> _St
     if attempt is None:
         headline = ""
     elif attempt.outcome is Outcome.EXPECTED_FAILURE:
-        headline = _PYTORCH_EXPECTS_IT
+        headline = PYTORCH_EXPECTS_IT
     else:
         headline = _shortened(attempt.message if attempt.outcome in NOT_RUN else cause_of(result))
     is_listed = result.status in (Status.XFAIL, Status.FLAKY, Status.DESELECTED)

@@ -1,0 +1,108 @@
+"""What to do about tests that pass although they are expected to fail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runner.assessment.findings import Finding
+from runner.assessment.report import Report
+from runner.compare.earlier import compared_with
+from runner.judge.verdict import Status
+from runner.model.changes import Change
+from runner.model.facts import family_label
+from runner.model.records import Place
+from runner.reports.advice import Advice
+from runner.support.text import some
+from runner.upkeep.pruning.advice import LineAdvice
+from runner.upkeep.pruning.decisions import Action
+
+PYTORCH_EXPECTS_IT = "PyTorch expects it to fail"
+
+_LINES = "<lines>"
+
+
+@dataclass(frozen=True)
+class XpassGroup:
+    """The XPASS findings of one entry that one step settles."""
+
+    reason: str
+    findings: list[Finding]
+    words: str
+    command: str
+    """Empty if the step is an edit by hand."""
+
+    @property
+    def cause(self) -> str:
+        return f"Passes now: {self.reason}"
+
+    @property
+    def remedy(self) -> str:
+        return f"{self.words}: {self.command}" if self.command else self.words
+
+
+@dataclass(frozen=True)
+class _Remedy:
+    words: str
+    """They have `_LINES` in place of the table's lines."""
+    prune_options: tuple[str, ...] | None = None
+    needs_add: bool = False
+
+
+def xpass_groups(report: Report, advice: Advice) -> list[XpassGroup]:
+    findings = [finding for group in report.of(Status.XPASS) for finding in group.findings]
+    rules = report.table.rules if findings else ()
+    entries = {Place(rule.entry.file, rule.line): rule.entry for rule in rules}
+    by_remedy: dict[tuple[Place | None, str, _Remedy], list[Finding]] = {}
+    for finding in findings:
+        entry = entries[finding.first.entry] if finding.first.entry else None
+        start = Place(entry.file, entry.line) if entry else None
+        reason = entry.fields.reason if entry else PYTORCH_EXPECTS_IT
+        by_remedy.setdefault((start, reason, _remedy(report, finding)), []).append(finding)
+
+    groups = []
+    for (_, reason, remedy), members in by_remedy.items():
+        command = ""
+        if remedy.needs_add:
+            command = advice.accept(report, [r for finding in members for r in finding.results])
+        elif remedy.prune_options is not None:
+            command = advice.prune(report.runs, *remedy.prune_options)
+        words = remedy.words.replace(_LINES, _lines_of(members))
+        groups.append(XpassGroup(reason, members, words, command))
+    return groups
+
+
+def _lines_of(findings: Sequence[Finding]) -> str:
+    places = {finding.first.entry for finding in findings if finding.first.entry}
+    return some([str(place) for place in sorted(places, key=lambda place: place.line)], 8)
+
+
+def _remedy(report: Report, finding: Finding) -> _Remedy:
+    if finding.line_advice and not finding.line_advice.is_spent:
+        return _as_prune_would(report, finding, finding.line_advice)
+    if finding.first.entry:
+        return _Remedy(f"remove {_LINES}")
+    return _Remedy("list it as `expect: pass`", needs_add=True)
+
+
+def _as_prune_would(report: Report, finding: Finding, advice: LineAdvice) -> _Remedy:
+    options = () if advice.decision.changes_table else ("--min-passes", "1")
+    if advice.if_trusted.action is Action.REMOVED:
+        why = advice.decision.why
+        return _Remedy(f"`prune` keeps {_LINES} for now ({why}); if you know of a fix", options)
+    places = set()
+    for tally in advice.failing:
+        where = family_label(tally.facts, advice.facts) or tally.variant or tally.facts.suite
+        places.add(f"on {where}" if tally.test == finding.first.id else "for other tests")
+    why = f"still fails {' and '.join(sorted(places))}" if places else "may be needed elsewhere"
+    if not advice.if_trusted.changes_table:
+        return _Remedy(f"`prune` keeps {_LINES}, because it {why}; narrow the line yourself")
+    if _fails_on_the_earlier_release(report, finding):
+        # An upgrade is `run` and then `add`, which narrows the line just as `prune` would.
+        return _Remedy(f"narrow {_LINES}, because it {why}", needs_add=True)
+    return _Remedy(f"narrow {_LINES}, because it {why}", options)
+
+
+def _fails_on_the_earlier_release(report: Report, finding: Finding) -> bool:
+    run = report.runs[finding.first.run]
+    earlier = compared_with(run)
+    is_upgrade = earlier is not None and earlier.facts.release != run.info.facts.release
+    return is_upgrade and finding.change is Change.BROKE
