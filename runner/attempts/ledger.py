@@ -8,19 +8,22 @@ from collections.abc import Iterator
 
 from runner.attempts.account import Account
 from runner.attempts.job import Job
-from runner.attempts.stages import Task, is_given_up, is_unsettled, next_step, task_for
+from runner.attempts.rooms import Rooms
+from runner.attempts.stages import is_given_up, is_unsettled, next_step
+from runner.attempts.tasks import Task, task_for
 from runner.drivers.file_run import FileRun, LaunchResult, Reach
 from runner.drivers.launch import Room
-from runner.model.ids import ResultKey
+from runner.model.ids import ResultKey, is_distributed
+from runner.model.plan import PlannedFile
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, Outcome, Record
+from runner.model.records import FAILURES, Attempt, Outcome, Record
 from runner.model.runs import FileInfo, Span
 
 
 class Ledger:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._accounts = {planned.file: Account(planned, job.retries) for planned in job.files}
+        self._accounts = {planned.file: _open_account(planned, job) for planned in job.files}
         self._notes: list[str] = []
         self.spans: list[Span] = []
         """When each worker was on each file."""
@@ -31,7 +34,7 @@ class Ledger:
         self._inventories = dict(job.spared)
         for file in job.spared:
             # A launch would find no test in this file.
-            self._accounts[file].own.append(Attempt(Outcome.EMPTY))
+            self._accounts[file].own.attempts.append(Attempt(Outcome.EMPTY))
 
     def absorb(self, result: LaunchResult) -> None:
         """Take in a launch that has ended.
@@ -45,39 +48,44 @@ class Ledger:
             self._absorb_facts(account, run)
             if run.has_joined and not any(run.tests.values()):
                 # This launch came too late or failed to start. The others on the file carry on.
+                if run.own and run.own.outcome in FAILURES:
+                    self._notes.append(f"a worker failed to join {run.file}; see {run.own.log}")
                 continue
+            launches = account.launches
             match run.reach:
                 case Reach.EXCLUDED:
-                    account.own = [Attempt(Outcome.EXCLUDED)]
-                    account.is_stalled, account.startup_error = True, ""
+                    account.own.attempts = [Attempt(Outcome.EXCLUDED)]
+                    launches.is_stalled, launches.startup_error = True, ""
                 case Reach.NOT_REACHED:
-                    account.is_stalled = False
+                    launches.is_stalled = False
                     if result.startup_error and not result.was_interrupted:
-                        account.enter_startup_error(result.startup_error, run.room)
+                        launches.enter_startup_error(result.startup_error, run.room)
                 case Reach.NEEDS_COLD:
-                    account.needs_cold = True
+                    launches.needs_cold = True
                 case Reach.CUT_SHORT | Reach.FINISHED:
-                    account.is_stalled = not (account.enter(run) or result.was_interrupted)
-                    account.streak = 0 if result.was_interrupted else account.streak
+                    launches.is_stalled = not (account.enter(run) or result.was_interrupted)
+                    if result.was_interrupted:
+                        account.streak.length = 0
 
     def _absorb_facts(self, account: Account, run: FileRun) -> None:
         """Take in whatever the launch has shown besides results."""
         self._notes += run.notes
         if run.span:
             self.spans.append(run.span)
-            account.seconds += run.span.end - run.span.start
-        for found in run.collections:
-            self.sites.update({ResultKey(t, found.variant): s for t, s in found.sites.items()})
+            account.launches.seconds += run.span.end - run.span.start
+        for collected in run.collections:
+            for test, numbers in collected.sites.items():
+                self.sites[ResultKey(test, collected.variant)] = numbers
             # A file that is imported while its device is away lacks operators that it has.
-            if found.inventory is not None and run.reach is Reach.FINISHED:
-                self._inventories[run.file] = found.inventory
-            if found.variant and found.world_size:
-                self.world_sizes[found.variant] = found.world_size
+            if collected.inventory is not None and run.reach is Reach.FINISHED:
+                self._inventories[run.file] = collected.inventory
+            if collected.variant and collected.world_size:
+                self.world_sizes[collected.variant] = collected.world_size
 
     def next_task(self, file: str) -> Task | None:
         """None if the file is done, or if another launch would not help."""
         account = self._accounts[file]
-        if account.is_stalled or is_given_up(account, self._job):
+        if account.launches.is_stalled or is_given_up(account, self._job):
             return None
         step = next_step(account, self._job)
         return task_for(step, account, self._job) if step else None
@@ -85,11 +93,14 @@ class Ledger:
     def allows_joining(self, file: str) -> bool:
         """False once a file has been given up, or has been found to need more room."""
         account = self._accounts[file]
-        return account.least_room is Room.SHARED and not is_given_up(account, self._job)
+        return account.rooms.least is Room.SHARED and not is_given_up(account, self._job)
 
     @property
     def notes(self) -> list[str]:
-        return [*self._notes, *(n for account in self._accounts.values() for n in account.notes)]
+        notes = list(self._notes)
+        for account in self._accounts.values():
+            notes += account.notes
+        return notes
 
     @property
     def busiest_seconds(self) -> float:
@@ -105,25 +116,23 @@ class Ledger:
             yield from self.records_of(file)
 
     def records_of(self, file: str) -> Iterator[Record]:
-        account = self._accounts[file]
-        for key, attempts in account.tests.items():
-            yield self._job.retries.counted(Record(*key, tuple(attempts)))
-        if account.own or not account.tests:
-            yield account.own_record
+        return self._accounts[file].records()
 
     def problems(self) -> Iterator[Problem]:
         """Why files are unfinished. A file can be so even if none of its results is `missing`."""
         for file, account in self._accounts.items():
-            if account.is_stalled and account.startup_error:
-                yield Problem(ProblemKind.NOT_STARTED, "", account.startup_error)
+            if account.launches.is_stalled and account.launches.startup_error:
+                yield Problem(ProblemKind.NOT_STARTED, "", account.launches.startup_error)
             if is_given_up(account, self._job):
-                what = f"{file} was given up after {account.streak} crashes or hangs in a row"
+                what = (
+                    f"{file} was given up after {account.streak.length} crashes or hangs in a row"
+                )
                 remedy = "fix the cause or list the file as `skip`"
                 yield Problem(ProblemKind.GIVEN_UP, file, what, remedy)
-            elif account.may_have_more_variants and account.is_stalled:
+            elif account.may_have_more_variants and account.launches.is_stalled:
                 what = f"{file} never got through all of its backends"
                 yield Problem(ProblemKind.BACKENDS_LEFT, file, what, "see its log")
-            elif account.was_cut_short and account.is_stalled:
+            elif account.launches.was_cut_short and account.launches.is_stalled:
                 what = f"{file} was cut short, so it may have more tests"
                 yield Problem(ProblemKind.CUT_SHORT, file, what)
             elif is_unsettled(account, self._job):
@@ -134,15 +143,20 @@ class Ledger:
         return {file: self._file_info(account) for file, account in self._accounts.items()}
 
     def _file_info(self, account: Account) -> FileInfo:
-        planned = account.planned
-        is_clean = all(attempt.outcome is Outcome.PASSED for attempt in account.own)
+        planned, own = account.planned, account.own.attempts
+        is_clean = all(attempt.outcome is Outcome.PASSED for attempt in own)
         return FileInfo(
             flags=self._job.flags_for(planned.file),
             part=planned.part,
             parts=planned.parts,
-            total=sum(account.totals.values()),
-            passes=len(account.own) if account.tests and is_clean else 0,
-            seconds=round(account.seconds, 1),
+            total=sum(account.roster.totals.values()),
+            passes=len(own) if account.roster.attempts and is_clean else 0,
+            seconds=round(account.launches.seconds, 1),
             owners=self._job.target.tree.owners(planned.file),
             inventory=self._inventories.get(planned.file),
         )
+
+
+def _open_account(planned: PlannedFile, job: Job) -> Account:
+    rooms = Rooms(is_distributed(planned.file), has_accelerator=job.target.devices > 0)
+    return Account(planned, job.retries, rooms)

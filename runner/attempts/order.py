@@ -18,10 +18,11 @@ def victims_first(account: Account, suspects: Sequence[ResultKey]) -> list[Resul
     Victims tend to share an error, and to follow another failure. Where that does not decide, the
     order is reversed with every launch.
     """
-    causes = {key: headline(account.tests[key][-1].message) for key in suspects}
+    attempts, leaders = account.roster.attempts, account.processes.leaders
+    causes = {key: headline(attempts[key][-1].message) for key in suspects}
     sharing = Counter(causes.values())
-    ordered = suspects[::-1] if account.launches % 2 else suspects
-    return sorted(ordered, key=lambda key: (key in account.leaders, -sharing[causes[key]]))
+    ordered = suspects[::-1] if account.launches.number % 2 else suspects
+    return sorted(ordered, key=lambda key: (key in leaders, -sharing[causes[key]]))
 
 
 def stretches(account: Account, wanted: Mapping[ResultKey, LeadIn]) -> Iterator[list[ResultKey]]:
@@ -29,7 +30,9 @@ def stretches(account: Account, wanted: Mapping[ResultKey, LeadIn]) -> Iterator[
 
     There is one list for each of the file's processes that has a wanted test.
     """
-    for process in account.processes() if wanted else ():
+    if not wanted:
+        return
+    for process in account.processes.of_one_worker(account.roster):
         while process and process[-1] not in wanted:
             process.pop()
         if process:
@@ -39,22 +42,32 @@ def stretches(account: Account, wanted: Mapping[ResultKey, LeadIn]) -> Iterator[
 def _shortened(
     account: Account, process: list[ResultKey], wanted: Mapping[ResultKey, LeadIn]
 ) -> list[ResultKey]:
-    """The tests of one process that are worth running again.
-
-    Every test before a wanted test with a `WHOLE` lead-in is kept. The others are kept as far as
-    the time allows, starting with those nearest to a wanted test or to the start of the process.
-    """
-    distances: dict[ResultKey, int] = {}
-    needs_all, next_wanted = False, 0
-    for position, key in reversed(list(enumerate(process))):
-        needs_all |= wanted.get(key) is LeadIn.WHOLE
-        next_wanted = position if key in wanted else next_wanted
-        if account.tests[key] or key in wanted or key in account.put_off:
-            distances[key] = 0 if needs_all else min(position + 1, next_wanted - position)
-    seconds_left, kept = max(_SHORT_SECONDS, _SHORT_SHARE * account.seconds), set()
+    """The tests of one process that are worth running again, as far as the time allows."""
+    distances = _distances(account, process, wanted)
+    seconds_left = max(_SHORT_SECONDS, _SHORT_SHARE * account.launches.seconds)
+    kept = set()
     for key in sorted(distances, key=distances.__getitem__):
-        seconds = account.tests[key][0].seconds if distances[key] and account.tests[key] else 0
+        attempts = account.roster.attempts[key]
+        seconds = attempts[0].seconds if attempts and distances[key] else 0
         if seconds <= seconds_left:
             seconds_left -= seconds
             kept.add(key)
     return [key for key in process if key in kept]
+
+
+def _distances(
+    account: Account, process: list[ResultKey], wanted: Mapping[ResultKey, LeadIn]
+) -> dict[ResultKey, int]:
+    """How far each test that can run is from the next wanted one, or from the process's start.
+
+    The distance is 0 for a test that must run: a wanted one, and any in a `WHOLE` lead-in.
+    """
+    distances = {}
+    needs_all, next_wanted = False, 0
+    for position, key in reversed(list(enumerate(process))):
+        if key in wanted:
+            needs_all |= wanted[key] is LeadIn.WHOLE
+            next_wanted = position
+        if account.roster.attempts[key] or key in account.rooms.lacked:
+            distances[key] = 0 if needs_all else min(position + 1, next_wanted - position)
+    return distances

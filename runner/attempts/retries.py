@@ -1,15 +1,25 @@
 """Retry policies: which results get another attempt. Each job brings one to the ledger."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from runner.judge.verdict import UNEXPECTED, Status, judge, needs_confirming, recovered_limit
-from runner.model.ids import ResultKey
-from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, Attempt, Record
+from runner.judge.unstable import counts_against_the_limit, recovered_limit
+from runner.judge.verdict import UNEXPECTED, Status, judge
+from runner.model.records import (
+    ABNORMAL_ENDS,
+    Attempt,
+    Interference,
+    Outcome,
+    Record,
+    has_died,
+    set_aside,
+)
 from runner.table.model import Expectations
+
+_DEFAULT_RETRIES = 2
 
 
 class LeadIn(Enum):
@@ -22,12 +32,16 @@ class LeadIn(Enum):
 
 
 class RetryPolicy:
-    """This base class runs every test once."""
+    """This base class runs every test once.
+
+    Its methods get no attempt that is set aside. `was_shared` says whether several workers have
+    run the tests of the record's file at once.
+    """
 
     runs_tests = True
     """False for a job that only collects the tests."""
-    retries_cold = False
-    """Whether a retry starts cold even under `--warm`."""
+    retries_take_shortcuts = True
+    """Whether a retry may take a shortcut, such as a warm start."""
     keeps_order = False
     """Whether retried tests keep their order. Otherwise likely victims run before their cause."""
 
@@ -35,12 +49,20 @@ class RetryPolicy:
         """Whether the result gets one more attempt, in a new process."""
         return False
 
-    def order_checks(self, records: Sequence[Record]) -> dict[ResultKey, LeadIn]:
-        """Of one file's results, those that get an attempt after the tests that precede them."""
-        return {}
+    def is_last_retry(self, record: Record) -> bool:
+        """Whether the retry that the result wants would settle it, by failing in the same way."""
+        return False
 
-    def counted(self, record: Record) -> Record:
-        """The record as it is stored, given all attempts in the order in which they were made."""
+    def order_check(self, record: Record, *, was_shared: bool) -> LeadIn | None:
+        """What runs first, if the result gets an attempt after the tests that precede it."""
+        return None
+
+    def wants_one_worker(self, records: Iterable[Record], parts: int, *, was_shared: bool) -> bool:
+        """Whether one worker starts a file over, which is divided between `parts` shards."""
+        return False
+
+    def counted(self, record: Record, *, was_shared: bool) -> Record:
+        """The record as it is stored, given its attempts in the order in which they were made."""
         return record
 
 
@@ -63,43 +85,67 @@ class Repeat(RetryPolicy):
 class Confirm(RetryPolicy):
     """The policy of `run`: an unexpected result is tried again before it counts.
 
-    A retry runs without the test's neighbours. Where the neighbours may be what matters, one last
-    attempt is made in the file's own order.
+    A retry runs in a new process, without the tests that precede it. Where those tests or other
+    workers may be what matters, one last attempt is made in the file's own order.
     """
 
     expectations: Expectations
     retries: int | None
     max_recovered: int | None
-    retries_cold = True
+    retries_take_shortcuts = False
 
     def wants_retry(self, record: Record) -> bool:
-        if record.attempts[-1].in_order:
+        attempts = record.attempts
+        if attempts[-1].in_order or self._status(record, attempts) not in UNEXPECTED:
             return False
-        winners = self.expectations.winners(record.id, record.variant)
-        return needs_confirming(record.attempts, winners, self.retries)
+        if all(attempt.took_a_shortcut for attempt in attempts):
+            return True  # whatever `retries` says
+        if record.id.is_file and attempts[-1].crowded:
+            return True  # A test gets an order check instead, which a file cannot have.
+        return self._has_retries_left(attempts)
 
-    def order_checks(self, records: Sequence[Record]) -> dict[ResultKey, LeadIn]:
-        checks: dict[ResultKey, LeadIn] = {}
-        recovered: list[Record] = []
+    def is_last_retry(self, record: Record) -> bool:
+        return not self._has_retries_left([*record.attempts, record.attempts[-1]])
+
+    def order_check(self, record: Record, *, was_shared: bool) -> LeadIn | None:
+        attempts = record.attempts
+        if any(attempt.in_order and not attempt.crowded for attempt in attempts):
+            return None
+        status, is_split = self._status(record, attempts), was_shared or attempts[0].split
+        if status is Status.RECOVERED:
+            # A crash that repeats in order is a regression. And if a failure repeats there with no
+            # shortcut, the earlier tests cause it, and not the shortcut.
+            has_dropped_a_shortcut = attempts[0].took_a_shortcut > attempts[-1].took_a_shortcut
+            return LeadIn.WHOLE if has_died(attempts) or has_dropped_a_shortcut else None
+        if status is Status.XPASS and (is_split or has_died(attempts)):
+            return LeadIn.WHOLE  # The test may be listed because it fails after the earlier tests.
+        if status is Status.REGRESSION and (is_split or attempts[-1].crowded):
+            # The test may need an earlier one. That is rare, and not worth hours on each red night.
+            return LeadIn.SHORT
+        return None
+
+    def wants_one_worker(self, records: Iterable[Record], parts: int, *, was_shared: bool) -> bool:
+        recovered, was_disturbed = 0, was_shared
         for record in records:
-            status = self._status(record, record.attempts)
-            if status is Status.RECOVERED:
-                recovered.append(record)
-            if lead_in := _lead_in_for(status, record.attempts):
-                checks[record.key] = lead_in
-        if len(recovered) > recovered_limit(self.max_recovered):
-            # This many would fail the run. But after a split they may have been broken by a test
-            # that follows them in the file, and that would not have run before them otherwise.
-            checks |= {r.key: LeadIn.WHOLE for r in recovered if r.attempts[0].split}
-        checked = {
-            r.key for r in records if r.key in checks and any(a.in_order for a in r.attempts)
-        }
-        return {key: lead_in for key, lead_in in checks.items() if key not in checked}
+            if len(record.attempts) == 1:
+                continue
+            attempts = self.counted(record, was_shared=was_shared).attempts
+            if counts_against_the_limit(self._status(record, attempts), attempts):
+                recovered += 1
+                was_disturbed |= attempts[0].split or attempts[0].crowded
+        # The limit holds for all shards together, so each part of the file has its share of it.
+        return was_disturbed and recovered * parts > recovered_limit(self.max_recovered)
 
-    def counted(self, record: Record) -> Record:
-        """Decide what the attempt in the file's own order, if there is one, does to the result."""
-        if len(record.attempts) < 2 or not record.attempts[-1].in_order:
-            return record
+    def counted(self, record: Record, *, was_shared: bool) -> Record:
+        attempts = record.attempts
+        if attempts and attempts[-1].crowded and self._status(record, attempts) in UNEXPECTED:
+            return _without_crowded(record)  # The run ended before the attempt that had to decide.
+        if len(attempts) > 1 and attempts[-1].in_order:
+            return self._after_order_check(record, was_shared=was_shared)
+        return record
+
+    def _after_order_check(self, record: Record, *, was_shared: bool) -> Record:
+        """Decide what the attempt in the file's own order does to the result."""
         *earlier, check = record.attempts
         before, now = self._status(record, earlier), self._status(record, [check])
         if now in UNEXPECTED:
@@ -108,43 +154,37 @@ class Confirm(RetryPolicy):
                 # A clean failure that passes alone stays `recovered`. The last attempt decides the
                 # status, so the pass goes last.
                 return replace(record, attempts=(*earlier[:-1], check, earlier[-1]))
-            return record
-        # A skip does not clear a failure. It does show that an XPASS would not have happened.
-        is_cleared = now is not Status.SKIPPED or before is Status.XPASS
-        if is_cleared and _was_due_to_the_split(earlier):
-            return replace(record, attempts=(check,))
+        elif (was_shared or earlier[0].split) and _was_due_to_the_split(earlier, before, now):
+            aside = [set_aside(attempt, Interference.SPLIT) for attempt in earlier]
+            return replace(record, attempts=(*aside, check))
         return record
+
+    def _has_retries_left(self, attempts: Sequence[Attempt]) -> bool:
+        if self.retries is not None:
+            return len(attempts) <= self.retries
+        hangs = sum(attempt.outcome is Outcome.TIMEOUT for attempt in attempts)
+        return hangs < 2 and len(attempts) <= _DEFAULT_RETRIES
 
     def _status(self, record: Record, attempts: Sequence[Attempt]) -> Status:
         return judge(attempts, self.expectations.winners(record.id, record.variant))
 
 
-def _lead_in_for(status: Status, attempts: Sequence[Attempt]) -> LeadIn | None:
-    """Whether a result that has had its retries still needs an attempt in the file's own order."""
-    first, last = attempts[0], attempts[-1]
-    if status in (Status.RECOVERED, Status.XPASS) and _has_died(attempts):
-        return LeadIn.WHOLE  # A crash that repeats in order is a regression.
-    if status is Status.RECOVERED:
-        # If a warm failure repeats cold and in order, earlier tests cause it, and not --warm.
-        return LeadIn.WHOLE if first.warm and not last.warm else None
-    if not first.split:
-        return None
-    if status is Status.XPASS:
-        return LeadIn.WHOLE  # The test may be listed because it fails after the earlier tests.
-    fails_steadily = len(attempts) > 1 and all(a.outcome in CLEAN_FAILURES for a in attempts)
-    # The test may need an earlier one. That is rare, so it is not worth hours on every red night.
-    return LeadIn.SHORT if status is Status.REGRESSION and fails_steadily else None
+def _without_crowded(record: Record) -> Record:
+    attempts = []
+    for attempt in record.attempts:
+        attempts.append(
+            set_aside(attempt, Interference.BUSY_DEVICE) if attempt.crowded else attempt
+        )
+    return replace(record, attempts=tuple(attempts))
 
 
-def _was_due_to_the_split(attempts: Sequence[Attempt]) -> bool:
-    """Whether attempts that did not repeat in the file's own order can be put down to a split.
+def _was_due_to_the_split(earlier: Sequence[Attempt], before: Status, in_order: Status) -> bool:
+    """Whether an unexpected result that did not repeat in order can be put down to the split.
 
-    A crash never is, and neither is a difference between a warm and a cold attempt.
+    A crash or a hang never is. Neither is a single failure, which may be a flake, and a skip
+    clears no failure.
     """
-    first = attempts[0]
-    is_warm_only = first.warm and first.outcome is not attempts[-1].outcome
-    return first.split and not (_has_died(attempts) or is_warm_only)
-
-
-def _has_died(attempts: Sequence[Attempt]) -> bool:
-    return any(attempt.outcome in ABNORMAL_ENDS for attempt in attempts)
+    if has_died(earlier):
+        return False
+    is_steady_failure = before is Status.REGRESSION and len(earlier) > 1
+    return before is Status.XPASS or (is_steady_failure and in_order is not Status.SKIPPED)

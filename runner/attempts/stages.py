@@ -1,19 +1,15 @@
-"""The stages through which a file goes, and the task that takes it through each of them."""
+"""The stages through which a file goes, and the step that it takes next."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from runner.attempts.account import MAX_STREAK, Account
+from runner.attempts.account import Account
 from runner.attempts.job import Job
 from runner.attempts.order import stretches, victims_first
-from runner.attempts.retries import LeadIn
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey
-from runner.plugin.config import FileConfig
-
-# After this many crashes or hangs in a row, a file goes on cold, in case --warm is their cause.
-_MAX_WARM_STREAK = 3
+from runner.model.records import Record
 
 
 class Stage(Enum):
@@ -23,6 +19,8 @@ class Stage(Enum):
     """The job only collects tests, and the file has not been launched."""
     TESTING = auto()
     """The file has not been collected to its end, or some of its tests have not run."""
+    STARTING_OVER = auto()
+    """Other workers may be why too many tests are `recovered`. One worker runs the file again."""
     RETRYING_TESTS = auto()
     """The job's policy wants another attempt of some tests, in a new process."""
     CHECKING_ORDER = auto()
@@ -44,140 +42,121 @@ class Step:
     """The tests that run only for their effect on the process. They get no attempt."""
 
 
-@dataclass(frozen=True)
-class Task:
-    """What one launch is to do with one file."""
-
-    file: str
-    config: FileConfig
-    seconds: float
-    """How long it is expected to take. Zero if no earlier run has timed the file."""
-    room: Room
-    """What the launch must have to itself."""
-    is_shareable: bool
-    """Whether other workers may join the launch, and share the file's tests."""
-    is_retry: bool
-    """Whether the file has been launched before."""
-    is_warm: bool = False
-
-
 def next_step(account: Account, job: Job) -> Step | None:
     """None if the file needs nothing more."""
-    if job.expectations.skips_file(account.planned.file):
+    file = account.planned.file
+    if job.expectations.skips_file(file):
         return None
     if not job.retries.runs_tests:
-        return None if account.launches else Step(Stage.LISTING)
+        return None if account.launches.number else Step(Stage.LISTING)
+    least = max(
+        account.rooms.least, Room.DEVICE if job.target.tree.is_serial(file) else Room.SHARED
+    )
     # Steps that need the least room come first. The tests that need more thus gather until the end,
     # and then run together.
-    is_serial = job.target.tree.is_serial(account.planned.file)
-    least = max(account.least_room, Room.DEVICE if is_serial else Room.SHARED)
-    finders = (_test, _retry_tests, _check_order, _retry_file)
-    steps = (find(account, job, room) for room in Room if room >= least for find in finders)
-    return next(filter(None, steps), None)
+    for room in list(Room)[least:]:
+        for find in (_test, _start_over, _retry_tests, _check_order, _retry_file):
+            if step := find(account, job, room):
+                return step
+    return None
 
 
 def is_given_up(account: Account, job: Job) -> bool:
-    return account.streak >= MAX_STREAK and bool(_waiting(account, job))
+    return account.streak.is_too_long and bool(_waiting(account, job))
 
 
 def is_unsettled(account: Account, job: Job) -> bool:
     """Whether the file is owed an attempt that could turn a harmless result into a finding."""
-    return account.is_own_put_off or _check_order(account, job, Room.MACHINE) is not None
+    return account.own.is_owed or _check_order(account, job, Room.MACHINE) is not None
 
 
 def _waiting(account: Account, job: Job) -> list[ResultKey]:
     """The collected tests that have no attempt yet, and that the table does not skip."""
     skips = job.expectations.skips
-    return [key for key, tried in account.tests.items() if not tried and not skips(*key)]
+    return [key for key, tried in account.roster.attempts.items() if not tried and not skips(*key)]
 
 
-# Each of the next four functions finds the step of one stage, with the tests that `room` is enough
+def _room_for_retry(account: Account, record: Record) -> Room:
+    """The last retry is made where other workers cannot be the cause of the failure."""
+    room = account.rooms.for_test(record.key)
+    if record.attempts and account.policy.is_last_retry(record):
+        return max(room, account.rooms.to_confirm(record.attempts))
+    return room
+
+
+# Each of the next five functions finds the step of one stage, with the tests that `room` is enough
 # for. It returns None if the stage has nothing to do with that much room.
 
 
 def _test(account: Account, job: Job, room: Room) -> Step | None:
-    waiting = [key for key in _waiting(account, job) if account.room_for(key) <= room]
-    if not (waiting or _may_have_unknown_tests(account)):
+    waiting = [key for key in _waiting(account, job) if account.rooms.for_test(key) <= room]
+    if waiting or _may_have_unknown_tests(account, room):
+        return Step(Stage.TESTING, room, waiting)
+    return None
+
+
+def _start_over(account: Account, job: Job, room: Room) -> Step | None:
+    if account.launches.has_started_over:
         return None
-    # A test that hung beside other workers may really hang because of the tests before it. So the
-    # nearest of those run again first.
-    hung = {
-        key: LeadIn.SHORT for key in waiting if key in account.put_off and key in account.enders
-    }
-    before = [key for tests in stretches(account, hung) for key in tests if account.tests[key]]
-    return Step(Stage.TESTING, room, waiting, before)
+    records, was_shared = list(account.roster.tried()), account.processes.was_shared
+    if not job.retries.wants_one_worker(records, account.planned.parts, was_shared=was_shared):
+        return None
+    if any(account.rooms.to_confirm(record.attempts) > room for record in records):
+        return None
+    return Step(Stage.STARTING_OVER, room, list(account.roster.attempts))
 
 
 def _retry_tests(account: Account, job: Job, room: Room) -> Step | None:
-    suspects = [record.key for record in account.tried() if job.retries.wants_retry(record)]
-    if not (suspects := [key for key in suspects if account.room_for(key) <= room]):
+    suspects = []
+    for record in account.roster.tried():
+        if job.retries.wants_retry(record) and _room_for_retry(account, record) <= room:
+            suspects.append(record.key)
+    if not suspects:
         return None
     ordered = suspects if job.retries.keeps_order else victims_first(account, suspects)
     return Step(Stage.RETRYING_TESTS, room, ordered)
 
 
 def _check_order(account: Account, job: Job, room: Room) -> Step | None:
-    wanted = job.retries.order_checks(list(account.tried()))
+    attempts, rooms, was_shared = (
+        account.roster.attempts,
+        account.rooms,
+        account.processes.was_shared,
+    )
+    wanted = {}
+    for record in account.roster.tried():
+        if lead_in := job.retries.order_check(record, was_shared=was_shared):
+            wanted[record.key] = lead_in
     for tests in stretches(account, wanted):
         # A test of the lead-in that lacks room may not get as far as the damage that it does.
-        if any(account.room_for(key) > room for key in tests):
+        if any(rooms.for_test(key) > room for key in tests):
             continue
-        # If a test is the first of its process, its retries have already run it as the file's own
-        # order does.
-        if len(tests) > 1 or account.tests[tests[0]][0].split:
-            lead_in = [key for key in tests if key not in wanted]
-            return Step(Stage.CHECKING_ORDER, room, tests, lead_in)
+        if any(rooms.to_confirm(attempts[key]) > room for key in tests if key in wanted):
+            continue
+        # The first test of a process has no predecessors, so an undisturbed attempt was in order.
+        first = attempts[tests[0]]
+        if len(tests) > 1 or was_shared or first[0].split or first[-1].crowded:
+            lead_in_tests = [key for key in tests if key not in wanted]
+            return Step(Stage.CHECKING_ORDER, room, tests, lead_in_tests)
     return None
 
 
 def _retry_file(account: Account, job: Job, room: Room) -> Step | None:
-    culprits = [key for key in account.tests if key in account.culprits]
-    if not account.wants_own_retry or any(account.room_for(key) > room for key in culprits):
+    if not _may_retry_file(account, room):
+        return None
+    culprits = account.own.culprits_among(account.roster.attempts)
+    if any(account.rooms.for_test(key) > room for key in culprits):
         return None
     return Step(Stage.RETRYING_FILE, room, culprits, culprits)
 
 
-def _may_have_unknown_tests(account: Account) -> bool:
-    is_uncollected = not account.tests and (account.wants_own_retry or not account.own)
-    return is_uncollected or account.was_cut_short or account.may_have_more_variants
+def _may_retry_file(account: Account, room: Room) -> bool:
+    return account.wants_own_retry and _room_for_retry(account, account.own_record) <= room
 
 
-def task_for(step: Step, account: Account, job: Job) -> Task:
-    planned = account.planned
-    share = len(step.tests) / len(account.tests) if account.tests else 1
-    is_repeat = step.stage is not Stage.TESTING or account.wants_own_retry
-    is_cold = (is_repeat and job.retries.retries_cold) or job.is_retry or account.needs_cold
-    return Task(
-        planned.file,
-        _config(step, account),
-        seconds=share * planned.seconds,
-        room=step.room,
-        is_shareable=not is_repeat and step.room is Room.SHARED and job.may_share(planned.file),
-        is_retry=account.launches > 0 or job.is_retry,
-        is_warm=job.warm and not is_cold and account.streak < _MAX_WARM_STREAK,
-    )
-
-
-def _config(step: Step, account: Account) -> FileConfig:
-    planned, lead_in = account.planned, _by_variant(step.lead_in)
-    if step.stage is Stage.TESTING:
-        # The process is told what not to run, since it may collect tests that are not known yet.
-        again = set(step.lead_in)
-        settled = [key for key, tried in account.tests.items() if tried and key not in again]
-        later = (key for key, room in account.put_off.items() if room > step.room)
-        settled += [key for key in later if not account.tests.get(key)]
-        return FileConfig(planned.part, planned.parts, _by_variant(settled), lead_in=lead_in)
-    return FileConfig(
-        planned.part,
-        planned.parts,
-        only=_by_variant(step.tests),
-        lead_in=lead_in,
-        in_order=step.stage is Stage.CHECKING_ORDER,
-    )
-
-
-def _by_variant(keys: Iterable[ResultKey]) -> dict[str, list[str]]:
-    grouped: dict[str, list[str]] = {}
-    for key in keys:
-        grouped.setdefault(key.variant, []).append(key.id)
-    return grouped
+def _may_have_unknown_tests(account: Account, room: Room) -> bool:
+    if account.launches.was_cut_short or account.may_have_more_variants:
+        return True
+    if account.roster.attempts:
+        return False
+    return not account.own.attempts or _may_retry_file(account, room)

@@ -72,6 +72,8 @@ class FileRun:
     """If other workers could join: the name of the board, which all launches of a round have."""
     has_joined: bool = False
     """Whether the launch joined another one that was already running the file."""
+    starts_over: bool = False
+    """Whether the launch ran the whole file again, to take the place of all earlier launches."""
 
 
 @dataclass(frozen=True)

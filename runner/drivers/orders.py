@@ -43,6 +43,7 @@ def as_ordered(run: FileRun, orders: FileConfig) -> FileRun:
         tests=tests,
         board=orders.board,
         has_joined=orders.joins,
+        starts_over=orders.starts_over,
         enders=run.enders if is_in_order else set(),
         cases={key: case for key, case in run.cases.items() if tests.get(key)},
     )

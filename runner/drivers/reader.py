@@ -22,7 +22,17 @@ from runner.drivers.orders import as_ordered, read_orders
 from runner.drivers.transcript import Transcript
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
-from runner.model.records import FAILURES, NOT_RUN, Attempt, Outcome, combined, that_ran, worst
+from runner.model.records import (
+    FAILURES,
+    NOT_RUN,
+    Attempt,
+    Interference,
+    Outcome,
+    combined,
+    set_aside,
+    that_ran,
+    worst,
+)
 from runner.model.runs import Span
 from runner.store.journal import Journal, TestStarted
 from runner.store.junit import BrokenReport, read_junit
@@ -275,11 +285,13 @@ class _FileReader:
         return None
 
     def _add(self, key: ResultKey, attempt: Attempt, time: float) -> None:
-        """Give a test the attempt that ended at `time`, if the attempt can be trusted."""
+        """Give a test the attempt that ended at `time`, as far as the attempt can be trusted."""
         attempts = self._tests.setdefault(key, [])
-        if not self._is_trusted(attempt, time):
-            return
         attempt = replace(attempt, warm=self._is_warm)
+        if not self._is_trusted(attempt, time):
+            if attempt.outcome not in FAILURES:
+                return
+            attempt = set_aside(attempt, Interference.LOST_DEVICE)
         if attempts and key not in self._seen_before_a_crash:
             # Under mpiexec, every rank runs pytest and reports the same test.
             attempts[-1] = combined(attempts[-1], attempt)

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from runner.judge.partial import speaks_for_whole_file
 from runner.judge.verdict import Status, judge
+from runner.model.behaviour import differs_only_by_shortcut
 from runner.model.ids import NOT_FILES, ResultKey, TestId
 from runner.model.records import (
-    ABNORMAL_ENDS,
     FAILURES,
     Attempt,
     Place,
     Record,
+    has_died,
     that_count,
     that_ran,
     worst,
@@ -42,14 +43,12 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def has_crashed(self) -> bool:
         """Whether any attempt crashed or hung."""
-        return any(attempt.outcome in ABNORMAL_ENDS for attempt in self.attempts)
+        return has_died(self.attempts)
 
     @property
     def differs_only_warm(self) -> bool:
         """Whether the result is `recovered` only because its warm attempt differs from the cold."""
-        attempts = that_count(self.attempts)
-        cold = {attempt.outcome for attempt in attempts if not attempt.warm}
-        return self.status is Status.RECOVERED and attempts[0].warm and len(cold) == 1
+        return self.status is Status.RECOVERED and differs_only_by_shortcut(self.attempts)
 
     @property
     def fails_only_in_order(self) -> bool:
@@ -95,11 +94,16 @@ def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -
                 place = places.get(rule) or places.setdefault(
                     rule, Place(rule.entry.file, rule.line)
                 )
-            is_wanted = not is_file or every_file or status is Status.XPASS
-            if is_wanted or not run.info.tests_speak_for(record):
+            if not is_file or every_file or _is_worth_a_result(record, status, run.info):
                 yield Result(
                     test, suite, variant, status, attempts, place, number, test.op, test.dtype
                 )
+
+
+def _is_worth_a_result(file: Record, status: Status, info: RunInfo) -> bool:
+    """Whether a file's own record says anything that the results of its tests do not."""
+    has_one_set_aside = any(attempt.observed for attempt in file.attempts)
+    return status is Status.XPASS or has_one_set_aside or not info.tests_speak_for(file)
 
 
 def attempts_of_file(record: Record, info: RunInfo) -> tuple[Attempt, ...]:

@@ -3,28 +3,50 @@
 from collections.abc import Sequence
 
 from runner.judge.results import Result
-from runner.judge.verdict import Status, recovered_limit
+from runner.judge.verdict import Status
+from runner.model.behaviour import differs_only_by_shortcut
 from runner.model.problems import Problem, ProblemKind
+from runner.model.records import Attempt, that_ran
 from runner.model.runs import Run
+
+_DEFAULT_MAX_RECOVERED = 20
+
+
+def recovered_limit(configured: int | None) -> int:
+    """The most `recovered` results that one file may have."""
+    return _DEFAULT_MAX_RECOVERED if configured is None else configured
+
+
+def counts_against_the_limit(status: Status, attempts: Sequence[Attempt]) -> bool:
+    """Whether a result is `recovered`, leaving aside shortcuts and a split that was undone."""
+    if status is not Status.RECOVERED or differs_only_by_shortcut(attempts):
+        return False
+    of_one_worker = [attempt for attempt in that_ran(attempts) if not attempt.interference]
+    return len(of_one_worker) > 1
 
 
 def over_the_limit(
     runs: Sequence[Run], results: Sequence[Result]
 ) -> tuple[set[tuple[int, str]], list[Problem]]:
     """The files in which too many tests pass only in a new process, and a problem for each."""
-    recovered: dict[tuple[str, object, str], list[Result]] = {}
+    by_file: dict[tuple[str, object, str], list[Result]] = {}
     for result in results:
-        if result.status is Status.RECOVERED and not result.differs_only_warm:
+        if result.status is Status.RECOVERED and counts_against_the_limit(
+            result.status, result.attempts
+        ):
             key = (result.suite, runs[result.run].info.family, result.id.file)
-            recovered.setdefault(key, []).append(result)
-    unstable, complaints = set(), []
-    for (_, _, file), found in recovered.items():
-        if len(found) > (limit := recovered_limit(runs[found[0].run].info.max_recovered)):
-            unstable |= {(result.run, file) for result in found}
-            what = f"{file} has {len(found):,} recovered results, and max_recovered is {limit:,}"
+            by_file.setdefault(key, []).append(result)
+    unstable, problems = set(), []
+    for (_, _, file), recovered in by_file.items():
+        limit = recovered_limit(runs[recovered[0].run].info.max_recovered)
+        if len(recovered) > limit:
+            unstable |= {(result.run, file) for result in recovered}
+            what = (
+                f"{file} has {len(recovered):,} recovered results, and max_recovered is {limit:,}"
+            )
             remedy = (
                 "an earlier test may break the process: find that test with `repro --bisect`, or "
                 "raise the limit"
             )
-            complaints.append(Problem(ProblemKind.TOO_MANY_RECOVERED, file, what, remedy))
-    return unstable, complaints
+            problems.append(Problem(ProblemKind.TOO_MANY_RECOVERED, file, what, remedy))
+    return unstable, problems

@@ -36,7 +36,6 @@ FINDINGS = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
 
 DEFAULT_MIN_PASSES = 3
 """How many independent passes show that a test is fixed."""
-_DEFAULT_MAX_RECOVERED = 20
 _S = Status
 _COLUMNS = (None, Expect.FAIL, Expect.FLAKY, Expect.PASS)
 # fmt: off
@@ -100,24 +99,6 @@ def is_allowed(attempt: Attempt, winners: Sequence[Rule]) -> bool:
         if not (is_about_a_file or any(matches(error, death) for error in named)):
             return False
     return bool(open_ended) or all(any(matches(e, text) for e in named) for text in messages)
-
-
-def needs_confirming(
-    attempts: Sequence[Attempt], winners: Sequence[Rule], retries: int | None
-) -> bool:
-    """Whether to try again in a new process: by default twice, but a hang only once."""
-    if judge(attempts, winners) not in UNEXPECTED:
-        return False
-    if all(attempt.warm for attempt in attempts):
-        return True  # whatever `retries` says
-    if retries is None and sum(attempt.outcome is Outcome.TIMEOUT for attempt in attempts) > 1:
-        return False
-    return len(attempts) <= (2 if retries is None else retries)
-
-
-def recovered_limit(configured: int | None) -> int:
-    """The most `recovered` results that one file may have."""
-    return _DEFAULT_MAX_RECOVERED if configured is None else configured
 
 
 def fails_the_gate(status: Status, *, strict: bool) -> bool:

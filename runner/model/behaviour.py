@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum
 
-from runner.model.records import Attempt, Outcome, that_ran
+from runner.model.records import Attempt, Outcome, that_count, that_ran
 
 
 class Behaviour(str, Enum):
@@ -33,6 +33,13 @@ def behaviour_of(attempts: Iterable[Attempt]) -> Behaviour:
 
 
 def telling_attempts(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """The attempts that say how a test behaves: no skips, and no warm one beside a cold one."""
+    """The attempts that say how a test behaves: no skips, and no shortcut if any had none."""
     ran = that_ran(attempts)
-    return [attempt for attempt in ran if not attempt.warm] or ran
+    return [attempt for attempt in ran if not attempt.took_a_shortcut] or ran
+
+
+def differs_only_by_shortcut(attempts: Iterable[Attempt]) -> bool:
+    """Of attempts that differ: whether the first took a shortcut, and all without one agree."""
+    counting = that_count(attempts)
+    without = {attempt.outcome for attempt in counting if not attempt.took_a_shortcut}
+    return len(without) == 1 and counting[0].took_a_shortcut

@@ -38,8 +38,10 @@ class Interference(str, Enum):
     PORT = "port"
     BUSY_DEVICE = "busy_device"
     FEW_DEVICES = "few_devices"
+    LOST_DEVICE = "lost_device"
+    """The device was found dead afterwards, and any worker on it may have been the cause."""
     SPLIT = "split"
-    """The file's tests did not run in their own order, and the result differs when they do."""
+    """The file was not left to one worker, whose attempt in the file's own order is judged."""
 
 
 NOT_RUN = frozenset({Outcome.SET_ASIDE, Outcome.EXCLUDED, Outcome.EMPTY, Outcome.SKIPPED})
@@ -74,7 +76,14 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     observed: Outcome | None = None
     """If the attempt is set aside: the outcome that it had."""
     interference: Interference | None = None
-    """If the attempt is set aside: why."""
+    """If the attempt is set aside: why. A crash before its file started over has this too."""
+    crowded: bool = False
+    """Whether it failed with too little to itself to be the last attempt, as on a shared GPU."""
+
+    @property
+    def took_a_shortcut(self) -> bool:
+        """Whether something that only saves time was in use, and so may have caused the outcome."""
+        return self.warm
 
     @property
     def messages(self) -> list[str]:
@@ -106,6 +115,11 @@ def that_ran(attempts: Iterable[Attempt]) -> list[Attempt]:
     return [attempt for attempt in attempts if attempt.outcome not in NOT_RUN]
 
 
+def has_died(attempts: Iterable[Attempt]) -> bool:
+    """Whether any attempt that counts has crashed or hung."""
+    return any(attempt.outcome in ABNORMAL_ENDS for attempt in attempts)
+
+
 def worst(*attempts: Attempt) -> Attempt:
     """The attempt with the worst outcome; the first of several such."""
     return max(attempts, key=lambda attempt: _SEVERITY[attempt.outcome])
@@ -121,7 +135,8 @@ def combined(*attempts: Attempt) -> Attempt:
         first = replace(
             first, message=_BETWEEN.join(messages), message_lengths=tuple(map(len, messages))
         )
-    return replace(first, before_tests=before_tests)
+    crowded = any(attempt.crowded for attempt in attempts)
+    return replace(first, before_tests=before_tests, crowded=crowded)
 
 
 def abridged(attempt: Attempt) -> Attempt:

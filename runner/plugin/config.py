@@ -38,6 +38,8 @@ class FileConfig:
     """The tests that run only for their effect on later tests, and so get no attempt."""
     in_order: bool = False
     """Whether the tests outside `lead_in` run to show how they fare in the file's own order."""
+    starts_over: bool = False
+    """Whether the whole file runs again, and takes the place of all earlier launches."""
     board: str = ""
     """If other workers may share these tests: a name that all launches of the round have."""
     joins: bool = False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from runner.attempts.job import Job
-from runner.attempts.stages import Task
+from runner.attempts.tasks import Task
 from runner.drivers.launch import Room
 from runner.scheduling.rounds import Pace, Round
 

@@ -20,7 +20,7 @@ from collections import Counter
 
 from runner.attempts.job import Job
 from runner.attempts.ledger import Ledger
-from runner.attempts.stages import Task
+from runner.attempts.tasks import Task
 from runner.drivers.file_run import FileRun, LaunchResult
 from runner.drivers.launch import Room
 from runner.scheduling.batches import Batch, Packer

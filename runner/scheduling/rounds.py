@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from runner.attempts.stages import Task
+from runner.attempts.tasks import Task
 from runner.drivers.launch import Supervision
 from runner.drivers.transcript import Transcript
 

@@ -6,7 +6,7 @@ import json
 from collections import Counter
 
 from runner.attempts.ledger import Ledger
-from runner.drivers.launch import Hang, Launch, Room, Supervision
+from runner.drivers.launch import Hang, Launch, Supervision
 from runner.model.codec import ENCODER
 from runner.scheduling.pool import WorkerPool
 from runner.scheduling.queue import Queue
@@ -25,6 +25,7 @@ BEHAVIOURS = {
     "hangs": ("hang", "hang"),
     "fails_once": ("fail", "pass"),
     "aborts_once": ("abort", "pass"),
+    "hangs_once": ("hang", "pass"),
     "fails_then_skips": ("fail", "skip"),
     "spoils": ("pass", "pass"),
     "fails_if_spoilt": ("pass", "pass"),
@@ -92,8 +93,6 @@ class Simulator:
             room=batch.room,
             warm=batch.is_warm,
         )
-        if supervision.room is Room.SHARED:  # A hang beside other workers is no attempt.
-            self.attempts.subtract(hang.test for hang in hangs.values())
         result = self.job.driver.read(launch, supervision)
         self.results.append(result)
         return result

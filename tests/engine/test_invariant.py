@@ -25,6 +25,7 @@ STATUSES = {
     "hangs": "regression regression regression deselected",
     "fails_once": "recovered xfail flaky deselected",
     "aborts_once": "recovered xpass recovered deselected",
+    "hangs_once": "recovered xpass recovered deselected",
     "fails_then_skips": "regression xfail flaky deselected",
 }
 cases = st.tuples(st.sampled_from(sorted(STATUSES)), st.sampled_from(EXPECTATIONS))
@@ -49,8 +50,5 @@ def test_random_faults(tmp_path_factory, files, jobs, retries, stops):
     assert statuses(job, ledger) == expected
     assert list(ledger.problems()) == []
     tried = {r.id: len(r.attempts) for r in ledger.records() if r.attempts and not r.id.is_file}
-    # A hang beside another worker is dropped, and the test runs again with the device to itself.
-    dropped = simulator.attempts - Counter(tried)
-    assert all(jobs > 1 and behaviours[test] == "hangs" and n == 1 for test, n in dropped.items())
-    assert Counter(tried) + dropped == simulator.attempts
-    assert max(tried.values(), default=0) <= 2 + retries  # a crash may be checked in order too
+    assert Counter(tried) == +simulator.attempts  # No attempt is erased.
+    assert max(tried.values(), default=0) <= 2 + retries  # One more may be made in order.

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from runner.attempts.account import MAX_STREAK
 from runner.attempts.ledger import Ledger
+from runner.attempts.streak import MAX_STREAK
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, TestId

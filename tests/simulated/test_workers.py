@@ -41,7 +41,9 @@ def test_a_shared_file_gets_the_results_of_an_unshared_one(fake):
     done = fake.run("run", "default", "--jobs", 2, "--warm", BREAK="1")
     run = fake.results("test-results/default")
     assert Counter(run.statuses("test_long").values()) == {"passed": 97, "xfail": 1, "recovered": 2}
-    assert (run.outcomes("[80]"), run.status("[90]")) == (["failed"], "recovered")
+    assert run.outcomes("[80]")[-1] == "failed"
+    assert set(run.outcomes("[80]")[:-1]) <= {"set_aside"}
+    assert run.status("[90]") == "recovered"
     assert "shared by 2 workers" in done.out and "the run waited for test_long.py" in done.out
     assert "test_green.py: 2 tests" in done.out and done.out.count("shared by") == 1
 
@@ -81,7 +83,7 @@ def test_a_test_that_lacks_memory_beside_a_neighbour_gets_the_whole_device(fake)
     fake.write("skiplists/suites.yaml", "version: 1\ndefaults: {workers_per_device: 3}")
     done = fake.run("run", "default", "--retries", 0, "--strict", FAKE_GPUS="1")
     assert done.last_line == "PASS: 5 passed"
-    assert fake.results("test-results/default").outcomes("test_large") == ["passed"]
+    assert fake.results("test-results/default").outcomes("test_large") == ["set_aside", "passed"]
 
 
 def test_a_neighbour_that_fills_the_device_does_not_retire_it(fake):

@@ -1,7 +1,10 @@
 import pytest
 
-from runner.judge.verdict import judge, needs_confirming
+from runner.attempts.retries import Confirm
+from runner.judge.verdict import judge
 from runner.model.ids import TestId
+from runner.model.records import Record
+from runner.table.model import Table
 from tests.support import CPU, attempts, entries, table_of
 
 
@@ -55,7 +58,8 @@ def test_error_is_a_case_sensitive_substring_and_any_of_several_will_do():
     ],
 )
 def test_confirming(tried, retries, again):
-    assert needs_confirming(attempts(tried), [], retries) is again
+    policy = Confirm(Table().under(CPU), retries, max_recovered=None)
+    assert policy.wants_retry(Record(TestId("test_a.py::test"), "", attempts(tried))) is again
 
 
 DEAD_RANK = "crash:crash (SIGSEGV) in a rank\nAssertionError: Scalars are not equal!"

@@ -15,7 +15,8 @@ const INTERFERENCES = {
   port: "its port was in use beside other workers",
   busy_device: "its device was busy beside other workers",
   few_devices: "its worker had only some of the devices",
-  split: "the file's tests were not run in their own order",
+  lost_device: "its device was found dead afterwards",
+  split: "one worker's attempt in the file's own order is judged instead",
 };
 
 export async function describeResult(parameters) {
@@ -72,7 +73,7 @@ function attemptView({ attempts, messages, evidence }, position) {
   const outcome = attempt.observed ?? attempt.outcome;
   const facts = [outcome.replace("_", " "), duration(attempt.seconds)];
   if (attempt.warm) facts.push("warm start");
-  if (attempt.interference) facts.push(`set aside: ${INTERFERENCES[attempt.interference]}`);
+  if (attempt.observed) facts.push(`set aside: ${INTERFERENCES[attempt.interference]}`);
   return h(
     "details.attempt",
     { open: position === evidence ? "" : null },

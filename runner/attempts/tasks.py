@@ -1,0 +1,80 @@
+"""The task that takes a file through its next step: what one launch is told to do with it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from runner.attempts.account import Account
+from runner.attempts.job import Job
+from runner.attempts.stages import Stage, Step
+from runner.drivers.launch import Room
+from runner.model.ids import ResultKey
+from runner.plugin.config import FileConfig
+
+# After this many crashes or hangs in a row, a file goes on without shortcuts, in case they are why.
+_MAX_STREAK_WITH_SHORTCUTS = 3
+
+
+@dataclass(frozen=True)
+class Task:
+    file: str
+    config: FileConfig
+    seconds: float
+    """How long it is expected to take. Zero if no earlier run has timed the file."""
+    room: Room
+    """What the launch must have to itself."""
+    is_shareable: bool
+    """Whether other workers may join the launch, and share the file's tests."""
+    is_retry: bool
+    """Whether the file has been launched before."""
+    is_warm: bool = False
+
+
+def task_for(step: Step, account: Account, job: Job) -> Task:
+    planned, launches, known = account.planned, account.launches, account.roster.attempts
+    share = len(step.tests) / len(known) if known else 1
+    is_repeat = step.stage is not Stage.TESTING or account.wants_own_retry
+    is_for_one_worker = is_repeat or launches.has_started_over or step.room is not Room.SHARED
+    takes_shortcuts = _may_take_shortcuts(account, job, is_repeat=is_repeat)
+    return Task(
+        planned.file,
+        _config(step, account),
+        seconds=share * planned.seconds,
+        room=step.room,
+        is_shareable=job.may_share(planned.file) and not is_for_one_worker,
+        is_retry=launches.number > 0 or job.is_retry,
+        is_warm=job.warm and takes_shortcuts and not launches.needs_cold,
+    )
+
+
+def _may_take_shortcuts(account: Account, job: Job, *, is_repeat: bool) -> bool:
+    """The one rule for everything that only saves time: what confirms a result does without."""
+    if job.is_retry or (is_repeat and not job.retries.retries_take_shortcuts):
+        return False
+    return account.streak.length < _MAX_STREAK_WITH_SHORTCUTS
+
+
+def _config(step: Step, account: Account) -> FileConfig:
+    part, parts = account.planned.part, account.planned.parts
+    if step.stage is Stage.STARTING_OVER:
+        return FileConfig(part, parts, starts_over=True)
+    if step.stage is Stage.TESTING:
+        # The process is told what not to run, since it may collect tests that are not known yet.
+        settled = []
+        for key, attempts in account.roster.attempts.items():
+            if attempts or account.rooms.lacked.get(key, step.room) > step.room:
+                settled.append(key)
+        return FileConfig(part, parts, _by_variant(settled))
+    return FileConfig(
+        part,
+        parts,
+        only=_by_variant(step.tests),
+        lead_in=_by_variant(step.lead_in),
+        in_order=step.stage is Stage.CHECKING_ORDER,
+    )
+
+
+def _by_variant(keys: Iterable[ResultKey]) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for key in keys:
+        grouped.setdefault(key.variant, []).append(key.id)
+    return grouped
