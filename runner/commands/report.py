@@ -64,7 +64,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         runs = options.with_facts(find_runs(options.paths, replaced=out))
         _keep_the_only_copy(out, runs)
         merged = _name_of_merge(out, runs)
-        advice = dataclasses.replace(options.advice, history=options.history, merged=merged)
+        advice = dataclasses.replace(
+            options.advice, paths=options.paths, history=options.history, merged=merged
+        )
         view = ReportView(_judge(options, runs, baseline, merged), advice)
         deliver(view, out, merged=True, page=options.html)
     return ExitStatus[view.report.verdict.name]

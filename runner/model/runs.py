@@ -109,6 +109,8 @@ class RunInfo(Struct, frozen=True):
     hardware: Hardware = Hardware()
     commit: str = ""
     """The revision of the checkout or the suite's root, where it has one."""
+    target: dict[str, str] = {}
+    """The options that named the checkout and the interpreter, for a suggested `repro`."""
     has_root: bool = False
     sample: bool = False
     strict: bool = False

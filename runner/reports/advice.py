@@ -1,7 +1,9 @@
 """The next step for each kind of finding, as a command that can be pasted."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.assessment.report import Report
@@ -19,19 +21,23 @@ class Advice:
     """The user's own options, which the suggested commands need too."""
 
     table_options: Sequence[str] = ()
-    target_options: Sequence[str] = ()
+    target: Mapping[str, str] = field(default_factory=dict)
+    """The options that name the PyTorch under test. A flag's value is empty."""
+    paths: Sequence[Path] = ()
+    """The paths that the user gave, if the runs were read from there."""
     history: Path | None = None
     merged: Path | None = None
     """The folder of the merged report. Only that report stores what its baseline showed."""
 
     def reproduce(self, report: Report, result: Result) -> str:
         """For a test that passed in a new process, the command looks for the test that broke it."""
+        run = report.runs[result.run]
         variant = ["--variant", result.variant] if result.variant else []
         is_victim = result.status is Status.RECOVERED and not result.id.is_file
         is_victim |= result.fails_only_in_order
-        is_victim &= report.runs[result.run].info.kind is not RunKind.JUNIT  # JUnit has no order.
+        is_victim &= run.info.kind is not RunKind.JUNIT  # JUnit has no order.
         how = ["--warm" if result.differs_only_warm else "--bisect"] if is_victim else []
-        words = (_path(report, result), result.id, *variant, *how, *self.target_options)
+        words = (_path(report, result), result.id, *variant, *how, *self._target_options(run))
         return _command("repro", *words)
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
@@ -57,7 +63,15 @@ class Advice:
         folder = out.resolve().with_name(f"{out.resolve().name}-in-order")
         sample = ["--sample"] if any(run.info.sample for run in runs) else []
         how = ["--jobs", "1", "--strict", "--out", _as_argument(folder)]
-        return _command("run", suite, "--include", *files, *how, *sample, *self.target_options)
+        return _command(
+            "run", suite, "--include", *files, *how, *sample, *self._target_options(runs[0])
+        )
+
+    def _target_options(self, run: Run) -> list[str]:
+        """The user's own options, or else those of the run, where they mean something here."""
+        target = self.target or _usable_here(run, self.paths)
+        words = [word for pair in target.items() for word in pair if word]
+        return [*words, *self.table_options]
 
     def _folders(self, runs: Sequence[Run]) -> list[str]:
         if self.merged and any(e.records or e.renames for run in runs for e in run.earlier):
@@ -83,6 +97,27 @@ class Advice:
         if not all(result.differs_only_warm for result in results):
             steps.append((accept, self.accept(report, results)))
         return steps
+
+
+def _usable_here(run: Run, artifacts: Sequence[Path]) -> dict[str, str]:
+    """The checkout and the interpreter of a stored run, if this machine has them.
+
+    An artifact may come from anybody, so it cannot name a program that lies among the artifacts.
+    """
+    untrusted = [path.resolve() for path in (run.folder, *artifacts)]
+    usable = {}
+    for option in ("--pytorch", "--python"):
+        given = run.info.target.get(option, "")
+        if not given or given.startswith("-") or not given.isprintable():
+            continue
+        path = Path(shutil.which(given) or given)
+        places = (path.parent.resolve(), path.resolve())
+        is_foreign = any(place.is_relative_to(folder) for place in places for folder in untrusted)
+        if os.access(path, os.R_OK) and not is_foreign:
+            usable[option] = given
+    if usable and "--allow-version-mismatch" in run.info.target:
+        usable["--allow-version-mismatch"] = ""
+    return usable
 
 
 def _runs_to_learn_from(report: Report, results: Sequence[Result]) -> Sequence[Run]:

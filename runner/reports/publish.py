@@ -12,7 +12,9 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
+from runner.model.runs import RunInfo
 from runner.reports import github, junit, markdown, terminal
+from runner.reports.advice import Advice
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
 from runner.store.folder import Header
@@ -59,7 +61,7 @@ def publish(
     write_atomically(folder / run_folder.SUMMARY, markdown.summary(view))
     header = Header(
         merged=merged,
-        runs=[run.info for run in report.runs],
+        runs=[_with_target(run.info, view.advice) for run in report.runs],
         results=len(results),
         with_operators=[number for number, run in enumerate(report.runs) if run.knows_operators],
         vanished=[
@@ -90,6 +92,10 @@ def _write_page(view: ReportView, path: Path) -> None:
     from runner.reports.html.report import page  # Most commands need no template engine.
 
     write_atomically(path, page(view, path))
+
+
+def _with_target(info: RunInfo, advice: Advice) -> RunInfo:
+    return msgspec.structs.replace(info, target=dict(advice.target)) if advice.target else info
 
 
 def _stored(result: Result, folder: Path) -> Result:

@@ -60,6 +60,13 @@ def test_skipped_tests_are_counted_by_reason(page):
         ("test_barrier [dist-nccl]", 2),
         ("complex solver", 2),
         ("a* \\ (", 0),
+        ("test_long gfx950", 1),
+        ("test_long rocm", 2),
+        ("the_frame_that_raised", 1),
+        ("test/test_nn.py::TestNN::test_long", 2),
+        ("/src/pytorch-2.8/test/distributed/test_ranks.py", 4),
+        ("test\\distributed\\test_ranks.py", 4),
+        ("skipped", 8),
     ],
 )
 def test_words_match_in_any_order_and_in_any_spelling(visit, morning, words, number):

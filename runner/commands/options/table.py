@@ -132,10 +132,5 @@ class TableOptions(TableFolderOptions):
     @property
     def advice(self) -> Advice:
         facts = [word for fact in self.fact for word in ("--fact", fact)]
-        table = [*as_words(skiplists=self.skiplists), *facts]
-        return Advice(table, table)
-
-
-def as_words(**options: object) -> list[str]:
-    """The options that have a value, as the words of a command line."""
-    return [word for name, given in options.items() if given for word in (f"--{name}", str(given))]
+        table = ["--skiplists", str(self.skiplists)] if self.skiplists else []
+        return Advice([*table, *facts])

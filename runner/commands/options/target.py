@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from runner.commands.options.table import TableOptions, as_words
+from runner.commands.options.table import TableOptions
 from runner.model.facts import Facts
 from runner.model.runs import Run
 from runner.pytorch import environment
@@ -91,7 +91,8 @@ class TargetOptions(TableOptions, CheckoutOptions):
 
     @property
     def advice(self) -> Advice:
-        table = super().advice.table_options
-        target = as_words(pytorch=self.pytorch, python=self.python)
-        mismatch = ["--allow-version-mismatch"] if self.allow_version_mismatch else []
-        return Advice(table, [*target, *mismatch, *table])
+        target = {"--pytorch": str(self.pytorch or ""), "--python": self.python or ""}
+        target = {option: value for option, value in target.items() if value}
+        if self.allow_version_mismatch:
+            target["--allow-version-mismatch"] = ""
+        return dataclasses.replace(super().advice, target=target)

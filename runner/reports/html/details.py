@@ -19,7 +19,8 @@ from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
 from runner.model.records import Attempt, Interference, Outcome
 from runner.reports.html.document import pack
-from runner.reports.html.excerpts import LogExcerpt, LogReader, abridged
+from runner.reports.html.excerpts import abridged
+from runner.reports.html.logs import LogExcerpt, LogReader, Quote
 from runner.reports.view import ReportView, flaky_remedy
 from runner.secrets.text import Secrets
 from runner.support import shell
@@ -76,7 +77,7 @@ def packed_details(view: ReportView, page: Path) -> Iterator[str]:
                 attempt.warm,
                 messages.index(attempt.message),
                 attempt.log and f"{folders[result.run]}/{attempt.log}",
-                logs[result.run].get(attempt.log),
+                logs[result.run].get(_quote(result, attempt)),
                 attempt.observed,
                 attempt.interference,
             )
@@ -96,16 +97,19 @@ def packed_details(view: ReportView, page: Path) -> Iterator[str]:
 
 def _log_excerpts(
     report: Report, results: Iterable[Result], page: Path
-) -> list[dict[str, LogExcerpt]]:
+) -> list[dict[Quote, LogExcerpt]]:
     """For each run, the excerpt of each place in its logs that these results point to."""
-    pointers: list[set[str]] = [set() for _ in report.runs]
+    quotes: list[set[Quote]] = [set() for _ in report.runs]
     for result in results:
-        pointers[result.run].update(attempt.log for attempt in result.attempts)
+        quotes[result.run].update(_quote(result, attempt) for attempt in result.attempts)
     files = {file for run in report.runs for file in run.info.files}
-    reader = LogReader(page, Secrets.of(os.environ, public=files), sum(map(len, pointers)))
-    return [
-        reader.excerpts(run.folder, own) for run, own in zip(report.runs, pointers, strict=True)
-    ]
+    reader = LogReader(page, Secrets.of(os.environ, public=files), sum(map(len, quotes)))
+    return [reader.excerpts(run.folder, own) for run, own in zip(report.runs, quotes, strict=True)]
+
+
+def _quote(result: Result, attempt: Attempt) -> Quote:
+    has_failed = (attempt.observed or attempt.outcome) in (Outcome.FAILED, Outcome.ERROR)
+    return Quote(attempt.log, result.id if has_failed and attempt.log else None)
 
 
 def _is_plain(result: Result) -> bool:

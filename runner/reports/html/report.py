@@ -1,6 +1,6 @@
 """The report's page: a row for each result, in columns that the page can search and filter."""
 
-import functools
+from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -8,31 +8,28 @@ from typing import Any
 
 from msgspec import Struct
 
-from runner.assessment.findings import Finding, FindingGroup
 from runner.assessment.report import Report
-from runner.compare.earlier import Labels
-from runner.judge.causes import cause_of
 from runner.judge.results import Result
 from runner.judge.verdict import FINDINGS, Status, fails_the_gate
 from runner.model.changes import Change
 from runner.model.dtypes import in_order
 from runner.model.facts import family_label
 from runner.model.ids import DTYPE_SEPARATOR, TestId
-from runner.model.records import NOT_RUN, Outcome, Place
-from runner.model.runs import FileInfo, RunInfo
-from runner.operators.scorecard import Support, support_of
+from runner.model.records import Place
+from runner.model.runs import FileInfo, Run
 from runner.reports import terminal
 from runner.reports.history import time_of
 from runner.reports.html.details import BLOCK_SIZE, packed_details
 from runner.reports.html.document import Column, column_of, render
+from runner.reports.html.excerpts import searchable
+from runner.reports.html.states import row_states
 from runner.reports.view import ReportView, change_in_words
-from runner.reports.xpass import PYTORCH_EXPECTS_IT
-from runner.support.text import iso_time, one_line, without_folders
+from runner.support.files import shown
 from runner.table.model import EntryFields
 
 _ANY_TEST = TestId("FILE::THE_TEST_ID")
 _NO_ENTRY = EntryFields("")
-_LONGEST_HEADLINE = 400
+_QUIET = (Status.PASSED, Status.SKIPPED)
 
 
 class _Source(Struct, frozen=True):
@@ -47,25 +44,6 @@ class _Source(Struct, frozen=True):
     issue: str
 
 
-class _State(Struct, frozen=True, gc=False):
-    """How a result ended, and why."""
-
-    status: Status
-    support: Support
-    cause: str = ""
-    """The text under which the page gathers results of this status."""
-    headline: str = ""
-    """The first line of the result's own error, or why it was skipped. For an XPASS, this says
-    how to mend the table."""
-    change: str = ""
-    since: str = ""
-    forgiven: bool = False
-    """Whether `--new-only` lets it pass, because the baseline has it too."""
-
-
-_PASSED = _State(Status.PASSED, Support.PASSED)
-
-
 def page(view: ReportView, path: Path) -> str:
     """`path` is where the page will be saved. Its links to the logs are relative to that."""
     report = view.report
@@ -75,7 +53,9 @@ def page(view: ReportView, path: Path) -> str:
     date = f"{time_of(start)} UTC" if start else ""
     data = {
         "heading": "   ".join(filter(None, (report.conclusion, view.heading, date))),
-        "runs": [_run(run.info, report) for run in report.runs],
+        "runs": [
+            _run(*pair, report) for pair in zip(report.runs, _places(report.runs), strict=True)
+        ],
         "steps": {section.status.value: section.steps for section in view.sections},
         "failing": [status for status in Status if fails_the_gate(status, strict=report.strict)],
         "changes": list(dict.fromkeys(change_in_words(s, c) for c in Change for s in FINDINGS)),
@@ -88,8 +68,9 @@ def page(view: ReportView, path: Path) -> str:
     columns: dict[str, Column[Any]] = {
         "test": column_of(map(attrgetter("id"), report.results)),
         "source": sources,
-        "state": column_of(_states(view, entries)),
+        "state": column_of(row_states(view, entries)),
         "operator": operators,
+        "message": _messages(report.results),
     }
     word, _, tally = report.conclusion.partition(": ")
     return render(
@@ -106,14 +87,38 @@ def page(view: ReportView, path: Path) -> str:
     )
 
 
-def _run(info: RunInfo, report: Report) -> dict[str, object]:
-    machines = [run.info.facts.updated({"torch": ""}) for run in report.runs]
+def _places(runs: Sequence[Run]) -> list[str]:
+    """For each run, the words that tell it from the others, apart from its shard."""
+    has_several_suites = len({run.info.suite for run in runs}) > 1
+    has_several_releases = len({run.info.facts.release for run in runs}) > 1
+    places = []
+    for run in runs:
+        suite = run.info.suite if has_several_suites else ""
+        release = run.info.facts.release if has_several_releases else ""
+        places.append(" ".join(filter(None, (suite, _family(run, runs), release))))
+    repeats = Counter((place, run.info.shard) for place, run in zip(places, runs, strict=True))
+    return [
+        f"{place} {shown(run.folder)}".strip() if repeats[place, run.info.shard] > 1 else place
+        for place, run in zip(places, runs, strict=True)
+    ]
+
+
+def _family(run: Run, runs: Sequence[Run]) -> str:
+    machines = [other.info.facts.updated({"torch": ""}) for other in runs]
+    return family_label(run.info.facts.updated({"torch": ""}), machines)
+
+
+def _run(run: Run, place: str, report: Report) -> dict[str, object]:
+    info, facts = run.info, run.info.facts
     zero = min((span.start for span in info.spans), default=0)  # The shards' clocks differ.
+    machine = (facts.platform, facts.arch, facts.os, *facts.own_words)
     return {
         "title": info.title,
         "suite": info.suite,
-        "family": family_label(info.facts.updated({"torch": ""}), machines),
-        "release": info.facts.release,
+        "family": _family(run, report.runs),
+        "release": facts.release,
+        "place": place,
+        "machine": " ".join(filter(None, machine)),
         "facts": str(info.facts),
         "seconds": {name: file.seconds for name, file in info.files.items() if file.seconds},
         "spans": [
@@ -141,66 +146,14 @@ def _operators(results: Sequence[Result]) -> Column[tuple[str, tuple[str, ...]]]
     return Column(pairs, keys.codes)
 
 
-def _states(view: ReportView, entries: dict[Place, EntryFields]) -> list[_State]:
-    labels = Labels(view.report.runs)
-    findings = {
-        id(result): _state_of_finding(view, group, finding, number, labels.of(result))
-        for group in view.report.groups
-        for finding in group.findings
-        for number, result in enumerate(finding.results)
-    }
-    skips: dict[str, _State] = {}  # A night has very many of them, with few reasons.
-
-    def state(result: Result) -> _State:
-        if result.status is not Status.SKIPPED:
-            return findings.get(id(result)) or _state_as_expected(result, entries)
-        if (reason := result.attempts[-1].message) not in skips:
-            skips[reason] = _state_as_expected(result, entries)
-        return skips[reason]
-
-    passed = Status.PASSED
-    return [_PASSED if each.status is passed else state(each) for each in view.report.results]
-
-
-def _state_of_finding(
-    view: ReportView,
-    group: FindingGroup,
-    finding: Finding,
-    number: int,
-    change: Change | None,
-) -> _State:
-    result = finding.results[number]
-    if group.status is Status.XPASS:
-        xpass = view.xpass_group_of[id(finding)]
-        cause, headline = xpass.cause, xpass.words
-    elif group.status is Status.MISSING:
-        cause, headline = group.cause, ""
-    else:
-        cause, headline = _shortened(group.cause), _shortened(cause_of(result))
-    since = iso_time(finding.past[number].since.start)[:10] if finding.past else ""
-    support, forgiven = support_of(result.attempts), view.report.forgives(result)
-    words = change_in_words(group.status, change) if change else ""
-    return _State(group.status, support, cause, headline, words, since, forgiven)
-
-
-def _state_as_expected(result: Result, entries: dict[Place, EntryFields]) -> _State:
-    """The cause is the reason that the table gives, or else the one that PyTorch gives."""
-    attempt = result.evidence
-    if attempt is None:
-        headline = ""
-    elif attempt.outcome is Outcome.EXPECTED_FAILURE:
-        headline = PYTORCH_EXPECTS_IT
-    else:
-        headline = _shortened(attempt.message if attempt.outcome in NOT_RUN else cause_of(result))
-    is_listed = result.status in (Status.XFAIL, Status.FLAKY, Status.DESELECTED)
-    cause = entries[result.entry].reason if result.entry and is_listed else headline
-    support = support_of(result.attempts)
-    return _State(result.status, support, cause or "No reason was given", headline)
-
-
-@functools.lru_cache(maxsize=4096)
-def _shortened(text: str) -> str:
-    return one_line(" ".join(without_folders(text[:2000]).split()), _LONGEST_HEADLINE)
+def _messages(results: Sequence[Result]) -> Column[str]:
+    """The text of each result's messages, for the search. A pass or a skip has only its state."""
+    texts = [""] * len(results)
+    for row, result in enumerate(results):
+        if result.status not in _QUIET or len(result.attempts) > 1:
+            messages = dict.fromkeys(attempt.message for attempt in result.attempts)
+            texts[row] = "\n".join(map(searchable, messages))
+    return column_of(texts)
 
 
 def _command_patterns(view: ReportView, sources: Sequence[_Source]) -> list[dict[str, str]]:

@@ -1,7 +1,7 @@
 // The address after `#` holds all that the reader has chosen, so reload, Back and links all work.
 
 /** The parameters that name the opened test. */
-export const DETAIL = ["test", "variant", "in"];
+export const DETAIL = ["test", "variant", "in", "run"];
 export const NO_DETAIL = Object.fromEntries(DETAIL.map((name) => [name, null]));
 
 export const address = () => new URLSearchParams(location.hash.slice(1));

@@ -6,6 +6,7 @@ import { copyButton } from "./copy.js";
 import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 import { empty } from "./parts.js";
+import { leavePlace } from "./places.js";
 import { filterRows, searchRows } from "./search.js";
 import { allRows } from "./table.js";
 
@@ -13,7 +14,9 @@ import { allRows } from "./table.js";
  * Start a page. `page` has:
  * - `searched`, `filters` and `chips`: the columns and filters that `search.js` describes;
  * - `placeholder` and `noun`: the words for the search box and for a row;
- * - `views`: each with its `name`, its `label`, and `draw`, which takes the chosen rows;
+ * - `scope`: the names of the filters that choose rows whatever their outcome;
+ * - `views`: each with its `name`, its `label`, and `draw`. That takes the chosen rows, and a
+ *   function that gives all rows of the chosen scope, which are the denominator of any rate;
  * - `detail`: takes the address, and gives the `title` and `body` of the test that it names.
  */
 export function start(page) {
@@ -36,15 +39,20 @@ export function start(page) {
     });
     matches.textContent = count(rows.length, page.noun);
     const isFilteredAway = everything.length > 0 && rows.length === 0;
-    redraw(isFilteredAway ? empty("Nothing matches the search and filters.") : current.draw(rows));
+    const scope = page.filters.filter(({ name }) => page.scope.includes(name));
+    const rowsInScope = () => filterRows(everything, scope, parameters);
+    const nothing = "Nothing matches the search and filters.";
+    redraw(isFilteredAway ? empty(nothing) : current.draw(rows, rowsInScope));
   });
   const drawDetail = detailDrawer(document.getElementById("detail"), page.detail);
 
   const follow = () => {
     const parameters = address();
     for (const name of DETAIL) parameters.delete(name);
+    const comeBack = leavePlace();
     drawView(parameters.toString());
     drawDetail();
+    comeBack();
   };
   addEventListener("hashchange", follow);
   follow();

@@ -8,6 +8,9 @@ import { rowsWhere } from "./table.js";
 /** The label under which a filter offers the rows that have no value, such as no operator. */
 export const NONE = "(none)";
 
+/** Ids name a file from inside `test/`, and people paste it with all that comes before. */
+const BEFORE_A_TEST_FILE = /(?<!\S)(?:\S*[\\/])?test[\\/](?=\S)/g;
+
 export function labelsOf(filter, value) {
   const labels = [filter.of(value)].flat().filter(Boolean);
   return labels.length ? labels : [NONE];
@@ -18,9 +21,10 @@ export function labelsOf(filter, value) {
  * `file.py::Class::test` and `test (__main__.Class)`, so their punctuation separates words too.
  */
 function patternsOf(query) {
-  const words = query.replaceAll("__main__", " ").split(/[\s()[\]\u2026]+|::|\.(?!\d)/);
+  const bare = query.replaceAll("__main__", " ").replace(BEFORE_A_TEST_FILE, "");
+  const words = bare.split(/[\s()[\]\u2026]+|::|\.(?!\d)/);
   return words.filter(Boolean).map((word) => {
-    const literal = word.replace(/[\\^$.*+?{}|]/g, "\\$&");
+    const literal = word.replace(/[\\^$.*+?{}|]/g, "\\$&").replaceAll("\\\\", "[\\\\/]");
     // `float16` is not `bfloat16`, and `int8` is not `uint8`.
     return new RegExp(/^(float|int)\d+$/i.test(word) ? `(?<![bu])${literal}` : literal, "i");
   });

@@ -34,6 +34,7 @@ start({
     { name: "family", label: "Family", column: record, of: (r) => seriesOf(r).family },
     { name: "release", label: "Release", column: record, of: (r) => seriesOf(r).release },
   ],
+  scope: ["suite", "family", "release"],
   views: [
     { name: "causes", label: "Causes", draw: drawCauses },
     { name: "rates", label: "Pass rate", draw: drawRates },

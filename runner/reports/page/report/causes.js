@@ -110,8 +110,10 @@ function backgroundOf(rows) {
 
 function causeBody({ text, key, rows }) {
   const first = resultAt(rows[0]);
+  const commands = distinct(rows, columns.state, (state) => state.command);
   return [
     paged(rows, key, TESTS_OF_A_CAUSE_ON_A_PAGE, (shown) => resultList(shown, text)),
+    commands.map((command) => commandLine("Mend the table", command)),
     h(
       "div.actions",
       copyButton("Copy repro command", async () => (await detailOf(first)).command),

@@ -1,4 +1,4 @@
-// The report's data, as `html/report.py` and `html/details.py` write it.
+// The report's data, as `reports/html/` writes it.
 
 import { addressWith } from "../common/address.js";
 import { unpack, unpackPage, valueAt } from "../common/table.js";
@@ -25,17 +25,6 @@ for (const status of report.failing) STATUSES[status].tone = "bad";
 export const needsAttention = (status) => ["bad", "warning"].includes(STATUSES[status].tone);
 export const runOf = (source) => report.runs[source.run];
 
-/** The words that tell a run from the others of this report, apart from its shard. */
-function placeOf(run) {
-  const differs = (name) => report.runs.some((other) => other[name] !== run[name]);
-  return ["suite", "family", "release"]
-    .filter(differs)
-    .map((name) => run[name])
-    .join(" ")
-    .trim();
-}
-for (const run of report.runs) run.place = placeOf(run);
-
 /** Everything that the columns say about one row. */
 export function resultAt(row) {
   const source = valueAt(columns.source, row);
@@ -44,9 +33,13 @@ export function resultAt(row) {
   return { ...source, ...valueAt(columns.state, row), row, id, op, dtypes, ranIn: runOf(source) };
 }
 
-/** A result's address is made of its names, so it also opens the same test in a later report. */
-export function linkTo({ id, variant, ranIn }) {
-  return addressWith({ test: id, variant, in: ranIn.place });
+/**
+ * A result's address is made of its names, so it also opens the same test in a later report.
+ * Shards share their names, and each of them may have a result for a file, so it has the run too.
+ */
+export function linkTo({ id, variant, ranIn, run }) {
+  const number = report.runs.length > 1 && String(run + 1);
+  return addressWith({ test: id, variant, in: ranIn.place, run: number });
 }
 
 const blocks = new Map();

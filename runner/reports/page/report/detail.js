@@ -3,11 +3,11 @@
 import { commandLine, copyButton } from "../common/copy.js";
 import { h } from "../common/dom.js";
 import { duration } from "../common/format.js";
-import { factList, testName } from "../common/parts.js";
+import { factList, tag, testName } from "../common/parts.js";
 import { allRows, rowsWhere } from "../common/table.js";
 import { columns, detailOf, resultAt } from "./data.js";
 import { logView, messageView } from "./evidence.js";
-import { changeTag, forgivenTag, statusTag } from "./results.js";
+import { changeTag, forgivenTag, remedyView, statusTag } from "./results.js";
 import { trackerText } from "./tracker.js";
 
 const INTERFERENCES = {
@@ -34,7 +34,9 @@ export async function describeResult(parameters) {
       " ",
       why,
     ),
-    isXpass && h("p", `Next step: ${result.headline}`),
+    !isAskedFor(result, parameters) &&
+      h("p.notice", "This page lacks the result that the link names. This is another of its test."),
+    isXpass && remedyView(result),
     commandLine("Reproduce", detail.command),
     h(
       "div.actions",
@@ -58,9 +60,16 @@ function findResult(parameters) {
   const isNamed = (id) => id === parameters.get("test");
   const rows = rowsWhere(allRows(columns.test), [columns.test], isNamed);
   const results = Array.from(rows, resultAt);
-  const isExact = ({ variant, ranIn }) =>
-    variant === (parameters.get("variant") ?? "") && ranIn.place === (parameters.get("in") ?? "");
-  return results.find(isExact) ?? results[0];
+  const asked = results.filter((result) => isAskedFor(result, parameters));
+  return (
+    asked.find(({ run }) => String(run + 1) === parameters.get("run")) ?? asked[0] ?? results[0]
+  );
+}
+
+/** An address that names no place means any. */
+function isAskedFor({ variant, ranIn }, parameters) {
+  const place = parameters.get("in");
+  return variant === (parameters.get("variant") ?? "") && (place === null || place === ranIn.place);
 }
 
 function issueLink(issue) {
@@ -73,11 +82,17 @@ function attemptView({ attempts, messages, evidence }, position) {
   const outcome = attempt.observed ?? attempt.outcome;
   const facts = [outcome.replace("_", " "), duration(attempt.seconds)];
   if (attempt.warm) facts.push("warm start");
-  if (attempt.observed) facts.push(`set aside: ${INTERFERENCES[attempt.interference]}`);
+  const why = ` It does not count, as ${INTERFERENCES[attempt.interference]}.`;
+  const aside = attempt.observed && [" ", tag("set aside"), h("span.faint", why)];
   return h(
     "details.attempt",
     { open: position === evidence ? "" : null },
-    h("summary", h("b", `Attempt ${position + 1} of ${attempts.length}`), ` ${facts.join(", ")}`),
+    h(
+      "summary",
+      h("b", `Attempt ${position + 1} of ${attempts.length}`),
+      ` ${facts.join(", ")}`,
+      aside,
+    ),
     messageView(messages[attempt.message]),
     logView(attempt),
   );

@@ -24,15 +24,20 @@ export function messageView(message) {
 export function logView({ log, excerpt }) {
   if (!log) return null;
   if (!excerpt) return h("p.faint", "The log ", h("code", log), " was not with the results.");
+  return [
+    excerptView("Log", h("code", log), excerpt),
+    excerpt.section && excerptView("Section", "pytest's section on this failure", excerpt.section),
+  ];
+}
+
+function excerptView(label, title, excerpt) {
   const link = { href: excerpt.link + fragmentOf(excerpt), target: "_blank", rel: "noreferrer" };
   const lines = excerpt.lines.map((text, position) => {
     const number = excerpt.first_line + position;
     return h(number === excerpt.line ? "mark" : "span", { "data-line": number }, `${text}\n`);
   });
-  return [
-    h("p.log-title", h("code", log), " ", h("a", link, "Open the whole log")),
-    scrollingBox("Log", lines),
-  ];
+  const opener = h("a", link, label === "Log" ? "Open the whole log" : "Open it in the log");
+  return [h("p.log-title", title, " ", opener), scrollingBox(label, lines)];
 }
 
 function scrollingBox(label, content) {

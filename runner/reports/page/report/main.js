@@ -8,15 +8,17 @@ import { drawOperators, hasOperators } from "./operators.js";
 import { drawResults } from "./results.js";
 import { drawTime, hasTimes } from "./time.js";
 
-const { test, source, state, operator } = columns;
+const { test, source, state, operator, message } = columns;
 
 start({
   noun: "result",
-  placeholder: "Search tests, errors and reasons",
+  placeholder: "Search tests, errors, reasons and machines",
   searched: [
     { ...test, text: (id) => id },
     { ...source, text: (s) => [s.variant, ...s.owners, s.entry, s.reason, s.issue].join(" ") },
-    { ...state, text: (s) => `${s.cause} ${s.headline}` },
+    { ...source, text: (s) => `${runOf(s).place} ${runOf(s).machine}` },
+    { ...state, text: (s) => `${s.status} ${s.change} ${s.cause} ${s.headline}` },
+    { ...message, text: (text) => text },
   ],
   chips: {
     name: "status",
@@ -36,6 +38,7 @@ start({
     { name: "op", label: "Operator", column: operator, of: ([op]) => op },
     { name: "dtype", label: "Dtype", column: operator, of: ([, d]) => d, order: report.dtypes },
   ],
+  scope: ["suite", "family", "release", "op", "dtype"],
   views: [
     { name: "causes", label: "Causes", draw: drawCauses },
     { name: "results", label: "Results", draw: drawResults },

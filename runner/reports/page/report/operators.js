@@ -5,7 +5,7 @@ import { h } from "../common/dom.js";
 import { count, number, percent } from "../common/format.js";
 import { empty, paged, section } from "../common/parts.js";
 import { NONE } from "../common/search.js";
-import { groupRows, valueAt } from "../common/table.js";
+import { distinct, groupRows, valueAt } from "../common/table.js";
 import { columns, report } from "./data.js";
 
 const OPERATORS_ON_A_PAGE = 50;
@@ -17,14 +17,21 @@ const HEATS = {
   skipped: "only skipped",
   untested: "no test",
 };
+const TO_ALL_RESULTS = { view: "results", q: null, status: null, change: null, owner: null };
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 const isOperatorTest = ([op, dtypes]) => Boolean(op || dtypes.length);
+const nameOfLine = (pair) => (isOperatorTest(pair) ? pair[0] || NONE : "");
 export const hasOperators = columns.operator.values.some(isOperatorTest);
 
-export function drawOperators(rows) {
-  const { total, byDtype, operators } = scoresOf(rows);
-  if (!operators.length) return empty("None of these results has an operator or a dtype.");
+/** The search and the outcome's filters choose the operators. A cell still counts all its tests. */
+export function drawOperators(rows, rowsInScope) {
+  const chosen = new Set(distinct(rows, columns.operator, nameOfLine));
+  if (!chosen.size) return empty("None of these results has an operator or a dtype.");
+  const inScope = rowsInScope();
+  const { total, byDtype, operators: everyOperator } = scoresOf(inScope);
+  const operators = everyOperator.filter(({ op }) => chosen.has(op));
+  const remark = "The operators are those of the chosen results, and each counts all of its tests.";
   const dtypes = [...report.dtypes, NONE].filter((dtype) => byDtype.has(dtype));
   const line = (name, op, all, cells) =>
     h(
@@ -45,6 +52,7 @@ export function drawOperators(rows) {
     "Support by operator and dtype",
     `${percent(total.passed, ranOf(total))}: ${describeScore(total)}`,
     h("p.faint", "A cell shows the tests that passed, of those that ran, and opens its tests."),
+    rows.length < inScope.length && h("p.faint", remark),
     h("ul.legend", key),
     paged(operators, "", OPERATORS_ON_A_PAGE, draw),
   );
@@ -61,7 +69,7 @@ function scoresOf(rows) {
   const within = (map, key, make) => map.get(key) ?? map.set(key, make()).get(key);
   for (const [pair, own] of groupRows(rows, columns.operator, (value) => value)) {
     if (!isOperatorTest(pair)) continue;
-    const op = pair[0] || NONE;
+    const op = nameOfLine(pair);
     const operator = within(byOperator, op, () => ({ op, all: noScore(), cells: new Map() }));
     const scores = [total, operator.all];
     for (const dtype of new Set(pair[1].length ? pair[1] : [NONE])) {
@@ -91,7 +99,7 @@ function describeScore(score) {
 function scoreCell(score, op, dtype) {
   if (!score) return h("td.untested");
   const label = `${op ?? "All operators"}, ${dtype ?? "all dtypes"}: ${describeScore(score)}`;
-  const href = addressWith({ view: "results", ...(op && { op }), ...(dtype && { dtype }) });
+  const href = addressWith({ ...TO_ALL_RESULTS, ...(op && { op }), ...(dtype && { dtype }) });
   const text = ranOf(score) ? `${number(score.passed)}/${number(ranOf(score))}` : "skip";
   const link = h("a", { href, title: label, "aria-label": label, tabindex: -1 }, text);
   return h(`td.${heatOf(score)}`, link);

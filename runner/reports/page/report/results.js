@@ -1,5 +1,6 @@
 // Lists of results, in which each row opens its result.
 
+import { commandLine } from "../common/copy.js";
 import { h } from "../common/dom.js";
 import { paged, tag, testName } from "../common/parts.js";
 import { groupRows } from "../common/table.js";
@@ -15,6 +16,11 @@ export function changeTag(change, text = change) {
 }
 
 export const forgivenTag = (forgiven) => forgiven && tag("forgiven by --new-only", "good");
+
+/** How to mend the table for an XPASS. */
+export function remedyView({ headline, command }) {
+  return [h("p", `Next step: ${headline}`), command && commandLine("Mend the table", command)];
+}
 
 /** The view of all chosen results, with those that need attention first. */
 export function drawResults(rows) {
