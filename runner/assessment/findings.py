@@ -12,6 +12,7 @@ from runner.judge.causes import cause_of
 from runner.judge.error_text import cause_label, errors_naming, same_cause
 from runner.judge.results import Result
 from runner.judge.verdict import FINDINGS, Status, is_allowed
+from runner.model.build_names import Between, between
 from runner.model.changes import Change, urgency
 from runner.model.facts import family_label
 from runner.model.ids import ResultKey
@@ -43,6 +44,8 @@ class Finding:
     """Under a `flaky` entry: what the entry's `error` would have to name to allow this failure."""
     change: Change | None = None
     """How the finding relates to the earlier run. None if no earlier run can tell."""
+    between: Between | None = None
+    """For a finding that broke: the builds of the earlier run and of this one, if they differ."""
 
     @property
     def is_new(self) -> bool | None:
@@ -106,6 +109,7 @@ def group_findings(
         first, changes = same[0], list(map(stored.of, same))
         is_compared = any(compared_with(runs[result.run]) for result in same)
         rules = _winners(first, runs, table)
+        broken = [result for result in same if stored.of(result) is Change.BROKE]
         return Finding(
             same,
             sorted({labels[result.run] for result in same} - {""}),
@@ -115,6 +119,7 @@ def group_findings(
             advice.get(rules[0]) if id(first) in lines else None,
             _unnamed_errors(first, rules),
             min(changes, key=urgency),
+            _builds_compared(runs[broken[0].run]) if broken else None,
         )
 
     groups = [
@@ -134,6 +139,12 @@ def group_findings(
             -len(group.results),
         ),
     )
+
+
+def _builds_compared(run: Run) -> Between | None:
+    """The build of the earlier run that this one was compared with, and its own."""
+    earlier = compared_with(run)
+    return between(earlier.build, run.info.build_name) if earlier else None
 
 
 def _timelines(results: list[Result], runs: Sequence[Run], history: History) -> dict[int, Timeline]:

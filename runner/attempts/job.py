@@ -43,6 +43,7 @@ class Job:
     files_before_sharding: Sequence[str] = ()
     """The files of all shards together, so that every shard gets the same kind of workers."""
     shard: Shard | None = None
+    label: str = ""
     strict: bool = False
     listed_errors: Sequence[str] = ()
     """For a job with no table: the `error`s by which its results will be judged later."""

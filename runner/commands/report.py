@@ -9,10 +9,12 @@ from typing import Annotated
 
 from runner.assessment.report import Report, assess
 from runner.commands.earlier import read_baseline, reading_past
+from runner.commands.labelling import labelled
 from runner.commands.options.single import (
     DEFAULT_OUT,
     BaselinePaths,
     HistoryPath,
+    Label,
     NewOnly,
     Page,
     Paths,
@@ -43,6 +45,7 @@ class Options(TableOptions):
     out: Annotated[
         Path, value("DIR", "the folder for the merged report (default: test-results)", Path)
     ] = DEFAULT_OUT
+    label: Label = ""
     strict: Strict = False
     baseline: BaselinePaths = ()
     history: HistoryPath = None
@@ -62,6 +65,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
             void_page(options.html)
         baseline = read_baseline(options, options.baseline)
         runs = options.with_facts(find_runs(options.paths, replaced=out))
+        runs = labelled(runs, options.label)
         _keep_the_only_copy(out, runs)
         merged = _name_of_merge(out, runs)
         advice = dataclasses.replace(

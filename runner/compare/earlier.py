@@ -85,6 +85,7 @@ def _kept(changes: Changes, run: Run, findings: Sequence[Result]) -> Earlier:
         tuple(labels),
         tuple(rename for rename in changes.renames if rename.new.file in files),
         tuple(changes.evidence(findings, files)),
+        build=changes.earlier_info.build_name,
     )
 
 

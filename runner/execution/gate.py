@@ -37,6 +37,7 @@ class GateChoices:
     shard: Shard | None = None
     plan: Plan | None = None
     retries: int | None = None
+    label: str = ""
     strict: bool = False
     warm: bool = False
     durations: Mapping[str, float] = field(default_factory=dict)
@@ -74,6 +75,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         strict=choices.strict,
         named=choices.named,
         warm=choices.warm,
+        label=choices.label,
         shares_files=suite.splits_files,
     )
     return _compared_with_plan(job, choices.plan) if choices.plan else job

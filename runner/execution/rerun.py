@@ -112,6 +112,7 @@ class Rerun:
         return replace(
             old,
             reruns=(*old.reruns, new.info.id),
+            label=old.label or new.info.label,
             strict=old.strict or new.info.strict,
             world_sizes=old.world_sizes | new.info.world_sizes,
             files=files,

@@ -34,6 +34,7 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
             remedy = "undo the change, or run again without --resume"
             raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
         kept = {"id": stored.id, "started": stored.started, "known": stored.known}
+        kept["label"] = stored.label or info.label
         info = msgspec.structs.replace(info, warm=info.warm or stored.warm, **kept)
         earlier = list(_replay(job, folder))
     else:

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from runner.attempts.job import Job
+from runner.model.build_names import are_other_labels
 from runner.model.coverage import Coverage
 from runner.model.plan import digest
 from runner.model.runs import RunInfo
@@ -39,6 +40,7 @@ def describe(job: Job) -> RunInfo:
         shard=job.shard,
         selection=job.selection,
         build=target.torch.build,
+        label=job.label,
         commit=target.tree.commit,
         has_root=job.suite.root is not None,
         sample=target.sample,
@@ -89,6 +91,8 @@ class Identity:
         for name, now in _options(self.info).items():
             if before[name] != now:
                 yield f"{name} changed from {before[name] or 'none'} to {now or 'none'}"
+        if are_other_labels(stored.label, self.info.label):
+            yield f"--label changed from {stored.label} to {self.info.label}"
 
     def _in_environment(self, stored: RunInfo) -> list[str]:
         then, now = stored.environment, self.info.environment

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from runner.history.marks import BAD, GOOD, NO_RESULT, NOT_OWED, RAN, RECOVERED, mark_of
 from runner.model.behaviour import Behaviour
+from runner.model.build_names import Between, between
 from runner.model.ids import ResultKey
 from runner.model.nights import Night
 from runner.model.records import Attempt
@@ -101,13 +102,24 @@ class Timeline:
         end = len(self.marks) if is_passing else self._start_of_state()
         return self._last_night_with(GOOD, end)
 
+    @property
+    def between(self) -> Between | None:
+        """The builds between which the test broke or was fixed, if they differ."""
+        night_before = {Behaviour.FAILING: self.last_good, Behaviour.PASSING: self.last_failed}
+        before = night_before.get(self.state())
+        return between(before.build, self.since.build) if before else None
+
     def __str__(self) -> str:
         recent = self.runs[-RECENT:]
         how_often = f"failed {_count(recent, _WITH_A_FAILURE)} of the last {len(recent)}"
-        return f"{self.state().value} since {iso_time(self.since.start)[:10]}, {how_often}"
+        text = f"{self.state().value} since {iso_time(self.since.start)[:10]}, {how_often}"
+        if builds := self.between:
+            verb = "broke" if self.state() is Behaviour.FAILING else "fixed"
+            return f"{text}, {verb} {builds}"
+        return text
 
     def as_json(self) -> dict[str, object]:
-        latest, last_good = self.nights[-1].info, self.last_good
+        latest, last_good, last_passed = self.nights[-1].info, self.last_good, self.last_passed
         return {
             "id": self.key.id,
             "suite": latest.suite,
@@ -117,8 +129,10 @@ class Timeline:
             "runs": len(self.runs),
             "failures": self.failures,
             "since": iso_time(self.since.start),
-            "since_build": self.since.info.build_name or None,
-            "last_good_build": (last_good and last_good.info.build_name) or None,
+            "since_build": str(self.since.build) or None,
+            "last_good_build": (last_good and str(last_good.build)) or None,
+            "between": self.between,
+            "last_passed": iso_time(last_passed.start) if last_passed else None,
         }
 
     def _start_of_state(self) -> int:

@@ -39,7 +39,8 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
         for table, column in (("file_runs", "run"), ("findings", "run"), ("runs", "id")):
             connection.execute(f"DELETE FROM {table} WHERE {column} = ?", known[:1])
     listed = sum(record.entry is not None for record in run.records)
-    row = (uid, info.kind.value, info.suite, info.family_name, info.start, info.build)
+    build = info.label or info.build
+    row = (uid, info.kind.value, info.suite, info.family_name, info.start, build)
     number = connection.execute(
         "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (*row, ran, failed, listed, ENCODER.encode(info).decode()),

@@ -83,6 +83,8 @@ def check_merge(
     for family in _grouped(gates, lambda info: info.family):
         yield from _differences(family, {"torch build": lambda info: info.build})
         yield from _other_builds(family)
+        if with_a_label := [run for run in family if run.info.label]:
+            yield from _differences(with_a_label, {"label": lambda info: info.label})
         if of_checkout := [run for run in family if not run.info.has_root]:
             yield from _differences(of_checkout, {"checkout commit": lambda info: info.commit})
     for group in by_suite(gates):

@@ -4,6 +4,7 @@ from enum import Enum
 
 from msgspec import Struct
 
+from runner.model.build_names import BuildName
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Record
@@ -58,3 +59,4 @@ class Earlier(Struct, frozen=True, omit_defaults=True):
     """Whether this comparison is kept only as evidence for `add`, and another gives the labels."""
     run: int = 0
     """In a stored report: the number of the run that this comparison belongs to."""
+    build: BuildName = BuildName()

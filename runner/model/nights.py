@@ -4,6 +4,9 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from runner.model.build_names import BuildName, are_other_labels
 from runner.model.coverage import Coverage
 from runner.model.records import Record
 from runner.model.runs import Run, RunInfo, RunKind
@@ -25,6 +28,14 @@ class Night:
     @property
     def start(self) -> float:
         return self.info.start
+
+    @property
+    def label(self) -> str:
+        return max(run.info.label for run in self.runs)
+
+    @property
+    def build(self) -> BuildName:
+        return replace(self.info.build_name, label=self.label)
 
     @property
     def is_plain_junit(self) -> bool:
@@ -53,6 +64,7 @@ class Night:
             _series_of(info) == _series_of(self.info)
             and info.position in self.coverage.absent_shards
             and info.build == self.info.build
+            and not are_other_labels(info.label, self.label)
             and Coverage([info]).choices == self.coverage.choices
         )
 
@@ -80,7 +92,8 @@ def nights_of(runs: Iterable[Run]) -> list[Night]:
 
 def _may_join(night: Night, info: RunInfo) -> bool:
     if night.is_plain_junit:
-        return _series_of(info) == _series_of(night.info)
+        is_same_series = _series_of(info) == _series_of(night.info)
+        return is_same_series and not are_other_labels(info.label, night.label)
     return night.lacks_shard(info)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from runner.model.build import Build, Hardware
+from runner.model.build_names import BuildName
 from runner.model.changes import Earlier
 from runner.model.counts import Count
 from runner.model.facts import Facts
@@ -104,6 +105,8 @@ class RunInfo(Struct, frozen=True):
     selection: Selection = Selection()
     build: str = ""
     """torch's version and git revision."""
+    label: str = ""
+    """The team's own name for the build. It is no fact, and makes no family."""
     software: Build | None = None
     """The whole build. None in the folders of releases before 0.3."""
     hardware: Hardware = Hardware()
@@ -143,9 +146,9 @@ class RunInfo(Struct, frozen=True):
         return f"{self.suite} {self.shard}" if self.shard else self.suite
 
     @property
-    def build_name(self) -> str:
-        """The build, or for plain JUnit the version of torch that `--fact` gave."""
-        return self.build or self.facts.torch or ""
+    def build_name(self) -> BuildName:
+        """Plain JUnit has only the version of torch that `--fact` gave."""
+        return BuildName(self.label, self.build or self.facts.torch or "", self.commit)
 
     @property
     def start(self) -> float:

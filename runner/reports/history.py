@@ -40,8 +40,8 @@ def records_as_text(records: Sequence[Timeline], series: Sequence[Series]) -> It
             record.state().value,
             time_of(record.since.start),
             f"{record.failures} of {len(record.runs)}",
-            (record.last_good and record.last_good.info.build_name) or "-",
-            record.since.info.build_name or "-",
+            (record.last_good and str(record.last_good.build)) or "-",
+            str(record.since.build) or "-",
         )
         for record in records
     ]
@@ -70,7 +70,7 @@ def overview_as_text(history: History, found: Overview) -> Iterator[str]:
         totals = [
             (
                 time_of(night.info.start),
-                night.info.build_name,
+                str(night.build),
                 *map(_figure, _totals(history, night).values()),
             )
             for night in each.nights[-OF_LATE:]
@@ -120,9 +120,7 @@ def as_json(history: History, found: Overview) -> dict[str, object]:
             {"file": s.file, **at(s.night), "usual": s.usual, "seconds": s.seconds}
             for s in found.slower
         ],
-        "nights": [
-            {**at(n.info), "build": n.info.build_name, **_totals(history, n)} for n in nights
-        ],
+        "nights": [{**at(n.info), "build": str(n.build), **_totals(history, n)} for n in nights],
     }
 
 
@@ -148,7 +146,7 @@ def _cause(cause: PastCause, strip: str, series: Sequence[Series]) -> Iterator[s
     yield f"{indent}{one_line(str(first.key))}{more}   in {some(places)}"
     is_fixed = first.state() is Behaviour.PASSING
     builds = {"last good": None if is_fixed else first.last_good, "since build": first.since}
-    known = [f"{name} {n.info.build_name}" for name, n in builds.items() if n and n.info.build_name]
+    known = [f"{name} {n.build}" for name, n in builds.items() if n and str(n.build)]
     yield Styled(indent + "   ".join([str(first), *known]), Style.FAINT)
 
 

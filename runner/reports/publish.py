@@ -120,6 +120,7 @@ def _findings(report: Report) -> Iterator[dict[str, Any]]:
                 "families": finding.families,
                 "new": finding.is_new,
                 "change": finding.change,
+                "between": finding.between,
                 "issue": finding.issue or None,
                 "owner": finding.owner or None,
                 "history": [record.as_json() for record in finding.past],

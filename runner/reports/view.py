@@ -73,7 +73,8 @@ class ReportView:
         infos = [run.info for run in self.report.runs]
         machines = machines_of(infos)
         seconds = sum(info.seconds for info in infos)
-        parts = [self.report.title, machines, duration(seconds) if seconds else ""]
+        labels = some(sorted({info.label for info in infos} - {""}))
+        parts = [self.report.title, labels, machines, duration(seconds) if seconds else ""]
         return one_line("   ".join(filter(None, parts)), 1000)
 
     @property
@@ -160,7 +161,15 @@ class ReportView:
 
     def background(self, finding: Finding) -> list[str]:
         """The finding's past, whose it is, and what its `flaky` entry would need to allow it."""
-        return [*self._past_of(finding), *ownership(finding), *flaky_remedy(finding)]
+        past = [*self._past_of(finding), *self.since_the_baseline(finding)]
+        return [*past, *ownership(finding), *flaky_remedy(finding)]
+
+    def since_the_baseline(self, finding: Finding) -> list[str]:
+        """Such as `broke between llvm-a1 and llvm-b2`, unless the history has said so already."""
+        if finding.between in (None, *(timeline.between for timeline in finding.past)):
+            return []
+        verb = "fixed" if finding.first.status is Status.XPASS else "broke"
+        return [one_line(f"{verb} {finding.between}")]
 
     def _past_of(self, finding: Finding) -> list[str]:
         """Where the families differ in their past, the one with the oldest state is named."""

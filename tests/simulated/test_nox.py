@@ -167,3 +167,10 @@ def test_a_noxfiles_own_session_keeps_its_name(fake):
     assert "-s torchgate -- add run --write" in done.out
     assert "-s repro -- run a.py::test_a" in done.out
     assert "Warning" not in done.err
+
+
+def test_a_label_names_the_build_of_each_night(fake, nox):
+    finish(nox("green", "--label", "llvm-a1"))
+    fake.add_tests("test_green.py", "def test_a(): pass\ndef test_b(): assert False\n")
+    done = finish(nox("green", "--label", "llvm-b2"))
+    assert "broke between llvm-a1 and llvm-b2" in done.out

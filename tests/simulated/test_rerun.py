@@ -105,3 +105,15 @@ def test_a_void_pass_is_not_brought_back(fake):
     fake.run("run", "default")
     fake.run("run", "default", "--timeout", "soon")
     assert fake.run("run", "--rerun", "test-results").status == 2
+
+
+@pytest.mark.parametrize(
+    ("label", "folder", "stored"), [("", "default", "a1"), ("b2", "default-rerun", "b2")]
+)
+def test_only_another_label_is_another_build(fake, label, folder, stored):
+    fake.add_tests("test_node.py", ON_A_BAD_NODE)
+    fake.run("run", "default", "--retries", 0, "--label", "a1", BAD_NODE="1")
+    assert fake.run("run", "--rerun", "test-results", "--label", label).status == 0
+    report = fake.results(f"test-results/{folder}").report
+    assert report["verdict"] == "pass"
+    assert report["runs"][0]["label"] == stored

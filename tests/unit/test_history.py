@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -66,6 +67,8 @@ def test_states_whatever_the_order_of_adding(cli, marks, state, since, last_good
             "since": f"2026-01-{since + 1:02}T00:00:00+00:00",
             "since_build": f"b{since}",
             "last_good_build": last_good,
+            "between": ANY,
+            "last_passed": ANY,
         }
     ]
 

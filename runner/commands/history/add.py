@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
-from runner.commands.options.single import Paths
+from runner.commands.labelling import labelled
+from runner.commands.options.single import Label, Paths
 from runner.commands.options.table import TableOptions
 from runner.commands.outputs import HISTORY, require_safe_output
 from runner.history.database import transaction
@@ -28,13 +29,14 @@ EXAMPLE = "history add test-results"
 class Options(TableOptions):
     paths: Paths
     history: HistoryFile = DEFAULT_FILE
+    label: Label = ""
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_safe_output(options, HISTORY)
     is_new: list[bool] = []
     for path in options.paths:  # One at a time, since each may hold a million results.
-        runs = options.with_facts(_runs_under(path))
+        runs = labelled(options.with_facts(_runs_under(path)), options.label)
         with transaction(options.history, writes=True) as connection:
             is_new += [add_run(connection, run) for run in runs]
     known = f"; {is_new.count(False):,} already there" if False in is_new else ""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated
 
+from runner.model.build_names import parse_label
 from runner.support.arguments import Argument, flag, positional, repeated, value, values
 from runner.support.text import parse_duration, parse_whole_number
 
@@ -29,6 +30,10 @@ Timeout = Annotated[
 ]
 Warm = Annotated[
     bool, flag("fork test processes and ranks from an interpreter that has already imported torch")
+]
+
+Label = Annotated[
+    str, value("TEXT", "your own name for the build, such as your compiler's commit", parse_label)
 ]
 
 Strict = Annotated[bool, flag("also fail for a test that recovered in a new process")]

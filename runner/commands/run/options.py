@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.commands.options.running import RunningOptions
-from runner.commands.options.single import BaselinePaths, Full, HistoryPath, NewOnly, Strict
+from runner.commands.options.single import BaselinePaths, Full, HistoryPath, Label, NewOnly, Strict
 from runner.model.runs import Shard
 from runner.store import folder as run_folder
 from runner.support.arguments import positional, value, values
@@ -36,6 +36,7 @@ class Options(RunningOptions):
             functools.partial(parse_whole_number, least=0),
         ),
     ] = None
+    label: Label = ""
     strict: Strict = False
     baseline: BaselinePaths = ()
     history: HistoryPath = None

@@ -179,5 +179,9 @@ def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run
 
 def _common_choices(options: Options) -> GateChoices:
     return GateChoices(
-        full=options.full, retries=options.retries, strict=options.strict, warm=options.warm
+        full=options.full,
+        retries=options.retries,
+        strict=options.strict,
+        warm=options.warm,
+        label=options.label,
     )

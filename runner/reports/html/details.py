@@ -131,11 +131,12 @@ def _advice(
     """The repro command and the background of one of a finding's results."""
     pairs = zip(finding.results, finding.past, strict=False)
     past = [fact for other, record in pairs if other is result for fact in _past(record)]
+    builds = [("Since the baseline", text) for text in view.since_the_baseline(finding)]
     remedies = [("Next step", remedy) for remedy in flaky_remedy(finding)]
-    return view.advice.reproduce(view.report, result), [*past, *remedies]
+    return view.advice.reproduce(view.report, result), [*past, *builds, *remedies]
 
 
 def _past(record: Timeline) -> Iterator[tuple[str, str]]:
     yield "History", str(record)
     if record.state() is not Behaviour.PASSING and (night := record.last_passed):
-        yield "Last passed", f"{iso_time(night.start)[:10]}  {night.info.build_name}".strip()
+        yield "Last passed", f"{iso_time(night.start)[:10]}  {night.build}".strip()

@@ -71,7 +71,7 @@ def _series(each: Series, all_: Sequence[Series], grid: NightGrid, first: int) -
     for night in each.nights:
         coverage = night.coverage
         nights[grid.column_of(night.info)] = {
-            "build": night.info.build_name,
+            "build": str(night.build),
             "partial": bool(coverage.narrowed_by or coverage.absent_shards),
         }
     return {
@@ -150,8 +150,8 @@ class _Rows:
             trend,
             str(record),
             listings.time_of(record.since.start),
-            record.since.info.build_name,
-            f"{listings.time_of(good.start)}  {good.info.build_name}".strip() if good else "",
+            str(record.since.build),
+            f"{listings.time_of(good.start)}  {good.build}".strip() if good else "",
         )
 
 
