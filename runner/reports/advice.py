@@ -10,10 +10,12 @@ from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.runs import Run, RunKind
+from runner.reports.add_keyword import keyword_to_accept
 from runner.support import program
 from runner.support.files import shown
 from runner.support.text import one_line
-from runner.table.keyword_parser import keyword_for
+
+_LONGEST_WORD = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,15 @@ class Advice:
         is_victim |= result.fails_only_in_order
         is_victim &= run.info.kind is not RunKind.JUNIT  # JUnit has no order.
         how = ["--warm" if result.differs_only_warm else "--bisect"] if is_victim else []
-        words = (_path(report, result), result.id, *variant, *how, *self._target_options(run))
+        words = (self._one_path_of(run), result.id, *variant, *how, *self._target_options(run))
         return _command("repro", *words)
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
-        folders = self._folders(_runs_to_learn_from(report, results))
-        # A flake that fails no run is listed only on request.
-        is_unasked = results[0].status is Status.RECOVERED and not report.fails_the_gate(results[0])
-        keyword = ["-k", keyword_for(results[0].id)] if is_unasked else []
-        return _command("add", *folders, *keyword, *self.table_options, "--write")
+        """The command that lists these results in the table, and no other finding."""
+        paths = self._paths_of(report.runs)
+        keyword = keyword_to_accept(report, results)
+        selection = ["-k", keyword] if keyword else []
+        return _command("add", *paths, *selection, *self.table_options, "--write")
 
     def accept_losses(self, *paths: Path) -> str:
         """The command that accepts the loss of tests which the runs in `paths` show."""
@@ -53,10 +55,10 @@ class Advice:
         return _command("add", *folders, *self.table_options, "--write")
 
     def prune(self, runs: Sequence[Run], *options: str) -> str:
-        folders = self._folders(runs)
+        paths = self._paths_of(runs)
         history = ["--history", shown(self.history)] if self.history else []
         sample = ["--sample"] if any(run.info.sample for run in runs) else []
-        return _command("prune", *folders, *history, *sample, *self.table_options, *options)
+        return _command("prune", *paths, *history, *sample, *self.table_options, *options)
 
     def run_in_order(self, suite: str, files: Sequence[str], out: Path, runs: Sequence[Run]) -> str:
         """A run of whole files by one worker. It goes beside `out`, and so replaces no night."""
@@ -73,10 +75,22 @@ class Advice:
         words = [word for pair in target.items() for word in pair if word]
         return [*words, *self.table_options]
 
-    def _folders(self, runs: Sequence[Run]) -> list[str]:
-        if self.merged and any(e.records or e.renames for run in runs for e in run.earlier):
-            return [_as_argument(self.merged)]
-        return list(dict.fromkeys(_as_argument(run.folder) for run in runs))
+    def _paths_of(self, runs: Sequence[Run]) -> list[str]:
+        paths = list(self.paths or (run.folder for run in runs))
+        comparisons = (earlier for run in runs for earlier in run.earlier)
+        if self.merged and any(earlier.records or earlier.renames for earlier in comparisons):
+            paths.append(self.merged)
+        return list(dict.fromkeys(map(_as_argument, paths)))
+
+    def _one_path_of(self, run: Run) -> str:
+        """The run's folder, unless the user named only some of the files in it."""
+        folder = run.folder.resolve()
+        if any(folder.is_relative_to(path.resolve()) for path in self.paths):
+            return _as_argument(run.folder)
+        named = [path for path in self.paths if path.resolve().is_relative_to(folder)]
+        if len(named) > 1 and self.merged:
+            return _as_argument(self.merged)
+        return _as_argument(named[0] if named else run.folder)
 
     def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
         """What to do about all findings of one status."""
@@ -94,8 +108,11 @@ class Advice:
         in_order = next((result for result in results if result.fails_only_in_order), results[0])
         if in_order is not results[0]:
             steps.append(("reproduce", self.reproduce(report, in_order)))
-        if not all(result.differs_only_warm for result in results):
-            steps.append((accept, self.accept(report, results)))
+        listable = [result for result in results if not result.differs_only_warm]
+        if status is Status.RECOVERED:  # Of the flakes that fail no run, one serves as an example.
+            listable = list(filter(report.fails_the_gate, listable)) or listable[:1]
+        if listable:
+            steps.append((accept, self.accept(report, listable)))
         return steps
 
 
@@ -120,29 +137,10 @@ def _usable_here(run: Run, artifacts: Sequence[Path]) -> dict[str, str]:
     return usable
 
 
-def _runs_to_learn_from(report: Report, results: Sequence[Result]) -> Sequence[Run]:
-    """`add` also needs the runs in which these tests pass, or its entries would cover them too.
-
-    Those are the runs that have the same files. In another release a file may have another name.
-    """
-    if len({run.info.facts.release for run in report.runs}) > 1:
-        return report.runs
-    files, numbers = {result.id.file for result in results}, {result.run for result in results}
-    return [
-        run
-        for number, run in enumerate(report.runs)
-        if number in numbers or not run.info.files or not files.isdisjoint(run.info.files)
-    ]
-
-
-def _path(report: Report, result: Result) -> str:
-    return _as_argument(report.folder_of(result))
-
-
 def _as_argument(folder: Path) -> str:
     path = shown(folder)
     return f"./{path}" if path.startswith("-") else path
 
 
 def _command(*words: str) -> str:
-    return program.command(*(one_line(word, 2000) for word in words))
+    return program.command(*(one_line(word, _LONGEST_WORD) for word in words))

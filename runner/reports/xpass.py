@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from runner.assessment.findings import Finding
 from runner.assessment.report import Report
-from runner.compare.earlier import compared_with
 from runner.judge.verdict import Status
 from runner.model.changes import Change
 from runner.model.facts import family_label
 from runner.model.records import Place
+from runner.reports.add_keyword import is_after_upgrade
 from runner.reports.advice import Advice
 from runner.support.text import some
 from runner.upkeep.pruning.advice import LineAdvice
@@ -87,7 +87,8 @@ def _as_prune_would(report: Report, finding: Finding, advice: LineAdvice) -> _Re
     options = () if advice.decision.changes_table else ("--min-passes", "1")
     if advice.if_trusted.action is Action.REMOVED:
         why = advice.decision.why
-        return _Remedy(f"`prune` keeps {_LINES} for now ({why}); if you know of a fix", options)
+        words = f"`prune` keeps {_LINES} for now ({why}); if you know of a fix, see the edit"
+        return _Remedy(words, options)
     places = set()
     for tally in advice.failing:
         where = family_label(tally.facts, advice.facts) or tally.variant or tally.facts.suite
@@ -95,14 +96,7 @@ def _as_prune_would(report: Report, finding: Finding, advice: LineAdvice) -> _Re
     why = f"still fails {' and '.join(sorted(places))}" if places else "may be needed elsewhere"
     if not advice.if_trusted.changes_table:
         return _Remedy(f"`prune` keeps {_LINES}, because it {why}; narrow the line yourself")
-    if _fails_on_the_earlier_release(report, finding):
+    if finding.change is Change.BROKE and is_after_upgrade(report, finding.first):
         # An upgrade is `run` and then `add`, which narrows the line just as `prune` would.
         return _Remedy(f"narrow {_LINES}, because it {why}", needs_add=True)
-    return _Remedy(f"narrow {_LINES}, because it {why}", options)
-
-
-def _fails_on_the_earlier_release(report: Report, finding: Finding) -> bool:
-    run = report.runs[finding.first.run]
-    earlier = compared_with(run)
-    is_upgrade = earlier is not None and earlier.facts.release != run.info.facts.release
-    return is_upgrade and finding.change is Change.BROKE
+    return _Remedy(f"narrow {_LINES}, because it {why}; to see the edit", options)

@@ -37,7 +37,7 @@ def test_the_first_screen_says_what_broke_since_when_and_whose_it_is(page):
     expect(causes(page, "XPASS")).to_be_in_viewport()
     expect(causes(page, "XPASS").locator(".tag")).to_have_text("now passing")
     accept = section(page, "Regressions").locator(".command").get_by_role("button")
-    assert re.fullmatch("torchgate add nights/5/.* --write", copied(page, accept))
+    assert re.fullmatch("torchgate add nights/5 .*--write", copied(page, accept))
 
 
 def test_skipped_tests_are_counted_by_reason(page):

@@ -14,7 +14,7 @@ def test_the_accept_command_leaves_a_passing_family_green(cli):
     store_run("night/gfx950", {TEST: "passed"}, GFX950)
     store_run("night/other", {"test_b.py::test_y": "passed"}, GFX950.updated({"suite": "smoke"}))
     [command] = re.findall(r"accept: +torchgate (.*)", cli("report", "night").out)
-    assert command == "add night/gfx942 night/gfx950 --write"
+    assert command == "add night --write"
     cli(*shlex.split(command))
     assert cli("report", "night").status == 0
 

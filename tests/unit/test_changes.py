@@ -1,5 +1,7 @@
 """Comparing with an earlier run: each finding's `change`, an upgrade, and `--new-only`."""
 
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -71,9 +73,10 @@ def test_add_makes_both_releases_pass_from_the_new_run_alone(cli):
     store_upgrade()
     cli("add", "old", "--write")
     advice = cli("report", "new", "--baseline", "old").out
-    assert "accept:    torchgate add test-results --write" in advice
-    assert "because it still fails on torch 2.12: torchgate add test-results --write" in advice
-    cli("add", "test-results", "--write")
+    accept, narrow = re.findall(r"torchgate (add .*)", advice)
+    assert narrow == "add new test-results -k a.py::T::fixed --write"
+    for command in (accept, narrow):
+        cli(*shlex.split(command))
     assert [cli("report", name, "--out", "again").status for name in ("old", "new")] == [0, 0]
     assert sorted(line.replace(" when platform is cpu", "") for line in rules()) == [
         "fail a.py::New::moved",

@@ -106,7 +106,8 @@ def _suggest_next_steps(
     options: Options, runs: Sequence[Run], results: Sequence[ProbeResult]
 ) -> None:
     prune = options.advice.prune(runs)
-    if any(result.rule and result.state is State.FIXED for result in results):
+    has_fixes = any(result.rule and result.state is State.FIXED for result in results)
+    if has_fixes:
         say(f"\nto remove what is fixed: {prune} --write")
     files_by_suite: dict[str, set[str]] = {}
     for result in results:
@@ -116,7 +117,10 @@ def _suggest_next_steps(
         command = options.advice.run_in_order(suite, sorted(files), options.out, runs)
         say(f"then, to try those tests after their neighbours: {command}")
     if any(result.should_fail for result in results):
-        say(f"\nto turn the skips that fail cleanly into `fail`: {prune} --skip-to-fail --write")
+        label = "turn the skips that fail cleanly into `fail`"
+        if has_fixes:
+            label = f"remove what is fixed, and also {label}"
+        say(f"\nto {label}: {prune} --skip-to-fail --write")
 
 
 def _probe_decorators(

@@ -64,7 +64,7 @@ function statusSection(status, rows, { mayOpen, isFiltered }) {
 }
 
 const stepLine = (label, step) =>
-  commandLine(label === "accept" ? "Accept all" : "List as flaky", step);
+  commandLine(label === "accept" ? "Accept all regressions" : "List as flaky", step);
 
 /** Lower for a row whose change is more urgent. What broke comes first. */
 function newsRank(row) {

@@ -1,0 +1,76 @@
+"""The `-k` that keeps a suggested `add` to the findings that its label names."""
+
+from collections.abc import Sequence
+
+from runner.assessment.findings import Finding
+from runner.assessment.report import Report
+from runner.compare.earlier import compared_with
+from runner.judge.results import Result
+from runner.judge.verdict import Status
+from runner.model.ids import TestId
+from runner.table.keyword_parser import keyword_for
+
+_LONGEST_KEYWORD = 2000
+
+
+def keyword_to_accept(report: Report, results: Sequence[Result]) -> str:
+    """Selects these results, which have one status, and no other finding.
+
+    It is empty if `add` needs none. If no expression of a sane length selects them all, it selects
+    the first few.
+    """
+    status = results[0].status
+    chosen = list(dict.fromkeys(result.id for result in results))
+    chosen_ids = set(chosen)
+    others = []
+    for group in report.groups:
+        for finding in group.findings:
+            if finding.first.id not in chosen_ids and _can_be_listed(report, finding):
+                others.append(finding)
+    other_ids = list(dict.fromkeys(finding.first.id for finding in others))
+    # `add` lists a single flake only if a -k selects it.
+    is_needed = any(not _is_single_flake(report, finding) for finding in others)
+    if not is_needed and status is not Status.RECOVERED:
+        return ""
+    naming, names_all = _any_of(chosen, other_ids)
+    sparing, spares_all = _any_of(other_ids, chosen)
+    # Regressions are selected by leaving the others out, so that `add` counts every file too.
+    if spares_all and (status is Status.REGRESSION or not names_all):
+        return f"not ({sparing})" if sparing else ""
+    return naming
+
+
+def is_after_upgrade(report: Report, result: Result) -> bool:
+    run = report.runs[result.run]
+    earlier = compared_with(run)
+    return earlier is not None and earlier.facts.release != run.info.facts.release
+
+
+def _can_be_listed(report: Report, finding: Finding) -> bool:
+    result = finding.first
+    if result.status is Status.XPASS:
+        return result.entry is None or is_after_upgrade(report, result)
+    return result.status is not Status.MISSING
+
+
+def _is_single_flake(report: Report, finding: Finding) -> bool:
+    is_single = finding.first.status is Status.RECOVERED and len(finding.results) == 1
+    return is_single and not report.fails_the_gate(finding.first)
+
+
+def _any_of(tests: Sequence[TestId], others: Sequence[TestId]) -> tuple[str, bool]:
+    """An expression for as many of the tests as fit, and whether that is all of them.
+
+    `-k` matches substrings, so each test's term leaves out those of `others` that it would match.
+    """
+    terms: list[str] = []
+    for test in tests:
+        term = keyword_for(test)
+        words = term.lower().split(" and ")
+        for other in others:
+            if all(word in other.lower() for word in words):
+                term += f" and not ({keyword_for(other)})"
+        if terms and sum(map(len, terms)) + len(term) > _LONGEST_KEYWORD:
+            return " or ".join(terms), False
+        terms.append(term)
+    return " or ".join(terms), True
