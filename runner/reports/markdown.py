@@ -47,6 +47,7 @@ def _lines(view: ReportView) -> Iterator[str]:
     yield from (code(view.upgrade), "") if view.upgrade else ()
     yield from table(list(view.counts), [view.counts.values()])
     yield from _listing("Problems", view.report.problems)
+    yield from _listing("Missing packages", view.missing_packages)
     for section in view.sections:
         yield from ("", f"### {section.heading}", "")
         for label, step in section.steps:

@@ -26,6 +26,7 @@ def summary(view: ReportView, pages: Sequence[Path] = ()) -> Iterator[str]:
     report = view.report
     yield Styled(view.heading, Style.HEADING)
     yield from filter(None, [view.upgrade])
+    yield from _listing(Styled("Missing packages", Style.BAD), view.missing_packages)
     for section in view.sections:
         yield from _section(view, section)
     yield from _listing(Styled("Problems", Style.WARNING), report.problems)
@@ -106,4 +107,4 @@ def _listing(title: str, lines: list[str]) -> Iterator[str]:
         yield from ("", title)
         yield from (f"  {one_line(line, 600)}" for line in lines[:_MOST_LINES])
     if len(lines) > _MOST_LINES:
-        yield f"  and {len(lines) - _MOST_LINES:,} more in report.json"
+        yield f"  and {len(lines) - _MOST_LINES:,} more in summary.md"

@@ -16,6 +16,7 @@ from runner.model.facts import family_label
 from runner.model.runs import RunInfo
 from runner.pytorch.suite_files import how_to_launch
 from runner.reports.advice import Advice
+from runner.reports.packages import missing_packages
 from runner.reports.xpass import XpassGroup, xpass_groups
 from runner.support.files import shown
 from runner.support.text import count, duration, one_line, some
@@ -92,6 +93,10 @@ class ReportView:
         moved = sum(not rename.old.is_file for rename in renames)
         renamed = f"; {count(moved, 'test has a new id', 'tests have new ids')}" if moved else ""
         return f"Since torch {some(sorted(releases))}: {changes or 'nothing broke'}{renamed}"
+
+    @functools.cached_property
+    def missing_packages(self) -> list[str]:
+        return [str(package) for package in missing_packages(self.report)]
 
     @functools.cached_property
     def sections(self) -> list[FindingSection]:

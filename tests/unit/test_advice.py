@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 from tests.support import GFX942, entries, store_run, write
 
@@ -40,3 +41,29 @@ def test_the_xpass_results_of_one_entry_are_one_group(cli):
     assert "   8 x Passes now: why\n       a.py::test_0   and 7 more\n" in out
     assert out.count("remove skiplists/table.yaml:3\n") == 1
     assert out.count("remove skiplists/table.yaml:4\n") == 1
+
+
+def test_each_missing_package_has_one_line_ahead_of_the_causes(cli):
+    def lacking(name):
+        return f"error:ModuleNotFoundError: No module named '{name}'"
+
+    results = {
+        "a.py": lacking("scipy"),
+        "b.py": lacking("scipy"),
+        "c.py::test_a": lacking("scipy"),
+        "c.py::test_b": lacking("yaml"),
+        "c.py::test_c": lacking("yaml"),
+        "c.py::test_d": lacking("torch._new_thing"),
+    }
+    for arch in (GFX942, GFX950):
+        store_run(f"night/{arch.arch}", results, arch)
+    lines = cli("report", "night", "--html", "report.html").out.splitlines()
+    assert lines[2:7] == [
+        "Missing packages",
+        "  scipy: 2 files cannot be imported, and 1 test in 1 file fails",
+        "  yaml: 2 tests in 1 file fail",
+        "",
+        "Regressions (12)",
+    ]
+    for path in ("test-results/summary.md", "report.html"):
+        assert "yaml: 2 tests in 1 file fail" in Path(path).read_text()

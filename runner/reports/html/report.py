@@ -81,6 +81,7 @@ def page(view: ReportView, path: Path) -> str:
         verdict=word,
         tally=tally,
         upgrade=view.upgrade,
+        packages=view.missing_packages,
         facts=[*view.heading.split("   "), date],
         blocks=packed_details(view, path),
         summary="\n".join(terminal.summary(view)),
