@@ -1,12 +1,12 @@
 """The names of `--op` and `--dtype` that match no test, and so would narrow a run to nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from runner.model.coverage import Coverage
 from runner.model.runs import RERUN, Inventory, Run
 from runner.model.selectors import OpFilter, glob
 from runner.support.errors import UserError
-from runner.table.operators import nearest
+from runner.table.operators import forms_of, nearest
 
 
 def require_known_names(runs: Sequence[Run]) -> None:
@@ -17,18 +17,22 @@ def require_known_names(runs: Sequence[Run]) -> None:
 
 def _names_without_tests(option: OpFilter, inventories: Sequence[Inventory]) -> Iterator[str]:
     """A sentence for each such name, with the nearest names that the files do have."""
-    lists: Mapping[str, tuple[Sequence[str], set[str]]] = {
-        "--op": (option.ops, {name for each in inventories for name in each.ops.split()}),
-        "--dtype": (option.dtypes, {name for each in inventories for name in each.dtypes.split()}),
-    }
-    for flag, (patterns, known) in lists.items():
-        for pattern in patterns:
-            if not any(glob(pattern, name) for name in known):
-                meant = " or ".join(nearest(pattern, known))
-                remedy = (
-                    f"did you mean {meant}?" if meant else "`torchgate ops` lists a run's names"
-                )
-                yield f"{flag} {pattern} matches no test; {remedy}"
+    ops = {name for inventory in inventories for name in inventory.ops.split()}
+    dtypes = {name for inventory in inventories for name in inventory.dtypes.split()}
+    implied = {form for op in option.ops for form in forms_of(op) if form != op}
+    for op in option.ops:
+        forms = [form for form in forms_of(op) if form in option.ops]
+        if op not in implied and not any(glob(form, name) for form in forms for name in ops):
+            yield _no_match("--op", op, ops)
+    for dtype in option.dtypes:
+        if not any(glob(dtype, name) for name in dtypes):
+            yield _no_match("--dtype", dtype, dtypes)
+
+
+def _no_match(flag: str, pattern: str, known: Collection[str]) -> str:
+    meant = " or ".join(nearest(pattern, known))
+    remedy = f"did you mean {meant}?" if meant else "`ops` lists a run's names"
+    return f"{flag} {pattern} matches no test; {remedy}"
 
 
 def unknown_names(runs: Sequence[Run]) -> list[str]:

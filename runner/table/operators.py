@@ -17,6 +17,14 @@ def op_filter(ops: Iterable[str] = (), dtypes: Iterable[str] = ()) -> OpFilter:
     return OpFilter(tuple(sorted(set(ops))), tuple(in_order(set(dtypes))))
 
 
+def forms_of(op: str) -> list[str]:
+    """Patterns for an operator with its variants, its Python references and its `_foreach_` form.
+
+    A change to one kernel reaches them all, so `--op` takes them all. An entry's `ops` is exact.
+    """
+    return [op, f"{op}.*", f"_refs.{op}", f"_refs.{op}.*", f"_foreach_{op}"]
+
+
 def is_spellable(op: str) -> bool:
     """Whether an entry can name this operator, and no other with it."""
     return bool(_OPERATOR.fullmatch(op)) and "*" not in op

@@ -56,9 +56,9 @@ def test_a_kernels_tests_are_found_run_and_skipped_by_their_parameters(fake):
         (None, None, "passed"),
     ]
 
-    misspelt = fake.run(*RUN, "--op", "erf", "div")
+    misspelt = fake.run(*RUN, "--op", "erf", "floor_rounding")
     assert misspelt.status == 2
-    assert "--op div matches no test; did you mean div.floor_rounding?" in misspelt.err
+    assert "--op floor_rounding matches no test; did you mean div.floor_rounding?" in misspelt.err
 
     done = fake.run(*RUN, "--op", "erf", BROKEN="erf")
     assert done.last_line == "FAIL: 1 regression (narrowed: --op)"
@@ -80,3 +80,26 @@ def test_a_name_that_matches_nothing_is_an_error_in_a_first_run_too(fake):
     done = fake.run(*RUN, "--include", "test_kernels", "--op", "erfc", "erff")
     assert (done.status, "--op erff matches no test; did you mean erf" in done.err) == (2, True)
     assert fake.results("test-results/default").report["verdict"] == "incomplete"
+
+
+def test_op_takes_every_form_of_an_operator_and_an_entry_takes_only_its_name(fake):
+    body = """
+        import types, pytest
+
+        class OpInfo(types.SimpleNamespace): pass
+
+        NAMES = "round round.decimals_3 _refs.round _foreach_round rounded around".split()
+
+        @pytest.mark.parametrize("op", [OpInfo(name=name) for name in NAMES], ids=NAMES)
+        def test_out(op): pass
+    """
+    fake.add_tests("test_kernels.py", body)
+    fake.write("skiplists/t.yaml", entries("ops: round"))
+    assert fake.run(*RUN, "--op", "round").status == 0
+    results = fake.results("test-results/default").results
+    assert {result["op"]: result["status"] for result in results if "op" in result} == {
+        "round": "deselected",
+        "round.decimals_3": "passed",
+        "_refs.round": "passed",
+        "_foreach_round": "passed",
+    }

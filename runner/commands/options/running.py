@@ -10,7 +10,7 @@ from runner.commands.options.target import TargetOptions
 from runner.model.selectors import OpFilter
 from runner.support.arguments import flag, value, values
 from runner.support.text import parse_duration
-from runner.table.operators import op_filter, parse_dtype, parse_op
+from runner.table.operators import forms_of, op_filter, parse_dtype, parse_op
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,8 @@ class RunningOptions(TargetOptions):
         str, value("EXPR", "run only the tests that match, as in pytest", str, "-k")
     ] = ""
     op: Annotated[
-        Sequence[str], values("NAME", "run only the tests of these operators", parse_op)
+        Sequence[str],
+        values("NAME", "run only the tests of these operators and their variants", parse_op),
     ] = ()
     dtype: Annotated[
         Sequence[str], values("NAME", "run only the tests of these dtypes", parse_dtype)
@@ -42,7 +43,7 @@ class RunningOptions(TargetOptions):
 
     @property
     def op_filter(self) -> OpFilter:
-        return op_filter(self.op, self.dtype)
+        return op_filter([form for op in self.op for form in forms_of(op)], self.dtype)
 
     @property
     def settings(self) -> Settings:
