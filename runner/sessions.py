@@ -128,8 +128,7 @@ class _Sessions:
         self._started.append(session.name)
 
         own = [session.name] if session.name in chosen else []
-        in_order = [name for name in dict.fromkeys([*self._started, *chosen]) if name in chosen]
-        words = ["run", *own, *(f"--alongside={suite}" for suite in in_order), *options]
+        words = ["run", *own, *(f"--alongside={suite}" for suite in chosen), *options]
         status = dispatch(words, self._stop, self._invocation.run)
         nox_stops = status is not ExitStatus.PASS and runner.global_config.stop_on_first_error
         if set(self._started).issuperset(chosen) or self._stop.signalled or nox_stops:

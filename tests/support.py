@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from runner.assessment.report import assess
+from runner.judge.voiding import mark_unfinished
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Attempt, Outcome, Record
@@ -24,6 +25,7 @@ from runner.pytorch.switches import REMOVED
 from runner.reports.advice import Advice
 from runner.reports.publish import publish
 from runner.reports.view import ReportView
+from runner.store.folder import Header, read_header
 from runner.table.loader import TableFile
 from runner.table.model import Table
 
@@ -189,6 +191,11 @@ def store_run(folder, results, facts=CPU, **fields):
         merged=False,
     )
     return Path(folder)
+
+
+def interrupt(folder):
+    """Make a run folder look as if torchgate had been killed just after the last test."""
+    mark_unfinished(folder, Header(runs=read_header(folder).runs), "the run did not finish")
 
 
 def copy_resources(name, into):

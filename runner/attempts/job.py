@@ -113,7 +113,6 @@ class Settings:
 
     jobs: int | None = None
     timeout: float | None = None
-    resume: bool = False
     verbose: bool = False
 
 

@@ -9,8 +9,13 @@ from runner.support.console import note
 
 def included_in(suite: Suite, include: Sequence[str], trees: SuiteTrees) -> Sequence[str] | None:
     """What `--include` means for one suite. None if all of its files go to the other suites."""
-    own = share_of(suite, include, trees)
-    if not own and any(share_of(other, include, trees) for other, _ in trees):
+    if is_left_out(suite, include, trees):
         note(f"{suite.name} is left out, because the files of --include are in other suites")
         return None
-    return own or include
+    return share_of(suite, include, trees) or include
+
+
+def is_left_out(suite: Suite, include: Sequence[str], trees: SuiteTrees) -> bool:
+    if not include or share_of(suite, include, trees):
+        return False
+    return any(share_of(other, include, trees) for other, _ in trees)

@@ -15,6 +15,7 @@ from runner.attempts.ledger import Ledger
 from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Launch
 from runner.execution.resume import begin
+from runner.execution.resumption import Start
 from runner.launch.health import require_healthy_devices
 from runner.launch.launcher import Call, Launcher, prepare_call
 from runner.model.ids import ResultKey
@@ -35,14 +36,16 @@ class Executed:
     """In a probe of skip decorators: the numbers of the decorators that each test had."""
 
 
-def execute(job: Job, settings: Settings, folder: Path, stop: Stop) -> Executed:
+def execute(
+    job: Job, settings: Settings, folder: Path, stop: Stop, start: Start | None = None
+) -> Executed:
     """Run a job in a folder that the caller has claimed.
 
     If the job is stopped early, the run holds the results so far.
     """
     folder, started = folder.absolute(), time.monotonic()
     require_healthy_devices(job, stop)
-    info, earlier = begin(job, folder, resume=settings.resume)
+    info, earlier = begin(job, folder, start or Start())
     ledger = Ledger(job)
     for result in earlier:
         ledger.absorb(result)

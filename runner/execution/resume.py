@@ -11,12 +11,14 @@ from runner.attempts.job import Job
 from runner.counts.known import known_from_folder
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
+from runner.execution.resumption import Start
 from runner.execution.sameness import Identity
 from runner.judge.voiding import mark_unfinished
 from runner.launch.masking import read_and_mask
 from runner.model.codec import ENCODER
 from runner.model.counts import Count, highest
-from runner.model.runs import RunInfo, RunKind
+from runner.model.coverage import Coverage
+from runner.model.runs import RERUN, RunInfo, RunKind
 from runner.store import folder as run_folder
 from runner.store.folder import Header
 from runner.support.console import note
@@ -24,12 +26,12 @@ from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
 
 
-def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[LaunchResult]]:
+def begin(job: Job, folder: Path, start: Start) -> tuple[RunInfo, list[LaunchResult]]:
     """Mark the folder as unfinished. Returns the run's record, and the launches that it resumes."""
     identity = Identity.of(job)
-    info, earlier = identity.info, []
+    info, earlier = msgspec.structs.replace(identity.info, command=start.command), []
     unfinished = f"the run in {shown(folder)} did not finish"
-    if resume and (stored := _run_to_resume(folder)):
+    if start.resumes and (stored := _run_to_resume(folder)):
         if change := identity.difference_from(stored, folder):
             remedy = "undo the change, or run again without --resume"
             raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
@@ -38,7 +40,7 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
         info = msgspec.structs.replace(info, warm=info.warm or stored.warm, **kept)
         earlier = list(_replay(job, folder))
     else:
-        if resume:
+        if start.resumes:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
         known = highest(_known_from(folder, info, job), job.known)
         info = msgspec.structs.replace(info, known=known)
@@ -46,9 +48,17 @@ def begin(job: Job, folder: Path, *, resume: bool) -> tuple[RunInfo, list[Launch
         # The header keeps the known counts, in case torchgate is killed now.
         mark_unfinished(folder, Header(runs=[msgspec.structs.replace(info, id="")]), unfinished)
         run_folder.clear(folder)
+        _remove_rerun(run_folder.separate_rerun(folder))
         write_atomically(folder / run_folder.SOURCES, ENCODER.encode(identity.sources))
     mark_unfinished(folder, Header(runs=[info]), unfinished)
     return info, earlier
+
+
+def _remove_rerun(folder: Path) -> None:
+    """A rerun goes with the run that it tried again. One that is under way is left alone."""
+    if RERUN in Coverage.of(run_folder.read_outlines(folder)).narrowed_by:
+        with contextlib.suppress(UserError):
+            run_folder.remove(folder)
 
 
 def _run_to_resume(folder: Path) -> RunInfo | None:

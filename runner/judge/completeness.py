@@ -199,25 +199,24 @@ def _differences(
 
 
 def _other_builds(family: Sequence[Run]) -> Iterator[Problem]:
-    """A problem for each shard with another torch, backend or code under test than most have."""
-    for shards in by_suite(family):
-        builds: list[list[Run]] = []
-        for run in (run for run in shards if run.info.software):
-            if like := next((b for b in builds if not _build_differences(run, b[0])), None):
-                like.append(run)
-            else:
-                builds.append([run])
-        usual = max(builds, key=len, default=[])
-        for run in (run for build in builds if build is not usual for run in build):
-            if found := _build_differences(run, usual[0]):
-                what = f"has another build than {shown(usual[0].folder)}: {some(found)}"
-                yield _mismatch(run, what, "run all shards on one build")
+    """A problem for each run with another backend or code under test than most have."""
+    # Most runs share one build, so this compares each run with only a few others.
+    alike = _grouped(family, lambda info: (info.suite, info.build, repr(info.software)))
+    usual: list[Run] = []
+    for runs in sorted(alike, key=len, reverse=True):
+        other = next((other for other in usual if _build_differences(runs[0], other)), None)
+        if other is None:
+            usual.append(runs[0])
+            continue
+        differences = some(_build_differences(runs[0], other))
+        for run in runs:
+            what = f"has another build than {shown(other.folder)}: {differences}"
+            yield _mismatch(run, what, "run all suites and shards on one build, or leave it out")
 
 
 def _build_differences(run: Run, other: Run) -> list[str]:
-    ours, theirs = run.info.software, other.info.software
     is_same_torch = run.info.build == other.info.build  # Another torch is reported by itself.
-    return list(ours.core_differences(theirs)) if ours and theirs and is_same_torch else []
+    return run.info.software_differences(other.info) if is_same_torch else []
 
 
 def _absent_or_doubled(group: Sequence[Run]) -> Iterator[Problem]:

@@ -86,7 +86,8 @@ def _void_reports(folder: Path) -> None:
         _, _, rest = (folder / SUMMARY).read_bytes().partition(b"\n")
         write_atomically(folder / SUMMARY, f"## INCOMPLETE: {_WHY_VOID}\n".encode() + rest)
     if (folder / JUNIT).exists():
-        with (folder / JUNIT).open("rb") as old, replacing(folder / JUNIT) as new:
+        # The old file is closed first, since Windows cannot replace one that is open.
+        with replacing(folder / JUNIT) as new, (folder / JUNIT).open("rb") as old:
             for line in old:
                 if line.startswith(b"<testsuite"):  # Count the case that is added.
                     line = re.sub(rb'( tests| errors)="(\d+)', _plus_one, line)

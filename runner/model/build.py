@@ -19,21 +19,31 @@ class Build(Struct, frozen=True, omit_defaults=True):
     edits: dict[str, str] = {}
     """A checksum for each file whose mere presence changes the build: uncommitted edits, and
     libraries that were built in place."""
+    modules: tuple[str, ...] = ()
+    """The files of `code` that the tests can import, and that lie outside the folder where they
+    run. Any other file may be one that a test wrote, so it counts only if both builds have it."""
 
     def core_differences(self, other: "Build") -> Iterator[str]:
         """How torch, a backend or the code under test differs here from `other`."""
         names = self.core.keys() | other.core.keys()
         yield from self._differences_in(names, other)
-        # Tests write code of their own, so a file that only one side has is no difference.
-        common = self.code.keys() & other.code.keys()
-        changed = {name for name in common if self.code[name] != other.code[name]}
-        changed |= {name for name, _ in self.edits.items() ^ other.edits.items()}
-        if changed:
+        if changed := self._changed_files(other):
             yield f"the code under test changed ({some(sorted(changed))})"
 
     def other_differences(self, other: "Build") -> Iterator[str]:
         names = (self.others.keys() | other.others.keys()) - self.core.keys() - other.core.keys()
         return self._differences_in(names, other)
+
+    def common_differences(self, other: "Build") -> Iterator[str]:
+        """As `core_differences`, but only in the packages that both builds have."""
+        return self._differences_in(self.core.keys() & other.core.keys(), other)
+
+    def _changed_files(self, other: "Build") -> set[str]:
+        changed = {name for name, _ in self.edits.items() ^ other.edits.items()}
+        for name in {*self.modules, *other.modules, *(self.code.keys() & other.code.keys())}:
+            if self.code.get(name) != other.code.get(name):
+                changed.add(name)
+        return changed
 
     def _differences_in(self, names: set[str], other: "Build") -> Iterator[str]:
         here, there = {**self.others, **self.core}, {**other.others, **other.core}

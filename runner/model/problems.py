@@ -64,6 +64,11 @@ class Problem(Struct, frozen=True, omit_defaults=True):
         """The test file that a run's own problem is about. None if it is about the whole run."""
         return self.subject if self.kind in _OF_ONE_FILE else None
 
+    @property
+    def leaves_tests_owed(self) -> bool:
+        """Whether the run may have tests with no result, of which it does not even know."""
+        return self.kind in (*_RESUMABLE, ProblemKind.NOT_STARTED, ProblemKind.BACKENDS_LEFT)
+
     def __str__(self) -> str:
         steps = [self.remedy, f"go on with {self.going_on}" if self.kind in _RESUMABLE else ""]
         return "; ".join(filter(None, (self.what, ", then ".join(filter(None, steps)))))

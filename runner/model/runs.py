@@ -96,6 +96,14 @@ class Span(Struct, frozen=True, array_like=True):
     end: float
 
 
+class CommandInfo(Struct, frozen=True):
+    """The command that made a run, or that resumed it last."""
+
+    started: float = 0.0
+    folders: tuple[str, ...] = ()
+    """The names of all run folders that it was to write."""
+
+
 class RunInfo(Struct, frozen=True):
     id: str
     kind: RunKind
@@ -128,6 +136,7 @@ class RunInfo(Struct, frozen=True):
     """The suite's limit on `recovered` results in one file, if the suite sets one."""
     started: float = 0.0
     """In seconds since the epoch. 0 in the folders of torchgate 0.1."""
+    command: CommandInfo = CommandInfo()
     environment: dict[str, str] = {}
     world_sizes: dict[str, str] = {}
     files: dict[str, FileInfo] = {}
@@ -154,6 +163,18 @@ class RunInfo(Struct, frozen=True):
     def start(self) -> float:
         """When the run began, in seconds since the epoch. Zero if nothing tells."""
         return self.started or min((span.start for span in self.spans), default=0)
+
+    def software_differences(self, other: "RunInfo") -> list[str]:
+        """How the build differs from that of another run, even of another suite.
+
+        A suite with a root or a `PYTHONPATH` of its own has its own code under test.
+        """
+        if not (self.software and other.software):
+            return []
+        paths = {info.environment.get("PYTHONPATH") for info in (self, other)}
+        if self.suite != other.suite and (self.has_root or other.has_root or len(paths) > 1):
+            return list(self.software.common_differences(other.software))
+        return list(self.software.core_differences(other.software))
 
     def has_tests(self, file: str) -> bool:
         return file in self.files and self.files[file].total > 0

@@ -1,24 +1,18 @@
 """Finding out which build a target has, in a form that is the same wherever it is installed."""
 
 import os
-import re
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from runner.model.build import Build, Hardware
 from runner.model.plan import digest
+from runner.pytorch.code_files import checksums_of, code_files, is_code, name_under
 from runner.pytorch.machine import Distribution, Machine
 from runner.pytorch.target import Target
 from runner.pytorch.tree import OwnTree
-from runner.support.text import printable
 
 # These install or start the tests, and cannot change a result.
 _NOT_OF_THE_BUILD = ("torchgate", "pip", "setuptools", "wheel", "uv", "conda", "pipx")
-_CODE = re.compile(r"\.(py|pyd|dll|dylib|so(\.\d+)*)$")
-# Only this much of a file is read. A library can have gigabytes, but its linker writes a hash of
-# the whole near its start.
-_MOST_BYTES = 2**23
 
 
 def build_of(target: Target, variables: Mapping[str, str]) -> Build:
@@ -26,18 +20,24 @@ def build_of(target: Target, variables: Mapping[str, str]) -> Build:
     torch = target.torch
     packages = {"torch": Distribution(torch.torch, modules=(torch.location,))} | torch.distributions
     core, others = {}, {}
-    for name, package in packages.items():
-        if name == "torch" or (package.modules and name not in _NOT_OF_THE_BUILD):
-            core[name] = _label(package)
-        elif name not in _NOT_OF_THE_BUILD:
-            others[name] = _label(package)
     covered = [Path(__file__).parents[1], Path(torch.location)]
-    covered += [Path(module) for package in packages.values() for module in package.modules]
-    code = _importable_code(variables.get("PYTHONPATH", "").split(os.pathsep), covered)
+    for name, package in packages.items():
+        covered += map(Path, package.modules)
+        if name in _NOT_OF_THE_BUILD:
+            continue
+        if name == "torch" or package.modules:
+            core[name] = _label(package)
+        else:
+            others[name] = _label(package)
+
+    search_path = _search_path(variables)
+    files, edits = _importable_files(search_path, covered), {}
     if tree := target.own_tree:
-        around, edits = _code_around(tree, covered)
-        return Build(core, others, code | around, edits)
-    return Build(core, others, code)
+        search_path += _folders_near(tree)
+        files |= _files_around(tree, covered)
+        edits = _edited_files(tree, covered)
+    modules = _modules_among(files, search_path, target.tree.tests)
+    return Build(core, others, checksums_of(files), checksums_of(edits), modules)
 
 
 def hardware_of(target: Target) -> Hardware:
@@ -51,74 +51,92 @@ def _label(package: Distribution) -> str:
 
     That list also covers what is not code, such as precompiled kernels.
     """
-    modules = [_checksums(path.parent, [path]) for path in map(Path, package.modules)]
+    modules = []
+    for path in map(Path, package.modules):
+        modules.append(checksums_of(code_files(path.parent, [path])))
     content = digest([package.record, modules]) if modules else package.record
     return f"{package.version} ({content[:8]})".strip() if content else package.version
 
 
-def _code_around(tree: OwnTree, covered: list[Path]) -> tuple[dict[str, str], dict[str, str]]:
-    """A team's own code, as `Build.code` and `Build.edits`.
+def _search_path(variables: Mapping[str, str]) -> list[Path]:
+    folders = map(Path, variables.get("PYTHONPATH", "").split(os.pathsep))
+    return [folder for folder in folders if folder.is_absolute()]
 
-    In a repository, this is the code that the commit does not hold. Elsewhere it is the code near
-    the root.
-    """
-    if not (top := tree.repository):
-        nearby = _importable_code([tree.root.parent, tree.root.parent / "src"], covered)
-        return nearby | _checksums(tree.root.parent, [tree.root]), {}
-    untracked = [p for p in tree.untracked() if p.name[0] != "." and not _is_under(p, covered)]
+
+def _folders_near(tree: OwnTree) -> list[Path]:
+    """Where a team keeps the code that the tests in its root import."""
+    folders = []
+    for home in dict.fromkeys([tree.root.parent, tree.repository or tree.root.parent]):
+        folders += [home, home / "src"]
+    return folders
+
+
+def _importable_files(folders: Iterable[Path], covered: Sequence[Path]) -> dict[str, Path]:
+    """The modules and packages in these folders, except in those of installed distributions."""
+    files: dict[str, Path] = {}
+    for folder in folders:
+        if any(folder.glob("*.dist-info/RECORD")):
+            continue
+        packages = [path.parent for path in folder.glob("*/__init__.py")]
+        modules = filter(is_code, folder.glob("*"))
+        files = code_files(folder, _outside(covered, [*packages, *modules])) | files
+    return files
+
+
+def _files_around(tree: OwnTree, covered: Sequence[Path]) -> dict[str, Path]:
+    """A team's own code that no commit holds. Outside a repository, that is the code near the
+    root."""
+    if not tree.repository:
+        nearby = _importable_files(_folders_near(tree), covered)
+        return nearby | code_files(tree.root.parent, [tree.root])
+    # Another clone, such as one of PyTorch, is under test only if it is installed or on the path.
+    paths = [path for path in _untracked(tree, covered) if not any(path.glob(".git"))]
+    return code_files(tree.repository, paths)
+
+
+def _edited_files(tree: OwnTree, covered: Sequence[Path]) -> dict[str, Path]:
+    """The repository's uncommitted edits, and the libraries that were built in place."""
+    if not tree.repository:
+        return {}
+    paths = tree.edited()
     # git lists an untracked folder as a whole. So these libraries lie beside tracked files, and not
     # in a folder such as `build/`.
-    libraries = [p for p in untracked if _CODE.search(p.name) and p.suffix != ".py"]
-    built_in_place = [path for path in libraries if not path.is_relative_to(tree.root)]
-    edits = {_name(path, top): _checksum(path) for path in (*tree.edited(), *built_in_place)}
-    # Another clone, such as one of PyTorch, is under test only if it is installed or on the path.
-    return _checksums(top, (path for path in untracked if not any(path.glob(".git")))), edits
+    for path in _outside([tree.root], _untracked(tree, covered)):
+        if is_code(path) and path.suffix != ".py":
+            paths.append(path)
+    return {name_under(tree.repository, path): path for path in paths}
 
 
-def _importable_code(folders: Iterable[Path | str], covered: list[Path]) -> dict[str, str]:
-    """The checksums of the modules in these folders, except in folders of installed
-    distributions."""
-    code: dict[str, str] = {}
-    for folder in (Path(name) for name in folders if name and Path(name).is_absolute()):
-        packages = [path.parent for path in folder.glob("*/__init__.py")]
-        modules = [path for path in folder.glob("*") if _CODE.search(path.name)]
-        if not any(folder.glob("*.dist-info/RECORD")):
-            ours = [path for path in (*packages, *modules) if not _is_under(path, covered)]
-            code = _checksums(folder, ours) | code
-    return code
+def _untracked(tree: OwnTree, covered: Sequence[Path]) -> list[Path]:
+    return [path for path in _outside(covered, tree.untracked()) if not path.name.startswith(".")]
 
 
-def _checksums(base: Path, paths: Iterable[Path]) -> dict[str, str]:
-    """A checksum for each file of code at or under these paths, by its name under `base`."""
-    files = (file for path in paths for file in _code_in(path))
-    return {_name(file, base): _checksum(file) for file in files}
+def _modules_among(
+    files: Mapping[str, Path], search_path: Sequence[Path], tests: Path
+) -> tuple[str, ...]:
+    """The names of the files that Python can import from the search path, except where tests write.
+
+    Tests write code of their own in the folder where they run. So the search does not go down into
+    that folder, and takes only packages from it if it is itself on the path.
+    """
+    tests = tests.resolve()
+    folders = [folder.resolve() for folder in search_path]
+    modules = []
+    for name, file in files.items():
+        home = file.parent.resolve()
+        if home != tests and any(_is_searched(home, folder, tests) for folder in folders):
+            modules.append(name)
+    return tuple(sorted(modules))
 
 
-def _name(file: Path, base: Path) -> str:
-    return printable(file.relative_to(base).as_posix())
+def _is_searched(home: Path, folder: Path, tests: Path) -> bool:
+    """Whether `home` is `folder`, or lies in a package of it."""
+    if not home.is_relative_to(folder):
+        return False
+    if home.is_relative_to(tests) and not folder.is_relative_to(tests):
+        return False
+    return home == folder or (folder / home.relative_to(folder).parts[0] / "__init__.py").exists()
 
 
-def _code_in(path: Path) -> Iterator[Path]:
-    yield from _code_among([path])
-    for here, subfolders, names in os.walk(path):
-        if "pyvenv.cfg" in names or "conda-meta" in subfolders:
-            subfolders.clear()
-        subfolders[:] = [name for name in subfolders if name[0] != "."]
-        yield from _code_among(Path(here, name) for name in names if _CODE.search(name))
-
-
-def _code_among(paths: Iterable[Path]) -> Iterator[Path]:
-    """The files of code. Unlike `Path.is_file`, `isfile` raises no error in a private folder."""
-    return filter(os.path.isfile, (path for path in paths if _CODE.search(path.name)))
-
-
-def _checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return f"{zlib.crc32(stream.read(_MOST_BYTES), path.stat().st_size % 2**32):08x}"
-    except OSError:  # The file is deleted or private, so the tests cannot read it either.
-        return "unreadable"
-
-
-def _is_under(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+def _outside(folders: Sequence[Path], paths: Iterable[Path]) -> list[Path]:
+    return [path for path in paths if not any(map(path.is_relative_to, folders))]

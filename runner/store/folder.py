@@ -17,6 +17,7 @@ from runner.model.ids import TestId, collected_id
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, Outcome, Place, Record
 from runner.model.runs import Run, RunInfo, Shard, Vanished
+from runner.store.page import PAGE, is_our_page
 from runner.store.upgrades import upgrade_run
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
@@ -24,9 +25,13 @@ from runner.support.files import shown, write_atomically
 VERSION = 1
 REPORT, RESULTS, JUNIT, SUMMARY = "report.json", "results.jsonl", "junit.xml", "summary.md"
 LOGS = "logs"
+RERUN_SUFFIX = "-rerun"
 SOURCES = f"{LOGS}/sources.json"
 MAX_STORED_CHARACTERS = 8000
+MAX_RESULTS_BYTES = 2**30
+"""For each run in the folder. That is about four million results."""
 
+_LOCK = ".lock"
 _STATUSES_OF_FINDINGS = frozenset({"regression", "xpass", "recovered", "missing"})
 _MESSAGE = re.compile(r"logs/messages/[0-9a-f]{16}\.txt")
 _OURS = re.compile(
@@ -170,6 +175,9 @@ def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[Prob
     lines_in, with_operators = decoder(_Line).decode_lines, set(header.with_operators)
     records: list[Record] = []
     try:
+        if path.stat().st_size > MAX_RESULTS_BYTES * max(len(header.runs), 1):
+            what = f"is over the limit of {MAX_RESULTS_BYTES >> 30} GiB for each run"
+            return [], [_damaged(path, what, "fetch it again, or run the suite in more shards")]
         with path.open("rb") as stream:
             while lines := stream.readlines(2**22):
                 block = b"".join(lines)
@@ -177,9 +185,12 @@ def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[Prob
                 records += [_uncut(r, folder) for r in batch] if b'"uncut"' in block else batch
     except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
         return records, [_damaged(path, f"cannot be read ({error})")]
+    except MemoryError:
+        records.clear()
+        return [], [_damaged(path, "does not fit into memory", "give torchgate more memory")]
     if len(records) != header.results:
-        found = f"{len(records):,} of its {header.results:,} results"
-        return records, [_damaged(path, f"holds {found}")]
+        what = f"holds {len(records):,} of its {header.results:,} results"
+        return records, [_damaged(path, what)]
     return records, []
 
 
@@ -190,9 +201,9 @@ def _record(line: _Line, with_operators: set[int]) -> Record:
     return Record(test, line.variant, line.attempts, line.run, line.entry, was_finding)
 
 
-def _damaged(path: Path, how: str) -> Problem:
+def _damaged(path: Path, how: str, remedy: str = "fetch or run it again") -> Problem:
     what = f"{shown(path)} {how}"
-    return Problem(ProblemKind.UNREADABLE, shown(path), what, "fetch or run it again")
+    return Problem(ProblemKind.UNREADABLE, shown(path), what, remedy)
 
 
 def _uncut(record: Record, folder: Path) -> Record:
@@ -230,7 +241,7 @@ def claim(folder: Path) -> Iterator[None]:
                     f"{shown(folder / name)} was not written by torchgate, which would replace "
                     "it; move it, or choose another --out"
                 )
-    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    lock = filelock.FileLock(folder / _LOCK, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -258,6 +269,26 @@ def claim_for_merge(folder: Path) -> contextlib.AbstractContextManager[None]:
 def rerun_folder(folder: Path, number: int) -> Path:
     """Where the launches of a run's `number`th rerun are."""
     return folder / LOGS / f"rerun-{number}"
+
+
+def separate_rerun(folder: Path) -> Path:
+    """Where a rerun goes that cannot be joined to the run in `folder`."""
+    return folder.with_name(folder.name + RERUN_SUFFIX)
+
+
+def remove(folder: Path) -> None:
+    """Delete all of torchgate's files in a run folder, and the folder if that leaves it empty."""
+    with claim(folder):
+        clear(folder)
+        if is_our_page(folder / PAGE):
+            (folder / PAGE).unlink()
+        for name in (JUNIT, SUMMARY, REPORT):
+            (folder / name).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        (folder / _LOCK).unlink(missing_ok=True)
+        if (folder / LOGS).is_dir():
+            (folder / LOGS).rmdir()
+        folder.rmdir()
 
 
 def clear(folder: Path) -> None:

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import Folder, make_fake
+from tests.support import Folder, interrupt, make_fake
 
 
 def install(fake, name, version, entry_points=""):
@@ -45,6 +45,7 @@ def test_another_build_is_named(shards, file, named, merge):
     path = shards.folder / file
     before = path.read_text()
     path.write_text("Name: sympy\nVersion: 2.0\n" if "sympy" in file else "BUILT")
+    interrupt(shards.folder / "test-results/ours-1of2")
     resumed = shards.run("run", "ours", "--shard", "1/2", "--resume")
     shards.run("run", "ours", "--shard", "2/2")
     path.write_text(before)

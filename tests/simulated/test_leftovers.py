@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, finish, store_run
+from tests.support import ROOT, finish, interrupt, store_run
 
 LOCKS = """
     import fcntl, os, subprocess, sys, tempfile
@@ -79,6 +79,7 @@ def test_a_process_that_works_on_after_its_last_test_has_not_hung(fake):
 )
 def test_resume_refuses_after_a_change_and_voids_the_verdict(fake, path, text, change):
     fake.run("run", "default")
+    interrupt(fake.folder / "test-results/default")
     fake.write(path, text)
     done = fake.run("run", "default", "--resume")
     assert done.status == 2

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from runner.cli import main
-from tests.support import ROOT, finish, store_run, wait_until
+from tests.support import ROOT, finish, interrupt, store_run, wait_until
 
 SUITES = """
     version: 1
@@ -107,6 +107,23 @@ def test_no_pass_shows_while_it_runs_and_an_interrupt_ends_in_a_merge(fake, nox,
     (fake.folder / "state/go").touch()
     done = finish(nox("waits green", "--resume"))
     assert (done.status, done.last_line) == (0, "PASS: 3 passed")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sessions", ["green red", "red green"])
+def test_resume_keeps_a_whole_suite_only_until_its_command_has_finished(fake, nox, sessions):
+    def ids():
+        [[green], [red]] = [fake.results(out / name).report["runs"] for name in ("green", "red")]
+        return {green["id"], red["id"]}
+
+    out = fake.folder / "test-results"
+    finish(nox(sessions, "--resume"))
+    first_night = ids()
+    interrupt(out / "red")
+    finish(nox(sessions, "--resume"))
+    assert ids() == first_night
+    finish(nox(sessions, "--resume"))
+    assert ids().isdisjoint(first_night)
 
 
 def test_a_shard_keeps_its_page_and_a_suite_wins_over_a_command(fake, nox):

@@ -40,11 +40,16 @@ def test_on_the_same_build_it_takes_the_shards_place(fake, red, out):
     assert "repro" in merged.out and "--bisect" in merged.out
 
 
-def test_on_another_build_it_is_a_narrowed_run_of_its_own(fake, red):
+def test_on_another_build_it_is_a_run_of_its_own_until_the_next_night(fake, red):
     done = fake.run("run", "default", "--rerun", "test-results", FAKE_TORCH="2.12.1")
     assert done.last_line == "PASS: 1 passed (narrowed: --rerun)"
     assert fake.results(f"test-results/{red}").report["verdict"] == "fail"
     assert fake.torchgate("report", "test-results", "--out", "merged").status != 0
+    fake.run(
+        *SHARD, red.removeprefix("default-").replace("of", "/"), "--resume", FAKE_TORCH="2.12.1"
+    )
+    assert fake.results(f"test-results/{red}").report["verdict"] == "pass"
+    assert not (fake.folder / f"test-results/{red}-rerun").exists()
 
 
 def test_what_is_missing_runs_and_a_file_that_failed_runs_whole(fake):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import entries, environment, finish, processes_in, wait_until
+from tests.support import entries, environment, finish, interrupt, processes_in, wait_until
 
 SLEEPS = """
     import time
@@ -106,7 +106,9 @@ def test_a_run_folder_holds_no_secret_and_masking_changes_no_result(fake):
     for more in ([], ["--resume"]):
         assert fake.run("run", "default", *more, **secrets, **words).status == 0
         assert fake.results("test-results/default").statuses("test_hub") == statuses
+        interrupt(fake.folder / "test-results/default")
     assert not (fake.folder / "test-results/default/logs/003.log").exists()
+    assert fake.run("run", "default", "--resume", **secrets, **words).status == 0
     assert fake.torchgate("report", "test-results/default", "--out", "elsewhere").status == 0
     files = [path for path in (fake.folder / "test-results").rglob("*") if path.is_file()]
     assert not any(b"hunter2" in path.read_bytes() for path in files)

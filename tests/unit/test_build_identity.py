@@ -44,7 +44,7 @@ def target_of(folder, packages=None, root=None):
     torch = SimpleNamespace(torch="2.12.0", location=str(folder / "torch"))
     torch.distributions = msgspec.convert(packages or {}, dict[str, Distribution])
     tree = root and OwnTree(root)
-    return SimpleNamespace(torch=torch, own_tree=tree, tree=tree)
+    return SimpleNamespace(torch=torch, own_tree=tree, tree=tree or OwnTree(folder / "test"))
 
 
 def installed_build(folder):
@@ -102,6 +102,58 @@ def test_the_code_under_test_is_named_file_by_file(repository):
     assert list(build().core_differences(before)) == [
         "the code under test changed (build/generated.py, kernels/_C.so, kernels/gemm.cu)"
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_another_build"),
+    [
+        ("lib/kernels/fast_path.py", True),
+        ("lib/kernels/cuda/_C.so", True),
+        ("lib/plugin/__init__.py", True),
+        ("lib/loose.py", True),
+        ("lib/build/generated.py", False),
+        ("lib/kernels/tests/generated.py", False),
+        ("lib/kernels/tests/generated/__init__.py", False),
+    ],
+)
+@pytest.mark.parametrize("has_root", [False, True])
+def test_a_module_that_comes_or_goes_makes_another_build(
+    tmp_path, name, is_another_build, has_root
+):
+    tests = write(tmp_path / "lib/kernels/tests/test_a.py", "").parent
+    write(tmp_path / "lib/kernels/__init__.py", "")
+    target = target_of(tmp_path, root=tests if has_root else None)
+    target.tree = OwnTree(tests)
+    variables = {"PYTHONPATH": str(tmp_path / "lib")}
+    before = build_of(target, variables)
+    write(tmp_path / name, "")
+    after = build_of(target, variables)
+    assert any(after.core_differences(before)) is is_another_build
+    assert any(before.core_differences(after)) is is_another_build
+
+
+def test_a_test_may_write_code_where_it_runs_even_if_that_is_on_the_path(tmp_path):
+    variables = {"PYTHONPATH": str(write(tmp_path / "test/test_a.py", "").parent)}
+    before = build_of(target_of(tmp_path), variables)
+    write(tmp_path / "test/generated.py", "")
+    assert list(build_of(target_of(tmp_path), variables).core_differences(before)) == []
+
+
+@pytest.mark.parametrize("root", ["tests", "."])
+def test_an_untracked_module_in_a_repository_makes_another_build(repository, root):
+    target = target_of(repository, root=repository / root)
+    before = build_of(target, {})
+    write(repository / "tests/generated.py", "")
+    write(repository / "kernels/fast_path.py", "")
+    assert list(build_of(target, {}).core_differences(before)) == [
+        "the code under test changed (kernels/fast_path.py)"
+    ]
+
+
+def test_a_build_of_an_earlier_release_is_compared_on_its_files():
+    recorded = Build(code={"kernels/a.py": "1", "tests/generated.py": "2"})
+    today = Build(code={"kernels/a.py": "1"}, modules=("kernels/a.py",))
+    assert list(today.core_differences(recorded)) == []
 
 
 def test_a_file_that_cannot_be_read_stops_nothing(repository, monkeypatch):

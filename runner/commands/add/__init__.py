@@ -24,6 +24,7 @@ from runner.counts.recount import recount
 from runner.judge.verdict import UNEXPECTED, judge
 from runner.model.runs import Run
 from runner.store.discovery import with_what_reports_knew
+from runner.store.leftovers import without_leftovers
 from runner.support.arguments import value
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import read_text, shown
@@ -64,7 +65,12 @@ class Options(EditOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    runs = list(map(options.with_todays_limit, options.read_runs(options.paths)))
+    runs = list(
+        map(
+            options.with_todays_limit,
+            without_leftovers(options.read_runs(options.paths), options.paths),
+        )
+    )
     into = _file_for_new_entries(options, runs)
     table = options.load_table(runs)
     runs = with_what_reports_knew(runs, options.paths)

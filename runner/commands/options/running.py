@@ -47,4 +47,4 @@ class RunningOptions(TargetOptions):
 
     @property
     def settings(self) -> Settings:
-        return Settings(self.jobs, self.timeout, self.resume, self.verbose)
+        return Settings(self.jobs, self.timeout, self.verbose)

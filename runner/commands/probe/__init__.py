@@ -16,6 +16,7 @@ from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
 from runner.commands.probe.states import ProbeResult, State, probe_results
 from runner.execution.execute import Executed, execute
 from runner.execution.inventories import sparing_known_files
+from runner.execution.resumption import Resumption
 from runner.importers import pasted
 from runner.importers.items import SourceList
 from runner.judge.unknown_names import require_known_names
@@ -165,17 +166,18 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
     for job in jobs:
         check_suite(job.target, job.suite)
         check_pytest(job)
-    executed = []
-    for job in [sparing_known_files(job, options.out.glob("*")) for job in jobs]:
-        folder = options.out / f"{prefix}-{job.suite.name}"
+    jobs = [sparing_known_files(job, options.out.glob("*")) for job in jobs]
+    folders = [options.out / f"{prefix}-{job.suite.name}" for job in jobs]
+    resumption, executed = Resumption(), []
+    for job, folder in zip(jobs, folders, strict=True):
         if options.dry_run:
             show_dry_run(job, folder)
             continue
         say(opening(job))
         with run_folder.claim(folder), stop.catching_signals():
-            executed.append(
-                execute(dataclasses.replace(job, warm=options.warm), options.settings, folder, stop)
-            )
+            start = resumption.start_in(folder, folders, resume=options.resume)
+            job = dataclasses.replace(job, warm=options.warm)
+            executed.append(execute(job, options.settings, folder, stop, start))
             publish(
                 ReportView(assess([executed[-1].run], Table()), options.advice),
                 folder,

@@ -18,6 +18,7 @@ from runner.commands.run.options import Options
 from runner.commands.run.replaced import Replaced
 from runner.commands.run.shard_option import parse_shard
 from runner.commands.run.work import Work, reruns, suites_to_run
+from runner.execution.resumption import Resumption
 from runner.judge.unknown_names import require_known_names
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
@@ -43,7 +44,7 @@ Delivery = Callable[[ReportView, Path], None]
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    reports = run_suites(options, stop, functools.partial(deliver, merged=False))
+    reports = run_suites(options, stop, functools.partial(deliver, merged=False), Resumption())
     status = exit_status(reports)
     if len(reports) > 1:
         each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
@@ -56,13 +57,15 @@ def exit_status(reports: Sequence[Report]) -> ExitStatus:
     return ExitStatus[worst_verdict([report.verdict for report in reports]).name]
 
 
-def run_suites(options: Options, stop: Stop, delivery: Delivery) -> list[Report]:
+def run_suites(
+    options: Options, stop: Stop, delivery: Delivery, resumption: Resumption
+) -> list[Report]:
     """Run and judge each suite. A dry run gives no reports."""
     if not (options.dry_run or options.rerun):
         void_suites(options.out, options.suites, options.shard)
     stop.set_deadline(options.deadline)
     baseline = read_baseline(options, options.baseline)
-    work = _work(options, baseline)
+    work = _work(options, baseline, resumption)
     if options.dry_run:
         for each in work:
             show_dry_run(each.job, each.folder)
@@ -70,12 +73,12 @@ def run_suites(options: Options, stop: Stop, delivery: Delivery) -> list[Report]
     return _run_all(options, work, baseline, stop, delivery)
 
 
-def _work(options: Options, baseline: list[Run]) -> list[Work]:
+def _work(options: Options, baseline: list[Run], resumption: Resumption) -> list[Work]:
     shard = _shard(options.shard)
     with reading_past(options.history) as past:
         timed = [*baseline, *(past.latest_runs(options.suites) if past else [])]
     if options.rerun is None:
-        work = list(suites_to_run(options, shard, timed))
+        work = list(suites_to_run(options, shard, timed, resumption))
     else:
         work = reruns(options, options.rerun, shard)
     for each in work:

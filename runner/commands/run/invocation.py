@@ -9,6 +9,7 @@ from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, run_suites, void_suites
 from runner.commands.run.options import Options
 from runner.commands.run.work import NothingToRerun
+from runner.execution.resumption import Resumption
 from runner.judge.voiding import void_runs
 from runner.reports import github, terminal
 from runner.reports.publish import publish
@@ -45,6 +46,7 @@ class Invocation:
         """The suites that had nothing to run, each with the reason."""
         self._may_merge = may_merge
         self._out = DEFAULT_OUT
+        self._resumption = Resumption()
         self._views: list[ReportView] = []
         self._pages: list[Path] = []
 
@@ -56,7 +58,7 @@ class Invocation:
         self.expect(options.suites)
         self._out = options.out
         try:
-            reports = run_suites(options, stop, self._deliver)
+            reports = run_suites(options, stop, self._deliver, self._resumption)
         except NothingToRerun:
             if {*options.suites, *self.idle}.issuperset(self.suites):
                 raise  # No suite of this command has anything to run.

@@ -49,7 +49,7 @@ class Options(RunningOptions):
         Path | None, value("PATH", "run only what failed or is missing in this earlier run", Path)
     ] = None
     alongside: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
-    """All suites of the same nox command. Those whose sessions have started come first."""
+    """All suites of the same nox command."""
 
     def folder_for(self, suite: str, shard: Shard | None) -> Path:
         return self.out / run_folder.name_for(suite, shard)

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.attempts.job import Job, Settings
-from runner.commands.include import included_in
+from runner.commands.include import included_in, is_left_out
 from runner.commands.run.options import Options
-from runner.commands.run.replaced import was_interrupted
 from runner.execution.execute import execute
 from runner.execution.gate import GateChoices, gate_job
 from runner.execution.inventories import sparing_known_files
 from runner.execution.rerun import Rerun
+from runner.execution.resumption import Resumption, Start
 from runner.judge.voiding import void_runs
 from runner.model.ids import file_name
 from runner.model.runs import Run, RunKind, Shard
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.suite_files import resolve_files
-from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.scheduling.shards import durations_in
 from runner.store import folder as run_folder
@@ -40,19 +39,18 @@ class Work:
     job: Job
     folder: Path
     rerun: Rerun | None = None
-    starts_anew: bool = False
-    """Whether `--resume` is to ignore the run in the folder."""
+    start: Start | None = None
+    """None for a rerun."""
 
     def execute(self, settings: Settings, stop: Stop) -> Run:
-        if self.starts_anew:
-            note(f"{shown(self.folder)} is from an earlier command, so this run starts anew")
-            settings = dataclasses.replace(settings, resume=False)
         if self.rerun:
             return self.rerun.execute(settings, self.folder, stop)
-        return execute(self.job, settings, self.folder, stop).run
+        return execute(self.job, settings, self.folder, stop, self.start).run
 
 
-def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -> Iterator[Work]:
+def suites_to_run(
+    options: Options, shard: Shard | None, timed: Sequence[Run], resumption: Resumption
+) -> Iterator[Work]:
     """`timed` are earlier runs, whose durations help to share the files out."""
     if not options.suites:
         raise UserError(f"name a suite to run; {suggest('', options.suites_file.suites)}")
@@ -71,6 +69,10 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
         shard=shard,
         plan=plan,
     )
+    owed = []
+    for suite in options.find_suites([*options.alongside, *options.suites]):
+        if not is_left_out(suite, choices.include, trees):
+            owed.append(options.folder_for(suite.name, shard))
     for suite in suites:
         if (include := included_in(suite, choices.include, trees)) is None:
             continue
@@ -80,23 +82,8 @@ def suites_to_run(options: Options, shard: Shard | None, timed: Sequence[Run]) -
         durations = durations_in([*run_folder.read_outlines(folder), *earlier])
         own = dataclasses.replace(choices, include=include, durations=durations)
         job = gate_job(target, suite, table, own)
-        folders = [*options.out.glob("*"), *(run.folder for run in earlier)]
-        job = sparing_known_files(job, folders)
-        yield Work(job, folder, starts_anew=options.resume and _is_left_over(options, suite, shard))
-
-
-def _is_left_over(options: Options, suite: Suite, shard: Shard | None) -> bool:
-    """Whether the interrupted command never reached this suite, whose folder has an older run.
-
-    Suites run in order, so such a run has started before the run of a suite that precedes it.
-    """
-    names = list(dict.fromkeys([*options.alongside, *options.suites]))
-    *preceding, own = (
-        run_folder.read_outlines(options.folder_for(name, shard))
-        for name in names[: names.index(suite.name) + 1]
-    )
-    latest = max((run.info.start for runs in preceding for run in runs), default=0)
-    return any(run.info.start < latest and not was_interrupted(run) for run in own)
+        job = sparing_known_files(job, [*options.out.glob("*"), *(run.folder for run in earlier)])
+        yield Work(job, folder, start=resumption.start_in(folder, owed, resume=options.resume))
 
 
 def reruns(options: Options, path: Path, shard: Shard | None) -> list[Work]:
@@ -113,7 +100,7 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> list[Work]:
             f"--rerun {shown(path)} has no run of {some(absent)} for this machine; run that suite "
             "without --rerun"
         )
-    work = [each for run in runs if (each := _rerun(options, run, target, table))]
+    work = list(filter(None, (_rerun(options, run, target, table) for run in runs)))
     if not work:
         raise NothingToRerun(
             f"nothing in {shown(path)} failed or is missing; run the suite without --rerun"
@@ -123,13 +110,13 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> list[Work]:
 
 def _of_this_family(runs: list[Run], target: Target, path: Path) -> list[Run]:
     """The runs of a single other family are taken too, as after an upgrade of torch."""
-    ours = [run for run in runs if run.info.family == target.facts.family]
-    if not ours and len({run.info.family for run in runs}) > 1:
+    of_this_family = [run for run in runs if run.info.family == target.facts.family]
+    if not of_this_family and len({run.info.family for run in runs}) > 1:
         raise UserError(
             f"{shown(path)} has runs of several families, and none of this machine's family; give "
             "--rerun the folder of one run"
         )
-    return ours or runs
+    return of_this_family or runs
 
 
 def _rerun(options: Options, run: Run, target: Target, table: Table) -> Work | None:
@@ -152,7 +139,7 @@ def _rerun(options: Options, run: Run, target: Target, table: Table) -> Work | N
         f"since {shown(run.folder)}, {rerun.difference}, so the rerun is a run of its own, in a "
         "separate folder"
     )
-    return Work(rerun.job, folder.with_name(f"{folder.name}-rerun"), rerun)
+    return Work(rerun.job, run_folder.separate_rerun(folder), rerun)
 
 
 def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run]:
@@ -161,12 +148,11 @@ def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run
     for name, is_given in {**narrowing, "--resume": options.resume}.items():
         if is_given:
             raise UserError(f"--rerun chooses the tests itself, and starts anew; drop {name}")
-    runs = [
-        run
-        for run in options.read_others([path])
-        if run.info.kind is RunKind.GATE and shard in (None, run.info.shard)
-        if not options.suites or run.info.suite in options.suites
-    ]
+    runs = []
+    for run in options.read_others([path]):
+        is_named = not options.suites or run.info.suite in options.suites
+        if is_named and run.info.kind is RunKind.GATE and shard in (None, run.info.shard):
+            runs.append(run)
     if not runs:
         raise UserError(
             f"--rerun {shown(path)} has no run of this suite and shard; name its folder"
