@@ -47,20 +47,20 @@ _MARKUP = re.compile(r"\s*<(?:[!?](?!--)|html|head|body)", re.IGNORECASE)
 
 def read_source(path: Path, roots: Sequence[Path] = ()) -> SourceList:
     """Detect the format, and read it. `roots` are those of the suites that have one."""
-    found = SourceList(path, roots)
+    skip_list = SourceList(path, roots)
     if not path.is_dir():
-        _read_file(path, found)
+        _read_file(path, skip_list)
     elif markers.is_marker_folder(path):
-        markers.read(path, found)
+        markers.read(path, skip_list)
     else:
-        _read_python_folder(path, found)
-    found.mask_secrets()
-    if not found.format:
+        _read_python_folder(path, skip_list)
+    skip_list.mask_secrets()
+    if not skip_list.format:
         raise UserError(f"{path} is in no known format; give one of these: {FORMATS}")
-    if found.dropped and not found.items:
-        heading = f"nothing in {path} could be imported; read as {found.format}:"
-        raise UserError("\n".join([heading, *found.remarks]))
-    return found
+    if skip_list.dropped and not skip_list.items:
+        heading = f"nothing in {path} could be imported; read as {skip_list.format}:"
+        raise UserError("\n".join([heading, *skip_list.remarks]))
+    return skip_list
 
 
 def file_for(source: Path) -> str:
@@ -70,39 +70,39 @@ def file_for(source: Path) -> str:
     return f"imported-{name or 'tests'}.yaml"
 
 
-def _read_file(path: Path, found: SourceList) -> None:
+def _read_file(path: Path, skip_list: SourceList) -> None:
     name, text = shown(path), re.sub(r"\r\n?", "\n", read_text(path).text)
     text = without_colours(text)
     if not text.strip():
         raise UserError(f"{name} is empty; if a command wrote it, check that the command worked")
     if _MARKUP.match(text):
-        found.doubt(name, "is a web page or XML, and not a list")
+        skip_list.doubt(name, "is a web page or XML, and not a list")
     if tracker.looks_like_it(text):  # An issue may quote any other format.
-        tracker.read(name, text, found)
-    elif not _read_python(path, text, found):
+        tracker.read(name, text, skip_list)
+    elif not _read_python(path, text, skip_list):
         for reader in _TEXT_READERS:
             if reader.looks_like_it(text):
-                reader.read(name, text, found)
+                reader.read(name, text, skip_list)
                 break
 
 
-def _read_python_folder(folder: Path, found: SourceList) -> None:
+def _read_python_folder(folder: Path, skip_list: SourceList) -> None:
     others = []
     for path in sorted(folder.rglob("*.py")):
         text = read_text(path).text
-        if not _read_python(path, text, found):
+        if not _read_python(path, text, skip_list):
             others.append(shown(path))
             if path.name != "__init__.py" and not _is_python(text):
-                found.doubt(shown(path), "is empty or not Python, and may have held a list")
+                skip_list.doubt(shown(path), "is empty or not Python, and may have held a list")
     if others:
-        found.remark("", f"no skip list in {count(len(others), 'file')}: {some(others)}")
+        skip_list.remark("", f"no skip list in {count(len(others), 'file')}: {some(others)}")
 
 
-def _read_python(path: Path, text: str, found: SourceList) -> bool:
+def _read_python(path: Path, text: str, skip_list: SourceList) -> bool:
     """Read every list that the text assigns, and say whether there was one."""
     readers = [reader for reader in _PYTHON_READERS if assigns(text, reader.VARIABLES)]
     for reader in readers:
-        reader.read(PythonSource(path, text, found))
+        reader.read(PythonSource(path, text, skip_list))
     return bool(readers)
 
 

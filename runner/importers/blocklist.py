@@ -18,12 +18,12 @@ _PROCESSORS = {
 
 
 def read(source: PythonSource) -> None:
-    source.found.format = source.found.format or "run_test.py's blocklists"
+    source.skip_list.format = source.skip_list.format or "run_test.py's blocklists"
     for variable, files in source.values(VARIABLES):
         port = variable.removesuffix("BLOCKLIST").rstrip("_").lower()
         if port == "run_parallel":
             remark = f"left out {variable}: its files are not skipped, but run one at a time"
-            source.found.remark(source.place(files), remark)
+            source.skip_list.remark(source.place(files), remark)
             continue
         try:
             source.add_names(files, _condition(port, source), excluded_file)
@@ -42,5 +42,5 @@ def _condition(port: str, source: PythonSource) -> Clause:
     platform = parse_word("platform", port)
     if platform not in (known.name for known in PLATFORMS):
         remark = f"'{port}' is taken for the name of a platform; if it is not, correct the 'when'"
-        source.found.remark(source.name, remark)
+        source.skip_list.remark(source.name, remark)
     return Clause.of({"platform": [platform]})

@@ -60,39 +60,41 @@ def looks_like_it(text: str) -> bool:
     )
 
 
-def read(name: str, text: str, found: SourceList) -> None:
+def read(name: str, text: str, skip_list: SourceList) -> None:
     require_a_shell_script(name, text.splitlines())
     script = _script(text)
     options, others = _split(script.words)
     only_keywords = all(option.name in _KEYWORD_OPTIONS for option in options)
-    found.format = "a -k expression" if only_keywords else "command-line options"
+    skip_list.format = "a -k expression" if only_keywords else "command-line options"
     for line, comment in script.comments.items():
         if _OPTION.match(comment) or ".py::" in comment:
-            found.remark(f"{name}:{line}", f"commented out, so left out: {comment}")
-    calls = _calls(others, found.roots)
+            skip_list.remark(f"{name}:{line}", f"commented out, so left out: {comment}")
+    calls = _calls(others, skip_list.roots)
     for word in others:
         if ".py::" in word.text and word.command not in calls:
-            found.drop(f"{name}:{word.line}", f"{word.text} follows no --deselect")
+            skip_list.drop(f"{name}:{word.line}", f"{word.text} follows no --deselect")
     for option in options:
         place = f"{name}:{option.word.line}"
         try:
             _check_it_always_applies(option, options, calls, script)
-            _read_option(name, option, calls, found)
+            _read_option(name, option, calls, skip_list)
         except ValueError as error:
-            found.drop(place, f"{option.name} {excerpt(option.value)}: {error}")
+            skip_list.drop(place, f"{option.name} {excerpt(option.value)}: {error}")
 
 
-def _read_option(name: str, option: _Option, calls: dict[int, _Call], found: SourceList) -> None:
+def _read_option(
+    name: str, option: _Option, calls: dict[int, _Call], skip_list: SourceList
+) -> None:
     """Import what one of a script's options leaves out. Raises ValueError if that is unclear."""
     place, reason = f"{name}:{option.word.line}", Reason.of(option.word.comment, name)
     own = calls.get(option.word.command)
     # Among several commands, a -k applies only to the files that its own command names.
     scopes = [test.file for test in own.tests] if own and len(calls) > 1 else []
     if len(calls) > 1 and not scopes:
-        found.remark(name, "several commands run tests here; the entries apply to them all")
-    for target in _targets(option, scopes or ["*"], place, found):
+        skip_list.remark(name, "several commands run tests here; the entries apply to them all")
+    for target in _targets(option, scopes or ["*"], place, skip_list):
         _check_no_other_call_runs(target, [call for call in calls.values() if call is not own])
-        found.items.append(Item(place, target, reason))
+        skip_list.items.append(Item(place, target, reason))
 
 
 def excluded_file(name: str) -> list[Prefix]:
@@ -172,35 +174,37 @@ def _check_it_always_applies(
 
 
 def _targets(
-    option: _Option, scopes: list[str], place: str, found: SourceList
+    option: _Option, scopes: list[str], place: str, skip_list: SourceList
 ) -> Iterator[Pattern]:
     name, value = option.name, option.value
     if name in _KEYWORD_OPTIONS:
         groups, flaws = left_out_by(value)
         for flaw in flaws:
-            found.drop(place, flaw)
-        yield from (Substrings(words, scope) for words in groups for scope in scopes)
+            skip_list.drop(place, flaw)
+        for words, scope in itertools.product(groups, scopes):
+            yield Substrings(words, scope)
     elif name == "-m":
         raise ValueError("a table cannot name markers; put this in a suite's pytest_flags")
     elif name in _RUN_TEST_OPTIONS:
         yield from excluded_file(value)
     elif name == "--deselect" and "*" not in value:
-        selector = parse_selector(str(_selector(value, found.roots)))
+        selector = parse_selector(str(_selector(value, skip_list.roots)))
         yield selector if value.endswith(".py") else Prefix(selector)
     elif not re.fullmatch(_PATTERN if name == "--ignore-glob" else _PATH, value):
         raise ValueError("this is not a path or a pattern that a selector can express")
     else:
-        yield parse_selector(str(_selector(value, found.roots)))
+        yield parse_selector(str(_selector(value, skip_list.roots)))
 
 
 def _check_no_other_call_runs(target: Pattern, calls: Sequence[_Call]) -> None:
     """Scripts often leave tests out of one command, in order to run them in another."""
     selector = target.selector if isinstance(target, Prefix) else target
-    for line, test in ((call.runner.line, test) for call in calls for test in call.tests):
-        if isinstance(selector, Selector) and (
-            test == selector or (not selector.name and glob(selector.file, test.file))
-        ):
-            raise ValueError(f"line {line} runs {test} by itself")
+    if not isinstance(selector, Selector):
+        return
+    for call in calls:
+        for test in call.tests:
+            if test == selector or (not selector.name and glob(selector.file, test.file)):
+                raise ValueError(f"line {call.runner.line} runs {test} by itself")
 
 
 def _selector(argument: str, roots: Sequence[Path]) -> Selector:

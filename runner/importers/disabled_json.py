@@ -10,18 +10,14 @@ from runner.support.text import count
 from runner.table.conditions import Clause
 
 _CONDITIONS = {
-    word: Clause.of({fact: [value]})
-    for fact, value, words in (
-        ("os", "macos", "mac macos"),
-        ("os", "windows", "win windows"),
-        ("os", "linux", "linux"),
-        ("platform", "rocm", "rocm"),
-        ("platform", "xpu", "xpu"),
-        ("suite", "dynamo", "dynamo dynamo_wrapped"),
-        ("suite", "inductor", "inductor"),
-        ("suite", "slow", "slow"),
-    )
-    for word in words.split()
+    **dict.fromkeys(("mac", "macos"), Clause.of({"os": ["macos"]})),
+    **dict.fromkeys(("win", "windows"), Clause.of({"os": ["windows"]})),
+    "linux": Clause.of({"os": ["linux"]}),
+    "rocm": Clause.of({"platform": ["rocm"]}),
+    "xpu": Clause.of({"platform": ["xpu"]}),
+    **dict.fromkeys(("dynamo", "dynamo_wrapped"), Clause.of({"suite": ["dynamo"]})),
+    "inductor": Clause.of({"suite": ["inductor"]}),
+    "slow": Clause.of({"suite": ["slow"]}),
 }
 _KEY = re.compile(r"(?P<name>.+) \((?P<path>[^()]*)\)")
 
@@ -30,8 +26,8 @@ def looks_like_it(text: str) -> bool:
     return bool(re.match(r'\s*\{\s*["}]', text) or re.search(r'\)"\s*:\s*\[', text))
 
 
-def read(name: str, text: str, found: SourceList) -> None:
-    found.format = "disabled-tests JSON"
+def read(name: str, text: str, skip_list: SourceList) -> None:
+    skip_list.format = "disabled-tests JSON"
     try:
         pairs = json.loads(text, object_pairs_hook=list)
     except (json.JSONDecodeError, RecursionError) as error:
@@ -39,7 +35,7 @@ def read(name: str, text: str, found: SourceList) -> None:
         raise UserError(
             f"{place}: not valid JSON ({getattr(error, 'msg', 'too deep')}); correct it"
         ) from None
-    found.remark(
+    skip_list.remark(
         "",
         "a class is taken as a prefix, as upstream does. Upstream also disables a test's name with "
         "a dtype after it; to find those tests, give --run or --pytorch",
@@ -50,36 +46,36 @@ def read(name: str, text: str, found: SourceList) -> None:
     tags: Counter[str] = Counter()
     for key, value in pairs:
         if value is last[key]:
-            tags.update(_read_entry(name, key, value, found))
+            tags.update(_read_entry(name, key, value, skip_list))
         else:
             why = f"duplicate key '{key}'; as upstream does, only the last one counts"
-            found.leave_out(name, why)
+            skip_list.leave_out(name, why)
     for tag, number in tags.most_common():
-        found.remark(
+        skip_list.remark(
             name,
             f"'{tag}' is no platform; as upstream does, it is ignored in "
             f"{count(number, 'entry', 'entries')}",
         )
 
 
-def _read_entry(name: str, key: str, value: object, found: SourceList) -> list[str]:
+def _read_entry(name: str, key: str, value: object, skip_list: SourceList) -> list[str]:
     """Import one `"test (module.Class)": [..., link, [platforms]]`. Returns the words among its
     platforms that are not platforms."""
     if not (isinstance(value, list) and value and isinstance(value[-1], list)):
-        found.drop(name, f"'{key}' is not a test with a list of platforms")
+        skip_list.drop(name, f"'{key}' is not a test with a list of platforms")
         return []
     if (match := _KEY.fullmatch(key.strip())) is None:
-        found.drop(name, f"'{key}' is not 'test (module.Class)', so it disabled nothing")
+        skip_list.drop(name, f"'{key}' is not 'test (module.Class)', so it disabled nothing")
         return []
     words = [str(word).strip() for word in value[-1] if str(word).strip()]
     known = [_CONDITIONS[word.lower()] for word in words if word.lower() in _CONDITIONS]
     unknown = [word for word in words if word.lower() not in (*_CONDITIONS, "asan")]
     if not known and len(unknown) < len(words):
-        found.leave_out(name, f"'{key}' is disabled only under ASAN, which is not a fact")
+        skip_list.leave_out(name, f"'{key}' is disabled only under ASAN, which is not a fact")
         return []
     reason = _reason(str(value[-2]).strip() if len(value) > 1 else "", unknown)
     conditions = tuple(dict.fromkeys(known)) or (Clause(),)
-    found.items.append(Item(name, _target(match, name, found), reason, conditions))
+    skip_list.items.append(Item(name, _target(match, name, skip_list), reason, conditions))
     return unknown
 
 
@@ -91,7 +87,7 @@ def _reason(link: str, unknown_words: list[str]) -> Reason:
     )
 
 
-def _target(key: "re.Match[str]", place: str, found: SourceList) -> Disabled:
+def _target(key: "re.Match[str]", place: str, skip_list: SourceList) -> Disabled:
     test, path = key["name"].strip(), key["path"].strip()
     # A class made by `parameterized` may have dots of its own.
     cls = (
@@ -100,7 +96,7 @@ def _target(key: "re.Match[str]", place: str, found: SourceList) -> Disabled:
     cls = cls.removesuffix(f".{test}")
     if not re.fullmatch(r"[\w.]+\.\w+", path):
         cls = cls.removeprefix("__main__").strip()
-        found.remark(place, f"'{key[0]}' is malformed; its class is taken to be {cls}")
+        skip_list.remark(place, f"'{key[0]}' is malformed; its class is taken to be {cls}")
     # The class of an NPU test ends in NPU or in PRIVATEUSE1, depending on the order of set-up.
     if "_npu" in test and (stem := re.sub(r"(NPU|PRIVATEUSE1)$", "", cls)) != cls:
         return Disabled(test, (f"{stem}NPU", f"{stem}PRIVATEUSE1"))

@@ -18,14 +18,14 @@ _ARCHES = {
 
 
 def read(source: PythonSource) -> None:
-    source.found.format = "EasyBuild's excluded_tests"
+    source.skip_list.format = "EasyBuild's excluded_tests"
     for _, table in source.values(VARIABLES):
         for arch, files in source.pairs(table):
             if not arch:
                 source.add_names(files, Clause(), excluded_file)
             elif arch in _ARCHES:
                 source.add_names(files, Clause.of({"arch": [_ARCHES[arch]]}), excluded_file)
-                source.found.remark(
+                source.skip_list.remark(
                     "", "'arch' is the processor on a CPU build only; on others it is the GPU"
                 )
             else:

@@ -30,15 +30,15 @@ def looks_like_it(text: str) -> bool:
     return any(_DOTTED.fullmatch(row["dotted"]) for row in rows)
 
 
-def read(name: str, text: str, found: SourceList) -> None:
+def read(name: str, text: str, skip_list: SourceList) -> None:
     """Read one issue, or just its rows."""
-    found.format = "an issue's Cases: rows"
+    skip_list.format = "an issue's Cases: rows"
     lines = [(f"{name}:{number}", line) for number, line in enumerate(text.splitlines(), 1)]
-    read_body(lines, Reason.of("", name), found, needs_header=has_header(text))
+    read_body(lines, Reason.of("", name), skip_list, needs_header=has_header(text))
 
 
 def read_body(
-    lines: Sequence[tuple[str, str]], reason: Reason, found: SourceList, *, needs_header: bool
+    lines: Sequence[tuple[str, str]], reason: Reason, skip_list: SourceList, *, needs_header: bool
 ) -> None:
     """`lines` has the place and the text of each line of an issue."""
     is_in_list = not needs_header
@@ -50,24 +50,26 @@ def read_body(
             is_in_list = not needs_header
         elif is_in_list and not _DECORATION.fullmatch(line):
             is_header_bare = False
-            _read_case(place, line, reason, found)
+            _read_case(place, line, reason, skip_list)
         elif (row := _ROW.fullmatch(line)) and "~~" not in line:
-            found.drop(place, f"{row['test']} {_OUTSIDE}")
+            skip_list.drop(place, f"{row['test']} {_OUTSIDE}")
         elif is_header_bare and any(find_mentions(line)):
-            found.drop(place, f"'{excerpt(line)}' {_OUTSIDE}")
+            skip_list.drop(place, f"'{excerpt(line)}' {_OUTSIDE}")
 
 
-def _read_case(place: str, line: str, reason: Reason, found: SourceList) -> None:
+def _read_case(place: str, line: str, reason: Reason, skip_list: SourceList) -> None:
     row = _ROW.fullmatch(line)
     if "~~" in line:
-        found.remark(place, f"struck out, so left out: {row['test'] if row else excerpt(line)}")
+        skip_list.remark(place, f"struck out, so left out: {row['test'] if row else excerpt(line)}")
     elif row and (path := _DOTTED.fullmatch(row["dotted"])):
-        file = suite_file(path["module"].replace(".", "/"), [*found.roots, OWN_TESTS])
+        file = suite_file(path["module"].replace(".", "/"), [*skip_list.roots, OWN_TESTS])
         selector = Selector(file, path["cls"] or "", row["test"])
-        found.items.append(Item(place, selector, reason, _ON_XPU, Expect.FAIL))
-    elif (mentions := list(find_mentions(line, found.roots))) and not any(
+        skip_list.items.append(Item(place, selector, reason, _ON_XPU, Expect.FAIL))
+    elif (mentions := list(find_mentions(line, skip_list.roots))) and not any(
         mention.flaw or mention.is_commented_out for mention in mentions
     ):
-        found.items += [Item(place, m.selector, reason, expect=Expect.FAIL) for m in mentions]
+        skip_list.items += [Item(place, m.selector, reason, expect=Expect.FAIL) for m in mentions]
     else:
-        found.drop(place, f"'{excerpt(line)}' is neither category,module.Class,test nor a node id")
+        skip_list.drop(
+            place, f"'{excerpt(line)}' is neither category,module.Class,test nor a node id"
+        )

@@ -36,25 +36,25 @@ def looks_like_it(text: str) -> bool:
     return any(mention.result and not mention.is_commented_out for mention in find_mentions(text))
 
 
-def read(name: str, text: str, found: SourceList) -> None:
-    found.format, found.is_log = "a log", True
-    lines, mentions = plain_lines(text), list(find_mentions(text, found.roots))
-    files = list(_failed_files(lines, found))
+def read(name: str, text: str, skip_list: SourceList) -> None:
+    skip_list.format, skip_list.is_log = "a log", True
+    lines, mentions = plain_lines(text), list(find_mentions(text, skip_list.roots))
+    files = list(_failed_files(lines, skip_list))
     of_files = {failed.line for failed in files}
     # Any other line is a test's output, which may well hold the name of a test.
     about_failures = [
         line if _FAILURE_LINE.search(line) and number not in of_files else ""
         for number, line in enumerate(lines, 1)
     ]
-    sound = sound_ids(name, about_failures, mentions, found)
-    for mention in _failures(name, sound, found, is_kept_by_hand=_is_kept_by_hand(text, sound)):
+    sound = sound_ids(name, about_failures, mentions, skip_list)
+    for mention in _failures(name, sound, skip_list, is_kept_by_hand=_is_kept_by_hand(text, sound)):
         place = f"{name}:{mention.line}"
-        found.items.append(Item(place, mention.selector, Reason.of(mention.comment, name)))
+        skip_list.items.append(Item(place, mention.selector, Reason.of(mention.comment, name)))
     for failed in {failed.file: failed for failed in files}.values():
-        _add_file(name, failed, mentions, found)
+        _add_file(name, failed, mentions, skip_list)
     after_last_result = lines[mentions[-1].line if mentions else 0 :]
     if first_other_line(lines, mentions) and not any(map(_LAST_LINE.search, after_last_result)):
-        found.doubt(name, "does not end with a summary, and may be cut short")
+        skip_list.doubt(name, "does not end with a summary, and may be cut short")
 
 
 def _is_kept_by_hand(text: str, mentions: list[Mention]) -> bool:
@@ -64,7 +64,7 @@ def _is_kept_by_hand(text: str, mentions: list[Mention]) -> bool:
 
 
 def _failures(
-    name: str, mentions: list[Mention], found: SourceList, *, is_kept_by_hand: bool
+    name: str, mentions: list[Mention], skip_list: SourceList, *, is_kept_by_hand: bool
 ) -> list[Mention]:
     """One mention of each test whose last result is a failure. The other tests get a remark."""
     by_test: dict[Selector, list[Mention]] = {}
@@ -78,12 +78,14 @@ def _failures(
         if is_listed or results[-1:] == [LoggedResult.FAILED]:
             failures.append(max(own, key=_says_most))
         elif LoggedResult.FAILED in results:
-            found.remark(f"{name}:{own[-1].line}", f"left out {selector}: it passed on a retry")
+            skip_list.remark(f"{name}:{own[-1].line}", f"left out {selector}: it passed on a retry")
         else:
             left_out["did not fail" if results else "had no result"].append(str(selector))
     for why, tests in left_out.items():
         if tests:
-            found.remark(name, f"left out {count(len(tests), 'test')} that {why}: {some(tests)}")
+            skip_list.remark(
+                name, f"left out {count(len(tests), 'test')} that {why}: {some(tests)}"
+            )
     return failures
 
 
@@ -91,34 +93,36 @@ def _says_most(mention: Mention) -> tuple[bool, bool]:
     return mention.result is LoggedResult.FAILED, bool(mention.comment)
 
 
-def _failed_files(lines: list[str], found: SourceList) -> Iterator[_FailedFile]:
+def _failed_files(lines: list[str], skip_list: SourceList) -> Iterator[_FailedFile]:
     """run_test.py may name a failed file long after its output, so each file's error is kept."""
     errors: dict[str, str] = {}
     running = ""
     for number, line in enumerate(lines, 1):
         if started := _FILE_STARTED.search(line):
-            running = suite_file(started["file"], found.roots)
+            running = suite_file(started["file"], skip_list.roots)
         elif failed := _FILE_FAILED.search(line):
-            file = suite_file(failed["file"], found.roots)
+            file = suite_file(failed["file"], skip_list.roots)
             yield _FailedFile(file, number, failed["cause"].strip() or errors.get(file, ""))
             running = ""
         elif broken := _COLLECTION_ERROR.match(line):
-            file = suite_file(broken["file"], found.roots)
+            file = suite_file(broken["file"], skip_list.roots)
             errors[file] = broken["cause"] or "An error in collection"
             yield _FailedFile(file, number, errors[file])
         elif running and (cause := _CAUSE.search(line)):
             errors[running] = cause[0]
 
 
-def _add_file(name: str, failed: _FailedFile, mentions: list[Mention], found: SourceList) -> None:
+def _add_file(
+    name: str, failed: _FailedFile, mentions: list[Mention], skip_list: SourceList
+) -> None:
     """Skip a failed file only if it died before its first test, so as to hide no healthy test."""
     place, file = f"{name}:{failed.line}", failed.file
     own = [mention for mention in mentions if mention.result and glob(mention.selector.file, file)]
     if any(mention.result is LoggedResult.FAILED for mention in own):
         return  # The failure of that test explains the file's.
     if own:
-        found.drop(place, f"{file} failed outside its tests; to list it, use `run` and `add`")
+        skip_list.drop(place, f"{file} failed outside its tests; to list it, use `run` and `add`")
     elif failed.cause:
-        found.items.append(Item(place, Selector(file), Reason.of(failed.cause, name)))
+        skip_list.items.append(Item(place, Selector(file), Reason.of(failed.cause, name)))
     else:
-        found.drop(place, f"{file} failed, but the log does not say where; give the whole log")
+        skip_list.drop(place, f"{file} failed, but the log does not say where; give the whole log")

@@ -54,25 +54,30 @@ class _Resolved:
     rows: list[_Row]
 
 
+def _rows_of(resolved: Sequence[_Resolved]) -> Iterator[_Row]:
+    for outcome in resolved:
+        yield from outcome.rows
+
+
 def merge(
-    found: SourceList, table: Table, resolver: Resolver, into: Destination
+    skip_list: SourceList, table: Table, resolver: Resolver, into: Destination
 ) -> tuple[Edits, list[str]]:
     """The edits that bring the items into the table, and remarks. The last one counts the items."""
-    _require_fitting_issue(found, into.issue)
-    resolved = list(_resolve(found, resolver, into))
-    merger = _Merger(table, into, found, mirrors=into.replace and not found.doubts)
+    _require_fitting_issue(skip_list, into.issue)
+    resolved = list(_resolve(skip_list, resolver, into))
+    merger = _Merger(table, into, skip_list, mirrors=into.replace and not skip_list.doubts)
     new = merger.take(resolved)
-    remarks = [*found.remarks, *_unnarrowed(resolved, resolver), *_freed(resolved)]
+    remarks = [*skip_list.remarks, *_unnarrowed(resolved, resolver), *_freed(resolved)]
     account = (
-        f"{count(len(resolved) + found.dropped, 'item')}: {new:,} new, {len(resolved) - new:,} "
-        f"already listed, {found.dropped:,} not imported"
+        f"{count(len(resolved) + skip_list.dropped, 'item')}: {new:,} new, {len(resolved) - new:,} "
+        f"already listed, {skip_list.dropped:,} not imported"
     )
     if into.replace:
         account += f"; {count(len(merger.removed), 'line')} removed"
-    if into.replace and found.doubts:
+    if into.replace and skip_list.doubts:
         remarks.append(
             f"--replace removes nothing, because the source was not read whole: "
-            f"{some(list(dict.fromkeys(found.doubts)))}; correct the source, and import it again"
+            f"{some(list(dict.fromkeys(skip_list.doubts)))}; correct it, and import it again"
         )
     return merger.edits(), [*dict.fromkeys(remarks), account]
 
@@ -80,8 +85,8 @@ def merge(
 class _Merger:
     """Decides which rows are new and, where the file mirrors the source, which old lines go."""
 
-    def __init__(self, table: Table, into: Destination, found: SourceList, *, mirrors: bool):
-        self._into, self._found = into, found
+    def __init__(self, table: Table, into: Destination, skip_list: SourceList, *, mirrors: bool):
+        self._into, self._skip_list = into, skip_list
         path = into.path.resolve()
         in_file = {entry for entry in table.entries if entry.path.resolve() == path}
         mirrored = in_file if mirrors else set()
@@ -104,13 +109,16 @@ class _Merger:
     def take(self, resolved: Sequence[_Resolved]) -> int:
         """Take in all items, and return how many of them gave a new line."""
         # If two issues list one test, its line stays where it is, whatever the order of the dump.
-        for row in (row for one in resolved for row in one.rows):
+        for row in _rows_of(resolved):
             before = None if row.key in self._listed_elsewhere else self._old.get(row.key)
             if before and _as_imported(before.entry.fields) == row.fields:
                 self._kept.add(before)
                 self._taken[row.key] = row
-        added = [[self._add(row, one.item.place) for row in one.rows] for one in resolved]
-        return sum(map(any, added))
+        new_items = 0
+        for outcome in resolved:
+            added = [self._add(row, outcome.item.place) for row in outcome.rows]
+            new_items += any(added)
+        return new_items
 
     def edits(self) -> Edits:
         edits = Edits()
@@ -139,11 +147,13 @@ class _Merger:
         if rule := self._listed_elsewhere.get(row.key):
             if rule.expect is not row.fields.expect:
                 stays = f"{row.selector} stays '{rule.expect.value}', as {rule.place} says"
-                self._found.remark(place, stays)
+                self._skip_list.remark(place, stays)
             return False
         if other := self._taken.get(row.key):
             if row.fields.issue and other.fields.issue not in ("", row.fields.issue):
-                self._found.remark(place, f"{row.selector} is listed under {other.fields.issue}")
+                self._skip_list.remark(
+                    place, f"{row.selector} is listed under {other.fields.issue}"
+                )
             return False
         self._taken[row.key] = row
         before = self._old.get(row.key)
@@ -153,16 +163,16 @@ class _Merger:
         return True
 
 
-def _require_fitting_issue(found: SourceList, issue: str) -> None:
-    numbers = {item.reason.number for item in found.items}
+def _require_fitting_issue(skip_list: SourceList, issue: str) -> None:
+    numbers = {item.reason.number for item in skip_list.items}
     if _NUMBER in issue and 0 in numbers:
         raise UserError(
-            f"--issue has {_NUMBER}, but {found.path} has tests that stand under no issue's "
+            f"--issue has {_NUMBER}, but {skip_list.path} has tests that stand under no issue's "
             "number; give a dump in which each issue starts with 'Issue #N: title'"
         )
     if issue and _NUMBER not in issue and len(numbers) > 1:
         raise UserError(
-            f"{found.path} holds several issues, and --issue would give them all one address; "
+            f"{skip_list.path} holds several issues, and --issue would give them all one address; "
             f"write {_NUMBER} in it, as in https://github.com/OWNER/REPO/issues/{_NUMBER}"
         )
 
@@ -174,14 +184,14 @@ def _issue_of(reason: Reason, given: str) -> str:
     return reason.issue
 
 
-def _resolve(found: SourceList, resolver: Resolver, into: Destination) -> Iterator[_Resolved]:
+def _resolve(skip_list: SourceList, resolver: Resolver, into: Destination) -> Iterator[_Resolved]:
     elsewhere = []
-    for item in found.items:
+    for item in skip_list.items:
         try:
             resolution = resolver.resolve(item.target)
             selectors = [parse_selector(str(selector)) for selector in resolution.selectors]
         except ValueError as error:
-            found.drop(item.place, str(error))
+            skip_list.drop(item.place, str(error))
             continue
         reason, issue = one_line(item.reason.text).strip(), _issue_of(item.reason, into.issue)
         all_fields = [
@@ -196,7 +206,7 @@ def _resolve(found: SourceList, resolver: Resolver, into: Destination) -> Iterat
             elsewhere.append(str(item.target))
     if elsewhere:
         why = f"{count(len(elsewhere), 'item')} for other machines than --when names"
-        found.leave_out("", f"{why}: {', '.join(elsewhere)}", len(elsewhere))
+        skip_list.leave_out("", f"{why}: {', '.join(elsewhere)}", len(elsewhere))
 
 
 def _narrowed(clause: Clause, when: Mapping[str, Sequence[str]]) -> Clause | None:
@@ -230,7 +240,7 @@ def _as_imported(fields: EntryFields) -> EntryFields:
 
 def _unnarrowed(resolved: Sequence[_Resolved], resolver: Resolver) -> Iterator[str]:
     """One remark that lists every name which is still a substring or a prefix."""
-    wide = [one.item for one in resolved if one.resolution.is_wide]
+    wide = [outcome.item for outcome in resolved if outcome.resolution.is_wide]
     if not wide:
         return
     why = "matched no known test" if resolver.knows_tests else "could not be looked up in a run"
@@ -251,14 +261,16 @@ def _unnarrowed(resolved: Sequence[_Resolved], resolver: Resolver) -> Iterator[s
 
 def _freed(resolved: Sequence[_Resolved]) -> Iterator[str]:
     """A remark for each item by which the source left out other tests by accident."""
-    hiding = [one for one in resolved if one.resolution.once_hidden]
+    hiding = [outcome for outcome in resolved if outcome.resolution.once_hidden]
+    if not hiding:
+        return
     imported: Index[None] = Index()
-    for row in (row for one in resolved for row in one.rows) if hiding else ():
+    for row in _rows_of(resolved):
         imported.add(row.selector, Expect.SKIP, None)
-    for one in hiding:
-        if freed := [test for test in one.resolution.once_hidden if not imported.matches(test)]:
+    for outcome in hiding:
+        if freed := [test for test in outcome.resolution.once_hidden if not imported.matches(test)]:
             noun = "file" if all(test.is_file for test in freed) else "test"
             yield (
-                f"'{one.item.target}' also hid {count(len(freed), noun)}, which will now run: "
+                f"'{outcome.item.target}' also hid {count(len(freed), noun)}, which will now run: "
                 f"{some(freed)}"
             )

@@ -15,49 +15,49 @@ def looks_like_it(text: str) -> bool:
     return regexp.SUFFIX in text or any(find_mentions(text))
 
 
-def read(name: str, text: str, found: SourceList) -> None:
-    found.format = "pasted node ids"
+def read(name: str, text: str, skip_list: SourceList) -> None:
+    skip_list.format = "pasted node ids"
     lines = plain_lines(text)
     for number, line in enumerate(lines, 1):
         code, _, comment = line.strip().partition(f"{regexp.SUFFIX} ")
         if regexp.SUFFIX in line and not code.startswith("#"):
             code += regexp.SUFFIX if comment else ""
-            _add_regexp(f"{name}:{number}", code, Reason.of(comment.lstrip("# "), name), found)
+            _add_regexp(f"{name}:{number}", code, Reason.of(comment.lstrip("# "), name), skip_list)
             lines[number - 1] = ""
-    mentions = list(find_mentions("\n".join(lines), found.roots))
+    mentions = list(find_mentions("\n".join(lines), skip_list.roots))
     require_a_list(name, lines, mentions)
-    for mention in sound_ids(name, lines, mentions, found):
+    for mention in sound_ids(name, lines, mentions, skip_list):
         place = f"{name}:{mention.line}"
-        found.items.append(Item(place, mention.selector, Reason.of(mention.comment, name)))
+        skip_list.items.append(Item(place, mention.selector, Reason.of(mention.comment, name)))
     if number := first_other_line(lines, [m for m in mentions if m.stands_alone]):
         place = f"{name}:{number}"
-        found.doubt(place, "holds text that is neither an id nor a # comment")
-        found.remark(place, "only the ids are read; if other words limit them, give --when")
+        skip_list.doubt(place, "holds text that is neither an id nor a # comment")
+        skip_list.remark(place, "only the ids are read; if other words limit them, give --when")
 
 
-def read_ids(name: str, text: str, found: SourceList) -> list[Selector]:
-    """Every sound id, whatever its result. `found` gets a remark on each id that is left out."""
-    mentions = list(find_mentions(text, found.roots))
+def read_ids(name: str, text: str, skip_list: SourceList) -> list[Selector]:
+    """Every sound id, whatever its result. Each id that is left out gets a remark."""
+    mentions = list(find_mentions(text, skip_list.roots))
     # Among results, other lines are the tests' output, and were not meant as ids.
     lines = [] if any(mention.result for mention in mentions) else plain_lines(text)
-    return list(dict.fromkeys(m.selector for m in sound_ids(name, lines, mentions, found)))
+    return list(dict.fromkeys(m.selector for m in sound_ids(name, lines, mentions, skip_list)))
 
 
 def sound_ids(
-    name: str, lines: list[str], mentions: list[Mention], found: SourceList
+    name: str, lines: list[str], mentions: list[Mention], skip_list: SourceList
 ) -> list[Mention]:
     """The mentions that can be taken as they stand. A damaged id could name more tests than were
     meant, so it gets a remark, as does each of `lines` that seems to hold a test but has no id."""
     for mention in mentions:
         place = f"{name}:{mention.line}"
         if mention.is_commented_out:
-            found.remark(place, f"commented out, so left out: {mention.selector}")
+            skip_list.remark(place, f"commented out, so left out: {mention.selector}")
         elif mention.flaw and not mention.has_harmless_result:
-            found.drop(place, f"{mention.selector} {mention.flaw}")
+            skip_list.drop(place, f"{mention.selector} {mention.flaw}")
     with_ids = {mention.line for mention in mentions}
     for number, line in enumerate(lines, 1):
         if number not in with_ids and _MEANT_AS_A_TEST.search(line) and not _is_comment(line):
-            found.drop(f"{name}:{number}", f"no whole node id in '{excerpt(line)}'")
+            skip_list.drop(f"{name}:{number}", f"no whole node id in '{excerpt(line)}'")
     return [mention for mention in mentions if not (mention.flaw or mention.is_commented_out)]
 
 
@@ -74,8 +74,8 @@ def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("# ")
 
 
-def _add_regexp(place: str, line: str, reason: Reason, found: SourceList) -> None:
+def _add_regexp(place: str, line: str, reason: Reason, skip_list: SourceList) -> None:
     try:
-        found.items.append(Item(place, regexp.parse_line(line, found.roots), reason))
+        skip_list.items.append(Item(place, regexp.parse_line(line, skip_list.roots), reason))
     except ValueError as error:
-        found.drop(place, f"'{excerpt(line)}': {error}")
+        skip_list.drop(place, f"'{excerpt(line)}': {error}")

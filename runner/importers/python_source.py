@@ -24,8 +24,8 @@ def assigns(text: str, variables: str) -> bool:
 
 
 class PythonSource:
-    def __init__(self, path: Path, text: str, found: SourceList) -> None:
-        self.path, self.name, self.found = path, shown(path), found
+    def __init__(self, path: Path, text: str, skip_list: SourceList) -> None:
+        self.path, self.name, self.skip_list = path, shown(path), skip_list
         text = re.sub(r"\r\n?", "\n", text)
         try:
             with warnings.catch_warnings():
@@ -57,7 +57,7 @@ class PythonSource:
             if value and re.fullmatch(variables, name):
                 pairs.append((name, value))
             elif any(re.fullmatch(variables, other) for other in _changed_by(statement)):
-                self.found.drop(self.place(statement), _NOT_RUN)
+                self.skip_list.drop(self.place(statement), _NOT_RUN)
         return self._last_of(pairs, "variable")
 
     def pairs(self, node: ast.expr) -> Iterable[tuple[str, ast.expr]]:
@@ -77,7 +77,7 @@ class PythonSource:
         """Give up on a value, with one remark that names what is listed in it."""
         names = list(_names_in(node))
         listed = f" ({count(len(names), 'name')}: {', '.join(names)})" if names else ""
-        self.found.drop(self.place(node), why + listed, len(names) or 1)
+        self.skip_list.drop(self.place(node), why + listed, len(names) or 1)
 
     def add_names(
         self, node: ast.expr, when: Clause, parse: Callable[[str], Sequence[Pattern]]
@@ -94,13 +94,15 @@ class PythonSource:
                 self.drop(element, "this is not a plain string")
             elif len(names := self._unfused(element, element.value)) > 1:
                 fused = f"a missing comma fused {' and '.join(names)}, so none of them was skipped"
-                self.found.drop(place, f"{fused}; add the comma to skip them", len(names))
+                self.skip_list.drop(place, f"{fused}; add the comma to skip them", len(names))
             else:
                 try:
                     targets = parse(element.value.strip())
-                    self.found.items += [Item(place, target, why, (when,)) for target in targets]
+                    self.skip_list.items += [
+                        Item(place, target, why, (when,)) for target in targets
+                    ]
                 except ValueError as error:
-                    self.found.drop(place, f"'{element.value}': {error}")
+                    self.skip_list.drop(place, f"'{element.value}': {error}")
         self._reason_above(after, node.end_lineno or after, "")  # This is only for the remarks.
 
     def _last_of(
@@ -122,7 +124,7 @@ class PythonSource:
             comment = self._comments.get(number)
             if comment and _COMMENTED_OUT.fullmatch(comment):
                 place = f"{self.name}:{number}"
-                self.found.remark(place, f"commented out, so left out: {comment}")
+                self.skip_list.remark(place, f"commented out, so left out: {comment}")
                 texts = []
             elif text := without_rulers(comment or ""):
                 texts.append(text)

@@ -127,7 +127,7 @@ def _readings_alone(word: str, tests: Sequence[Selector]) -> Iterator[list[Selec
     # The word is the whole name of a test, of a class, or of a file.
     yield _named(word, tests)
     yield [Selector(t.file, "", word) for t in tests if t.cls == word]
-    yield [each for each in files if f"/{each.file}".endswith((f"/{word}.py", f"/{word}"))]
+    yield [whole for whole in files if f"/{whole.file}".endswith((f"/{word}.py", f"/{word}"))]
     # The word is the start of a test's name, or of a class's.
     yield [Selector(t.file, "", f"{word}*") for t in tests if t.name.startswith(word)]
     yield [Selector(t.file, "", f"{word}*") for t in tests if t.cls.startswith(word)]

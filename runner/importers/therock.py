@@ -17,21 +17,21 @@ VARIABLES = "skip_tests|EXCLUDED_TEST_MODULES"
 def read(source: PythonSource) -> None:
     for variable, value in source.values(VARIABLES):
         if variable == "skip_tests":
-            source.found.format = "TheRock's skip_tests"
+            source.skip_list.format = "TheRock's skip_tests"
             _read_sections(source, value)
         else:
-            source.found.format = source.found.format or f"TheRock's {variable}"
+            source.skip_list.format = source.skip_list.format or f"TheRock's {variable}"
             source.add_names(value, Clause(), excluded_file)
 
 
 def _read_sections(source: PythonSource, table: ast.expr) -> None:
     version = re.search(r"pytorch_(\d+\.\d+)", source.path.name)
-    source.found.remark(
+    source.skip_list.remark(
         "",
         "the old runner ignored the module keys, so a name applies in any file, unless --run or "
         "--pytorch shows where its test is",
     )
-    source.found.remark(
+    source.skip_list.remark(
         "",
         "the old runner also left out the EXCLUDED_TEST_MODULES of run_pytorch_tests_full.py, and "
         "upstream's disabled tests, which it got through CI=1; import that file and that JSON too",
@@ -48,7 +48,9 @@ def _read_sections(source: PythonSource, table: ast.expr) -> None:
             when["arch"] = [f"{section.lower()}*"]
         elif section != "common":
             when["arch"] = [f"*{section.lower()}*"]
-            source.found.remark(source.place(modules), f"'{section}' is taken for part of an arch")
+            source.skip_list.remark(
+                source.place(modules), f"'{section}' is taken for part of an arch"
+            )
         for module, names in source.pairs(modules):
             parse = functools.partial(substrings, hints=_files_of(module))
             source.add_names(names, Clause.of(when), parse)

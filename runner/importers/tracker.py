@@ -45,17 +45,17 @@ def looks_like_it(text: str) -> bool:
     return bool(first and (not text[: first.start()].strip() or issue_rows.has_header(text)))
 
 
-def read(name: str, text: str, found: SourceList) -> None:
-    found.format = "a dump of issues"
-    issues = _in_json(name, text, found) if _JSON_START.match(text) else _in_text(name, text)
+def read(name: str, text: str, skip_list: SourceList) -> None:
+    skip_list.format = "a dump of issues"
+    issues = _in_json(name, text, skip_list) if _JSON_START.match(text) else _in_text(name, text)
     for issue in issues:
-        before = found.accounted_for
-        issue_rows.read_body(issue.lines, issue.reason, found, needs_header=True)
-        if issue.reason.number and found.accounted_for == before:
-            found.remark(name, f"issue #{issue.reason.number} lists no test under 'Cases:'")
+        before = skip_list.accounted_for
+        issue_rows.read_body(issue.lines, issue.reason, skip_list, needs_header=True)
+        if issue.reason.number and skip_list.accounted_for == before:
+            skip_list.remark(name, f"issue #{issue.reason.number} lists no test under 'Cases:'")
 
 
-def _in_json(name: str, text: str, found: SourceList) -> Iterator[_Issue]:
+def _in_json(name: str, text: str, skip_list: SourceList) -> Iterator[_Issue]:
     try:
         document = msgspec.json.decode(text, type=list[_JsonIssue] | _JsonIssue)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -66,7 +66,7 @@ def _in_json(name: str, text: str, found: SourceList) -> Iterator[_Issue]:
     for issue in document if isinstance(document, list) else [document]:
         place = f"{name}, issue #{issue.number}"
         if issue.state.lower() == "closed":
-            found.remark(place, "closed, so left out")
+            skip_list.remark(place, "closed, so left out")
         else:
             reason = _reason(issue.number, issue.title, issue.html_url or issue.url)
             yield _Issue(reason, [(place, line) for line in (issue.body or "").splitlines()])

@@ -26,8 +26,8 @@ _INTEL_GPUS = ("arc", "bmg", "lnl", "mtl", "ptl", "pvc")
 
 
 def read(source: PythonSource) -> None:
-    source.found.format = "torch-xpu-ops' skip_dict"
-    when, folder = _condition(source), _folder(source.path, source.found)
+    source.skip_list.format = "torch-xpu-ops' skip_dict"
+    when, folder = _condition(source), _folder(source.path, source.skip_list)
     own: list[str] = []
     upstream: list[str] = []
     is_list_of_files = source.path.stem.endswith("common")
@@ -56,19 +56,19 @@ def _condition(source: PythonSource) -> Clause:
         when["os"] = ["windows"]
     if gpu := next((word for word in words if word in _INTEL_GPUS), None):
         when["arch"] = [gpu]
-        source.found.remark(source.name, f"these entries apply to runs with --fact arch={gpu}")
+        source.skip_list.remark(source.name, f"these entries apply to runs with --fact arch={gpu}")
     return Clause.of(when)
 
 
-def _folder(path: Path, found: SourceList) -> str:
+def _folder(path: Path, skip_list: SourceList) -> str:
     """The list's folder, to which its keys are relative, as seen from the root of the tests."""
     path = path.absolute()
-    if below_root := under_root(path.as_posix(), found.roots or [OWN_TESTS]):
+    if below_root := under_root(path.as_posix(), skip_list.roots or [OWN_TESTS]):
         return posixpath.dirname(below_root)
     if path.parent.name == "extended":
         return path.parent.name
     top = next((parent for parent in path.parents if parent.name == OWN_TESTS.name), None)
-    top = top or (found.path.absolute() if found.path.is_dir() else path.parent)
+    top = top or (skip_list.path.absolute() if skip_list.path.is_dir() else path.parent)
     return posixpath.dirname(path.relative_to(top).as_posix())
 
 
@@ -89,7 +89,7 @@ def _offer_suites(source: PythonSource, folder: str, own: list[str], upstream: l
     if upstream:
         suites[f"{name}-upstream"] = {"files": upstream, "env": {_WITH_SLOW: 1}}
     text = yaml.safe_dump({"suites": suites}, sort_keys=False, default_flow_style=None, width=96)
-    source.found.remark(
+    source.skip_list.remark(
         source.name,
         "its keys are also the files to run; to run them, add this to suites.yaml:\n"
         + textwrap.indent(text.rstrip(), "  "),

@@ -127,15 +127,15 @@ def _suggest_next_steps(
 def _probe_decorators(
     options: Options, target: Target, probe: ProbeScope, stop: Stop
 ) -> ExitStatus:
-    found = decorator_probe.survey(target, options.suites_file, probe.include)
+    decorators = decorator_probe.survey(target, options.suites_file, probe.include)
     if options.dry_run:
-        sites = [(site.place, site.decorator, site.test) for site in found.sites.values()]
+        sites = [(site.place, site.decorator, site.test) for site in decorators.sites.values()]
         say(columns(sites, ("place", "decorator", "test")))
         say(f"\n{count(len(sites), 'decorator')}; nothing was run.")
         return ExitStatus.PASS
-    with decorator_probe.undecorated_jobs(target, found, probe) as jobs:
+    with decorator_probe.undecorated_jobs(target, decorators, probe) as jobs:
         executed = _run(options, jobs, "decorators", stop)
-    findings = decorator_probe.findings(found, executed, probe)
+    findings = decorator_probe.findings(decorators, executed, probe)
     rows = [(f.state.value, f.site.place, f.site.test, f.detail[:120]) for f in findings]
     say("\n" + columns(rows, ("state", "decorator", "test", "today")))
     fixed = [finding.site for finding in findings if finding.state is State.FIXED]
@@ -151,9 +151,9 @@ def _probe_decorators(
 def _pasted_ids(options: Options) -> list[TestId]:
     if options.ids is None:
         return []
-    found = SourceList(roots=options.suites_file.roots)
-    selectors = pasted.read_ids(shown(options.ids), read_text(options.ids).text, found)
-    for remark in found.remarks:
+    skip_list = SourceList(roots=options.suites_file.roots)
+    selectors = pasted.read_ids(shown(options.ids), read_text(options.ids).text, skip_list)
+    for remark in skip_list.remarks:
         note(remark)
     if not selectors:
         raise UserError(

@@ -63,15 +63,15 @@ def survey(target: Target, config: SuitesFile, include: Sequence[str]) -> Decora
 
 @contextlib.contextmanager
 def undecorated_jobs(
-    target: Target, found: DecoratorSites, probe: ProbeScope
+    target: Target, decorators: DecoratorSites, probe: ProbeScope
 ) -> Iterator[list[Job]]:
     """Jobs on a temporary copy of the tests. Neither the checkout nor torch is changed."""
-    sources = {site.source for site in found.sites.values()}
-    marked = {source.name: decorator_sites.marked(source, found.sites) for source in sources}
+    sources = {site.source for site in decorators.sites.values()}
+    marked = {source.name: decorator_sites.marked(source, decorators.sites) for source in sources}
     overlay = {
         _module(name): marked.pop(name) for name in list(marked) if name.startswith(INTERNAL)
     }
-    files = set().union(*found.users.values())
+    files = set().union(*decorators.users.values())
     files = files.intersection(probe.include) if probe.include else files
     with tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as folder:
         root = Path(folder).resolve()
@@ -81,9 +81,11 @@ def undecorated_jobs(
         copy = dataclasses.replace(target, known_checkout=Checkout(root))
         jobs = []
         for suite in probe.suites:
-            if ours := sorted(file for file in files if suite.phase_for(file)):
-                files.difference_update(ours)
-                job = repeating_job(copy, suite, ours, Scope(probe.keyword, decorated=True), probe)
+            if own_files := sorted(file for file in files if suite.phase_for(file)):
+                files.difference_update(own_files)
+                job = repeating_job(
+                    copy, suite, own_files, Scope(probe.keyword, decorated=True), probe
+                )
                 jobs.append(dataclasses.replace(job, overlay=overlay))
         yield jobs
 
@@ -105,7 +107,7 @@ def _copy(checkout: Path, root: Path) -> None:
 
 
 def findings(
-    found: DecoratorSites, executed: Sequence[Executed], probe: ProbeScope
+    decorators: DecoratorSites, executed: Sequence[Executed], probe: ProbeScope
 ) -> list[DecoratorResult]:
     under: dict[int, list[Record]] = {}
     sound: set[str] = set()  # These are the files of which every decorated test is known.
@@ -118,11 +120,11 @@ def findings(
                 troubled.add(record.id)
         if not done.run.info.problems:
             sound |= done.run.info.files.keys() - troubled
-    each = (
-        _finding(site, under.get(number, []), sorted(found.users[number] - sound), probe)
-        for number, site in found.sites.items()
+    results = (
+        _finding(site, under.get(number, []), sorted(decorators.users[number] - sound), probe)
+        for number, site in decorators.sites.items()
     )
-    return sorted(each, key=lambda finding: list(State).index(finding.state))
+    return sorted(results, key=lambda finding: list(State).index(finding.state))
 
 
 def _finding(

@@ -51,25 +51,22 @@ class Site:
 
 def read_sources(target: Target) -> list[Source]:
     internal = Path(target.torch.location, "testing", "_internal")
-    return [
-        Source(
-            f"{prefix}/{path.relative_to(root).as_posix()}",
-            path.read_bytes().decode(errors="replace"),
-        )
-        for prefix, root in (("test", target.checkout.tests), (INTERNAL, internal))
-        for path in sorted(root.rglob("*.py"))
-        if path.is_file()
-    ]
+    sources = []
+    for prefix, root in (("test", target.checkout.tests), (INTERNAL, internal)):
+        for path in sorted(root.rglob("*.py")):
+            if path.is_file():
+                name = f"{prefix}/{path.relative_to(root).as_posix()}"
+                sources.append(Source(name, path.read_bytes().decode(errors="replace")))
+    return sources
 
 
 def find_sites(sources: Sequence[Source], names: Collection[str]) -> list[Site]:
     mentions = re.compile(rf"@[\w.]*(?:{'|'.join(map(re.escape, names))})\b")
-    return [
-        site
-        for source in sources
-        if mentions.search(source.text)
-        for site in _sites_under(_parse(source), source, names, ())
-    ]
+    sites: list[Site] = []
+    for source in sources:
+        if mentions.search(source.text):
+            sites += _sites_under(_parse(source), source, names, ())
+    return sites
 
 
 def _parse(source: Source) -> ast.Module:

@@ -53,7 +53,7 @@ def require_entries(table: Table, entries: Sequence[str]) -> None:
 def _is_at(rule: Rule, place: str) -> bool:
     entry = rule.entry
     places = (rule.place, f"{entry.file}:{entry.line}", entry.file)
-    return any(f"/{ours}".endswith(f"/{place.removeprefix('./')}") for ours in places)
+    return any(f"/{name}".endswith(f"/{place.removeprefix('./')}") for name in places)
 
 
 def probe_jobs(target: Target, table: Table, probe: ProbeScope) -> Iterator[Job]:

@@ -64,8 +64,8 @@ def state_of(attempts: Sequence[Attempt]) -> State:
 def probe_results(
     runs: Sequence[Run], table: Table, target: Target, probe: ProbeScope
 ) -> list[ProbeResult]:
-    """An answer for each test that was probed, and for each rule or id that named none."""
-    found: list[ProbeResult] = []
+    """A result for each test that was probed, and for each rule or id that named none."""
+    results: list[ProbeResult] = []
     asked: Index[str] = Index()
     for test in probe.ids:
         asked.add(Selector.of(test), Expect.SKIP, test)
@@ -80,36 +80,37 @@ def probe_results(
             if record.id.is_file and not record.is_uneventful:
                 trouble[record.id] = record
             if not record.id.is_file or rule or (record.ran and record.id in trouble):
-                found.append(_answer(record, rule, run.info.suite))
+                results.append(_result_of(record, rule, run.info.suite))
     expectations = table.under(target.facts_for(probe.suites[0].name))
     for test in (test for test in probe.ids if test not in seen and not probe.only):
-        found.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
+        results.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
     for rule in _looked_for_in_full(table, target, probe):
         if rule not in seen:
-            found.append(_absent(TestId(rule.selector), rule, trouble))
-    return sorted(found, key=lambda answer: list(State).index(answer.state))
+            results.append(_absent(TestId(rule.selector), rule, trouble))
+    return sorted(results, key=lambda result: list(State).index(result.state))
 
 
 def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list[Rule]:
     """The rules for which the probe has searched every file and every test that could match."""
     if probe.ids or probe.keyword or probe.only:
         return []
+    rules: list[Rule] = []
     searched = set()
     for suite in probe.suites:
+        rules += chosen_rules(table, target, suite, probe)
         searched.update(files_to_search(target, table, suite, probe))
     looked_at = [file for _, tree in target.trees(probe.suites) for file in tree.files]
     left_out = set(looked_at) - searched
-    rules = (rule for suite in probe.suites for rule in chosen_rules(table, target, suite, probe))
 
     @functools.cache
     def is_whole(pattern: str) -> bool:
-        is_ours = probe.has_every_tree or any(glob(pattern, file) for file in looked_at)
-        return is_ours and not any(glob(pattern, file) for file in left_out)
+        is_in_a_tree = probe.has_every_tree or any(glob(pattern, file) for file in looked_at)
+        return is_in_a_tree and not any(glob(pattern, file) for file in left_out)
 
     return [rule for rule in dict.fromkeys(rules) if is_whole(rule.selector.file)]
 
 
-def _answer(record: Record, rule: Rule | None, suite: str = "") -> ProbeResult:
+def _result_of(record: Record, rule: Rule | None, suite: str = "") -> ProbeResult:
     state, attempts = state_of(record.attempts), that_count(record.attempts)
     passes = sum(map(has_passed, attempts))
     others = [attempt for attempt in attempts if attempt.outcome is not Outcome.PASSED]
@@ -134,8 +135,8 @@ def _absent(test: TestId, rule: Rule | None, trouble: dict[str, Record]) -> Prob
     """A test that was not collected is gone, unless its file had no chance to collect it."""
     for file, record in trouble.items():
         if glob(test.file, file):
-            answer = _answer(record, None)
+            result = _result_of(record, None)
             return ProbeResult(
-                ResultKey(test), answer.state, f"its file: {answer.detail or 'no result'}", rule
+                ResultKey(test), result.state, f"its file: {result.detail or 'no result'}", rule
             )
     return ProbeResult(ResultKey(test), State.GONE, "no such test is collected here", rule)

@@ -165,17 +165,20 @@ class _Repro:
             return verdict is Verdict.FAIL
 
         try:
-            found = find_culprits(before, fails)
+            bisection = find_culprits(before, fails)
         except _NoResult as stopped:
             return Verdict.INCOMPLETE, list(stopped.args)
         lines = [""]
-        if found.answer is Answer.FOUND:
-            lines += ["It fails after:", *(f"  {one_line(test, 1000)}" for test in found.culprits)]
-        if found.answer in (Answer.FOUND, Answer.FAILS_ALONE):
-            command = DirectCommand(self.original, self.job(found.culprits))
+        if bisection.answer is Answer.FOUND:
+            lines += [
+                "It fails after:",
+                *(f"  {one_line(test, 1000)}" for test in bisection.culprits),
+            ]
+        if bisection.answer in (Answer.FOUND, Answer.FAILS_ALONE):
+            command = DirectCommand(self.original, self.job(bisection.culprits))
             lines += ["The shortest command that shows it:", f"  {command}"]
-        verdict = Verdict.PASS if found.answer is Answer.NEVER_FAILS else Verdict.FAIL
-        return verdict, [*lines, f"{verdict.name}: {found}"]
+        verdict = Verdict.PASS if bisection.answer is Answer.NEVER_FAILS else Verdict.FAIL
+        return verdict, [*lines, f"{verdict.name}: {bisection}"]
 
     def _run(self, before: Sequence[TestId], table: Table) -> Run:
         settings = Settings(timeout=self.options.timeout)

@@ -68,12 +68,12 @@ def find_result(runs: Sequence[Run], part: str, variant: str | None) -> Recorded
     where = shown(runs[0].folder) if len(runs) == 1 else "these runs"
     ids = (r.id for run in runs for r in run.records if not run.info.tests_speak_for(r))
     test = find_test(part, ids, where)
-    found = [
-        RecordedResult(run, record) for run in runs for record in run.records if record.id == test
-    ]
-    wanted = [original for original in found if variant in (None, original.record.variant)]
+    results = []
+    for run in runs:
+        results += [RecordedResult(run, record) for record in run.records if record.id == test]
+    wanted = [original for original in results if variant in (None, original.record.variant)]
     if not wanted:
-        known = ", ".join(sorted({original.record.variant or "none" for original in found}))
+        known = ", ".join(sorted({original.record.variant or "none" for original in results}))
         raise UserError(f"{test} has no variant {variant}; its variants are: {known}")
     return max(wanted, key=lambda s: any(a.outcome in FAILURES for a in s.record.attempts))
 
@@ -171,8 +171,8 @@ def differences(original: RecordedResult, job: Job) -> Iterator[tuple[str, str, 
     if there.software and here.software:  # torchgate 0.2 recorded no software and no hardware.
         recorded_hardware, local_hardware = there.hardware.by_name(), here.hardware.by_name()
         rows += [(name, value, local_hardware[name]) for name, value in recorded_hardware.items()]
-        theirs, ours = there.software.core, here.software.core
-        rows += [(name, theirs.get(name), ours.get(name)) for name in sorted({*theirs, *ours})]
+        was, now = there.software.core, here.software.core
+        rows += [(name, was.get(name), now.get(name)) for name in sorted({*was, *now})]
     rows.append(
         ("flags", " ".join(original.recorded_flags), " ".join(job.flags_for(original.file)))
     )

@@ -45,7 +45,7 @@ def column_of(rows: Iterable[_Value]) -> Column[_Value]:
 
 def pack(value: object) -> Markup:
     """The value as gzipped JSON in base64, an alphabet in which no markup can hide."""
-    data = gzip.compress(ENCODER.encode(value), compresslevel=3, mtime=0)
+    data = gzip.compress(ENCODER.encode(value), compresslevel=5, mtime=0)
     return Markup(base64.b64encode(data).decode())
 
 
@@ -63,7 +63,7 @@ def render(
     style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     script = _with_imports(_ASSETS / name / "main.js", set())
     return environment.get_template(f"{name}.html").render(
-        packed=pack({**data, "columns": {key: each.as_json() for key, each in columns.items()}}),
+        packed=pack({**data, "columns": {key: columns[key].as_json() for key in columns}}),
         style=Markup(style),
         style_hash=_hash(style),
         script=Markup(script),

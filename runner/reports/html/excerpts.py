@@ -7,12 +7,13 @@ from runner.support.text import count
 _START, _BEFORE_THE_RAISE, _END = 1000, 2000, 3000
 """How many characters of a long message are kept at each of these places."""
 _FIRST_TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)+.*")
+_HINT = re.compile(r"To execute this test, run .*\n.*\n+This message can be suppressed.*")
 _OUTER_FRAMES = re.compile(r'(?:  File ".*\n(?:    .*\n)*)+(?=  File ")')
 
 
 def searchable(message: str) -> str:
-    """A message without the frames that only led to the one that raised, which most tests share."""
-    return abridged(_OUTER_FRAMES.sub("", message))
+    """A message without what most tests share: the outer frames, and PyTorch's hint."""
+    return abridged(_OUTER_FRAMES.sub("", _HINT.sub("", message)))
 
 
 def abridged(message: str) -> str:
