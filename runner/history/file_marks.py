@@ -3,13 +3,16 @@
 import functools
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from runner.history.marks import BAD, GOOD, NO_RESULT, NOT_OWED, RECOVERED
+from runner.history.marks import BAD, GOOD, MEANINGS, NO_RESULT, NOT_OWED, RECOVERED, last_position
 from runner.history.reader import History
+from runner.history.series import Series
 from runner.history.timeline import Timeline, has_whole_file
-from runner.model.ids import ResultKey, TestId
+from runner.model.behaviour import has_passed
+from runner.model.messages import headline
 from runner.model.nights import Night
+from runner.model.records import FAILURES, Attempt
 
 
 class FileMarks:
@@ -18,11 +21,16 @@ class FileMarks:
     def __init__(
         self, history: History, file: str, nights: Sequence[Night], inherited: int = 0
     ) -> None:
-        self.file, self.nights, self._inherited = file, nights, inherited
+        self.file, self.nights, self.inherited = file, nights, inherited
         self._history = history
         self._stored = history.marks_by_night(file, nights)
         self.width = max(map(len, self._stored), default=0)
         self.own_slot = history.own_slot(file) if self.width else None
+        self._attempts: dict[Night, dict[int, list[Attempt]]] = {}
+
+    @classmethod
+    def of(cls, history: History, file: str, series: Series) -> "FileMarks":
+        return cls(history, file, [*series.inherited, *series.nights], len(series.inherited))
 
     @functools.cached_property
     def is_whole(self) -> list[bool]:
@@ -44,18 +52,49 @@ class FileMarks:
 
     def marks_at(self, slot: int | None) -> str:
         if slot is None or slot >= self.width:
-            return "".join(NO_RESULT if is_whole else NOT_OWED for is_whole in self.is_whole)
+            return self._without_any_result
         return self._joined_rows[slot :: self.width]
 
-    def timeline_at(self, slot: int, key: ResultKey | None = None) -> Timeline:
-        key = key or self._history.key_at(self.file, slot)
-        return Timeline(key, self.nights, self.marks_at(slot), self._inherited)
+    def timeline_at(self, slot: int) -> Timeline:
+        key = self._history.key_at(self.file, slot)
+        return Timeline(key, self.nights, self.marks_at(slot), self.inherited)
 
     def slots_with_a_failure(self) -> list[int]:
         """Each night becomes one integer with a byte for each test, so all compare at once."""
         nights = (as_bits(row, BAD + RECOVERED) for row in self._stored)
         has_failed = functools.reduce(operator.or_, nights, 0).to_bytes(self.width, "little")
         return [match.start() for match in re.finditer(b"\1", has_failed)]
+
+    def attempts_on(self, night: Night) -> dict[int, list[Attempt]]:
+        """By slot, the attempts of each result that is more than a single pass or skip."""
+        if night not in self._attempts:
+            by_slot = self._attempts[night] = {}
+            for run in night.runs:
+                for slot, attempts in self._history.attempts(self.file, run).items():
+                    by_slot.setdefault(slot, []).extend(attempts)
+        return self._attempts[night]
+
+    def retries_on(self, night: Night) -> int:
+        retries = 0
+        for slot, attempts in self.attempts_on(night).items():
+            # A file has a clean end of its own for each worker that shared it.
+            if slot != self.own_slot or not all(map(has_passed, attempts)):
+                retries += len(attempts) - 1
+        return retries
+
+    def last_error_at(self, slot: int) -> str:
+        """The first line of the test's latest failure. Empty if it has never failed."""
+        marks = self.marks_at(slot)
+        position = last_position(marks, BAD + RECOVERED)
+        if position < 0:
+            return ""
+        attempts = self.attempts_on(self.nights[position]).get(slot, [])
+        messages = [attempt.message for attempt in attempts if attempt.outcome in FAILURES]
+        return (headline(messages[-1]) if messages else "") or MEANINGS[marks[position]]
+
+    @functools.cached_property
+    def _without_any_result(self) -> str:
+        return "".join(NO_RESULT if is_whole else NOT_OWED for is_whole in self.is_whole)
 
     @functools.cached_property
     def _joined_rows(self) -> str:
@@ -67,18 +106,6 @@ class FileMarks:
         if own is not None and own < len(row) and row[own] in GOOD:
             row = row[:own] + NOT_OWED + row[own + 1 :]
         return row.replace(NO_RESULT, NOT_OWED)
-
-
-def timelines_of(history: History, test: TestId) -> Iterator[Timeline]:
-    """One for each suite, family and variant in which the history knows the test."""
-    slots = {key: slot for key, slot in history.slots(test.file).items() if key.id == test}
-    for series in history.series:
-        file_marks = FileMarks(history, test.file, series.nights)
-        for key, slot in slots.items():
-            timeline = file_marks.timeline_at(slot, key)
-            is_only_variant = len(slots) == 1 and file_marks.width > 0
-            if timeline.marks.strip(NO_RESULT + NOT_OWED) or is_only_variant:
-                yield timeline
 
 
 def as_bits(row: str, wanted: str) -> int:

@@ -1,38 +1,55 @@
-"""One character for what a test did in one run, whatever the table expected."""
+"""One character for what a test did on one night, whatever the table expected."""
 
+import itertools
 from collections.abc import Sequence
 
 from runner.model.behaviour import Behaviour, behaviour_of, telling_attempts
 from runner.model.records import Attempt, Outcome, that_count
 
-NO_RESULT, PASSED, SKIPPED, RECOVERED = ".", "P", "S", "R"
+PASSED = "P"
+UNEXPECTED_SUCCESS = "U"
+FAILED = "F"
+EXPECTED_FAILURE = "X"
+CRASHED = "C"
+HUNG = "T"
+RECOVERED = "R"
+SKIPPED = "S"
+NO_RESULT = "."
 VANISHED = "V"
 """The test has no result, and the run was incomplete because its baseline had one."""
+
+# These two are never stored. They follow from a run's options, and from the nights before it.
 NOT_OWED = "-"
-"""The night says nothing of the test. This is never stored: it follows from the run's options."""
-_BY_OUTCOME = {
-    Outcome.PASSED: PASSED,
-    Outcome.UNEXPECTED_SUCCESS: "U",
-    Outcome.FAILED: "F",
-    Outcome.ERROR: "F",
-    Outcome.EXPECTED_FAILURE: "X",
-    Outcome.CRASH: "C",
-    Outcome.TIMEOUT: "T",
-}
-GOOD, BAD = "PU", "FXCT"
+LOST = "L"
+
+GOOD = PASSED + UNEXPECTED_SUCCESS
+UNEXPECTED_FAILURES = FAILED + CRASHED + HUNG
+BAD = UNEXPECTED_FAILURES + EXPECTED_FAILURE
 RAN = GOOD + BAD + RECOVERED
+WORST_FIRST = BAD + RECOVERED + LOST + GOOD + SKIPPED + VANISHED + NO_RESULT + NOT_OWED
+
 MEANINGS = {
     PASSED: "passed",
-    "U": "passed, though PyTorch expects it to fail",
-    "F": "failed",
-    "X": "failed, as PyTorch expects",
-    "C": "crashed",
-    "T": "hung",
+    UNEXPECTED_SUCCESS: "passed, though PyTorch expects it to fail",
+    FAILED: "failed",
+    EXPECTED_FAILURE: "failed, as PyTorch expects",
+    CRASHED: "crashed",
+    HUNG: "hung",
     RECOVERED: "failed and passed",
     SKIPPED: "skipped",
     VANISHED: "vanished",
     NO_RESULT: "no result",
+    LOST: "did not run, and failed when it last did",
     NOT_OWED: "not part of that night",
+}
+_BY_OUTCOME = {
+    Outcome.PASSED: PASSED,
+    Outcome.UNEXPECTED_SUCCESS: UNEXPECTED_SUCCESS,
+    Outcome.FAILED: FAILED,
+    Outcome.ERROR: FAILED,
+    Outcome.EXPECTED_FAILURE: EXPECTED_FAILURE,
+    Outcome.CRASH: CRASHED,
+    Outcome.TIMEOUT: HUNG,
 }
 
 
@@ -46,13 +63,18 @@ def mark_of(attempts: Sequence[Attempt]) -> str:
             return _BY_OUTCOME[telling_attempts(attempts)[-1].outcome]
 
 
-def overlaid(parts: Sequence[str]) -> str:
-    """The marks of a file whose tests were shared out among several shards.
+def count_marks(marks: str, wanted: str) -> int:
+    return sum(marks.count(mark) for mark in wanted)
 
-    Only the file's own result has a mark in each part, and a failure in any part counts.
-    """
-    if len(parts) == 1:
-        return parts[0]
-    columns = zip(*(part.ljust(max(map(len, parts)), NO_RESULT) for part in parts), strict=True)
-    order = BAD + RECOVERED + GOOD + SKIPPED + VANISHED + NO_RESULT
-    return "".join(min(column, key=order.index) for column in columns)
+
+def last_position(marks: str, wanted: str) -> int:
+    """-1 if there is none."""
+    return max(marks.rfind(mark) for mark in wanted)
+
+
+def overlaid(rows: Sequence[str]) -> str:
+    """For each position, the worst mark that any of the rows has there."""
+    if len(rows) == 1:
+        return rows[0]
+    columns = itertools.zip_longest(*rows, fillvalue=NO_RESULT)
+    return "".join(min(column, key=WORST_FIRST.index) for column in columns)

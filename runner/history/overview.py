@@ -1,129 +1,91 @@
-"""What has moved in the history: tests, the sizes and times of files, and the totals."""
+"""All that the history has to say in the morning. The terminal, the JSON and the page show this."""
 
-import functools
-import itertools
-import operator
-import re
-import statistics
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from runner.history.causes import Case, SharedCause, by_cause, count_tests
+from runner.history.file_changes import Jump, Slowdown, jumps_in, slowdown_of
 from runner.history.file_marks import FileMarks
-from runner.history.marks import BAD, GOOD, RAN, RECOVERED
-from runner.history.reader import History, Series
-from runner.history.timeline import OF_LATE, RECENT, Timeline
-from runner.model.behaviour import Behaviour
-from runner.model.counts import is_beyond_tolerance
-from runner.model.nights import Night
-from runner.model.runs import RunInfo
-
-_SLOWER_BY, _LEAST_SECONDS = 1.5, 2
-# Under --warm, the first file of a batch pays for all imports, and that file varies by night.
-_LEAST_WARM_SECONDS = 15
-
-
-def _translation(values: dict[str, int]) -> bytes:
-    by_mark = {mark: value for marks, value in values.items() for mark in marks}
-    return bytes(by_mark.get(chr(byte), 0) for byte in range(256))
-
-
-# A file's marks become one integer, with a byte for each test, so that nights compare at once.
-_HAS_RUN = _translation({RAN: 1})
-_GOOD_OR_BAD = _translation({GOOD: 1, BAD: 2, RECOVERED: 3})
+from runner.history.rates import NightTotals, totals_of
+from runner.history.reader import History
+from runner.history.series import DAY, Series
+from runner.history.trends import WITH_A_CAUSE, Trend, trend_of
 
 
 @dataclass(frozen=True)
-class Jump:
-    """A file whose tests changed from one night to the next."""
-
-    file: str
-    night: RunInfo
-    before: int
-    gone: int
-    new: int
+class TrendGroup:
+    trend: Trend
+    cases: list[Case]
+    """The newest first. Of flaky tests, those that fail most often come first."""
+    causes: list[SharedCause]
 
     @property
-    def after(self) -> int:
-        return self.before - self.gone + self.new
+    def tests(self) -> int:
+        return count_tests(self.cases)
 
 
 @dataclass(frozen=True)
-class Slowdown:
-    file: str
-    night: RunInfo
-    usual: float
-    seconds: float
-
-
-@dataclass
 class Overview:
     series: Sequence[Series]
-    broke: list[Timeline] = field(default_factory=list)
-    fixed: list[Timeline] = field(default_factory=list)
-    flaky: list[Timeline] = field(default_factory=list)
-    jumps: list[Jump] = field(default_factory=list)
-    slower: list[Slowdown] = field(default_factory=list)
+    groups: list[TrendGroup]
+    """One for each trend that has a cause, the most urgent first."""
+    jumps: list[Jump]
+    slowdowns: list[Slowdown]
+    totals: dict[Series, list[NightTotals]]
 
 
-def overview(history: History) -> Overview:
-    found = Overview(history.series)
-    lists = {
-        Behaviour.FAILING: found.broke,
-        Behaviour.PASSING: found.fixed,
-        Behaviour.FLAKY: found.flaky,
-    }
-    for file, series in itertools.product(history.files, history.series):
-        rows = history.marks_by_night(file, series.nights)
-        if any(rows):
-            file_marks = FileMarks(history, file, series.nights)
-            for slot in _unsteady(rows[-RECENT:]):
-                record = file_marks.timeline_at(slot)
-                lists.get(record.state(), []).append(record)
-            own = history.own_slot(file)
-            found.jumps += _jumps(file, own, series.nights[-OF_LATE:], rows[-OF_LATE:])
-            found.slower += _slowdown(file, series.nights[-OF_LATE:])
-    for records in (found.broke, found.fixed):
-        records.sort(key=lambda record: -record.since.start)
-    found.flaky.sort(key=lambda record: -record.failures / len(record.runs))
-    found.jumps.sort(key=lambda jump: (-jump.night.start, -jump.gone - jump.new))
-    found.slower.sort(key=lambda slow: slow.usual - slow.seconds)
-    return found
+def overview_of(history: History) -> Overview:
+    gatherer = _Gatherer(history)
+    for file in history.files:
+        for series in history.series:
+            marks = FileMarks.of(history, file, series)
+            if marks.width:
+                gatherer.add(marks, series)
+    return gatherer.overview()
 
 
-def _bits(marks: str, translation: bytes) -> int:
-    return int.from_bytes(marks.encode().translate(translation), "little")
+class _Gatherer:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._cases: dict[Trend, list[Case]] = {trend: [] for trend in WITH_A_CAUSE}
+        self._jumps: list[Jump] = []
+        self._slowdowns: list[Slowdown] = []
+        self._marks_with_a_failure: dict[Series, Counter[str]] = defaultdict(Counter)
+
+    def add(self, marks: FileMarks, series: Series) -> None:
+        for slot in marks.slots_with_a_failure():
+            if slot != marks.own_slot:
+                self._marks_with_a_failure[series][marks.marks_at(slot)] += 1
+            if series.is_current:
+                timeline = marks.timeline_at(slot)
+                if (trend := trend_of(timeline)) in WITH_A_CAUSE:
+                    self._cases[trend].append(Case(series, timeline, marks.last_error_at(slot)))
+        if series.is_current:
+            self._jumps += jumps_in(marks, series)
+            if slowdown := slowdown_of(marks, series):
+                self._slowdowns.append(slowdown)
+
+    def overview(self) -> Overview:
+        groups = [_in_order(trend, cases) for trend, cases in self._cases.items()]
+        self._jumps.sort(key=lambda jump: (jump.night.start, jump.gone + jump.new), reverse=True)
+        self._slowdowns.sort(key=lambda slowdown: slowdown.usual - slowdown.seconds)
+        totals = {}
+        for series in self._history.series:
+            totals[series] = totals_of(self._history, series, self._marks_with_a_failure[series])
+        return Overview(self._history.series, groups, self._jumps, self._slowdowns, totals)
 
 
-def _unsteady(rows: Sequence[str]) -> list[int]:
-    """The slots of the tests that have both passed and failed."""
-    seen = functools.reduce(operator.or_, (_bits(row, _GOOD_OR_BAD) for row in rows))
-    return [m.start() for m in re.finditer(b"\3", seen.to_bytes(max(map(len, rows)), "little"))]
+def _in_order(trend: Trend, cases: list[Case]) -> TrendGroup:
+    if trend is Trend.FLAKY:
+        cases.sort(key=_share_of_failures, reverse=True)
+        return TrendGroup(trend, cases, by_cause(cases))
+    cases.sort(key=lambda case: case.timeline.since.start, reverse=True)
+    causes = sorted(by_cause(cases), key=lambda cause: count_tests(cause.cases), reverse=True)
+    if trend is not Trend.ALWAYS_FAILING:  # Among the causes of one day, the largest stays first.
+        causes.sort(key=lambda cause: cause.cases[0].timeline.since.start // DAY, reverse=True)
+    return TrendGroup(trend, cases, causes)
 
 
-def _jumps(
-    file: str, own_slot: int | None, nights: Sequence[Night], rows: Sequence[str]
-) -> Iterator[Jump]:
-    """Only the nights that owed and finished the whole file are compared."""
-    own = 0 if own_slot is None else 1 << 8 * own_slot
-    ran = [
-        (night.info, _bits(row, _HAS_RUN) & ~own)
-        for night, row in zip(nights, rows, strict=True)
-        if night.coverage.owes_file(file) and night.coverage.has_finished(file)
-        if row or not any(other.coverage.has_on_request(file) for other in nights)
-    ]
-    for (_, before), (info, after) in itertools.pairwise(ran):
-        gone, new = (before & ~after).bit_count(), (after & ~before).bit_count()
-        if is_beyond_tolerance(max(gone, new), before.bit_count()):
-            yield Jump(file, info, before.bit_count(), gone, new)
-
-
-def _slowdown(file: str, nights: Sequence[Night]) -> Iterator[Slowdown]:
-    *earlier, seconds = (
-        sum(run.info.files[file].seconds for run in night.runs if file in run.info.files)
-        for night in nights
-    )
-    if any(earlier):
-        usual = statistics.median(filter(None, earlier))
-        least = _LEAST_WARM_SECONDS if nights[-1].info.warm else _LEAST_SECONDS
-        if seconds > max(usual * _SLOWER_BY, usual + least):
-            yield Slowdown(file, nights[-1].info, usual, seconds)
+def _share_of_failures(case: Case) -> float:
+    return case.timeline.failures / len(case.timeline.runs)

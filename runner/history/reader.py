@@ -6,13 +6,15 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from runner.history.database import transaction
 from runner.history.marks import PASSED, SKIPPED, VANISHED, overlaid
+from runner.history.series import Series as Series
+from runner.history.series import series_of
 from runner.model.codec import decoder
 from runner.model.ids import ResultKey, TestId, collected_id
 from runner.model.nights import Night
@@ -29,22 +31,12 @@ _TESTS = "SELECT slot, name, variant, op, dtype FROM tests LEFT JOIN operators U
 
 
 @dataclass(frozen=True)
-class _Row:
-    """A run's row in the table `runs`."""
+class StoredTotals:
+    """As the table `runs` has them. `failed` includes the failures that PyTorch expects."""
 
-    number: int
     ran: int
     failed: int
     listed: int
-
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    """The nights of a suite on one family of machines, the oldest first."""
-
-    suite: str
-    family: str
-    nights: list[Night] = field(default_factory=list)
 
 
 class History:
@@ -53,41 +45,38 @@ class History:
         rows = self._query("SELECT id, info, ran, failed, listed FROM runs ORDER BY started, uid")
         self.runs: list[Run] = []
         """Every run, the oldest first, without its records. `with_records` reads those."""
-        self._rows: dict[tuple[str, ...], _Row] = {}
+        self._numbers: dict[tuple[str, ...], int] = {}
+        self._totals: dict[int, StoredTotals] = {}
         for number, text, *totals in rows:
             info = read_run_info(text)
             self.runs.append(Run(info, [], path))
-            self._rows[run_key(info)] = _Row(number, *totals)
+            self._numbers[run_key(info)] = number
+            self._totals[number] = StoredTotals(*totals)
         self.files: dict[str, int] = dict(self._query("SELECT name, id FROM files ORDER BY name"))
         self.marks = functools.lru_cache(maxsize=16)(self._marks)
         self.slots = functools.lru_cache(maxsize=16)(self._slots)
 
     @functools.cached_property
     def series(self) -> list[Series]:
-        found: dict[tuple[str, str], Series] = {}
-        for run in (run for run in self.runs if run.info.kind is not RunKind.PROBE):
-            key = (run.info.suite, run.info.family_name)
-            nights = found.setdefault(key, Series(*key)).nights
-            if nights and run.info.shard and nights[-1].is_same_night_as(run.info):
-                nights[-1] = Night([*nights[-1].runs, run])
-            else:
-                nights.append(Night([run]))
-        return [found[key] for key in sorted(found)]
+        return series_of(self.runs)
 
     def number_of(self, run: Run) -> int:
         """The key of a run in `marks`."""
-        return self._rows[run_key(run.info)].number
+        return self._numbers[run_key(run.info)]
 
-    def totals(self, night: Night) -> dict[str, int]:
-        rows = [self._rows[run_key(run.info)] for run in night.runs]
-        return {
-            "ran": sum(row.ran for row in rows),
-            "failed": sum(row.failed for row in rows),
-            "listed": sum(row.listed for row in rows),
-        }
+    def totals(self, night: Night) -> StoredTotals:
+        rows = [self._totals[self.number_of(run)] for run in night.runs]
+        return StoredTotals(
+            ran=sum(row.ran for row in rows),
+            failed=sum(row.failed for row in rows),
+            listed=sum(row.listed for row in rows),
+        )
 
     def marks_by_night(self, file: str, nights: Sequence[Night]) -> list[str]:
-        """The marks of a file on each night. They are empty for a night that lacks it."""
+        """The marks of a file on each night. They are empty for a night that lacks it.
+
+        If shards shared the file, only its own result has a mark in each, and the worst counts.
+        """
         marks = self.marks(file)
         rows = []
         for night in nights:

@@ -1,10 +1,21 @@
 """The one answer to what a test does on a family of machines, over several nights."""
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from runner.history.marks import BAD, GOOD, NO_RESULT, NOT_OWED, RAN, RECOVERED, mark_of
+from runner.history.marks import (
+    BAD,
+    GOOD,
+    NO_RESULT,
+    NOT_OWED,
+    RAN,
+    RECOVERED,
+    count_marks,
+    last_position,
+    mark_of,
+)
 from runner.model.behaviour import Behaviour
 from runner.model.build_names import Between, between
 from runner.model.ids import ResultKey
@@ -19,6 +30,7 @@ RECENT = 30
 
 _WITH_A_FAILURE = BAD + RECOVERED
 _WITH_A_PASS = GOOD + RECOVERED
+_WITHOUT_A_RUN = re.compile(f"[^{RAN}]+")
 
 
 @dataclass(frozen=True)
@@ -65,17 +77,17 @@ class Timeline:
     @property
     def runs(self) -> str:
         """The marks of the nights on which the test ran on this release."""
-        return "".join(mark for mark in self.marks[self.inherited :] if mark in RAN)
+        return _WITHOUT_A_RUN.sub("", self.marks[self.inherited :])
 
     @property
     def passes(self) -> int:
         """The nights on which the test only passed."""
-        return _count(self.runs, GOOD)
+        return count_marks(self.runs, GOOD)
 
     @property
     def failures(self) -> int:
         """The nights on which it failed at least once."""
-        return _count(self.runs, _WITH_A_FAILURE)
+        return count_marks(self.runs, _WITH_A_FAILURE)
 
     @property
     def passes_in_a_row(self) -> int:
@@ -111,7 +123,7 @@ class Timeline:
 
     def __str__(self) -> str:
         recent = self.runs[-RECENT:]
-        how_often = f"failed {_count(recent, _WITH_A_FAILURE)} of the last {len(recent)}"
+        how_often = f"failed {count_marks(recent, _WITH_A_FAILURE)} of the last {len(recent)}"
         text = f"{self.state().value} since {iso_time(self.since.start)[:10]}, {how_often}"
         if builds := self.between:
             verb = "broke" if self.state() is Behaviour.FAILING else "fixed"
@@ -145,14 +157,14 @@ class Timeline:
             Behaviour.FAILING: _WITH_A_PASS,
             Behaviour.NOT_RUN: RAN,
         }
-        earliest = _last_position(marks, ended_by[state]) + 1
+        earliest = last_position(marks, ended_by[state]) + 1
         for night in range(earliest, len(marks)):
             if marks[night] in RAN or (state is Behaviour.NOT_RUN and marks[night] != NOT_OWED):
                 return night
         return len(marks) - 1
 
     def _last_night_with(self, wanted: str, end: int) -> Night | None:
-        position = _last_position(self.marks[:end], wanted)
+        position = last_position(self.marks[:end], wanted)
         return self.nights[position] if position >= 0 else None
 
 
@@ -167,12 +179,3 @@ def needs_whole_file(key: ResultKey, mark: str) -> bool:
     The test may have been left out. And a file may end cleanly only because some tests were.
     """
     return mark == NO_RESULT or (key.id.is_file and mark in GOOD)
-
-
-def _count(marks: str, wanted: str) -> int:
-    return sum(marks.count(mark) for mark in wanted)
-
-
-def _last_position(marks: str, wanted: str) -> int:
-    """-1 if there is none."""
-    return max(marks.rfind(mark) for mark in wanted)

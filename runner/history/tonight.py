@@ -1,16 +1,16 @@
 """The timelines of tonight's results: what the history says of each, and then tonight."""
 
-import functools
 from collections.abc import Sequence
 
 from runner.history.file_marks import FileMarks
 from runner.history.marks import mark_of
 from runner.history.reader import History
+from runner.history.series import nights_before_upgrade
 from runner.history.timeline import Timeline
 from runner.model.ids import ResultKey
 from runner.model.nights import Night
 from runner.model.records import Attempt
-from runner.model.runs import Run
+from runner.model.runs import Run, RunInfo
 
 
 class TimelinesUpTo:
@@ -18,21 +18,22 @@ class TimelinesUpTo:
 
     def __init__(self, run: Run, history: History) -> None:
         self._history = history
-        self._earlier = _nights_before(run, history)
-        self._nights = [*self._earlier, Night([run])]
-        self._file_marks = functools.lru_cache(maxsize=1)(self._read)
+        own_nights = [*_nights_before(run.info, history), Night([run])]
+        inherited = nights_before_upgrade(own_nights[0].info, history.series)
+        self._nights = [*inherited, *own_nights]
+        self._inherited = len(inherited)
+        self._marks: FileMarks | None = None
 
     def of(self, key: ResultKey, attempts: Sequence[Attempt]) -> Timeline:
         file = key.id.file
-        earlier_marks = self._file_marks(file).marks_at(self._history.slots(file).get(key))
-        return Timeline(key, self._nights, earlier_marks + mark_of(attempts))
+        if self._marks is None or self._marks.file != file:
+            self._marks = FileMarks(self._history, file, self._nights[:-1])
+        earlier = self._marks.marks_at(self._history.slots(file).get(key))
+        return Timeline(key, self._nights, earlier + mark_of(attempts), self._inherited)
 
-    def _read(self, file: str) -> FileMarks:
-        return FileMarks(self._history, file, self._earlier)
 
-
-def _nights_before(run: Run, history: History) -> list[Night]:
-    info, nights = run.info, []
+def _nights_before(info: RunInfo, history: History) -> list[Night]:
+    nights = []
     for series in history.series:
         if (series.suite, series.family) == (info.suite, info.family_name):
             for night in series.nights:

@@ -69,6 +69,8 @@ def test_states_whatever_the_order_of_adding(cli, marks, state, since, last_good
             "last_good_build": last_good,
             "between": ANY,
             "last_passed": ANY,
+            "last_error": ANY,
+            "set_aside": 0,
         }
     ]
 

@@ -43,6 +43,7 @@ def test_the_history_names_both_builds_and_keeps_one_family(cli):
     labelled_nights()
     cli("history", "add", "a", "b")
     assert BROKE in cli("history", "show").out
+    assert BROKE in cli("history", "show", "test_x").out
     [row] = json.loads(cli("history", "show", "test_x", "--format", "json").out)
     assert row["between"] == ["llvm-a1", "llvm-b2"]
     assert row["since_build"] == "llvm-b2"

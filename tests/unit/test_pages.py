@@ -66,10 +66,10 @@ def test_a_broken_operator_is_one_row_of_the_history_and_strips_line_up(cli):
             store_run(f"nights/{night}/{facts.arch}", results, facts, started=1e9 + night * DAY)
     cli("history", "add", "nights")
     broke = cli("history", "show").out.partition("\n\n")[0].splitlines()
-    assert broke[:2] == ["Broke (8, 1 cause)", "  PPPF     8 x no kernel for <op>"]
+    assert broke[:2] == ["Broke (4 tests, 1 cause)", "  PPPF     4 x no kernel for <op>"]
     assert len(broke) == 4
     one_test = cli("history", "show", "erfc_cpu_float16").out
-    assert re.findall(r"^(\S+) +test_ops", one_test, re.MULTILINE) == ["PPPF", "P-PF"]
+    assert re.findall(r"^  (\S+) +failing", one_test, re.MULTILINE) == ["PPPF", "P-PF"]
 
 
 def test_the_history_of_plain_junit_has_builds_and_does_not_know_what_was_listed(cli):
@@ -81,16 +81,18 @@ def test_the_history_of_plain_junit_has_builds_and_does_not_know_what_was_listed
     [broke] = found["broke"]
     assert (broke["last_good_build"], broke["since_build"]) == ("2.12.0", "2.12.1")
     assert [night["listed"] for night in found["nights"]] == [None, None]
-    assert re.search(r"last good 2\.12\.0.*unknown", cli("history", "show").out, re.DOTALL)
+    assert re.search(
+        r"between 2\.12\.0 and 2\.12\.1.*unknown", cli("history", "show").out, re.DOTALL
+    )
 
 
 def test_the_historys_page_keeps_the_latest_nights_only(cli, monkeypatch):
     monkeypatch.setattr("runner.reports.html.history.MOST_NIGHTS", 2)
     for night, outcome in enumerate(("failed:old", "passed", "failed:new", "skipped")):
         store_run(f"nights/{night}", {"a.py::test_a": outcome}, started=1e9 + night * DAY)
-    store_run("nights/retired", {"a.py::test_a": "failed"}, GFX942, started=1e9)
+    store_run("nights/retired", {"a.py::test_a": "failed"}, GFX942, started=1e9 - 40 * DAY)
     cli("history", "add", "nights")
     cli("history", "show", "--html", "history.html")
     column = packed("history.html")["columns"]["record"]
     [record] = (column["values"][code] for code in itertools.accumulate(column["steps"]))
-    assert (record["marks"], record["trend"], record["cause"]) == ("FL", "lost", "new")
+    assert (record["marks"], record["trend"], record["error"]) == ("FL", "lost", "new")

@@ -2,18 +2,19 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.lookup import find_test
 from runner.commands.options.single import Page, one_of_the_formats
 from runner.commands.outputs import PAGE, require_safe_output
-from runner.history.file_marks import timelines_of
-from runner.history.overview import Overview, overview
+from runner.history.one_test import past_of
+from runner.history.overview import Overview, overview_of
 from runner.history.reader import History, open_history
-from runner.history.timeline import Timeline
 from runner.model.ids import TestId, file_name
-from runner.reports import history as formats
+from runner.reports.history.as_json import one_test_as_json, overview_as_json
+from runner.reports.history.text import one_test_as_text, overview_as_text
 from runner.support.arguments import positional
 from runner.support.console import say
 from runner.support.errors import ExitStatus
@@ -41,32 +42,41 @@ class Options:
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_safe_output(options, PAGE)
     with open_history(options.history) as history:
-        records = _records_of(options.test, history) if options.test else None
-        found = overview(history) if options.html or records is None else Overview([])
-        if options.html:
-            from runner.reports.html.history import page
-
-            search = records[0].key.id if records else ""
-            write_atomically(options.html, page(history, found, search))
-        if options.format == "json":
-            document = (
-                formats.as_json(history, found)
-                if records is None
-                else [r.as_json() for r in records]
-            )
-            text = [json.dumps(document, indent=1)]
-        elif records is None:
-            text = list(formats.overview_as_text(history, found))
+        if options.test:
+            text = _show_test(options, history, _test_meant_by(options.test, history))
         else:
-            text = list(formats.records_as_text(records, history.series))
+            text = _show_overview(options, history)
     # The history is closed first, or a slow reader of the output would hold up `history add`.
     say(text)
     return ExitStatus.PASS
 
 
-def _records_of(part: str, history: History) -> list[Timeline]:
+def _show_overview(options: Options, history: History) -> list[str]:
+    overview = overview_of(history)
+    if options.html:
+        _write_page(options.html, history, overview)
+    if options.format == "json":
+        return [json.dumps(overview_as_json(overview), indent=1)]
+    return list(overview_as_text(overview))
+
+
+def _show_test(options: Options, history: History, test: TestId) -> list[str]:
+    if options.html:
+        _write_page(options.html, history, overview_of(history), search=test)
+    pasts = past_of(history, test)
+    if options.format == "json":
+        return [json.dumps(one_test_as_json(pasts), indent=1)]
+    return list(one_test_as_text(pasts, history.series))
+
+
+def _write_page(path: Path, history: History, overview: Overview, search: str = "") -> None:
+    from runner.reports.html.history import page  # Most commands need no template engine.
+
+    write_atomically(path, page(history, overview, search))
+
+
+def _test_meant_by(part: str, history: History) -> TestId:
     text = TestId(part.strip())
     rest = text.removeprefix(text.file)  # The file may be spelt in several ways.
     likely = list(history.ids_with(rest or text)) or list(history.ids_with(file_name(text)))
-    test = find_test(part, likely or history.ids_with(""), shown(history.path))
-    return list(timelines_of(history, test))
+    return find_test(part, likely or history.ids_with(""), shown(history.path))

@@ -1,31 +1,47 @@
-"""The history's page: a row for each test on each suite and family, with a mark for each night."""
+"""The history's page: a row for each test in each series, with a mark for each night.
 
-import re
+Every state, date and rate is worked out here. The page's scripts only filter and draw.
+"""
+
 from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from runner.history.marks import BAD, GOOD, MEANINGS, NO_RESULT, RAN, RECOVERED
+from runner.history.causes import Case
+from runner.history.file_marks import FileMarks
+from runner.history.grid import NightGrid
+from runner.history.marks import (
+    GOOD,
+    LOST,
+    MEANINGS,
+    NO_RESULT,
+    NOT_OWED,
+    RECOVERED,
+    UNEXPECTED_FAILURES,
+)
 from runner.history.overview import Overview
-from runner.history.reader import History, Series
-from runner.history.timeline import RECENT, Timeline
-from runner.history.trends import NO_NIGHT, NightGrid, Trend, by_cause, trend_of
+from runner.history.rates import NightTotals
+from runner.history.reader import History
+from runner.history.series import Series
+from runner.history.timeline import Timeline
+from runner.history.trends import Trend, trend_of, with_lost_nights
 from runner.model.facts import family_label
-from runner.model.ids import ResultKey, TestId
-from runner.reports import history as listings
+from runner.model.ids import ResultKey
+from runner.reports.history import wording
+from runner.reports.history.text import overview_as_text
 from runner.reports.html.document import Column, render
-from runner.support.text import count, one_line, without_folders
+from runner.support.text import count
 
 MOST_NIGHTS = 90
-_LOST = "L"
-_FAILED_THEN_DID_NOT_RUN = re.compile(rf"(?<=[{BAD}])[^{RAN}]+")
-_WITHOUT_A_CAUSE = (Trend.PASSING, Trend.NOT_RUN)
+_KINDS = {"passed": GOOD, "failed": UNEXPECTED_FAILURES, "mixed": RECOVERED, "lost": LOST}
 
 
-class _Record(Struct, frozen=True, gc=False):
-    """What all tests of one suite and family have in common, if their nights went alike."""
+class _Record(Struct, frozen=True, gc=False, omit_defaults=True):
+    """What the tests of one series have in common, if their nights went alike.
+
+    The page's records are in the order of the overview, which has the most urgent first.
+    """
 
     series: int
     marks: str
@@ -33,127 +49,156 @@ class _Record(Struct, frozen=True, gc=False):
     trend: Trend
     summary: str
     since: str
-    since_build: str
-    last_good: str
-    cause: str = ""
+    last_passed: str
+    cause: int | None = None
+    """A position in the page's `causes`."""
+    error: str = ""
 
 
-def page(history: History, found: Overview, search: str = "") -> str:
+def page(history: History, overview: Overview, search: str = "") -> str:
     """With `search`, the page opens on the tests that match it."""
-    grid = NightGrid(history.series)
-    first = max(len(grid.starts) - MOST_NIGHTS, 0)
-    series = [each for each in history.series if grid.column_of(each.nights[-1].info) >= first]
-    rows = _Rows(history, series, grid, first)
+    frame = _Frame(history.series)
+    rows = _Rows(history, overview, frame)
     for file in history.files:
         rows.add_file(file)
-    nights = [listings.time_of(start) for start in grid.starts[first:]]
+    nights = [wording.time_of(start) for start in frame.grid.starts[frame.first_column :]]
     data = {
         "nights": nights,
-        "series": [_series(each, series, grid, first) for each in series],
-        "meanings": {**MEANINGS, _LOST: "did not run, and failed when it last did"},
-        "kinds": {"passed": GOOD, "failed": BAD, "mixed": RECOVERED, "lost": _LOST},
-        "recent": RECENT,
+        "series": [frame.describe(series, overview.totals[series]) for series in frame.series],
+        "causes": rows.causes,
+        "trends": {trend.value: _heading(trend) for trend in Trend},
+        "meanings": {mark: text for mark, text in MEANINGS.items() if mark != NOT_OWED},
+        "kinds": _KINDS,
+        "night_headers": wording.NIGHT_HEADERS,
         "search": search,
-        "files": listings.of_files(found),
+        "files": wording.file_listings(overview),
     }
     span = f"{nights[0][:10]} to {nights[-1][:10]}" if nights else ""
-    of_all = f", the latest of {len(grid.starts):,}" if first else ""
+    of_all = f", the latest of {len(frame.grid.starts):,}" if frame.first_column else ""
     facts = [count(len(nights), "night") + of_all, span, "Times are UTC"]
-    summary = "\n".join(listings.overview_as_text(history, found))
-    columns: dict[str, Column[Any]] = {"test": rows.tests, "record": rows.records()}
+    summary = "\n".join(overview_as_text(overview))
+    columns: dict[str, Column[Any]] = {"test": rows.tests, "record": rows.records}
     return render("history", columns, data, facts=facts, summary=summary)
 
 
-def _series(each: Series, all_: Sequence[Series], grid: NightGrid, first: int) -> dict[str, object]:
-    latest = each.nights[-1].info
-    machines = [other.nights[-1].info.facts.updated({"torch": ""}) for other in all_]
-    nights: list[dict[str, object] | None] = [None] * len(grid.starts)
-    for night in each.nights:
-        coverage = night.coverage
-        nights[grid.column_of(night.info)] = {
-            "build": str(night.build),
-            "partial": bool(coverage.narrowed_by or coverage.absent_shards),
+def _heading(trend: Trend) -> dict[str, str | None]:
+    return {"heading": wording.HEADINGS.get(trend), "meaning": wording.EXPLANATIONS.get(trend)}
+
+
+class _Frame:
+    """The nights and the series that the page has room for."""
+
+    def __init__(self, everyone: Sequence[Series]) -> None:
+        self._everyone = everyone
+        self.grid = NightGrid(everyone)
+        self.first_column = max(len(self.grid.starts) - MOST_NIGHTS, 0)
+        self.series = [
+            series
+            for series in everyone
+            if series.is_current or self.grid.column_of(series.nights[-1]) >= self.first_column
+        ]
+
+    def marks_of(self, timeline: Timeline) -> str:
+        marks = self.grid.lined_up(timeline.nights, with_lost_nights(timeline.marks))
+        return marks[self.first_column :]
+
+    def describe(self, series: Series, totals: Sequence[NightTotals]) -> dict[str, object]:
+        """`builds` and `totals` have an item for each of the page's nights."""
+        builds = [""] * len(self.grid.starts)
+        for night in (*series.inherited, *series.nights):
+            builds[self.grid.column_of(night)] = str(night.build)
+        by_column: list[object] = [None] * len(self.grid.starts)
+        for night_totals in totals:
+            by_column[self.grid.column_of(night_totals.night)] = _totals(night_totals)
+        machines = [other.latest.facts.updated({"torch": ""}) for other in self._everyone]
+        return {
+            "suite": series.suite,
+            "family": family_label(series.latest.facts.updated({"torch": ""}), machines),
+            "release": series.latest.facts.release,
+            "where": series.name_among(self._everyone),
+            "is_current": series.is_current,
+            "standing": wording.standing_of(series, totals),
+            "builds": builds[self.first_column :],
+            "totals": by_column[self.first_column :],
         }
+
+
+def _totals(totals: NightTotals) -> dict[str, object]:
     return {
-        "suite": each.suite,
-        "family": family_label(latest.facts.updated({"torch": ""}), machines),
-        "release": latest.facts.release,
-        "where": listings.where(latest, all_),
-        "nights": nights[first:],
+        "rate": totals.pass_rate,
+        "passed": totals.passed,
+        "failed": totals.failed,
+        "lost": totals.lost,
+        "cells": wording.night_row(totals),
     }
 
 
 class _Rows:
     """Gathers the page's two columns. Most tests share their marks, so each is judged only once."""
 
-    def __init__(self, history: History, series: list[Series], grid: NightGrid, first: int) -> None:
-        self._history, self._series, self._grid, self._first = history, series, grid, first
-        self._nights = [each.nights for each in series]
+    def __init__(self, history: History, overview: Overview, frame: _Frame) -> None:
+        self._history, self._frame = history, frame
         self.tests: Column[str] = Column([], [])
-        self._records: Column[_Record] = Column([], [])
-        self._codes: dict[tuple[int, str], int] = {}
-        self._failing: list[tuple[int, Timeline]] = []
+        self.records: Column[_Record] = Column([], [])
+        self.causes: list[str] = []
+        self._codes: dict[tuple[object, ...], int] = {}
+        """The code of each record, by all that goes into it."""
+        self._with_a_cause: dict[ResultKey, dict[Series, int]] = {}
+        """The codes of the tests that the overview lists."""
+        for group in overview.groups:
+            for cause in group.causes:
+                self._add_cause(cause.label, cause.cases)
 
     def add_file(self, file: str) -> None:
-        slots = self._history.slots(file)
-        by_series = [self._marks_by_slot(file, each, len(slots)) for each in self._series]
-        for key, slot in slots.items():
+        by_series = {}
+        for series in self._frame.series:
+            if (marks := FileMarks.of(self._history, file, series)).width:
+                by_series[series] = marks
+        for key, slot in self._history.slots(file).items():
+            with_a_cause = self._with_a_cause.get(key, {})
             rows_before = len(self.tests.codes)
-            for number, by_slot in enumerate(by_series):
-                if (marks := by_slot[slot]).strip(NO_RESULT):
-                    self._add(key, number, marks)
+            for series, marks in by_series.items():
+                code = with_a_cause.get(series)
+                # A file's own result is no test. It matters only if the file has failed.
+                if code is None and slot != marks.own_slot:
+                    code = self._code_without_a_cause(series, marks, slot)
+                if code is not None:
+                    self.tests.codes.append(len(self.tests.values))
+                    self.records.codes.append(code)
             if len(self.tests.codes) > rows_before:
                 self.tests.values.append(str(key))
 
-    def records(self) -> Column[_Record]:
-        """The finished column, in which each row that has failed has its cause."""
-        values, codes = list(self._records.values), list(self._records.codes)
-        row_of = {id(record): row for row, record in self._failing}
-        for cause in by_cause(self._history, (record for _, record in self._failing)):
-            text = one_line(without_folders(cause.text), 400)
-            with_cause: dict[int, int] = {}
-            for row in (row_of[id(record)] for record in cause.records):
-                if codes[row] not in with_cause:
-                    with_cause[codes[row]] = len(values)
-                    values.append(replace(values[codes[row]], cause=text))
-                codes[row] = with_cause[codes[row]]
-        return Column(values, codes)
+    def _add_cause(self, label: str, cases: Sequence[Case]) -> None:
+        position = len(self.causes)
+        self.causes.append(wording.shortened(label))
+        for case in cases:
+            alike = (case.series, case.timeline.marks, position, case.error)
+            if alike not in self._codes:
+                self._codes[alike] = self._add(case.series, case.timeline, position, case.error)
+            self._with_a_cause.setdefault(case.timeline.key, {})[case.series] = self._codes[alike]
 
-    def _marks_by_slot(self, file: str, series: Series, slots: int) -> list[str]:
-        rows = self._history.marks_by_night(file, series.nights)
-        table = "".join(row.ljust(slots, NO_RESULT) for row in rows)
-        return [table[slot::slots] for slot in range(slots)]
+    def _code_without_a_cause(self, series: Series, marks: FileMarks, slot: int) -> int | None:
+        """None for a test that the series has never had."""
+        own_marks = marks.marks_at(slot)
+        code = self._codes.get((series, own_marks))
+        if code is None and own_marks.strip(NO_RESULT + NOT_OWED):
+            code = self._codes[series, own_marks] = self._add(series, marks.timeline_at(slot))
+        return code
 
-    def _add(self, key: ResultKey, series: int, marks: str) -> None:
-        code = self._codes.get((series, marks))
-        if code is None:
-            code = self._codes[series, marks] = len(self._records.values)
-            self._records.values.append(self._record(series, marks))
-        trend = self._records.values[code].trend
-        if key.id.is_file and trend in _WITHOUT_A_CAUSE:
-            return  # A file's own result is no test. It matters only if the file failed.
-        if trend not in _WITHOUT_A_CAUSE:
-            record = Timeline(key, self._nights[series], marks)
-            self._failing.append((len(self.tests.codes), record))
-        self.tests.codes.append(len(self.tests.values))
-        self._records.codes.append(code)
-
-    def _record(self, series: int, marks: str) -> _Record:
-        record = Timeline(ResultKey(TestId("")), self._nights[series], marks)
-        shown = _FAILED_THEN_DID_NOT_RUN.sub(_as_lost, self._grid.lined_up(record)[self._first :])
-        trend, good = trend_of(record), record.last_passed
-        if trend is Trend.LOST and _LOST not in shown:
-            trend = Trend.NOT_RUN  # Its last failure is older than the page's first night.
-        return _Record(
-            series,
-            shown,
-            trend,
-            str(record),
-            listings.time_of(record.since.start),
-            str(record.since.build),
-            f"{listings.time_of(good.start)}  {good.build}".strip() if good else "",
+    def _add(
+        self, series: Series, timeline: Timeline, cause: int | None = None, error: str = ""
+    ) -> int:
+        """Add a record, and return its code."""
+        code = len(self.records.values)
+        record = _Record(
+            self._frame.series.index(series),
+            self._frame.marks_of(timeline),
+            trend_of(timeline) if series.is_current else Trend.RETIRED,
+            str(timeline),
+            wording.night_and_build(timeline.since),
+            wording.night_and_build(timeline.last_passed),
+            cause,
+            wording.shortened(error),
         )
-
-
-def _as_lost(gap: re.Match[str]) -> str:
-    return "".join(mark if mark == NO_NIGHT else _LOST for mark in gap[0])
+        self.records.values.append(record)
+        return code

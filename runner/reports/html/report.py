@@ -18,7 +18,7 @@ from runner.model.ids import DTYPE_SEPARATOR, TestId
 from runner.model.records import Place
 from runner.model.runs import FileInfo, Run
 from runner.reports import terminal
-from runner.reports.history import time_of
+from runner.reports.history.wording import time_of
 from runner.reports.html.details import BLOCK_SIZE, packed_details
 from runner.reports.html.document import Column, column_of, render
 from runner.reports.html.excerpts import searchable

@@ -4,7 +4,7 @@ import { address, go, toggled } from "./address.js";
 import { fill, h } from "./dom.js";
 import { number } from "./format.js";
 import { labelsOf } from "./search.js";
-import { tally } from "./table.js";
+import { groupRows, tally } from "./table.js";
 
 const TYPING_PAUSE_MS = 60;
 
@@ -35,7 +35,7 @@ export function drawControls(form, page) {
     if (!search.isTyping) search.value = parameters.get("q") ?? "";
     for (const select of menus) showChoice(select, parameters.get(select.name) ?? "");
     clear.hidden = !names.some((name) => parameters.has(name));
-    showCounts(chips, page.chips, rows, parameters.getAll(page.chips.name));
+    showCounts(chips, page, rows, parameters.getAll(page.chips.name));
   };
 }
 
@@ -111,14 +111,25 @@ function chipButtons(filter) {
   return new Map(choicesOf(filter).map((label) => [label, chip(label)]));
 }
 
-function showCounts(chips, filter, rows, chosen) {
+function countsByLabel({ chips: filter, countRows }, rows) {
   const counts = new Map();
+  if (countRows) {
+    for (const [label, group] of groupRows(rows, filter.column, filter.of)) {
+      counts.set(label, countRows(group));
+    }
+    return counts;
+  }
   for (const [value, total] of tally(rows, filter.column)) {
     for (const label of labelsOf(filter, value))
       counts.set(label, total + (counts.get(label) ?? 0));
   }
+  return counts;
+}
+
+function showCounts(chips, page, rows, chosen) {
+  const counts = countsByLabel(page, rows);
   for (const [label, chip] of chips) {
     chip.setAttribute("aria-pressed", chosen.includes(label));
-    fill(chip, h("b", number(counts.get(label) ?? 0)), " ", filter.title(label));
+    fill(chip, h("b", number(counts.get(label) ?? 0)), " ", page.chips.title(label));
   }
 }

@@ -14,6 +14,7 @@ import { allRows } from "./table.js";
  * Start a page. `page` has:
  * - `searched`, `filters` and `chips`: the columns and filters that `search.js` describes;
  * - `placeholder` and `noun`: the words for the search box and for a row;
+ * - `countRows`, if several rows can be one such thing: takes rows, and gives their number;
  * - `scope`: the names of the filters that choose rows whatever their outcome;
  * - `views`: each with its `name`, its `label`, and `draw`. That takes the chosen rows, and a
  *   function that gives all rows of the chosen scope, which are the denominator of any rate;
@@ -37,7 +38,7 @@ export function start(page) {
       links[position].href = addressWith({ view: view.name, ...NO_DETAIL });
       links[position].ariaCurrent = view === current ? "page" : null;
     });
-    matches.textContent = count(rows.length, page.noun);
+    matches.textContent = count(page.countRows?.(rows) ?? rows.length, page.noun);
     const isFilteredAway = everything.length > 0 && rows.length === 0;
     const scope = page.filters.filter(({ name }) => page.scope.includes(name));
     const rowsInScope = () => filterRows(everything, scope, parameters);

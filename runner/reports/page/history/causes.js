@@ -5,7 +5,18 @@ import { h } from "../common/dom.js";
 import { count, number, shortKey, some } from "../common/format.js";
 import { empty, expander, paged, section, testName } from "../common/parts.js";
 import { distinct, groupRows } from "../common/table.js";
-import { columns, nightsOfRows, recordAt, seriesOf, TRENDS } from "./data.js";
+import {
+  causeOf,
+  columns,
+  countTests,
+  mostUrgentFirst,
+  nightsOfRows,
+  past,
+  recordAt,
+  seriesOf,
+  TRENDS,
+  toneOf,
+} from "./data.js";
 import { strip, stripLegend } from "./drawing.js";
 import { rateCards } from "./rates.js";
 import { drawTests, testList } from "./tests.js";
@@ -16,11 +27,9 @@ const TESTS_OF_A_CAUSE_ON_A_PAGE = 20;
 export function drawCauses(rows) {
   if (!rows.length) return empty("The history has no run yet.");
   const byTrend = groupRows(rows, columns.record, (record) => record.trend);
-  const trends = Object.keys(TRENDS).filter((trend) => TRENDS[trend].heading && byTrend.has(trend));
-  if (!trends.length) {
-    return [rateCards(rows), empty("None of these tests has failed lately."), drawTests(rows)];
-  }
-  const passing = byTrend.get("passing")?.length;
+  const trends = TRENDS.filter((trend) => past.trends[trend].heading && byTrend.has(trend));
+  if (!trends.length) return [rateCards(rows), drawTests(rows)];
+  const passing = countTests(byTrend.get("passing") ?? []);
   const toPassing = { href: addressWith({ view: "tests", state: "passing" }) };
   return [
     rateCards(rows),
@@ -31,38 +40,36 @@ export function drawCauses(rows) {
 }
 
 function trendSection(trend, rows) {
-  const causes = [...groupRows(rows, columns.record, (record) => record.cause)].map(
-    ([text, own]) => ({
-      text,
-      key: shortKey(`${trend} ${text}`),
-      rows: own,
-      days: distinct(own, columns.record, (record) => record.since.slice(0, 10)),
-    }),
-  );
-  const isNews = trend === "broke" || trend === "fixed";
-  const newest = (a, b) => (isNews ? b.days.at(-1).localeCompare(a.days.at(-1)) : 0);
-  causes.sort((a, b) => newest(a, b) || b.rows.length - a.rows.length);
-  const row = (cause) =>
-    expander(cause.key, false, causeSummary(cause, trend), () =>
-      paged(cause.rows, cause.key, TESTS_OF_A_CAUSE_ON_A_PAGE, testList),
+  const byCause = groupRows(rows, columns.record, (record) => record.cause);
+  const causes = [...byCause.keys()].sort((a, b) => a - b);
+  const causeRow = (cause) => {
+    const key = shortKey(`${trend} ${past.causes[cause]}`);
+    const rowsOfCause = byCause.get(cause);
+    return expander(key, false, causeSummary(rowsOfCause), () =>
+      paged(mostUrgentFirst(rowsOfCause), key, TESTS_OF_A_CAUSE_ON_A_PAGE, testList),
     );
+  };
+  const { heading, meaning } = past.trends[trend];
+  const list = (shown) => h("ul.causes", shown.map(causeRow));
   return section(
-    TRENDS[trend].heading,
-    `${count(rows.length, "test")}, ${count(causes.length, "cause")}: ${TRENDS[trend].meaning}`,
-    paged(causes, shortKey(trend), CAUSES_ON_A_PAGE, (shown) => h("ul.causes", shown.map(row))),
+    heading,
+    `${count(countTests(rows), "test")}, ${count(causes.length, "cause")}: ${meaning}`,
+    paged(causes, shortKey(trend), CAUSES_ON_A_PAGE, list),
   );
 }
 
-function causeSummary({ text, rows, days }, trend) {
+function causeSummary(rows) {
+  const first = recordAt(mostUrgentFirst(rows)[0]);
+  const tests = countTests(rows);
   const places = distinct(rows, columns.record, (record) => seriesOf(record).where);
-  const others = rows.length > 1 && ` and ${number(rows.length - 1)} more`;
+  const others = tests > 1 && ` and ${number(tests - 1)} more`;
   return [
-    h(`b.amount.${TRENDS[trend].tone}`, number(rows.length)),
+    h(`b.amount.${toneOf(first.trend)}`, number(tests)),
     h(
       "span.what",
-      h("span.cause", text),
-      h("span.why.example", testName(recordAt(rows[0]).name), others),
-      h("span.why", `since ${days[0]} \u00b7 ${some(places)}`),
+      h("span.cause", causeOf(first)),
+      h("span.why.example", testName(first.name), others),
+      h("span.why", `${some(places)} \u00b7 ${first.summary}`),
     ),
     strip(nightsOfRows(rows)),
   ];

@@ -2,10 +2,11 @@
 
 import { h } from "../common/dom.js";
 import { count } from "../common/format.js";
-import { dataTable, factList, testName } from "../common/parts.js";
+import { factList, testName } from "../common/parts.js";
 import { allRows, rowsWhere } from "../common/table.js";
 import { columns, nightsOf, past, recordAt, seriesOf } from "./data.js";
 import { nightAxis, strip } from "./drawing.js";
+import { fittingTable } from "./tables.js";
 import { trendTag } from "./tests.js";
 
 export function describeTest(parameters) {
@@ -16,7 +17,7 @@ export function describeTest(parameters) {
 }
 
 function recordView(record) {
-  const headers = ["From", "Nights", "First build", "Outcome"];
+  const headers = ["from", "for", "first build", "outcome"];
   return h(
     "section.record",
     h("h3", seriesOf(record).where, " ", trendTag(record.trend)),
@@ -24,23 +25,28 @@ function recordView(record) {
     nightAxis(),
     factList([
       ["State", record.summary],
-      ["Since", `${record.since}  ${record.since_build}`],
-      ["Last passed", record.last_good],
-      ["Last error", record.cause],
+      ["Since", record.since],
+      ["Last passed", record.last_passed],
+      ["Last error", record.error],
     ]),
-    h("details", h("summary", "Night by night"), dataTable("Nights", headers, spells(record))),
+    h("details", h("summary", "Night by night"), fittingTable("Nights", headers, spells(record))),
   );
 }
 
 /** A row for each stretch of nights with one outcome, the latest first. */
 function spells(record) {
-  const found = [];
-  seriesOf(record).nights.forEach((night, column) => {
-    if (!night) return;
-    const mark = record.marks[column];
-    if (found.at(-1)?.mark === mark) found.at(-1).nights++;
-    else found.push({ mark, nights: 1, from: past.nights[column], build: night.build });
+  const stretches = [];
+  Array.from(record.marks).forEach((mark, column) => {
+    const outcome = past.meanings[mark];
+    if (!outcome) return;
+    if (stretches.at(-1)?.outcome === outcome) stretches.at(-1).nights++;
+    else stretches.push({ outcome, nights: 1, column });
   });
-  const row = (s) => [s.from, count(s.nights, "night"), s.build, past.meanings[s.mark]];
-  return found.reverse().map(row);
+  const cells = ({ outcome, nights, column }) => [
+    past.nights[column],
+    count(nights, "night"),
+    seriesOf(record).builds[column],
+    outcome,
+  ];
+  return stretches.reverse().map(cells);
 }

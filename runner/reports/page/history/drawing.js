@@ -1,11 +1,13 @@
 // Drawings with one column for each night. All have the same columns, so they line up.
 
 import { h } from "../common/dom.js";
-import { number } from "../common/format.js";
-import { counted, past } from "./data.js";
+import { count } from "../common/format.js";
+import { past } from "./data.js";
 
 const GAP = 0.12;
 const PASS_HEIGHT = 0.3;
+
+const counted = (night) => night.passed + night.mixed + night.failed + night.lost;
 
 /** A drawing whose x counts nights, and whose y runs from 0 at the bottom to 1 at the top. */
 export function drawing(kind, label, paths, describeNight) {
@@ -55,10 +57,11 @@ export function strip(nights) {
   return drawing("strip", label, stackedBars(heights), (night) => describeCounts(nights[night]));
 }
 
-export function describeCounts({ passed, failed, mixed, lost }) {
+function describeCounts({ passed, failed, mixed, lost }) {
   const parts = { passed, failed, "failed and passed": mixed, "lost while failing": lost };
-  const present = Object.entries(parts).filter(([, tests]) => tests);
-  return present.map(([words, tests]) => `${number(tests)} ${words}`).join(", ") || "nothing ran";
+  const present = Object.entries(parts).filter(([, results]) => results);
+  const words = present.map(([kind, results]) => `${count(results, "result")} ${kind}`);
+  return words.join(", ") || "nothing ran";
 }
 
 /** The first and the last night, to stand above or below drawings. */

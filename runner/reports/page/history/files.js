@@ -2,10 +2,11 @@
 
 import { addressWith } from "../common/address.js";
 import { h } from "../common/dom.js";
-import { number } from "../common/format.js";
-import { dataTable, empty, paged, section } from "../common/parts.js";
+import { count } from "../common/format.js";
+import { empty, paged, section } from "../common/parts.js";
 import { valueAt } from "../common/table.js";
 import { columns, past, seriesOf } from "./data.js";
+import { fittingTable } from "./tables.js";
 
 const FILES_ON_A_PAGE = 25;
 
@@ -21,10 +22,10 @@ export function drawFiles(rows) {
   ];
   return past.files.map(({ title, headers, rows: files }, position) => {
     const shown = files.filter(([file, where]) => chosen.get(where)?.has(file));
-    const draw = (some) => dataTable(title, headers, some.map(linked));
+    const draw = (some) => fittingTable(title, headers, some.map(linked));
     const table = shown.length
       ? paged(shown, `files${position}`, FILES_ON_A_PAGE, draw)
       : empty("None.");
-    return section(title, number(shown.length), table);
+    return section(title, count(new Set(shown.map(([file]) => file)).size, "file"), table);
   });
 }

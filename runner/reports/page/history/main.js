@@ -3,7 +3,7 @@
 import { go } from "../common/address.js";
 import { start } from "../common/frame.js";
 import { drawCauses } from "./causes.js";
-import { columns, past, seriesOf, TRENDS } from "./data.js";
+import { causeOf, columns, countTests, past, seriesOf, TRENDS, toneOf } from "./data.js";
 import { describeTest } from "./detail.js";
 import { drawFiles } from "./files.js";
 import { drawRates } from "./rates.js";
@@ -15,19 +15,20 @@ if (past.search && !location.hash) go({ view: "tests", q: past.search }, { repla
 
 start({
   noun: "test",
+  countRows: countTests,
   placeholder: "Search tests and errors",
   searched: [
     { ...test, text: (name) => name },
-    { ...record, text: (r) => r.cause },
+    { ...record, text: (r) => `${causeOf(r)} ${r.error ?? ""} ${seriesOf(r).where} ${r.trend}` },
   ],
   chips: {
     name: "state",
     label: "State",
     column: record,
     of: (r) => r.trend,
-    order: Object.keys(TRENDS),
+    order: TRENDS,
     title: (trend) => trend,
-    tone: (trend) => TRENDS[trend].tone,
+    tone: toneOf,
   },
   filters: [
     { name: "suite", label: "Suite", column: record, of: (r) => seriesOf(r).suite },

@@ -1,104 +1,93 @@
-// The pass rate of each suite and family. Every axis starts at zero.
+// The pass rate of each suite and family. A filter chooses which to show, and changes no number.
 
 import { addressWith } from "../common/address.js";
 import { h } from "../common/dom.js";
-import { count, number, percent } from "../common/format.js";
-import { dataTable, section } from "../common/parts.js";
+import { number } from "../common/format.js";
+import { section } from "../common/parts.js";
 import { tally } from "../common/table.js";
-import { columns, counted, nightsOf, passes, past } from "./data.js";
-import { describeCounts, drawing, nightAxis, stackedBars } from "./drawing.js";
+import { columns, past } from "./data.js";
+import { drawing, nightAxis, stackedBars } from "./drawing.js";
+import { fittingTable } from "./tables.js";
 
-/** Each suite and family that has some of these rows, with its counts for each night. */
-function ratesOf(rows) {
-  const records = tally(rows, columns.record);
-  const rates = past.series.map((series, position) => {
-    const nights = nightsOf(records.filter(([record]) => record.series === position));
-    const ran = nights.map((_, column) => column).filter((column) => counted(nights[column]));
-    return { series, nights, ran };
-  });
-  return rates.filter(({ ran }) => ran.length);
-}
+const NO_RUN = { passed: 0, failed: 0, lost: 0 };
 
-const rateOf = (night) => percent(passes(night), counted(night), 2);
-const fraction = (night) => `${number(passes(night))} of ${number(counted(night))}`;
-
-/** The latest rate, and how it compares with that of the recent past. */
-function standing({ series, nights, ran }) {
-  const last = ran.at(-1);
-  const isAlike = (column) => series.nights[column].partial === series.nights[last].partial;
-  const earlier = ran.filter(isAlike).slice(-past.recent)[0];
-  const [now, then] = [nights[last], nights[earlier]];
-  const points = 100 * (passes(now) / counted(now) - passes(then) / counted(then));
-  const change = `${points > 0 ? "up" : "down"} ${Math.abs(points).toFixed(2)} points`;
-  const day = (column) => past.nights[column].slice(0, 10);
-  const remarks = [
-    earlier !== last && `${Math.abs(points) < 0.005 ? "level" : change} since ${day(earlier)}`,
-    series.nights[last].partial && "a partial run",
-    last < nights.length - 1 && `last ran ${day(last)}`,
-  ];
-  return { now, remark: remarks.filter(Boolean).join(", ") };
+function seriesWith(rows) {
+  const present = new Set(tally(rows, columns.record).map(([record]) => record.series));
+  return past.series.filter((_, position) => present.has(position));
 }
 
 export function rateCards(rows) {
-  const card = (rate) => {
-    const { now, remark } = standing(rate);
-    const { suite, family, release, where } = rate.series;
-    return h(
+  const card = ({ suite, family, release, where, standing }) =>
+    h(
       "a.card",
       { href: addressWith({ view: "rates", suite, family, release }) },
       h("span.faint", where),
-      h("span", h("b", rateOf(now)), ` ${fraction(now)} pass`),
-      h("span.faint", remark),
+      h("span", h("b", standing.rate), ` ${standing.fraction} pass`),
+      standing.remarks.map((remark) => h("span.faint", remark)),
     );
-  };
-  return h("div.cards", ratesOf(rows).map(card));
+  const current = seriesWith(rows).filter((series) => series.is_current);
+  return h("div.cards", current.map(card));
 }
 
 export function drawRates(rows) {
   const note =
-    "A test that failed and then stopped running still counts against the rate, as lost. " +
-    "So skipping or losing tests never looks like a recovery.";
-  return [h("p.empty", note), ratesOf(rows).map(seriesSection)];
+    "A rate is of all tests of its suite and family, whatever the search. A test that failed " +
+    "and then stopped running counts against it, as lost. Failures that PyTorch expects do not.";
+  return [h("p.empty", note), seriesWith(rows).map(seriesSection)];
 }
 
-function seriesSection(rate) {
-  const { series, nights, ran } = rate;
-  const { now, remark } = standing(rate);
-  const points = ran.map((c) => `${c + 0.5},${-passes(nights[c]) / counted(nights[c])}`);
-  const line = [h("path.line", { d: `M${points.join("L")}` }), dots(points)];
-  const describe = (c) => `${rateOf(nights[c])}, ${describeCounts(nights[c])}`;
-  const failures = nights.map(({ failed, lost }) => ({ failed, lost }));
-  const totals = nights.map((night) => ({ ran: counted(night) - night.lost, lost: night.lost }));
-  const headers = ["Night", "Build", "Pass rate", "Passed", "Failed", "Lost", ""];
-  const tableRow = (c) => [
-    ...[past.nights[c], series.nights[c].build, rateOf(nights[c]), fraction(nights[c])],
-    ...[number(nights[c].failed), number(nights[c].lost), series.nights[c].partial && "partial"],
-  ];
+function seriesSection({ where, standing, totals }) {
+  const describe = (column) => describeTotals(totals[column]);
+  const rates = totals.map((night) => night?.rate ?? null);
+  const nights = totals.map((night) => night ?? NO_RUN);
+  const notPassing = nights.map(({ failed, lost }) => ({ failed, lost }));
+  const counted = nights.map(({ passed, failed, lost }) => ({ passed, failed, lost }));
+  const table = totals.filter(Boolean).map((night) => night.cells);
   return section(
-    series.where,
-    remark,
+    where,
+    `${standing.rate}, ${standing.fraction} pass ${standing.remarks.join(", ")}`,
     h(
       "div.charts",
-      chart("Pass rate", `${rateOf(now)}, ${fraction(now)}`, "100%", line, describe),
-      barChart("Not passing", `${number(now.failed)} failed, ${number(now.lost)} lost`, failures),
-      barChart("Denominator", count(counted(now), "test"), totals),
+      chart("Pass rate", "100%", line(rates), describe),
+      barChart("Tests that did not pass", notPassing, describe),
+      barChart("Tests that were counted", counted, describe),
     ),
     h(
       "details",
       h("summary", "Night by night"),
-      dataTable(series.where, headers, ran.map(tableRow).reverse()),
+      fittingTable(where, past.night_headers, table.reverse()),
     ),
   );
-
-  function barChart(title, latest, parts) {
-    const sum = (part) => Object.values(part).reduce((a, b) => a + b);
-    const top = roundedUp(Math.max(...parts.map(sum)));
-    const scaled = (part) => Object.fromEntries(Object.entries(part).map(([k, n]) => [k, n / top]));
-    return chart(title, latest, number(top), stackedBars(parts.map(scaled)), describe);
-  }
 }
 
-const dots = (points) => h("path.dots", { d: points.map((point) => `M${point}h0`).join("") });
+function describeTotals(night) {
+  if (!night) return "no run";
+  return night.cells
+    .map((cell, i) => `${past.night_headers[i]} ${cell}`)
+    .slice(1)
+    .join(", ");
+}
+
+/** A line through the nights that have a rate, in percent. */
+function line(rates) {
+  const points = rates.flatMap((rate, column) =>
+    rate === null ? [] : [`${column + 0.5},${-rate / 100}`],
+  );
+  if (!points.length) return [];
+  return [
+    h("path.line", { d: `M${points.join("L")}` }),
+    h("path.dots", { d: points.map((point) => `M${point}h0`).join("") }),
+  ];
+}
+
+/** `nights` has, for each night, the number of tests of each kind. */
+function barChart(title, nights, describeNight) {
+  const sum = (night) => Object.values(night).reduce((total, tests) => total + tests, 0);
+  const top = roundedUp(Math.max(...nights.map(sum)));
+  const scaled = (night) =>
+    Object.fromEntries(Object.entries(night).map(([kind, tests]) => [kind, tests / top]));
+  return chart(title, number(top), stackedBars(nights.map(scaled)), describeNight);
+}
 
 /** The top of an axis: a round number that is at least `value`. */
 function roundedUp(value) {
@@ -106,12 +95,13 @@ function roundedUp(value) {
   return Math.max(Math.ceil(value / step), 1) * Math.ceil(step);
 }
 
-function chart(title, latest, top, paths, describeNight) {
+/** Every axis starts at zero. */
+function chart(title, top, paths, describeNight) {
   return h(
     "figure",
-    h("figcaption", h("b", title), ` ${latest}`),
+    h("figcaption", h("b", title)),
     h("span.scale", h("span", top), h("span", "0")),
-    drawing("plot", `${title}, from 0 to ${top}; now ${latest}`, paths, describeNight),
+    drawing("plot", `${title}, from 0 to ${top}`, paths, describeNight),
     nightAxis(),
   );
 }

@@ -4,17 +4,17 @@ import { addressWith } from "../common/address.js";
 import { h } from "../common/dom.js";
 import { paged, tag, testName } from "../common/parts.js";
 import { groupRows } from "../common/table.js";
-import { columns, nightsOf, recordAt, seriesOf, TRENDS } from "./data.js";
+import { columns, nightsOf, recordAt, seriesOf, TRENDS, toneOf } from "./data.js";
 import { strip, stripLegend } from "./drawing.js";
 
 const TESTS_ON_A_PAGE = 50;
 
-export const trendTag = (trend) => tag(trend, TRENDS[trend].tone);
+export const trendTag = (trend) => tag(trend, toneOf(trend));
 
 /** The view of all chosen tests, with the most urgent first. */
 export function drawTests(rows) {
   const byTrend = groupRows(rows, columns.record, (record) => record.trend);
-  const ordered = [].concat(...Object.keys(TRENDS).map((trend) => byTrend.get(trend) ?? []));
+  const ordered = [].concat(...TRENDS.map((trend) => byTrend.get(trend) ?? []));
   return rows.length > 0 && [stripLegend(), paged(ordered, "", TESTS_ON_A_PAGE, testList)];
 }
 

@@ -1,0 +1,1 @@
+"""What `history show` prints, and the words that its page shares with the terminal."""
