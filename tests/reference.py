@@ -16,6 +16,7 @@ and `nox -s COMMAND -- ...` is any other command. A time `T` is written like `90
 | Variable | Effect |
 |---|---|
 | `PYTORCH_DIR` | The default for `--pytorch` |
+| `TORCHGATE_PYTHON` | The default for `--python`, except on the sample |
 | `TORCHGATE_CACHE` | Where the sample and fetched tests are kept (default: `~/.cache/torchgate`) |
 | `NO_COLOR`, `FORCE_COLOR` | Colour off or on. Terminals, GitHub, GitLab and Buildkite get it. |
 

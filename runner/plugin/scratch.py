@@ -94,7 +94,8 @@ def delete_folders(launch: Path, pid: int | None = None) -> None:
 
 def _variables(folder: Path, caches: Iterable[str]) -> dict[str, str]:
     in_folder = {name: str(folder / CACHES[name]) for name in caches}
-    return {SCRATCH: str(folder), "TMPDIR": str(folder), **in_folder}
+    # Programs on Windows read TMP or TEMP, and others read TMPDIR.
+    return {**dict.fromkeys((SCRATCH, "TMPDIR", "TMP", "TEMP"), str(folder)), **in_folder}
 
 
 def _create(parent: Path, create: Callable[[Path], None]) -> Path:

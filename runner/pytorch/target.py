@@ -44,6 +44,11 @@ class TargetRequest:
     """False for a command that runs no test, and so can do with a GPU build and no GPU."""
     needs_checkout: bool = True
 
+    @property
+    def named_python(self) -> str | None:
+        """The interpreter that `--python` or TORCHGATE_PYTHON names."""
+        return self.python or os.environ.get("TORCHGATE_PYTHON") or None
+
 
 @dataclass(frozen=True)
 class Target:
@@ -88,7 +93,8 @@ class Target:
 
     def command(self, arguments: Sequence[str], variables: Mapping[str, str]) -> Command:
         """The target's Python, in the folder where the tests run."""
-        whole = {**self.variables, **variables}
+        # On Windows, Python writes to a file in the ANSI code page, and fails at any other letter.
+        whole = {**self.variables, **variables, "PYTHONIOENCODING": "utf-8:backslashreplace"}
         return Command([str(self.python), *arguments], self.tree.tests, whole)
 
     @property
@@ -171,11 +177,11 @@ def locate(request: TargetRequest) -> tuple[Checkout | None, Path, bool]:
         raise UserError("--sample brings its own Python; drop --python, or drop --sample")
     if not request.sample:
         if request.needs_checkout and (folder := configured_checkout(request)):
-            return Checkout.at(folder), _interpreter(request.python), False
-        if request.python or os.environ.get("CI") or _interpreter_with_torch():
+            return Checkout.at(folder), _interpreter(request), False
+        if request.named_python or os.environ.get("CI") or _interpreter_with_torch():
             if request.needs_checkout:
                 raise UserError(_NO_CHECKOUT)
-            return None, _interpreter(request.python), False
+            return None, _interpreter(request), False
     installed = sample.install()
     if isinstance(request.pytorch, GitUrl):
         variables = sample.isolated(environment.inherited())
@@ -188,7 +194,7 @@ def configured_checkout(request: TargetRequest) -> Path | None:
     named = os.environ.get("PYTORCH_DIR")
     location = request.pytorch or (parse_location(named) if named else None)
     if isinstance(location, GitUrl):
-        return fetch_tests(location, _interpreter(request.python), environment.inherited()).root
+        return fetch_tests(location, _interpreter(request), environment.inherited()).root
     return location
 
 
@@ -207,12 +213,13 @@ def _inspect(python: Path, cwd: Path, variables: Mapping[str, str]) -> TorchInfo
     return msgspec.json.decode(rest.partition("\n")[0], type=TorchInfo)
 
 
-def _interpreter(named: str | None) -> Path:
-    if named is None:
+def _interpreter(request: TargetRequest) -> Path:
+    if (named := request.named_python) is None:
         return _interpreter_with_torch() or _candidates()[0]
     found = shutil.which(str(Path(named).expanduser()) if named.startswith("~") else named)
     if found is None:
-        raise UserError(f"--python {named} is not a program; give the path of a Python with torch")
+        origin = "--python " if request.python else "TORCHGATE_PYTHON="
+        raise UserError(f"{origin}{named} is not a program; give the path of a Python with torch")
     # Links are not resolved, because a virtual environment's python is one.
     return Path(found).absolute()
 

@@ -29,6 +29,9 @@ LIMITS = """
     def test_the_users_disk_is_used():
         assert Path(tempfile.gettempdir()).resolve().parent == Path(os.environ["DISK"])
 
+    def test_programs_of_windows_get_the_same_folder():
+        assert os.environ["TMP"] == os.environ["TEMP"] == tempfile.gettempdir()
+
     def test_a_crash_would_leave_no_core():
         assert resource.getrlimit(resource.RLIMIT_CORE)[0] == 0
 """

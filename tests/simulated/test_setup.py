@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import ROOT, entries, environment, finish, write
+from tests.support import ROOT, entries, environment, finish, make_fake, write
 
 
 @pytest.mark.parametrize(
@@ -130,3 +130,18 @@ def test_an_installed_pytest_shard_is_switched_off(fake):
     write(package / "entry_points.txt", "[pytest11]\npytest-shard = pytest_shard\n")
     write(fake.tree / "site/pytest_shard.py", "raise ImportError('it must not be loaded')")
     assert fake.run("run", "default").status == 0
+
+
+def test_a_variable_names_the_interpreter_unless_the_option_does(fake):
+    words = ["run", "default", "--dry-run", "--pytorch", fake.tree]
+    refused = fake.torchgate(*words, TORCHGATE_PYTHON="no-python")
+    assert "TORCHGATE_PYTHON=no-python is not a program" in refused.err
+    assert fake.torchgate(*words, "--python", fake.python, TORCHGATE_PYTHON="no-python").status == 0
+
+
+def test_a_path_may_have_letters_that_the_code_page_lacks(tmp_path):
+    """The variable stands in for the code page in which Python on Windows writes to a file."""
+    folder = tmp_path / "\N{GREEK SMALL LETTER OMEGA}"
+    folder.mkdir()
+    done = make_fake(folder).run("run", "default", PYTHONIOENCODING="cp1252", TMPDIR=str(folder))
+    assert done.last_line == "PASS: 2 passed"

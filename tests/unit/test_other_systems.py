@@ -2,7 +2,7 @@
 
 import os
 import sys
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import psutil
 import pytest
@@ -12,7 +12,7 @@ from runner.drivers.log import Log
 from runner.store.outcomes import exit_name
 from runner.support import processes, shell
 from runner.support.processes import Child, Command
-from tests.support import wait_until, write
+from tests.support import store_run, wait_until, write
 
 
 def test_a_launcher_is_not_taken_for_the_command(tmp_path):
@@ -49,6 +49,23 @@ def test_command_lines_on_windows(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     assert shell.split(r'C:\bin\smi.exe "a b"') == [r"C:\bin\smi.exe", "a b"]
     assert shell.line({"A": "1"}, ["repro", "a b"]) == 'set "A=1" && repro "a b"'
+    assert shell.change_folder(PureWindowsPath("D:/a b")) == r'cd /d "D:\a b"'
+    setting, making = shell.temporary_folder("TEMP_DIR", ["barrier"])
+    folder = setting.removeprefix('set "TEMP_DIR=').removesuffix('"')
+    assert folder.startswith("%TEMP%\\")
+    assert making.endswith(rf'mkdir "{folder}\barrier")')
+
+
+def test_no_report_is_replaced_while_it_is_open(cli, monkeypatch):
+    def as_on_windows(draft, target, replace=Path.replace):
+        if any(file.path == str(target) for file in psutil.Process().open_files()):
+            raise PermissionError(13, "Access denied")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    store_run("run", {"a.py::test_a": "passed"})
+    assert cli("report", "run").status == 0
+    assert cli("report", "run").status == 0
 
 
 @pytest.mark.parametrize(

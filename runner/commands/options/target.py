@@ -40,7 +40,11 @@ class CheckoutOptions:
 class TargetOptions(TableOptions, CheckoutOptions):
     TITLE = "the PyTorch under test"
     python: Annotated[
-        str | None, value("EXE", "the interpreter that has torch (default: the active one)")
+        str | None,
+        value(
+            "EXE",
+            "the interpreter that has torch (default: $TORCHGATE_PYTHON, else the active one)",
+        ),
     ] = None
     allow_version_mismatch: Annotated[
         bool, flag("run even if the checkout and the installed torch differ in version")
