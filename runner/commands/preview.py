@@ -32,6 +32,7 @@ def show_dry_run(job: Job, folder: Path) -> None:
         )
         spared = " (not started: it has no such test)" if planned.file in job.spared else ""
         say(f"  {planned.file}{part}{skipped or spared}")
+    secrets = job.secrets
     for call in dry_run(job, folder):
-        say(f"\n-k: {call.keyword or '(none)'}\n$ {call.shown}")
+        say(secrets.masked(f"\n-k: {call.keyword or '(none)'}\n$ {call.shown}"))
     say(f"\nNothing was run. Results would go to {shown(folder)}.")

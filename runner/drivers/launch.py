@@ -6,8 +6,11 @@ logs/007/watch.json         what the supervisor saw and did
 logs/007/<time>-<pid>.jsonl the journal of each test process
 logs/007/result.msgpack     what was read from these files, if secrets were then masked in them
 logs/007/xml/               pytest's own JUnit
+
+They are written in a private folder first, and copied here without their secrets.
 """
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -70,6 +73,8 @@ class Supervision:
 class Launch:
     run_folder: Path
     number: int
+    private: Path | None = None
+    """The folder that has the unmasked files, for as long as they exist."""
 
     @classmethod
     def all_in(cls, run_folder: Path) -> list["Launch"]:
@@ -77,8 +82,13 @@ class Launch:
         return sorted(cls(run_folder, int(name)) for name in names if name.isdigit())
 
     @property
+    def public(self) -> "Launch":
+        """The same launch, with its files in the run folder."""
+        return Launch(self.run_folder, self.number)
+
+    @property
     def folder(self) -> Path:
-        return self.run_folder / LOGS / f"{self.number:03}"
+        return (self.private or self.run_folder) / LOGS / f"{self.number:03}"
 
     @property
     def log(self) -> Path:
@@ -97,19 +107,27 @@ class Launch:
         return self.folder / "result.msgpack"
 
     @property
-    def outputs(self) -> list[Path]:
-        """The log, the journals and the JUnit files, except those that are empty."""
-        paths = [self.log, *self.folder.glob("*.jsonl"), *self.xml.rglob("*.xml")]
-        return [path for path in paths if path.is_file() and path.stat().st_size]
+    def watch(self) -> Path:
+        return self.folder / "watch.json"
 
-    def forget(self) -> None:
-        """Make the launch count as one that never started."""
-        (self.folder / "watch.json").unlink(missing_ok=True)
+    @property
+    def outputs(self) -> list[Path]:
+        """The files that may hold a secret. The log, which says how processes ended, is last."""
+        paths = [self.plugin_config, *self.folder.glob("*.jsonl"), *self.xml.rglob("*.xml")]
+        return [path for path in (*paths, self.log) if path.is_file()]
 
     def save(self, supervision: Supervision) -> None:
-        write_atomically(self.folder / "watch.json", ENCODER.encode(supervision))
+        write_atomically(self.watch, ENCODER.encode(supervision))
 
     def load(self) -> Supervision | None:
         """None if torchgate was killed before the command started."""
-        path = self.folder / "watch.json"
-        return msgspec.json.decode(path.read_bytes(), type=Supervision) if path.exists() else None
+        if not self.watch.exists():
+            return None
+        return msgspec.json.decode(self.watch.read_bytes(), type=Supervision)
+
+    def delete(self) -> None:
+        """The supervisor's record goes first, so that the rest counts as a launch that never
+        started."""
+        self.watch.unlink(missing_ok=True)
+        self.log.unlink(missing_ok=True)
+        shutil.rmtree(self.folder, ignore_errors=True)

@@ -18,6 +18,7 @@ from runner.execution.resume import begin
 from runner.execution.resumption import Start
 from runner.launch.health import require_healthy_devices
 from runner.launch.launcher import Call, Launcher, prepare_call
+from runner.launch.private_folder import PrivateFolder
 from runner.model.ids import ResultKey
 from runner.model.runs import Run
 from runner.scheduling.batches import Batch
@@ -54,15 +55,15 @@ def execute(
     queue = Queue(job, ledger, workers, stop)
     numbers = itertools.count(max((old.number for old in Launch.all_in(folder)), default=0) + 1)
     with (
-        tempfile.TemporaryDirectory(prefix="torchgate-", ignore_cleanup_errors=True) as scratch,
+        PrivateFolder(folder, info.id).create(job.secrets) as private,
         contextlib.closing(
             Progress(info.title, len(queue.files), verbose=settings.verbose)
         ) as progress,
     ):
-        launcher = Launcher(job, settings, Path(scratch), stop, progress, len(workers))
+        launcher = Launcher(job, settings, private, stop, progress, len(workers))
 
         def run_batch(worker: Worker, batch: Batch) -> LaunchResult:
-            launch = Launch(folder, next(numbers))
+            launch = Launch(folder, next(numbers), private)
             result = launcher.run(launch, worker, batch)
             if result.startup_error and launch.number == 1:  # The set-up is at fault.
                 raise UserError(result.startup_error)
@@ -94,9 +95,9 @@ def dry_run(job: Job, folder: Path) -> Iterator[Call]:
     """The calls that a run with one worker would make if every test passed."""
     [worker] = make_workers(job, 1)
     queue = Queue(job, Ledger(job), [worker], Stop())
-    for number, batch in enumerate(iter(lambda: queue.take(worker), None), 1):
-        launch = Launch(folder.absolute(), number)
-        yield prepare_call(
-            job, Settings(), worker, batch, launch, Path(tempfile.gettempdir(), "torchgate", "1")
-        )
+    private, number = Path(tempfile.gettempdir(), "torchgate"), 0
+    while batch := queue.take(worker):
+        number += 1
+        launch = Launch(folder.absolute(), number, private)
+        yield prepare_call(job, Settings(), worker, batch, launch, private / str(number))
         queue.settle(worker, LaunchResult([]))

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -14,7 +13,8 @@ from runner.drivers.launch import Launch
 from runner.execution.resumption import Start
 from runner.execution.sameness import Identity
 from runner.judge.voiding import mark_unfinished
-from runner.launch.masking import read_and_mask
+from runner.launch.private_folder import PrivateFolder
+from runner.launch.publisher import Publisher
 from runner.model.codec import ENCODER
 from runner.model.counts import Count, highest
 from runner.model.coverage import Coverage
@@ -38,12 +38,14 @@ def begin(job: Job, folder: Path, start: Start) -> tuple[RunInfo, list[LaunchRes
         kept = {"id": stored.id, "started": stored.started, "known": stored.known}
         kept["label"] = stored.label or info.label
         info = msgspec.structs.replace(info, warm=info.warm or stored.warm, **kept)
-        earlier = list(_replay(job, folder))
+        earlier = _replay(job, folder, stored.id)
     else:
         if start.resumes:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
         known = highest(_known_from(folder, info, job), job.known)
         info = msgspec.structs.replace(info, known=known)
+        for replaced in run_folder.read_outlines(folder):
+            PrivateFolder(folder, replaced.info.id).discard()
         # While the old logs are being deleted, an empty id says that there is nothing to resume.
         # The header keeps the known counts, in case torchgate is killed now.
         mark_unfinished(folder, Header(runs=[msgspec.structs.replace(info, id="")]), unfinished)
@@ -75,15 +77,17 @@ def _known_from(folder: Path, info: RunInfo, job: Job) -> dict[str, Count]:
     return {}
 
 
-def _replay(job: Job, folder: Path) -> Iterator[LaunchResult]:
-    secrets = job.secrets
-    for launch in Launch.all_in(folder):
-        try:
-            result = read_and_mask(job.driver, launch, secrets)
-        except (OSError, ValueError, msgspec.DecodeError) as error:
-            damage = f"the logs in {shown(launch.folder)} are damaged ({error})"
-            raise UserError(f"{damage}; run again without --resume") from None
-        if result:
-            job.require_launched([run.file for run in result.files if run.reach is Reach.EXCLUDED])
-            # A launch that counts as interrupted stalls no file, so every file gets another chance.
-            yield dataclasses.replace(result, was_interrupted=True)
+def _replay(job: Job, folder: Path, run_id: str) -> list[LaunchResult]:
+    secrets, results = job.secrets, []
+    try:
+        PrivateFolder(folder, run_id).recover(job.driver, secrets)
+        for launch in Launch.all_in(folder):
+            if result := Publisher(job.driver, launch, secrets).finish():
+                # A launch that counts as interrupted stalls no file, so each gets another chance.
+                results.append(dataclasses.replace(result, was_interrupted=True))
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        damage = f"the logs in {shown(folder)} are damaged ({error})"
+        raise UserError(f"{damage}; run again without --resume") from None
+    for result in results:
+        job.require_launched([run.file for run in result.files if run.reach is Reach.EXCLUDED])
+    return results

@@ -16,8 +16,8 @@ from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Launch, Room, Supervision
 from runner.drivers.transcript import Transcript
 from runner.launch.health import HealthCheck, health_command
-from runner.launch.masking import read_and_mask
 from runner.launch.plugin_path import install_plugin, plugin_flags
+from runner.launch.publisher import Publisher
 from runner.launch.supervisor import Supervisor
 from runner.model.codec import ENCODER
 from runner.plugin import warm
@@ -28,7 +28,6 @@ from runner.scheduling.batches import Batch
 from runner.scheduling.progress import Progress
 from runner.scheduling.rounds import Pace
 from runner.scheduling.workers import Worker
-from runner.secrets.text import Secrets
 from runner.support import shell
 from runner.support.files import text_if_any
 from runner.support.processes import Command
@@ -48,8 +47,7 @@ class Call:
 
 
 class Launcher:
-    """Runs batches for all workers of one job. `scratch` is a folder that lasts as long as the
-    run."""
+    """Runs batches for all workers of one job. `scratch` is the run's private folder."""
 
     def __init__(
         self,
@@ -62,38 +60,52 @@ class Launcher:
     ) -> None:
         self._job, self._settings, self._scratch = job, settings, scratch
         self._timeouts = Timeouts.of(job.suite, settings, workers)
-        self._stop, self._progress = stop, progress
+        self._stop, self._progress, self._workers = stop, progress, workers
+        self._secrets = job.secrets
         self._crowded: set[int] = set()
         """The workers whose device has failed a check beside the tests. The tests may just be using
         the whole device, so from then on it is checked only between batches."""
         install_plugin(scratch / "path", job.overlay)
 
     def run(self, launch: Launch, worker: Worker, batch: Batch) -> LaunchResult:
-        job, secrets = self._job, self._job.secrets
         health = self._health_check(worker, batch)
         with _launch_scratch(self._scratch / str(launch.number), batch) as scratch:
-            call = prepare_call(job, self._settings, worker, batch, launch, scratch)
-            launch.folder.mkdir(parents=True, exist_ok=True)
-            launch.plugin_config.write_bytes(ENCODER.encode(call.config))
-            launch.log.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
-            transcript = job.driver.follow(launch, batch.files)
-            before = Supervision(batch.files, worker.number, warm=batch.is_warm, room=batch.room)
-            supervisor = Supervisor(
-                batch, transcript, before, self._timeouts, self._stop, health, scratch
-            )
-            observe = functools.partial(self._observe, batch, transcript, secrets, time.time())
             try:
-                supervision = supervisor.run(call.command, observe)
-                if supervision.status is not None:
-                    transcript.log.close(supervision.status)
-                observe(supervision)
-            finally:  # Secrets are masked even after an error.
-                result = read_and_mask(job.driver, launch, secrets) or LaunchResult([])
-            notes = secrets.masked(text_if_any(scratch / warm.FOLDER / warm.NOTES)).splitlines()
+                result = self._supervise(launch, worker, batch, scratch, health)
+            except BaseException:  # `--resume` is to find the results so far.
+                Publisher(self._job.driver, launch, self._secrets).finish()
+                raise
+            launch.delete()
+            notes = self._secrets.masked(text_if_any(scratch / warm.FOLDER / warm.NOTES))
+        device_error = health.failure if health else ""
+        return dataclasses.replace(result, device_error=device_error, notes=notes.splitlines())
+
+    def _supervise(
+        self,
+        launch: Launch,
+        worker: Worker,
+        batch: Batch,
+        scratch: Path,
+        health: HealthCheck | None,
+    ) -> LaunchResult:
+        call = prepare_call(self._job, self._settings, worker, batch, launch, scratch)
+        launch.folder.mkdir(parents=True, exist_ok=True)
+        launch.plugin_config.write_bytes(ENCODER.encode(call.config))
+        launch.log.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
+        transcript = self._job.driver.follow(launch, batch.files)
+        before = Supervision(batch.files, worker.number, warm=batch.is_warm, room=batch.room)
+        supervisor = Supervisor(
+            batch, transcript, before, self._timeouts, self._stop, health, scratch
+        )
+        publisher = Publisher(self._job.driver, launch, self._secrets, self._workers)
+        observe = functools.partial(self._observe, batch, transcript, publisher, time.time())
+        supervision = supervisor.run(call.command, observe)
+        if supervision.status is not None:
+            transcript.log.close(supervision.status)
+        observe(supervision)
         if supervision.check_failed:
             self._crowded.add(worker.number)
-        device_error = health.failure if health else ""
-        return dataclasses.replace(result, device_error=device_error, notes=notes)
+        return publisher.finish() or LaunchResult([])
 
     def _health_check(self, worker: Worker, batch: Batch) -> HealthCheck | None:
         command = health_command(self._job, worker.mask(batch.reserved))
@@ -104,20 +116,21 @@ class Launcher:
         self,
         batch: Batch,
         transcript: Transcript,
-        secrets: Secrets,
+        publisher: Publisher,
         launched: float,
         supervision: Supervision,
     ) -> None:
         """The supervisor calls this each time that it has looked at the launch."""
+        publisher.update(transcript, supervision)
         if (planned := transcript.log.planned) is not None:
             self._job.require_launched([file for file in batch.files if file not in planned])
         _note_paces(batch, transcript, supervision, launched)
-        self._progress.observe(batch, transcript, supervision, secrets)
+        self._progress.observe(batch, transcript, supervision, self._secrets)
 
 
 @contextlib.contextmanager
 def _launch_scratch(folder: Path, batch: Batch) -> Iterator[Path]:
-    """A launch's private folder. It is deleted afterwards, with those of the test processes."""
+    """A launch's scratch folder. It is deleted afterwards, with those of the test processes."""
     folder.mkdir(parents=True)
     if batch.is_warm:
         (folder / warm.FOLDER).mkdir()
@@ -144,7 +157,7 @@ def prepare_call(
 ) -> Call:
     """The command and the plugin's orders for a batch.
 
-    `scratch` is the launch's private folder. Its parent also holds the plugin and the boards.
+    `scratch` is the launch's scratch folder. Its parent also holds the plugin and the boards.
     """
     target = job.target
     chosen = deselection(job.expectations, batch.files, job.scope.keyword)

@@ -40,7 +40,7 @@ class Supervisor:
         health: HealthCheck | None,
         scratch: Path,
     ) -> None:
-        """`scratch` is the launch's private folder."""
+        """`scratch` is the launch's scratch folder."""
         self._transcript, self._log, self._record = transcript, transcript.log, supervision
         self._timeouts, self._stop, self._health = timeouts, stop, health
         self._batch, self._last_progress = batch, time.monotonic()

@@ -55,5 +55,5 @@ def incident(kind: str, message: str, trace: str = "") -> dict[str, str]:
 
 
 def _storable(text: str) -> str:
-    """Secrets stay in the text until torchgate has read the journal, and are masked then."""
+    """Secrets stay in the text. torchgate masks them as it copies the journal to the run folder."""
     return text[:MAX_MESSAGE_CHARACTERS].encode(errors="backslashreplace").decode()

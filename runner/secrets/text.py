@@ -59,6 +59,13 @@ class Secrets:
             return data
         return _encoded(self._replaced(text, stretches, lambda secret: "*" * len(_encoded(secret))))
 
+    def masked_variables(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """Variables to show. One that is named like a secret is hidden, however short it is."""
+        shown = {}
+        for name, value in variables.items():
+            shown[name] = MASK_IN_IDS if is_secret(name) else self.masked(value)
+        return shown
+
     def masked_id(self, test: TestId) -> TestId:
         """A test's id without secrets.
 

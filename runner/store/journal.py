@@ -111,15 +111,16 @@ class Journal:
         self.ended = False
         self.ends_in_half_a_line = False
         """If this holds after the journal's process has gone, the disk was full."""
-        self._position = 0
+        self.size = 0
+        """How many bytes have been read, in whole lines."""
 
     def advance(self) -> bool:
         """Read the lines added since the last call, and say whether there were any."""
         with self.path.open("rb") as stream:
-            stream.seek(self._position)
+            stream.seek(self.size)
             whole_lines, newline, rest = stream.read().rpartition(b"\n")
         self.ends_in_half_a_line = bool(rest)
-        self._position += len(whole_lines) + len(newline)
+        self.size += len(whole_lines) + len(newline)
         for line in whole_lines.splitlines():
             try:
                 self._apply(_DECODER.decode(line))

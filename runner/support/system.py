@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 
@@ -54,6 +55,11 @@ def abort_with_stack(process: psutil.Process) -> None:
         if sys.platform == "linux":
             process.rlimit(psutil.RLIMIT_CORE, (0, 0))
         process.send_signal(signal.SIGABRT)
+
+
+def is_own(path: Path) -> bool:
+    """Whether the user owns something in a temporary folder, which only Windows keeps apart."""
+    return sys.platform == "win32" or path.lstat().st_uid == os.getuid()
 
 
 def usable_cores() -> int:

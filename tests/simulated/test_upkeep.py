@@ -43,6 +43,14 @@ def test_repro_never_passes_on_a_test_that_did_not_run(recovered):
     assert "is not collected on this machine" in gone.err
 
 
+def test_a_printed_command_has_no_secret_of_the_suite(recovered):
+    env = "{HUB_TOKEN: abc, PROXY: 'http://me:hunter2@host', MODE: fast}"
+    recovered.write("skiplists/suites.yaml", f"version: 1\ndefaults: {{env: {env}}}")
+    done = recovered.run("repro", "test-results", "suffers", "--print")
+    assert "HUB_TOKEN='(secret)' PROXY='http://me:*******@host' MODE=fast" in done.out
+    assert "hunter2" not in done.text
+
+
 def test_an_artifact_cannot_bring_programs_or_variables(recovered):
     report = recovered.folder / "test-results/default/report.json"
     text = report.read_text().replace('"PYTHONHASHSEED"', '"LD_PRELOAD": "x", "PYTHONHASHSEED"')

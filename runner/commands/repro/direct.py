@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,13 +26,13 @@ class DirectCommand:
         variables = environment.replayable(target.variables) | self._variables()
         if "CONDA_PREFIX" in target.variables:
             variables["CONDA_PREFIX"] = target.variables["CONDA_PREFIX"]
-        steps = [shell.join(["cd", str(target.tree.tests)])]
+        steps = [shell.change_folder(target.tree.tests)]
         if "BACKEND" in variables:
-            folders = " ".join(f'"$TEMP_DIR/{name}"' for name in _BACKEND_FOLDERS)
-            steps += ['export TEMP_DIR="$(mktemp -d)"', f"mkdir {folders}"]
-        return " && ".join(
-            [*steps, shell.line(variables, [str(target.python), *self._arguments()])]
-        )
+            steps += shell.temporary_folder("TEMP_DIR", _BACKEND_FOLDERS)
+        secrets = self.job.secrets
+        flags = [secrets.masked(flag) for flag in self._pytest_flags]
+        words = [str(target.python), *self._arguments(), *flags]
+        return " && ".join([*steps, shell.line(secrets.masked_variables(variables), words)])
 
     def debug(self) -> int:
         """Run it in the foreground, stopping in pdb where it fails. Returns its exit status."""
@@ -39,8 +40,13 @@ class DirectCommand:
             for name in _BACKEND_FOLDERS:
                 Path(folder, name).mkdir()
             variables = {**self._variables(), "TEMP_DIR": folder}
-            command = self.job.target.command([*self._arguments(), "--pdb"], variables)
+            arguments = [*self._arguments(), *self._pytest_flags, "--pdb"]
+            command = self.job.target.command(arguments, variables)
             return subprocess.call(command.arguments, cwd=command.cwd, env=command.environment)
+
+    @property
+    def _pytest_flags(self) -> Sequence[str]:
+        return self.job.suite.pytest_flags if self.job.suite.root else ()
 
     def _variables(self) -> dict[str, str]:
         """What the suite and run_test.py would set."""
@@ -60,7 +66,7 @@ class DirectCommand:
         if job.suite.root:
             path = os.path.relpath(job.target.tree.path_of(file), job.target.tree.tests)
             named = [f"./{path}{test.removeprefix(file)}" for test in tests or [file]]
-            return ["-m", "pytest", *named, *job.suite.pytest_flags]
+            return ["-m", "pytest", *named]
         if file in NOT_FILES:
             return ["run_test.py", "-i", file]
         return [file, "--use-pytest", *(["--pytest-single-test", *tests] if tests else [])]
