@@ -28,18 +28,26 @@ _USER_OR_PASSWORD_IN_URL = re.compile(r"://(?:[^/@\s:]*:)?([^/@\s]+)@")
 # fixed text, which makes the search of a long log many times as quick.
 _TOKEN = rf"[A-Za-z0-9_~%+/=-][A-Za-z0-9_~%+/=.-]{{{SHORTEST - 2},}}[A-Za-z0-9_~%+/=-]"
 _QUOTE = r"""(?:\\*["']|&quot;)?"""
-_SCHEME = r"(?:(?i:bearer|basic|token) +)?"
-_PARAMETERS = [re.compile(rf"{start}([\w-]{{3,40}})=({_TOKEN})") for start in (r"\?", "&(?:amp;)?")]
-_HEADER_NAMES = (
-    "uthorization",
-    "-(?:Token|TOKEN|A(?:pi|PI)-K(?:ey|EY))",  # as in X-Auth-Token, PRIVATE-TOKEN and X-Api-Key
-    "x-[a-z-]{0,20}(?:token|api-key)",
+_BEFORE_VALUE = rf"{_QUOTE}[:,=] ?b?{_QUOTE}"
+_PARAMETERS = (
+    re.compile(rf"\?([\w-]{{3,40}})=({_TOKEN})"),
+    re.compile(rf"&(?:amp;)?([\w-]{{3,40}})=({_TOKEN})"),
 )
-_HEADERS = [
-    re.compile(rf"{name}{_QUOTE}[:,=] ?b?{_QUOTE}{_SCHEME}({_TOKEN})") for name in _HEADER_NAMES
-]
-_BEARER = re.compile(rf"Bearer +({_TOKEN})")
-_WORD = re.compile(r"[A-Z]?[a-z]{1,15}")
+_HEADERS = (
+    re.compile(rf"Bearer +({_TOKEN})"),
+    # With no scheme, only a digit tells a token from the next word of a sentence.
+    re.compile(
+        rf"uthorization{_BEFORE_VALUE}(?:(?i:bearer|basic|token) +|(?=[\w.-]*\d))({_TOKEN})"
+    ),
+    # X-Auth-Token, PRIVATE-TOKEN, X-Api-Key and the like
+    re.compile(rf"-(?:Token|TOKEN|A(?:pi|PI)-K(?:ey|EY)){_BEFORE_VALUE}({_TOKEN})"),
+    re.compile(rf"x-[a-z-]{{0,20}}(?:token|api-key){_BEFORE_VALUE}({_TOKEN})"),
+)
+# What prose has in a token's place, as in "Bearer authentication failed".
+_PROSE = re.compile(
+    r"auth[a-z]*|credentials?|expired|header|invalid|missing|required|scheme|tokens",
+    re.IGNORECASE,
+)
 
 
 def is_secret(name: str) -> bool:
@@ -52,9 +60,9 @@ def credentials_in(text: str) -> Iterator[Stretch]:
     for match in _PASSWORD_IN_URL.finditer(text):
         yield match.span(1)
     yield from _tokens_in_queries(text)
-    for header in (*_HEADERS, _BEARER):
+    for header in _HEADERS:
         for match in header.finditer(text):
-            if not _WORD.fullmatch(match[1]):  # as in "Bearer authentication failed"
+            if not _PROSE.fullmatch(match[1]):
                 yield match.span(1)
 
 

@@ -82,8 +82,8 @@ def test_a_password_in_a_url_needs_no_variable(text, expected):
         "curl -H 'PRIVATE-TOKEN: %s'",
     ],
 )
-def test_a_token_in_a_url_or_a_header_needs_no_variable(text, quote):
-    token = "eyJh.4f9a_1c-07%2Fb="
+@pytest.mark.parametrize("token", ["eyJh.4f9a_1c-07%2Fb=", "opensesame"])
+def test_a_token_in_a_url_or_a_header_needs_no_variable(text, quote, token):
     assert Secrets().masked(quote(text % token)) == quote(text % ("*" * len(token)))
 
 
@@ -91,7 +91,7 @@ def test_a_token_in_a_url_or_a_header_needs_no_variable(text, quote):
     "text",
     [
         "Bearer authentication failed",
-        "Authorization: required",
+        "no authorization: please log in",
         'get(f"{url}?token={token}", headers={"Authorization": f"Bearer {token}"})',
         "tcp://host:1?world_size=1000000&tokenizer=sentencepiece",
         "per-token: 0.001234, cache-key=4f9a1c07",
