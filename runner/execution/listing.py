@@ -41,7 +41,9 @@ def list_tests(
     number = sum(len(job.files) for job in jobs)
     note(f"collecting the tests of {count(number, 'file')}; --include narrows this")
     runs = []
-    for job in (job for job in jobs if job.files):
+    for job in jobs:
+        if not job.files:
+            continue
         check_suite(job.target, job.suite)
         with tempfile.TemporaryDirectory(prefix="torchgate-") as folder, stop.catching_signals():
             runs.append(execute(job, settings, Path(folder), stop).run)
@@ -51,8 +53,11 @@ def list_tests(
 
 
 def _job(target: Target, suite: Suite, patterns: set[str]) -> Job:
-    every = [file for file in suite.files_in(target.tree.files) if file not in NOT_FILES]
-    files = [PlannedFile(file) for file in every if any(glob(p, file) for p in patterns)]
+    of_suite = [file for file in suite.files_in(target.tree.files) if file not in NOT_FILES]
+    files = []
+    for file in of_suite:
+        if any(glob(pattern, file) for pattern in patterns):
+            files.append(PlannedFile(file))
     anywhere = dataclasses.replace(suite, platform="", devices=0)
     return Job(
         RunKind.LISTING,
@@ -60,5 +65,5 @@ def _job(target: Target, suite: Suite, patterns: set[str]) -> Job:
         anywhere,
         files,
         retries=CollectOnly(),
-        selection=Selection(narrowed=len(files) < len(every)),
+        selection=Selection(narrowed=len(files) < len(of_suite)),
     )

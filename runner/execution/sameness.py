@@ -15,7 +15,7 @@ from runner.model.plan import digest
 from runner.model.runs import RunInfo
 from runner.pytorch import environment
 from runner.pytorch.build import build_of, hardware_of
-from runner.pytorch.sources import checksums
+from runner.pytorch.sources import changed_sources, checksums
 from runner.store import folder as run_folder
 from runner.support.text import some
 
@@ -99,25 +99,26 @@ class Identity:
         if stored.started:
             return environment.differences(then, now, with_paths=False)
         # Release 0.1 recorded fewer variables, and did not set the fixed ones.
-        recorded = environment.replayable(now).items()
-        known = {name: v for name, v in recorded if name in then or name not in environment.FIXED}
+        known = environment.replayable(now)
+        for name in environment.FIXED.keys() - then.keys():
+            known.pop(name, None)
         return environment.differences(then, known)
 
     def _in_sources(self, stored: RunInfo, folder: Path) -> Iterator[str]:
         if self.info.sources == stored.sources:
             return
-        try:
-            text = (folder / run_folder.SOURCES).read_bytes()
-            before = msgspec.json.decode(text, type=dict[str, int])
-        except (OSError, msgspec.DecodeError):
+        if (before := stored_checksums(folder)) is None:
             yield "the tests or torch changed"
-            return
-        # Tests write source files of their own, so a new file counts as a change only if it is a
-        # conftest or lies outside the tree.
-        added = (n for n in self.sources if n.endswith("conftest.py") or n.startswith("../"))
-        names = {*before, *added}
-        if changed := sorted(name for name in names if before.get(name) != self.sources.get(name)):
+        elif changed := changed_sources(before, self.sources):
             yield f"{some(changed)} changed"
+
+
+def stored_checksums(folder: Path) -> dict[str, int] | None:
+    """The checksums of the sources with which a folder's run began, if they can be read."""
+    try:
+        return msgspec.json.decode((folder / run_folder.SOURCES).read_bytes(), type=dict[str, int])
+    except (OSError, msgspec.DecodeError):
+        return None
 
 
 def _options(info: RunInfo) -> dict[str, object]:

@@ -175,8 +175,8 @@ def prepare_call(
     pytest_flags = [*plugin_flags(launch.plugin_config, scratch), *job.suite.pytest_flags]
     pytest_flags += ["-v", "--capture=tee-sys"] if settings.verbose else []
     invocation = Invocation(launch, batch.files, batch.flags, chosen.expression, pytest_flags)
-    ours = {**job.driver.variables, **_VARIABLES, **worker.variables(batch.reserved)}
-    variables = job.variables | ours
+    added = {**job.driver.variables, **_VARIABLES, **worker.variables(batch.reserved)}
+    variables = job.variables | added
     variables |= environment.prepend(variables, "PYTHONPATH", scratch.parent / "path")
     # A cache folder that the user has named is used for first attempts only. A hit in that cache
     # must never confirm a result.
@@ -184,7 +184,7 @@ def prepare_call(
     caches = [name for name in CACHES if is_retry or not variables.get(name)]
     variables |= launch_variables(scratch, _temporary_folder(job), caches)
     command = target.command(job.driver.arguments(invocation), variables)
-    visible = environment.replayable(variables) | ours
+    visible = environment.replayable(variables) | added
     return Call(command, config, chosen.expression, shell.line(visible, command.arguments))
 
 

@@ -17,9 +17,9 @@ start(Path(__file__).parent)
 def install_plugin(folder: Path, overlay: Mapping[str, str] | None) -> None:
     """Copy the plugin to a folder of its own, so that the tests can import nothing else from
     torchgate's environment."""
-    ours, ignore = Path(plugin.__file__).parents[1], shutil.ignore_patterns("__pycache__")
+    runner, ignore = Path(plugin.__file__).parents[1], shutil.ignore_patterns("__pycache__")
     for part in ("plugin", "secrets", "model"):
-        shutil.copytree(ours / part, folder / plugin.PACKAGE / part, ignore=ignore)
+        shutil.copytree(runner / part, folder / plugin.PACKAGE / part, ignore=ignore)
     (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
     if overlay is not None:
         (folder / OVERLAY).mkdir()

@@ -15,7 +15,6 @@ from runner.plugin.config import FileConfig, PluginConfig
 from runner.pytorch import environment
 from runner.pytorch.preflight import WORKING_PYTEST, pip_install
 from runner.pytorch.tree import OwnTree
-from runner.secrets.text import Secrets
 from runner.store.junit import BrokenReport, read_junit
 from runner.support.errors import UserError
 from runner.support.files import shown, text_if_any
@@ -50,8 +49,7 @@ def check_pytest(job: Job) -> None:
         folder = Path(name)
         answer = _start_pytest(job, folder)
         causes = re.findall(r"(?im)^(?:E +|INTERNALERROR> )?(.*error.*:.+)$", answer.output)
-        secrets = Secrets.of(job.variables, public=job.target.tree.files)
-        cause = secrets.masked((causes or [answer.last_line])[-1].strip())
+        cause = job.secrets.masked((causes or [answer.last_line])[-1].strip())
         if _CLASH.search(cause):
             raise UserError(
                 f"an installed pytest plugin defines an option a second time ({cause}); uninstall "
@@ -78,12 +76,11 @@ def _require_all_files(job: Job, tree: OwnTree, listing: Path) -> None:
     A conftest or a plugin can make a test of any file, and pytest's settings do not show that.
     """
     known = {tree.path_of(file) for file in tree.files}
-    lacking = [
-        path.relative_to(tree.root).as_posix()
-        for path in map(Path, json.loads(text_if_any(listing) or "[]"))
-        if path not in known and path.is_relative_to(tree.root)
-        if job.suite.files_in([tree.name_of(path)])
-    ]
+    lacking = []
+    for path in map(Path, json.loads(text_if_any(listing) or "[]")):
+        is_unknown = path not in known and path.is_relative_to(tree.root)
+        if is_unknown and job.suite.files_in([tree.name_of(path)]):
+            lacking.append(path.relative_to(tree.root).as_posix())
     if lacking:
         raise UserError(
             f"pytest would also run {some(lacking)} in {shown(tree.root)}, which suite "
@@ -127,4 +124,7 @@ def _outcomes(folder: Path) -> dict[str, list[Outcome]]:
         attempts = read_junit(folder / "junit.xml", _FILE).attempts
     except BrokenReport:
         return {}
-    return {test.name: [attempt.outcome for attempt in tried] for test, tried in attempts.items()}
+    outcomes = {}
+    for test, tried in attempts.items():
+        outcomes[test.name] = [attempt.outcome for attempt in tried]
+    return outcomes

@@ -13,11 +13,12 @@ from runner.attempts.job import Timeouts
 from runner.drivers.launch import Hang, Supervision
 from runner.drivers.transcript import Transcript
 from runner.launch.health import HealthCheck
+from runner.launch.stacks import print_stacks
 from runner.plugin import warm
 from runner.plugin.scratch import delete_folders
 from runner.scheduling.batches import Batch
 from runner.store.journal import Journal
-from runner.support import processes, system
+from runner.support import processes
 from runner.support.processes import Child, Command
 from runner.support.stop import Stop
 
@@ -25,8 +26,6 @@ from runner.support.stop import Stop
 # must step in before that.
 _UNDER_A_PARENT = 14 * 60
 _SECONDS_BETWEEN_CHECKS = 30
-_MOST_STACKS = 9
-_SECONDS_FOR_A_STACK = 3
 
 
 class Supervisor:
@@ -124,7 +123,8 @@ class Supervisor:
 
     def _clean_up(self, child: Child) -> None:
         """End what a file or a test process has left running, and delete its temporary files."""
-        gone: set[Journal | str] = {f for f, section in self._log.sections.items() if section.end}
+        gone: set[Journal | str] = set()
+        gone.update(file for file, section in self._log.sections.items() if section.end)
         newest = None
         for journal in self._transcript.journals.values():
             if journal.opened and journal not in self._cleaned_up:
@@ -210,28 +210,8 @@ class Supervisor:
                 process.suspend()
         start = self._log.path.stat().st_size
         suspect = journal.opened.pid if journal and journal.opened else None
-        hung = filter(_has_a_stack, [*others, runner] if is_runner_hung else others)
-        for process in sorted(hung, key=lambda process: process.pid != suspect)[:_MOST_STACKS]:
-            _collect_stack(process)
+        print_stacks([*others, runner] if is_runner_hung else others, suspect)
         if file:
             test = journal.running.test if journal and journal.running else None
             hang = Hang(test, limit, (start, self._log.path.stat().st_size))
             self._update(timeouts={file: hang})
-
-
-def _has_a_stack(process: psutil.Process) -> bool:
-    """Whether the process is a Python that runs tests, and so has a stack worth printing."""
-    try:
-        is_ours = process.name() in (warm.SERVER_NAME, warm.RELAY_NAME)
-        return "python" in process.exe().lower() and not is_ours
-    except processes.ERRORS:
-        return False
-
-
-def _collect_stack(process: psutil.Process) -> None:
-    with contextlib.suppress(*processes.ERRORS):
-        system.abort_with_stack(process)
-        process.resume()
-        give_up = time.monotonic() + _SECONDS_FOR_A_STACK
-        while processes.is_running(process) and time.monotonic() < give_up:
-            time.sleep(0.02)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from runner.pytorch.target import Target
@@ -24,3 +25,10 @@ def checksums(target: Target) -> dict[str, int]:
                 checksum = zlib.crc32(path.read_bytes()) if is_text else path.stat().st_size
                 sums[printable(Path(os.path.relpath(path, root)).as_posix())] = checksum
     return sums
+
+
+def changed_sources(then: Mapping[str, int], now: Mapping[str, int]) -> list[str]:
+    """Tests write source files of their own. So a new file counts only if it is a conftest, or lies
+    outside the tree."""
+    added = [name for name in now if name.endswith("conftest.py") or name.startswith("../")]
+    return sorted(name for name in {*then, *added} if then.get(name) != now.get(name))
