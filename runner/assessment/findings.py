@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.compare.earlier import Labels, compared_with
-from runner.history.past import Past
 from runner.history.reader import History
 from runner.history.timeline import Timeline
 from runner.history.tonight import TimelinesUpTo
@@ -81,7 +80,7 @@ def group_findings(
     results: list[Result],
     runs: Sequence[Run],
     table: Table,
-    past: Past | None,
+    history: History | None,
 ) -> list[FindingGroup]:
     everyone = [run.info.facts for run in runs]
     labels = [family_label(facts, everyone) for facts in everyone]
@@ -100,10 +99,8 @@ def group_findings(
         for result in wanted
         if result.status is Status.XPASS and (rules := _winners(result, runs, table))
     }
-    advice = advise(
-        list(dict.fromkeys(lines.values())), runs, table, past.history if past else None
-    )
-    timelines = _timelines(wanted, runs, past.history) if past else {}
+    advice = advise(list(dict.fromkeys(lines.values())), runs, table, history)
+    timelines = _timelines(wanted, runs, history) if history else {}
 
     def finding(same: list[Result]) -> Finding:
         first, changes = same[0], list(map(stored.of, same))
@@ -115,7 +112,7 @@ def group_findings(
             sorted({labels[result.run] for result in same} - {""}),
             len(same) - changes.count(Change.CONTINUING) if is_compared else None,
             *_issue_and_owner(first, runs[first.run].info, rules),
-            [timelines[id(result)] for result in same if past],
+            [timelines[id(result)] for result in same if history],
             advice.get(rules[0]) if id(first) in lines else None,
             _unnamed_errors(first, rules),
             min(changes, key=urgency),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from runner.assessment.findings import group_findings
 from runner.assessment.report import Report
-from runner.history.past import Past
+from runner.history.reader import History
 from runner.judge.verdict import Status, Verdict
 
 _WORST_LAST = [Verdict.PASS, Verdict.INCOMPLETE, Verdict.FAIL]
@@ -19,7 +19,7 @@ def worst_verdict(verdicts: Sequence[Verdict]) -> Verdict:
 
 
 def joined(
-    reports: Sequence[Report], problems: Sequence[str] = (), past: Past | None = None
+    reports: Sequence[Report], problems: Sequence[str] = (), history: History | None = None
 ) -> Report:
     """No result is judged again, so the joined report cannot disagree with any suite's own.
 
@@ -48,11 +48,12 @@ def joined(
         table=reports[0].table,
         results=results,
         counts=sum((report.counts for report in reports), Counter[Status]()),
-        groups=group_findings(results, runs, reports[0].table, past),
+        groups=group_findings(results, runs, reports[0].table, history),
         problems=[*problems, *own_problems],
         notes=list(dict.fromkeys(note for report in reports for note in report.notes)),
         strict=reports[0].strict,
         unstable={(first + run, file) for first, each in numbered for run, file in each.unstable},
         verdict=worst_verdict(verdicts),
         forgiven=None if reports[0].forgiven is None else forgiven,
+        losses=[loss for report in reports for loss in report.losses],
     )

@@ -2,17 +2,17 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.assessment.findings import FindingGroup, group_findings
+from runner.assessment.hindsight import look_back
 from runner.assessment.notes import notes_on
-from runner.compare.baseline import Baseline
-from runner.compare.earlier import Labels, compared_with, require_baseline, runs_like, with_changes
-from runner.counts.losses import Memory, judge_losses, with_memory
-from runner.history.past import Past
-from runner.judge.completeness import by_suite, check_runs, narrowed_by
+from runner.compare.earlier import Labels, compared_with
+from runner.compare.past import Past
+from runner.counts.losses import Loss
+from runner.judge.completeness import check_runs, narrowed_by
 from runner.judge.results import Result, judge_runs
 from runner.judge.unstable import over_the_limit
 from runner.judge.verdict import (
@@ -26,7 +26,6 @@ from runner.model.changes import Change
 from runner.model.problems import Problem
 from runner.model.runs import Run
 from runner.operators.unrecorded import with_known_operators
-from runner.store.plain_junit import run_key
 from runner.support.text import count, some
 from runner.table.model import Table
 
@@ -52,6 +51,8 @@ class Report:
     verdict: Verdict
     forgiven: Set[tuple[int, str, str]] | None = None
     """Under `--new-only`: the run, id and variant of each finding that the baseline has too."""
+    losses: Sequence[Loss] = ()
+    """Each file that has lost tests, be they many or few."""
 
     def of(self, status: Status) -> list[FindingGroup]:
         return [group for group in self.groups if group.status is status]
@@ -109,8 +110,12 @@ def caveats(reports: Sequence[Report]) -> str:
     """What must be said wherever the verdict of these reports appears."""
     causes = list(dict.fromkeys(cause for report in reports for cause in report.narrowed_by))
     forgiven = sum(len(report.forgiven or ()) for report in reports)
+    losses = [loss for report in reports for loss in report.losses]
+    forgiven += sum(loss.is_forgiven for loss in losses)
+    small = [loss.lost for loss in losses if not loss.is_large]
     also_in_baseline = count(forgiven, "finding does", "findings do")
     remarks = {
+        f"lost: {count(sum(small), 'test')} in {count(len(small), 'file')}": small,
         f"--new-only: {also_in_baseline} not fail, as the baseline has the same": any(
             report.forgiven is not None for report in reports
         ),
@@ -126,36 +131,32 @@ def assess(
     table: Table,
     *,
     strict: bool = False,
-    baseline: Sequence[Run] = (),
     problems: Sequence[Problem] = (),
     past: Past | None = None,
-    replaced: Sequence[Run] | None = None,
     new_only: bool = False,
-    accept_command: str = "`add --write`",
+    accept_command: str = "`add --losses --write`",
 ) -> Report:
-    """Judge some runs by the table, and against whatever earlier runs there are.
+    """Judge some runs by the table, and against what is known of the `past`.
 
-    With no `baseline`, the last night of `past` is the baseline. With neither, the findings are
-    compared with the runs that `run` has `replaced`. `problems` are those that the caller has
-    found, and `accept_command` is what the user types to accept a loss of tests.
+    `problems` are those that the caller has found, and `accept_command` is what the user types to
+    accept a loss of tests.
     """
-    memory = _memory(runs, table, baseline, past, new_only=new_only)
-    earlier_runs = memory.baseline.runs if memory.baseline else ()
-    runs = with_known_operators(runs, earlier_runs, past.history if past else None)
+    past = past or Past()
+    runs = with_known_operators(runs, past.baseline, past.history)
     results = list(judge_runs(runs, table))
-    if not any(runs_like(run.info, earlier_runs) for run in runs):
-        earlier_runs = replaced or ()
-    runs = with_memory(with_changes(runs, results, earlier_runs, table), table, memory)
+    hindsight = look_back(
+        runs, results, table, past, new_only=new_only, accept_command=accept_command
+    )
+    runs = hindsight.runs
 
     counts = Counter([result.status for result in results])
-    groups = group_findings(results, runs, table, past)
+    groups = group_findings(results, runs, table, past.history)
     findings = [result for group in groups for result in group.results]
     known, new = _known_and_new(findings, runs) if new_only else ([], findings)
     unstable, too_many = over_the_limit(runs, new)
-    losses, notes_on_losses = judge_losses(runs, table, accept_command)
-    problems = [*problems, *check_runs(runs, results, table), *too_many, *losses]
-    notes = [*notes_on(runs, results, table), *notes_on_losses, *_notes_on_baseline(runs, memory)]
-    if replaced is not None and new and not any(map(compared_with, runs)):
+    problems = [*problems, *check_runs(runs, results, table), *too_many, *hindsight.problems]
+    notes = [*notes_on(runs, results, table), *hindsight.notes]
+    if past.replaced is not None and new and not any(map(compared_with, runs)):
         notes.append(_NO_EARLIER_RUN)
     strict = strict or any(run.info.strict for run in runs)
     verdict = conclude(Counter(r.status for r in new), has_problems=bool(problems), strict=strict)
@@ -171,22 +172,8 @@ def assess(
         unstable,
         Verdict.FAIL if unstable else verdict,
         {(result.run, result.id, result.variant) for result in known} if new_only else None,
+        hindsight.losses,
     )
-
-
-def _memory(
-    runs: Sequence[Run], table: Table, named: Sequence[Run], past: Past | None, *, new_only: bool
-) -> Memory:
-    """The earlier runs to compare with: those that the user has `named`, or else the history's."""
-    infos = [run.info for run in runs]
-    if new_only:  # Against itself, a run would have no new finding.
-        own = set(map(run_key, infos))
-        named = [run for run in named if run_key(run.info) not in own]
-    earlier = past.baseline(infos) if past and not named else named
-    if new_only:
-        require_baseline(infos, earlier)
-    earlier = with_known_operators(earlier, runs, past.history if past else None)
-    return Memory(Baseline(earlier, table) if earlier else None, named, past)
 
 
 def _known_and_new(
@@ -196,11 +183,3 @@ def _known_and_new(
     labels = Labels(runs)
     known = [result for result in findings if labels.of(result) is Change.CONTINUING]
     return known, [result for result in findings if labels.of(result) is not Change.CONTINUING]
-
-
-def _notes_on_baseline(runs: Sequence[Run], memory: Memory) -> Iterator[str]:
-    if memory.baseline:
-        for first, *_ in by_suite(runs):
-            yield from memory.baseline.notes_on(first.info)
-    elif memory.past:
-        yield "the history has no earlier night of this suite and family to compare with"

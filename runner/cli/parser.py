@@ -23,9 +23,7 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, object]:
     given = vars(known)
     module = command_module(given.pop("command"))
     if unknown:
-        is_baseline = any(word.startswith("--baseline") for word in unknown)
-        hint = "; give an earlier run with --run" * (is_baseline and hasattr(module.Options, "run"))
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     return module, module.Options(**given)
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.commands.options.table import TableOptions
-from runner.history.past import Past
-from runner.history.reader import open_history
+from runner.history.reader import History, open_history
 from runner.model.runs import Run, RunKind
 from runner.support import program
 from runner.support.console import note
@@ -28,11 +27,11 @@ def read_baseline(options: TableOptions, paths: Sequence[Path]) -> list[Run]:
 
 
 @contextlib.contextmanager
-def reading_past(path: Path | None) -> Iterator[Past | None]:
+def reading_history(path: Path | None) -> Iterator[History | None]:
     """An absent history is no error, because a nightly job has none on its first night."""
     if path and path.exists():
         with open_history(path) as history:
-            yield Past(history)
+            yield history
     else:
         if path:
             command = program.command("history", "add", "PATH", "--history", shown(path))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.assessment.report import Report, assess
-from runner.commands.earlier import read_baseline, reading_past
+from runner.commands.earlier import read_baseline, reading_history
 from runner.commands.labelling import labelled
 from runner.commands.options.single import (
     DEFAULT_OUT,
@@ -22,6 +22,8 @@ from runner.commands.options.single import (
 )
 from runner.commands.options.table import TableOptions
 from runner.commands.outputs import PAGE, require_safe_output
+from runner.compare.past import Past
+from runner.counts.wording import absent_families
 from runner.judge.completeness import check_merge, require_gate_runs
 from runner.judge.voiding import void_runs, void_verdict
 from runner.model.runs import Run
@@ -106,15 +108,17 @@ def _judge(options: Options, runs: list[Run], baseline: list[Run], merged: Path)
     problems = list(check_merge(runs, plan, in_ci=bool(os.environ.get("CI"))))
     table = options.load_table(runs)
     runs = list(map(options.with_todays_limit, runs))
-    with reading_past(options.history) as past:
-        return assess(
+    with reading_history(options.history) as history:
+        report = assess(
             runs,
             table,
             strict=options.strict,
-            baseline=baseline,
             problems=problems,
-            past=past,
+            past=Past(baseline, history),
             new_only=options.new_only,
             # Only the merged report records what the baseline and the history knew.
             accept_command=options.advice.accept_losses(*options.paths, merged),
         )
+    if plan:
+        return report
+    return dataclasses.replace(report, notes=[*report.notes, *absent_families(runs, table.counts)])

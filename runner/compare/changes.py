@@ -13,6 +13,7 @@ from runner.judge.verdict import Status
 from runner.model.behaviour import has_passed
 from runner.model.changes import Change, Rename
 from runner.model.ids import ResultKey, TestId
+from runner.model.nights import Night
 from runner.model.records import (
     ABNORMAL_ENDS,
     FAILURES,
@@ -22,17 +23,16 @@ from runner.model.records import (
     abridged,
     that_ran,
 )
-from runner.model.runs import Run
 from runner.table.model import Table
 
 
 class Changes:
-    """Compares the runs of one suite and family with the runs of one earlier night."""
+    """Compares a night with an earlier one."""
 
-    def __init__(self, runs: Sequence[Run], earlier: Sequence[Run], table: Table) -> None:
-        self._now, self._then = Snapshot(runs, table), Snapshot(earlier, table)
+    def __init__(self, night: Night, earlier: Night, table: Table) -> None:
+        self._now, self._then = Snapshot(night.runs, table), Snapshot(earlier.runs, table)
         self._table = table
-        self.earlier_info = earlier[-1].info
+        self.earlier = earlier
         self.is_upgrade = len({self._then.facts.release, self._now.facts.release} - {""}) > 1
 
     @functools.cached_property
@@ -45,17 +45,7 @@ class Changes:
 
     @functools.cached_property
     def _records(self) -> dict[ResultKey, Record]:
-        return {
-            record.key: replace(record, attempts=attempts_of_file(record, run.info))
-            if record.id.is_file
-            else record
-            for run in self._then.runs
-            for record in run.records
-            if not (
-                record.id.is_file
-                and is_outweighed(record.id, record.attempts, run, self._then.runs)
-            )
-        }
+        return records_by_key(self.earlier)
 
     def of(self, result: Result) -> Change | None:
         """The finding's change. None if the earlier runs cannot tell, as if they left it out."""
@@ -69,9 +59,9 @@ class Changes:
             return Change.RENAMED if has_left_its_skip else change
         ran = that_ran(before.attempts)
         if ran[-1].outcome is Outcome.EXPECTED_FAILURE and result.status is not Status.XPASS:
-            if _outcome(result) is not Outcome.EXPECTED_FAILURE:
+            if _outcome(result.attempts) is not Outcome.EXPECTED_FAILURE:
                 return Change.UNSKIPPED
-        elif not _did_the_same(ran, result):
+        elif not _did_the_same(ran, result.status, result.attempts):
             return Change.BROKE
         elif old_id != result.id:
             return Change.RENAMED
@@ -114,19 +104,38 @@ class Changes:
         return [r for r in records if any(attempt.outcome in FAILURES for attempt in r.attempts)]
 
 
-def _outcome(result: Result) -> Outcome:
-    return that_ran(result.attempts)[-1].outcome
+def records_by_key(night: Night) -> dict[ResultKey, Record]:
+    """Each result of a night. If shards share a file, its failure in one of them is its result."""
+    records = {}
+    for run in night.runs:
+        for record in run.records:
+            if not record.id.is_file:
+                records[record.key] = record
+            elif not is_outweighed(record.id, record.attempts, run, night.runs):
+                records[record.key] = replace(record, attempts=attempts_of_file(record, run.info))
+    return records
 
 
-def _did_the_same(before: Sequence[Attempt], result: Result) -> bool:
-    """Whether the earlier attempts show this finding too. Another error is another finding."""
-    if result.status is Status.XPASS:
-        has_failed_otherwise = _causes(before) - _causes(result.attempts)
-        return before[-1].outcome is _outcome(result) and not has_failed_otherwise
-    if result.status is Status.REGRESSION and has_passed(before[-1]):
+def is_continuing(before: Record | None, status: Status, attempts: Sequence[Attempt]) -> bool:
+    """Whether a test had the same finding on the earlier night, whose record is `before`."""
+    if before is None or not before.ran or before.was_finding is False:
         return False
-    ours = _causes(result.attempts)
-    return ours <= _causes(before) if ours else not all(map(has_passed, before))
+    return _did_the_same(that_ran(before.attempts), status, attempts)
+
+
+def _outcome(attempts: Sequence[Attempt]) -> Outcome:
+    return that_ran(attempts)[-1].outcome
+
+
+def _did_the_same(before: Sequence[Attempt], status: Status, now: Sequence[Attempt]) -> bool:
+    """Whether the earlier attempts show this finding too. Another error is another finding."""
+    if status is Status.XPASS:
+        has_failed_otherwise = _causes(before) - _causes(now)
+        return before[-1].outcome is _outcome(now) and not has_failed_otherwise
+    if status is Status.REGRESSION and has_passed(before[-1]):
+        return False
+    causes = _causes(now)
+    return causes <= _causes(before) if causes else not all(map(has_passed, before))
 
 
 def _causes(attempts: Iterable[Attempt]) -> set[tuple[bool, bool, str]]:

@@ -5,18 +5,23 @@ always had a namesake in another class is never taken for that namesake.
 """
 
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from runner.history.reader import History
 from runner.model.changes import Rename
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
+from runner.model.nights import Night
 from runner.model.runs import Run, RunKind
 from runner.model.selectors import Expect
 from runner.pytorch.platforms import Platform, platform_named
 from runner.table.model import Table
+
+_ANY = "*"
+_MOST_NAMESAKES = 20
 
 
 class Snapshot:
@@ -86,6 +91,27 @@ def find_renames(before: Snapshot, after: Snapshot) -> list[Rename]:
     return [*tests, *_renamed_files(tests, before, after)]
 
 
+def renamed_files_between(
+    before: Night, after: Night, table: Table, history: History | None = None
+) -> dict[str, str]:
+    """The new name of each renamed file. `history` has the nights' records, if they are its own.
+
+    Only the files that came or went are read, so most pairs of nights cost nothing.
+    """
+    gone = set(filter(after.coverage.owes_file, before.files - after.files))
+    new = set(filter(before.coverage.owes_file, after.files - before.files))
+    if not (gone and new):
+        return {}
+    then, now = (
+        history.with_records(night.runs, files=gone | new) if history else night.runs
+        for night in (before, after)
+    )
+    renames = find_renames(Snapshot(then, table), Snapshot(now, table))
+    return {
+        rename.old: rename.new for rename in renames if rename.old in gone and rename.new in new
+    }
+
+
 class _Matcher:
     """Pairs the tests that are gone with new ones of the same name, class by class."""
 
@@ -94,11 +120,13 @@ class _Matcher:
         self._platform = platform_named(after.facts.platform or "cpu")
         self._gone = _by_class(before.only_here(after))
         self._new = _by_class(after.only_here(before)) if self._gone else {}
-        # A test that is made device-generic gains the device's name.
-        self._heirs: dict[str, list[TestId]] = {}
-        for test in (test for tests in self._new.values() for test in tests):
-            for name in {test.name, test.name.removesuffix(f"_{self._platform.device}")}:
-                self._heirs.setdefault(name, []).append(test)
+        self._namesakes: dict[tuple[str, ...], list[TestId]] = defaultdict(list)
+        for new_class, tests in self._new.items():
+            for test in tests:
+                # A test that is made device-generic gains the device's name.
+                for name in {test.name, test.name.removesuffix(f"_{self._platform.device}")}:
+                    for place in self._places_of(new_class):
+                        self._namesakes[(name, *place)].append(test)
         self._old_classes = functools.cache(
             lambda file: {test.cls for test in before.tests.get(file, ())}
         )
@@ -108,7 +136,8 @@ class _Matcher:
         for_old: dict[TestId, dict[TestId, tuple[int, ...]]] = {}
         for_new: dict[TestId, dict[TestId, tuple[int, ...]]] = {}
         for old_class, tests in self._gone.items():
-            pairs = [(old, new) for old in tests for new in self._heirs.get(old.name, ())]
+            places = self._places_of(old_class)
+            pairs = [(old, new) for old in tests for new in self._heirs(old.name, places)]
             shared = Counter(_class_of(new) for _, new in pairs)
             scores = {other: self._score(old_class, other, n) for other, n in shared.items()}
             for old, new in pairs:
@@ -117,6 +146,16 @@ class _Matcher:
         for old, candidates in for_old.items():
             if (best := _only_best(candidates)) and _only_best(for_new[best]) == old:
                 yield Rename(old, best)
+
+    def _places_of(self, of_class: _Class) -> list[tuple[str, str]]:
+        """Where a class's tests may have gone: within the file, or to the same class elsewhere."""
+        file, stem = of_class.file, class_stem(of_class.name, self._platform)
+        return [(file, _ANY), (_ANY, stem), (file, stem)]
+
+    def _heirs(self, name: str, places: Sequence[tuple[str, str]]) -> set[TestId]:
+        """A name that a crowd of new tests share tells nothing, and would make the search slow."""
+        groups = (self._namesakes.get((name, *place), ()) for place in places)
+        return {test for group in groups if len(group) <= _MOST_NAMESAKES for test in group}
 
     def _score(self, old: _Class, new: _Class, shared: int) -> tuple[int, ...]:
         """How likely the `shared` tests went from one class to the other. Empty if they did not."""

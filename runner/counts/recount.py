@@ -1,117 +1,153 @@
-"""Keeping `counts/`: a count rises silently, and falls only with a printed remark on the loss."""
+"""Bringing `counts/` up to date from some nights: raising counts, and accepting losses."""
 
-from collections.abc import Callable, Iterator, Sequence
+import dataclasses
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from runner.compare.earlier import NewNames
-from runner.counts.losses import Loss, applicable, losses_in, nights_of_gates
-from runner.counts.tally import Tally
+from runner.compare.new_names import StoredRenames
+from runner.compare.renames import renamed_files_between
+from runner.counts.editor import edited, path_for_new
+from runner.counts.losses import Loss, Reckoning
+from runner.counts.memory import moved
+from runner.counts.tally import Tally, time_of
+from runner.counts.wording import describe, place_among
 from runner.model.counts import Count
-from runner.model.facts import family_label
-from runner.model.ids import TestId
-from runner.model.runs import Run, RunKind
-from runner.support.text import count
-from runner.table.counts import CountsFile, CountsFolder, Subject
+from runner.model.nights import Night, nights_of
+from runner.model.runs import Run
+from runner.store.upgrades.counts import split_counts
+from runner.support.text import count, some
+from runner.table.counts import CountsFile, CountsFolder, Lines, Subject
 from runner.table.model import Table
 
 
 @dataclass
 class Recount:
-    files: dict[Subject, CountsFile] = field(default_factory=dict)
-    """The counts files that change."""
+    rewrites: dict[Path, Callable[[str], str]] = field(default_factory=dict)
+    """For each counts file: what makes its new text from the text that it has."""
+    accepted: list[str] = field(default_factory=list)
+    standing: list[str] = field(default_factory=list)
+    """The losses that are not accepted, in words."""
     remarks: list[str] = field(default_factory=list)
 
 
 def recount(
-    runs: Sequence[Run], table: Table, folder: Path, is_chosen: Callable[[TestId], bool]
+    runs: Sequence[Run], table: Table, folder: Path, accepts: Callable[[str], bool]
 ) -> Recount:
-    """Count each suite on each family. `is_chosen` says which files may have a loss accepted."""
-    nights: dict[Subject, list[Tally]] = {}
-    for night in nights_of_gates(runs):
-        nights.setdefault(Subject.of(night[0].info), []).append(Tally(night, table))
-    found = Recount()
-    for subject, tallies in nights.items():
-        # A new release starts from the counts that this command has just made for the same
-        # machines. Other machines that are counted by the same command do not affect it.
-        related = {s: file for s, file in found.files.items() if s.is_on_same_machines_as(subject)}
-        counter = _Counter(subject, CountsFolder({**table.counts.files, **related}), is_chosen)
-        for tally in tallies:
-            counter.take_in(tally)
-        if counts := counter.changed_counts():
-            path = CountsFolder({**table.counts.files, **found.files}).path_for(subject, folder)
-            found.files[subject] = CountsFile(path, subject, counts)
-        info = tallies[0].info
-        family = family_label(info.facts, [run.info.facts for run in runs])
-        found.remarks += counter.remarks(f"{info.suite} {family}".strip())
-    return found
+    """Count each suite on each family. `accepts` says which files may have a loss accepted."""
+    by_subject: dict[Subject, list[Night]] = defaultdict(list)
+    for night in nights_of(runs):
+        if night.can_give_a_verdict:
+            by_subject[Subject.of(night.info)].append(night)
+    result = Recount()
+    for subject, nights in by_subject.items():
+        taken = [*result.rewrites, *(file.path for file in table.counts.files.values())]
+        new_file = CountsFile(path_for_new(subject, folder, taken), subject, Lines())
+        file = table.counts.files.get(subject, new_file)
+        counter = _Counter(file, table)
+        counter.take_in(nights)
+        where = place_among(nights[0].info, [run.info for run in runs])
+        for loss in counter.losses.values():
+            if accepts(loss.file) and loss.is_of_whole_file:
+                counter.accept(loss)
+                result.accepted.append(describe(loss, where))
+            else:
+                result.standing.append(describe(loss, where))
+        result.remarks += counter.remarks(where)
+        result.rewrites[file.path] = functools.partial(edited, file, counter.lines)
+    return result
 
 
 class _Counter:
     """Counts the nights of one suite and family, from the oldest to the latest."""
 
-    def __init__(
-        self, subject: Subject, folder: CountsFolder, is_chosen: Callable[[TestId], bool]
-    ) -> None:
-        self._old, self._is_chosen = folder.files.get(subject), is_chosen
-        self._highest = dict(folder.nearest(subject))
-        """The counts as the nights have raised them. A new family starts from its nearest one's."""
-        self._accepted: dict[str, Loss] = {}
-        """The losses to accept. Each is one that the file's latest night still has."""
-        self._in_part: dict[str, Loss] = {}
-        """The losses that nobody can accept, because the runs hold only a part of the file."""
-        self._has_counted = False
+    def __init__(self, file: CountsFile, table: Table) -> None:
+        self._file, self._table = file, table
+        self.lines = file.lines
+        self.losses: dict[str, Loss] = {}
+        """The losses that the latest night of each file still has."""
+        self._counted: set[str] = set()
+        self._uncounted: dict[str, str] = {}
+        """The files that some night does not hold in full, each with the reason."""
 
-    def take_in(self, tally: Tally) -> None:
-        names = NewNames(tally.runs)
-        gone = dict.fromkeys(self._old_names(tally, names), Count(0))
-        self._highest = names.counts(self._highest) | gone
-        counted = applicable(self._highest, tally.runs)
-        known = {**tally.known, **counted}
-        for file, now in tally.counts.items():
-            self._accepted.pop(file, None)
-            self._in_part.pop(file, None)
-            # A first count overrules every earlier run, so it needs the same consent as a loss.
-            # Plain JUnit may be incomplete, so it gets a count only when a loss is accepted.
-            may_start = self._is_chosen(TestId(file)) and tally.info.kind is not RunKind.JUNIT
-            if file in counted or may_start:
-                self._highest[file] = replace(now, tests=max(now.tests, known.get(file, now).tests))
-                self._has_counted = True
-        for loss in losses_in(tally, counted):
-            if not loss.is_of_whole_file:
-                self._in_part[loss.file] = loss
-            elif self._is_chosen(TestId(loss.file)):
-                self._accepted[loss.file] = loss
-                on_request = tally.coverage.has_on_request(loss.file)
-                self._highest[loss.file] = Count(loss.known, on_request)
-                self._has_counted = True
+    def take_in(self, nights: Sequence[Night]) -> None:
+        for before, night in zip([None, *nights], nights, strict=False):
+            for renamed in StoredRenames(night.runs).files_by_night:
+                self._follow(renamed, night)
+            if before:
+                self._follow(renamed_files_between(before, night, self._table), night)
+            reckoning = Reckoning(night, self._table_so_far())
+            self._note_losses(reckoning)
+            self._raise_counts(reckoning)
+            self._note_uncounted(reckoning.tally)
 
-    def _old_names(self, tally: Tally, names: NewNames) -> Iterator[str]:
-        """The names that renamed files have had in this release.
-
-        The history still knows a file by such a name, unless the counts say that it is gone.
-        """
-        yield from (file for file in names.files if self._old and file in self._old.counts)
-        for earlier in (each for run in tally.runs for each in run.earlier):
-            if earlier.facts.release == tally.info.facts.release:
-                yield from (rename.old for rename in earlier.renames if rename.old.is_file)
-
-    def changed_counts(self) -> dict[str, Count] | None:
-        counts = self._highest | {
-            file: replace(self._highest.get(file, Count(0)), tests=loss.now)
-            for file, loss in self._accepted.items()
-        }
-        has_changed = self._old is None or counts != self._old.counts
-        return counts if self._has_counted and has_changed else None
+    def accept(self, loss: Loss) -> None:
+        self._lower(loss.file, loss.now, since=max(loss.now.night, loss.last_ran + 1))
 
     def remarks(self, where: str) -> Iterator[str]:
-        for loss in self._accepted.values():
-            yield f"accepting a loss in {where}: {_in_words(loss)}"
-        for loss in self._in_part.values():
-            yield f"{_in_words(loss)}; to accept this loss, give runs that hold the whole file"
+        by_reason: dict[str, list[str]] = defaultdict(list)
+        for file in sorted(self._uncounted.keys() - self._counted):
+            by_reason[self._uncounted[file]].append(file)
+        for reason, files in by_reason.items():
+            yield f"{count(len(files), 'file')}{where} got no count ({some(files)}), as {reason}"
+
+    def _note_losses(self, reckoning: Reckoning) -> None:
+        tally = reckoning.tally
+        self.losses = {f: loss for f, loss in self.losses.items() if not tally.holds_all_of(f)}
+        for loss in reckoning.losses:
+            if time_of(tally.night) >= self.lines.accepted.get(loss.file, 0):
+                self.losses.setdefault(loss.file, loss)
+
+    def _raise_counts(self, reckoning: Reckoning) -> None:
+        # A loss that only the ids show goes into the count too, where every machine will see it.
+        with_lost = {
+            loss.file: replace(loss.now, ran=loss.now.ran + loss.lost, night=loss.last_ran)
+            for loss in reckoning.losses
+            if loss.is_of_whole_file
+        }
+        counts = self.lines.merged_with(with_lost, reckoning.known, reckoning.tally.counts)
+        if self._file.version == 1:
+            counts = split_counts(counts, reckoning.tally.counts)
+        if reckoning.night.is_plain_junit:  # It may be incomplete, so it starts no count.
+            counts = {file: counts[file] for file in self.lines.counts}
+        self.lines = Lines(counts, self.lines.accepted)
+
+    def _note_uncounted(self, tally: Tally) -> None:
+        self._counted |= tally.counts.keys()
+        for file in tally.night.files - tally.counts.keys():
+            if not (tally.is_excused(file) or tally.night.is_plain_junit):
+                self._uncounted[file] = _why_not_counted(file, tally)
+
+    def _follow(self, renamed: Mapping[str, str], night: Night) -> None:
+        """Move the counts of renamed files. No older night may bring an old name back."""
+        for old, new in renamed.items():
+            line = self.lines.counts.get(old)
+            if line and (line.ran or line.skipped) and old not in night.files:
+                counts = self.lines.merged_with(moved({old: line}, {old: new}))
+                self.lines = Lines(counts, self.lines.accepted)
+                self._lower(old, Count(0), since=max(time_of(night), 1))
+                self.losses.pop(old, None)
+
+    def _lower(self, file: str, lower: Count, since: int) -> None:
+        self.lines = Lines({**self.lines.counts, file: lower}, {**self.lines.accepted, file: since})
+
+    def _table_so_far(self) -> Table:
+        """Other families that the same command counts do not affect this one."""
+        if not self.lines.counts:
+            return self._table
+        file = dataclasses.replace(self._file, lines=self.lines)
+        counts = CountsFolder({**self._table.counts.files, file.subject: file})
+        return dataclasses.replace(self._table, counts=counts)
 
 
-def _in_words(loss: Loss) -> str:
-    return f"{loss.file} ran {count(loss.known, 'test')} and now runs {loss.now:,}"
+def _why_not_counted(file: str, tally: Tally) -> str:
+    coverage = tally.night.coverage
+    if not tally.has_finished(file):
+        return "the run did not finish; go on with --resume, then add it again"
+    if coverage.owes_part_of(file):
+        return "a shard with some of their tests is absent; give all shards"
+    return f"the run was narrowed by {some(coverage.narrowed_by)}"

@@ -1,14 +1,14 @@
-"""Counting the tests that some runs ran in each file, for the files that they can answer for."""
+"""Counting the tests that one night ran in each file."""
 
-from collections import Counter
-from collections.abc import Sequence
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from runner.model.counts import Count, highest
-from runner.model.coverage import Coverage
+from runner.model.counts import Count
+from runner.model.nights import Night
 from runner.model.records import FAILURES, Outcome, Record
-from runner.model.runs import Run, RunKind
-from runner.store.plain_junit import as_one_run
+from runner.store.plain_junit import records_of_all_jobs
 from runner.table.model import Table
 
 
@@ -21,105 +21,79 @@ class _FileTally:
     has_failed: bool = False
     """Whether the file failed outside its tests."""
 
-    @property
-    def counted(self) -> int:
-        return self.ran + self.skipped_by_table
+
+def time_of(night: Night) -> int:
+    """The `Count.night` of a night's counts. Only a night of an earlier release has 0."""
+    return max(int(night.start), 1) if night.info.version > 1 else 0
+
+
+def records_of(night: Night) -> Iterable[Record]:
+    """One record for each test, although several jobs of plain JUnit may have run it."""
+    return records_of_all_jobs(night.runs) if night.is_plain_junit else night.records
 
 
 class Tally:
-    """The counts of one night: the shards of one suite, on one family of machines."""
+    def __init__(self, night: Night, table: Table) -> None:
+        self.night = night
+        self._expectations = table.under(night.info.facts)
+        self._files: dict[str, _FileTally] = defaultdict(_FileTally)
+        self._take_in(records_of(night))
 
-    def __init__(self, runs: Sequence[Run], table: Table, *, with_skips: bool = True) -> None:
-        """`with_skips` says whether the tests that the table skips are counted."""
-        self.runs, self.info, self.coverage = runs, runs[0].info, Coverage.of(runs)
-        self._expectations = table.under(self.info.facts)
-        is_plain_junit = self.info.kind is RunKind.JUNIT
-        # Plain JUnit lacks whatever a plain -k has left out, so there a skip never counts.
-        self._with_skips = with_skips and not is_plain_junit
-        self._files = {file: _FileTally() for run in runs for file in run.info.files}
-        for run in [as_one_run(runs)] if is_plain_junit else runs:
-            self._take_in(run.records)
+    def count(self, file: str) -> Count:
+        """What ran of a file, whether or not that was all of it."""
+        tally = self._files[file]
+        on_request = self.night.coverage.has_on_request(file)
+        return Count(tally.ran, tally.skipped_by_table, time_of(self.night), on_request)
 
-    def tests_in(self, file: str, known: Count | None = None) -> int | None:
-        """How many tests the file ran, or None if the runs did not owe and finish all of it.
+    def holds_all_of(self, file: str) -> bool:
+        return self.night.coverage.owes_file(file) and self.has_finished(file)
 
-        `known` is the count that the answer is to be compared with.
-        """
-        is_unasked = known is not None and known.on_request and file not in self._files
-        if is_unasked or not (self.coverage.owes_file(file) and self.has_finished(file)):
+    @functools.cached_property
+    def counts(self) -> dict[str, Count]:
+        """The count of each file that the night holds in full."""
+        return {file: self.count(file) for file in self.night.files if self.holds_all_of(file)}
+
+    def best_count(self, file: str) -> Count | None:
+        """The file's count, had all of its tests in absent shards run. None if nothing tells."""
+        if self.holds_all_of(file):
+            return self.count(file)
+        if not (self.night.coverage.owes_part_of(file) and self.has_finished(file)):
             return None
-        return self.counted_in(file)
+        tally = self._files[file]
+        in_other_shards = max(0, self.night.tests_collected_in(file) - tally.collected)
+        return Count(tally.ran + in_other_shards, tally.skipped_by_table)
 
-    def most_tests_in(self, file: str) -> int | None:
-        """For a file that is split between shards: its count, had the absent parts run in full."""
-        if not (self.coverage.owes_part_of(file) and self.has_finished(file)):
-            return None
-        total = max(run.info.files[file].total for run in self.runs if file in run.info.files)
-        return self._files[file].counted + max(0, total - self._files[file].collected)
-
-    def counted_in(self, file: str) -> int:
-        return self._files[file].counted if file in self._files else 0
+    def is_excused(self, file: str) -> bool:
+        """Whether the file's own result says why it ran no test: a skip, or a failed import."""
+        tally = self._files[file]
+        return (tally.has_failed and not tally.collected) or self._expectations.skips_file(file)
 
     def has_finished(self, file: str) -> bool:
-        """Whether nothing else explains a low count: no missing result, skip or failed import."""
-        tally = self._files.get(file, _FileTally())
-        if tally.has_missing or (tally.has_failed and not tally.collected):
+        """Whether nothing but a loss can explain a low count."""
+        if self._files[file].has_missing or self.is_excused(file):
             return False
-        return self.coverage.has_finished(file) and not self._expectations.skips_file(file)
+        return self.night.coverage.has_finished(file)
 
-    @property
-    def counts(self) -> dict[str, Count]:
-        """The count of each file that the runs hold in full."""
-        found = {file: self.tests_in(file) for file in self._files}
-        return {
-            file: Count(tests, self.coverage.has_on_request(file))
-            for file, tests in found.items()
-            if tests is not None
-        }
-
-    @property
-    def known(self) -> dict[str, Count]:
-        """What earlier runs had shown, as these runs recorded it.
-
-        Tests that vanished against a baseline count on top of those that still run.
-        """
-        lost = Counter(t.id.file for run in self.runs for t in run.vanished if not t.tolerated)
-        with_lost = {
-            file: Count(tests + number, self.coverage.has_on_request(file))
-            for file, number in lost.items()
-            if (tests := self.tests_in(file)) is not None
-        }
-        return highest(*(run.info.known for run in self.runs), with_lost)
-
-    @property
-    def remembered(self) -> dict[str, Count]:
-        """The counts that a later run is held to. They never fall, so that a slow loss adds up.
-
-        A file that was not run in full still has at least the tests that did run.
-        """
-        at_least = {
-            file: Count(tally.ran, self.coverage.has_on_request(file))
-            for file, tally in self._files.items()
-            if tally.ran
-        }
-        return highest(self.known, at_least, self.counts)
-
-    def _take_in(self, records: Sequence[Record]) -> None:
-        files, skips = self._files, self._expectations.skips
+    def _take_in(self, records: Iterable[Record]) -> None:
+        skips, is_plain_junit = self._expectations.skips, self.night.is_plain_junit
         for record in records:
             file, is_test, _ = record.id.partition("::")
-            tally = files.get(file) or files.setdefault(file, _FileTally())
-            attempts = record.attempts
+            tally, attempts = self._files[file], record.attempts
             if not is_test:
                 tally.has_missing |= not record.has_result
                 tally.has_failed |= any(attempt.outcome in FAILURES for attempt in attempts)
                 continue
             tally.collected += 1
-            has_run = bool(attempts) and (attempts[0].outcome is Outcome.PASSED or record.ran)
-            if has_run and self._with_skips:  # This is the case for nearly every record.
+            if is_plain_junit and skips(*record.key):
+                continue  # A plain -k leaves such a test out of the next report without a trace.
+            if (attempts and attempts[0].outcome is Outcome.PASSED) or record.ran:
                 tally.ran += 1
-            elif skips(*record.key):
-                tally.skipped_by_table += self._with_skips
+            elif skips(*record.key) or _was_deselected(record):
+                tally.skipped_by_table += 1
             else:
-                tally.ran += has_run
                 tally.has_missing |= not record.has_result
+
+
+def _was_deselected(record: Record) -> bool:
+    """Whether the table skipped the test on its night, even if today's table does not."""
+    return not record.attempts and record.was_finding is False

@@ -40,7 +40,6 @@ class GateChoices:
     label: str = ""
     strict: bool = False
     warm: bool = False
-    durations: Mapping[str, float] = field(default_factory=dict)
 
     def narrowed_as(self, selection: Selection) -> "GateChoices":
         """These choices, with the options that narrowed an earlier run."""
@@ -65,7 +64,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         RunKind.GATE,
         target,
         suite,
-        [_timed(piece, choices.durations) for piece in _pieces(suite, choices, files)],
+        _pieces(suite, choices, files),
         table,
         Confirm(table.under(target.facts_for(suite.name)), choices.retries, suite.max_recovered),
         scope,
@@ -79,6 +78,11 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         shares_files=suite.splits_files,
     )
     return _compared_with_plan(job, choices.plan) if choices.plan else job
+
+
+def with_durations(job: Job, durations: Mapping[str, float]) -> Job:
+    """The job, with the time that each of its files is expected to take."""
+    return dataclasses.replace(job, files=[_timed(piece, durations) for piece in job.files])
 
 
 def _scope(target: Target, suite: Suite, choices: GateChoices, files: Sequence[str]) -> Scope:

@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.attempts.job import Job, Settings
-from runner.counts.known import known_from_folder
-from runner.counts.losses import lost_files
+from runner.counts.losses import Reckoning
+from runner.counts.memory import counts_handed_on
 from runner.execution.execute import execute
 from runner.execution.sameness import Identity
 from runner.judge.results import judge_runs
@@ -18,6 +18,7 @@ from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey, TestId
+from runner.model.nights import Night
 from runner.model.records import ABNORMAL_ENDS, FAILURES, Attempt, Record, that_count
 from runner.model.runs import RERUN, FileInfo, Run, RunInfo
 from runner.store import folder as run_folder
@@ -71,7 +72,8 @@ class Rerun:
         found = {record.key for record in new.records}
         found |= {ResultKey(TestId(file)) for file in new.info.files}
         missing = [Record(*key, ()) for key in self.owed if key not in found]
-        info = replace(new.info, known=known_from_folder([self.earlier], new.info, self.job.table))
+        known = counts_handed_on(Night([self.earlier]), new.info, self.job.table)
+        info = replace(new.info, known=known, handed_on=tuple(self.earlier.vanished))
         return replace(new, info=info, records=[*new.records, *missing])
 
     def _joined(self, new: Run, folder: Path) -> Run:
@@ -81,11 +83,7 @@ class Rerun:
         records = self._joined_records(new, ran_whole, new.folder.relative_to(folder).as_posix())
         # A file that was never started has an empty record, until its tests are known.
         kept = [record for record in records if record.attempts or not info.has_tests(record.id)]
-        back = {record.key for record in new.records if record.ran}
-        gone = [t for t in self.earlier.vanished if ResultKey(t.id, t.variant) not in back]
-        return replace(
-            self.earlier, info=info, records=kept, vanished=gone, folder=folder, is_void=False
-        )
+        return replace(self.earlier, info=info, records=kept, folder=folder, is_void=False)
 
     def _joined_records(self, new: Run, ran_whole: Set[str], subfolder: str) -> list[Record]:
         """`subfolder` is where the new run's logs are, within the joined run's folder."""
@@ -152,7 +150,8 @@ def _left_open(earlier: Run, table: Table) -> list[ResultKey]:
         if result.status in UNEXPECTED or result.status is Status.MISSING
     ]
     owed = [ResultKey(result.id, result.variant) for result in results]
-    files = {problem.file for problem in info.problems} | {*lost_files(earlier, table)}
+    files = {problem.file for problem in info.problems}
+    files |= {loss.file for loss in Reckoning(Night([earlier]), table).losses if loss.is_large}
     files |= {result.id.file for result in results if result.may_need_its_neighbours}
     if None in files:  # A problem concerns the whole run, as when it was stopped.
         files |= _never_ended_cleanly(earlier)

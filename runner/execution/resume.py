@@ -7,7 +7,6 @@ from pathlib import Path
 import msgspec
 
 from runner.attempts.job import Job
-from runner.counts.known import known_from_folder
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
 from runner.execution.resumption import Start
@@ -16,9 +15,8 @@ from runner.judge.voiding import mark_unfinished
 from runner.launch.private_folder import PrivateFolder
 from runner.launch.publisher import Publisher
 from runner.model.codec import ENCODER
-from runner.model.counts import Count, highest
 from runner.model.coverage import Coverage
-from runner.model.runs import RERUN, RunInfo, RunKind
+from runner.model.runs import RERUN, RunInfo
 from runner.store import folder as run_folder
 from runner.store.folder import Header
 from runner.support.console import note
@@ -42,8 +40,7 @@ def begin(job: Job, folder: Path, start: Start) -> tuple[RunInfo, list[LaunchRes
     else:
         if start.resumes:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
-        known = highest(_known_from(folder, info, job), job.known)
-        info = msgspec.structs.replace(info, known=known)
+        info = msgspec.structs.replace(info, known=job.known)
         for replaced in run_folder.read_outlines(folder):
             PrivateFolder(folder, replaced.info.id).discard()
         # While the old logs are being deleted, an empty id says that there is nothing to resume.
@@ -66,15 +63,6 @@ def _remove_rerun(folder: Path) -> None:
 def _run_to_resume(folder: Path) -> RunInfo | None:
     stored = run_folder.read_header(folder).runs if run_folder.is_ours(folder) else ()
     return next((info for info in stored if info.id), None)
-
-
-def _known_from(folder: Path, info: RunInfo, job: Job) -> dict[str, Count]:
-    """How many tests each file is known to run, by the run that this one replaces."""
-    if info.kind is RunKind.GATE and run_folder.is_ours(folder):
-        # A damaged folder gives no counts, but may be replaced.
-        with contextlib.suppress(UserError):
-            return known_from_folder(run_folder.read_runs(folder), info, job.table)
-    return {}
 
 
 def _replay(job: Job, folder: Path, run_id: str) -> list[LaunchResult]:

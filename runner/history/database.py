@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
+from runner.store.upgrades.history import upgrade_tables
 from runner.support.errors import UserError
 from runner.support.files import shown
 
-VERSION = 1
+VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"tgat", "big")
 _SECONDS_FOR_THE_LOCK = 900
-_TABLES_SINCE_0_3 = ("operators", "findings")
 
 
 @contextlib.contextmanager
@@ -47,17 +47,18 @@ def _prepare(connection: sqlite3.Connection, path: Path, *, writes: bool) -> Non
             connection.execute(statement)
         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {VERSION}")
-    elif (version := ask("PRAGMA user_version")) != VERSION and ask("PRAGMA application_id"):
+    elif (version := ask("PRAGMA user_version")) not in (1, VERSION) and ask(
+        "PRAGMA application_id"
+    ):
         raise UserError(f"{shown(path)} is a history of version {version}; upgrade torchgate")
     elif ask("PRAGMA application_id") != _APPLICATION_ID:
         raise sqlite3.DatabaseError("it is another program's database")
     elif writes and (finding := ask("PRAGMA quick_check(1)")) != "ok":
         raise sqlite3.DatabaseError(f"it is damaged: {str(finding).splitlines()[-1]}")
-    for table in _TABLES_SINCE_0_3:
-        if not ask(f"SELECT count(*) FROM sqlite_master WHERE name = '{table}'"):
-            # An older history gains the table. For a reader, an empty one stands in.
-            [statement] = (text for text in _schema() if f"CREATE TABLE {table}" in text)
-            connection.execute(statement if writes else statement.replace("TABLE", "TEMP TABLE"))
+    if ask("PRAGMA user_version") == 1:
+        upgrade_tables(connection, _schema(), writes=writes)
+        if writes:
+            connection.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _schema() -> list[str]:

@@ -2,28 +2,27 @@
 
 import contextlib
 import functools
-import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from runner.history.database import transaction
 from runner.history.marks import PASSED, SKIPPED, VANISHED, overlaid
+from runner.history.memory import with_memory
 from runner.history.series import Series as Series
 from runner.history.series import series_of
 from runner.model.codec import decoder
 from runner.model.ids import ResultKey, TestId, collected_id
 from runner.model.nights import Night
 from runner.model.records import Attempt, Outcome, Record
-from runner.model.runs import Run, RunKind, Vanished
-from runner.secrets.text import Secrets
+from runner.model.runs import Run, Vanished
 from runner.store.plain_junit import run_key
-from runner.store.upgrades import read_run_info
+from runner.store.upgrades.history import upgrade_attempts, upgrade_id
+from runner.store.upgrades.runs import read_run_info
 
+_TIMED_NIGHTS = 3
 _PLAIN = {PASSED: (Attempt(Outcome.PASSED),), SKIPPED: (Attempt(Outcome.SKIPPED),)}
 _ATTEMPTS = decoder(dict[int, tuple[Attempt, ...]])
 _FINDINGS = decoder(dict[str, set[int]])
@@ -59,6 +58,14 @@ class History:
     @functools.cached_property
     def series(self) -> list[Series]:
         return series_of(self.runs)
+
+    def latest_runs(self, suites: Sequence[str]) -> list[Run]:
+        """For the times of their files: the last few nights of these suites, without records."""
+        runs: list[Run] = []
+        for series in self.series:
+            for night in series.nights[-_TIMED_NIGHTS:] if series.suite in suites else ():
+                runs += night.runs
+        return runs
 
     def number_of(self, run: Run) -> int:
         """The key of a run in `marks`."""
@@ -118,22 +125,21 @@ class History:
         found: dict[int, tuple[Attempt, ...]] = (
             _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
         )
-        if run.info.kind is not RunKind.JUNIT:
-            return found
-        # torchgate 0.2 stored the messages of plain JUnit without masking them.
-        return {
-            slot: tuple(replace(a, message=self._secrets.masked(a.message)) for a in attempts)
-            for slot, attempts in found.items()
-        }
-
-    @functools.cached_property
-    def _secrets(self) -> Secrets:
-        return Secrets.of(os.environ, public=self.files)
+        return upgrade_attempts(found, run.info, self.files)
 
     def _findings(self, run: int) -> dict[str, set[int]] | None:
         """By file, the slots of the run's findings. None if the history does not have them."""
         row = self._query("SELECT slots FROM findings WHERE run = ?", [run]).fetchone()
         return _FINDINGS.decode(row[0]) if row else None
+
+    def in_full(self, night: Night) -> Night:
+        """A night with its records, the counts that it was held to, and the tests that it lost."""
+        runs = []
+        for run in self.with_records(night.runs):
+            query = "SELECT memory FROM memories WHERE run = ?"
+            row = self._query(query, [self.number_of(run)]).fetchone()
+            runs.append(with_memory(run, row[0]) if row else run)
+        return Night(runs)
 
     def with_records(
         self,
@@ -168,9 +174,7 @@ class History:
 def _key(file: str, name: str, variant: str, op: str | None, dtype: str) -> ResultKey:
     if op is not None:
         return ResultKey(collected_id(file + name, op, dtype), variant)
-    # An id with no operator may be from torchgate 0.2, which left the password of a URL in it.
-    test = TestId(file + name)
-    return ResultKey(Secrets().masked_id(test) if "://" in name else test, variant)
+    return ResultKey(upgrade_id(TestId(file + name)), variant)
 
 
 @contextlib.contextmanager

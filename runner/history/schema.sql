@@ -1,4 +1,4 @@
--- The history, version 1. `PRAGMA user_version` holds that number.
+-- The history, version 2. `PRAGMA user_version` holds that number.
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
@@ -50,6 +50,12 @@ CREATE INDEX files_of_a_run ON file_runs (run);
 CREATE TABLE findings (
     run INTEGER PRIMARY KEY REFERENCES runs,
     slots TEXT NOT NULL         -- JSON: by file, the results that were findings on that night
+);
+
+-- What the next night needs to go on noticing a loss of tests. See memory.py.
+CREATE TABLE memories (
+    run INTEGER PRIMARY KEY REFERENCES runs,
+    memory BLOB NOT NULL        -- zlib of JSON: the counts that the run was held to, and lost tests
 );
 
 CREATE VIEW results AS

@@ -33,11 +33,8 @@ class TimelinesUpTo:
 
 
 def _nights_before(info: RunInfo, history: History) -> list[Night]:
-    nights = []
+    nights: list[Night] = []
     for series in history.series:
         if (series.suite, series.family) == (info.suite, info.family_name):
-            for night in series.nights:
-                is_earlier = not info.start or night.start < info.start
-                if is_earlier and not night.is_same_night_as(info):
-                    nights.append(night)
+            nights += (night for night in series.nights if night.is_before(info))
     return nights

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from runner.history.marks import BAD, NO_RESULT, PASSED, RAN, SKIPPED, VANISHED, mark_of
+from runner.history.memory import packed_memory
 from runner.model.build import Build
 from runner.model.codec import ENCODER
-from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.plan import digest
 from runner.model.records import Attempt, Outcome, Record, abridged
 from runner.model.runs import FileInfo, Run, RunInfo
 from runner.store.plain_junit import run_key
-from runner.store.upgrades import read_run_info
+from runner.store.upgrades.runs import read_run_info
 
 _PLAIN = {Outcome.PASSED: PASSED, Outcome.SKIPPED: SKIPPED}
 
@@ -25,7 +25,6 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
 
     A run that is stored already is replaced by a copy that says more, as after `--resume`.
     """
-    _name_releases(connection)
     info = _outline(run)
     marks = [_mark(record.attempts) for record in run.records]
     of_tests = "".join(m for m, r in zip(marks, run.records, strict=True) if not r.id.is_file)
@@ -36,8 +35,9 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
         extent = (len(info.reruns), ran)
         if extent < known[1:] or (extent == known[1:] and not run.vanished):
             return False
-        for table, column in (("file_runs", "run"), ("findings", "run"), ("runs", "id")):
-            connection.execute(f"DELETE FROM {table} WHERE {column} = ?", known[:1])
+        for table in ("file_runs", "findings", "memories"):
+            connection.execute(f"DELETE FROM {table} WHERE run = ?", known[:1])
+        connection.execute("DELETE FROM runs WHERE id = ?", known[:1])
     listed = sum(record.entry is not None for record in run.records)
     build = info.label or info.build
     row = (uid, info.kind.value, info.suite, info.family_name, info.start, build)
@@ -46,6 +46,7 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
         (*row, ran, failed, listed, ENCODER.encode(info).decode()),
     ).lastrowid
     _add_results(connection, number, run, marks)
+    connection.execute("INSERT INTO memories VALUES (?, ?)", [number, packed_memory(run)])
     return True
 
 
@@ -54,7 +55,8 @@ def _add_results(
 ) -> None:
     """Store the records of the run with this number. `marks` has the mark of each."""
     by_file: dict[str, list[tuple[Record, str]]] = {}
-    lost = [(Record(t.id, t.variant, ()), VANISHED) for t in run.vanished if not t.tolerated]
+    absent = [test for test in run.vanished if test.now == "absent" and not test.tolerated]
+    lost = [(Record(*test.key, ()), VANISHED) for test in absent]
     for pair in (*zip(run.records, marks, strict=True), *lost):
         by_file.setdefault(pair[0].id.file, []).append(pair)
     findings = {}
@@ -79,15 +81,6 @@ def _uid(connection: sqlite3.Connection, info: RunInfo) -> str:
     return info.id
 
 
-def _name_releases(connection: sqlite3.Connection) -> None:
-    """torchgate 0.2 stored a family without its release, so a query would see two families."""
-    query = "SELECT id, json_extract(info, '$.facts.torch') FROM runs WHERE family NOT LIKE ?"
-    for number, version in connection.execute(query, ["%torch=%"]).fetchall():
-        if word := Facts(torch=version).family[-1]:
-            update = "UPDATE runs SET family = trim(family || ' ' || ?) WHERE id = ?"
-            connection.execute(update, [word, number])
-
-
 def _outline(run: Run) -> RunInfo:
     info, seconds = run.info, run.file_seconds()
     files = {
@@ -100,7 +93,8 @@ def _outline(run: Run) -> RunInfo:
         for name in {*info.files, *seconds}
     }
     software = info.software and Build(info.software.core)
-    return replace(info, spans=(), known={}, software=software, started=info.start, files=files)
+    info = replace(info, spans=(), known={}, handed_on=())
+    return replace(info, software=software, started=info.start, files=files)
 
 
 def _mark(attempts: Sequence[Attempt]) -> str:

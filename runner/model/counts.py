@@ -5,26 +5,48 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-# Upstream deletes a few tests every week. A file that loses more than this needs a look.
-TOLERATED_PERCENT = 10
+_Number = Annotated[int, Meta(ge=0)]
 
 
 class Count(Struct, frozen=True, array_like=True, omit_defaults=True):
-    tests: Annotated[int, Meta(ge=0)]
-    """The tests that ran, or that the table skipped. Each variant of a test counts."""
+    ran: _Number
+    """The tests that ran. Each variant of a test counts."""
+    skipped: _Number = 0
+    """The tests that the table skipped."""
+    night: _Number = 0
+    """The start of the night that it comes from, in seconds since the epoch.
+
+    It is 0 for a count that was taken from `counts/`, or that a release before 0.4 made. Any line
+    in today's `counts/` overrules such a count.
+    """
     on_request: bool = False
     """Whether the whole suite lacks the file, so that only a run that asks for it owes it."""
 
+    def newly_skipped_in(self, now: "Count") -> int:
+        return max(0, now.skipped - self.skipped)
 
-def is_beyond_tolerance(lost: int, known: int) -> bool:
-    return 100 * lost > TOLERATED_PERCENT * known
+    def lost_in(self, now: "Count") -> int:
+        """The fall in the tests that ran, less any rise in the tests that the table skips."""
+        return max(0, self.ran - now.ran - self.newly_skipped_in(now))
 
 
-def highest(*sources: Mapping[str, Count]) -> dict[str, Count]:
-    """For each file, the highest of its counts."""
-    counts: dict[str, Count] = {}
+Counts = Mapping[str, Count]
+"""By test file."""
+
+
+def highest(*sources: Counts) -> dict[str, Count]:
+    """For each file, the highest of its counts. Of equal ones, the latest is kept."""
+    merged: dict[str, Count] = {}
     for source in sources:
         for file, count in source.items():
-            if count.tests >= counts.get(file, count).tests:
-                counts[file] = count
-    return counts
+            merged[file] = max(merged.get(file, count), count, key=_rank)
+    return merged
+
+
+def _rank(count: Count) -> tuple[int, int, int]:
+    return count.ran, count.skipped, count.night
+
+
+def is_large_loss(lost: int, out_of: int) -> bool:
+    """Upstream deletes a few tests every week. A file that loses more than that needs a look."""
+    return 2 * lost > out_of or (10 * lost > out_of and lost > 5)

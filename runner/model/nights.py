@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from runner.model.build_names import BuildName, are_other_labels
 from runner.model.coverage import Coverage
 from runner.model.records import Record
-from runner.model.runs import Run, RunInfo, RunKind
+from runner.model.runs import FileInfo, Run, RunInfo, RunKind
 
 LONGEST_NIGHT = 20 * 3600
 """In the history, shards that start further apart than this many seconds are of two nights."""
@@ -55,6 +55,23 @@ class Night:
         for run in self.runs:
             yield from run.records
 
+    @functools.cached_property
+    def files(self) -> set[str]:
+        """The test files of all shards. Plain JUnit lists none, so there the records tell."""
+        files = set[str]()
+        for run in self.runs:
+            files.update(run.info.files or (record.id.file for record in run.records))
+        return files
+
+    def tests_collected_in(self, file: str) -> int:
+        """The tests of a file, those of absent shards too. 0 if the night does not say."""
+        return max(run.info.files.get(file, FileInfo()).total for run in self.runs)
+
+    def lacks_a_part_of(self, file: str) -> bool:
+        """Whether the file is split between shards, of which one is absent."""
+        shares = [run.info.files[file] for run in self.runs if file in run.info.files]
+        return any(share.parts > len(shares) for share in shares)
+
     def has(self, info: RunInfo) -> bool:
         return any(run.info.id == info.id for run in self.runs)
 
@@ -72,6 +89,10 @@ class Night:
         """Whether a run is part of this night of the history, or will be once it is added."""
         is_near = abs(info.start - self.start) < LONGEST_NIGHT
         return self.has(info) or (is_near and self.lacks_shard(info))
+
+    def is_before(self, info: RunInfo) -> bool:
+        """Whether this night of the history is over before a run. One with no time comes last."""
+        return (not info.start or self.start < info.start) and not self.is_same_night_as(info)
 
 
 def nights_of(runs: Iterable[Run]) -> list[Night]:

@@ -13,10 +13,11 @@ from runner.model.build_names import BuildName
 from runner.model.changes import Earlier
 from runner.model.counts import Count
 from runner.model.facts import Facts
-from runner.model.ids import TestId
+from runner.model.ids import ResultKey, TestId
 from runner.model.problems import Problem
 from runner.model.records import Record
 
+RUN_VERSION = 2
 MAX_SHARDS = 1000
 RERUN = "--rerun"
 _MOST_SKIPS_PER_TEST, _LONG_SECONDS = 10, 60
@@ -104,6 +105,28 @@ class CommandInfo(Struct, frozen=True):
     """The names of all run folders that it was to write."""
 
 
+class Vanished(Struct, frozen=True, gc=False, omit_defaults=True):
+    """A test that ran on an earlier night, and does not on this one."""
+
+    id: TestId
+    variant: str
+    now: Literal["absent", "skipped"]
+    run: int
+    """Which of the report's runs should have had it."""
+    tolerated: bool
+    """Whether its file's loss is no problem, because it is small, accepted or let through."""
+    is_excused: bool = False
+    """Whether it is no lost test, as when a new test makes up for it."""
+    last_ran: int = 0
+    """The night on which it last ran, as in `Count.night`."""
+    out_of: int = 0
+    """How many tests its file ran then, if that is known."""
+
+    @property
+    def key(self) -> ResultKey:
+        return ResultKey(self.id, self.variant)
+
+
 class RunInfo(Struct, frozen=True):
     id: str
     kind: RunKind
@@ -141,7 +164,9 @@ class RunInfo(Struct, frozen=True):
     world_sizes: dict[str, str] = {}
     files: dict[str, FileInfo] = {}
     known: dict[str, Count] = {}
-    """How many tests each file ran before, as far as earlier runs tell. See `judge.losses`."""
+    """The count that each file was held to."""
+    handed_on: tuple[Vanished, ...] = ()
+    """Tests that earlier nights had lost, and that this run did not look for."""
     spans: tuple[Span, ...] = ()
     worker_devices: tuple[int, ...] = ()
     """For each worker, how many devices it had."""
@@ -149,6 +174,12 @@ class RunInfo(Struct, frozen=True):
     problems: tuple[Problem, ...] = ()
     """Why the run is incomplete under any table."""
     notes: tuple[str, ...] = ()
+    version: int = RUN_VERSION
+    """The format in which the run was first stored. It stays when the run is stored again."""
+
+    @property
+    def is_plain_junit(self) -> bool:
+        return self.kind is RunKind.JUNIT
 
     @property
     def title(self) -> str:
@@ -197,24 +228,12 @@ class RunInfo(Struct, frozen=True):
         return " ".join(filter(None, self.family))
 
 
-class Vanished(Struct, frozen=True, gc=False):
-    """A test that ran in the baseline, and does not here."""
-
-    id: TestId
-    variant: str
-    now: Literal["absent", "skipped"]
-    run: int
-    """Which of the report's runs should have had it."""
-    tolerated: bool
-    """Whether its file's loss is within the tolerance, or has been accepted in the counts."""
-
-
 class Run(Struct, frozen=True):
     info: RunInfo
     records: list[Record]
     folder: Path
     vanished: Sequence[Vanished] = ()
-    """The baseline's tests that the run lacks. The first of several shards has them for all."""
+    """The tests of earlier nights that it lacks. The first of several shards has them for all."""
     is_void: bool = False
     """Whether a later command was to replace the run, but did not finish."""
     is_damaged: bool = False

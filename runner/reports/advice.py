@@ -52,7 +52,7 @@ class Advice:
     def accept_losses(self, *paths: Path) -> str:
         """The command that accepts the loss of tests which the runs in `paths` show."""
         folders = dict.fromkeys(map(_as_argument, paths))
-        return _command("add", *folders, *self.table_options, "--write")
+        return _command("add", *folders, "--losses", *self.table_options, "--write")
 
     def prune(self, runs: Sequence[Run], *options: str) -> str:
         paths = self._paths_of(runs)

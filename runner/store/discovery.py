@@ -90,7 +90,8 @@ def with_what_reports_knew(runs: Sequence[Run], paths: Sequence[Path]) -> list[R
     merged = {run.info.id: run for path in paths for run in folder.merged_outlines(path)}
 
     def informed(run: Run, other: Run) -> Run:
-        info = replace(run.info, known=highest(run.info.known, other.info.known))
+        known = highest(run.info.known, other.info.known)
+        info = replace(run.info, known=known, handed_on=other.info.handed_on or run.info.handed_on)
         earlier, vanished = other.earlier or run.earlier, other.vanished or run.vanished
         return replace(run, info=info, earlier=earlier, vanished=vanished)
 

@@ -6,7 +6,6 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
 import msgspec
@@ -16,13 +15,12 @@ from runner.model.codec import ENCODER, decoder
 from runner.model.ids import TestId, collected_id
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, Outcome, Place, Record
-from runner.model.runs import Run, RunInfo, Shard, Vanished
+from runner.model.runs import RUN_VERSION, Run, RunInfo, Shard, Vanished
 from runner.store.page import PAGE, is_our_page
-from runner.store.upgrades import upgrade_run
+from runner.store.upgrades.runs import upgrade_header
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
 
-VERSION = 1
 REPORT, RESULTS, JUNIT, SUMMARY = "report.json", "results.jsonl", "junit.xml", "summary.md"
 LOGS = "logs"
 RERUN_SUFFIX = "-rerun"
@@ -44,7 +42,7 @@ class Header(msgspec.Struct, frozen=True):
     """The keys of `report.json` that are read back. The rest is judged anew each time."""
 
     tool: str = "torchgate"
-    version: int = VERSION
+    version: int = RUN_VERSION
     merged: bool = False
     runs: Sequence[RunInfo] = ()
     results: int | None = None
@@ -71,10 +69,9 @@ class _Line(msgspec.Struct, frozen=True, gc=False):
 
 
 class _Stamp(msgspec.Struct):
-    """The keys of `report.json` that are read first, since they differ between releases."""
+    """The key of `report.json` that says how to read the others."""
 
     version: int = 0
-    runs: Sequence[dict[str, Any]] = ()
 
 
 def name_for(suite: str, shard: Shard | None) -> str:
@@ -110,11 +107,13 @@ def read_header(folder: Path) -> Header:
     path = folder / REPORT
     try:
         data = path.read_bytes()
-        if (stamp := msgspec.json.decode(data, type=_Stamp)).version != VERSION:
-            raise UserError(f"{shown(path)} has format version {stamp.version}; upgrade torchgate")
-        upgraded = {**msgspec.json.decode(data), "runs": list(map(upgrade_run, stamp.runs))}
-        return decoder(Header).decode(msgspec.json.encode(upgraded))
-    except (OSError, TypeError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        version = msgspec.json.decode(data, type=_Stamp).version
+        if version == 1:
+            data = msgspec.json.encode(upgrade_header(msgspec.json.decode(data)))
+        elif version != RUN_VERSION:
+            raise UserError(f"{shown(path)} has format version {version}; upgrade torchgate")
+        return decoder(Header).decode(data)
+    except (OSError, KeyError, TypeError, ValueError, msgspec.DecodeError) as error:
         raise UserError(f"{shown(path)} is damaged ({error}); fetch or run it again") from None
 
 

@@ -39,8 +39,8 @@ def run_key(info: RunInfo) -> tuple[str, ...]:
     return (info.id,)
 
 
-def as_one_run(runs: Sequence[Run]) -> Run:
-    """The reports of several jobs as one run. A test that two jobs have was not retried."""
+def records_of_all_jobs(runs: Sequence[Run]) -> list[Record]:
+    """One record for each test. A test that two jobs have was not retried."""
     records: dict[ResultKey, Record] = {}
     for record in (record for run in runs for record in run.records):
         other = records.get(record.key)
@@ -48,6 +48,11 @@ def as_one_run(runs: Sequence[Run]) -> Run:
             both = _side_by_side(*other.attempts, *record.attempts)
             record = replace(record, attempts=(both,))
         records[record.key] = record
+    return list(records.values())
+
+
+def as_one_run(runs: Sequence[Run]) -> Run:
+    """The reports of several jobs, as the history stores them."""
     info = replace(
         runs[0].info,
         id=digest(sorted(run.info.id for run in runs)),
@@ -55,7 +60,8 @@ def as_one_run(runs: Sequence[Run]) -> Run:
         selection=Selection(stated=tuple(Coverage.of(runs).narrowed_by)),
         problems=tuple(problem for run in runs for problem in run.info.problems),
     )
-    return Run(info, list(records.values()), runs[0].folder)
+    vanished = [test for run in runs for test in run.vanished]
+    return Run(info, records_of_all_jobs(runs), runs[0].folder, vanished)
 
 
 def _side_by_side(*attempts: Attempt) -> Attempt:

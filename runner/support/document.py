@@ -93,12 +93,14 @@ class Document:
         if self.root is None or self.root.value == "":
             return {}
         if isinstance(self.root.value, dict):
-            stated = self.root.value.get("version")
+            stated, readable = self.root.value.get("version"), map(str, range(1, version + 1))
             if stated is None:
                 self.complain(self.root.line, f"the file has no version; add 'version: {version}'")
-            elif self.text(stated, "version") not in (str(version), f"{version}.0", ""):
+            elif self.text(stated, "version").removesuffix(".0") not in ("", *readable):
                 remedy = "upgrade torchgate, or correct this line"
-                self.complain(stated.line, f"this torchgate reads version {version} only; {remedy}")
+                self.complain(
+                    stated.line, f"this torchgate reads up to version {version}; {remedy}"
+                )
                 return {}
         return self.mapping(self.root, "the file", ("version", *keys))
 

@@ -5,7 +5,7 @@ import os
 import stat
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -55,6 +55,7 @@ class Edits:
         """With `after`, these edits apply to the table that those earlier edits give."""
         self._earlier = after
         self._files: dict[Path, _FileEdits] = {}
+        self._rewrites: dict[Path, Callable[[str], str]] = {}
 
     def remove(self, rule: Rule) -> None:
         self._of(rule.entry.path).removed.append(rule)
@@ -90,6 +91,10 @@ class Edits:
             self._of(path).added.append(
                 Draft(fields, sorted(unique) if in_order else unique, in_order)
             )
+
+    def rewrite(self, path: Path, edit: Callable[[str], str]) -> None:
+        """Change a file that has no rules, such as one of `counts/`. `edit` is given its text."""
+        self._rewrites[Path(shown(path))] = edit
 
     def _of(self, path: Path) -> _FileEdits:
         return self._files.setdefault(Path(shown(path)), _FileEdits())
@@ -130,6 +135,9 @@ class Edits:
                 original = read_text(path) if path.exists() else TextFile("")
                 text = original.text
             changes[path] = FileChange(path, original, *_edited(path, text, edits))
+        for path, edit in self._rewrites.items():
+            original = read_text(path) if path.exists() else TextFile("")
+            changes[path] = FileChange(path, original, edit(original.text), [])
         return [change for change in changes.values() if change.text != change.original.text]
 
 

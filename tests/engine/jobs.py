@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import msgspec
 
-from runner.execution.gate import GateChoices, gate_job
+from runner.execution.gate import GateChoices, gate_job, with_durations
 from runner.execution.sameness import describe
 from runner.judge.results import judge_runs
 from runner.model.runs import Run
@@ -25,13 +25,14 @@ class Tree(Checkout):
         return self
 
 
-def make_job(files, table=None, facts=CPU, **choices):
+def make_job(files, table=None, facts=CPU, durations=None, **choices):
     torch = SimpleNamespace(build="2.12.0")
     target = Target(
         Tree(RESOURCES / "fake").having(files), Path("python"), False, torch, facts, facts, {}
     )
     suite = Suite("default", "", (Phase(("*",)),))
-    return gate_job(target, suite, table_of(table or entries()), GateChoices(files, **choices))
+    job = gate_job(target, suite, table_of(table or entries()), GateChoices(files, **choices))
+    return with_durations(job, durations or {})
 
 
 def statuses(job, ledger):

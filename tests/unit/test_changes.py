@@ -8,8 +8,8 @@ import pytest
 from junitparser import JUnitXml
 from msgspec.structs import replace
 
+from runner.counts.file import load_counts
 from runner.model.records import Attempt, Outcome
-from runner.table.counts import load_counts
 from runner.table.editor import Edits
 from runner.table.model import Table
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
@@ -98,7 +98,7 @@ def test_prune_keeps_a_line_for_a_release_that_is_still_counted(cli):
     assert rules() == ["fail a.py::t when platform is cpu, unless torch is >=2.13"]
 
 
-@pytest.mark.parametrize(("kept", "status"), [(20, 0), (15, 3)])
+@pytest.mark.parametrize(("kept", "status"), [(20, 0), (14, 3)])
 def test_a_renamed_file_takes_its_count_along(cli, kept, status):
     cli("add", store_run("old", {f"a.py::T::t{n}": "passed" for n in range(20)}), "--write")
     store_run("new", {f"b.py::T::t{n}": "passed" for n in range(kept)}, NEW)
@@ -106,7 +106,7 @@ def test_a_renamed_file_takes_its_count_along(cli, kept, status):
     assert (done.status, "b.py ran 20 tests before" in done.out) == (status, bool(status))
     cli("add", "test-results", "--write")
     [counts] = Path("skiplists/counts").glob("*2.13*")
-    assert counts.read_text().endswith(f"files:\n  b.py: {kept}\n")
+    assert counts.read_text().endswith("files:\n  b.py: 20\n")
 
 
 @pytest.mark.parametrize(

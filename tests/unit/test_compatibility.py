@@ -69,6 +69,8 @@ def test_a_run_folder_of_0_2_keeps_its_verdict(cli, name, last_line):
 def test_a_loss_that_0_2_found_can_be_accepted(cli):
     shutil.copytree(V02 / "skiplists", "skiplists", dirs_exist_ok=True)
     assert "test_green.py ran 2 tests" in cli("add", V02 / "lost", "--write").out
+    assert cli("report", V02 / "lost").status == 3
+    cli("add", V02 / "lost", "--losses", "--write")
     assert cli("report", V02 / "lost").status == 0
 
 
@@ -128,12 +130,6 @@ def test_every_command_still_takes_every_option(line):
         words[words.index("csv")] = "json"
     command, _ = parse(words)
     assert command.__name__.rstrip("_") == f"runner.commands.{'.'.join(names)}"
-
-
-def test_baseline_is_no_longer_a_second_name_for_run(cli):
-    done = cli("check", "--baseline", "last-night")
-    assert done.status == 2
-    assert "give an earlier run with --run" in done.err
 
 
 def test_the_python_entry_points(capsys):

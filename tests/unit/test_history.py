@@ -139,7 +139,7 @@ def test_an_interrupted_add_loses_nothing_and_two_at_once_both_land(cli, monkeyp
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda data: data[:63] + b"\2" + data[64:], "version 2; upgrade torchgate"),
+        (lambda data: data[:63] + b"\3" + data[64:], "version 3; upgrade torchgate"),
         (lambda data: data[: len(data) // 2], "left as it is"),
         (lambda data: data[:4096] + b"\xff" * (len(data) - 4096), "left as it is"),
         (lambda data: b"version: 1\n" * 50, "not a database"),
@@ -200,11 +200,11 @@ def test_a_report_says_since_when_and_compares_with_the_night_before(cli):
     assert "failing since 2026-01-03, failed 2 of the last 4" in done.out
 
 
-def test_a_test_that_vanished_stays_a_problem_on_later_nights(cli):
+def test_a_test_that_vanished_is_still_named_on_later_nights(cli):
     for path in nights("P.."):
         done = cli("report", path, "--history", "history.db", "--out", "merged")
         cli("history", "add", "merged")
-    assert done.status == 3
+    assert "(lost: 1 test in 1 file)" in done.last_line
     assert Folder("merged").report["vanished"][0]["id"] == TEST
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from runner.assessment.joining import joined
 from runner.assessment.report import assess
+from runner.compare.past import Past
 from runner.store.discovery import find_results
 from tests.support import CPU, entries, op_test, store_run, table_of
 
@@ -26,7 +27,7 @@ def test_joining_agrees_with_judging_all_at_once(tmp_path, new_only):
         store_run(tmp_path / "now" / suite, now, facts, max_recovered=limit)
     runs, baseline = (find_results([tmp_path / name]) for name in ("now", "before"))
     whole, *parts = (
-        assess(some, table, baseline=baseline, new_only=new_only)
+        assess(some, table, past=Past(baseline), new_only=new_only)
         for some in (runs, runs[:1], runs[1:])
     )
     problems = [f"inductor: {problem}" for problem in whole.problems]

@@ -130,6 +130,7 @@ def test_a_history_without_operators_opens_and_gains_them(cli):
     cli("history", "add", "old", "--history", "h.db")
     with contextlib.closing(sqlite3.connect("h.db")) as connection:
         connection.execute("DROP TABLE operators")  # as torchgate 0.2 has left it
+        connection.execute("PRAGMA user_version = 1")
     before = Path("h.db").read_bytes()
 
     def stored():

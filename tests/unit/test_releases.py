@@ -42,7 +42,8 @@ def test_dropping_a_release_shows_which_lines_can_go(cli):
     store_run("got/new", {TEST: "passed", "a.py::test_b": "failed"}, NEW)
     cli("add", "got", "--write")
     old_entry = "1 entry (skiplists/cpu-failures.yaml:3)"
-    assert "Notes" not in cli("report", "got").out + cli("report", "got/old").out
+    assert "Notes" not in cli("report", "got").out
+    assert "needs" not in cli("report", "got/old").out
     assert "delete" not in plan(cli, "2.12", "2.13").err
     assert f"only torch 2.12 needs {old_entry}" in cli("report", "got/new").out
     notes = plan(cli, "2.13").err

@@ -119,7 +119,7 @@ def test_the_baseline_tells_new_from_continuing(cli):
         (dict.fromkeys(range(5), "passed"), [], 3),
         ({n: "passed" if n < 5 else "skipped" for n in range(500)}, [], 3),
         (
-            dict.fromkeys(range(5), "passed"),
+            {n: "passed" if n < 1 else "" for n in range(500)},
             ["tests: a.py::*", "expect: pass, tests: a.py::test_0"],
             0,
         ),
@@ -211,11 +211,11 @@ def test_a_merged_report_counts_unless_its_runs_are_there_too(cli):
 
 
 def test_vanished_tests_are_not_forgotten_without_the_baseline(cli):
-    store_run("old", {"a.py::test_a": "passed", "a.py::test_b": "passed"})
+    store_run("old", {f"a.py::test_{name}": "passed" for name in "abc"})
     store_run("new", {"a.py::test_a": "passed"})
     cli("report", "new", "--baseline", "old", "--out", "first")
     assert cli("report", "first").status == 3
-    assert cli("report", "first", "--baseline", "new").status == 0
+    assert cli("report", "first", "--baseline", "new").status == 3
 
 
 def test_a_crash_where_the_baseline_failed_as_listed_is_new(cli):

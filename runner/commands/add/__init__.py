@@ -2,13 +2,14 @@
 
 The steps, in order:
 
-1. `counts` brings the number of tests in each file up to date.
-2. The table's lines follow the tests that were renamed.
-3. `evidence` chooses the results to list, and `fixes` narrows the lines that only another release
+1. The table's lines follow the tests that were renamed.
+2. `evidence` chooses the results to list, and `fixes` narrows the lines that only another release
    of torch still needs.
-4. `needs` says which entry each result needs, and `conditions` says where that entry applies.
-5. `by_operator` finds the failures that `ops` and `dtypes` can cover. `entries` writes the lines.
-6. `judge.guard` withholds each edit that would harm one of the given runs.
+3. `needs` says which entry each result needs, and `conditions` says where that entry applies.
+4. `by_operator` finds the failures that `ops` and `dtypes` can cover. `entries` writes the lines.
+5. `guard` withholds each edit that would harm one of the given runs.
+6. `counts.recount` raises the number of tests in each file. With `--losses` it is the only step,
+   and also lowers them.
 """
 
 import datetime
@@ -20,23 +21,24 @@ from typing import Annotated
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import Into, Paths
 from runner.compare.earlier import runs_of_earlier_releases
-from runner.counts.recount import recount
+from runner.counts.recount import Recount, recount
 from runner.judge.verdict import UNEXPECTED, judge
 from runner.model.runs import Run
 from runner.store.discovery import with_what_reports_knew
 from runner.store.leftovers import without_leftovers
-from runner.support.arguments import value
+from runner.support.arguments import flag, value
 from runner.support.errors import ExitStatus, UserError
 from runner.support.files import read_text, shown
 from runner.support.stop import Stop
 from runner.support.text import count, some
 from runner.table.conditions import Condition
+from runner.table.editor import Edits
 from runner.table.loader import TableFile
 from runner.table.model import EntryFields, Table
 from runner.upkeep.adding.by_operator import OperatorEntry, operator_entries, with_shared_errors
 from runner.upkeep.adding.conditions import Listing, listing_for
 from runner.upkeep.adding.entries import Entries
-from runner.upkeep.adding.evidence import Evidence, chooser, gather
+from runner.upkeep.adding.evidence import Evidence, chooser, gather, selector_of
 from runner.upkeep.adding.fixes import fixed_by_a_release
 from runner.upkeep.adding.needs import Observation
 from runner.upkeep.following import follow_renames
@@ -51,6 +53,7 @@ class Options(EditOptions):
     paths: Paths
     into: Into = None
     keyword: Annotated[str, value("EXPR", "list only the tests whose ids match", str, "-k")] = ""
+    losses: Annotated[bool, flag("accept the lost tests, and list no test")] = False
     reason: Annotated[str, value("TEXT", "the reason of the new entries (default: the error)")] = ""
     issue: Annotated[str, value("URL", "the issue of the new entries")] = ""
     owner: Annotated[str, value("NAME", "the owner of the new entries")] = ""
@@ -65,17 +68,40 @@ class Options(EditOptions):
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
-    runs = list(
-        map(
-            options.with_todays_limit,
-            without_leftovers(options.read_runs(options.paths), options.paths),
-        )
-    )
-    into = _file_for_new_entries(options, runs)
+    runs = without_leftovers(options.read_runs(options.paths), options.paths)
+    runs = with_what_reports_knew(list(map(options.with_todays_limit, runs)), options.paths)
     table = options.load_table(runs)
-    runs = with_what_reports_knew(runs, options.paths)
+    if options.losses:
+        edits, remarks = Edits(), list[str]()
+        counts = recount(runs, table, options.table_folder, _files_to_accept(options))
+    else:
+        edits, remarks = _list_findings(options, runs, table)
+        counts = recount(runs, table, options.table_folder, accepts=lambda file: False)
+    for path, edit in counts.rewrites.items():
+        edits.rewrite(path, edit)
+    options.apply(edits, [*remarks, *_remarks_on_counts(options, counts)])
+    return ExitStatus.PASS
+
+
+def _files_to_accept(options: Options) -> Callable[[str], bool]:
+    if options.into or options.reason or options.issue or options.owner:
+        raise UserError("--losses lists no test; drop --into, --reason, --issue and --owner")
+    return selector_of(options.keyword)
+
+
+def _remarks_on_counts(options: Options, counts: Recount) -> Iterator[str]:
+    yield from counts.remarks
+    yield from (f"accepting a loss: {loss}" for loss in counts.accepted)
+    yield from (f"not accepted: {loss}" for loss in counts.standing)
+    if counts.standing and not options.losses:
+        yield f"to accept lost tests: {options.advice.accept_losses(*options.paths)}"
+    elif options.losses and not counts.accepted:
+        yield "There is no loss to accept. Only a file that ran in full can have one accepted."
+
+
+def _list_findings(options: Options, runs: list[Run], table: Table) -> tuple[Edits, list[str]]:
+    into = _file_for_new_entries(options, runs)
     is_chosen = chooser(options.keyword, runs)
-    counts = recount(runs, table, options.table_folder, is_chosen)
     followed = follow_renames(
         runs, table, lambda rule, test: options.owns(rule) and is_chosen(test)
     )
@@ -91,9 +117,8 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         return guarded(proposals, [*runs, *earlier], followed.safe.table, followed.safe.edits)
 
     safe = _listed(listings, by_operator, entries, guard)
-    remarks = [*followed.remarks, *entries.remarks, *_what_is_left(evidence, safe), *counts.remarks]
-    options.apply(safe.edits, list(dict.fromkeys(remarks)), [*counts.files.values()])
-    return ExitStatus.PASS
+    remarks = [*followed.remarks, *entries.remarks, *_what_is_left(evidence, safe)]
+    return safe.edits, list(dict.fromkeys(remarks))
 
 
 def _listings(evidence: Evidence, roots: Sequence[Path]) -> list[Listing]:

@@ -15,6 +15,7 @@ from runner.commands.check.overview import overview, wildcard_counts
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import EarlierRuns, Include, Jobs, one_of_the_formats
 from runner.commands.options.target import TargetOptions
+from runner.counts.file import read_counts
 from runner.execution.listing import list_tests
 from runner.model.facts import Facts
 from runner.model.runs import Run
@@ -26,7 +27,6 @@ from runner.support.document import Diagnostic
 from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
 from runner.support.text import count, some
-from runner.table.counts import read_counts
 from runner.table.issues import lines_by_issue
 from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table

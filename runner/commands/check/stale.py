@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from runner.commands.check.guesses import Guesses
-from runner.compare.earlier import NewNames
+from runner.compare.new_names import StoredRenames
 from runner.judge.completeness import by_suite
 from runner.judge.matching import matched, unmatched
 from runner.model.coverage import Coverage
@@ -76,7 +76,7 @@ def stale_lines(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
 
 def _in_renamed_files(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
     present = {file for run in runs for file in run.info.files}
-    renamed = {old: new for old, new in NewNames(runs).files.items() if old not in present}
+    renamed = {old: new for old, new in StoredRenames(runs).files.items() if old not in present}
     for rule in table.rules if renamed else ():
         if new := renamed.get(rule.selector.file):
             remedy = "delete this line once no release that you test has the old name"

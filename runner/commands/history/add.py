@@ -14,7 +14,7 @@ from runner.commands.outputs import HISTORY, require_safe_output
 from runner.history.database import transaction
 from runner.history.writer import add_run
 from runner.model.runs import Run, RunKind
-from runner.store.discovery import find_runs
+from runner.store.discovery import find_runs, with_what_reports_knew
 from runner.store.plain_junit import as_one_run
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus, UserError
@@ -45,7 +45,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 
 
 def _runs_under(path: Path) -> Iterator[Run]:
-    found = find_runs([path], probes=True)
+    found = with_what_reports_knew(find_runs([path], probes=True), [path])
     problems = [str(problem) for run in found for problem in run.info.problems]
     runs = [run for run in found if _is_worth_adding(run)]
     if not runs:

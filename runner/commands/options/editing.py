@@ -10,8 +10,7 @@ from runner.commands.options.table import TableOptions
 from runner.support.arguments import flag
 from runner.support.console import Style, Styled, say
 from runner.support.errors import UserError
-from runner.support.files import shown, write_atomically
-from runner.table.counts import CountsFile
+from runner.support.files import shown
 from runner.table.editor import Edits
 from runner.table.loader import is_table_file
 from runner.table.model import Rule
@@ -43,25 +42,19 @@ class EditOptions(TableOptions):
     def _resolved_folder(self) -> Path:
         return self.table_folder.resolve()
 
-    def apply(
-        self, edits: Edits, remarks: Sequence[str], counts: Sequence[CountsFile] = ()
-    ) -> None:
+    def apply(self, edits: Edits, remarks: Sequence[str]) -> None:
         """Print the diff and the remarks, and with `--write` change the table and its counts."""
         changes = edits.write(self.table_folder) if self.write else edits.changes()
         for change in changes:
             _say_diff(change.diff(), may_cut=self.write)
         for remark in remarks:
             say(remark)
-        if not changes:
+        if not any(is_table_file(change.path, change.path.parent) for change in changes):
             say("The table needs no change.")
         if self.write:
-            for file in counts:
-                write_atomically(file.path, file.text)
-            for path in (each.path for files in (changes, counts) for each in files):
-                say(f"Wrote {shown(path)}.")
-        elif changes or counts:
-            for file in counts:
-                say(f"The counts of tests in {shown(file.path)} would be brought up to date.")
+            for change in changes:
+                say(f"Wrote {shown(change.path)}.")
+        elif changes:
             say("Nothing was changed; to apply this, run the command again with --write.")
 
 

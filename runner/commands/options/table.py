@@ -8,6 +8,7 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
+from runner.counts.file import load_counts
 from runner.model.facts import OwnFacts
 from runner.model.runs import Run
 from runner.operators.unrecorded import with_known_operators
@@ -23,7 +24,6 @@ from runner.support.arguments import repeated, value
 from runner.support.console import note
 from runner.support.errors import UserError
 from runner.table.conditions import parse_value
-from runner.table.counts import load_counts
 from runner.table.loader import Vocabulary, load_table, read_table, table_files
 from runner.table.model import Table
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.earlier import reading_past
+from runner.commands.earlier import reading_history
 from runner.commands.include import included_in
 from runner.commands.options.single import EarlierRuns, Full, HistoryPath, Include
 from runner.commands.options.table import TableFolderOptions
 from runner.commands.options.target import CheckoutOptions
 from runner.commands.outputs import PLAN, require_safe_output
 from runner.commands.plan.matrix import announce
+from runner.counts.file import read_counts
 from runner.model.facts import Facts
 from runner.model.ids import file_name, is_distributed
 from runner.model.plan import Plan, PlannedFile
@@ -26,13 +27,13 @@ from runner.pytorch.target import TargetRequest, configured_checkout, locate, tr
 from runner.pytorch.tree import TestTree
 from runner.scheduling.shards import balance, durations_in, estimate, fallback, workers_in
 from runner.store import folder as run_folder
+from runner.store.plain_junit import JUNIT_SUITE
 from runner.store.plans import VERSION, read_test_times
 from runner.support.arguments import positional, repeated, value
 from runner.support.console import columns, note, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
 from runner.support.text import count, duration, parse_whole_number
-from runner.table.counts import read_counts
 from runner.table.loader import read_table, table_files
 from runner.table.model import Table
 from runner.upkeep.releases import what_a_plan_leaves
@@ -76,8 +77,8 @@ class Options(TableFolderOptions, CheckoutOptions):
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_safe_output(options, PLAN)
     suites, runs = options.find_suites(options.suites), options.read_others(options.run)
-    with reading_past(options.history) as past:
-        runs += past.latest_runs(options.suites) if past else []
+    with reading_history(options.history) as history:
+        runs += history.latest_runs([*options.suites, JUNIT_SUITE]) if history else []
     checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
     trees = {s.name: tree_of(s, checkout) for s in suites if checkout or not s.needs_checkout}
     includes = _includes(options, suites, trees)

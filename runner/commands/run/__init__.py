@@ -10,7 +10,7 @@ from pathlib import Path
 
 from runner.assessment.joining import worst_verdict
 from runner.assessment.report import Report, assess, caveats
-from runner.commands.earlier import read_baseline, reading_past
+from runner.commands.earlier import read_baseline, reading_history
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.run.early_verdict import prepared, with_known_counts
@@ -18,6 +18,7 @@ from runner.commands.run.options import Options
 from runner.commands.run.replaced import Replaced
 from runner.commands.run.shard_option import parse_shard
 from runner.commands.run.work import Work, reruns, suites_to_run
+from runner.compare.past import Past
 from runner.execution.resumption import Resumption
 from runner.judge.unknown_names import require_known_names
 from runner.judge.verdict import Verdict
@@ -75,17 +76,15 @@ def run_suites(
 
 def _work(options: Options, baseline: list[Run], resumption: Resumption) -> list[Work]:
     shard = _shard(options.shard)
-    with reading_past(options.history) as past:
-        timed = [*baseline, *(past.latest_runs(options.suites) if past else [])]
-    if options.rerun is None:
-        work = list(suites_to_run(options, shard, timed, resumption))
-    else:
-        work = reruns(options, options.rerun, shard)
-    for each in work:
-        check_pytest(each.job)
-    with reading_past(_history(options)) as past:
-        work = [with_known_counts(each, baseline, past) for each in work]
-    return [prepared(each, options, baseline) for each in work]
+    with reading_history(options.history) as history:
+        past = Past(baseline, history)
+        if options.rerun is None:
+            work = list(suites_to_run(options, shard, past, resumption))
+        else:
+            work = reruns(options, options.rerun, shard)
+        for each in work:
+            check_pytest(each.job)
+        return [prepared(each, options, past) for each in work]
 
 
 def _history(options: Options) -> Path | None:
@@ -128,6 +127,7 @@ def _run_all(
             replaced = Replaced(each.folder)
             if not each.rerun:  # A rerun adds to a run, and keeps that run's comparison.
                 replaced.set_aside()
+                each = _held_to_counts(options, each, baseline, replaced)
             run = each.execute(options.settings, stop)
             if line := workload(run.info):
                 say(Styled(line, Style.FAINT))
@@ -140,19 +140,23 @@ def _run_all(
     return reports
 
 
+def _held_to_counts(options: Options, work: Work, baseline: list[Run], replaced: Replaced) -> Work:
+    with reading_history(_history(options)) as history:
+        past = Past(baseline, history, options.admitted(replaced.runs()))
+        return with_known_counts(work, past, replaced.interrupted())
+
+
 def _judge(
     options: Options, work: Work, baseline: list[Run], run: Run, replaced: list[Run]
 ) -> ReportView:
-    history = _history(options)
+    path = _history(options)
     # The history is closed while the tests run, or a long run would hold up `history add`.
-    with reading_past(history) as past:
+    with reading_history(path) as history:
         report = assess(
             [run],
             work.job.table,
-            baseline=baseline,
-            past=past,
-            replaced=options.admitted(replaced),
+            past=Past(baseline, history, options.admitted(replaced)),
             new_only=options.new_only,
             accept_command=options.advice.accept_losses(work.folder),
         )
-    return ReportView(report, dataclasses.replace(options.advice, history=history))
+    return ReportView(report, dataclasses.replace(options.advice, history=path))

@@ -1,57 +1,54 @@
-"""What a job must know of earlier runs before any of its tests has run."""
+"""What a job must know of the past before any of its tests has run."""
 
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 from runner.attempts.limit import FailureLimit
-from runner.commands.earlier import reading_past
 from runner.commands.run.options import Options
 from runner.commands.run.work import Work
-from runner.compare.changes import Changes
-from runner.compare.earlier import require_baseline, runs_like
-from runner.counts.losses import Memory
+from runner.compare.changes import is_continuing, records_by_key
+from runner.compare.past import Past
+from runner.counts.memory import Memory
 from runner.execution.sameness import describe
-from runner.history.past import Past
-from runner.judge.results import judge_runs
-from runner.judge.verdict import fails_the_gate
-from runner.model.changes import Change
+from runner.judge.verdict import fails_the_gate, judge
+from runner.model.nights import Night
 from runner.model.records import Record
 from runner.model.runs import Run
 from runner.support.errors import UserError
 from runner.support.files import shown
 
 
-def with_known_counts(work: Work, baseline: Sequence[Run], past: Past | None) -> Work:
-    """A run stores these counts as it starts, so that they outlast a kill and a `--resume`."""
-    if work.rerun or not (baseline or past):
-        return work
-    known = Memory(named_runs=baseline, past=past).added_to({}, describe(work.job), work.job.table)
-    return dataclasses.replace(work, job=dataclasses.replace(work.job, known=known))
+def with_known_counts(work: Work, past: Past, interrupted: Sequence[Run]) -> Work:
+    """A run stores these counts as it starts, so that they outlast a kill and a `--resume`.
+
+    `interrupted` is the run in its folder, if that never got as far as a verdict.
+    """
+    info = describe(work.job)
+    memory = Memory(info, work.job.table)
+    memory.take_in_past(past, past.earlier_night(info))
+    if interrupted:
+        memory.take_in_night(Night(interrupted))
+    job = dataclasses.replace(work.job, known=memory.counts_at_start())
+    return dataclasses.replace(work, job=job)
 
 
-def prepared(work: Work, options: Options, baseline: Sequence[Run]) -> Work:
+def prepared(work: Work, options: Options, past: Past) -> Work:
     """Refuse a baseline that cannot serve `--new-only`, and give the job its `--maxfail`."""
-    if not (options.new_only or options.maxfail):
-        return work
-    job, info = work.job, describe(work.job)
-    changes = None
+    job, baseline = work.job, None
     if options.new_only:
-        _refuse_to_replace(baseline, work.folder)
-        with reading_past(None if baseline else options.history) as past:
-            baseline = past.baseline([info]) if past else baseline
-        require_baseline([info], baseline)
-        changes = Changes([Run(info, [], work.folder)], runs_like(info, baseline), job.table)
+        _refuse_to_replace(past.baseline, work.folder)
+        baseline = past.baseline_for_new_only(describe(job))
+    if not options.maxfail:
+        return work
+    before = records_by_key(baseline) if baseline else {}
 
     def fails_the_run(record: Record) -> bool:
-        return any(
-            not (changes and changes.of(result) is Change.CONTINUING)
-            for result in judge_runs([Run(info, [record], work.folder)], job.table)
-            if fails_the_gate(result.status, strict=job.strict)
-        )
+        status = judge(record.attempts, job.expectations.winners(record.id, record.variant))
+        is_red = fails_the_gate(status, strict=job.strict)
+        return is_red and not is_continuing(before.get(record.key), status, record.attempts)
 
-    limit = FailureLimit(options.maxfail, fails_the_run) if options.maxfail else None
-    job = dataclasses.replace(job, limit=limit)
+    job = dataclasses.replace(job, limit=FailureLimit(options.maxfail, fails_the_run))
     rerun = work.rerun and dataclasses.replace(work.rerun, job=job)
     return dataclasses.replace(work, job=job, rerun=rerun)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from runner.assessment.joining import joined
-from runner.commands.earlier import reading_past
+from runner.commands.earlier import reading_history
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, run_suites, void_suites
 from runner.commands.run.options import Options
@@ -85,8 +85,8 @@ class Invocation:
             if suite not in accounted
         ]
         advice = self._views[-1].advice
-        with reading_past(advice.history) as past:
-            whole = ReportView(joined(reports, absent, past), advice)
+        with reading_history(advice.history) as history:
+            whole = ReportView(joined(reports, absent, history), advice)
         if not any(map(self._keeps_own_page, self._views)):
             self._publish(whole)
         if len(self.suites) == 1:

@@ -36,17 +36,24 @@ class Replaced:
             shutil.copyfile(self._folder / RESULTS, self._copy / RESULTS)
             write_atomically(self._copy / REPORT, (self._folder / REPORT).read_bytes())
 
+    def runs(self) -> list[Run]:
+        """The run that was set aside. A damaged one is no reason to lose a verdict."""
+        with contextlib.suppress(UserError):
+            runs = run_folder.read_runs(self._copy) if run_folder.is_ours(self._copy) else []
+            return [run for run in runs if run.info.kind is RunKind.GATE and not run.is_damaged]
+        return []
+
+    def interrupted(self) -> list[Run]:
+        """The run that is in the folder now, without its records, if it never ended."""
+        return list(filter(was_interrupted, run_folder.read_outlines(self._folder)))
+
     def read(self, run: Run) -> tuple[Run, list[Run]]:
         """The new run, and the runs that it replaces. A resumed run keeps its own comparison."""
-        found: list[Run] = []
-        with contextlib.suppress(UserError):  # A damaged folder is no reason to lose a verdict.
-            found = run_folder.read_runs(self._copy) if run_folder.is_ours(self._copy) else []
-        if own := [each for each in found if each.info.id == run.info.id]:
-            return replace(run, earlier=own[0].earlier), []
-        alike = (each for each in found if each.info.facts.platform == run.info.facts.platform)
-        return run, [
-            each for each in alike if each.info.kind is RunKind.GATE and not each.is_damaged
-        ]
+        runs, platform = self.runs(), run.info.facts.platform
+        for own in (old for old in runs if old.info.id == run.info.id):
+            info = replace(run.info, handed_on=own.info.handed_on)
+            return replace(run, info=info, earlier=own.earlier, vanished=own.vanished), []
+        return run, [old for old in runs if old.info.facts.platform == platform]
 
     def let_go(self, run: Run) -> None:
         """Call this once the run's report has stored the comparison."""

@@ -8,11 +8,13 @@ from pathlib import Path
 from runner.attempts.job import Job, Settings
 from runner.commands.include import included_in, is_left_out
 from runner.commands.run.options import Options
+from runner.compare.past import Past
 from runner.execution.execute import execute
-from runner.execution.gate import GateChoices, gate_job
+from runner.execution.gate import GateChoices, gate_job, with_durations
 from runner.execution.inventories import sparing_known_files
 from runner.execution.rerun import Rerun
 from runner.execution.resumption import Resumption, Start
+from runner.execution.sameness import describe
 from runner.judge.voiding import void_runs
 from runner.model.ids import file_name
 from runner.model.runs import Run, RunKind, Shard
@@ -49,9 +51,8 @@ class Work:
 
 
 def suites_to_run(
-    options: Options, shard: Shard | None, timed: Sequence[Run], resumption: Resumption
+    options: Options, shard: Shard | None, past: Past, resumption: Resumption
 ) -> Iterator[Work]:
-    """`timed` are earlier runs, whose durations help to share the files out."""
     if not options.suites:
         raise UserError(f"name a suite to run; {suggest('', options.suites_file.suites)}")
     suites = options.find_suites(options.suites)
@@ -78,12 +79,17 @@ def suites_to_run(
             continue
         check_suite(target, suite)
         folder = options.folder_for(suite.name, shard)
-        earlier = [run for run in timed if run.info.suite == suite.name]
-        durations = durations_in([*run_folder.read_outlines(folder), *earlier])
-        own = dataclasses.replace(choices, include=include, durations=durations)
-        job = gate_job(target, suite, table, own)
+        job = gate_job(target, suite, table, dataclasses.replace(choices, include=include))
+        earlier = _earlier_outlines(job, past, folder)
+        job = with_durations(job, durations_in(earlier))
         job = sparing_known_files(job, [*options.out.glob("*"), *(run.folder for run in earlier)])
         yield Work(job, folder, start=resumption.start_in(folder, owed, resume=options.resume))
+
+
+def _earlier_outlines(job: Job, past: Past, folder: Path) -> Sequence[Run]:
+    past = dataclasses.replace(past, replaced=run_folder.read_outlines(folder))
+    night = past.earlier_night(describe(job), with_records=False)
+    return night.runs if night else []
 
 
 def reruns(options: Options, path: Path, shard: Shard | None) -> list[Work]:

@@ -1,7 +1,6 @@
 """Which results `add` is to list, and what the runs say about the same tests elsewhere."""
 
 import dataclasses
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
@@ -89,15 +88,19 @@ def chooser(keyword: str, runs: Sequence[Run]) -> Callable[[TestId], bool]:
     """A function that says whether `-k` selects a test or a file, even a file that is gone."""
     if not keyword.strip():
         return lambda test: True
-    try:
-        selects = keyword_matcher(keyword)
-    except ValueError as error:
-        raise UserError(f"-k {keyword}: {error}; write it like 'conv and not 3d'") from None
-    ids = (record.id for run in runs for record in run.records)
-    files = (TestId(file) for run in runs for file in run.info.known)
-    if not any(map(selects, itertools.chain(ids, files))):
+    selects = selector_of(keyword)
+    if not any(selects(record.id) for run in runs for record in run.records):
         raise UserError(f"-k {keyword} matches no result; give a part of a test's id")
     return selects
+
+
+def selector_of(keyword: str) -> Callable[[str], bool]:
+    """Whether `-k` selects a test or a file. An empty one selects all."""
+    try:
+        matches = keyword_matcher(keyword) if keyword.strip() else bool
+    except ValueError as error:
+        raise UserError(f"-k {keyword}: {error}; write it like 'conv and not 3d'") from None
+    return lambda name: matches(TestId(name))
 
 
 def _current(observations: list[Observation]) -> list[Observation]:

@@ -1,4 +1,4 @@
-"""Reading what earlier releases stored in another shape than today's records have."""
+"""Version 1 of a run, as a run folder and the history hold it."""
 
 import re
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 
 from runner.model.codec import decoder
+from runner.model.counts import Count
 from runner.model.problems import Problem, ProblemKind
-from runner.model.runs import RunInfo
+from runner.model.runs import RUN_VERSION, RunInfo
 
 # Up to 0.2 a run's problems were sentences. Those about one file begin with its name.
 _ABOUT_A_FILE = {
@@ -20,22 +21,40 @@ _HOW_TO_GO_ON = re.compile(r"[;,] (?:or |then )?(?:go on with )?--re(?:sume|run)
 _RUN_INFO = decoder(RunInfo)
 
 
-def upgrade_run(fields: dict[str, Any]) -> dict[str, Any]:
-    """The JSON of a `RunInfo` from any release, as today's release writes it."""
+class _Stamp(msgspec.Struct):
+    version: int | None = None
+    """Releases before 0.4 did not write this key."""
+
+
+def upgrade_header(fields: dict[str, Any]) -> dict[str, Any]:
+    """The JSON of a `report.json` of version 1, as today's release writes it."""
+    runs = [_upgrade_run(run) for run in fields.get("runs", ())]
+    # A tolerated test was not handed on to later nights.
+    vanished = [{**test, "is_excused": test["tolerated"]} for test in fields.get("vanished", ())]
+    return {**fields, "version": RUN_VERSION, "runs": runs, "vanished": vanished}
+
+
+def _upgrade_run(fields: dict[str, Any]) -> dict[str, Any]:
     # Release 0.1 kept what a run had lost against its baseline under `vanished`.
     problems = [*fields.get("problems", ()), *fields.get("vanished", ())]
     upgraded = [_problem_from(each) if isinstance(each, str) else each for each in problems]
     if isinstance(selection := fields.get("selection"), dict):
         # Up to 0.2 a run did not say which files of `--include` the whole suite lacks.
         fields = {**fields, "selection": {"on_request": selection.get("include", ()), **selection}}
-    return {**fields, "problems": msgspec.to_builtins(upgraded)}
+    known = {file: _count_from(*old) for file, old in dict(fields.get("known", {})).items()}
+    changed = msgspec.to_builtins({"version": 1, "problems": upgraded, "known": known})
+    return {**fields, **changed}
+
+
+def _count_from(tests: int, on_request: bool = False) -> Count:
+    return Count(tests, on_request=on_request)
 
 
 def read_run_info(text: str) -> RunInfo:
     """Decode a `RunInfo` that any release has written."""
-    if '"on_request":' in text:  # Release 0.3 was the first to write this key.
+    if msgspec.json.decode(text, type=_Stamp).version is not None:
         return _RUN_INFO.decode(text)
-    return _RUN_INFO.decode(msgspec.json.encode(upgrade_run(msgspec.json.decode(text))))
+    return _RUN_INFO.decode(msgspec.json.encode(_upgrade_run(msgspec.json.decode(text))))
 
 
 def _problem_from(sentence: str) -> Problem:

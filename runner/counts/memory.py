@@ -1,0 +1,109 @@
+"""The counts that a night is held to: the highest of all that is known, under today's `counts/`."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from runner.compare.new_names import StoredRenames
+from runner.compare.past import Past
+from runner.compare.renames import renamed_files_between
+from runner.counts.stored import counts_in_history
+from runner.counts.tally import Tally
+from runner.history.reader import History
+from runner.model.counts import Count, Counts, highest
+from runner.model.nights import Night
+from runner.model.runs import RunInfo
+from runner.table.counts import Lines, Subject
+from runner.table.model import Table
+
+
+class Memory:
+    """Gathers counts by family, and merges them for one of the families."""
+
+    def __init__(self, info: RunInfo, table: Table) -> None:
+        self._info, self._table = info, table
+        self._subject = Subject.of(info)
+        self._sources: dict[Subject, list[Counts]] = defaultdict(list)
+        self._renamed: list[Mapping[str, str]] = []
+        """The files that were renamed on the way to tonight, night by night."""
+
+    def take_in_night(self, night: Night) -> None:
+        """Take in what an earlier night ran, and what it was held to."""
+        sources = self._sources[Subject.of(night.info)]
+        sources.append(Tally(night, self._table).counts)
+        # In plain JUnit a test that the table skips cannot be told from one that is gone. So its
+        # counts hold only under today's table, and its losses are remembered by their ids.
+        if not night.is_plain_junit:
+            sources += (run.info.known for run in night.runs)
+
+    def take_in_history(self, history: History, nights: Sequence[Night]) -> None:
+        """Take in the nights that lead up to tonight. A family goes on from the one before it."""
+        by_night = counts_in_history(history, nights, self._table)
+        counts = self._lines(nights[0].info).merged_with(by_night[0])
+        steps = zip(itertools.pairwise(nights), by_night[1:], strict=True)
+        for (before, night), ran in steps:
+            renamed = renamed_files_between(before, night, self._table, history)
+            counts = self._lines(night.info).merged_with(moved(counts, renamed), ran)
+            self._renamed.append(renamed)
+        self._sources[Subject.of(nights[-1].info)].append(counts)
+
+    def take_in_past(self, past: Past, earlier: Night | None) -> None:
+        if earlier:
+            self.take_in_night(earlier)
+        if past.history and (nights := past.lineage(self._info)):
+            self.take_in_history(past.history, nights)
+
+    def counts_at_start(self) -> dict[str, Count]:
+        """For a run that has not started, and that stores them in case it is killed."""
+        return self._merged([self._info.known], self._info.files)
+
+    def counts_for(self, night: Night) -> dict[str, Count]:
+        self._renamed += StoredRenames(night.runs).files_by_night
+        return self._merged([run.info.known for run in night.runs], night.files)
+
+    def _merged(self, stored: Sequence[Counts], files: Iterable[str]) -> dict[str, Count]:
+        present, lines = set(files), self._lines(self._info)
+        sources = [*self._sources[self._subject], *stored]
+        counts = lines.merged_with(*sources)
+        counts |= self._borrowed(counts, present)
+        for renamed in self._renamed:
+            gone = {old: new for old, new in renamed.items() if old not in present}
+            standing = Lines(_without(lines.counts, gone), lines.accepted)
+            counts, lines = standing.merged_with(moved(counts, gone)), standing
+        if self._info.is_plain_junit:  # It does not say which files it owes.
+            heard_of = present.union(*sources)
+            return {file: count for file, count in counts.items() if file in heard_of}
+        return counts
+
+    def _borrowed(self, own: Counts, present: set[str]) -> dict[str, Count]:
+        """The nearest family's counts for the files that have none.
+
+        A family that has some counts knows which files it has, and borrows only for those.
+        """
+        lender = self._subject.nearest_among([*self._table.counts.files, *self._sources])
+        if lender is None:
+            return {}
+        counts = self._table.counts.lines_of(lender).merged_with(*self._sources[lender])
+        if not own:
+            return counts
+        return {file: counts[file] for file in counts if file in present and file not in own}
+
+    def _lines(self, info: RunInfo) -> Lines:
+        return self._table.counts.lines_of(Subject.of(info))
+
+
+def counts_handed_on(earlier: Night, info: RunInfo, table: Table) -> dict[str, Count]:
+    """The counts that a new run is held to, if it knows of just one earlier night."""
+    memory = Memory(info, table)
+    memory.take_in_night(earlier)
+    return memory.counts_at_start()
+
+
+def moved(counts: Counts, renamed: Mapping[str, str]) -> dict[str, Count]:
+    """The counts, with that of each renamed file under its new name."""
+    under_new_names = {new: counts[old] for old, new in renamed.items() if old in counts}
+    return highest(_without(counts, renamed), under_new_names)
+
+
+def _without(counts: Counts, files: Mapping[str, str]) -> dict[str, Count]:
+    return {file: count for file, count in counts.items() if file not in files}

@@ -1,0 +1,187 @@
+"""The tests that ran on an earlier night and do not run tonight, told by their ids.
+
+A count cannot see a file that gains as many tests as it loses, and a run under `-k` has no count.
+Each night hands its lost tests on to the next, so that they are not forgotten after one night.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from runner.compare.new_names import StoredRenames
+from runner.counts.tally import Tally, records_of, time_of
+from runner.model.coverage import Coverage
+from runner.model.ids import ResultKey
+from runner.model.nights import Night
+from runner.model.records import Record
+from runner.model.runs import Vanished
+from runner.table.counts import Lines, Subject
+from runner.table.model import Table
+
+_Records = dict[ResultKey, Record]
+
+
+@dataclass
+class GoneTests:
+    owed: list[Vanished] = field(default_factory=list)
+    """The tests that tonight should have run."""
+    handed_on: list[Vanished] = field(default_factory=list)
+    """Lost tests of which tonight says nothing, as it left them out or did not finish them."""
+
+
+def is_lost(test: Vanished, lines: Lines) -> bool:
+    return not test.is_excused and not lines.overrule(test.id.file, test.last_ran)
+
+
+def find_gone_tests(tally: Tally, earlier: Night | None, table: Table) -> GoneTests:
+    night, names = tally.night, StoredRenames(tally.night.runs)
+    remembered = _remembered(night, earlier, names, table)
+    before = _by_file(records_of(earlier), names) if earlier else {}
+    now = _by_file(records_of(night)) if before or remembered else {}
+    gone = GoneTests()
+    for name in sorted({*before, *remembered}):
+        file = _File(name, tally, table, _by_key(now.get(name, ())))
+        still_gone, handed_on = file.sort_remembered(remembered.get(name, {}).values())
+        if earlier and name in before:
+            still_gone = file.compare_with(earlier, _by_key(before[name]), still_gone)
+        gone.owed += still_gone
+        gone.handed_on += handed_on
+    return gone
+
+
+@dataclass(frozen=True)
+class _Remembered:
+    test: Vanished
+    owed_by: Coverage | None
+    """The night that is known to have owed the test. Under `-k`, nothing else tells who does."""
+
+
+def _remembered(
+    night: Night, earlier: Night | None, names: StoredRenames, table: Table
+) -> dict[str, dict[ResultKey, _Remembered]]:
+    """By file: the gone tests that tonight's runs have stored, and the earlier night's losses."""
+    tests = list(_stored_by(night))
+    if earlier:
+        lines = table.counts.lines_of(Subject.of(earlier.info))
+        for stored in _stored_by(earlier):
+            test = replace(stored.test, id=names.of(stored.test.id))
+            if is_lost(stored.test, lines) and _speaks_for(earlier, night, test.id.file, table):
+                tests.append(_Remembered(test, stored.owed_by))
+    by_file: dict[str, dict[ResultKey, _Remembered]] = defaultdict(dict)
+    for remembered in tests:
+        by_file[remembered.test.id.file][remembered.test.key] = remembered
+    return by_file
+
+
+def _stored_by(night: Night) -> Iterator[_Remembered]:
+    for run in night.runs:
+        yield from (_Remembered(test, None) for test in run.info.handed_on)
+    for run in night.runs:
+        yield from (_Remembered(test, night.coverage) for test in run.vanished)
+
+
+def _speaks_for(earlier: Night, night: Night, file: str, table: Table) -> bool:
+    """A night of another family counts only until this family has a line for the file."""
+    is_same_family = earlier.info.family == night.info.family
+    return is_same_family or file not in table.counts.lines_of(Subject.of(night.info)).counts
+
+
+class _File:
+    """One test file, as it is tonight."""
+
+    def __init__(self, name: str, tally: Tally, table: Table, records: _Records) -> None:
+        self._name, self._tally, self._table, self._records = name, tally, table, records
+        self._night = tally.night
+        self._skips = table.under(self._night.info.facts).skips
+
+    def sort_remembered(
+        self, remembered: Iterable[_Remembered]
+    ) -> tuple[list[Vanished], list[Vanished]]:
+        """The tests that are still gone, and those that are left for a later night to look for."""
+        lines = self._table.counts.lines_of(Subject.of(self._night.info))
+        still_gone, handed_on = [], []
+        for test, owed_by in ((each.test, each.owed_by) for each in remembered):
+            if not self._is_gone(test.key):
+                continue
+            if self._is_owed(test.key, owed_by):
+                still_gone.append(self._as_tonight(test))
+            elif is_lost(test, lines) and not (owed_by and owed_by.has_on_request(self._name)):
+                handed_on.append(test)
+        return still_gone, handed_on
+
+    def compare_with(
+        self, earlier: Night, before: _Records, still_gone: list[Vanished]
+    ) -> list[Vanished]:
+        """The tests that have gone since the earlier night, and those that were gone before it."""
+        ran = {key for key, record in before.items() if record.ran}
+        gone = [key for key in ran if self._is_gone(key) and self._is_owed(key, earlier.coverage)]
+        still_gone = [test for test in still_gone if test.key not in ran]
+        if not (gone or still_gone):
+            return []
+        out_of = 0
+        if self._tally.holds_all_of(self._name) and earlier.coverage.owes_file(self._name):
+            out_of = len(still_gone) + sum(not self._skips(*key) for key in ran)
+        is_excused = not _speaks_for(earlier, self._night, self._name, self._table)
+        newly_gone = [
+            self._as_tonight(
+                Vanished(*key, "absent", 0, True, is_excused, time_of(earlier), out_of)
+            )
+            for key in sorted(gone)
+        ]
+        heirs = self._tests_gained(earlier, before, newly_gone)
+        return _made_up_for([*newly_gone, *still_gone], heirs)
+
+    def _tests_gained(self, earlier: Night, before: _Records, newly_gone: list[Vanished]) -> int:
+        collected_before = earlier.tests_collected_in(self._name)
+        if self._night.lacks_a_part_of(self._name):  # A new name may fall to an absent shard.
+            absent = sum(test.now == "absent" for test in newly_gone)
+            return max(0, absent + self._night.tests_collected_in(self._name) - collected_before)
+        returned = {
+            test.key for run in earlier.runs for test in run.vanished if not test.is_excused
+        }
+        gained = 0
+        for key, record in self._records.items():
+            is_new = key not in before or (record.ran and not before[key].ran)
+            gained += is_new and key not in returned
+        unrecorded = max(0, collected_before - len(before))  # The history has no skipped tests.
+        return max(0, gained - unrecorded)
+
+    def _is_gone(self, key: ResultKey) -> bool:
+        return not (key in self._records and self._records[key].ran) and not self._skips(*key)
+
+    def _is_owed(self, key: ResultKey, seen_in: Coverage | None) -> bool:
+        return self._tally.has_finished(self._name) and self._night.coverage.owes(key.id, seen_in)
+
+    def _as_tonight(self, test: Vanished) -> Vanished:
+        return replace(test, now="skipped" if test.key in self._records else "absent")
+
+
+def _made_up_for(tests: list[Vanished], heirs: int) -> list[Vanished]:
+    """The tests, with an absent one excused for each new test, which may be it by a new name.
+
+    A test that is now skipped is still there under its old name, so nothing makes up for it.
+    """
+    result = []
+    for test in tests:
+        if heirs and test.now == "absent" and not test.is_excused:
+            test, heirs = replace(test, is_excused=True), heirs - 1
+        result.append(test)
+    return result
+
+
+def _by_file(
+    records: Iterable[Record], names: StoredRenames | None = None
+) -> dict[str, list[Record]]:
+    """The records of tests, under today's `names`."""
+    by_file: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        if not record.id.is_file:
+            renamed = replace(record, id=names.of(record.id)) if names else record
+            by_file[renamed.id.file].append(renamed)
+    return by_file
+
+
+def _by_key(records: Iterable[Record]) -> _Records:
+    return {record.key: record for record in records}
