@@ -15,7 +15,8 @@ from runner.support import program
 from runner.support.files import shown
 from runner.support.text import one_line
 
-_LONGEST_WORD = 100_000
+LONGEST_COMMAND = 100_000
+"""A command that is cut short cannot be pasted, so a text that may hold one has this limit."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Advice:
         """The command that accepts the loss of tests which the runs in `paths` show."""
         folders = dict.fromkeys(map(_as_argument, paths))
         return _command("add", *folders, "--losses", *self.table_options, "--write")
+
+    def accept_losses_of(self, report: Report) -> str:
+        paths = self.paths or [run.folder for run in report.runs]
+        return self.accept_losses(*paths, *filter(None, [self.merged]))
 
     def prune(self, runs: Sequence[Run], *options: str) -> str:
         paths = self._paths_of(runs)
@@ -143,4 +148,4 @@ def _as_argument(folder: Path) -> str:
 
 
 def _command(*words: str) -> str:
-    return program.command(*(one_line(word, _LONGEST_WORD) for word in words))
+    return program.command(*(one_line(word, LONGEST_COMMAND) for word in words))

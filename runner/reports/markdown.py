@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from runner.assessment.findings import Finding
 from runner.judge.verdict import Status
+from runner.reports.advice import LONGEST_COMMAND
 from runner.reports.view import ReportView
 from runner.support.text import one_line
 
 MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB.
 _MOST_TESTS_IN_A_GROUP = 50
-_LONGEST_COMMAND = 100_000
 
 
 def summary(view: ReportView, limit: int = MAX_BYTES) -> str:
@@ -51,10 +51,10 @@ def _lines(view: ReportView) -> Iterator[str]:
     for section in view.sections:
         yield from ("", f"### {section.heading}", "")
         for label, step in section.steps:
-            yield from (f"{label.capitalize()}: {code(step, _LONGEST_COMMAND)}", "")
+            yield from (f"{label.capitalize()}: {code(step, LONGEST_COMMAND)}", "")
         if section.status is Status.XPASS:
             for xpass in view.xpass_groups:
-                step = f"{code(xpass.words)} {code(xpass.command, _LONGEST_COMMAND)}"
+                step = f"{code(xpass.words)} {code(xpass.command, LONGEST_COMMAND)}"
                 remedy = step if xpass.command else code(xpass.words)
                 yield from _group(view, xpass.cause, xpass.findings, f": {remedy}")
         else:
@@ -82,4 +82,4 @@ def _longest_fence(text: str) -> int:
 def _listing(title: str, lines: list[str]) -> Iterator[str]:
     if lines:
         yield from ("", f"### {title}", "")
-        yield from (f"- {code(line)}" for line in lines)
+        yield from (f"- {code(line, LONGEST_COMMAND)}" for line in lines)

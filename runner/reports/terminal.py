@@ -6,6 +6,7 @@ from pathlib import Path
 from runner.assessment.findings import FindingGroup
 from runner.assessment.report import Report, caveats
 from runner.judge.verdict import Status, Verdict
+from runner.reports.advice import LONGEST_COMMAND
 from runner.reports.view import FindingSection, ReportView
 from runner.reports.xpass import XpassGroup
 from runner.support.console import Style, Styled, columns
@@ -105,6 +106,6 @@ def _detail(parts: list[str], style: Style = Style.PLAIN) -> Iterator[str]:
 def _listing(title: str, lines: list[str]) -> Iterator[str]:
     if lines:
         yield from ("", title)
-        yield from (f"  {one_line(line, 600)}" for line in lines[:_MOST_LINES])
+        yield from (f"  {one_line(line, LONGEST_COMMAND)}" for line in lines[:_MOST_LINES])
     if len(lines) > _MOST_LINES:
         yield f"  and {len(lines) - _MOST_LINES:,} more in summary.md"

@@ -132,3 +132,28 @@ def test_the_heat_map_keeps_its_denominator_under_a_filter_on_outcomes(visit, mo
     expect(section(page, "Support").get_by_role("heading")).to_have_text(whole)
     page.get_by_role("link", name="erf, all dtypes").click()
     expect(page.locator("a.row")).to_have_count(48)
+
+
+def test_lost_tests_are_listed_and_can_be_searched(report):
+    tests = [f"a.py::TestA::test_{name}" for name in ("stays", "vanishes", "starts_to_skip")]
+    store_run("old", dict.fromkeys(tests, "passed"), started=1)
+    store_run("new", {tests[0]: "passed", tests[2]: "skipped:no device"}, started=2)
+    page = report("new", "--baseline", "old")
+    expect(causes(page, "Lost tests")).to_contain_text("a.py has lost 2 of its 3 tests")
+    accept = section(page, "Lost tests").locator(".command").get_by_role("button")
+    assert copied(page, accept) == "torchgate add new test-results --losses --write"
+    search(page, "vanishes")
+    expect(open_row(page, "test_vanishes")).to_contain_text("lost It no longer exists here")
+    page.keyboard.press("Escape")
+    search(page, "starts_to_skip")
+    view(page, "Results")
+    for words in ("PyTorch now skips it", "no device"):
+        expect(open_row(page, words).locator(".lead")).to_contain_text(words)
+        page.keyboard.press("Escape")
+
+
+def test_a_loss_that_only_a_count_shows_is_listed_by_its_file(cli, report):
+    store_run("old", {f"a.py::test_{number}": "passed" for number in range(4)}, started=1)
+    cli("add", "old", "--write")
+    store_run("new", {"a.py::test_0": "passed"}, started=2)
+    expect(section(report("new"), "Lost tests")).to_contain_text("3 tests by count")

@@ -23,7 +23,8 @@ _LONGEST_HEADLINE = 400
 class RowState(Struct, frozen=True, gc=False):
     """How a result ended, and why."""
 
-    status: Status
+    status: str
+    """A `Status`, or `lost`."""
     support: Support
     cause: str = ""
     """The text under which the page gathers results of this status."""
@@ -43,12 +44,12 @@ _PASSED = RowState(Status.PASSED, Support.PASSED)
 
 def row_states(view: ReportView, entries: dict[Place, EntryFields]) -> list[RowState]:
     labels = Labels(view.report.runs)
-    findings = {
-        id(result): _state_of_finding(view, group, finding, number, labels.of(result))
-        for group in view.report.groups
-        for finding in group.findings
-        for number, result in enumerate(finding.results)
-    }
+    findings = {}
+    for group in view.report.groups:
+        for finding in group.findings:
+            for number, result in enumerate(finding.results):
+                change = labels.of(result)
+                findings[id(result)] = _state_of_finding(view, group, finding, number, change)
     skips: dict[str, RowState] = {}  # A night has very many of them, with few reasons.
 
     def state(result: Result) -> RowState:

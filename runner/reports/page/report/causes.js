@@ -15,6 +15,11 @@ const OTHER_CAUSES_ON_A_PAGE = 8;
 const TESTS_OF_A_CAUSE_ON_A_PAGE = 20;
 const MOST_CAUSES_THAT_OPEN = 3;
 const MOST_RESULTS_THAT_OPEN = 5;
+const STEPS = {
+  regression: "Accept all regressions",
+  recovered: "List as flaky",
+  lost: "Accept all losses",
+};
 
 export function drawCauses(rows) {
   const byStatus = groupRows(rows, columns.state, (state) => state.status);
@@ -55,16 +60,15 @@ function statusSection(status, rows, { mayOpen, isFiltered }) {
   const steps = (report.steps[status] ?? []).filter(([label]) => label !== "reproduce");
   return section(
     STATUSES[status].heading,
-    `${count(rows.length, "result")}, ${count(causes.length, "cause")}`,
+    status !== "lost" && `${count(rows.length, "result")}, ${count(causes.length, "cause")}`,
     paged(causes, status, size, draw),
     steps.map(([label, step]) =>
-      status === "missing" ? h("p.faint", `To ${label}, ${step}`) : stepLine(label, step),
+      status === "missing"
+        ? h("p.faint", `To ${label}, ${step}`)
+        : commandLine(STEPS[status], step),
     ),
   );
 }
-
-const stepLine = (label, step) =>
-  commandLine(label === "accept" ? "Accept all regressions" : "List as flaky", step);
 
 /** Lower for a row whose change is more urgent. What broke comes first. */
 function newsRank(row) {
@@ -116,7 +120,8 @@ function causeBody({ text, key, rows }) {
     commands.map((command) => commandLine("Mend the table", command)),
     h(
       "div.actions",
-      copyButton("Copy repro command", async () => (await detailOf(first)).command),
+      first.status !== "lost" &&
+        copyButton("Copy repro command", async () => (await detailOf(first)).command),
       copyButton("Copy for a tracker", () => trackerText(text, rows)),
     ),
   ];

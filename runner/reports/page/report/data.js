@@ -11,6 +11,7 @@ export const STATUSES = {
   regression: { title: "regression", heading: "Regressions", tone: "bad" },
   xpass: { title: "XPASS", heading: "XPASS", tone: "bad" },
   missing: { title: "missing", heading: "Missing, with no result", tone: "warning" },
+  lost: { title: "lost", heading: "Lost tests", tone: "warning" },
   recovered: { title: "recovered", heading: "Recovered in a new process", tone: "warning" },
   flaky: { title: "flaky", heading: "Listed as flaky", tone: "known" },
   xfail: { title: "xfail", heading: "Expected failures", tone: "known" },
@@ -35,17 +36,22 @@ export function resultAt(row) {
 
 /**
  * A result's address is made of its names, so it also opens the same test in a later report.
- * Shards share their names, and each of them may have a result for a file, so it has the run too.
+ * Those may fit several results here, as when each shard has one for a file. A tag tells which.
  */
-export function linkTo({ id, variant, ranIn, run }) {
-  const number = report.runs.length > 1 && String(run + 1);
-  return addressWith({ test: id, variant, in: ranIn.place, run: number });
+export function linkTo(result) {
+  const { id, variant, ranIn } = result;
+  return addressWith({ test: id, variant, in: ranIn.place, run: tieBreakerOf(result) });
+}
+
+export function tieBreakerOf({ run, status }) {
+  return `${report.runs.length > 1 ? run + 1 : ""}${status === "lost" ? "lost" : ""}`;
 }
 
 const blocks = new Map();
 
 /** A result's attempts, its repro command and its background. */
 export async function detailOf(result) {
+  if (result.status === "lost") return { attempts: [], messages: [], background: [], command: "" };
   const block = Math.floor(result.row / report.blockSize);
   if (!blocks.has(block)) blocks.set(block, unpack(`block-${block}`));
   let detail = (await blocks.get(block))[result.row % report.blockSize];

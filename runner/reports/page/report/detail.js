@@ -5,7 +5,7 @@ import { h } from "../common/dom.js";
 import { duration } from "../common/format.js";
 import { factList, tag, testName } from "../common/parts.js";
 import { allRows, rowsWhere } from "../common/table.js";
-import { columns, detailOf, resultAt } from "./data.js";
+import { columns, detailOf, resultAt, tieBreakerOf } from "./data.js";
 import { logView, messageView } from "./evidence.js";
 import { changeTag, forgivenTag, remedyView, statusTag } from "./results.js";
 import { trackerText } from "./tracker.js";
@@ -37,7 +37,8 @@ export async function describeResult(parameters) {
     !isAskedFor(result, parameters) &&
       h("p.notice", "This page lacks the result that the link names. This is another of its test."),
     isXpass && remedyView(result),
-    commandLine("Reproduce", detail.command),
+    result.status === "lost" && h("p", result.cause),
+    detail.command && commandLine("Reproduce", detail.command),
     h(
       "div.actions",
       copyButton("Copy for a tracker", () => trackerText(why || result.id, [result.row])),
@@ -61,9 +62,8 @@ function findResult(parameters) {
   const rows = rowsWhere(allRows(columns.test), [columns.test], isNamed);
   const results = Array.from(rows, resultAt);
   const asked = results.filter((result) => isAskedFor(result, parameters));
-  return (
-    asked.find(({ run }) => String(run + 1) === parameters.get("run")) ?? asked[0] ?? results[0]
-  );
+  const isExact = (result) => tieBreakerOf(result) === (parameters.get("run") ?? "");
+  return asked.find(isExact) ?? asked[0] ?? results[0];
 }
 
 /** An address that names no place means any. */

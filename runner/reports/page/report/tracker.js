@@ -17,7 +17,7 @@ export async function trackerText(title, rows) {
     `${count(rows.length, "result")} with the status ${STATUSES[results[0].status].title}:`,
     [...results.map(listItem), ...(rest ? [`- and ${number(rest)} more`] : [])].join("\n"),
     message && codeBlock(message),
-    codeBlock(command),
+    command && codeBlock(command),
   ];
   return printable(`${paragraphs.filter(Boolean).join("\n\n")}\n`);
 }
