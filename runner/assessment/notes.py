@@ -12,6 +12,7 @@ from runner.pytorch import environment
 from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.model import Rule, Table
+from runner.upkeep.inherited_skips import notes_on_inherited_skips
 from runner.upkeep.releases import other_releases, remarks_on_versions
 
 
@@ -27,13 +28,14 @@ def notes_on(runs: Sequence[Run], results: Sequence[Result], table: Table) -> It
 def _on_the_table(runs: Sequence[Run], results: Sequence[Result], table: Table) -> Iterator[str]:
     yield from remarks_on_versions(table, [run.info.facts for run in runs])
     yield from _on_stale_lines(unmatched(runs, table, results), runs, table)
+    yield from notes_on_inherited_skips(runs, results, table)
     yield from unknown_operators(runs, table)
     yield from stale_operator_notes(runs, table)
 
 
 def _on_stale_lines(stale: Sequence[Rule], runs: Sequence[Run], table: Table) -> Iterator[str]:
     given = {run.info.facts.release for run in runs}
-    others = {other.release for run in runs for other in other_releases(run.info.facts, table)}
+    others = {other.release for other in other_releases((run.info.facts for run in runs), table)}
     if stale and (absent := sorted(others - given)):
         places = some([rule.place for rule in stale])
         yield (

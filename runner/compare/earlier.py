@@ -12,11 +12,8 @@ from runner.compare.changes import Changes
 from runner.judge.results import Result
 from runner.model.changes import Change, Earlier, Label
 from runner.model.facts import Facts
-from runner.model.ids import ResultKey
 from runner.model.nights import Night
-from runner.model.records import Record
-from runner.model.runs import Run, RunInfo, RunKind, Selection
-from runner.operators.unrecorded import with_known_operators
+from runner.model.runs import Run
 from runner.table.model import Table
 
 
@@ -110,39 +107,3 @@ class Labels:
 
     def of(self, result: Result) -> Change | None:
         return self._changes.get((result.run, result.id, result.variant, result.status.value))
-
-
-def runs_of_earlier_releases(runs: Sequence[Run]) -> list[Run]:
-    """What the runs have kept of earlier releases, as runs that hold only some tests.
-
-    A release is left out if one of `runs` is of that release.
-    """
-    given = {(run.info.suite, run.info.family) for run in runs}
-    found: dict[tuple[str, Facts], tuple[Run, Earlier, dict[ResultKey, Record]]] = {}
-    for run in runs:
-        for each in run.earlier:
-            if each.records and (run.info.suite, each.facts.family) not in given:
-                *_, records = found.setdefault((run.info.suite, each.facts), (run, each, {}))
-                records.update((record.key, record) for record in each.records)
-    partial = [
-        Run(
-            partial_info(run.info, earlier.facts, earlier.started),
-            list(records.values()),
-            run.folder,
-        )
-        for run, earlier, records in found.values()
-    ]
-    return list(with_known_operators(partial, runs)) if partial else []
-
-
-def partial_info(info: RunInfo, facts: Facts, started: float = 0.0) -> RunInfo:
-    """The description of a stand-in run of the same suite under other facts. It owes no test."""
-    return RunInfo(
-        f"{info.id} on torch {facts.release}",
-        RunKind.GATE,
-        info.suite,
-        facts.updated({"suite": info.suite}),
-        selection=Selection(stated=("what another run has kept",)),
-        sample=info.sample,
-        started=started,
-    )

@@ -88,9 +88,11 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def messages(self) -> list[str]:
         """A message for each way in which the test failed."""
+        if not self.message_lengths:
+            return [self.message]
         ends = itertools.accumulate(length + len(_BETWEEN) for length in self.message_lengths)
         spans = itertools.pairwise([0, *ends])
-        return [self.message[start:end].strip() for start, end in spans] or [self.message]
+        return [self.message[start:end].strip() for start, end in spans]
 
 
 def set_aside(attempt: Attempt, interference: Interference) -> Attempt:

@@ -19,8 +19,10 @@ from runner.model.selectors import MODULE, Selector
 from runner.pytorch.platforms import Platform, platform_named
 from runner.support.text import count
 from runner.table.model import Rule, Table, any_device
-from runner.upkeep.guard import Proposal, Renaming, SafeEdits, guarded
-from runner.upkeep.releases import other_releases
+from runner.upkeep.evidence import Evidence
+from runner.upkeep.families import Families
+from runner.upkeep.guard import SafeEdits, guarded
+from runner.upkeep.proposal import Proposal, Renaming
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class _Step:
 @dataclass(frozen=True)
 class Followed:
     safe: SafeEdits
-    runs: list[Run]
+    evidence: Evidence
     """The runs, less the results of tests that have since been renamed on the same family."""
     made: list[Renaming]
 
@@ -72,43 +74,57 @@ def follow_renames(
 ) -> Followed:
     """Apply the renames that the runs have stored, and those that comparing the runs shows.
 
-    An old line stays beside the new one for as long as another release may need it.
+    An old line stays beside the new one for as long as another family may need it.
     """
     steps = [*_stored_steps(runs), *_steps_between(_snapshots(runs, table))]
     current = [_without_old_names(run, steps) for run in runs]
-    heirs, still_needed = _lines_to_move(steps, table, may_follow)
+    evidence = Evidence(current, table)
+    heirs, still_needed = _lines_to_move(steps, table, evidence.families, may_follow)
     still_needed.update(matched(current, table) if heirs else ())
     listed = {(rule.selector, rule.entry.condition) for rule in table.rules if heirs}
 
     def proposals(moves: Iterable[tuple[Rule, Selector]]) -> list[Proposal]:
-        new = ((rule, new) for rule, new in moves if (new, rule.entry.condition) not in listed)
-        return [Proposal(renamed=[Renaming(r, s, r in still_needed)]) for r, s in new]
+        return [
+            Proposal(renamed=[Renaming(rule, selector, keeps_old=rule in still_needed)])
+            for rule, selector in moves
+            if (selector, rule.entry.condition) not in listed
+        ]
 
     chosen = proposals(heirs)
-    safe = guarded(chosen, current, table)
+    safe = guarded(chosen, evidence, table)
     # The guard withholds a line for several tests if some of them pass now. Each of its tests is
     # then proposed alone, so that those that still fail get a line.
-    withheld = [proposal.renamed[0][:2] for proposal in safe.withheld]
-    singly = [(move[0], Selector.of(test)) for move in withheld for test in sorted(heirs[move])]
+    withheld, singly = [], []
+    for proposal in safe.withheld:
+        [(rule, selector, _)] = proposal.renamed
+        withheld.append((rule, selector))
+        singly += [(rule, Selector.of(test)) for test in sorted(heirs[rule, selector])]
     if singly != withheld:
-        chosen = [*(each for each in chosen if each not in safe.withheld), *proposals(singly)]
-        safe = guarded(chosen, current, table)
+        harmless = [proposal for proposal in chosen if proposal not in safe.withheld]
+        chosen = [*harmless, *proposals(singly)]
+        safe = guarded(chosen, evidence, table)
     made = [proposal.renamed[0] for proposal in chosen if proposal not in safe.withheld]
-    return Followed(safe, current, made)
+    return Followed(safe, evidence, made)
 
 
 def _lines_to_move(
-    steps: Sequence[_Step], table: Table, may_follow: Callable[[Rule, TestId], bool]
+    steps: Sequence[_Step],
+    table: Table,
+    families: Families,
+    may_follow: Callable[[Rule, TestId], bool],
 ) -> tuple[dict[tuple[Rule, Selector], set[TestId]], set[Rule]]:
     """The renamed tests by their line and its new selector, and the old lines that must stay."""
     heirs: dict[tuple[Rule, Selector], set[TestId]] = {}
     still_needed: set[Rule] = set()
     for step in steps:
-        moves = [move for move in _moves(step, table) if may_follow(move.rule, move.test)]
-        for rule, selector, test in moves:
-            heirs.setdefault((rule, selector), set()).add(test)
-        if step.crosses_families or other_releases(step.after, table):
-            still_needed.update(move.rule for move in moves)
+        unseen = [
+            facts for family, facts in families.besides(step.after).items() if not family.nights
+        ]
+        for rule, selector, test in _moves(step, table):
+            if may_follow(rule, test):
+                heirs.setdefault((rule, selector), set()).add(test)
+                if step.crosses_families or any(map(rule.entry.condition.holds, unseen)):
+                    still_needed.add(rule)
     return heirs, still_needed
 
 
@@ -121,12 +137,13 @@ def _snapshots(runs: Sequence[Run], table: Table) -> list[Snapshot]:
 
 def _stored_steps(runs: Sequence[Run]) -> Iterator[_Step]:
     for run in runs:
-        yield from (_Step(each.facts, run.info.facts, each.renames, [run]) for each in run.earlier)
+        for earlier in run.earlier:
+            yield _Step(earlier.facts, run.info.facts, earlier.renames, [run])
 
 
 def _steps_between(snapshots: Sequence[Snapshot]) -> Iterator[_Step]:
     """Each family's latest snapshot, against its earlier nights and against earlier releases."""
-    latest = {(each.facts.suite, each.facts.family): each for each in snapshots}
+    latest = {(night.facts.suite, night.facts.family): night for night in snapshots}
     for after in latest.values():
         for before in snapshots:
             then, now = before.facts, after.facts
@@ -136,10 +153,10 @@ def _steps_between(snapshots: Sequence[Snapshot]) -> Iterator[_Step]:
 
 
 def _without_old_names(run: Run, steps: Sequence[_Step]) -> Run:
-    ours = (
-        s for s in steps if (s.after.suite, s.after.family) == (run.info.suite, run.info.family)
-    )
-    old = {rename.old for step in ours for rename in step.renames}
+    old: set[TestId] = set()
+    for step in steps:
+        if (step.after.suite, step.after.family) == (run.info.suite, run.info.family):
+            old.update(rename.old for rename in step.renames)
     return replace(run, records=[r for r in run.records if r.id not in old]) if old else run
 
 

@@ -1,7 +1,7 @@
-"""The releases of torch that a table serves, and the entries that serve none of them."""
+"""Notes on the entries that no release of torch needs any longer."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from runner.model.facts import Facts, release
 from runner.support.files import shown
@@ -11,20 +11,20 @@ from runner.table.counts import CountsFile
 from runner.table.model import Entry, Table
 
 
-def other_releases(facts: Facts, table: Table) -> list[Facts]:
-    """The same facts on each other release that the table serves on this platform.
-
-    A release is taken to be tested for as long as `counts/` has a file for it.
-    """
-    found = {file.subject.facts.release for file in _counts_of_other_releases([facts], table)}
-    return [facts.updated({"torch": other}) for other in sorted(found, key=release)]
+def other_releases(tested: Iterable[Facts], table: Table) -> list[Facts]:
+    """The same facts on each other release for which `counts/` has a file."""
+    others = set()
+    for facts in set(tested):
+        for file in _counts_of_other_releases([facts], table):
+            others.add(facts.updated({"torch": file.subject.facts.release}))
+    return list(others)
 
 
 def remarks_on_versions(table: Table, tested: Sequence[Facts]) -> Iterator[str]:
     """Notes on the entries that would apply to one of the runs with another version of torch."""
     idle = _held_back(table.entries, tested)
-    elsewhere = [other for facts in set(tested) for other in other_releases(facts, table)]
-    unserved = _held_back(idle, [*tested, *elsewhere])
+    others = other_releases(tested, table)
+    unserved = _held_back(idle, [*tested, *others])
     if unserved:
         versions = some(sorted({facts.torch or "" for facts in tested}, key=release), 5)
         yield (
@@ -32,9 +32,11 @@ def remarks_on_versions(table: Table, tested: Sequence[Facts]) -> Iterator[str]:
             "condition, or delete what is no longer needed"
         )
     oldest = min((release(facts.release) for facts in tested), default=())
-    older = [facts for facts in elsewhere if release(facts.release) < oldest]
-    needed = set(_held_back(idle, [*tested, *(f for f in elsewhere if f not in older)]))
-    if for_older := [entry for entry in idle if entry in needed and entry not in unserved]:
+    older = [facts for facts in others if release(facts.release) < oldest]
+    newer = [facts for facts in others if facts not in older]
+    if for_older := [
+        entry for entry in _held_back(idle, [*tested, *newer]) if entry not in unserved
+    ]:
         releases = some(sorted({facts.release for facts in older}, key=release))
         yield (
             f"only torch {releases} needs {_described(for_older)}; once you no longer test that "
@@ -53,15 +55,17 @@ def what_a_plan_leaves(table: Table, planned: Sequence[Facts]) -> Iterator[str]:
         )
 
 
-def _counts_of_other_releases(ours: Sequence[Facts], table: Table) -> Iterator[CountsFile]:
-    releases = {"", *(facts.release for facts in ours)}
+def _counts_of_other_releases(tested: Sequence[Facts], table: Table) -> Iterator[CountsFile]:
+    releases = {"", *(facts.release for facts in tested)}
     for subject, file in table.counts.files.items():
-        is_alike = any(facts.platform in (None, subject.facts.platform) for facts in ours)
+        is_alike = any(facts.platform in (None, subject.facts.platform) for facts in tested)
         if is_alike and subject.facts.release not in releases and not subject.sample:
             yield file
 
 
 def _held_back(entries: Sequence[Entry], tested: Sequence[Facts]) -> list[Entry]:
+    """The entries that apply under none of the facts, but would with another version of torch."""
+
     @functools.cache
     def is_held_back(condition: Condition) -> bool:
         applies_nowhere = all(condition.holds(facts) is False for facts in set(tested))

@@ -10,7 +10,9 @@ import pytest
 from runner.model.selectors import Expect, Selector
 from runner.store.discovery import find_results
 from runner.table.model import EntryFields, Table
-from runner.upkeep.guard import NewLine, Proposal, guarded
+from runner.upkeep.evidence import Evidence
+from runner.upkeep.guard import guarded
+from runner.upkeep.proposal import NewLine, Proposal
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 from tests.unit.test_add_and_prune import rules
 
@@ -123,6 +125,6 @@ def test_the_guard_withholds_a_line_that_covers_a_healthy_test(cli, expect):
         Proposal(added=[NewLine(Path("t.yaml"), EntryFields(text, expect), Selector.of(text))])
         for text in ("a.py::T", "a.py::T::bad")
     )
-    safe = guarded([wide, exact], runs, Table())
+    safe = guarded([wide, exact], Evidence(runs, Table()), Table())
     assert list(safe.withheld) == [wide]
     assert [str(rule.selector) for rule in safe.table.rules] == ["a.py::T::bad"]

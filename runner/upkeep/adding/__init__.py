@@ -1,1 +1,1 @@
-"""The entries that `add` writes."""
+"""The direction of `add`: the entries that make the findings of some runs expected."""

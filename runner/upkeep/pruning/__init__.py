@@ -1,4 +1,4 @@
-"""Which lines of the table the evidence shows to be fixed.
+"""The direction of `prune`: which lines of the table the evidence shows to be fixed.
 
-`prune` acts on these decisions, and a report's advice on an XPASS comes from them too.
+A report's advice on an XPASS comes from the same decisions.
 """

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from runner.history.reader import History
 from runner.model.facts import Facts
 from runner.model.runs import Run
 from runner.table.model import Rule, Table
+from runner.upkeep.evidence import Evidence, other_runs_in
 from runner.upkeep.pruning.decisions import Action, Decision, decide
-from runner.upkeep.pruning.evidence import PassTally, gather, with_history
+from runner.upkeep.pruning.line_evidence import evidence_for
+from runner.upkeep.tracks import Track
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class LineAdvice:
     if_trusted: Decision
     """What `prune --min-passes 1` does, which takes each latest pass for a fix."""
     has_failed_before: bool
-    failing: Sequence[PassTally]
+    failing: Sequence[Track]
     """The tests of the line that still fail, with where they do."""
     facts: Sequence[Facts]
     """The facts of each run in which the line's tests ran."""
@@ -38,25 +38,14 @@ def advise(
 ) -> dict[Rule, LineAdvice]:
     if not rules:
         return {}
-    index = Table(rules).on_any_machine
-    runs = [
-        replace(run, records=[r for r in run.records if r.id.is_file or index.matches(r.id)])
-        for run in runs
-    ]
     if history:
         on_sample = any(run.info.sample for run in runs)
-        runs = [
-            run for run in with_history(runs, history, index) if on_sample or not run.info.sample
-        ]
-    found = gather(runs, table)
-    return {
-        rule: LineAdvice(
-            decide(rule, evidence),
-            decide(rule, evidence, min_passes=1),
-            any(tally.failures for tally in evidence.tallies.values()),
-            [tally for tally in evidence.tallies.values() if tally.failures and not tally.streak],
-            evidence.facts,
-        )
-        for rule in rules
-        if (evidence := found.get(rule))
-    }
+        others = other_runs_in(history, runs, Table(rules))
+        runs = [*runs, *(run for run in others if on_sample or not run.info.sample)]
+    advice = {}
+    for line in evidence_for(rules, Evidence(runs, table), table):
+        failed = [track for track in line.tracks if track.failures]
+        failing = [track for track in failed if not line.passes_since_failure(track)]
+        today, if_trusted = decide(line), decide(line, min_passes=1)
+        advice[line.rule] = LineAdvice(today, if_trusted, bool(failed), failing, line.facts)
+    return advice

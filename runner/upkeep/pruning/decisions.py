@@ -1,25 +1,25 @@
 """What becomes of each line of the table, given its evidence."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 from runner.judge.error_text import steady_errors
-from runner.judge.verdict import DEFAULT_MIN_PASSES
+from runner.model.facts import Facts
 from runner.model.ids import TestId
-from runner.model.selectors import MODULE, Expect, Index, Selector
-from runner.support.text import count, some
-from runner.table.conditions import Clause
+from runner.model.records import Outcome
+from runner.model.selectors import Expect, Index, OpFilter, Selector
 from runner.table.model import EntryFields, Rule
-from runner.upkeep.pruning.evidence import Evidence, PassTally
-from runner.upkeep.pruning.narrowing import unproven, what_remains
-from runner.upkeep.pruning.trimming import Fates, Trim, trim, without
-
-MIN_PASSES_OF_A_FLAKE = 30
-"""A test that fails one run in ten passes this many in a row less than one time in twenty."""
+from runner.upkeep.conditions import unproven, where_shown, within, without
+from runner.upkeep.pruning.line_evidence import LineEvidence
+from runner.upkeep.pruning.summary import summary
+from runner.upkeep.pruning.trimming import Fates, Trim, less, trim
+from runner.upkeep.tracks import Track, passes_in
 
 _Line = tuple[EntryFields, Selector]
+_NO_UNLESS = "no `unless` can say where it is fixed, so narrow it yourself"
+_INCOMPLETE = "the runs may not show all of its tests"
 
 
 class Action(Enum):
@@ -33,7 +33,6 @@ class Action(Enum):
 @dataclass(frozen=True)
 class Decision:
     rule: Rule
-    action: Action
     why: str
     replacements: Sequence[_Line] = ()
     removes_line: bool = False
@@ -44,126 +43,117 @@ class Decision:
     def changes_table(self) -> bool:
         return self.removes_line or bool(self.replacements)
 
+    @property
+    def action(self) -> Action:
+        if not self.changes_table:
+            return Action.KEPT
+        is_trimmed = self.trim is not None and less(self.rule.selector.only, self.trim.dropped)
+        if not (self.replacements or is_trimmed):
+            return Action.REMOVED
+        for fields, selector in self.replacements[:1]:
+            if selector == self.rule.selector and fields.expect is not self.rule.expect:
+                return Action.NOW_FAIL if fields.expect is Expect.FAIL else Action.NOW_PASS
+        return Action.NARROWED
+
 
 def decide(
-    rule: Rule, evidence: Evidence, min_passes: int | None = None, *, skip_to_fail: bool = False
+    line: LineEvidence, min_passes: int | None = None, *, skip_to_fail: bool = False
 ) -> Decision:
-    """Decide what becomes of one line. A `min_passes` from the user holds for `flaky` lines too."""
-    fields = rule.entry.fields
-    if min_passes is None:
-        min_passes = MIN_PASSES_OF_A_FLAKE if rule.expect is Expect.FLAKY else DEFAULT_MIN_PASSES
-    fates, passing_lines = _fates(rule, evidence, min_passes, skip_to_fail=skip_to_fail)
-    why, kinds = _summary(evidence, fates, min_passes), set(fates.values())
-    changes_whole = evidence.is_complete and len(kinds) == 1 and kinds != {fields}
-    if rule.selector.only and not changes_whole:
-        return _trimmed(rule, evidence, fates, why)
-    if kinds == {fields}:
-        if all(tally.is_fixed(min_passes) for tally in evidence.tallies.values()):
-            why += "; no `unless` can say where it is fixed, so narrow it yourself"
-        return Decision(rule, Action.KEPT, why)
-    if not (evidence.is_complete or _names_only(rule, evidence)):
-        return _with_exceptions(rule, fates, why)
-    if len(kinds) == 1:  # All of its tests fare alike, so the selector stays whole.
-        left = [(kind, rule.selector) for kind in kinds if kind] + passing_lines
-        return Decision(rule, _action(fields, kinds.pop()), why, left, removes_line=True)
-    return _spelt_out(rule, evidence, fates, passing_lines, why)
-
-
-def _spelt_out(
-    rule: Rule, evidence: Evidence, fates: Fates, passing_lines: Sequence[_Line], why: str
-) -> Decision:
-    """Replace a line whose tests fare differently by a line for each test that still needs one."""
-    fields = rule.entry.fields
-    if _is_needed_on_other_devices(rule, evidence):
-        return Decision(rule, Action.KEPT, f"{why}; other devices may still need it")
-    if fates.get(TestId(rule.selector.file)):
-        return Decision(rule, Action.KEPT, f"{why}; the file itself is not clean yet")
-    left = [*((fate, Selector.of(test)) for test, fate in fates.items() if fate), *passing_lines]
-    if evidence.unseen_releases:  # On those, the selector may name tests that no run shows.
-        when = Clause.of({**fields.when.as_dict(), "torch": evidence.unseen_releases})
-        left.append((dataclasses.replace(fields, when=when), rule.selector))
-    return Decision(rule, Action.NARROWED, why, left, removes_line=True)
-
-
-def _is_needed_on_other_devices(rule: Rule, evidence: Evidence) -> bool:
-    """Whether a line with `{device}` also applies on platforms that no run shows."""
-    return rule.has_placeholder and "platform" in unproven(rule, evidence.facts)
+    rule = line.rule
+    fates, passing_lines = _fates(line, min_passes, skip_to_fail=skip_to_fail)
+    why, kinds = summary(line, fates, min_passes), set(fates.values())
+    is_unchanged = kinds <= {rule.entry.fields}
+    if len(kinds) == 1 and not is_unchanged and line.is_complete:
+        whole = [(fields, rule.selector) for fields in kinds if fields]
+        decision = Decision(rule, why, [*whole, *passing_lines], removes_line=True)
+    elif rule.selector.only:
+        decision = _trimmed(line, fates, why)
+    elif is_unchanged:
+        is_fixed = fates and all(line.is_fixed(track, min_passes) for track in line.tracks)
+        decision = Decision(rule, f"{why}; {_NO_UNLESS}" if is_fixed else why)
+    elif line.is_complete:
+        decision = _spelt_out(rule, fates, passing_lines, why)
+    else:
+        decision = _with_exceptions(rule, fates, why)
+    is_broken_up = decision.removes_line and (len(kinds) > 1 or decision.trim is not None)
+    if is_broken_up and rule.has_placeholder and "platform" in unproven(rule, line.facts):
+        return Decision(rule, f"{why}; other devices may still need it")
+    if line.silent:
+        return _sparing_silent_families(decision, line, min_passes)
+    return decision
 
 
 def _fates(
-    rule: Rule, evidence: Evidence, min_passes: int, *, skip_to_fail: bool
+    line: LineEvidence, min_passes: int | None, *, skip_to_fail: bool
 ) -> tuple[Fates, list[_Line]]:
-    """What becomes of each of the rule's tests, and the `pass` lines that some need besides."""
-    fields = rule.entry.fields
-    passing = dataclasses.replace(fields, expect=Expect.PASS, errors=())
+    """What becomes of each of the line's tests, and the `pass` lines that some need besides."""
+    rule, fields = line.rule, line.rule.entry.fields
     fates: dict[TestId, EntryFields | None] = {}
     passing_lines = []
-    for test, tallies in evidence.by_test().items():
-        if rule.selector.only and all(tally.is_left_to_pytorch for tally in tallies):
+    for test, tracks in line.by_test.items():
+        if rule.selector.only and all(map(_is_left_to_pytorch, tracks)):
             continue  # Otherwise a test that never runs would keep nearly every operator listed.
-        fate = what_remains(rule, tallies, min_passes)
-        # Where PyTorch expects a passing test to fail, the test would be an XPASS with no line.
-        if not any(tally.surprises_pytorch for tally in tallies):
-            is_unchanged = fate == fields and skip_to_fail
-            fate = _as_failure(rule, tallies, min_passes) if is_unchanged else fate
+        fate = without(fields, where_shown(rule, *line.split(tracks, min_passes)))
+        if not any(map(_surprises_pytorch, tracks)):
+            if skip_to_fail and fate == fields:
+                fate = _as_failure(line, tracks, min_passes)
         elif fate is None:
-            fate = passing
+            fate = _as_pass(rule)
         elif fate != fields and not (rule.selector.has_wildcard or rule.selector.only):
-            passing_lines.append((passing, Selector.of(test)))
+            passing_lines.append((_as_pass(rule), Selector.of(test)))
         else:
             fate = fields
         fates[test] = fate
     return fates, passing_lines
 
 
-def _trimmed(rule: Rule, evidence: Evidence, fates: Fates, why: str) -> Decision:
-    """Take what is fixed out of a line's `ops` and `dtypes`."""
-    found = trim(rule, fates, evidence.shows_all_of)
-    if found.dropped and _is_needed_on_other_devices(rule, evidence):
-        return Decision(rule, Action.KEPT, f"{why}; other devices may still need it")
-    lines = list(found.relisted)
-    if found.still_covered:
-        reason = "Fixed, unlike other tests with its operator or dtype"
-        passing = dataclasses.replace(
-            rule.entry.fields, reason=reason, expect=Expect.PASS, errors=()
-        )
-        lines += [(passing, Selector.of(test)) for test in found.still_covered]
-        why += "; the runs may not show all of its tests"
-    is_left = lines or without(rule.selector.only, found.dropped)
-    action = Action.NARROWED if is_left else Action.REMOVED
-    action = action if lines or found.dropped else Action.KEPT
-    return Decision(rule, action, why, lines, bool(found.dropped), found)
+def _is_left_to_pytorch(track: Track) -> bool:
+    """Whether PyTorch skips the test or expects it to fail, so that it needs no entry."""
+    is_expected = all(attempt.outcome is Outcome.EXPECTED_FAILURE for attempt in track.failures)
+    return track.was_tried and is_expected and not passes_in(track.ran)
 
 
-def _names_only(rule: Rule, evidence: Evidence) -> bool:
-    """Whether the rule is one test's whole id, and so cannot name any that the runs lack."""
-
-    def is_its_id(tally: PassTally) -> bool:
-        exact = Selector.of(tally.test)
-        spellings = {exact, exact._replace(cls=exact.cls or MODULE)}
-        return not spellings.isdisjoint(rule.selectors_for(tally.facts))
-
-    is_about_one = bool(rule.selector.name) or rule.expect is not Expect.SKIP
-    return is_about_one and all(map(is_its_id, evidence.tallies.values()))
+def _surprises_pytorch(track: Track) -> bool:
+    """Whether the test passes where PyTorch expects a failure, and so needs `expect: pass`."""
+    attempts = (attempt for sighting in track.ran for attempt in sighting.attempts)
+    return any(attempt.outcome is Outcome.UNEXPECTED_SUCCESS for attempt in attempts)
 
 
-def _action(before: EntryFields, after: EntryFields | None) -> Action:
-    if after is None:
-        return Action.REMOVED
-    if after.expect is before.expect:
-        return Action.NARROWED
-    return Action.NOW_FAIL if after.expect is Expect.FAIL else Action.NOW_PASS
+def _as_pass(rule: Rule, reason: str = "") -> EntryFields:
+    fields = rule.entry.fields
+    reason = reason or fields.reason
+    return dataclasses.replace(fields, reason=reason, expect=Expect.PASS, errors=())
+
+
+def _as_failure(line: LineEvidence, tracks: Sequence[Track], min_passes: int | None) -> EntryFields:
+    """The fields of a `fail` entry for a skip that always fails in one way, or else the skip's."""
+    rule, fields = line.rule, line.rule.entry.fields
+    if rule.expect is not Expect.SKIP or unproven(rule, [track.facts for track in tracks]):
+        return fields
+    for track in tracks:
+        if passes_in(track.ran) or len(track.failures) < line.passes_needed(track, min_passes):
+            return fields
+    errors = steady_errors([attempt for track in tracks for attempt in track.failures])
+    if errors is None:
+        return fields
+    return dataclasses.replace(fields, expect=Expect.FAIL, errors=errors)
+
+
+def _spelt_out(rule: Rule, fates: Fates, passing_lines: Sequence[_Line], why: str) -> Decision:
+    """Replace a line whose tests fare differently by a line for each test that still needs one."""
+    if fates.get(TestId(rule.selector.file)):
+        return Decision(rule, f"{why}; the file itself is not clean yet")
+    lines = [(fate, Selector.of(test)) for test, fate in fates.items() if fate]
+    return Decision(rule, why, [*lines, *passing_lines], removes_line=True)
 
 
 def _with_exceptions(rule: Rule, fates: Fates, why: str) -> Decision:
     """The rule may name tests that no run shows, so it stays, and exact entries override it."""
-    reason = f"Fixed, unlike other tests of {rule.selector}"
-    passing = dataclasses.replace(rule.entry.fields, reason=reason, expect=Expect.PASS, errors=())
+    passing = _as_pass(rule, f"Fixed, unlike other tests of {rule.selector}")
     fixed = [test for test, fate in fates.items() if fate is None and _can_override(rule, test)]
     if not fixed:
-        return Decision(rule, Action.KEPT, f"{why}; probe all of it with --entry {rule.place}")
-    why += "; the runs may not show all of its tests"
-    return Decision(rule, Action.NARROWED, why, [(passing, Selector.of(test)) for test in fixed])
+        return Decision(rule, f"{why}; probe all of it with --entry {rule.place}")
+    return Decision(rule, f"{why}; {_INCOMPLETE}", [(passing, Selector.of(test)) for test in fixed])
 
 
 def _can_override(rule: Rule, test: TestId) -> bool:
@@ -175,50 +165,51 @@ def _can_override(rule: Rule, test: TestId) -> bool:
     return index.winners(test) == [True]
 
 
-def _as_failure(rule: Rule, tallies: list[PassTally], times: int) -> EntryFields:
-    """The fields of a `fail` entry for a skip that always fails in one way, or else the skip's."""
-    fields = rule.entry.fields
-    if unproven(rule, [tally.facts for tally in tallies]):
-        return fields
-    errors = steady_errors([attempt for tally in tallies for attempt in tally.failures])
-    is_steady = all(not tally.passes and len(tally.failures) >= times for tally in tallies)
-    if fields.expect is not Expect.SKIP or errors is None or not is_steady:
-        return fields
-    return dataclasses.replace(fields, expect=Expect.FAIL, errors=errors)
+def _trimmed(line: LineEvidence, fates: Fates, why: str) -> Decision:
+    """Take what is fixed out of a line's `ops` and `dtypes`."""
+    rule = line.rule
+    trimmed = trim(rule, fates, lambda only: line.extent.shows_all_of(rule, only))
+    lines = list(trimmed.relisted)
+    if trimmed.still_covered:
+        passing = _as_pass(rule, "Fixed, unlike other tests with its operator or dtype")
+        lines += [(passing, Selector.of(test)) for test in trimmed.still_covered]
+        why += f"; {_INCOMPLETE}"
+    return Decision(rule, why, lines, removes_line=bool(trimmed.dropped), trim=trimmed)
 
 
-def _summary(evidence: Evidence, fates: Fates, min_passes: int) -> str:
-    """The evidence in words: what the runs showed, and how far that is from a fix."""
-    if len(fates) > 1:
-        fixed = list(fates.values()).count(None)
-        return f"{_what_ran(evidence)}, {fixed} of {len(fates)} results fixed"
-    return ", ".join([_what_ran(evidence), *_progress(list(evidence.tallies.values()), min_passes)])
+def _sparing_silent_families(
+    decision: Decision, line: LineEvidence, min_passes: int | None
+) -> Decision:
+    """The decision for the families that have evidence. The others keep the line as it is.
+
+    They keep its whole selector, which may name tests that only they have.
+    """
+    rule, fields, silent = line.rule, line.rule.entry.fields, list(line.silent.values())
+    if not decision.changes_table:
+        return Decision(rule, decision.why)
+    shown, unfixed, new_lines = line.facts, list[Facts](), decision.replacements
+    kinds = [(new.expect, selector) for new, selector in new_lines]
+    if kinds == [(rule.expect, rule.selector)]:  # One narrower line can serve all.
+        (shown, unfixed), new_lines = line.split(line.tracks, min_passes), []
+    part = where_shown(rule, shown, [*unfixed, *silent])
+    rest = without(fields, part)
+    if not part or not rest or (rest == fields and decision.removes_line):
+        return Decision(rule, f"{decision.why}; {_NO_UNLESS}")
+    lines = []
+    for new, selector in new_lines:
+        lines.append((new if new.expect is rule.expect else within(new, part), selector))
+    lines += [(rest, selector) for selector in _taken_away(decision)]
+    trimmed = decision.trim and dataclasses.replace(decision.trim, idle=OpFilter())
+    return dataclasses.replace(decision, replacements=lines, trim=trimmed)
 
 
-def _what_ran(evidence: Evidence) -> str:
-    tallies = evidence.tallies.values()
-    passes, failures = sum(len(t.passes) for t in tallies), sum(len(t.failures) for t in tallies)
-    text = f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')}"
-    text += f" in {count(len(evidence.runs), 'run')}"
-    places = {" ".join(filter(None, (f.platform, f.arch, f.backend))) for f in evidence.facts}
-    if any(places):
-        text += f" ({', '.join(sorted(places))})"
-    tried = {tally.facts.release for tally in tallies if tally.was_tried}
-    if untried := sorted({tally.facts.release for tally in tallies} - tried):
-        text += f", none on torch {some(untried)}"
-    if any(tally.fails_in_the_gate and tally.passes for tally in tallies):
-        text += ", but it fails in the latest ordinary run"
-    return text
-
-
-def _progress(tallies: Sequence[PassTally], min_passes: int) -> Iterator[str]:
-    """For a line with one test: its passes since it last failed, and how many it needs."""
-    streak = min((tally.streak for tally in tallies), default=min_passes)
-    has_failed = any(tally.failures for tally in tallies)
-    if has_failed and not streak:
-        return
-    if has_failed:
-        yield f"{streak} since it failed"
-    if streak < min_passes:
-        has_passed = any(tally.passes for tally in tallies)
-        yield f"needs {min_passes}" if has_passed else "as PyTorch skips it"
+def _taken_away(decision: Decision) -> list[Selector]:
+    """Selectors for all that the decision takes from its line."""
+    selector, only = decision.rule.selector, decision.rule.selector.only
+    if not (decision.trim and less(only, decision.trim.dropped)):
+        return [selector] if decision.removes_line else []
+    ops, dtypes = decision.trim.dropped
+    selectors = [selector.limited_to(only._replace(ops=ops))] if ops else []
+    if dtypes:
+        selectors.append(selector.limited_to(only._replace(dtypes=dtypes)))
+    return selectors

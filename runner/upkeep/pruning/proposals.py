@@ -1,33 +1,70 @@
-"""From the decisions about single lines to changes of the table."""
+"""From the decisions about single lines to safe changes of the table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from runner.model.selectors import OpFilter
+from runner.table.editor import Edits
 from runner.table.model import Entry, Rule, Table
-from runner.upkeep.guard import NewLine, Proposal
-from runner.upkeep.pruning.decisions import Decision
-from runner.upkeep.pruning.trimming import shared_drop, without
+from runner.upkeep.evidence import Evidence
+from runner.upkeep.families import Family, remarks_on
+from runner.upkeep.guard import guarded
+from runner.upkeep.proposal import NewLine, Proposal
+from runner.upkeep.pruning.decisions import Decision, decide
+from runner.upkeep.pruning.line_evidence import LineEvidence
+from runner.upkeep.pruning.trimming import less, shared_drop
+
+
+@dataclass(frozen=True)
+class Pruning:
+    edits: Edits
+    decisions: list[Decision]
+    remarks: list[str]
+
+
+def prune(
+    lines: Sequence[LineEvidence],
+    evidence: Evidence,
+    table: Table,
+    min_passes: int | None,
+    *,
+    skip_to_fail: bool,
+) -> Pruning:
+    wanted = [decide(line, min_passes, skip_to_fail=skip_to_fail) for line in lines]
+    proposals = proposals_for(wanted, table)
+    safe = guarded(list(dict.fromkeys(proposals.values())), evidence, table)
+    decisions = []
+    spared: dict[Family, None] = {}
+    for line, decision in zip(lines, wanted, strict=True):
+        if line.rule in proposals and (harm := safe.withheld.get(proposals[line.rule])):
+            decisions.append(Decision(line.rule, f"{decision.why}; without it, {harm}"))
+            continue
+        decisions.append(decision)
+        if any(line.is_fixed(track, min_passes) for track in line.tracks) or decision.changes_table:
+            spared |= dict.fromkeys(line.silent)
+    return Pruning(safe.edits, decisions, list(remarks_on(spared, evidence.nights)))
 
 
 def proposals_for(decisions: Sequence[Decision], table: Table) -> dict[Rule, Proposal]:
     """The proposal for each line that changes. Lines that share `ops` or `dtypes` share one."""
     proposals = {}
-    by_rule = {each.rule: each for each in decisions}
+    by_rule = {decision.rule: decision for decision in decisions}
     with_lists: dict[Entry, list[Rule]] = {}
     for rule in table.rules:
         if rule.selector.only:
             with_lists.setdefault(rule.entry, []).append(rule)
-        elif (each := by_rule.get(rule)) and each.changes_table:
-            proposals[rule] = Proposal([rule] * each.removes_line, list(_new_lines(each)))
+        elif (decision := by_rule.get(rule)) and decision.changes_table:
+            removed = [rule] if decision.removes_line else []
+            proposals[rule] = Proposal(removed, _new_lines(decision))
     for rules in with_lists.values():
-        ours = [by_rule[rule] for rule in rules if rule in by_rule]
-        changing = [each.rule for each in ours if each.changes_table]
-        proposals |= dict.fromkeys(changing, _for_one_entry(rules, ours)) if changing else {}
+        decided = [by_rule[rule] for rule in rules if rule in by_rule]
+        if changing := [decision.rule for decision in decided if decision.changes_table]:
+            proposals |= dict.fromkeys(changing, _for_one_entry(rules, decided))
     return proposals
 
 
-def _new_lines(decision: Decision) -> Iterator[NewLine]:
-    return (NewLine(decision.rule.entry.path, *line) for line in decision.replacements)
+def _new_lines(decision: Decision) -> list[NewLine]:
+    return [NewLine(decision.rule.entry.path, *line) for line in decision.replacements]
 
 
 def _for_one_entry(rules: Sequence[Rule], decisions: Sequence[Decision]) -> Proposal:
@@ -37,19 +74,20 @@ def _for_one_entry(rules: Sequence[Rule], decisions: Sequence[Decision]) -> Prop
     than the others moves to an entry of its own.
     """
     only, entry = rules[0].selector.only, rules[0].entry
-    trims = {each.rule: each.trim for each in decisions if each.trim}
-    removed = [
-        each.rule
-        for each in decisions
-        if each.removes_line and not (each.trim and without(only, each.trim.dropped))
-    ]
-    added = [line for each in decisions for line in _new_lines(each)]
+    trims = {decision.rule: decision.trim for decision in decisions if decision.trim}
+    removed, added = [], []
+    for decision in decisions:
+        added += _new_lines(decision)
+        if decision.removes_line and not (decision.trim and less(only, decision.trim.dropped)):
+            removed.append(decision.rule)
     staying = [rule for rule in rules if rule not in removed]
-    shared = without(only, shared_drop(staying, trims)) or only
-    for rule in list(staying):
-        own = without(only, trims[rule].dropped if rule in trims else OpFilter()) or only
+    shared = less(only, shared_drop(staying, trims)) or only
+    narrowed = []
+    for rule in staying:
+        own = less(only, trims[rule].dropped if rule in trims else OpFilter()) or only
         if not own.includes(shared):
-            staying.remove(rule)
             removed.append(rule)
             added.append(NewLine(entry.path, entry.fields, rule.selector.limited_to(own)))
-    return Proposal(removed, added, narrowed=[(rule, shared) for rule in staying if shared != only])
+        elif shared != only:
+            narrowed.append((rule, shared))
+    return Proposal(removed, added, narrowed=narrowed)

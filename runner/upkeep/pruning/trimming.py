@@ -29,7 +29,7 @@ class Trim:
     """Fixed tests that the line goes on covering, because the runs may not show all of a name."""
 
 
-def without(only: OpFilter, dropped: OpFilter) -> OpFilter | None:
+def less(only: OpFilter, dropped: OpFilter) -> OpFilter | None:
     """The lists less some names. None if that empties a list, since an empty list allows all."""
     left = op_filter(set(only.ops) - set(dropped.ops), set(only.dtypes) - set(dropped.dtypes))
     return left if list(map(bool, left)) == list(map(bool, only)) else None
@@ -47,7 +47,7 @@ def trim(rule: Rule, fates: Fates, shows_all_of: Callable[[OpFilter], bool]) -> 
     idle = op_filter(
         (op for op in by_op if not by_op[op]), (d for d in by_dtype if not by_dtype[d])
     )
-    covered = _admitted(without(only, dropped), fates)
+    covered = _admitted(less(only, dropped), fates)
     relisted = _relisted(rule, [t for t in fates if fates[t] and t not in covered], fates)
     return Trim(dropped, idle, list(relisted), [t for t in fates if t in covered and not fates[t]])
 
@@ -60,7 +60,7 @@ def _names_to_drop(rule: Rule, fates: Fates, by_op: _ByName, by_dtype: _ByName) 
     """
     only = rule.selector.only
     dtypes = [d for d, tests in by_dtype.items() if tests and not any(fates[t] for t in tests)]
-    left = _admitted(without(only, op_filter(dtypes=dtypes)), fates)
+    left = _admitted(less(only, op_filter(dtypes=dtypes)), fates)
     changed = {test for test in left if fates[test] != rule.entry.fields}
     ops = [op for op, tests in by_op.items() if not changed.isdisjoint(tests)]
     if not only.ops:

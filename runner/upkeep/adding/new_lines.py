@@ -9,14 +9,14 @@ from runner.model.ids import TestId
 from runner.model.selectors import Expect, Selector
 from runner.table.conditions import Condition
 from runner.table.model import EntryFields, Rule, Table
-from runner.upkeep.adding.by_operator import OperatorEntry
-from runner.upkeep.adding.conditions import Listing
-from runner.upkeep.adding.needs import Need
-from runner.upkeep.guard import NewLine, Proposal
+from runner.upkeep.adding.listings import Listing
+from runner.upkeep.adding.operator_groups import OperatorEntry
+from runner.upkeep.adding.wanted_entry import WantedEntry, current_attempts
 from runner.upkeep.naming import Names
+from runner.upkeep.proposal import NewLine, Proposal
 
 
-class Entries:
+class NewLines:
     """Writes the lines for listings. Listings with one cause and condition share an entry."""
 
     def __init__(self, table: Table, into: Path, given: EntryFields, names: Names) -> None:
@@ -28,46 +28,48 @@ class Entries:
     def by_name(self, listings: Sequence[Listing]) -> Iterator[Proposal]:
         for listing in listings:
             try:
-                selector = self._names.selector_for(listing.observation.result.id)
+                selector = self._names.selector_for(listing.track.test)
             except ValueError as error:
                 self.remarks.append(f"a test was not listed: {error}; list it with a wildcard")
             else:
                 yield self._proposal(listing, selector)
 
     def by_operator(self, entry: OperatorEntry) -> Proposal:
-        fields = self.fields_for(entry.listings[0])
-        return Proposal(added=[NewLine(self._into, fields, each) for each in entry.selectors])
+        fields = self._fields_for(entry.listings[0])
+        lines = [NewLine(self._into, fields, selector) for selector in entry.selectors]
+        return Proposal(added=lines)
 
-    def fields_for(self, listing: Listing) -> EntryFields:
-        need, reason = listing.need, listing.reason
-        cause = need.errors or same_cause(reason, listing.observation.result.op)
-        key = (need.expect, cause, listing.when)
+    def _fields_for(self, listing: Listing) -> EntryFields:
+        entry, reason = listing.entry, listing.reason
+        cause = entry.errors or same_cause(reason, listing.track.test.op)
+        key = (entry.expect, cause, listing.when)
         if key not in self._fields:
             self._fields[key] = dataclasses.replace(
                 self._given,
                 reason=self._given.reason or reason,
-                expect=need.expect,
-                errors=need.errors,
+                expect=entry.expect,
+                errors=entry.errors,
                 when=listing.when,
             )
         return self._fields[key]
 
     def _proposal(self, listing: Listing, selector: Selector) -> Proposal:
-        result, winners = listing.observation.result, listing.observation.winners(self._table)
-        ours = (selector, Condition((listing.when,) if listing.when else ()))
+        track = listing.track
+        winners = track.ran[-1].winners(self._table)
+        new_line = (selector, Condition((listing.when,) if listing.when else ()))
         # A line for the same test and condition with another `expect` would be in conflict.
         replaced = [
             rule
             for rule in winners
-            if (rule.selector, rule.entry.condition) == ours
-            and rule.expect is not listing.need.expect
+            if (rule.selector, rule.entry.condition) == new_line
+            and rule.expect is not listing.entry.expect
         ]
-        if listing.need.expect is Expect.FAIL and any(
-            _beats_a_fail(rule, result.id) for rule in winners if rule not in replaced
+        if listing.entry.expect is Expect.FAIL and any(
+            _beats_a_fail(rule, track.test) for rule in winners if rule not in replaced
         ):
-            need = Need(Expect.FLAKY, errors_naming(result.attempts))
-            listing = dataclasses.replace(listing, need=need)
-        fields = self.fields_for(listing)
+            entry = WantedEntry(Expect.FLAKY, errors_naming(current_attempts(track)))
+            listing = dataclasses.replace(listing, entry=entry)
+        fields = self._fields_for(listing)
         added = [NewLine(self._into, fields, selector), *self._exceptions(selector, fields)]
         return Proposal(replaced, added)
 

@@ -1,0 +1,56 @@
+"""The entry under which the results of a track are as expected, judged by their raw attempts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from runner.judge.error_text import errors_naming, steady_errors
+from runner.model.behaviour import Behaviour, classify, has_passed, telling_attempts
+from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, Attempt, Outcome, that_ran
+from runner.model.selectors import Expect
+from runner.upkeep.tracks import Track
+
+
+class WantedEntry(NamedTuple):
+    expect: Expect
+    errors: tuple[str, ...] = ()
+
+    def allows_all_of(self, other: "WantedEntry") -> bool:
+        has_same_kind = self.expect is other.expect and bool(self.errors) == bool(other.errors)
+        return has_same_kind and set(other.errors) <= set(self.errors)
+
+
+def entry_for(tracks: Sequence[Track]) -> WantedEntry | None:
+    """One entry that suits all these tracks, each of which ran. None if they simply pass."""
+    attempts = [attempt for track in tracks for attempt in current_attempts(track)]
+    outcomes = {attempt.outcome for attempt in attempts}
+    states = {track.state for track in tracks}
+    # The attempts differ too where a strict run fails for a test that passes cold but not warm.
+    if Behaviour.FLAKY in states or classify(map(has_passed, attempts)) is Behaviour.FLAKY:
+        # If no attempt has failed, PyTorch expects the test to fail, and it sometimes passes.
+        return WantedEntry(Expect.FLAKY, errors_naming(attempts) or _surprise(outcomes))
+    if states == {Behaviour.PASSING}:
+        return WantedEntry(Expect.PASS) if Outcome.UNEXPECTED_SUCCESS in outcomes else None
+    if outcomes.isdisjoint(ABNORMAL_ENDS):
+        failures = [attempt for attempt in attempts if attempt.outcome in CLEAN_FAILURES]
+        return WantedEntry(Expect.FAIL, steady_errors(failures) or errors_naming(failures))
+    if any(map(_crashes_at_exit, tracks)):  # Skipping the file would hide all of its tests.
+        return WantedEntry(Expect.FLAKY, errors_naming(attempts))
+    return WantedEntry(Expect.SKIP)
+
+
+def current_attempts(track: Track) -> list[Attempt]:
+    attempts = []
+    for sighting in track.current:
+        is_strict = sighting.source.run.info.strict
+        attempts += (that_ran if is_strict else telling_attempts)(sighting.attempts)
+    return attempts
+
+
+def _surprise(outcomes: set[Outcome]) -> tuple[str, ...]:
+    return ("Unexpected success",) if Outcome.EXPECTED_FAILURE in outcomes else ()
+
+
+def _crashes_at_exit(track: Track) -> bool:
+    latest = track.ran[-1]
+    has_tests = latest.source.run.info.has_tests(track.test)
+    return has_tests and not that_ran(latest.attempts)[-1].before_tests

@@ -1,0 +1,82 @@
+"""How much some nights show: all tests that a selector names, or only some."""
+
+import functools
+from collections.abc import Sequence
+
+from runner.model.ids import is_distributed
+from runner.model.nights import Night
+from runner.model.selectors import OpFilter, Selector, glob
+from runner.table.model import Rule
+
+
+class Extent:
+    def __init__(self, nights: Sequence[Night]) -> None:
+        self._nights = nights
+        self.collected = functools.cache(_collected)
+        self._uncollected = functools.cache(_uncollected)
+        self._knows_operators = functools.cache(_knows_operators)
+        self._has_files = functools.cache(self._has_collected_files)
+
+    def shows_all_of(self, rule: Rule, only: OpFilter | None = None) -> bool:
+        """Whether the nights have every test that the rule names, or those with `only`."""
+        suites: set[str] = set()
+        for night in self._nights:
+            if night.info.suite in suites:
+                continue
+            selectors = rule.selectors_for(night.info.facts)
+            if only:
+                selectors = [selector.limited_to(only) for selector in selectors]
+            if selectors and all(self.has_all_of(night, selector) for selector in selectors):
+                suites.add(night.info.suite)
+        return bool(suites) and _suites_needed(rule) <= suites
+
+    def has_all_of(self, night: Night, selector: Selector, *, by_operator: bool = False) -> bool:
+        """Whether a night has a record of every test of its suite that the selector names."""
+        if night.is_plain_junit or not night.coverage.has_all_of(selector):
+            return False
+        if (by_operator or selector.only) and not self._knows_operators(night):
+            return False
+        return self._has_files(night, selector.file, needs_tests=bool(selector.name))
+
+    def _has_collected_files(self, night: Night, pattern: str, *, needs_tests: bool) -> bool:
+        """A file that failed before it was collected may hold more tests than the night shows."""
+        if needs_tests and any(glob(pattern, file) for file in self._uncollected(night)):
+            return False
+        return bool(night.coverage.files_matching(pattern))
+
+
+def _collected(night: Night) -> set[str]:
+    """The files in which the night has found tests."""
+    if night.is_plain_junit:
+        return {record.id.file for record in night.records if not record.id.is_file}
+    return {file for run in night.runs for file in run.info.files if run.info.has_tests(file)}
+
+
+def _uncollected(night: Night) -> set[str]:
+    files: set[str] = set()
+    for run in night.runs:
+        without_tests = {file for file in run.info.files if not run.info.has_tests(file)}
+        if without_tests:
+            files.update(r.id for r in run.records if r.id in without_tests and not r.is_uneventful)
+    return files
+
+
+def _knows_operators(night: Night) -> bool:
+    return all(run.knows_operators for run in night.runs)
+
+
+def _suites_needed(rule: Rule) -> set[str]:
+    """The suites that must have run in order to show every file that the rule's wildcard can mean.
+
+    Between them, `default` and `distributed` have every file.
+    """
+    pattern = rule.selector.file
+    if "*" not in pattern or rule.entry.condition.values("suite"):
+        return set()
+    if is_distributed(pattern):
+        return {"distributed"}
+    may_be_distributed = "distributed/".startswith(pattern.partition("*")[0])
+    # Nearly all operators are tested in `default`.
+    if may_be_distributed and not rule.selector.only:
+        return {"default", "distributed"}
+    return {"default"}

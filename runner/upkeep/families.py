@@ -1,0 +1,151 @@
+"""The families of machines that a table serves, and those of them that say nothing about a test.
+
+A family is known if `counts/` has a file for it, or if one of the nights ran on it. The nights of a
+history are among those.
+"""
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.model.changes import Change
+from runner.model.facts import Facts, family_label, minor_version
+from runner.model.ids import TestId
+from runner.model.nights import Night
+from runner.model.runs import RunKind
+from runner.store.plain_junit import JUNIT_SUITE
+from runner.support.files import shown
+from runner.support.text import some
+from runner.table.counts import CountsFolder
+from runner.upkeep.extent import Extent
+from runner.upkeep.tracks import Track
+
+
+@dataclass(eq=False)
+class Family:
+    facts: dict[str, str]
+    suites: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)
+    """The test files that it is known to run."""
+    counts_files: list[Path] = field(default_factory=list)
+    nights: list[Night] = field(default_factory=list)
+    absent_tests: set[TestId] = field(default_factory=set)
+    """Tests that it does not have, as a comparison with one of its nights has shown."""
+
+    def runs_suite(self, suite: str) -> bool:
+        return suite in self.suites or JUNIT_SUITE in (suite, *self.suites)
+
+    def could_be(self, facts: Facts) -> bool:
+        """Plain JUnit has only the facts that the user gives. An unknown one contradicts none."""
+        return all(
+            self.facts.get(name, value) == value for name, value in family_facts(facts).items()
+        )
+
+
+class Families:
+    def __init__(self, nights: Sequence[Night], counts: CountsFolder, extent: Extent) -> None:
+        self._extent = extent
+        self._known: dict[tuple[str, ...], Family] = {}
+        self.besides = functools.cache(self._besides)
+        for night in nights:
+            family = self._family_with(night.info.facts)
+            family.nights.append(night)
+            family.suites.add(night.info.suite)
+            family.files.update(*(run.info.files for run in night.runs))
+        on_sample = any(night.info.sample for night in nights)
+        for subject, file in counts.files.items():
+            if on_sample or not subject.sample:
+                family = self._family_with(subject.facts)
+                family.counts_files.append(file.path)
+                family.suites.add(subject.facts.suite or "")
+                family.files.update(file.lines.counts)
+        self._note_absent_tests(nights)
+
+    def _family_with(self, facts: Facts) -> Family:
+        return self._known.setdefault(facts.family, Family(family_facts(facts)))
+
+    def _note_absent_tests(self, nights: Sequence[Night]) -> None:
+        comparisons = [earlier for night in nights for run in night.runs for earlier in run.earlier]
+        for earlier in comparisons:
+            if family := self._known.get(earlier.facts.family):
+                new = [label.id for label in earlier.labels if label.change is Change.NEW_TEST]
+                family.absent_tests.update(new, [rename.new for rename in earlier.renames])
+
+    def _besides(self, facts: Facts) -> dict[Family, Facts]:
+        """The other families. Each has `facts` where its own are not known, such as its runtime."""
+        others = {}
+        for family in self._known.values():
+            if (theirs := facts.updated(family.facts)).family != facts.family:
+                others[family] = theirs
+        lookalikes = [family for family in others if family.could_be(facts)]
+        if len(lookalikes) == 1:
+            del others[lookalikes[0]]
+        return others
+
+    def silent_about(
+        self,
+        track: Track,
+        tracks: Sequence[Track],
+        *,
+        in_one_suite: bool,
+        is_skipped: bool = False,
+        is_listed: bool = False,
+    ) -> dict[Family, Facts]:
+        """The families besides the track's that may run its test, but have no result for it.
+
+        `tracks` are all of that test, and the last two options say what the table does with it.
+        """
+        silent = {}
+        test, suite = track.test, track.suite
+        for family, facts in self.besides(track.facts).items():
+            if not (family.runs_suite(suite) or (test.file in family.files and not in_one_suite)):
+                continue
+            own = [other for other in tracks if self._known.get(other.facts.family) is family]
+            if any(other.was_tried for other in own):
+                continue
+            if own or not self._lacks(family, track, is_skipped=is_skipped, is_listed=is_listed):
+                silent[family] = facts
+        return silent
+
+    def _lacks(self, family: Family, track: Track, *, is_skipped: bool, is_listed: bool) -> bool:
+        """Whether a family with no record of the test certainly has no such test."""
+        test, file = track.test, track.test.file
+        for night in reversed(family.nights):
+            # The history has no record of a test that the table skipped.
+            may_hide_it = is_skipped and night.info.kind is not RunKind.PROBE
+            is_owed = night.coverage.owes(test) and night.coverage.has_finished(file)
+            if night.info.suite != track.suite or may_hide_it or not is_owed:
+                continue
+            if file in self._extent.collected(night):
+                return not test.is_file
+            # A file may be lost only for a while, and would then need its lines again.
+            return not (is_listed or night.coverage.files_matching(file))
+        return test in family.absent_tests
+
+
+def family_facts(facts: Facts) -> dict[str, str]:
+    """Those of the facts that make a family, as far as they are known."""
+    values = {"platform": facts.platform, "arch": facts.arch, "os": facts.os, **facts.own}
+    values |= {"python": minor_version(facts.python), "torch": facts.release}
+    return {name: value for name, value in values.items() if value}
+
+
+def name_of(family: Family, others: Iterable[Facts]) -> str:
+    """The fewest facts that tell a family from the others, such as `gfx950` or `torch 2.8`."""
+    rounded = [facts.updated(family_facts(facts)) for facts in others]
+    facts = rounded[0].updated(family.facts)
+    return family_label(facts, [facts, *rounded]) or " ".join(family.facts.values())
+
+
+def remarks_on(spared: Iterable[Family], nights: Sequence[Night]) -> Iterator[str]:
+    """A line for each family that an edit has left out for lack of evidence."""
+    for family in spared:
+        others = [night.info.facts for night in nights if night not in family.nights]
+        name = name_of(family, others or [Facts()])
+        remark = f"{name} keeps what it has, as no run shows these tests there"
+        if family.counts_files and not family.nights:
+            files = some([shown(path) for path in family.counts_files], 10)
+            yield f"{remark}; give a run from there too, or if it is retired, delete {files}"
+        else:
+            yield f"{remark}; give a run or probe from there that has them"

@@ -1,0 +1,160 @@
+"""What one test did on one family of machines, night after night."""
+
+import functools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from runner.history.marks import mark_of
+from runner.history.timeline import Timeline
+from runner.model.behaviour import Behaviour, has_passed, telling_attempts
+from runner.model.facts import Facts, minor_version
+from runner.model.ids import ResultKey, TestId
+from runner.model.nights import Night
+from runner.model.records import FAILURES, Attempt, Record, that_count, that_ran
+from runner.model.runs import Run, RunKind
+from runner.table.model import Rule, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Records that are evidence: a run's own, or those that it has kept of an earlier release."""
+
+    run: Run
+    night: Night
+    facts: Facts
+    start: float
+    records: Sequence[Record]
+    number: int | None = None
+    """The run's position among the given runs. None for records that it has only kept."""
+
+    @functools.cached_property
+    def place(self) -> tuple[str, tuple[str, ...]]:
+        return self.run.info.suite, self.facts.family
+
+    @property
+    def is_probe(self) -> bool:
+        return self.run.info.kind is RunKind.PROBE
+
+    @functools.cached_property
+    def failures_of_files(self) -> dict[str, list[Attempt]]:
+        """How each file failed outside its tests, if it did."""
+        failures: dict[str, list[Attempt]] = {}
+        for record in self.records:
+            if record.id.is_file:
+                failures[record.id] = [a for a in record.attempts if a.outcome in FAILURES]
+        return failures
+
+
+class Sighting(Struct, frozen=True, gc=False):
+    """One test in one run. It has no attempts if the table skipped it, or if it went missing."""
+
+    test: TestId
+    variant: str
+    attempts: tuple[Attempt, ...]
+    source: Source
+    suspected_of: Sequence[Attempt] = ()
+    """Failures of its file that the test may have caused."""
+
+    @property
+    def facts(self) -> Facts:
+        """The facts as an edit names them."""
+        return _in_round_numbers(self.source.facts, self.variant)
+
+    @property
+    def failures(self) -> list[Attempt]:
+        """The failures that PyTorch expects are among them."""
+        own = [attempt for attempt in telling_attempts(self.attempts) if not has_passed(attempt)]
+        return [*own, *self.suspected_of]
+
+    @property
+    def passes(self) -> int:
+        """The independent passes. A gate's retry follows at once, so it adds none."""
+        passes = sum(map(has_passed, telling_attempts(self.attempts)))
+        return passes if self.source.is_probe else min(passes, 1)
+
+    def winners(self, table: Table) -> list[Rule]:
+        return table.under(self.source.facts).winners(self.test, self.variant)
+
+
+@functools.cache
+def _in_round_numbers(facts: Facts, variant: str) -> Facts:
+    """Nightly builds and patch releases of one version are evidence for the same thing."""
+    versions = {}
+    for name in ("torch", "runtime", "python"):
+        if version := minor_version(facts.get(name)):
+            versions[name] = version
+    return facts.for_variant(variant).updated(versions)
+
+
+class Track:
+    """The sightings of one test under one variant, in one suite, on one family."""
+
+    def __init__(self, sightings: list[Sighting]) -> None:
+        self.sightings = sorted(sightings, key=lambda sighting: sighting.source.start)
+        self.latest = self.sightings[-1]
+        self.test, self.variant = self.latest.test, self.latest.variant
+        self.suite = self.latest.source.run.info.suite
+        self.ran = [sighting for sighting in self.sightings if that_ran(sighting.attempts)]
+
+    @property
+    def facts(self) -> Facts:
+        return self.latest.facts
+
+    @property
+    def was_tried(self) -> bool:
+        """Whether the test has a result, if only that PyTorch skips it."""
+        return bool(self.ran) or any(that_count(sighting.attempts) for sighting in self.sightings)
+
+    @property
+    def timeline(self) -> Timeline:
+        """The nights on which the test ran. As in the history, a probe does not overrule them."""
+        in_gates = [sighting for sighting in self.ran if not sighting.source.is_probe]
+        nights: dict[float, Night] = {}
+        attempts: dict[float, list[Attempt]] = {}
+        for sighting in in_gates or self.ran or [self.latest]:
+            night = sighting.source.night  # Nights of one time have no order, and count as one.
+            nights[night.start] = night
+            attempts.setdefault(night.start, []).extend(sighting.attempts)
+        marks = "".join(map(mark_of, attempts.values()))
+        return Timeline(ResultKey(self.test, self.variant), list(nights.values()), marks)
+
+    @functools.cached_property
+    def state(self) -> Behaviour:
+        return self.timeline.state()
+
+    @property
+    def current(self) -> list[Sighting]:
+        """The sightings that show today's state: none from before a break or a fix."""
+        if len(self.ran) < 2 or self.state is Behaviour.FLAKY:
+            return self.ran
+        since = self.timeline.since.start
+        return [sighting for sighting in self.ran if sighting.source.night.start >= since]
+
+    @functools.cached_property
+    def failures(self) -> list[Attempt]:
+        return [attempt for sighting in self.ran for attempt in sighting.failures]
+
+    @functools.cached_property
+    def streak(self) -> list[Sighting]:
+        """The sightings since the last failure."""
+        times = [sighting.source.start for sighting in self.ran if sighting.failures]
+        last_failure = max(times, default=-math.inf)
+        return [sighting for sighting in self.ran if sighting.source.start > last_failure]
+
+
+def tracks_of(sightings: Iterable[Sighting]) -> dict[TestId, list[Track]]:
+    groups: dict[tuple[TestId, str, object], list[Sighting]] = {}
+    for sighting in sightings:
+        key = (sighting.test, sighting.variant, sighting.source.place)
+        groups.setdefault(key, []).append(sighting)
+    tracks: dict[TestId, list[Track]] = {}
+    for (test, _, _), group in groups.items():
+        tracks.setdefault(test, []).append(Track(group))
+    return tracks
+
+
+def passes_in(sightings: Iterable[Sighting]) -> int:
+    return sum(sighting.passes for sighting in sightings)
