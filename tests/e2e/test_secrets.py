@@ -4,13 +4,13 @@ import signal
 
 import pytest
 
-from tests.support import finish, wait_until, write
+from tests.support import finish, wait_until
 
 # Every piece of each secret has the letters `ZqK`, which nothing else in a run folder has.
 KEY = "sk-" + "".join(f"ZqK{number}" for number in range(30))
 LEAKS = """
     import os, pathlib, time, unittest
-    import pytest
+    from _pytest._io.saferepr import saferepr
 
     KEY = os.environ["API_KEY"]
     UNNAMED = KEY.replace("sk-", "").replace("1", "x")
@@ -20,8 +20,8 @@ LEAKS = """
             os.write(2, f"{KEY}\\n".encode())
 
         def test_b_compares(self):
-            pytest.register_assert_rewrite("hub_checks")
-            __import__("hub_checks").check(KEY)
+            # What pytest would say, if PyTorch's pytest.ini did not ask for plain asserts.
+            self.fail(f"assert {saferepr(KEY, 30)} == 'expired'")
 
         def test_c_compares_by_unittest(self):
             self.assertEqual(KEY, "expired")
@@ -44,7 +44,6 @@ def leaks(folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("same_machine", [True, False])
 def test_a_kill_leaves_no_secret_and_loses_no_result(project, same_machine, tmp_path_factory):
-    write(project.tree / "test/hub_checks.py", "def check(key): assert key == 'expired'")
     project.add_tests("test_hub.py", LEAKS)
     out, temporary = project.folder / "test-results", tmp_path_factory.mktemp("t")
     command = ["run", "default", "--include", "test_hub", "--retries", 0, *project.target]

@@ -57,6 +57,27 @@ def test_another_build_is_named(shards, file, named, merge):
     assert (merged.status, named in merged.out) == (merge, True)
 
 
+@pytest.mark.slow
+def test_a_new_module_is_another_build_and_a_tests_own_file_is_not(fake):
+    source = """
+        import importlib.util, os, pathlib
+        def test_a():
+            pathlib.Path(f"scratch_{os.getpid()}.py").touch()
+            assert importlib.util.find_spec("kernels.fast")
+    """
+    fake.write("skiplists/suites.yaml", "version: 1\nsuites: {ours: {root: ../repo/tests}}\n")
+    fake.write("repo/tests/test_a.py", source)
+    fake.write("repo/kernels/__init__.py", "")
+    fake.write("repo/tests/conftest.py", "import sys; sys.path.append('..')")
+    assert fake.run("run", "ours", "--retries", 0).status == 1
+    assert fake.run("run", "--rerun", "test-results", "--retries", 0).status == 1
+    assert not (fake.folder / "test-results/ours-rerun").exists()
+    fake.write("repo/kernels/fast.py", "")
+    done = fake.run("run", "--rerun", "test-results")
+    assert "the code under test changed (kernels/fast.py)" in done.err
+    assert done.last_line == "PASS: 1 passed (narrowed: --rerun)"
+
+
 def test_a_rerun_misses_a_red_test_that_was_renamed(fake):
     fake.add_tests("test_two.py", "def test_a(): assert 0\ndef test_b(): assert 0\n")
     assert fake.run("run", "default", "--include", "test_two", "--retries", 0).status == 1
