@@ -55,7 +55,7 @@ def execute(
     queue = Queue(job, ledger, workers, stop)
     numbers = itertools.count(max((old.number for old in Launch.all_in(folder)), default=0) + 1)
     with (
-        PrivateFolder(folder, info.id).create(job.secrets) as private,
+        PrivateFolder(folder, info).create(job.secrets) as private,
         contextlib.closing(
             Progress(info.title, len(queue.files), verbose=settings.verbose)
         ) as progress,

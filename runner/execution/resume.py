@@ -5,6 +5,7 @@ import dataclasses
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from runner.attempts.job import Job
 from runner.drivers.file_run import LaunchResult, Reach
@@ -27,30 +28,46 @@ from runner.support.files import shown, write_atomically
 def begin(job: Job, folder: Path, start: Start) -> tuple[RunInfo, list[LaunchResult]]:
     """Mark the folder as unfinished. Returns the run's record, and the launches that it resumes."""
     identity = Identity.of(job)
-    info, earlier = msgspec.structs.replace(identity.info, command=start.command), []
-    unfinished = f"the run in {shown(folder)} did not finish"
+    info, launches = replace(identity.info, command=start.command, known=job.known), []
     if start.resumes and (stored := _run_to_resume(folder)):
         if change := identity.difference_from(stored, folder):
             remedy = "undo the change, or run again without --resume"
             raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
-        kept = {"id": stored.id, "started": stored.started, "known": stored.known}
-        kept["label"] = stored.label or info.label
-        info = msgspec.structs.replace(info, warm=info.warm or stored.warm, **kept)
-        earlier = _replay(job, folder, stored.id)
+        info, launches = _continuing(stored, info), _replay(job, folder, stored)
     else:
         if start.resumes:
             note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
-        info = msgspec.structs.replace(info, known=job.known)
-        for replaced in run_folder.read_outlines(folder):
-            PrivateFolder(folder, replaced.info.id).discard()
-        # While the old logs are being deleted, an empty id says that there is nothing to resume.
-        # The header keeps the known counts, in case torchgate is killed now.
-        mark_unfinished(folder, Header(runs=[msgspec.structs.replace(info, id="")]), unfinished)
-        run_folder.clear(folder)
-        _remove_rerun(run_folder.separate_rerun(folder))
+        _clear(folder, info)
         write_atomically(folder / run_folder.SOURCES, ENCODER.encode(identity.sources))
-    mark_unfinished(folder, Header(runs=[info]), unfinished)
-    return info, earlier
+    _mark_unfinished(folder, info)
+    return info, launches
+
+
+def _continuing(stored: RunInfo, info: RunInfo) -> RunInfo:
+    """This command's record of the run, with what the run had from its start."""
+    return replace(
+        info,
+        id=stored.id,
+        started=stored.started,
+        known=stored.known,
+        label=stored.label or info.label,
+        warm=stored.warm or info.warm,
+    )
+
+
+def _clear(folder: Path, info: RunInfo) -> None:
+    """Delete all that is left of the run that `info` replaces."""
+    for replaced in run_folder.read_outlines(folder):
+        PrivateFolder(folder, replaced.info).discard()
+    # While the old logs are being deleted, an empty id says that there is nothing to resume. The
+    # header keeps the known counts, in case torchgate is killed now.
+    _mark_unfinished(folder, replace(info, id=""))
+    run_folder.clear(folder)
+    _remove_rerun(run_folder.separate_rerun(folder))
+
+
+def _mark_unfinished(folder: Path, info: RunInfo) -> None:
+    mark_unfinished(folder, Header(runs=[info]), f"the run in {shown(folder)} did not finish")
 
 
 def _remove_rerun(folder: Path) -> None:
@@ -65,10 +82,10 @@ def _run_to_resume(folder: Path) -> RunInfo | None:
     return next((info for info in stored if info.id), None)
 
 
-def _replay(job: Job, folder: Path, run_id: str) -> list[LaunchResult]:
+def _replay(job: Job, folder: Path, stored: RunInfo) -> list[LaunchResult]:
     secrets, results = job.secrets, []
     try:
-        PrivateFolder(folder, run_id).recover(job.driver, secrets)
+        PrivateFolder(folder, stored).recover(job.driver, secrets)
         for launch in Launch.all_in(folder):
             if result := Publisher(job.driver, launch, secrets).finish():
                 # A launch that counts as interrupted stalls no file, so each gets another chance.

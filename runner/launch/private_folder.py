@@ -15,18 +15,19 @@ from runner.drivers.driver import Driver
 from runner.drivers.launch import Launch
 from runner.launch.publisher import Publisher
 from runner.model.plan import digest
+from runner.model.runs import RunInfo
 from runner.plugin.scratch import delete_folders
 from runner.secrets.text import Secrets
 from runner.support import system
 from runner.support.files import text_if_any
 
-_SEAL = "secrets.digest"
+_SEAL = "seal"
 
 
 @dataclass(frozen=True)
 class PrivateFolder:
     run_folder: Path
-    run_id: str
+    run: RunInfo
 
     @contextlib.contextmanager
     def create(self, secrets: Secrets) -> Iterator[Path]:
@@ -60,10 +61,11 @@ class PrivateFolder:
 
     @property
     def _prefix(self) -> str:
-        return f"torchgate-{digest([self.run_folder.resolve().as_uri(), self.run_id])}-"
+        return f"torchgate-{digest([self.run_folder.resolve().as_uri(), self.run.id])}-"
 
     def _seal(self, secrets: Secrets) -> str:
-        return digest([self.run_id, ascii(secrets.spellings)])
+        """A command on another machine may have gone on since, which makes the folder stale."""
+        return digest([self.run.id, self.run.command.started, ascii(secrets.spellings)])
 
     def _left_behind(self) -> list[Path]:
         return list(filter(system.is_own, Path(tempfile.gettempdir()).glob(f"{self._prefix}*")))

@@ -15,6 +15,7 @@ from runner.launch.private_folder import PrivateFolder
 from runner.launch.publisher import Publisher
 from runner.model.ids import TestId
 from runner.model.records import Attempt, Outcome
+from runner.model.runs import CommandInfo, RunInfo, RunKind
 from runner.secrets import files
 from runner.secrets.text import Secrets
 from runner.store.journal import Journal
@@ -62,7 +63,7 @@ def all_bytes(folder):
 def killed(tmp_path, monkeypatch):
     """A run whose launches lie in its private folder, and have not been published."""
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    folder = PrivateFolder(tmp_path / "out", "id")
+    folder = PrivateFolder(tmp_path / "out", RunInfo("id", RunKind.GATE, "default", JOB.facts))
     with folder.create(WORDS) as private:
         record.unpack("2.8.0", private / "logs")
         shutil.copytree(private, tmp_path / "kept")
@@ -93,6 +94,14 @@ def test_a_replaced_secret_is_never_published_and_the_live_copies_serve(killed, 
     assert not unpublished[0].private.exists()
     assert b"Running" not in all_bytes(folder.run_folder)
     assert replay(Launch.all_in(folder.run_folder), Secrets()) == replay(launches, Secrets())
+
+
+def test_nothing_is_published_once_another_machine_has_gone_on(killed):
+    folder, unpublished = killed
+    later = msgspec.structs.replace(folder.run, command=CommandInfo(started=1))
+    PrivateFolder(folder.run_folder, later).recover(JOB.driver, WORDS)
+    assert not unpublished[0].private.exists()
+    assert Launch.all_in(folder.run_folder) == []
 
 
 def test_no_mask_is_written_until_the_result_is_saved(killed, monkeypatch):
