@@ -19,6 +19,7 @@ from runner.reports.view import ReportView
 from runner.store import folder as run_folder
 from runner.store.folder import Header
 from runner.store.page import PAGE, is_our_page
+from runner.store.results_file import MAX_STORED_CHARACTERS, cut
 from runner.support.console import say
 from runner.support.files import replacing, write_atomically
 from runner.support.text import one_line
@@ -100,8 +101,8 @@ def _with_target(info: RunInfo, advice: Advice) -> RunInfo:
 
 def _stored(result: Result, folder: Path) -> Result:
     for attempt in result.attempts:
-        if len(attempt.message) > run_folder.MAX_STORED_CHARACTERS:
-            attempts = tuple(run_folder.cut(attempt, folder) for attempt in result.attempts)
+        if len(attempt.message) > MAX_STORED_CHARACTERS:
+            attempts = tuple(cut(attempt, folder) for attempt in result.attempts)
             return msgspec.structs.replace(result, attempts=attempts)
     return result
 

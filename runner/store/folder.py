@@ -1,7 +1,6 @@
 """The run folder: its format, and the rule that only torchgate's own files are ever deleted."""
 
 import contextlib
-import hashlib
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -9,14 +8,16 @@ from pathlib import Path
 
 import filelock
 import msgspec
+from msgspec.structs import replace
 
 from runner.model.changes import Earlier
 from runner.model.codec import ENCODER, decoder
-from runner.model.ids import TestId, collected_id
-from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, Outcome, Place, Record
+from runner.model.ids import TestId
+from runner.model.problems import Problem
+from runner.model.records import Attempt, Outcome, Record
 from runner.model.runs import RUN_VERSION, Run, RunInfo, Shard, Vanished
 from runner.store.page import PAGE, is_our_page
+from runner.store.results_file import MESSAGE, read_records
 from runner.store.upgrades.runs import upgrade_header
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
@@ -25,15 +26,10 @@ REPORT, RESULTS, JUNIT, SUMMARY = "report.json", "results.jsonl", "junit.xml", "
 LOGS = "logs"
 RERUN_SUFFIX = "-rerun"
 SOURCES = f"{LOGS}/sources.json"
-MAX_STORED_CHARACTERS = 8000
-MAX_RESULTS_BYTES = 2**30
-"""For each run in the folder. That is about four million results."""
 
 _LOCK = ".lock"
-_STATUSES_OF_FINDINGS = frozenset({"regression", "xpass", "recovered", "missing"})
-_MESSAGE = re.compile(r"logs/messages/[0-9a-f]{16}\.txt")
 _OURS = re.compile(
-    rf"\.[\w.]+\.\d+\.tmp|{SOURCES}|{_MESSAGE.pattern}|logs/\d{{3,}}(\.log|/(orders|watch)\.json"
+    rf"\.[\w.]+\.\d+\.tmp|{SOURCES}|{MESSAGE.pattern}|logs/\d{{3,}}(\.log|/(orders|watch)\.json"
     r"|/result\.msgpack|/\d+-\d+\.jsonl|/xml/[^/]+/[^/]+-[0-9a-f]{16}\.xml)"
 )
 
@@ -53,19 +49,6 @@ class Header(msgspec.Struct, frozen=True):
     """Whether a later command has taken the verdict away."""
     with_operators: Sequence[int] = ()
     """The numbers of the runs in which a result with no `op` or `dtype` is known to have none."""
-
-
-class _Line(msgspec.Struct, frozen=True, gc=False):
-    """The keys of a line of `results.jsonl` that are read back."""
-
-    id: str
-    variant: str
-    attempts: tuple[Attempt, ...]
-    run: int = 0
-    entry: Place | None = None
-    status: str = ""
-    op: str = ""
-    dtype: str = ""
 
 
 class _Stamp(msgspec.Struct):
@@ -136,11 +119,17 @@ def merged_outlines(folder: Path) -> list[Run]:
 def read_runs(folder: Path) -> list[Run]:
     """The run in a folder, or the runs of a merged report, with their messages uncut."""
     header = read_header(folder)
-    records, damage = _read_records(folder, header)
+    records: list[Record] = []
+    damage: list[Problem] = []
+    if header.results is not None:
+        with_operators = set(header.with_operators)
+        records, damage = read_records(
+            folder / RESULTS, header.results, len(header.runs), with_operators
+        )
     runs = []
     for number, info in enumerate(header.runs):
         own = records if len(header.runs) == 1 else [r for r in records if r.run == number]
-        info = msgspec.structs.replace(info, problems=(*info.problems, *damage))
+        info = replace(info, problems=(*info.problems, *damage))
         vanished = _vanished_of(number, header)
         own = own + passing_files(info, own)
         runs.append(
@@ -154,7 +143,7 @@ def _vanished_of(number: int, header: Header) -> list[Vanished]:
 
 
 def _earlier_of(number: int, header: Header) -> list[Earlier]:
-    return [msgspec.structs.replace(each, run=0) for each in header.earlier if each.run == number]
+    return [replace(night, run=0) for night in header.earlier if night.run == number]
 
 
 def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:
@@ -165,69 +154,6 @@ def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:
         for name, file in info.files.items()
         if file.passes and name not in stored
     ]
-
-
-def _read_records(folder: Path, header: Header) -> tuple[list[Record], list[Problem]]:
-    if header.results is None:
-        return [], []
-    path = folder / RESULTS
-    lines_in, with_operators = decoder(_Line).decode_lines, set(header.with_operators)
-    records: list[Record] = []
-    try:
-        if path.stat().st_size > MAX_RESULTS_BYTES * max(len(header.runs), 1):
-            what = f"is over the limit of {MAX_RESULTS_BYTES >> 30} GiB for each run"
-            return [], [_damaged(path, what, "fetch it again, or run the suite in more shards")]
-        with path.open("rb") as stream:
-            while lines := stream.readlines(2**22):
-                block = b"".join(lines)
-                batch = [_record(line, with_operators) for line in lines_in(block)]
-                records += [_uncut(r, folder) for r in batch] if b'"uncut"' in block else batch
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
-        return records, [_damaged(path, f"cannot be read ({error})")]
-    except MemoryError:
-        records.clear()
-        return [], [_damaged(path, "does not fit into memory", "give torchgate more memory")]
-    if len(records) != header.results:
-        what = f"holds {len(records):,} of its {header.results:,} results"
-        return records, [_damaged(path, what)]
-    return records, []
-
-
-def _record(line: _Line, with_operators: set[int]) -> Record:
-    is_known = line.run in with_operators or line.op or line.dtype
-    test = collected_id(line.id, line.op, line.dtype) if is_known else TestId(line.id)
-    was_finding = line.status in _STATUSES_OF_FINDINGS
-    return Record(test, line.variant, line.attempts, line.run, line.entry, was_finding)
-
-
-def _damaged(path: Path, how: str, remedy: str = "fetch or run it again") -> Problem:
-    what = f"{shown(path)} {how}"
-    return Problem(ProblemKind.UNREADABLE, shown(path), what, remedy)
-
-
-def _uncut(record: Record, folder: Path) -> Record:
-    attempts = []
-    for attempt in record.attempts:
-        if _MESSAGE.fullmatch(attempt.uncut):
-            with contextlib.suppress(OSError):
-                message = (folder / attempt.uncut).read_bytes().decode(errors="replace")
-                attempt = msgspec.structs.replace(attempt, message=message, uncut="")
-        attempts.append(attempt)
-    return msgspec.structs.replace(record, attempts=tuple(attempts))
-
-
-def cut(attempt: Attempt, folder: Path) -> Attempt:
-    """The attempt as it is stored: a long message goes whole into a file, and is cut here."""
-    if len(attempt.message) <= MAX_STORED_CHARACTERS or attempt.uncut:
-        return attempt
-    data = attempt.message.encode()
-    name = f"{LOGS}/messages/{hashlib.sha256(data).hexdigest()[:16]}.txt"
-    if not (folder / name).exists():
-        write_atomically(folder / name, data)
-    keep = MAX_STORED_CHARACTERS // 2 - 100
-    gap = f"\n[cut: all {len(attempt.message):,} characters are in {name}]\n"
-    message = attempt.message[:keep] + gap + attempt.message[-keep:]
-    return msgspec.structs.replace(attempt, message=message, uncut=name)
 
 
 @contextlib.contextmanager

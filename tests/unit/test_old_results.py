@@ -115,5 +115,5 @@ def test_results_that_do_not_fit_into_memory_are_named(cli, monkeypatch):
         raise MemoryError
 
     store_run("run", GREEN)
-    monkeypatch.setattr(run_folder, "_record", exhausted)
+    monkeypatch.setattr("runner.store.results_file._record", exhausted)
     assert "run/results.jsonl does not fit into memory" in cli("report", "run").out
