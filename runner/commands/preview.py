@@ -4,7 +4,7 @@ from pathlib import Path
 
 from runner.attempts.job import Job
 from runner.execution.execute import dry_run
-from runner.execution.sameness import describe
+from runner.execution.run_identity import describe
 from runner.model.ids import TestId
 from runner.reports.view import machines_of
 from runner.support.console import say

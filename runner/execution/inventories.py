@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Set
 from pathlib import Path, PurePosixPath
 
 from runner.attempts.job import Job
-from runner.execution.sameness import describe, stored_checksums
+from runner.execution.run_identity import describe, stored_checksums
 from runner.model.ids import NOT_FILES
 from runner.model.runs import Inventory, RunInfo
 from runner.model.selectors import Expect, Index, OpFilter, Selector

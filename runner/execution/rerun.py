@@ -13,7 +13,7 @@ from runner.counts.losses import Reckoning
 from runner.counts.memory import counts_handed_on
 from runner.execution.execute import execute
 from runner.execution.joined_run import JoinedRun
-from runner.execution.sameness import Identity
+from runner.execution.run_identity import Identity
 from runner.judge.results import judge_runs
 from runner.judge.verdict import UNEXPECTED, Status
 from runner.judge.voiding import mark_unfinished, void_verdict

@@ -11,7 +11,7 @@ from runner.attempts.job import Job
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.drivers.launch import Launch
 from runner.execution.resumption import Start
-from runner.execution.sameness import Identity
+from runner.execution.run_identity import Identity
 from runner.judge.voiding import mark_unfinished
 from runner.launch.private_folder import PrivateFolder
 from runner.launch.publisher import Publisher

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import msgspec
 
 from runner.execution.gate import GateChoices, gate_job, with_durations
-from runner.execution.sameness import describe
+from runner.execution.run_identity import describe
 from runner.judge.results import judge_runs
 from runner.model.runs import Run
 from runner.pytorch.checkout import Checkout

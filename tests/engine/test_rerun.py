@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 from runner.execution import rerun
-from runner.execution.sameness import describe
+from runner.execution.run_identity import describe
 from runner.model.ids import TestId
 from runner.model.records import Record
 from runner.model.runs import FileInfo, Run

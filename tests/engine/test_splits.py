@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from runner.attempts.ledger import Ledger
 from runner.drivers.file_run import LaunchResult, Reach
-from runner.execution.sameness import describe
+from runner.execution.run_identity import describe
 from runner.judge.results import judge_runs
 from runner.judge.unstable import over_the_limit
 from runner.model.records import Attempt, Outcome

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from runner.attempts.job import Job
 from runner.attempts.retries import Repeat
 from runner.commands.lookup import find_test
-from runner.execution.sameness import Identity
+from runner.execution.run_identity import Identity
 from runner.judge.verdict import Status, Verdict, judge
 from runner.model.facts import FACT_NAMES, own_names
 from runner.model.ids import ResultKey, TestId

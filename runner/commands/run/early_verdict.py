@@ -10,7 +10,7 @@ from runner.commands.run.work import Work
 from runner.compare.changes import is_continuing, records_by_key
 from runner.compare.past import Past
 from runner.counts.memory import Memory
-from runner.execution.sameness import describe
+from runner.execution.run_identity import describe
 from runner.judge.verdict import fails_the_gate, judge
 from runner.model.nights import Night
 from runner.model.records import Record

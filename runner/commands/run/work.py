@@ -14,7 +14,7 @@ from runner.execution.gate import GateChoices, gate_job, with_durations
 from runner.execution.inventories import sparing_known_files
 from runner.execution.rerun import Rerun
 from runner.execution.resumption import Resumption, Start
-from runner.execution.sameness import describe
+from runner.execution.run_identity import describe
 from runner.judge.voiding import void_runs
 from runner.model.ids import file_name
 from runner.model.runs import Run, RunKind, Shard
