@@ -134,12 +134,13 @@ def assess(
     problems: Sequence[Problem] = (),
     past: Past | None = None,
     new_only: bool = False,
+    among_suites: bool = False,
     accept_command: str = "`add --losses --write`",
 ) -> Report:
     """Judge some runs by the table, and against what is known of the `past`.
 
     `problems` are those that the caller has found, and `accept_command` is what the user types to
-    accept a loss of tests.
+    accept a loss of tests. `among_suites` says that the command runs other suites too.
     """
     past = past or Past()
     runs = with_known_operators(runs, past.baseline, past.history)
@@ -154,7 +155,8 @@ def assess(
     findings = [result for group in groups for result in group.results]
     known, new = _known_and_new(findings, runs) if new_only else ([], findings)
     unstable, too_many = over_the_limit(runs, new)
-    problems = [*problems, *check_runs(runs, results, table), *too_many, *hindsight.problems]
+    incomplete = check_runs(runs, results, table, among_suites=among_suites)
+    problems = [*problems, *incomplete, *too_many, *hindsight.problems]
     notes = [*notes_on(runs, results, table), *hindsight.notes]
     if past.replaced is not None and new and not any(map(compared_with, runs)):
         notes.append(_NO_EARLIER_RUN)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from runner.judge.results import Result
-from runner.judge.unknown_names import unknown_names
+from runner.judge.unknown_names import has_a_match, unknown_names
 from runner.judge.verdict import Status
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan
@@ -44,10 +44,14 @@ def require_gate_runs(runs: Sequence[Run]) -> None:
         )
 
 
-def check_runs(runs: Sequence[Run], results: Sequence[Result], table: Table) -> Iterator[Problem]:
+def check_runs(
+    runs: Sequence[Run], results: Sequence[Result], table: Table, *, among_suites: bool = False
+) -> Iterator[Problem]:
     """The problems that the runs have stored, and one for each suite in which no test ran.
 
     A suite is checked only if all its shards are given, since one shard may have nothing to run.
+    A `-k`, `--op` or `--dtype` needs a match in only one suite. `among_suites` says that the
+    command has other suites, and will see to that itself.
     """
     for run in runs:
         is_named = len(runs) > 1 and run.info.kind is not RunKind.JUNIT
@@ -61,12 +65,26 @@ def check_runs(runs: Sequence[Run], results: Sequence[Result], table: Table) -> 
             tested.add(result.run)
     with_tests = {id(runs[number]) for number in tested}
     for group in filter(has_all_shards, by_suite(runs)):
-        if unknown := unknown_names(group):
+        peers = _with_the_same_search(group, runs)
+        is_left_to_command = among_suites and bool(peers)
+        if not is_left_to_command and (unknown := unknown_names(peers)):
             yield from (Problem(ProblemKind.NOTHING_RAN, group[0].info.suite, w) for w in unknown)
+        elif not has_a_match(group) and (is_left_to_command or has_a_match(peers)):
+            continue
         elif not any(_standing(run, table) or id(run) in with_tests for run in group):
             what = f"no test passed or failed in {_name(group)}"
             remedy = "check -k, --include, the table and the devices"
             yield Problem(ProblemKind.NOTHING_RAN, group[0].info.suite, what, remedy)
+
+
+def _with_the_same_search(group: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
+    """The runs of any suite with the group's family, `-k`, `--op` and `--dtype`, if it has any."""
+    search, family = Coverage.of(group).search, group[0].info.family
+    if search is None:
+        return []
+    return [
+        run for run in runs if run.info.family == family and Coverage.of([run]).search == search
+    ]
 
 
 def _standing(run: Run, table: Table) -> list[Problem]:

@@ -1,4 +1,4 @@
-"""The names of `--op` and `--dtype` that match no test, and so would narrow a run to nothing."""
+"""A `-k`, `--op` or `--dtype` that matches no test, and so would narrow a run to nothing."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -13,6 +13,26 @@ def require_known_names(runs: Sequence[Run]) -> None:
     """Refuse a name that no test has, once the runs have collected their files."""
     if unknown := unknown_names(runs):
         raise UserError("\n".join(unknown))
+
+
+def require_a_match(runs: Sequence[Run]) -> None:
+    """Refuse a search that has no match in any of a command's suites."""
+    require_known_names(runs)
+    if _have_searched_everywhere(runs) and Coverage.of(runs).search and not has_a_match(runs):
+        suites = ", ".join(run.info.suite for run in runs)
+        raise UserError(f"no test matches in any suite ({suites}); check -k, --op and --dtype")
+
+
+def has_a_match(runs: Sequence[Run]) -> bool:
+    return any(not record.id.is_file for run in runs for record in run.records)
+
+
+def _have_searched_everywhere(runs: Sequence[Run]) -> bool:
+    """A lone shard, a rerun or an unfinished run may simply lack the tests."""
+    coverage = Coverage.of(runs)
+    if not runs or coverage.absent_shards or RERUN in coverage.narrowed_by:
+        return False
+    return not any(run.info.problems for run in runs)
 
 
 def _names_without_tests(option: OpFilter, inventories: Sequence[Inventory]) -> Iterator[str]:
@@ -36,14 +56,9 @@ def _no_match(flag: str, pattern: str, known: Collection[str]) -> str:
 
 
 def unknown_names(runs: Sequence[Run]) -> list[str]:
-    """A message for each name that matches no test of runs with the same options.
-
-    A lone shard, a rerun or an unfinished run may simply lack the tests, and so gives none.
-    """
+    """A message for each name that matches no test of runs with the same options."""
     coverage = Coverage.of(runs)
-    if not runs or not coverage.op_filter or coverage.absent_shards:
-        return []
-    if RERUN in coverage.narrowed_by or any(run.info.problems for run in runs):
+    if not _have_searched_everywhere(runs) or not coverage.op_filter:
         return []
     tests = [record.id for run in runs for record in run.records]
     seen = Inventory(

@@ -119,6 +119,16 @@ class Coverage:
         return run.test_filter, run.op_filter, *files
 
     @property
+    def search(self) -> Hashable:
+        """The first run's `-k`, `--op` and `--dtype`, which a suite may have no match for.
+
+        None if it has none of them.
+        """
+        run = self._runs[0]
+        keyword = run.selection.keyword
+        return (keyword, run.op_filter) if keyword or run.op_filter else None
+
+    @property
     def op_filter(self) -> OpFilter:
         """The `--op` and `--dtype` of the first run."""
         return self._runs[0].op_filter

@@ -82,3 +82,10 @@ def test_a_file_of_no_suite_comes_with_a_suite_that_runs_it(fake):
 def test_the_note_on_excluded_onnx_files_names_their_flag(cli):
     store_run("run", {"onnx/test_export.py": "excluded", "test_a.py::test_a": "passed"})
     assert '`suites: {onnx: {files: "onnx/*", flags: --onnx}}`' in cli("report", "run").out
+
+
+def test_run_needs_a_match_in_one_of_its_suites_and_that_match_must_run(fake):
+    fake.add_tests("distributed/test_ranks.py", "def test_c(): __import__('pytest').skip('no')")
+    assert fake.run("run", "distributed", "default", "-k", "test_a").status == 0
+    assert fake.run("run", "distributed", "default", "-k", "test_a or test_c").status == 3
+    assert fake.run("run", "distributed", "default", "-k", "test_none").status == 2

@@ -191,3 +191,22 @@ def test_a_label_names_the_build_of_each_night(fake, nox):
     fake.add_tests("test_green.py", "def test_a(): pass\ndef test_b(): assert False\n")
     done = finish(nox("green", "--label", "llvm-b2"))
     assert "broke between llvm-a1 and llvm-b2" in done.out
+
+
+def test_a_search_needs_a_match_in_only_one_suite(fake, nox):
+    assert finish(nox("red green", "-k", "test_a")).status == 0
+    assert fake.results("test-results").report["verdict"] == "pass"
+    assert fake.torchgate("report", "test-results", "--out", "again").status == 0
+    assert fake.torchgate("report", "test-results/red", "--out", "again").status == 3
+
+
+@pytest.mark.parametrize(
+    ("search", "message"),
+    [(("-k", "test_none"), "no test matches in any suite"), (("--op", "erf"), "matches no test")],
+)
+def test_a_search_with_no_match_in_any_suite_leaves_no_pass(fake, nox, search, message):
+    done = finish(nox("red green", *search))
+    assert done.status == 1
+    assert message in done.err
+    for suite in ("red", "green"):
+        assert fake.results(f"test-results/{suite}").report["verdict"] == "incomplete"

@@ -20,7 +20,7 @@ from runner.commands.run.shard_option import parse_shard
 from runner.commands.run.work import Work, reruns, suites_to_run
 from runner.compare.past import Past
 from runner.execution.resumption import Resumption
-from runner.judge.unknown_names import require_known_names
+from runner.judge.unknown_names import require_a_match, require_known_names
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
 from runner.launch.setup_check import check_pytest
@@ -46,12 +46,24 @@ Delivery = Callable[[ReportView, Path], None]
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     reports = run_suites(options, stop, functools.partial(deliver, merged=False), Resumption())
+    if options.has_several_suites:
+        require_a_match_in_some_suite(reports, options.out)
     status = exit_status(reports)
     if len(reports) > 1:
         each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
         style = VERDICT_STYLES[Verdict[status.name]]
         say(["", Styled(f"{status.name}: {each}{caveats(reports)}", style)])
     return status
+
+
+def require_a_match_in_some_suite(reports: Sequence[Report], out: Path) -> None:
+    """A suite with no match passes in the hope that another has one. If none has, none passes."""
+    runs = [run for report in reports for run in report.runs]
+    try:
+        require_a_match(runs)
+    except UserError:
+        void_runs(out, [run.folder for run in runs])
+        raise
 
 
 def exit_status(reports: Sequence[Report]) -> ExitStatus:
@@ -136,7 +148,8 @@ def _run_all(
             say()
             delivery(view, each.folder)
             replaced.let_go(run)
-    require_known_names([run for report in reports for run in report.runs])
+    if not options.has_several_suites:
+        require_known_names([run for report in reports for run in report.runs])
     return reports
 
 
@@ -157,6 +170,7 @@ def _judge(
             work.job.table,
             past=Past(baseline, history, options.admitted(replaced)),
             new_only=options.new_only,
+            among_suites=options.has_several_suites,
             accept_command=options.advice.accept_losses(work.folder),
         )
     return ReportView(report, dataclasses.replace(options.advice, history=path))

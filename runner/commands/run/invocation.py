@@ -6,7 +6,7 @@ from pathlib import Path
 from runner.assessment.joining import joined
 from runner.commands.earlier import reading_history
 from runner.commands.options.single import DEFAULT_OUT
-from runner.commands.run import exit_status, run_suites, void_suites
+from runner.commands.run import exit_status, require_a_match_in_some_suite, run_suites, void_suites
 from runner.commands.run.options import Options
 from runner.commands.run.work import NothingToRerun
 from runner.execution.resumption import Resumption
@@ -46,6 +46,7 @@ class Invocation:
         """The suites that had nothing to run, each with the reason."""
         self._may_merge = may_merge
         self._out = DEFAULT_OUT
+        self._has_several_suites = False
         self._resumption = Resumption()
         self._views: list[ReportView] = []
         self._pages: list[Path] = []
@@ -56,7 +57,7 @@ class Invocation:
     def run(self, options: Options, stop: Stop) -> ExitStatus:
         """Run one session. This is called instead of the `main` of `run`."""
         self.expect(options.suites)
-        self._out = options.out
+        self._out, self._has_several_suites = options.out, options.has_several_suites
         try:
             reports = run_suites(options, stop, self._deliver, self._resumption)
         except NothingToRerun:
@@ -77,6 +78,8 @@ class Invocation:
         if not self._views:
             return
         reports = [view.report for view in self._views]
+        if self._has_several_suites:
+            require_a_match_in_some_suite(reports, self._out)
         accounted = {*self.idle, *(each.info.suite for report in reports for each in report.runs)}
         absent = [
             f"the suite '{suite}' has no verdict, because its session was refused or nox stopped "

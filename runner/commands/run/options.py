@@ -51,5 +51,9 @@ class Options(RunningOptions):
     alongside: Annotated[Sequence[str], value("SUITE", argparse.SUPPRESS, action="append")] = ()
     """All suites of the same nox command."""
 
+    @property
+    def has_several_suites(self) -> bool:
+        return len({*self.suites, *self.alongside}) > 1
+
     def folder_for(self, suite: str, shard: Shard | None) -> Path:
         return self.out / run_folder.name_for(suite, shard)
