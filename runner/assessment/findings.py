@@ -1,6 +1,6 @@
 """The results that need attention, grouped by cause."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from runner.compare.earlier import Labels, compared_with
@@ -74,6 +74,14 @@ class FindingGroup:
             "dtypes": by_frequency(dtype for test in tests for dtype in test.dtypes),
         }
         return "; ".join(f"{key}: {some(names, 4)}" for key, names in lists.items() if names)
+
+
+def findings_in(groups: Iterable[FindingGroup]) -> list[Finding]:
+    return [finding for group in groups for finding in group.findings]
+
+
+def results_in(groups: Iterable[FindingGroup]) -> list[Result]:
+    return [result for group in groups for result in group.results]
 
 
 def group_findings(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner.assessment.findings import Finding
+from runner.assessment.findings import Finding, findings_in
 from runner.assessment.report import Report
 from runner.compare.earlier import compared_with
 from runner.judge.results import Result
@@ -23,10 +23,9 @@ def keyword_to_accept(report: Report, results: Sequence[Result]) -> str:
     chosen = list(dict.fromkeys(result.id for result in results))
     chosen_ids = set(chosen)
     others = []
-    for group in report.groups:
-        for finding in group.findings:
-            if finding.first.id not in chosen_ids and _can_be_listed(report, finding):
-                others.append(finding)
+    for finding in findings_in(report.groups):
+        if finding.first.id not in chosen_ids and _can_be_listed(report, finding):
+            others.append(finding)
     other_ids = list(dict.fromkeys(finding.first.id for finding in others))
     # `add` lists a single flake only if a -k selects it.
     is_needed = any(not _is_single_flake(report, finding) for finding in others)

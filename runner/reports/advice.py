@@ -1,11 +1,13 @@
 """The next step for each kind of finding, as a command that can be pasted."""
 
+import functools
 import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from runner.assessment.findings import results_in
 from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
@@ -40,8 +42,16 @@ class Advice:
         is_victim |= result.fails_only_in_order
         is_victim &= run.info.kind is not RunKind.JUNIT  # JUnit has no order.
         how = ["--warm" if result.differs_only_warm else "--bisect"] if is_victim else []
-        words = (self._one_path_of(run), result.id, *variant, *how, *self._target_options(run))
-        return _command("repro", *words)
+        key = run.folder, run.info.id
+        if key not in self._words_by_run:
+            self._words_by_run[key] = self._one_path_of(run), self._target_options(run)
+        path, options = self._words_by_run[key]
+        return _command("repro", path, result.id, *variant, *how, *options)
+
+    @functools.cached_property
+    def _words_by_run(self) -> dict[tuple[Path, str], tuple[str, list[str]]]:
+        """They take a look at the disk, and a page has a command for each finding."""
+        return {}
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
         """The command that lists these results in the table, and no other finding."""
@@ -77,7 +87,9 @@ class Advice:
     def _target_options(self, run: Run) -> list[str]:
         """The user's own options, or else those of the run, where they mean something here."""
         target = self.target or _usable_here(run, self.paths)
-        words = [word for pair in target.items() for word in pair if word]
+        words = []
+        for option, value in target.items():
+            words += [option, value] if value else [option]
         return [*words, *self.table_options]
 
     def _paths_of(self, runs: Sequence[Run]) -> list[str]:
@@ -99,12 +111,11 @@ class Advice:
 
     def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
         """What to do about all findings of one status."""
-        results = [result for group in report.of(status) for result in group.results]
+        results = results_in(report.of(status))
         if status is Status.MISSING:
-            logs = shown(report.folder_of(results[0]) / "logs")
-            return [
-                ("finish", f"run the same command with --resume; if they stay missing, read {logs}")
-            ]
+            folder = shown(report.folder_of(results[0]))
+            again = f"repeat the `run` of {folder}" if self.paths else "run the same command"
+            return [("finish", f"{again} with --resume; if they stay missing, read {folder}/logs")]
         if status is Status.XPASS:
             return []
         accept = "accept" if status is Status.REGRESSION else "as flaky"

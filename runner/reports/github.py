@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner.assessment.findings import FindingGroup
+from runner.assessment.findings import FindingGroup, findings_in
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.reports import markdown
@@ -38,7 +38,7 @@ def set_output(name: str, line: str) -> None:
 
 
 def annotations(view: ReportView) -> Iterator[str]:
-    for finding in (f for group in view.report.of(Status.XPASS) for f in group.findings):
+    for finding in findings_in(view.report.of(Status.XPASS)):
         entry = finding.first.entry
         place = {"file": _in_workspace(entry.file), "line": str(entry.line)} if entry else {}
         is_spent = entry and (not finding.line_advice or finding.line_advice.is_spent)

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from runner.assessment.findings import findings_in, results_in
 from runner.assessment.report import Report, caveats
 from runner.judge.causes import cause_of
 from runner.judge.results import Result
@@ -25,19 +26,17 @@ _ORDINARY = re.compile(r"[ !#-%'-;=?-~]*").fullmatch
 def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     """`results` are the report's results, with their long messages cut."""
     tags = {status: presentation(status).junit_tag for status in Status}
-    findings = [result for group in report.groups for result in group.results]
+    findings = results_in(report.groups)
     of_findings = {(r.run, r.id, r.variant): _tag_of_finding(report, r) for r in findings}
     counts = _totals(report, of_findings.values())
     yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {counts}>\n'
     yield f'<testsuite name="{_text(report.title + caveats([report]))}" {counts}>\n'
     yield from _properties(report)
     prefixes = _class_prefixes(report)
-    owners = {
-        (result.run, result.id, result.variant): ownership(finding)
-        for group in report.groups
-        for finding in group.findings
-        for result in finding.results
-    }
+    owners = {}
+    for finding in findings_in(report.groups):
+        for result in finding.results:
+            owners[result.run, result.id, result.variant] = ownership(finding)
     for result in results:
         test = result.id
         file, cls, name = (test if _ORDINARY(test) else TestId(_text(test))).segments

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner.assessment.findings import FindingGroup
+from runner.assessment.findings import FindingGroup, results_in
 from runner.assessment.report import Report, caveats
 from runner.judge.verdict import Status, Verdict
 from runner.reports.advice import LONGEST_COMMAND
@@ -55,7 +55,7 @@ def _ending(view: ReportView, pages: Sequence[Path]) -> Iterator[str]:
 
 
 def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
-    is_red = any(view.report.fails_the_gate(r) for group in section.groups for r in group.results)
+    is_red = any(map(view.report.fails_the_gate, results_in(section.groups)))
     yield from ("", Styled(section.heading, Style.BAD if is_red else Style.WARNING))
     if section.status is Status.XPASS:
         for xpass in view.xpass_groups[:_MOST_GROUPS]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.assessment.findings import Finding, FindingGroup
+from runner.assessment.findings import Finding, FindingGroup, findings_in
 from runner.assessment.report import Report
 from runner.compare.earlier import compared_with
 from runner.judge.verdict import Status
@@ -82,14 +82,17 @@ class ReportView:
     def upgrade(self) -> str:
         """Such as `Since torch 2.12: 15 broke, 2 continuing`. Empty unless the release changed."""
         runs = self.report.runs
-        earlier = {each.facts.release for run in runs if (each := compared_with(run))}
-        if not (releases := earlier - {"", *(run.info.facts.release for run in runs)}):
+        comparisons = list(filter(None, map(compared_with, runs)))
+        releases = {earlier.facts.release for earlier in comparisons}
+        releases -= {"", *(run.info.facts.release for run in runs)}
+        if not releases:
             return ""
-        findings = (finding for group in self.report.groups for finding in group.findings)
-        labelled = sorted((f for f in findings if f.change), key=lambda f: urgency(f.change))
-        tally = Counter(change_in_words(f.first.status, f.change) for f in labelled if f.change)
+        tally = Counter[str]()
+        for finding in sorted(findings_in(self.report.groups), key=lambda f: urgency(f.change)):
+            if finding.change:
+                tally[change_in_words(finding.first.status, finding.change)] += 1
         changes = ", ".join(f"{number:,} {words}" for words, number in tally.items())
-        renames = {r for run in runs if (each := compared_with(run)) for r in each.renames}
+        renames = set().union(*(earlier.renames for earlier in comparisons))
         moved = sum(not rename.old.is_file for rename in renames)
         renamed = f"; {count(moved, 'test has a new id', 'tests have new ids')}" if moved else ""
         return f"Since torch {some(sorted(releases))}: {changes or 'nothing broke'}{renamed}"
@@ -105,7 +108,7 @@ class ReportView:
             groups = self.report.of(status)
             total, since = self.report.counts[status], ""
             if groups[0].findings[0].new is not None:
-                new = sum(finding.new or 0 for group in groups for finding in group.findings)
+                new = sum(finding.new or 0 for finding in findings_in(groups))
                 since = f": {new:,} new, {total - new:,} continuing"
             heading = f"{presentation(status).heading} ({total:,}{since})"
             sections.append(

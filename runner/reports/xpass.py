@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.assessment.findings import Finding
+from runner.assessment.findings import Finding, findings_in
 from runner.assessment.report import Report
 from runner.judge.verdict import Status
 from runner.model.changes import Change
@@ -48,7 +48,7 @@ class _Remedy:
 
 
 def xpass_groups(report: Report, advice: Advice) -> list[XpassGroup]:
-    findings = [finding for group in report.of(Status.XPASS) for finding in group.findings]
+    findings = findings_in(report.of(Status.XPASS))
     rules = report.table.rules if findings else ()
     entries = {Place(rule.entry.file, rule.line): rule.entry for rule in rules}
     by_remedy: dict[tuple[Place | None, str, _Remedy], list[Finding]] = {}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from runner.assessment.findings import Finding
+from runner.assessment.findings import Finding, findings_in
 from runner.assessment.report import Report
 from runner.history.timeline import Timeline
 from runner.judge.results import Result
@@ -64,7 +64,9 @@ def packed_details(view: ReportView, page: Path) -> Iterator[str]:
     eventful = {row: result for row, result in enumerate(report.results) if not _is_plain(result)}
     logs = _log_excerpts(report, eventful.values(), page)
     folders = [shown(run.folder) for run in report.runs]
-    findings = {id(r): f for group in report.groups for f in group.findings for r in f.results}
+    findings: dict[int, Finding] = {}
+    for finding in findings_in(report.groups):
+        findings.update(dict.fromkeys(map(id, finding.results), finding))
 
     def detail(result: Result) -> _Detail:
         messages = list(dict.fromkeys(attempt.message for attempt in result.attempts))
@@ -129,8 +131,10 @@ def _advice(
     view: ReportView, finding: Finding, result: Result
 ) -> tuple[str, Sequence[tuple[str, str]]]:
     """The repro command and the background of one of a finding's results."""
-    pairs = zip(finding.results, finding.past, strict=False)
-    past = [fact for other, record in pairs if other is result for fact in _past(record)]
+    past: list[tuple[str, str]] = []
+    for other, timeline in zip(finding.results, finding.past, strict=False):
+        if other is result:
+            past += _past(timeline)
     builds = [("Since the baseline", text) for text in view.since_the_baseline(finding)]
     remedies = [("Next step", remedy) for remedy in flaky_remedy(finding)]
     return view.advice.reproduce(view.report, result), [*past, *builds, *remedies]
