@@ -39,26 +39,31 @@ def transaction(path: Path, *, writes: bool = False) -> Iterator[sqlite3.Connect
 
 
 def _prepare(connection: sqlite3.Connection, path: Path, *, writes: bool) -> None:
-    def ask(query: str) -> object:
-        return connection.execute(query).fetchone()[0]
-
-    if not ask("SELECT count(*) FROM sqlite_master"):
-        for statement in _schema():
-            connection.execute(statement)
-        connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {VERSION}")
-    elif (version := ask("PRAGMA user_version")) not in (1, VERSION) and ask(
-        "PRAGMA application_id"
-    ):
-        raise UserError(f"{shown(path)} is a history of version {version}; upgrade torchgate")
-    elif ask("PRAGMA application_id") != _APPLICATION_ID:
+    if not _ask(connection, "SELECT count(*) FROM sqlite_master"):
+        _create(connection)
+        return
+    if _ask(connection, "PRAGMA application_id") != _APPLICATION_ID:
         raise sqlite3.DatabaseError("it is another program's database")
-    elif writes and (finding := ask("PRAGMA quick_check(1)")) != "ok":
+    version = _ask(connection, "PRAGMA user_version")
+    if version not in (1, VERSION):
+        raise UserError(f"{shown(path)} is a history of version {version}; upgrade torchgate")
+    if writes and (finding := _ask(connection, "PRAGMA quick_check(1)")) != "ok":
         raise sqlite3.DatabaseError(f"it is damaged: {str(finding).splitlines()[-1]}")
-    if ask("PRAGMA user_version") == 1:
+    if version == 1:
         upgrade_tables(connection, _schema(), writes=writes)
         if writes:
             connection.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    for statement in _schema():
+        connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _ask(connection: sqlite3.Connection, query: str) -> object:
+    return connection.execute(query).fetchone()[0]
 
 
 def _schema() -> list[str]:

@@ -5,14 +5,13 @@ import functools
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.history.database import transaction
 from runner.history.marks import PASSED, SKIPPED, VANISHED, overlaid
 from runner.history.memory import with_memory
-from runner.history.series import Series as Series
-from runner.history.series import series_of
+from runner.history.series import Series, series_of
 from runner.model.codec import decoder
 from runner.model.ids import ResultKey, TestId, collected_id
 from runner.model.nights import Night
@@ -24,7 +23,8 @@ from runner.store.upgrades.runs import read_run_info
 
 _TIMED_NIGHTS = 3
 _PLAIN = {PASSED: (Attempt(Outcome.PASSED),), SKIPPED: (Attempt(Outcome.SKIPPED),)}
-_ATTEMPTS = decoder(dict[int, tuple[Attempt, ...]])
+_AttemptsBySlot = dict[int, tuple[Attempt, ...]]
+_ATTEMPTS = decoder(_AttemptsBySlot)
 _FINDINGS = decoder(dict[str, set[int]])
 _TESTS = "SELECT slot, name, variant, op, dtype FROM tests LEFT JOIN operators USING (file, slot)"
 
@@ -40,7 +40,8 @@ class StoredTotals:
 
 class History:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self._query, self.path = connection.execute, path
+        self.path = path
+        self._query = connection.execute
         rows = self._query("SELECT id, info, ran, failed, listed FROM runs ORDER BY started, uid")
         self.runs: list[Run] = []
         """Every run, the oldest first, without its records. `with_records` reads those."""
@@ -63,8 +64,9 @@ class History:
         """For the times of their files: the last few nights of these suites, without records."""
         runs: list[Run] = []
         for series in self.series:
-            for night in series.nights[-_TIMED_NIGHTS:] if series.suite in suites else ():
-                runs += night.runs
+            if series.suite in suites:
+                for night in series.nights[-_TIMED_NIGHTS:]:
+                    runs += night.runs
         return runs
 
     def number_of(self, run: Run) -> int:
@@ -118,14 +120,13 @@ class History:
         )
         return (_key(*row).id for row in self._query(query, [text]))
 
-    def attempts(self, file: str, run: Run) -> dict[int, tuple[Attempt, ...]]:
+    def attempts(self, file: str, run: Run) -> _AttemptsBySlot:
         """By slot, the attempts of each result that is more than a single pass or skip."""
         query = "SELECT attempts FROM file_runs WHERE file = ? AND run = ?"
         row = self._query(query, [self.files[file], self.number_of(run)]).fetchone()
-        found: dict[int, tuple[Attempt, ...]] = (
-            _ATTEMPTS.decode(zlib.decompress(row[0])) if row else {}
-        )
-        return upgrade_attempts(found, run.info, self.files)
+        if row is None:
+            return {}
+        return upgrade_attempts(_ATTEMPTS.decode(zlib.decompress(row[0])), run.info, self.files)
 
     def _findings(self, run: int) -> dict[str, set[int]] | None:
         """By file, the slots of the run's findings. None if the history does not have them."""
@@ -148,27 +149,44 @@ class History:
         files: Iterable[str] | None = None,
     ) -> list[Run]:
         """The stored runs with their records. These have no times, and only messages' headlines."""
-        runs = {self.number_of(each): (each, list[Record](), list[Vanished]()) for each in stored}
-        findings = {number: self._findings(number) for number in runs}
+        runs = {}
+        for run in stored:
+            number = self.number_of(run)
+            runs[number] = _Unpacking(run, self._findings(number))
         for file in self.files if files is None else files:
-            marks = {n: text for n, text in self.marks(file).items() if n in runs}
-            slots = self.slots(file) if marks else {}
-            wanted = [
-                (key, slot) for key, slot in slots.items() if key.id.is_file or is_wanted(key.id)
-            ]
-            for number, text in marks.items():
-                each, records, lost = runs[number]
-                attempts, found = self.attempts(file, each), findings[number]
-                for key, slot in wanted:
-                    mark = text[slot : slot + 1]
-                    if tried := attempts.get(slot) or _PLAIN.get(mark):
-                        was_finding = None if found is None else slot in found.get(file, ())
-                        records.append(Record(*key, tried, was_finding=was_finding))
-                    elif mark == VANISHED:
-                        lost.append(Vanished(*key, "absent", 0, False))
+            rows = {number: row for number, row in self.marks(file).items() if number in runs}
+            if not rows:
+                continue
+            slots = self.slots(file)
+            wanted = {key: slots[key] for key in slots if key.id.is_file or is_wanted(key.id)}
+            for number, row in rows.items():
+                runs[number].add(file, row, self.attempts(file, runs[number].stored), wanted)
         return [
-            Run(s.info, records, self.path, vanished=lost) for s, records, lost in runs.values()
+            Run(run.stored.info, run.records, self.path, vanished=run.vanished)
+            for run in runs.values()
         ]
+
+
+@dataclass
+class _Unpacking:
+    """A stored run, while its marks are turned back into records."""
+
+    stored: Run
+    findings: dict[str, set[int]] | None
+    records: list[Record] = field(default_factory=list)
+    vanished: list[Vanished] = field(default_factory=list)
+
+    def add(
+        self, file: str, marks: str, attempts: _AttemptsBySlot, wanted: dict[ResultKey, int]
+    ) -> None:
+        findings = None if self.findings is None else self.findings.get(file, ())
+        for key, slot in wanted.items():
+            mark = marks[slot : slot + 1]
+            if tried := attempts.get(slot) or _PLAIN.get(mark):
+                was_finding = None if findings is None else slot in findings
+                self.records.append(Record(*key, tried, was_finding=was_finding))
+            elif mark == VANISHED:
+                self.vanished.append(Vanished(*key, "absent", run=0, tolerated=False))
 
 
 def _key(file: str, name: str, variant: str, op: str | None, dtype: str) -> ResultKey:

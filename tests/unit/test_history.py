@@ -128,7 +128,7 @@ def test_an_interrupted_add_loses_nothing_and_two_at_once_both_land(cli, monkeyp
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(writer, "_add_file", interrupt)
+        patch.setattr(writer, "add_file", interrupt)
         assert cli("history", "add", others[0]).status == 3
     assert Path("history.db").read_bytes() == before
     adding = [start(Path.cwd(), "history", "add", path) for path in others]

@@ -45,9 +45,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 
 
 def _runs_under(path: Path) -> Iterator[Run]:
-    found = with_what_reports_knew(find_runs([path], probes=True), [path])
-    problems = [str(problem) for run in found for problem in run.info.problems]
-    runs = [run for run in found if _is_worth_adding(run)]
+    given = with_what_reports_knew(find_runs([path], probes=True), [path])
+    problems = [str(problem) for run in given for problem in run.info.problems]
+    runs = [run for run in given if _is_worth_adding(run)]
     if not runs:
         raise UserError(problems[0] if problems else f"{shown(path)} has no results to add")
     for problem in problems:

@@ -1,0 +1,63 @@
+"""Adding one run's results of one test file to the history."""
+
+import sqlite3
+import zlib
+from collections.abc import Sequence
+
+from runner.history.marks import NO_RESULT, PASSED, SKIPPED
+from runner.model.codec import ENCODER
+from runner.model.records import Record, abridged
+
+MarkedRecord = tuple[Record, str]
+
+
+def add_file(
+    connection: sqlite3.Connection, run: int, file: str, results: Sequence[MarkedRecord]
+) -> list[int]:
+    """Store the file's results under the run with this number. Returns the slot of each."""
+    connection.execute("INSERT OR IGNORE INTO files (name) VALUES (?)", [file])
+    [number] = connection.execute("SELECT id FROM files WHERE name = ?", [file]).fetchone()
+    records = [record for record, _ in results]
+    slots, width = _add_tests(connection, number, file, records)
+    _add_operators(connection, number, slots, records)
+    marks, attempts = [NO_RESULT] * width, {}
+    for slot, (record, mark) in zip(slots, results, strict=True):
+        marks[slot] = mark
+        if record.attempts and (len(record.attempts) > 1 or mark not in (PASSED, SKIPPED)):
+            attempts[slot] = [abridged(attempt) for attempt in record.attempts]
+    connection.execute(
+        "INSERT INTO file_runs VALUES (?, ?, ?, ?)",
+        (number, run, "".join(marks), zlib.compress(ENCODER.encode(attempts))),
+    )
+    return slots
+
+
+def _add_tests(
+    connection: sqlite3.Connection, number: int, file: str, records: Sequence[Record]
+) -> tuple[list[int], int]:
+    """Give each new test a slot. Returns the slot of each record, and how many the file has."""
+    query = "SELECT name, variant FROM tests WHERE file = ? ORDER BY slot"
+    slot_of = {name: slot for slot, name in enumerate(connection.execute(query, [number]))}
+    slots, new_rows = [], []
+    for record in records:
+        name = (record.id[len(file) :], record.variant)
+        slot = slot_of.get(name)
+        if slot is None:
+            slot = slot_of[name] = len(slot_of)
+            new_rows.append((number, slot, *name))
+        slots.append(slot)
+    connection.executemany("INSERT INTO tests VALUES (?, ?, ?, ?)", new_rows)
+    return slots, len(slot_of)
+
+
+def _add_operators(
+    connection: sqlite3.Connection, number: int, slots: Sequence[int], records: Sequence[Record]
+) -> None:
+    query = "SELECT slot, op, dtype FROM operators WHERE file = ?"
+    stored = set(connection.execute(query, [number]))
+    new_rows = []
+    for slot, record in zip(slots, records, strict=True):
+        test = record.id
+        if test.knows_operator and (slot, test.op, test.dtype) not in stored:
+            new_rows.append((number, slot, test.op, test.dtype))
+    connection.executemany("INSERT OR REPLACE INTO operators VALUES (?, ?, ?, ?)", new_rows)
