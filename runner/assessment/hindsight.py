@@ -6,7 +6,13 @@ from dataclasses import dataclass, field, replace
 from runner.compare.earlier import with_changes
 from runner.compare.past import Past, nights_like
 from runner.counts.losses import Loss, Reckoning
-from runner.counts.wording import notes_on_counts, notes_on_losses, place_among, problems_of
+from runner.counts.wording import (
+    how_to_accept_small,
+    notes_on_counts,
+    notes_on_losses,
+    place_among,
+    problems_of,
+)
 from runner.judge.results import Result
 from runner.judge.verdict import FINDINGS
 from runner.model.nights import Night, nights_of
@@ -60,9 +66,10 @@ def look_back(
         where = place_among(night.info, [run.info for run in runs])
         hindsight.losses += losses
         hindsight.problems += problems_of(losses, reckoning, where, accept_command)
-        hindsight.notes += notes_on_losses(losses, where, accept_command)
+        hindsight.notes += notes_on_losses(losses, where)
         hindsight.notes += notes_on_counts(reckoning, table.counts)
         hindsight.notes += _notes_on_the_choice(night, earlier, past)
+    hindsight.notes += how_to_accept_small(hindsight.losses, accept_command)
     return hindsight
 
 

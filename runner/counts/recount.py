@@ -109,9 +109,10 @@ class _Counter:
             for loss in reckoning.losses
             if loss.is_of_whole_file
         }
-        counts = self.lines.merged_with(with_lost, reckoning.known, reckoning.tally.counts)
+        lines, tonight = self.lines, reckoning.tally.counts
         if self._file.version == 1:
-            counts = split_counts(counts, reckoning.tally.counts)
+            lines = Lines(split_counts(lines.counts, tonight), lines.accepted)
+        counts = lines.merged_with(with_lost, reckoning.known, tonight)
         if reckoning.night.is_plain_junit:  # It may be incomplete, so it starts no count.
             counts = {file: counts[file] for file in self.lines.counts}
         self.lines = Lines(counts, self.lines.accepted)

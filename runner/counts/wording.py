@@ -39,12 +39,16 @@ def problems_of(
             yield Problem(ProblemKind.LOST_TESTS, loss.file, what, _remedy(loss, accept_command))
 
 
-def notes_on_losses(losses: Sequence[Loss], where: str, accept_command: str) -> Iterator[str]:
+def notes_on_losses(losses: Sequence[Loss], where: str) -> Iterator[str]:
     for loss in losses:
         if loss.is_forgiven:
             yield f"{describe(loss, where)}, as in the baseline"
         elif not loss.is_problem:
             yield describe(loss, where)
+
+
+def how_to_accept_small(losses: Sequence[Loss], accept_command: str) -> Iterator[str]:
+    """The command accepts every loss, so it is offered here only if all of them are small."""
     if any(loss.is_of_whole_file for loss in losses) and not any(loss.is_large for loss in losses):
         yield f"small losses add up until they fail a run; to accept them: {accept_command}"
 
@@ -81,7 +85,7 @@ def absent_families(runs: Sequence[Run], folder: CountsFolder) -> Iterator[str]:
 
 def _remedy(loss: Loss, accept_command: str) -> str:
     if loss.is_of_whole_file:
-        return f"if the loss is expected, accept it: {accept_command}"
+        return f"if all lost tests are expected, accept them: {accept_command}"
     return "if the loss is expected, run the whole file, and accept it from that run"
 
 

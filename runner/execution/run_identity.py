@@ -17,6 +17,7 @@ from runner.pytorch import environment
 from runner.pytorch.build import build_of, hardware_of
 from runner.pytorch.sources import changed_sources, checksums
 from runner.store import folder as run_folder
+from runner.store.upgrades.runs import environment_changes
 from runner.support.text import some
 
 _SAME_TO_GO_ON = {
@@ -78,7 +79,10 @@ class Identity:
 
         A folder of an earlier release is compared on what that release recorded.
         """
-        differences = [*self._in_options(stored), *self._in_environment(stored)]
+        differences = [
+            *self._in_options(stored),
+            *environment_changes(stored, self.info.environment),
+        ]
         if stored.software and (software := self.info.software):
             differences += software.core_differences(stored.software)
             differences += software.other_differences(stored.software)
@@ -93,16 +97,6 @@ class Identity:
                 yield f"{name} changed from {before[name] or 'none'} to {now or 'none'}"
         if are_other_labels(stored.label, self.info.label):
             yield f"--label changed from {stored.label} to {self.info.label}"
-
-    def _in_environment(self, stored: RunInfo) -> list[str]:
-        then, now = stored.environment, self.info.environment
-        if stored.started:
-            return environment.differences(then, now, with_paths=False)
-        # Release 0.1 recorded fewer variables, and did not set the fixed ones.
-        known = environment.replayable(now)
-        for name in environment.FIXED.keys() - then.keys():
-            known.pop(name, None)
-        return environment.differences(then, known)
 
     def _in_sources(self, stored: RunInfo, folder: Path) -> Iterator[str]:
         if self.info.sources == stored.sources:

@@ -3,23 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from runner.judge.partial import speaks_for_whole_file
 from runner.judge.verdict import Status, judge
 from runner.model.behaviour import differs_only_by_shortcut
 from runner.model.ids import NOT_FILES, ResultKey, TestId
 from runner.model.records import (
-    FAILURES,
     Attempt,
     Place,
     Record,
+    failed_before_tests,
     has_died,
     that_count,
     that_ran,
     worst,
 )
-from runner.model.runs import Run, RunInfo, RunKind
+from runner.model.runs import Run, RunInfo
 from runner.table.model import Rule, Table
 
 
@@ -109,10 +108,8 @@ def _is_worth_a_result(file: Record, status: Status, info: RunInfo) -> bool:
 def attempts_of_file(record: Record, info: RunInfo) -> tuple[Attempt, ...]:
     """The attempts of a file's own result, each saying whether it failed before the tests.
 
-    Plain JUnit and torchgate 0.1 do not record that. There, a file that has no tests is taken to
-    have failed before them.
+    Plain JUnit does not record that, and has a result for a file only if it has no tests.
     """
-    says_when = info.started and info.kind is not RunKind.JUNIT
-    if says_when or info.has_tests(record.id) or record.id in NOT_FILES:
-        return record.attempts
-    return tuple(replace(a, before_tests=a.outcome in FAILURES) for a in record.attempts)
+    if info.is_plain_junit and record.id not in NOT_FILES:
+        return failed_before_tests(record.attempts)
+    return record.attempts

@@ -141,6 +141,11 @@ def combined(*attempts: Attempt) -> Attempt:
     return replace(first, before_tests=before_tests, crowded=crowded)
 
 
+def failed_before_tests(attempts: Iterable[Attempt]) -> tuple[Attempt, ...]:
+    """The attempts of a file that has no tests, from a source that does not say when it failed."""
+    return tuple(replace(attempt, before_tests=attempt.outcome in FAILURES) for attempt in attempts)
+
+
 def abridged(attempt: Attempt) -> Attempt:
     """The attempt as the history keeps it: of each failure, the line that says what went wrong."""
     if attempt.observed and attempt.interference:

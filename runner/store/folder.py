@@ -18,7 +18,7 @@ from runner.model.records import Attempt, Outcome, Record
 from runner.model.runs import RUN_VERSION, Run, RunInfo, Shard, Vanished
 from runner.store.page import PAGE, is_our_page
 from runner.store.results_file import MESSAGE, read_records
-from runner.store.upgrades.runs import upgrade_header
+from runner.store.upgrades.runs import upgrade_header, upgrade_records
 from runner.support.errors import UserError
 from runner.support.files import shown, write_atomically
 
@@ -131,7 +131,7 @@ def read_runs(folder: Path) -> list[Run]:
         own = records if len(header.runs) == 1 else [r for r in records if r.run == number]
         info = replace(info, problems=(*info.problems, *damage))
         vanished = _vanished_of(number, header)
-        own = own + passing_files(info, own)
+        own = upgrade_records(own, info) + passing_files(info, own)
         runs.append(
             Run(info, own, folder, vanished, header.void, bool(damage), _earlier_of(number, header))
         )

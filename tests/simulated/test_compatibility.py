@@ -5,6 +5,7 @@ import platform
 import shutil
 from pathlib import Path
 
+from runner.pytorch.environment import FIXED
 from tests.support import RESOURCES, Folder
 
 V1 = RESOURCES / "formats" / "v1"
@@ -50,4 +51,27 @@ def test_a_run_that_0_2_stopped_is_resumed(fake):
     stored["runs"][0] |= {name: fresh[name] for name in ("facts", "environment", "sources")}
     report.write_text(json.dumps(stored))
     assert fake.run(*command, "--resume").last_line == "PASS: 5 passed"
+    assert (fake.folder / "state/told").read_text() == "a\n"  # told once, by the fresh run
+
+
+def test_a_run_that_0_3_stopped_is_resumed(fake):
+    """What depends on the machine is filled in, as far as that release recorded it."""
+    old = RESOURCES / "formats" / "0.3"
+    shutil.copy(RESOURCES / "formats/0.2/test_stored.py", fake.tree / "test")
+    shutil.copy(old / "test_green.py", fake.tree / "test")
+    shutil.copytree(old / "skiplists", fake.folder / "skiplists", dirs_exist_ok=True)
+    command = ("run", "nightly", "--fact", "blas=mkl", "--jobs", 1)
+    fake.run(*command, "--out", "fresh")
+    [fresh] = fake.results("fresh/nightly").report["runs"]
+    fresh["software"].pop("modules", None)
+    report = shutil.copytree(old / "stopped", fake.folder / "test-results/nightly") / "report.json"
+    stored = json.loads(report.read_text())
+    [run] = stored["runs"]
+    run |= {name: fresh[name] for name in ("facts", "sources", "software")}
+    run["environment"] |= {
+        name: value for name, value in fresh["environment"].items() if name not in FIXED
+    }
+    run["environment"] = {n: v for n, v in run["environment"].items() if n in fresh["environment"]}
+    report.write_text(json.dumps(stored))
+    assert fake.run(*command, "--resume").last_line == "PASS: 12 passed"
     assert (fake.folder / "state/told").read_text() == "a\n"  # told once, by the fresh run

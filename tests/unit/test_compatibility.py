@@ -1,5 +1,5 @@
-"""What programs call and what users have stored, as released at ef7a72d (`v1`) and
-46681dd (`0.2`), still works.
+"""What programs call and what users have stored, as released at ef7a72d (`v1`),
+46681dd (`0.2`) and 1c3dc43 (`0.3`), still works.
 """
 
 import contextlib
@@ -15,10 +15,11 @@ import pytest
 from runner.cli import main
 from runner.cli.parser import parse
 from runner.sessions import add_sessions
+from runner.store.folder import read_runs
 from runner.store.plans import read_plan
-from tests.support import RESOURCES, Folder
+from tests.support import RESOURCES, Folder, store_run
 
-V1, V02 = RESOURCES / "formats" / "v1", RESOURCES / "formats" / "0.2"
+V1, V02, V03 = (RESOURCES / "formats" / name for name in ("v1", "0.2", "0.3"))
 
 
 def test_version_1(cli):
@@ -104,13 +105,97 @@ def test_a_run_whose_problem_0_2_stored_as_a_sentence_is_recognised(cli):
     assert cli("history", "add", V02 / "lost", V02 / "stopped", V02 / "rerun").status == 0
 
 
-COMMANDS = [line for old in (V1, V02) for line in (old / "commands.txt").read_text().splitlines()]
+@pytest.fixture
+def release_0_3(cli):
+    """A team that accepted a loss after the night `first`, and not the loss of `lost`."""
+    shutil.copytree(V03 / "skiplists", "skiplists", dirs_exist_ok=True)
+    with contextlib.closing(sqlite3.connect("history.db")) as connection:
+        connection.executescript((V03 / "history.sql").read_text())
+
+
+@pytest.mark.parametrize(
+    ("name", "last_line"),
+    [
+        ("first", "PASS: 15 passed"),
+        ("lost", "FAIL: 1 regression, 1 problem"),
+        ("stopped", "INCOMPLETE: 1 missing, 1 problem"),
+        ("merged", "PASS: 12 passed"),
+    ],
+)
+def test_a_run_folder_of_0_3_keeps_its_verdict(cli, release_0_3, name, last_line):
+    assert cli("report", V03 / name).last_line == last_line
+    stored, now = Folder(V03 / name), Folder("test-results")
+    assert now.all() == stored.all()
+    assert [r["attempts"] for r in now.results] == [r["attempts"] for r in stored.results]
+    for test, stored_test in zip(now.report["vanished"], stored.report["vanished"], strict=True):
+        assert test.items() >= stored_test.items()
+    assert changes_in(now) == changes_in(stored)
+    assert cli("report", "test-results", "--out", "again").last_line == last_line
+
+
+def changes_in(folder):
+    return [finding["change"] for finding in folder.report["findings"]]
+
+
+def test_the_table_and_the_plan_of_0_3(cli, release_0_3):
+    assert cli("check").last_line.startswith("4 test lines in 4 entries: 0 errors")
+    assert cli("report", V03 / "merged", "--plan", V03 / "plan.json").status == 0
+
+
+def tonight(name, green_tests):
+    """A night of today's release, on the family of the stored ones."""
+    [run] = read_runs(V03 / "first")
+    results = {record.id: record.attempts for record in run.records if not record.id.is_file}
+    for number in range(green_tests, 12):
+        del results[f"test_green.py::test_{number}"]
+    return store_run(name, results, run.info.facts, started=run.info.start + 86400)
+
+
+@pytest.mark.parametrize("past", [["--baseline", V03 / "first"], ["--history", "history.db"]])
+def test_a_loss_that_0_3_accepted_stays_accepted(cli, release_0_3, past):
+    assert cli("report", tonight("same", 9), *past).last_line == "PASS: 12 passed"
+    cli("add", V03 / "first", "same", "--write")
+    assert cli("report", "same", *past).last_line == "PASS: 12 passed"
+    assert cli("report", tonight("fewer", 2), *past).status == 3
+
+
+def test_add_upgrades_the_counts_of_0_3_in_place(cli, release_0_3):
+    [counts] = Path("skiplists/counts").iterdir()
+    before = counts.read_text()
+    cli("add", tonight("same", 9), "--write")
+    upgraded = before.replace("version: 1", "version: 2")
+    assert counts.read_text() == upgraded.replace("py: 5", "py: {ran: 4, skipped: 1}")
+
+
+def test_a_loss_that_0_3_found_outlasts_plain_add(cli, release_0_3):
+    cli("add", V03 / "lost", "--write")
+    assert cli("report", V03 / "lost").last_line == "INCOMPLETE: 1 problem"
+    cli("add", V03 / "lost", "--losses", "--write")
+    assert cli("report", V03 / "lost").status == 0
+
+
+def test_the_history_of_0_3_opens_whole_and_takes_new_nights(cli, release_0_3):
+    before = Path("history.db").read_bytes()
+    stored = json.loads((V03 / "overview.json").read_text())
+    now = json.loads(cli("history", "show", "--format", "json").out)
+    assert Path("history.db").read_bytes() == before
+    for part in ("nights", "broke", "fixed", "flaky"):
+        for row, stored_row in zip(now[part], stored[part], strict=True):
+            assert row.items() >= stored_row.items()
+    assert cli("history", "add", tonight("new", 9)).status == 0
+    assert len(json.loads(cli("history", "show", "--format", "json").out)["nights"]) == 4
+
+
+COMMANDS = [
+    line for old in (V1, V02, V03) for line in (old / "commands.txt").read_text().splitlines()
+]
 VALUES = {
     "--fact": "os=linux",
     "--family": "os=linux",
     "--when": "os=linux",
     "--shard": "1/2",
     "--format": "csv",
+    "--dtype": "float16",
 }
 
 
@@ -126,7 +211,7 @@ def test_every_command_still_takes_every_option(line):
         options = [option for option in options if option != "--baseline=1"]
     for name, _, number in (option.partition("=") for option in options):
         words += [name, *[VALUES.get(name, "2")] * {"": 0, "1": 1, "+": 2}[number]]
-    if names == ["history", "show"]:
+    if names in (["history", "show"], ["check"]) and "csv" in words:
         words[words.index("csv")] = "json"
     command, _ = parse(words)
     assert command.__name__.rstrip("_") == f"runner.commands.{'.'.join(names)}"

@@ -38,7 +38,7 @@ def test_a_loss_stands_until_it_is_accepted_with_the_printed_command(cli):
         done = cli("report", night(name, 0, day=day), "--out", "merged")
         assert done.status == 3
         assert "a.py ran 30 tests before and runs 0 now" in done.out
-    assert "accept it: torchgate add third merged --losses --write" in done.out
+    assert "accept them: torchgate add third merged --losses --write" in done.out
 
     assert "-  a.py: 30\n+  a.py: {ran: 0, accepted: " in cli("add", "third", "--losses").out
     assert cli("report", "third").status == 3

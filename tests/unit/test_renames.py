@@ -1,9 +1,17 @@
 """Lines follow a test only from an id that is gone to an id that is new."""
 
+from pathlib import Path
+from unittest import mock
+
 import pytest
 
-from runner.model.runs import Selection
-from tests.support import CPU, entries, store_run, write
+from runner.compare import renames
+from runner.compare.renames import Snapshot
+from runner.model.ids import TestId
+from runner.model.records import Record
+from runner.model.runs import Run, RunInfo, RunKind, Selection
+from runner.table.model import Table
+from tests.support import CPU, attempts, entries, store_run, write
 from tests.unit.test_add_and_prune import rules
 
 NEW = CPU.updated({"torch": "2.13.0"})
@@ -99,3 +107,18 @@ def test_a_skip_follows_its_test_although_the_new_run_skipped_nothing(cli):
     store_run("new", {"a.py::New::x": "crash", "a.py::New::y": "passed"})
     cli("check", "--run", "old", "--run", "new", "--write")
     assert selectors() == ["a.py::New::x"]
+
+
+def test_thousands_of_namesakes_are_matched_without_trying_each_pair(monkeypatch):
+    def snapshot(folder):
+        tests = [TestId(f"{folder}/test_{n}.py::Test{n}::test_same") for n in range(2000)]
+        records = [Record(test, "", attempts("passed")) for test in tests]
+        info = RunInfo(folder, RunKind.GATE, "default", CPU)
+        return Snapshot([Run(info, records, Path(folder))], Table())
+
+    scored = mock.create_autospec(renames._Matcher._score, side_effect=renames._Matcher._score)
+    monkeypatch.setattr(renames._Matcher, "_score", scored)
+    assert (
+        len(renames.find_renames(snapshot("old"), snapshot("new"))) == 2000 * 2
+    )  # tests and files
+    assert scored.call_count == 2000

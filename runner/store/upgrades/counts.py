@@ -9,7 +9,7 @@ def split_counts(counts: Counts, tonight: Counts) -> dict[str, Count]:
     """The counts, with the tests that the table skips `tonight` set apart from those that ran."""
     split = dict(counts)
     for file, now in tonight.items():
-        if file in counts and not counts[file].skipped:
-            total = max(counts[file].ran, now.ran + now.skipped)
-            split[file] = replace(counts[file], ran=total - now.skipped, skipped=now.skipped)
+        old = counts.get(file)
+        if old and not old.skipped and old.ran >= now.skipped:
+            split[file] = replace(old, ran=old.ran - now.skipped, skipped=now.skipped)
     return split

@@ -7,8 +7,11 @@ import msgspec
 
 from runner.model.codec import decoder
 from runner.model.counts import Count
+from runner.model.ids import NOT_FILES
 from runner.model.problems import Problem, ProblemKind
+from runner.model.records import Record, failed_before_tests
 from runner.model.runs import RUN_VERSION, RunInfo
+from runner.pytorch import environment
 
 # Up to 0.2 a run's problems were sentences. Those about one file begin with its name.
 _ABOUT_A_FILE = {
@@ -48,6 +51,29 @@ def _upgrade_run(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _count_from(tests: int, on_request: bool = False) -> Count:
     return Count(tests, on_request=on_request)
+
+
+def upgrade_records(records: list[Record], info: RunInfo) -> list[Record]:
+    """Release 0.1, which stored no start, did not say whether a file failed before its tests."""
+    if info.started:
+        return records
+    upgraded = []
+    for record in records:
+        if record.id.is_file and not (info.has_tests(record.id) or record.id in NOT_FILES):
+            record = msgspec.structs.replace(record, attempts=failed_before_tests(record.attempts))
+        upgraded.append(record)
+    return upgraded
+
+
+def environment_changes(stored: RunInfo, now: dict[str, str]) -> list[str]:
+    """How the variables differ from those of a stored run, as far as its release recorded them."""
+    if stored.started:
+        return environment.differences(stored.environment, now, with_paths=False)
+    # Release 0.1 recorded fewer variables, and did not set the fixed ones.
+    known = environment.replayable(now)
+    for name in environment.FIXED.keys() - stored.environment.keys():
+        known.pop(name, None)
+    return environment.differences(stored.environment, known)
 
 
 def read_run_info(text: str) -> RunInfo:
