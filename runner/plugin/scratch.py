@@ -39,6 +39,7 @@ CACHES = {
 # path is longer than this, they might not fit, so the tests reach the folder through a link.
 _LONGEST_SAFE_PATH = 72
 _NOTE = ".scratch"
+_MIOPEN_LOCKS = "miopen-lockfiles"
 
 
 def launch_variables(launch: Path, users_temp: str, caches: Iterable[str]) -> dict[str, str]:
@@ -78,6 +79,8 @@ def take_own_folder() -> None:
         note.write(os.fsencode(folder) + b"\0")
     for name in caches:
         (folder / CACHES[name]).mkdir()
+    if os.environ.get("PYTORCH_TEST_WITH_ROCM") == "1":
+        _share_miopens_locks(folder)
     os.environ.update(_variables(folder, caches))
 
 
@@ -90,6 +93,17 @@ def delete_folders(launch: Path, pid: int | None = None) -> None:
             if folder.is_symlink():
                 folder.unlink()
         note.unlink()
+
+
+def _share_miopens_locks(folder: Path) -> None:
+    """All of a user's processes write to one MIOpen database, but most versions of MIOpen keep its
+    locks in the temporary folder. So lead them to where they would be without torchgate."""
+    locks = Path(os.environ[_USERS_TEMP], _MIOPEN_LOCKS)
+    with contextlib.suppress(FileExistsError):
+        locks.mkdir()
+        locks.chmod(0o777)  # As MIOpen makes it, since other users keep their locks there too.
+    with contextlib.suppress(OSError):  # Windows lets few users make links.
+        (folder / _MIOPEN_LOCKS).symlink_to(locks, target_is_directory=True)
 
 
 def _variables(folder: Path, caches: Iterable[str]) -> dict[str, str]:
