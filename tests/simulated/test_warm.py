@@ -169,10 +169,11 @@ def test_only_what_is_safe_is_imported_ahead(fake):
     assert "importing torch._dynamo starts the cuda runtime" in done.out
 
 
-def test_a_file_that_tests_start_up_starts_cold(fake):
-    done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", name="test_multiprocessing.py")
+@pytest.mark.parametrize("file", ["test_multiprocessing.py", "dynamo/test_exc.py"])
+def test_a_file_that_looks_at_its_start_starts_cold(fake, file):
+    done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", name=file)
     assert done.last_line.startswith("PASS: 1 passed (")
-    assert "test_multiprocessing.py started cold" in done.out
+    assert f"{file} started cold" in done.out
 
 
 def test_a_teams_own_tests_start_warm_too(fake):

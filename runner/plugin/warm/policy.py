@@ -21,10 +21,11 @@ READ_NATIVELY = re.compile(
     r"|ONEAPI_|ONEDNN_|DNNL_|MKL|G?OMP_|KMP_(?!DUP|INIT)|OPENBLAS_|LD_|MALLOC_|PYTHON|LC_|LANG$|TZ$"
     r"|.*_VISIBLE_"
 )
-# These files test how a process starts, or look at the ids of the processes that they start.
+# These files test how a process starts, look at the ids of the processes that they start, or
+# compare their whole stack, which has three more frames when warm.
 _ALWAYS_COLD = re.compile(
     r"test_(autoload|cuda_primary_ctx|cuda_nvml|dataloader|import_stats|multiprocessing)"
-    r"|distributed/(elastic|launcher)/"
+    r"|distributed/(elastic|launcher)/|dynamo/test_exc\.py"
 )
 _HELPERS = "torch.testing._internal."
 
@@ -39,8 +40,9 @@ class Template(NamedTuple):
     """For the ranks of one file: the file and its variant."""
 
 
-# None of these modules asks for a device, or reads the command line.
-BASE = Template(["torch", "pytest", "expecttest", "torch._dynamo", "torch.utils.cpp_extension"])
+# None of these modules asks for a device, or reads the command line. Every test also imports
+# `torch.utils.cpp_extension`, but that starts CUDA's driver, so only its slow import is here.
+BASE = Template(["torch", "pytest", "expecttest", "torch._dynamo", "setuptools"])
 
 
 def templates_for_this_process(folder: Path) -> list[Template]:
@@ -54,7 +56,7 @@ def templates_for_this_process(folder: Path) -> list[Template]:
         return []
     file = sys.argv[1 if sys.argv[0] == "-m" else 0]
     if _ALWAYS_COLD.search(file):
-        note(folder, f"{file} started cold: it tests how processes start")
+        note(folder, f"{file} started cold: it looks at how processes start")
         return []
     return [BASE]
 
