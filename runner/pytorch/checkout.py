@@ -3,7 +3,6 @@
 import ast
 import functools
 import os
-import re
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -11,16 +10,15 @@ from pathlib import Path
 from typing import ClassVar
 
 from runner.model.ids import file_name
+from runner.pytorch.serial_lists import SerialList, read_serial_lists
 from runner.pytorch.tree import TestTree
+from runner.support.console import note
 from runner.support.errors import UserError
 from runner.support.files import text_if_any
 from runner.support.processes import Command, capture
 
 # This file is meant to fail, and run_test.py turns that into a pass only when CI is set.
 _SANITY_CHECK = "test_ci_sanity_check_fail"
-# The files on this list are serial because they need much memory. Those on upstream's other serial
-# lists share something else, such as a build folder.
-_MEMORY_LIST = "CI_SERIAL_LIST"
 
 
 @dataclass(frozen=True)
@@ -89,12 +87,10 @@ class Checkout(TestTree):
         return {text for call in calls for argument in call.args for text in _strings(argument)}
 
     def is_serial(self, file: str) -> bool:
-        name = file.removesuffix(".py")
-        return "distributed" in file or any(name in names for names in self._serial_lists.values())
+        return "distributed" in file or bool(self._lists_with(file))
 
     def shares_state(self, file: str) -> bool:
-        lists = (names for title, names in self._serial_lists.items() if title != _MEMORY_LIST)
-        is_listed = any(file.removesuffix(".py") in names for names in lists)
+        is_listed = any(not serial_list.is_for_memory for serial_list in self._lists_with(file))
         return is_listed or super().shares_state(file)
 
     def require_writable(self) -> None:
@@ -116,18 +112,19 @@ class Checkout(TestTree):
             raise UserError(message) from None
 
     @functools.cached_property
-    def _serial_lists(self) -> dict[str, set[str]]:
-        """Every list of files that run_test.py's `must_serial` looks into, by its name."""
-        lists: set[str] = set()
-        values: dict[str, list[str]] = {}
-        for node in self._syntax.body:
-            if isinstance(node, ast.FunctionDef) and node.name == "must_serial":
-                lists = set(re.findall(r"\bfile in (\w+)", ast.unparse(node)))
-            elif isinstance(node, ast.Assign):
-                values[ast.unparse(node.targets[0])] = _strings(node.value)
-            elif isinstance(node, ast.AnnAssign | ast.AugAssign) and node.value:
-                values.setdefault(ast.unparse(node.target), []).extend(_strings(node.value))
-        return {name: set(values.get(name, ())) for name in lists}
+    def _serial_lists(self) -> list[SerialList]:
+        lists = read_serial_lists(self._syntax)
+        for serial_list in lists:
+            if not serial_list.is_whole:
+                note(
+                    f"torchgate cannot read all of run_test.py's {serial_list.title}, so its files "
+                    "may run beside others; if they collide, give --jobs 1"
+                )
+        return lists
+
+    def _lists_with(self, file: str) -> list[SerialList]:
+        name = file.removesuffix(".py")
+        return [serial_list for serial_list in self._serial_lists if name in serial_list.names]
 
 
 def _strings(node: ast.AST) -> list[str]:
