@@ -28,12 +28,13 @@ def test_tox(tmp_path):
 def test_slurm(tmp_path, program):
     """As root, on a one-node cluster in a network namespace of its own."""
     program("slurmctld", "slurmctld, slurmd, slurm-client and iproute2")
-    sample.install()
+    installed = sample.install()
+    target = {"PYTORCH_DIR": str(installed.tree), "TORCHGATE_PYTHON": str(installed.python)}
     cluster = ["unshare", "--net", "bash", RESOURCES / "one-node-slurm.sh"]
-    command = [*cluster, EXAMPLES / "slurm.sh", "smoke", "2", "--sample"]
-    assert (
-        subprocess.call(command, cwd=tmp_path, env=environment(**WITH_TORCHGATE), timeout=400) == 0
-    )
+    command = [*cluster, EXAMPLES / "slurm.sh", "default", "2"]
+    command += ["--include", "test_itt", "test_type_info"]
+    variables = environment(**WITH_TORCHGATE, **target)
+    assert subprocess.call(command, cwd=tmp_path, env=variables, timeout=400) == 0
     [merged] = map(Folder, tmp_path.glob("results-*"))
     assert merged.report["verdict"] == "pass"
     assert sorted(run["shard"]["index"] for run in merged.report["runs"]) == [1, 2]
