@@ -22,7 +22,9 @@ from runner.support.errors import UserError
 from runner.support.text import some
 from runner.table.model import Expectations, Table
 
-DEFAULT_TIMEOUT = 15 * 60
+DEFAULT_TIMEOUT = 30 * 60
+"""Upstream's limit for a whole process. On ROCm, with MIOpen's caches empty, single tests that
+pass take up to 19 minutes."""
 _LEAST_FOR_IMPORT = 60
 _MOST_FOR_EXIT = 30
 _LOOKS_IN_A_SECOND = 30

@@ -26,7 +26,7 @@ Jobs = Annotated[
     value("N", "the number of workers (default: as many as fit the machine)", parse_whole_number),
 ]
 Timeout = Annotated[
-    float | None, value("T", "the time limit for one test (default: 15m)", parse_duration)
+    float | None, value("T", "the time limit for one test (default: 30m)", parse_duration)
 ]
 Warm = Annotated[
     bool, flag("fork test processes and ranks from an interpreter that has already imported torch")
