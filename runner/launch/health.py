@@ -44,8 +44,8 @@ def require_healthy_devices(job: Job, stop: Stop) -> None:
         health.check_now(stop)
         if health.failure:
             raise UserError(
-                f"the device check fails before the run ({health.failure}); repair the device, or "
-                "the suite's health_check"
+                f"the device check fails before the run ({health.failure}); repair the device or "
+                "the suite's health_check, or pass --fact platform=cpu to test the CPU"
             )
 
 

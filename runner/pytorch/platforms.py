@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from runner.pytorch.masks import Masks
+from runner.pytorch.masks import NO_DEVICE, Masks
 from runner.support.errors import closest
 
 ONLY_FOR = "PYTORCH_TESTING_DEVICE_ONLY_FOR"
@@ -94,6 +94,7 @@ PLATFORMS = (
             "HIP_VISIBLE_DEVICES",
             outer="ROCR_VISIBLE_DEVICES",
             rivals=("CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"),
+            hiding_all={"HIP_VISIBLE_DEVICES": NO_DEVICE},
         ),
         variables={ONLY_FOR: "cuda", "PYTORCH_TEST_WITH_ROCM": "1"},
         skip_decorators=(
@@ -108,7 +109,7 @@ PLATFORMS = (
         runtime_keys=("cuda",),
         arch=lambda device: f"sm{device.capability}",
         code_fits=_cuda_code_fits,
-        masks=Masks("CUDA_VISIBLE_DEVICES"),
+        masks=Masks("CUDA_VISIBLE_DEVICES", hiding_all={"CUDA_VISIBLE_DEVICES": NO_DEVICE}),
         workers_per_device=lambda arch: 2 if re.fullmatch(r"sm[1-7]\d", arch) else 3,
         variables={ONLY_FOR: "cuda"},
         backend="nccl",
@@ -118,7 +119,11 @@ PLATFORMS = (
         "xpu",
         in_tree=True,
         runtime_keys=("xpu",),
-        masks=Masks("ZE_AFFINITY_MASK", alternative="ONEAPI_DEVICE_SELECTOR"),
+        masks=Masks(
+            "ZE_AFFINITY_MASK",
+            alternative="ONEAPI_DEVICE_SELECTOR",
+            hiding_all={"ONEAPI_DEVICE_SELECTOR": "!*:gpu"},
+        ),
         variables={ONLY_FOR: "xpu"},
         flags=("--xpu",),
         skip_decorators=("skipIfXpu", "skipXPU", "skip_if_xpu"),

@@ -13,13 +13,13 @@ import msgspec
 from runner.model.facts import Facts
 from runner.pytorch import environment, inspect_torch, sample
 from runner.pytorch.checkout import Checkout
+from runner.pytorch.device_choice import choose_devices, no_device, note_limits_of_masks
 from runner.pytorch.fetch import UPSTREAM, GitUrl, fetch_tests, parse_location
 from runner.pytorch.machine import Machine, TorchInfo, detect
 from runner.pytorch.platforms import ONLY_FOR, PLATFORMS, Platform, platform_named
 from runner.pytorch.suites import CHECKOUT, Suite
 from runner.pytorch.tree import OwnTree, TestTree
 from runner.secrets.text import Secrets
-from runner.support.console import note
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.support.processes import Command, capture
@@ -127,48 +127,29 @@ def open_target(request: TargetRequest) -> Target:
     variables = sample.isolated(environment.inherited()) if is_sample else environment.inherited()
     variables |= environment.prepend(variables, "PATH", python.parent)
     cwd = checkout.tests if checkout else python.parent
-    torch = _inspect(python, cwd, variables)
-    cpu_only, cpu = request.facts.get("platform") == "cpu", Machine(torch, platform_named("cpu"))
-    machine = cpu if cpu_only else detect(torch)
-    if (untangled := machine.platform.masks.untangled(variables)) != variables:
-        variables = untangled  # Without the rival masks, torch may see other devices.
-        machine = detect(torch := _inspect(python, cwd, variables))
-    used, mask = _choose_devices(machine, request.facts.get("arch"), variables)
+    cpu_only = request.facts.get("platform") == "cpu"
+    machine = detect(_inspect(python, cwd, variables))
+    masks = machine.platform.masks
+    masked = masks.untangled(variables) | dict(masks.hiding_all if cpu_only else {})
+    if masked != variables:  # Under other masks, torch may see other devices.
+        variables = masked
+        machine = detect(_inspect(python, cwd, variables))
+    torch = machine.torch
+    cpu = Machine(torch, platform_named("cpu"))
+    if request.needs_devices:
+        note_limits_of_masks(machine, variables, cpu_only=cpu_only)
+    if cpu_only:
+        machine = cpu
+    used, mask = choose_devices(machine, request.facts.get("arch"), variables)
     facts = machine.facts(used)
     if machine.lacks_its_devices and request.needs_devices:
-        raise _no_device(machine)
+        raise no_device(machine)
     real = cpu.facts([]) if machine.lacks_its_devices else facts
     variables |= {ONLY_FOR: "cpu"} if cpu_only else platform_named(real.platform or "").variables
     variables |= mask
     if Path(torch.prefix, "conda-meta").is_dir():
         variables["CONDA_PREFIX"] = torch.prefix  # conda's build of Inductor reads this at import.
     return Target(checkout, python, is_sample, torch, real, facts.updated(request.facts), variables)
-
-
-def _choose_devices(
-    machine: Machine, arch: str | None, variables: Mapping[str, str]
-) -> tuple[list[int], dict[str, str]]:
-    """The indices of the devices that the tests get, and the mask that hides any others."""
-    used, visible = machine.devices_to_use(arch), list(range(len(machine.devices.visible)))
-    if used in ([], visible):
-        return used, {}
-    others = ", ".join(machine.describe(index) for index in visible if index not in used)
-    if mask := machine.platform.masks.pin(used, len(visible), variables):
-        [(name, value)] = mask.items()
-        note(f"leaving out device {others}, with {name}={value}; set {name} to choose others")
-        return used, mask
-    note(f"device {others} differs from the others, and torchgate knows no mask that hides it")
-    return used + [index for index in visible if index not in used], {}
-
-
-def _no_device(machine: Machine) -> UserError:
-    devices = machine.devices
-    error = next(filter(None, (devices.error, *(device.error for device in devices.visible))), "")
-    return UserError(
-        f"torch {machine.torch.torch} is built for {machine.platform.name} but finds no such "
-        f"device{f' ({error})' if error else ''}; check the driver and any *_VISIBLE_DEVICES mask, "
-        "or pass --fact platform=cpu to test the CPU"
-    )
 
 
 def locate(request: TargetRequest) -> tuple[Checkout | None, Path, bool]:

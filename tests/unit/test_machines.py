@@ -42,7 +42,11 @@ def opened(monkeypatch):
     """The target that a torch with these answers makes, in an environment of these variables."""
 
     def open_(info, facts=None, needs_devices=True, **variables):
-        monkeypatch.setattr(target, "_inspect", lambda *_: info)
+        def inspect(python, cwd, given):
+            is_hidden = not {"-1", "!*:gpu"}.isdisjoint(given.values())
+            return msgspec.structs.replace(info, devices={}) if is_hidden else info
+
+        monkeypatch.setattr(target, "_inspect", inspect)
         monkeypatch.setattr(os, "environ", variables)
         request = TargetRequest(RESOURCES / "fake", sys.executable, facts=facts or {})
         return target.open_target(dataclasses.replace(request, needs_devices=needs_devices))
@@ -86,6 +90,52 @@ def test_a_gpu_build_with_no_gpu_is_not_taken_for_a_cpu(opened, platform):
     listing = opened(absent, needs_devices=False)
     assert (listing.facts.platform, listing.facts.arch) == (platform, None)
     assert (listing.detected.platform, among(listing.variables, "PYTORCH_TEST")) == ("cpu", {})
+
+
+@pytest.mark.parametrize(
+    ("platform", "mask", "value"),
+    [
+        ("cuda", "CUDA_VISIBLE_DEVICES", "-1"),
+        ("rocm", "HIP_VISIBLE_DEVICES", "-1"),
+        ("xpu", "ONEAPI_DEVICE_SELECTOR", "!*:gpu"),
+    ],
+)
+def test_a_run_of_the_cpu_sees_no_gpu(opened, capsys, platform, mask, value):
+    cpu_side = opened(answers(platform), {"platform": "cpu"}, **{mask: "0,1"})
+    assert cpu_side.variables[mask] == value
+    assert cpu_side.variables[ONLY_FOR] == "cpu"
+    assert cpu_side.devices == 0
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("platform", ["mps", "hpu", "npu"])
+def test_a_run_of_the_cpu_names_a_device_that_it_cannot_hide(opened, capsys, platform):
+    assert opened(answers(platform), {"platform": "cpu"}).detected.platform == "cpu"
+    assert f"cannot hide the {platform} device" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("outer", [{}, {"ROCR_VISIBLE_DEVICES": "4,6"}])
+def test_an_empty_cuda_mask_hides_rocms_devices_too(opened, outer):
+    with pytest.raises(UserError, match="built for rocm but finds no such device"):
+        opened(answers("rocm"), CUDA_VISIBLE_DEVICES="", **outer)
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [
+        "level_zero:2;level_zero:3",
+        "level_zero:2,3;opencl:0,1",
+        "level_zero:*;!level_zero:0",
+        "!level_zero:0,1",
+        "level_zero:1.*",
+        "level_zero:*.*",
+    ],
+)
+def test_a_selector_that_is_no_plain_list_is_kept_whole(opened, capsys, selector):
+    whole = opened(answers("xpu"), ONEAPI_DEVICE_SELECTOR=selector)
+    assert whole.variables["ONEAPI_DEVICE_SELECTOR"] == selector
+    assert whole.platform.masks.pin([1], 2, whole.variables) == {}
+    assert "make ONEAPI_DEVICE_SELECTOR one list" in capsys.readouterr().err
 
 
 def gpus(platform, archs, code_for):
@@ -177,6 +227,8 @@ def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
             {"ONEAPI_DEVICE_SELECTOR": "level_zero:2,3"},
             {"ONEAPI_DEVICE_SELECTOR": "level_zero:3"},
         ),
+        ("xpu", {"ONEAPI_DEVICE_SELECTOR": "*:gpu;!opencl:*"}, {"ZE_AFFINITY_MASK": "1"}),
+        ("xpu", {"ZE_AFFINITY_MASK": "3"}, {}),
         ("xpu", {"ZE_AFFINITY_MASK": "0.0,0.1"}, {"ZE_AFFINITY_MASK": "0.1"}),
         ("hpu", {"HABANA_VISIBLE_MODULES": "6,7"}, {"HABANA_VISIBLE_MODULES": "7"}),
         ("hpu", {}, {}),
