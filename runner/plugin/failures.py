@@ -31,6 +31,10 @@ def unreported(item: pytest.Item) -> list[dict[str, str]]:
     return incidents_of(getattr(item, "_excinfo", None) or ())
 
 
+def has_failed(incidents: Iterable[dict[str, str]]) -> bool:
+    return any(incident["kind"] not in ("skipped", "xfail") for incident in incidents)
+
+
 def has_own_failure(incidents: Iterable[dict[str, str]]) -> bool:
     """Whether a test has raised an error, expected or not. An unexpected success is no error."""
     return any(

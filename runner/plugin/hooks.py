@@ -174,11 +174,14 @@ class Plugin:
         if not any(report.passed for report in self._subtests):
             # No subtest passed, so their skips are the test's outcome.
             self._incidents += map(incident_of_report, self._subtests)
+        if self._journal.is_in_forked_child:
+            # A bare pytest would exit with 1 after a failure, and the test may be waiting for that.
+            os._exit(1 if failures.has_failed(self._incidents) else 0)
         self._incidents += ranks.deaths_at_end_of_class(item)
         device_error = devices.queued_error(self._config.device)
         if device_error and not failures.has_own_failure(self._incidents):
             self._incidents.append(device_error)
-        failed = any(incident["kind"] not in ("skipped", "xfail") for incident in self._incidents)
+        failed = failures.has_failed(self._incidents)
         self._journal.write(
             "finish",
             raw=raw_id(self._file, item),

@@ -24,9 +24,13 @@ class JournalWriter:
         # Tests replace these functions with mocks, and do not always restore them.
         self._dumps, self._time, self._getpid = json.dumps, time.time, os.getpid
 
+    @property
+    def is_in_forked_child(self) -> bool:
+        """Whether this process is a child that a test has forked, and that ran on into pytest."""
+        return self._getpid() != self._pid
+
     def write(self, event: str, **fields: Any) -> None:
-        # A test's forked child may run on into pytest, and must write nothing.
-        if self._getpid() == self._pid:
+        if not self.is_in_forked_child:
             line = self._dumps({"event": event, "time": self._time(), **fields})
             self._stream.write(line.encode() + b"\n")
             self._stream.flush()

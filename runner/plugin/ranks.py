@@ -25,6 +25,8 @@ from .journal import incident
 Incidents = list[dict[str, str]]
 
 _POLL_SECONDS = 0.2
+# After one rank has failed, the others get this long to answer, since they may wait for it.
+_GRACE_SECONDS = 3
 # What the other threads of a `MultiThreadedTestCase` exit with after one of them has ended.
 _TOLD_TO_STOP = "Test termination event"
 
@@ -77,6 +79,7 @@ def _watch_processes(case: Any, incidents: Incidents, patch: pytest.MonkeyPatch)
             raise
         except Exception:
             expected.add(-signal.SIGTERM)  # PyTorch stops the other ranks after a failure.
+            incidents.extend(_unread_errors(self))
             raise
         finally:
             if not _may_exit_with_any_code(self, arguments):
@@ -84,6 +87,17 @@ def _watch_processes(case: Any, incidents: Incidents, patch: pytest.MonkeyPatch)
                 incidents.extend(_death(rank, code) for rank, code in codes if code not in expected)
 
     patch.setattr(base, "_check_return_codes", check_all)
+
+
+def _unread_errors(case: Any) -> Iterator[dict[str, str]]:
+    """The errors of the ranks that had failed too, and that PyTorch stopped before they exited."""
+    if case.TEST_ERROR_EXIT_CODE not in [process.exitcode for process in case.processes]:
+        return  # After a timeout, a pipe may hold a rank's stack.
+    for rank, process in enumerate(case.processes):
+        pipe = case.pid_to_pipe.get(process.pid)
+        with contextlib.suppress(EOFError, OSError):
+            if pipe is not None and pipe.poll():
+                yield incident("failure", f"Process {rank} exited with exception:\n{pipe.recv()}")
 
 
 def _may_exit_with_any_code(case: Any, arguments: tuple[Any, ...]) -> bool:
@@ -148,20 +162,23 @@ def _watch_queues(case: Any, answers: list[_Answer], patch: pytest.MonkeyPatch) 
 
 
 def _failures_among(answers: list[_Answer]) -> Incidents:
-    """PyTorch reports only the first answer that is no pass. A skip thus hides all later ranks."""
+    """PyTorch reports only the first answer that is no pass, which hides all later ranks."""
     results = (answer.result for answer in answers if not isinstance(answer.result, str))
-    is_skipped = _is_skip(next(results, None))
+    reported = next(results, None)
+    is_skipped = _is_skip(reported)
+    give_up = time.monotonic() + (math.inf if is_skipped else _GRACE_SECONDS)
     failures = []
     for rank, answer in enumerate(answers):
-        if is_skipped and not answer.was_awaited:
-            answer.get()
+        if reported is not None and not answer.was_awaited:
+            with contextlib.suppress(queue.Empty):
+                answer.get(max(give_up - time.monotonic(), _POLL_SECONDS))
         if (code := answer.process.exitcode) is not None:
             failures.append(_death(rank, code))
         elif is_skipped and answer.result is None:
             failures.append(
                 incident("failure", f"Process {rank} terminated or timed out after a skip")
             )
-        elif is_skipped and isinstance(answer.result, BaseException):
+        elif isinstance(answer.result, BaseException) and answer.result is not reported:
             failures += [] if _is_skip(answer.result) else [_raised(rank, answer.result)]
     return failures
 

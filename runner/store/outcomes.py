@@ -8,7 +8,8 @@ from enum import Enum
 import msgspec
 from msgspec import Struct
 
-from runner.model.records import Attempt, Outcome, combined
+from runner.model.records import CLEAN_FAILURES, FAILURES, Attempt, Outcome, combined
+from runner.store.rank_errors import errors_of_ranks, reports_a_lost_peer
 
 _UNEXPECTED_SUCCESS = re.compile(
     r"(Failed: )?Unexpected success|\[XPASS\(strict\)\]|RuntimeError: Unexpected success, please"
@@ -29,6 +30,7 @@ _WORKER_DIED = re.compile(
     r"""(?:failed on setup with ")?[Ww]orker '\w+' crashed while running """
     r"|.*running the test CRASHED with signal (\d+)"
 )
+_PYTEST_TIMEOUT = re.compile(r'(?:failed on \w+ with ")?Failed: Timeout \(?> ?\d')
 _SUBTEST_COUNT = re.compile(r"contains \d+ failed subtests?")
 _NOT_ITS_TURN = "Previous test failed"
 _FRAME_SOURCE = re.compile(
@@ -42,6 +44,9 @@ class IncidentKind(str, Enum):
     ERROR = "error"
     SKIPPED = "skipped"
     XFAIL = "xfail"
+
+
+_FAILING_KINDS = (IncidentKind.FAILURE, IncidentKind.ERROR)
 
 
 class Incident(Struct, frozen=True, gc=False):
@@ -60,14 +65,27 @@ def attempt_from(incidents: Sequence[Incident], seconds: float, log: str = "") -
     """One execution of a test. None if PyTorch skipped it because an earlier test failed."""
     if not incidents:
         return Attempt(Outcome.PASSED, seconds)
-    incidents = [
-        each for each in incidents if not _SUBTEST_COUNT.fullmatch(each.message)
-    ] or incidents
-    attempt = combined(*(Attempt(_outcome(each), seconds, _message(each)) for each in incidents))
+    parts = []
+    for incident in incidents:
+        outcome = _outcome(incident)
+        parts += [Attempt(outcome, seconds, message) for message in _messages(incident, outcome)]
+    attempt = combined(*_without_echoes(parts))
     if attempt.outcome is Outcome.SKIPPED and attempt.message.startswith(_NOT_ITS_TURN):
         return None
     has_failed = attempt.outcome not in (Outcome.SKIPPED, Outcome.EXPECTED_FAILURE)
     return msgspec.structs.replace(attempt, log=log) if has_failed else attempt
+
+
+def _without_echoes(parts: list[Attempt]) -> list[Attempt]:
+    """The parts of an attempt, less the failures that only follow from another of them."""
+    if len(parts) == 1:
+        return parts
+    kept = []
+    for part in parts:
+        is_a_count = _SUBTEST_COUNT.fullmatch(part.message.partition("\n")[0])
+        if not (is_a_count or reports_a_lost_peer(part.message)):
+            kept.append(part)
+    return kept if any(part.outcome in FAILURES for part in kept) else parts
 
 
 def split_off_fixtures(incidents: Sequence[Incident]) -> tuple[list[Incident], list[Incident]]:
@@ -77,10 +95,10 @@ def split_off_fixtures(incidents: Sequence[Incident]) -> tuple[list[Incident], l
     as a pass. An error in the fixture's teardown is the file's alone: pytest reports it with the
     test that ran last, and which test that is depends on `-k` and on the other workers.
     """
-    shared = [each for each in incidents if each.scope]
-    own = [each for each in incidents if not each.scope]
-    has_failed = any(each.kind in (IncidentKind.FAILURE, IncidentKind.ERROR) for each in own)
-    has_run = {each.when for each in shared if each.when} == {"teardown"}
+    shared = [incident for incident in incidents if incident.scope]
+    own = [incident for incident in incidents if not incident.scope]
+    has_failed = any(incident.kind in _FAILING_KINDS for incident in own)
+    has_run = {incident.when for incident in shared if incident.when} == {"teardown"}
     return own if has_failed or has_run else list(incidents), shared
 
 
@@ -109,11 +127,18 @@ def _outcome(incident: Incident) -> Outcome:
     message = incident.message or incident.trace
     if _RANK_KILLED.search(message) or _WORKER_DIED.match(message):
         return Outcome.CRASH
-    if _RANK_HUNG.search(message):
+    if _RANK_HUNG.search(message) or _PYTEST_TIMEOUT.match(message):
         return Outcome.TIMEOUT
     if incident.kind is IncidentKind.ERROR:
         return Outcome.ERROR
     return Outcome.UNEXPECTED_SUCCESS if _UNEXPECTED_SUCCESS.match(message) else Outcome.FAILED
+
+
+def _messages(incident: Incident, outcome: Outcome) -> list[str]:
+    """A message for each way in which the test failed. An entry must allow every one of them."""
+    if outcome in CLEAN_FAILURES and (errors := errors_of_ranks(incident.message.strip())):
+        return [without_source(error) for error in errors]
+    return [_message(incident)]
 
 
 def _message(incident: Incident) -> str:
@@ -135,4 +160,6 @@ def _message(incident: Incident) -> str:
         )
     elif _RANK_HUNG.search(message or trace):
         message = f"timeout in a rank\n{message}"
+    elif _PYTEST_TIMEOUT.match(message or trace):
+        message = f"timeout (ended by pytest-timeout)\n{message}"
     return f"{message}\n\n{trace}".strip()

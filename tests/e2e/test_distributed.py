@@ -18,6 +18,7 @@ def gate(new_project):
         f"tests: {STORE}::test_listed",
         "expect: fail, tests: distributed/test_tg_ranks.py::*",
         "expect: fail, error: the listed error, tests: '*::test_b_listed'",
+        "expect: fail, error: the listed error, tests: distributed/test_tg_rank_errors.py::*",
     )
     project.write("skiplists/table.yaml", table)
     files = [STORE, SPAWN, "distributed/test_tg_*"]
@@ -79,6 +80,15 @@ def test_any_rank_that_neither_passes_nor_skips_fails_its_test(run):
     assert ends.keys() == expected.keys()
     for name, (status, message) in ends.items():
         assert (status, expected[name] in message) == ("regression", True), name
+
+
+def test_an_entry_must_name_the_error_of_every_rank_that_has_one_of_its_own(run):
+    results = [result for result in run.results if "test_tg_rank_errors.py::" in result["id"]]
+    assert len(results) >= 6
+    for result in results:
+        is_new = "::test_new_" in result["id"]
+        assert result["status"] == ("regression" if is_new else "xfail"), result
+        assert ("a new error" in result["attempts"][0]["message"]) is is_new, result
 
 
 def test_a_class_that_gave_up_goes_on_in_a_new_process(run):

@@ -140,6 +140,13 @@ def test_error_matches_a_cause_but_not_quoted_source(cli):
             "failed",
             "KeyError: 1",
         ),
+        ("Failed: Timeout >60.0s", "timeout", "timeout (ended by pytest-timeout)"),
+        (
+            "Failed: Timeout (>60.0s) from pytest-timeout.",
+            "timeout",
+            "timeout (ended by pytest-timeout)",
+        ),
+        ("Failed: Timeout was not raised", "failed", "Failed: Timeout was not raised"),
         (
             "AssertionError: Expected 0 but got -11",
             "failed",
@@ -147,7 +154,7 @@ def test_error_matches_a_cause_but_not_quoted_source(cli):
         ),
     ],
 )
-def test_what_pytorch_says_of_ranks(message, outcome, cause):
+def test_what_a_failure_says_of_crashes_and_hangs(message, outcome, cause):
     attempt = attempt_from([Incident(IncidentKind.FAILURE, message)], 0)
     assert (attempt.outcome.value, headline(attempt.message)) == (outcome, cause)
 
