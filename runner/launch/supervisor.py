@@ -169,7 +169,8 @@ class Supervisor:
     def _limit(self) -> float:
         """How many seconds the launch may go without progress, given what it is doing now."""
         journal, timeouts = self._transcript.journal, self._timeouts
-        if journal and journal.running:
+        # run_test.py can be slow to say that a process has crashed, and that is no hang.
+        if journal and journal.running and journal.opened and psutil.pid_exists(journal.opened.pid):
             has_parent = self._transcript.runs_one_test_per_process(self._log.current)
             return min(timeouts.test, _UNDER_A_PARENT) if has_parent else timeouts.test
         if journal and journal.opened and journal.has_run_its_tests:

@@ -189,15 +189,21 @@ class Plugin:
             case=case_of(item) if failed or self._is_retry else "",
             offset=self._journal.log_size() if failed else 0,
         )
-        if device_error or (self._incidents and ranks.class_gave_up(item)):
-            self._gave_up = True
+        self._gave_up |= bool(device_error or (self._incidents and ranks.class_gave_up(item)))
+        if self._gave_up:
             item.session.shouldstop = "torchgate runs the other tests in a new process"
             self._journal.write("give_up")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
+        # After a device's error, PyTorch's TestCase calls `stop` on what it takes for unittest's
+        # result. pytest passes the item in that role, which has no such method (all versions).
+        vars(item)["stop"] = self._ask_for_a_new_process
         with ranks.watching(item, self._incidents):
             yield
+
+    def _ask_for_a_new_process(self) -> None:
+        self._gave_up = True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:

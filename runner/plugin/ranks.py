@@ -15,6 +15,7 @@ import sys
 import time
 import traceback
 import unittest
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,6 +30,8 @@ _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 3
 # What the other threads of a `MultiThreadedTestCase` exit with after one of them has ended.
 _TOLD_TO_STOP = "Test termination event"
+_ranks_that_ran_a_test: weakref.WeakSet[Any] = weakref.WeakSet()
+"""The processes of a `MultiProcContinuousTest` that have given any answer but a skip."""
 
 
 @contextlib.contextmanager
@@ -59,8 +62,14 @@ def deaths_at_end_of_class(item: pytest.Item) -> Incidents:
     cls = getattr(item, "cls", None)
     if getattr(cls, "poison_pill", True) is not False:
         return []
-    codes = [process.exitcode for process in getattr(cls, "processes", ())]
-    return [{**_death(rank, code), "scope": "class"} for rank, code in enumerate(codes) if code]
+    deaths = []
+    for rank, process in enumerate(getattr(cls, "processes", ())):
+        # A rank that skipped its start, as for too few GPUs, fails to destroy the process group
+        # that it never made (2.13).
+        has_only_skipped = process.exitcode == 1 and process not in _ranks_that_ran_a_test
+        if process.exitcode and not has_only_skipped:
+            deaths.append({**_death(rank, process.exitcode), "scope": "class"})
+    return deaths
 
 
 def _watch_processes(case: Any, incidents: Incidents, patch: pytest.MonkeyPatch) -> None:
@@ -141,6 +150,8 @@ class _Answer:
             is_alive = self.process.is_alive()
             with contextlib.suppress(queue.Empty):
                 self.result = self._queue.get(timeout=_POLL_SECONDS)
+                if not _is_skip(self.result):
+                    _ranks_that_ran_a_test.add(self.process)
                 return self.result
             if not is_alive:
                 # These are PyTorch 2.13's words for it.

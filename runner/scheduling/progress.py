@@ -21,6 +21,7 @@ from runner.support.text import count, duration, one_line
 # A running file gets its first line after 30 s. The gaps then double, up to 5 minutes.
 _FIRST_LINE_SECONDS, _MOST_SECONDS_BETWEEN_LINES = 30, 300
 _REDRAW_SECONDS = 0.2
+_SLOW_TEST_SECONDS = 20
 
 
 class Progress:
@@ -136,7 +137,13 @@ def standing(round_: Round) -> str:
     if not round_.total:
         return f"{round_.task.file}: starting"
     facts = [f"{round_.done:,} of {count(round_.total, 'test')}", f"{round_.failed:,} failed"]
-    if (left := round_.seconds_left) is not None:
+    slowest = round_.slowest
+    is_slow = not slowest.is_over and slowest.running_seconds >= _SLOW_TEST_SECONDS
+    if is_slow:
+        facts.append(f"{slowest.running} has run for {duration(slowest.running_seconds)}")
+    left = round_.seconds_left
+    # Once a single test has taken longer than all that was to come, the estimate is worthless.
+    if left is not None and not (is_slow and slowest.running_seconds > left):
         shared = f" on {round_.workers} workers" if round_.workers > 1 else ""
         facts.append(f"about {duration(left)} left{shared}")
     return f"{round_.task.file}: {', '.join(facts)}"

@@ -39,6 +39,9 @@ class Pace:
     """The time spent on tests so far."""
     seconds_for_each: float = 0.0
     """How long a test takes at present."""
+    running: str = ""
+    """The test that is running, without its file."""
+    running_seconds: float = 0.0
     is_on_board: bool = False
     """Whether the process claims its tests, so that others can share them."""
     found_no_more: bool = False
@@ -53,22 +56,26 @@ class Pace:
         began, now = supervision.times[file]
         is_over = transcript.log.sections[file].end is not None
         journals = [journal for journal in transcript.journals_of(file) if not journal.is_idle]
-        found = [journal.collected for journal in journals if journal.collected]
-        if not found:
+        collections = [journal.collected for journal in journals if journal.collected]
+        if not collections:
             return cls(began, now, is_over=is_over)
-        parents, last = [event for event in found if event.parent], journals[-1]
+        parents = [collection for collection in collections if collection.parent]
+        first, last = collections[0], journals[-1]
+        running = None if is_over else last.running
         starts = [step.start.time for step in last.steps[-_RECENT_TESTS:]]
         starts += [last.running.time] if last.running else []
         return cls(
             began,
             now,
-            start_seconds=delay + found[0].time - began,
-            total=sum(event.chosen for event in parents or found),
+            start_seconds=delay + first.time - began,
+            total=sum(collection.chosen for collection in parents or collections),
             done=sum(len(journal.steps) for journal in journals),
             failed=sum(journal.failures for journal in journals),
-            seconds=now - found[0].time,
+            seconds=now - first.time,
             seconds_for_each=seconds_for_each([*starts, now]),
-            is_on_board=found[0].on_board,
+            running=running.test.partition("::")[2] if running else "",
+            running_seconds=now - running.time if running else 0.0,
+            is_on_board=first.on_board,
             found_no_more=last.ended and not last.gave_up,
             is_over=is_over,
         )
@@ -122,6 +129,11 @@ class Round:
         return max(pace.last_seen for pace in self.paces) - self.paces[0].began
 
     @property
+    def slowest(self) -> Pace:
+        """The pace of the launch that has been on its present test for longest."""
+        return max(self.paces, key=lambda pace: 0 if pace.is_over else pace.running_seconds)
+
+    @property
     def is_exhausted(self) -> bool:
         """Whether every test has an owner."""
         return any(pace.found_no_more and pace.is_on_board for pace in self.paces)
@@ -141,7 +153,7 @@ class Round:
             return 0
         # Each worker has claimed the test that it is running, and the next one.
         free = self.total - self.done - 2 * self.workers
-        each = max(pace.seconds_for_each for pace in self.paces)
-        left = free * each / max(self.workers, 1)
+        seconds_for_one = max(pace.seconds_for_each for pace in self.paces)
+        left = free * seconds_for_one / max(self.workers, 1)
         is_worth_it = left > max(_WORTH_A_START * self.paces[0].start_seconds, _LEAST_SECONDS_LEFT)
         return left if is_worth_it else 0

@@ -4,10 +4,12 @@ from collections import Counter
 
 import pytest
 
+from tests.support import entries, write
+
 pytestmark = pytest.mark.slow
 
 DIES_ONCE = """
-    import os, threading, torch._dynamo  # The conftest would import it in the first test.
+    import os, threading
     from light import first_time
 
     def test_aborts():
@@ -16,7 +18,7 @@ DIES_ONCE = """
         if first_time("hung"): threading.Event().wait()
 """
 IS_KILLED_ONCE = """
-    import os, signal, torch._dynamo
+    import os, signal
     from light import first_time
 
     def test_is_killed():
@@ -39,6 +41,27 @@ COLLIDES = """
             time.sleep(0.5 if len(pids) == 1 else 0.02)
             assert len(pids) == 1, "another process holds the lock"
 """
+# A stand-in for a sticky CUDA error, which PyTorch's TestCase looks for after a RuntimeError.
+BREAKS_THE_DEVICE = """
+    from torch.testing._internal.common_device_type import instantiate_device_type_tests
+    from torch.testing._internal.common_utils import TestCase, run_tests
+
+    BROKEN = []
+
+    def use_the_device():
+        if BROKEN: raise RuntimeError("CUDA error: device-side assert triggered")
+
+    class TestSticky(TestCase):
+        def test_a_breaks(self, device): BROKEN.append(1), use_the_device()
+        def test_b_is_listed(self, device): BROKEN.append(1), use_the_device()
+        def test_c_is_healthy(self, device): use_the_device()
+
+    instantiate_device_type_tests(TestSticky, globals(), only_for="cpu")
+    TestStickyCPU._should_stop_test_suite = lambda self: bool(BROKEN)
+
+    if __name__ == "__main__":
+        run_tests()
+"""
 FORKS = """
     import os
     from light import tell
@@ -58,7 +81,7 @@ def test_a_death_beside_another_worker_is_recovered_unless_it_was_for_memory(pro
     files = ["test_tg_once_a.py", "test_tg_once_b.py"]
     project.add_tests(files[0], DIES_ONCE)
     project.add_tests(files[1], IS_KILLED_ONCE)
-    done = project.run("run", "default", "--include", *files, "--jobs", 2, "--timeout", 10)
+    done = project.run("run", "default", "--include", *files, "--jobs", 2, "--timeout", 3)
     run = project.results("test-results/default")
     assert done.status == 0
     assert run.status("test_aborts") == "recovered"
@@ -89,3 +112,17 @@ def test_a_forked_child_that_returns_into_pytest_exits_as_pytest_would(project):
         "test_later": "passed",
     }
     assert (project.folder / "state/told").read_text() == "later\n"
+
+
+def test_a_sticky_error_is_reported_as_it_is_and_ends_the_process(project):
+    write(project.tree / "test/test_tg_sticky.py", BREAKS_THE_DEVICE)
+    listed = "expect: fail, error: device-side assert, tests: '*::test_b_is_listed_cpu'"
+    project.write("skiplists/table.yaml", entries(listed))
+    project.run("run", "default", "--include", "test_tg_sticky", "--retries", 0, "--jobs", 1)
+    run = project.results("test-results/default")
+    assert run.statuses() == {
+        "test_a_breaks_cpu": "regression",
+        "test_b_is_listed_cpu": "xfail",
+        "test_c_is_healthy_cpu": "passed",
+    }
+    assert run.message("test_a_breaks_cpu").startswith("RuntimeError: CUDA error")

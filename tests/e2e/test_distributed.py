@@ -67,6 +67,7 @@ def test_any_rank_that_neither_passes_nor_skips_fails_its_test(run):
         for attempt in result["attempts"]
     }
     assert ends.pop("test_both_skip")[0] == "skipped"
+    assert ends.pop("test_all_skip_at_their_start", ["skipped"])[0] == "skipped"
     assert ends.pop("test_is_meant_to_die")[0] == "passed"
     expected = {
         "test_second_exits": "crash (exit status 3) in a rank",

@@ -4,6 +4,8 @@ import io
 import sys
 from types import SimpleNamespace
 
+import pytest
+
 from runner.drivers.log import Section
 from runner.scheduling import progress
 from runner.scheduling.rounds import Pace
@@ -40,3 +42,20 @@ def test_a_terminal_has_the_same_figures_in_its_bar(monkeypatch):
     monkeypatch.delenv("CI", raising=False)
     watch(monkeypatch, [100])
     assert STANDING in terminal.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("done", "seconds", "ending"),
+    [
+        (997, 5, "0 failed, about 3 s left"),
+        (997, 240, "0 failed, TestA::test_hangs has run for 4 min"),
+        (100, 240, "TestA::test_hangs has run for 4 min, about 15 min left"),
+    ],
+)
+def test_a_test_that_takes_long_is_named(done, seconds, ending):
+    pace = Pace(
+        total=1000, done=done, seconds=done, running="TestA::test_hangs", running_seconds=seconds
+    )
+    _, _, batch = running(pace)
+    round_, _ = batch.rounds[FILE]
+    assert progress.standing(round_).endswith(ending)

@@ -3,6 +3,7 @@
 No real memory is used up, since OpenReg's is the host's. A file in `STATE` stands for it.
 """
 
+import atexit
 import os
 import time
 from pathlib import Path
@@ -17,9 +18,8 @@ STATE = Path(os.environ["STATE"])
 class TestNeeds(TestCase):
     def is_full(self, device):
         self.assertEqual(torch.ones(1, device=device).item(), 1)
-        while not ((STATE / "tried").exists() or (STATE / "full").exists()):
+        while not ((STATE / "full").exists() or any(STATE.glob("ended-*"))):
             time.sleep(0.1)
-        (STATE / "tried").touch()
         return (STATE / "full").exists() or "NUM_PARALLEL_PROCS" in os.environ
 
     def test_lacks_a_workspace(self, device):
@@ -37,4 +37,5 @@ class TestNeeds(TestCase):
 instantiate_device_type_tests(TestNeeds, globals(), allow_xpu=True)
 
 if __name__ == "__main__":
+    atexit.register((STATE / f"ended-{os.getpid()}").touch)
     run_tests()

@@ -83,6 +83,17 @@ if hasattr(Continuous, "poison_pill"):
                 sys.exit(SKIP)
             raise ValueError("the second rank's error")
 
+    # Up to 2.8, a rank cannot skip its start.
+    if "init_skip_reason" in Continuous._worker_loop.__code__.co_varnames:
+
+        class TestTooFewDevices(Gloo):
+            @classmethod
+            def _init_pg(cls, *arguments):
+                sys.exit(SKIP)
+
+            def test_all_skip_at_their_start(self):
+                pass
+
     del Gloo
 
 
