@@ -13,12 +13,13 @@ import msgspec
 from runner.attempts.job import Job, Settings
 from runner.attempts.ledger import Ledger
 from runner.drivers.file_run import LaunchResult
-from runner.drivers.launch import Launch
+from runner.drivers.launch import Launch, Room
 from runner.execution.resume import begin
 from runner.execution.resumption import Start
 from runner.launch.health import require_healthy_devices
 from runner.launch.launcher import Call, Launcher, prepare_call
 from runner.launch.private_folder import PrivateFolder
+from runner.launch.sharing_check import fitted_to_their_gpus
 from runner.model.ids import ResultKey
 from runner.model.runs import Run
 from runner.scheduling.batches import Batch
@@ -28,6 +29,7 @@ from runner.scheduling.queue import Queue
 from runner.scheduling.workers import Worker, make_workers
 from runner.support.errors import UserError
 from runner.support.stop import Stop
+from runner.support.text import count
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,12 @@ def execute(
     """
     folder, started = folder.absolute(), time.monotonic()
     require_healthy_devices(job, stop)
+    workers = fitted_to_their_gpus(job, make_workers(job, settings.jobs))
     info, earlier = begin(job, folder, start or Start())
     ledger = Ledger(job)
     for result in earlier:
         ledger.absorb(result)
     seconds_before = ledger.busiest_seconds
-    workers = make_workers(job, settings.jobs)
     queue = Queue(job, ledger, workers, stop)
     numbers = itertools.count(max((old.number for old in Launch.all_in(folder)), default=0) + 1)
     with (
@@ -65,8 +67,11 @@ def execute(
         def run_batch(worker: Worker, batch: Batch) -> LaunchResult:
             launch = Launch(folder, next(numbers), private)
             result = launcher.run(launch, worker, batch)
-            if result.startup_error and launch.number == 1:  # The set-up is at fault.
-                raise UserError(result.startup_error)
+            if result.startup_error and launch.number == 1:
+                if batch.room is not Room.MACHINE:  # Other workers may have taken the memory.
+                    result = launcher.run(Launch(folder, next(numbers), private), worker, batch)
+                if result.startup_error:  # The set-up is at fault.
+                    raise UserError(result.startup_error)
             return result
 
         problems = WorkerPool(queue, workers, run_batch, stop).run()
@@ -84,6 +89,12 @@ def execute(
 
 
 def _device_notes(job: Job, workers: list[Worker]) -> Iterator[str]:
+    exclusive = sum(worker.is_exclusive for worker in workers)
+    if exclusive and not job.target.platform.exclusive:
+        yield (
+            f"{count(exclusive, 'GPU')} refused a second process, as a busy one or one in "
+            "exclusive-process mode does, and so had one worker"
+        )
     if workers[0].can_take_all:
         yield (
             f"each worker of {job.suite.name} had {workers[0].devices} of the {job.target.devices} "

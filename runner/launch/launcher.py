@@ -109,8 +109,8 @@ class Launcher:
 
     def _health_check(self, worker: Worker, batch: Batch) -> HealthCheck | None:
         command = health_command(self._job, worker.mask(batch.reserved))
-        beside_tests = not (worker.number in self._crowded or self._job.target.platform.exclusive)
-        return HealthCheck(command, beside_tests=beside_tests) if command else None
+        has_to_wait = worker.is_exclusive or worker.number in self._crowded or batch.must_be_alone
+        return HealthCheck(command, beside_tests=not has_to_wait) if command else None
 
     def _observe(
         self,

@@ -12,11 +12,16 @@ from . import scratch, toolchain
 from .warm import entry
 
 OVERLAY = "overlay"
+WORKERS_ON_THE_GPU = "TORCHGATE_WORKERS_ON_THE_GPU"
 
 
 def start(folder: Path) -> None:
     """`folder` is the one on the tests' path that holds this package."""
     if scratch.LAUNCH in os.environ:
+        if WORKERS_ON_THE_GPU in os.environ and scratch.is_test_process():
+            # PyTorch's test helpers divide the GPU's memory by this variable, and create a context
+            # to do so. run_test.py imports them too, and must not take memory from the tests.
+            os.environ["NUM_PARALLEL_PROCS"] = os.environ[WORKERS_ON_THE_GPU]
         entry.start_warm()
         if scratch.needs_own_folder():
             scratch.take_own_folder()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from runner.attempts.job import Job
 from runner.attempts.tasks import Task
 from runner.drivers.launch import Room
+from runner.model.ids import is_distributed
 from runner.scheduling.rounds import Pace, Round
 
 # The names of a batch's files must fit on a command line, which on Windows is short.
@@ -49,6 +50,17 @@ class Batch:
     @property
     def is_warm(self) -> bool:
         return self.tasks[0].is_warm
+
+    @property
+    def must_be_alone(self) -> bool:
+        """Whether its tests need all of the device, so that not even a check may run beside them.
+
+        A distributed file is serial because it takes all devices, and not for their memory.
+        """
+        for task in self.tasks:
+            if task.room is not Room.SHARED and (task.is_retry or not is_distributed(task.file)):
+                return True
+        return False
 
     @property
     def has_idle_devices(self) -> bool:

@@ -28,7 +28,9 @@ class WorkerPool:
             while wait(futures, timeout=0.2).not_done:  # Short waits let the signal handlers run.
                 pass
         self.stop.withdraw(_ERROR)  # Under nox, the error must not stop the next suite.
-        problems: list[Problem] = [problem for future in futures for problem in future.result()]
+        problems: list[Problem] = []
+        for future in futures:
+            problems += future.result()
         if self.stop.signalled or (self.stop.reason and self.queue.files):
             problems.append(Problem(ProblemKind.UNFINISHED, "", self.stop.reason))
         return problems

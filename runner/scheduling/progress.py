@@ -140,7 +140,7 @@ def standing(round_: Round) -> str:
     slowest = round_.slowest
     is_slow = not slowest.is_over and slowest.running_seconds >= _SLOW_TEST_SECONDS
     if is_slow:
-        facts.append(f"{slowest.running} has run for {duration(slowest.running_seconds)}")
+        facts.append(f"{one_line(slowest.running)} has run for {duration(slowest.running_seconds)}")
     left = round_.seconds_left
     # Once a single test has taken longer than all that was to come, the estimate is worthless.
     if left is not None and not (is_slow and slowest.running_seconds > left):

@@ -17,6 +17,7 @@ import threading
 import time
 import uuid
 from collections import Counter
+from operator import attrgetter
 
 from runner.attempts.job import Job
 from runner.attempts.ledger import Ledger
@@ -85,7 +86,8 @@ class Queue:
                 neighbour.neighbours.remove(batch)
             self._ledger.absorb(result)
             if result.device_error:
-                self._workers = [w for w in self._workers if w.device_group != worker.device_group]
+                lost = worker.device_group
+                self._workers = [other for other in self._workers if other.device_group != lost]
             runs = {run.file: run for run in result.files}
             for file in batch.files:
                 self._leave(batch, file, runs.get(file))
@@ -116,7 +118,8 @@ class Queue:
             if batch.reserved is Room.DEVICE or batch.waits_for_device
         }
         loads = Counter(worker.device_group for worker in self._busy)
-        with_idle_workers = {w.device_group for w in self._workers if w not in self._busy}
+        idle = [worker for worker in self._workers if worker not in self._busy]
+        with_idle_workers = {worker.device_group for worker in idle}
         return {group: loads[group] for group in with_idle_workers - closed}
 
     def _pack(self, worker: Worker, free: Room) -> Batch | None:
@@ -151,7 +154,7 @@ class Queue:
 
     def _join(self, worker: Worker) -> Batch | None:
         """A batch that joins the running file with the most work left, if that is worthwhile."""
-        round_ = max(self._rounds.values(), key=lambda r: r.gain_from_joining, default=None)
+        round_ = max(self._rounds.values(), key=attrgetter("gain_from_joining"), default=None)
         if round_ is None or not (seconds := round_.gain_from_joining):
             return None
         task, flags = _with_orders(round_.task, joins=True), self._job.flags_for(round_.task.file)
@@ -164,8 +167,9 @@ class Queue:
         batch.room = worker.most_room(batch.reserved)
         for other_worker, other_batch in self._busy.items():
             is_same_device = other_worker.device_group == worker.device_group
-            for each in (batch, other_batch):
-                each.room = min(each.room, Room.SHARED if is_same_device else Room.DEVICE)
+            room_left = Room.SHARED if is_same_device else Room.DEVICE
+            batch.room = min(batch.room, room_left)
+            other_batch.room = min(other_batch.room, room_left)
             if is_same_device:
                 batch.neighbours.append(other_batch)
                 other_batch.neighbours.append(batch)

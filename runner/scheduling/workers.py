@@ -3,17 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import psutil
-
 from runner.attempts.job import Job
 from runner.drivers.launch import Room
 from runner.model.ids import is_distributed
+from runner.plugin.startup import WORKERS_ON_THE_GPU
 from runner.support import system
 
 _MEMORY_FOR_EACH = 4 * 2**30
 _MOST_ON_A_CPU = 16
-# PyTorch's test helpers divide a GPU's memory by the value of this variable.
-_MEMORY_CAP = "NUM_PARALLEL_PROCS"
 _LEAK_CHECK = "PYTORCH_TEST_CUDA_MEM_LEAK_CHECK"
 
 
@@ -32,6 +29,8 @@ class Worker:
     can_take_all: bool = False
     """Whether it runs distributed tests on a part of the devices. It then gets all devices
     whenever it has the machine to itself."""
+    is_exclusive: bool = False
+    """Whether its device takes one process at a time, so that no check can run beside a test."""
 
     @property
     def least_room(self) -> Room:
@@ -56,8 +55,8 @@ def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     target, files = job.target, [planned.file for planned in job.files]
     has_ranks = any(map(is_distributed, [*job.files_before_sharding, *files]))
     # Many distributed tests size themselves to the machine, so by default they get all of it.
-    each = job.suite.devices or (target.devices if has_ranks else 1)
-    pinnings = _pinnings(job, max(each, 1))
+    group_size = job.suite.devices or (target.devices if has_ranks else 1)
+    pinnings = _pinnings(job, max(group_size, 1))
     groups = len(pinnings)
     number = jobs or _default_number(job, groups)
     if has_ranks or target.platform.exclusive:
@@ -73,30 +72,31 @@ def make_workers(job: Job, jobs: int | None) -> list[Worker]:
             Worker(
                 number=index + 1,
                 device_group=group,
-                devices=each if pinnings[group] else target.devices,
+                devices=group_size if pinnings[group] else target.devices,
                 pinning=pinnings[group],
                 shares_devices=on_device > 1,
-                memory_cap={_MEMORY_CAP: str(on_device)} if is_capped else {},
+                memory_cap={WORKERS_ON_THE_GPU: str(on_device)} if is_capped else {},
+                is_exclusive=target.platform.exclusive,
                 can_take_all=has_ranks and bool(pinnings[group]),
             )
         )
     return workers
 
 
-def _pinnings(job: Job, each: int) -> list[dict[str, str]]:
-    """A device mask for each group of `each` devices. One empty mask if there is nothing to hide,
+def _pinnings(job: Job, size: int) -> list[dict[str, str]]:
+    """A device mask for each group of `size` devices. One empty mask if there is nothing to hide,
     or no way to hide it."""
     devices, masks = job.target.devices, job.target.platform.masks
-    ranges = [range(first, first + each) for first in range(0, devices - each + 1, each)]
+    ranges = [range(first, first + size) for first in range(0, devices - size + 1, size)]
     pinnings = [masks.pin(chosen, devices, job.variables) for chosen in ranges]
-    return pinnings if devices > each and all(pinnings) else [{}]
+    return pinnings if devices > size and all(pinnings) else [{}]
 
 
 def _default_number(job: Job, groups: int) -> int:
     """The suite's number of workers, or else upstream's, as far as the cores and memory allow."""
     if job.suite.workers_per_device:
         return groups * job.suite.workers_per_device
-    by_memory = int(psutil.virtual_memory().available // _MEMORY_FOR_EACH)
+    by_memory = int(system.usable_memory() // _MEMORY_FOR_EACH)
     fitting = min(system.usable_cores(), by_memory)
     if not job.target.devices:
         return min(fitting, _MOST_ON_A_CPU)

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import math
 import os
 import signal
 import subprocess
@@ -9,6 +10,8 @@ import sys
 from pathlib import Path
 
 import psutil
+
+from runner.support import cgroups
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -63,7 +66,13 @@ def is_own(path: Path) -> bool:
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, which under Slurm is fewer than the machine has."""
+    """The cores that this process may use. A container or a job has fewer than the machine."""
     if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
+        return math.ceil(min(len(os.sched_getaffinity(0)), cgroups.core_limit()))
     return os.cpu_count() or 1
+
+
+def usable_memory() -> float:
+    """The bytes that are free on the machine, or the limit of this process's container or job."""
+    available: int = psutil.virtual_memory().available
+    return min(available, cgroups.memory_limit())

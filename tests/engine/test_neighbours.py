@@ -2,11 +2,15 @@
 
 import pytest
 
+from runner.attempts.ledger import Ledger
 from runner.attempts.neighbours import lack_of
 from runner.attempts.streak import MAX_STREAK
 from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Room
 from runner.model.records import Attempt, Outcome, abridged
+from runner.scheduling.queue import Queue
+from runner.scheduling.workers import make_workers
+from runner.support.stop import Stop
 from tests.engine.jobs import make_job, statuses
 from tests.engine.test_scheduling import FILE, file_run, key, ledger_after, names
 from tests.engine.test_sharing import SM90, marked
@@ -208,3 +212,12 @@ def test_a_test_that_is_killed_beside_others_and_then_alone_counts_once_in_a_str
         ledger.absorb(LaunchResult([file_run({**waiting, name: kill}, None)]))
     assert story(ledger, killed[-1]) == "(crash: memory) crash"
     assert "given_up" not in [problem.kind.value for problem in ledger.problems()]
+
+
+def test_no_health_check_runs_beside_an_attempt_that_must_have_the_device():
+    job = make_job([FILE], facts=SM90, retries=1)
+    [worker] = workers = make_workers(job, 1)
+    queue = Queue(job, Ledger(job), workers, Stop())
+    assert not queue.take(worker).must_be_alone
+    queue.settle(worker, LaunchResult([file_run({"a": UNHEARD_OF})]))
+    assert queue.take(worker).must_be_alone

@@ -10,6 +10,7 @@ from runner.drivers.file_run import FileRun, LaunchResult, Reach
 from runner.drivers.launch import Room
 from runner.model.records import Attempt, Outcome
 from runner.model.runs import RunInfo, RunKind, Span
+from runner.plugin.startup import WORKERS_ON_THE_GPU
 from runner.reports.workload import workload
 from runner.scheduling import workers as workers_module
 from runner.scheduling.queue import Queue
@@ -148,8 +149,8 @@ def test_the_workers_of_a_machine(monkeypatch, facts, suite, cores, number, cap)
         dataclasses.replace(job, suite=dataclasses.replace(job.suite, **suite)), None
     )
     assert len(workers) == number
-    assert workers[0].variables(Room.SHARED).get("NUM_PARALLEL_PROCS") == cap
-    assert "NUM_PARALLEL_PROCS" not in workers[0].variables(Room.DEVICE)
+    assert workers[0].variables(Room.SHARED).get(WORKERS_ON_THE_GPU) == cap
+    assert WORKERS_ON_THE_GPU not in workers[0].variables(Room.DEVICE)
 
 
 def test_work_spreads_over_the_devices_before_it_shares_one():

@@ -206,3 +206,34 @@ def test_tests_that_a_backend_removes_before_collection_are_noted(fake):
     done = fake.run("run", "default", "--include", "test_thinned")
     assert "test_exclusions removes tests from 1 test class(es)" in done.out
     assert "op_allowlist removes all but 2 operator(s)" in done.out
+
+
+def test_a_gpu_that_takes_one_process_gets_one_worker(fake):
+    body = """
+        import os, torch
+        from light import tell
+
+        def test_a():
+            torch.ones(1, device="cuda:0")
+            tell(f"{os.environ['CUDA_VISIBLE_DEVICES']}:{os.environ.get('NUM_PARALLEL_PROCS')}")
+    """
+    for name in "abcd":
+        fake.add_tests(f"test_{name}.py", body)
+    done = fake.run("run", "default", "--jobs", 4, FAKE_GPUS="2", FAKE_EXCLUSIVE="1")
+    assert done.last_line == "PASS: 6 passed"
+    assert "1 GPU refused a second process" in done.out
+    assert set((fake.folder / "state/told").read_text().split()) == {"0:2", "1:None"}
+
+
+def test_more_workers_than_a_gpu_has_memory_for_are_refused(fake):
+    done = fake.run("run", "default", "--jobs", 19, FAKE_GPUS="1")
+    assert done.status == 2
+    assert "19 workers cannot share a GPU of 16 GiB" in done.err
+    assert "to 17 or fewer" in done.err
+
+
+def test_the_first_launch_beside_others_gets_a_second_chance_and_no_memory_cap(fake):
+    script = fake.tree / "test/run_test.py"
+    check = "import os, light\nassert 'NUM_PARALLEL_PROCS' not in os.environ\n"
+    script.write_text(f"{check}assert not light.first_time('started')\n{script.read_text()}")
+    assert fake.run("run", "default", "--jobs", 2, FAKE_GPUS="1").last_line == "PASS: 2 passed"
