@@ -9,14 +9,19 @@ from runner.judge.verdict import Status
 from runner.model.ids import TestId
 from runner.support.text import count
 
-# A dotted name is a missing part of a package that is installed, which is another kind of fault.
-_NO_MODULE = re.compile(r"\b(?:ModuleNotFound|Import)Error: No module named '?(\w+)'?(?![\w.'])")
+_WORDINGS = (
+    # A dotted name is a missing part of a package that is installed, which is another fault.
+    re.compile(r"\b(?:ModuleNotFound|Import)Error: No module named '?(\w+)'?(?![\w.'])"),
+    # PyTorch often catches that error, and raises one in its own words.
+    re.compile(r"\bImportError: Please install (\w[\w-]*)"),
+    re.compile(r"\b(?:Import|Runtime)Error:.*? (\w[\w-]*)(?: package)? is not installed\b"),
+)
 
 
 @dataclass
 class MissingPackage:
     name: str
-    """As it is imported, which may differ from its name on PyPI."""
+    """As the error has it, which may differ from its name on PyPI."""
     needed_by: set[TestId] = field(default_factory=set)
 
     @property
@@ -41,7 +46,14 @@ def missing_packages(report: Report) -> list[MissingPackage]:
     packages: dict[str, MissingPackage] = {}
     for group in report.of(Status.REGRESSION):
         for finding in group.findings:
-            if match := _NO_MODULE.search(cause_of(finding.first)):
-                package = packages.setdefault(match[1], MissingPackage(match[1]))
+            if name := _package_in(cause_of(finding.first)):
+                package = packages.setdefault(name, MissingPackage(name))
                 package.needed_by.add(finding.first.id)
     return sorted(packages.values(), key=lambda package: (-package.files, package.name))
+
+
+def _package_in(cause: str) -> str:
+    for wording in _WORDINGS:
+        if match := wording.search(cause):
+            return match[1]
+    return ""

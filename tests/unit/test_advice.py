@@ -4,6 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from tests.support import GFX942, entries, store_run, write
 
 GFX950 = GFX942.updated({"arch": "gfx950"})
@@ -41,6 +43,23 @@ def test_the_xpass_results_of_one_entry_are_one_group(cli):
     assert "   8 x Passes now: why\n       a.py::test_0   and 7 more\n" in out
     assert out.count("remove skiplists/table.yaml:3\n") == 1
     assert out.count("remove skiplists/table.yaml:4\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("message", "package"),
+    [
+        ("ImportError: Please install pulp package. See its page.", "pulp"),
+        ("RuntimeError: triton package is not installed", "triton"),
+        (
+            "RuntimeError: Encountered an OpInfo test with use_subtests=True and pytest-subtests "
+            "is not installed. The feature will not work correctly within pytest without it.",
+            "pytest-subtests",
+        ),
+    ],
+)
+def test_a_package_is_missing_in_pytorchs_own_words_too(cli, message, package):
+    store_run("night", {"a.py::test_a": f"error:{message}"})
+    assert f"  {package}: 1 test in 1 file fails\n" in cli("report", "night").out
 
 
 def test_each_missing_package_has_one_line_ahead_of_the_causes(cli):
