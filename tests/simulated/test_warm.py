@@ -173,7 +173,7 @@ def test_only_what_is_safe_is_imported_ahead(fake):
 def test_a_file_that_looks_at_its_start_starts_cold(fake, file):
     done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", name=file)
     assert done.last_line.startswith("PASS: 1 passed (")
-    assert f"{file} started cold" in done.out
+    assert "look at how processes start were started cold" in done.out
 
 
 def test_a_teams_own_tests_start_warm_too(fake):

@@ -56,7 +56,7 @@ def templates_for_this_process(folder: Path) -> list[Template]:
         return []
     file = sys.argv[1 if sys.argv[0] == "-m" else 0]
     if _ALWAYS_COLD.search(file):
-        note(folder, f"{file} started cold: it looks at how processes start")
+        note(folder, "the files that look at how processes start were started cold")
         return []
     return [BASE]
 
