@@ -26,11 +26,10 @@ _END_OF_XML = b"</testsuites>"
 
 
 class Publisher:
-    """A launch that has no private folder is masked in place, as an earlier release left it."""
+    """Publishes one launch. If that has no private folder, its files are masked in place."""
 
     def __init__(self, driver: Driver, launch: Launch, secrets: Secrets, workers: int = 1) -> None:
-        self._driver, self._launch, self._secrets = driver, launch, secrets
-        self._workers = workers
+        self._launch, self._secrets, self._workers = launch, secrets, workers
         self._copies: dict[Path, MaskedCopy] = {}
         self._read: Callable[[], LaunchResult | None]
         self._read = functools.partial(_read_stored, driver, launch, secrets)
@@ -76,7 +75,7 @@ class Publisher:
 
     def _copy_of(self, path: Path) -> MaskedCopy:
         if path not in self._copies:
-            target = self._launch.public.folder.parent / path.relative_to(self._launch.log.parent)
+            target = self._launch.public.log.parent / path.relative_to(self._launch.log.parent)
             self._copies[path] = MaskedCopy(path, target, self._secrets, self._before_masking)
         return self._copies[path]
 

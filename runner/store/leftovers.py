@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from runner.model.build_names import are_other_labels
 from runner.model.runs import Run, RunKind
 from runner.store import folder as run_folder
 from runner.support.console import note
@@ -37,7 +38,8 @@ def _is_outdated(run: Run, newer: Run) -> bool:
     if run.folder.name.removesuffix(run_folder.RERUN_SUFFIX) != _name_from_run(run):
         return False
     old, new = run.info, newer.info
-    return old.start < new.start and (old.build != new.build or any(old.software_differences(new)))
+    is_named_otherwise = old.build != new.build or are_other_labels(old.label, new.label)
+    return old.start < new.start and (is_named_otherwise or any(old.software_differences(new)))
 
 
 def _name_from_run(run: Run) -> str:

@@ -77,6 +77,7 @@ def with_kernels(checksum):
         ({"build": "2.12.0 (a)"}, {"build": "2.12.0 (b)"}),
         ({"software": Build({"vpu": "1"})}, {"software": Build({"vpu": "2"})}),
         (with_kernels("1"), with_kernels("2")),
+        ({"label": "llvm-a1"}, {"label": "llvm-b2"}),
     ],
 )
 def test_a_suite_that_is_left_from_an_older_build_is_not_todays(cli, old, new):
