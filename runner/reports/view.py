@@ -11,6 +11,7 @@ from runner.assessment.findings import Finding, FindingGroup, findings_in
 from runner.assessment.report import Report
 from runner.compare.earlier import compared_with
 from runner.judge.verdict import Status
+from runner.model.behaviour import Behaviour
 from runner.model.changes import Change, urgency
 from runner.model.facts import family_label
 from runner.model.runs import RunInfo
@@ -173,9 +174,15 @@ class ReportView:
         return [*past, *ownership(finding), *flaky_remedy(finding)]
 
     def since_the_baseline(self, finding: Finding) -> list[str]:
-        """Such as `broke between llvm-a1 and llvm-b2`, unless the history has said so already."""
-        if finding.between in (None, *(timeline.between for timeline in finding.past)):
+        """Such as `broke between llvm-a1 and llvm-b2`, unless the history has said it better.
+
+        A flaky test fails by chance, so the two builds are not to blame.
+        """
+        if finding.between is None:
             return []
+        for timeline in finding.past:
+            if timeline.between == finding.between or timeline.state() is Behaviour.FLAKY:
+                return []
         verb = "fixed" if finding.first.status is Status.XPASS else "broke"
         return [one_line(f"{verb} {finding.between}")]
 

@@ -87,3 +87,12 @@ def test_a_label_that_is_wrong_is_refused(cli, label, message):
     done = cli("history", "add", "a", "--label", label)
     assert done.status == 2
     assert message in done.err
+
+
+def test_no_build_is_blamed_for_a_flaky_test(cli):
+    store_run("first", {TEST: "failed:boom"}, started=1, label="llvm-a0")
+    labelled_nights()
+    cli("history", "add", "first", "a")
+    out = cli("report", "b", "--history", "history.db").out
+    assert "flaky since" in out
+    assert BROKE not in out
