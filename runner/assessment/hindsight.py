@@ -88,7 +88,8 @@ def _with_forgiveness(reckoning: Reckoning) -> list[Loss]:
 def _notes_on_the_choice(night: Night, earlier: Night | None, past: Past) -> Iterator[str]:
     """A note for each way in which what the user has named is a poor match for the night."""
     info = night.info
-    is_named = earlier and not any(earlier.has(run.info) for run in past.replaced or ())
+    # The history or the baseline may have a copy of the replaced run, so ids cannot tell.
+    is_named = earlier and not any(run is earlier.runs[0] for run in past.replaced or ())
     if past.baseline and not (is_named and nights_like(info, past.baseline)):
         release = f" on torch {info.facts.release} or earlier" if info.facts.release else ""
         yield f"the baseline has no run of {info.suite}{release} to compare with"

@@ -7,8 +7,13 @@ from unittest.mock import ANY
 
 import pytest
 
+from runner.assessment.report import assess
+from runner.compare.past import Past
 from runner.history import writer
+from runner.history.reader import open_history
 from runner.model.runs import FileInfo, Shard
+from runner.store.discovery import find_results
+from runner.table.model import Table
 from tests.support import GFX942, RESOURCES, Folder, entries, finish, start, store_run, write
 
 TEST, OTHER = "test_a.py::T::test_x", "test_a.py::T::test_other"
@@ -294,3 +299,12 @@ def test_the_same_junit_counts_once_for_each_family(cli):
     for arch in arches[:2]:
         cli("report", path, "--fact", f"arch={arch}", "--out", arch)
     assert cli("report", *arches[:2]).last_line.startswith("PASS: 2 passed")
+
+
+def test_the_history_has_an_earlier_night_even_if_that_is_the_replaced_run(cli):
+    yesterday, tonight = nights("PF")
+    cli("history", "add", yesterday)
+    with open_history(Path("history.db")) as history:
+        past = Past(history=history, replaced=find_results([yesterday]))
+        report = assess(find_results([tonight]), Table(), past=past)
+    assert report.notes == []
