@@ -93,9 +93,10 @@ def steady_errors(
     if not attempts or any(attempt.outcome not in CLEAN_FAILURES for attempt in attempts):
         return None
     errors = tuple(dict.fromkeys(map(error_of, attempts[-1].messages)))
-    messages = (message for attempt in attempts for message in attempt.messages)
-    if not all(any(matches(error, message) for error in errors) for message in messages):
-        return None
+    for attempt in attempts[:-1]:
+        for message in attempt.messages:
+            if not any(matches(error, message) for error in errors):
+                return None
     return errors if all(errors) else ()
 
 

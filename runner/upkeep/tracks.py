@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from runner.history.marks import mark_of
 from runner.history.timeline import Timeline
-from runner.model.behaviour import Behaviour, has_passed, telling_attempts
+from runner.model.behaviour import Behaviour, behaviour_of, has_passed, telling_attempts
 from runner.model.facts import Facts, minor_version
 from runner.model.ids import ResultKey, TestId
 from runner.model.nights import Night
@@ -96,19 +96,15 @@ class Track:
         self.sightings = sorted(sightings, key=lambda sighting: sighting.source.start)
         self.latest = self.sightings[-1]
         self.test, self.variant = self.latest.test, self.latest.variant
-        self.suite = self.latest.source.run.info.suite
+        self.suite, self.facts = self.latest.source.run.info.suite, self.latest.facts
         self.ran = [sighting for sighting in self.sightings if that_ran(sighting.attempts)]
-
-    @property
-    def facts(self) -> Facts:
-        return self.latest.facts
 
     @property
     def was_tried(self) -> bool:
         """Whether the test has a result, if only that PyTorch skips it."""
         return bool(self.ran) or any(that_count(sighting.attempts) for sighting in self.sightings)
 
-    @property
+    @functools.cached_property
     def timeline(self) -> Timeline:
         """The nights on which the test ran. As in the history, a probe does not overrule them."""
         in_gates = [sighting for sighting in self.ran if not sighting.source.is_probe]
@@ -121,8 +117,10 @@ class Track:
         marks = "".join(map(mark_of, attempts.values()))
         return Timeline(ResultKey(self.test, self.variant), list(nights.values()), marks)
 
-    @functools.cached_property
+    @property
     def state(self) -> Behaviour:
+        if len(self.ran) == 1:  # A new backend may have 100,000 failures, each of one night.
+            return behaviour_of(self.ran[0].attempts)
         return self.timeline.state()
 
     @property

@@ -16,7 +16,7 @@ from runner.model.dtypes import DTYPES
 from runner.model.ids import TestId
 from runner.model.selectors import EVERY_TEST, Selector
 from runner.table.operators import is_spellable, op_filter
-from runner.upkeep.adding.survey import ANY, EVERY_OP, OTHER, Area, Cell, Survey, Width, cells_of
+from runner.upkeep.adding.survey import ANY, EVERY_OP, Area, Cell, Survey, Width, cells_of
 
 T = TypeVar("T")
 _LINES_OF_AN_ENTRY = 5  # reason, expect, error, when and added
@@ -57,7 +57,7 @@ def boxes_for(tests: Set[TestId], survey: Survey, failure: int) -> Iterator[Box]
     """Boxes in which every result has this failure. Tests outside them are listed by name."""
     remaining, shapes = set(tests), list[_Shape]()
     for width in Width:
-        shapes += _shapes(_by_area(remaining, survey, width), failure)
+        shapes += _shapes(_by_area(remaining, survey, width, failure), failure)
         # A wide box that covers most tests is taken at once, which spares a survey of every test
         # function. A smaller one has to compete with the narrower boxes.
         least = 0 if width is Width.FUNCTION else len(remaining) / 2
@@ -100,15 +100,15 @@ class _Shape:
         return Box(selectors, set().union(*(tests for *_, tests in live)) & remaining)
 
 
-def _by_area(tests: Iterable[TestId], survey: Survey, width: Width) -> _Tests:
-    found: dict[Area, dict[Cell, set[TestId]]] = {}
+def _by_area(tests: Iterable[TestId], survey: Survey, width: Width, failure: int) -> _Tests:
+    by_area: dict[Area, dict[Cell, set[TestId]]] = {}
     for test in sorted(tests):
         if area := survey.area_of(test, width):
-            in_area = found.setdefault(area, {})
+            in_area = by_area.setdefault(area, {})
             for cell in cells_of(test.op, test.dtype):
-                if area.failures.get(cell, OTHER) != OTHER and _can_be_written(*cell):
+                if area.allows(cell, failure) and _can_be_written(*cell):
                     in_area.setdefault(cell, set()).add(test)
-    return {area: cells for area, cells in found.items() if cells}
+    return {area: cells for area, cells in by_area.items() if cells}
 
 
 @functools.cache
@@ -156,4 +156,4 @@ def _shape(tests: _Tests, areas: Sequence[Area], cells: Sequence[Cell]) -> _Shap
 
 
 def _most_common(sets: Iterable[Set[T]], limit: int) -> list[frozenset[T]]:
-    return [found for found, _ in Counter(map(frozenset, sets)).most_common(limit)]
+    return [members for members, _ in Counter(map(frozenset, sets)).most_common(limit)]

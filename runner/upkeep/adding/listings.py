@@ -25,6 +25,7 @@ from runner.upkeep.families import Family
 from runner.upkeep.tracks import Track, tracks_of
 
 _WRONG = (Status.REGRESSION, Status.RECOVERED, Status.XPASS)
+_where_needed = functools.cache(where_needed)  # Many findings share few conditions.
 _SUITE_SWITCHES = (
     "PYTORCH_TEST_WITH_SLOW",
     "PYTORCH_TEST_WITH_DYNAMO",
@@ -76,7 +77,7 @@ class Listings:
         """The tests that pass under a `fail` entry, which no further entry can settle."""
         self.spared: dict[Family, None] = {}
         """The silent families that a condition leaves out."""
-        self._names = functools.cache(self._facts_to_name)
+        self._plain_condition = functools.cache(self._least_condition)
         for test in sorted(self.tracks):
             for track in self.tracks[test]:
                 self._sort(track)
@@ -108,8 +109,8 @@ class Listings:
     def _listing(self, track: Track, entry: WantedEntry, finding: Result) -> Listing:
         """The entry applies on the track's platform, but not where it may not suit the test."""
         facts, tracks = track.facts, self.tracks[track.test]
-        names = self._names(finding.run, track.test.file, facts)
-        plain = _when(facts, names)
+        plain = self._plain_condition(finding.run, track.test.file, facts)
+        names = tuple(plain.as_dict())
         families = self._evidence.families
         silent = families.silent_about(track, tracks, in_one_suite="suite" in names)
         if len(tracks) == 1 and not silent:  # A new backend may have 100,000 such failures.
@@ -118,7 +119,8 @@ class Listings:
         others = [other for other in tracks if other is not track and plain.holds(other.facts)]
         rivals = [other for other in others if not self._suits(entry, other)]
         alike = tuple(other.facts for other in others if other.ran)
-        when = _when(facts, names, alike, (*(rival.facts for rival in rivals), *silent.values()))
+        unlike = (*(rival.facts for rival in rivals), *silent.values())
+        when = _where_needed(facts, names, alike, unlike)
         for family, theirs in silent.items():
             if not when.holds(theirs):
                 self.spared[family] = None
@@ -139,23 +141,12 @@ class Listings:
         has_own_entry = any(self._findings_on(other)) and wanted.expect is entry.expect
         return has_own_entry or entry.allows_all_of(wanted)
 
-    def _facts_to_name(self, run: int, file: str, facts: Facts) -> tuple[str, ...]:
-        """The facts that an entry names even if no other track stands against it."""
+    def _least_condition(self, run: int, file: str, facts: Facts) -> Clause:
+        """The condition of an entry if no other track or family stands against it."""
         names = ["platform", "backend"]
         if _is_about_its_suite(file, self._evidence.runs[run].info, self._roots):
             names.append("suite")
-        return tuple(name for name in names if facts.get(name))
-
-
-@functools.cache
-def _when(
-    facts: Facts,
-    names: tuple[str, ...],
-    alike: tuple[Facts, ...] = (),
-    unlike: tuple[Facts, ...] = (),
-) -> Clause:
-    """Many findings share few conditions."""
-    return where_needed(facts, names, alike, unlike)
+        return where_needed(facts, [name for name in names if facts.get(name)], (), ())
 
 
 def _is_about_its_suite(file: str, info: RunInfo, roots: Sequence[Path]) -> bool:

@@ -66,11 +66,10 @@ class OperatorGroups:
         self._listings, self._results = listings, results
         self._evidence, self._table = evidence, table
         self._has_file = functools.cache(self._has_whole_file)
-        self._by_result: dict[TestId, dict[tuple[int | None, str], Listing]] = {}
+        self._by_result: dict[tuple[int | None, TestId, str], Listing] = {}
         for listing in listings:
-            of_test = self._by_result.setdefault(listing.track.test, {})
             for sighting in listing.track.ran:
-                of_test[sighting.source.number, sighting.variant] = listing
+                self._by_result[sighting.source.number, sighting.test, sighting.variant] = listing
 
     def entries(self) -> Iterator[OperatorEntry]:
         """Entries for some of the listings. The others are to be listed by name."""
@@ -122,8 +121,7 @@ class OperatorGroups:
         for result in self._results:
             if not (result.op or result.dtype) or not applies(result.run, result.variant):
                 continue
-            of_test = self._by_result.get(result.id)
-            if listing := of_test and of_test.get((result.run, result.variant)):
+            if listing := self._by_result.get((result.run, result.id, result.variant)):
                 expect, errors = listing.entry
                 if expect is not Expect.SKIP:  # A skip is listed by name, and so wins.
                     is_alike = expect is Expect.FAIL and listing.when == when

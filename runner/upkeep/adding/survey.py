@@ -5,8 +5,8 @@ import functools
 import itertools
 import operator
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from runner.model.ids import DTYPE_SEPARATOR, TestId
@@ -43,25 +43,35 @@ def cells_of(op: str, dtype: str) -> list[Cell]:
     return [*([(op, ANY)] if op else []), *itertools.product(ops, dtypes)]
 
 
-@dataclass(frozen=True, eq=False)
 class Area:
     """What one item of `tests` covers."""
 
-    selector: Selector
-    failures: Mapping[Cell, int]
-    """For each cell that has results: the failure that all of them have, or else `OTHER`."""
-
-    @classmethod
-    def of(cls, selector: Selector, results: Iterable[Surveyed]) -> "Area":
-        failures: dict[Cell, int] = {}
-        for op, dtype, failure in {(test.op, test.dtype, failure) for test, failure in results}:
-            for cell in cells_of(op, dtype):
-                if failures.setdefault(cell, failure) != failure:
-                    failures[cell] = OTHER
-        return cls(selector, failures)
+    def __init__(self, selector: Selector, results: Iterable[Surveyed]) -> None:
+        self.selector = selector
+        # Of each operator: the dtypes of its results, each with a failure that it has.
+        by_op: dict[str, set[tuple[str, int]]] = defaultdict(set)
+        for test, failure in results:
+            by_op[test.op].add((test.dtype, failure))
+        without_op = by_op.pop("", set())
+        with_op = set[tuple[str, int]]().union(*by_op.values())
+        by_op |= {EVERY_OP: with_op, ANY: with_op | without_op}
+        self._failures = {op: _by_dtype(frozenset(pairs)) for op, pairs in by_op.items()}
 
     def allows(self, cell: Cell, failure: int) -> bool:
-        return self.failures.get(cell, failure) == failure
+        """Whether every result in the cell has this failure."""
+        op, dtype = cell
+        return op not in self._failures or self._failures[op].get(dtype, failure) == failure
+
+
+@functools.cache
+def _by_dtype(results: frozenset[tuple[str, int]]) -> Mapping[str, int]:
+    """For each dtype, and for `ANY`: the failure that all its results have, or else `OTHER`."""
+    failures: dict[str, int] = {}
+    for dtypes, failure in results:
+        for dtype in (ANY, *dtypes.split(DTYPE_SEPARATOR)):
+            if failures.setdefault(dtype, failure) != failure:
+                failures[dtype] = OTHER
+    return failures
 
 
 class Survey:
@@ -88,7 +98,7 @@ class Survey:
         selector = Selector.of(f"{start}*") if start else EVERY_TEST
         first = bisect.bisect_left(self._results, start, key=_ID)
         last = bisect.bisect_left(self._results, f"{start}\U0010ffff", key=_ID)
-        return Area.of(selector, self._results[first:last])
+        return Area(selector, self._results[first:last])
 
 
 def _start_of(name: str, op: str) -> str:
