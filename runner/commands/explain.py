@@ -118,11 +118,11 @@ def _why_it_wins(winner: Rule, loser: Rule, test: TestId, facts: Facts) -> str:
             "which skips the whole file" if loser.selector.name else "a stronger entry for the file"
         )
     _, cls, name = test.segments
-    ours, theirs = (
+    winning, losing = (
         max(s.depth(cls, name) or 0 for s in r.selectors_for(facts)) for r in (winner, loser)
     )
-    if ours > theirs:
-        return "which names the test" if ours == 2 else "which names its class"
+    if winning > losing:
+        return "which names the test" if winning == 2 else "which names its class"
     if all(winner.selector.only) and not all(loser.selector.only):
         return "which has both ops and dtypes"
     if loser.selector.has_wildcard and not winner.selector.has_wildcard:

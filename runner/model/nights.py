@@ -102,10 +102,10 @@ def nights_of(runs: Iterable[Run]) -> list[Night]:
     """
     nights: list[Night] = []
     for run in sorted(runs, key=lambda run: run.info.start):
-        open_nights = [place for place, night in enumerate(nights) if _may_join(night, run.info)]
-        if open_nights:
-            latest = open_nights[-1]
-            nights[latest] = Night([*nights[latest].runs, run])
+        for place in reversed(range(len(nights))):
+            if _may_join(nights[place], run.info):
+                nights[place] = Night([*nights[place].runs, run])
+                break
         else:
             nights.append(Night([run]))
     return nights

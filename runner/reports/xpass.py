@@ -90,9 +90,9 @@ def _as_prune_would(report: Report, finding: Finding, advice: LineAdvice) -> _Re
         words = f"`prune` keeps {_LINES} for now ({why}); if you know of a fix, see the edit"
         return _Remedy(words, options)
     places = set()
-    for tally in advice.failing:
-        where = family_label(tally.facts, advice.facts) or tally.variant or tally.facts.suite
-        places.add(f"on {where}" if tally.test == finding.first.id else "for other tests")
+    for track in advice.failing:
+        where = family_label(track.facts, advice.facts) or track.variant or track.facts.suite
+        places.add(f"on {where}" if track.test == finding.first.id else "for other tests")
     why = f"still fails {' and '.join(sorted(places))}" if places else "may be needed elsewhere"
     if not advice.if_trusted.changes_table:
         return _Remedy(f"`prune` keeps {_LINES}, because it {why}; narrow the line yourself")

@@ -50,7 +50,7 @@ def _texts_in(node: Node) -> Iterator[Node]:
 class Layout:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._newline = found[0] if (found := re.search("\r\n|\r|\n", text)) else "\n"
+        self._newline = end[0] if (end := re.search("\r\n|\r|\n", text)) else "\n"
         self._starts = [0, *(match.end() for match in LINE_BREAK.finditer(text)), len(text)]
 
     def edited(

@@ -167,8 +167,8 @@ class Expectations:
         if winners and test_id in RUN_PER_BACKEND and winners[0].expect is Expect.SKIP:
             # The file is launched unless every backend skips it, and then has a result of its own.
             backends = (OTHER_BACKEND, *self.table.named("backend"))
-            rules = [self.for_backend(backend).index.winners(test_id) for backend in backends]
-            if not all(found and found[0].expect is Expect.SKIP for found in rules):
+            by_backend = [self.for_backend(backend).index.winners(test_id) for backend in backends]
+            if not all(rules and rules[0].expect is Expect.SKIP for rules in by_backend):
                 return [r for r in self.index.matches(test_id) if r.expect is not Expect.SKIP][:1]
         return winners
 

@@ -157,20 +157,32 @@ def _allows_older(rule: Rule, name: str, seen: Sequence[Facts]) -> bool:
     return rule.entry.condition.plus(Clause.of({name: [f"<{oldest}"]}), Clause()).can_hold()
 
 
-def without(fields: EntryFields, part: Values | None) -> EntryFields | None:
-    """An entry less a part of its reach. None if nothing is left, itself if no clause fits."""
+def without(
+    fields: EntryFields, part: Values | None, others: Sequence[Facts]
+) -> EntryFields | None:
+    """An entry less a part of its reach, with the `others` still in it.
+
+    None if nothing is left. The same fields if no condition can say what is.
+    """
     if not part:
         return fields if part is None else None
     when, unless = fields.when.as_dict(), fields.unless.as_dict()
-    if len(part) == 1:
-        [(name, values)] = part.items()
-        listed = when.get(name, ())
-        if name not in RANGE_FACTS and set(values) < set(listed) and "*" not in "".join(listed):
-            rest = [value for value in listed if value not in values]
-            return dataclasses.replace(fields, when=Clause.of({**when, name: rest}))
-        if list(unless) == [name]:
-            return dataclasses.replace(fields, unless=Clause.of({name: [*unless[name], *values]}))
-    return fields if unless else dataclasses.replace(fields, unless=Clause.of(part))
+    (name, values), *more = part.items()
+    listed = when.get(name, ())
+    is_list = name not in RANGE_FACTS and "*" not in "".join(listed)
+    if not more and is_list and set(values) < set(listed):
+        return within(fields, {name: [value for value in listed if value not in values]})
+    differing = [name for name in unless if set(unless[name]) != set(part.get(name, ()))]
+    if not unless or (unless.keys() == part.keys() and len(differing) == 1):
+        both = {name: list(dict.fromkeys([*unless.get(name, ()), *part[name]])) for name in part}
+        return dataclasses.replace(fields, unless=Clause.of(both))
+    # An entry has only one `unless`, so its `when` has to say what is left.
+    if not more and values[0].startswith(">="):
+        return within(fields, {name: [values[0].replace(">=", "<")]})
+    rest = sorted({facts.get(name) or "" for facts in others})
+    if not more and name not in (*when, "platform") and rest and all(rest):
+        return within(fields, {name: rest})
+    return fields
 
 
 def within(fields: EntryFields, part: Values) -> EntryFields:

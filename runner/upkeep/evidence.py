@@ -11,7 +11,7 @@ from runner.judge.partial import speaks_for_whole_file
 from runner.judge.results import attempts_of_file
 from runner.model.behaviour import Behaviour, behaviour_of
 from runner.model.ids import ResultKey, TestId
-from runner.model.nights import Night, nights_of
+from runner.model.nights import nights_of
 from runner.model.records import Record
 from runner.model.runs import Run
 from runner.store.plain_junit import run_key
@@ -33,12 +33,10 @@ class Evidence:
     def sources(self) -> list[Source]:
         numbers = {id(run): number for number, run in enumerate(self.runs)}
         sources = []
-        for whole_night in self.nights:
-            for run in whole_night.runs:
-                # Plain JUnit does not say which of its jobs belong together.
-                night = Night([run]) if whole_night.is_plain_junit else whole_night
-                facts, number = run.info.facts, numbers[id(run)]
-                sources.append(Source(run, night, facts, night.start, run.records, number))
+        for night in self.nights:
+            for run in night.runs:
+                facts, start = run.info.facts, run.info.start
+                sources.append(Source(run, night, facts, start, run.records, numbers[id(run)]))
         return [*sources, *_kept_of_earlier_releases(sources)]
 
     def sightings(self, is_wanted: Callable[[TestId], object]) -> Iterator[Sighting]:

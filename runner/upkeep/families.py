@@ -14,6 +14,7 @@ from runner.model.facts import Facts, family_label, minor_version
 from runner.model.ids import TestId
 from runner.model.nights import Night
 from runner.model.runs import RunKind
+from runner.model.selectors import Expect
 from runner.store.plain_junit import JUNIT_SUITE
 from runner.support.files import shown
 from runner.support.text import some
@@ -89,12 +90,11 @@ class Families:
         tracks: Sequence[Track],
         *,
         in_one_suite: bool,
-        is_skipped: bool = False,
-        is_listed: bool = False,
+        listed_as: Expect | None = None,
     ) -> dict[Family, Facts]:
         """The families besides the track's that may run its test, but have no result for it.
 
-        `tracks` are all of that test, and the last two options say what the table does with it.
+        `tracks` are all of that test. `listed_as` is the kind of line that the edit would change.
         """
         silent = {}
         test, suite = track.test, track.suite
@@ -104,23 +104,23 @@ class Families:
             own = [other for other in tracks if self._known.get(other.facts.family) is family]
             if any(other.was_tried for other in own):
                 continue
-            if own or not self._lacks(family, track, is_skipped=is_skipped, is_listed=is_listed):
+            if own or not self._lacks(family, track, listed_as):
                 silent[family] = facts
         return silent
 
-    def _lacks(self, family: Family, track: Track, *, is_skipped: bool, is_listed: bool) -> bool:
+    def _lacks(self, family: Family, track: Track, listed_as: Expect | None) -> bool:
         """Whether a family with no record of the test certainly has no such test."""
         test, file = track.test, track.test.file
         for night in reversed(family.nights):
             # The history has no record of a test that the table skipped.
-            may_hide_it = is_skipped and night.info.kind is not RunKind.PROBE
+            may_hide_it = listed_as is Expect.SKIP and night.info.kind is not RunKind.PROBE
             is_owed = night.coverage.owes(test) and night.coverage.has_finished(file)
             if night.info.suite != track.suite or may_hide_it or not is_owed:
                 continue
             if file in self._extent.collected(night):
                 return not test.is_file
             # A file may be lost only for a while, and would then need its lines again.
-            return not (is_listed or night.coverage.files_matching(file))
+            return not (listed_as or night.coverage.files_matching(file))
         return test in family.absent_tests
 
 

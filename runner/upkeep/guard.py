@@ -5,15 +5,13 @@ it would then be, and withholds each proposal that would hide a healthy test or 
 So a mistake in a command's reasoning costs an edit, and never a verdict.
 """
 
-import itertools
-import re
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
+from collections.abc import Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from runner.judge.verdict import Status, fails_the_gate, judge
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import FAILURES, that_count, that_ran
-from runner.model.selectors import Expect, Index, OpFilter, Selector
+from runner.model.selectors import Expect, Index, Selector
 from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.editor import Edits
@@ -22,7 +20,6 @@ from runner.upkeep.evidence import Evidence
 from runner.upkeep.proposal import Proposal, edits_for
 from runner.upkeep.tracks import Sighting
 
-_WHOLE_ID = re.compile(r"[\w./-]+::\w+::\w+")
 _FINDINGS = {
     Status.REGRESSION: "a regression",
     Status.XPASS: "an XPASS",
@@ -57,7 +54,7 @@ def guarded(
     if not proposals:
         return SafeEdits(after or Edits(), table, {})
     index = _index_of(proposals)
-    sightings = list(evidence.sightings(_quick_filter(index, proposals)))
+    sightings = list(evidence.sightings(index.matches))
     withheld: dict[Proposal, str] = {}
     while True:
         edits = edits_for((p for p in proposals if p not in withheld), Edits(after))
@@ -172,26 +169,3 @@ def _index_of(proposals: Iterable[Proposal]) -> Index[tuple[Proposal, EntryField
         for selector, fields in proposal.lines:
             index.add(Selector.of(any_device(str(selector))), fields.expect, (proposal, fields))
     return index
-
-
-def _quick_filter(
-    index: Index[tuple[Proposal, EntryFields]], proposals: Iterable[Proposal]
-) -> Callable[[TestId], bool]:
-    """Whether the index has a test. Most of a million are ruled out without a look-up."""
-    whole_ids: set[str] = set()
-    filters: set[OpFilter] = set()
-    for selector, _ in itertools.chain.from_iterable(proposal.lines for proposal in proposals):
-        if _WHOLE_ID.fullmatch(selector.node_id):
-            whole_ids.add(selector.node_id)
-        else:
-            filters.add(selector.only)
-    may_match: dict[tuple[str, str], bool] = {}
-
-    def is_named(test: TestId) -> bool:
-        pair = (test.op, test.dtype)
-        if pair not in may_match:
-            may_match[pair] = any(only.admits(test) for only in filters)
-        is_candidate = may_match[pair] or test.partition("[")[0] in whole_ids
-        return is_candidate and bool(index.matches(test))
-
-    return is_named

@@ -111,9 +111,10 @@ class Track:
         nights: dict[float, Night] = {}
         attempts: dict[float, list[Attempt]] = {}
         for sighting in in_gates or self.ran or [self.latest]:
-            night = sighting.source.night  # Nights of one time have no order, and count as one.
-            nights[night.start] = night
-            attempts.setdefault(night.start, []).extend(sighting.attempts)
+            # A test is in one run of each night. Runs of one time have no order, and count as one.
+            source = sighting.source
+            nights[source.start] = Night([source.run])
+            attempts.setdefault(source.start, []).extend(sighting.attempts)
         marks = "".join(map(mark_of, attempts.values()))
         return Timeline(ResultKey(self.test, self.variant), list(nights.values()), marks)
 
@@ -129,7 +130,7 @@ class Track:
         if len(self.ran) < 2 or self.state is Behaviour.FLAKY:
             return self.ran
         since = self.timeline.since.start
-        return [sighting for sighting in self.ran if sighting.source.night.start >= since]
+        return [sighting for sighting in self.ran if sighting.source.start >= since]
 
     @functools.cached_property
     def failures(self) -> list[Attempt]:

@@ -188,3 +188,23 @@ def test_only_a_new_familys_first_run_says_what_it_has_inherited(cli):
     assert "inherits" not in cli("report", "second", "--baseline", "first").out
     cli("add", "first", "--write")
     assert "inherits" not in cli("report", "first").out
+
+
+@pytest.mark.parametrize(
+    ("unless", "fixed", "known", "left"),
+    [
+        ("{arch: gfx90a}", GFX942, [OLDER], "when torch is <2.12, unless arch is gfx90a"),
+        ("{torch: '>=2.13'}", GFX942, [GFX950], "when arch is gfx950, unless torch is >=2.13"),
+        (
+            "{arch: gfx90a, torch: '>=2.12'}",
+            GFX942,
+            [OLDER, GFX950],
+            "unless arch is gfx90a or gfx942 and torch is >=2.12",
+        ),
+    ],
+)
+def test_a_line_that_was_narrowed_can_be_narrowed_again(cli, unless, fixed, known, left):
+    make_known(cli, *known)
+    write("skiplists/t.yaml", entries(f"expect: fail, unless: {unless}, tests: {TEST}"))
+    cli("prune", probe({TEST: FIXED}, fixed), "--write")
+    assert rules() == [f"fail {TEST} {left}"]

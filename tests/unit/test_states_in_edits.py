@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from runner.model.runs import RunKind
+from runner.model.runs import RunKind, Shard
 from tests.support import entries, store_run, write
 from tests.unit.test_add_and_prune import rules
 
@@ -71,3 +71,12 @@ def test_a_probe_between_two_failing_nights_makes_no_flake(cli):
     store_run("runs/probe", {TEST: "passed"}, kind=RunKind.PROBE, started=1.5e5)
     cli("prune", "runs", "--write")
     assert rules() == []
+
+
+def test_a_shard_keeps_its_own_time_although_an_earlier_night_lacks_it(cli):
+    shards = [(1, "passed"), (1, "passed"), (2, "passed"), (2, "failed:boom")]
+    for day, (index, outcome) in enumerate(shards, 1):
+        results = {TEST if index == 2 else "b.py::ok": outcome}
+        store_run(f"runs/{day}", results, shard=Shard(index, 2), started=day * 1e5)
+    cli("add", "runs", "--write")
+    assert rules() == [f"fail {TEST} when platform is cpu"]

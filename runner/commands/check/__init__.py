@@ -114,9 +114,9 @@ def _check(options: Options, stop: Stop) -> _Checked:
     return _Checked(table, errors, sorted(warnings))
 
 
-def _say_problems(kind: str, style: Style, found: list[Diagnostic]) -> None:
-    if found:
-        say([*(Styled(f"{p.file}:{p.line}: {kind}: {p.message}", style) for p in found), ""])
+def _say_problems(kind: str, style: Style, problems: list[Diagnostic]) -> None:
+    if problems:
+        say([*(Styled(f"{p.file}:{p.line}: {kind}: {p.message}", style) for p in problems), ""])
 
 
 def _say_what_is_unchecked(rules: list[Rule], expectations: Expectations) -> None:

@@ -22,9 +22,9 @@ def contradictions(table: Table, own: OwnFacts) -> Iterator[Diagnostic]:
     for rule in table.rules:
         earlier = seen.setdefault(rule.selector, {})
         for other in earlier.values():
-            ours, theirs = rule.entry.condition, other.entry.condition
-            both = Condition(ours.when + theirs.when, ours.unless + theirs.unless)
-            if message := _clash(rule, other, ours == theirs, can_hold(both)):
+            later, former = rule.entry.condition, other.entry.condition
+            both = Condition(later.when + former.when, later.unless + former.unless)
+            if message := _clash(rule, other, later == former, can_hold(both)):
                 yield Diagnostic(rule.entry.file, rule.line, message)
                 break
         earlier.setdefault((rule.entry.condition, rule.expect, rule.entry.fields.errors), rule)

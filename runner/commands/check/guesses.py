@@ -25,8 +25,8 @@ class Guesses:
         start = bisect.bisect_left(names, stem)
         nearby = names[max(0, start - _NEIGHBOURS) : start + _NEIGHBOURS]
         grown = [id_ for name in nearby if name.startswith(f"{stem}_") for id_ in by_name[name]]
-        if found := closest(str(selector), by_name.get(stem, grown)[:_NEIGHBOURS], cutoff=0):
-            return found
+        if namesake := closest(str(selector), by_name.get(stem, grown)[:_NEIGHBOURS], cutoff=0):
+            return namesake
         meant = closest(stem, nearby, cutoff=0.8)
         return by_name[meant][0] if meant else None
 

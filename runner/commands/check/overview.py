@@ -18,10 +18,10 @@ _MOST_WILDCARDS = 200
 
 def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
     """A table of the selectors that can cover several tests, with how many tests each covers."""
-    found = matched(runs, table)
+    matches = matched(runs, table)
     rows = [
         (rule.place, f"{sum(not test.is_file for test in tests):,}", rule.selector)
-        for rule, tests in sorted(found.items(), key=lambda item: -len(item[1]))
+        for rule, tests in sorted(matches.items(), key=lambda item: -len(item[1]))
         if rule.selector.has_wildcard or len(tests) > 1
     ]
     hidden = len(rows) - _MOST_WILDCARDS
@@ -41,8 +41,9 @@ def overview(table: Table, today: datetime.date) -> str:
     blocks = []
     for title, counts in views.items():
         rows = [(f"{number:,}", name[:100]) for name, number in counts.most_common(_MOST_ROWS)]
-        rest = [("", f"and {count(len(counts) - len(rows), 'other')}")] * (len(counts) > len(rows))
-        blocks.append(columns(rows + rest, ("lines", title)))
+        if hidden := len(counts) - len(rows):
+            rows.append(("", f"and {count(hidden, 'other')}"))
+        blocks.append(columns(rows, ("lines", title)))
     return "\n\n".join(filter(None, blocks))
 
 

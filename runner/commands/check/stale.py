@@ -25,7 +25,7 @@ _MOST_GUESSES = 200
 
 def rules_under(table: Table, facts: Sequence[Facts]) -> list[Rule]:
     """The rules that apply under any of the facts, with any backend."""
-    views = [view for each in facts for view in table.under(each).for_every_backend()]
+    views = [view for setting in facts for view in table.under(setting).for_every_backend()]
     return list(dict.fromkeys(rule for view in views for rule in view.rules))
 
 
@@ -34,6 +34,8 @@ def never_launched(
 ) -> Iterator[Diagnostic]:
     """Rules about files that `run_test.py` does not launch, if it is known which it does."""
     files = [file for tree in trees for file in tree.files] or _files_of_whole_suites(runs)
+    if not files:
+        return
 
     @functools.cache
     def remedy(pattern: str) -> str:
@@ -48,7 +50,7 @@ def never_launched(
             return f"did you mean {meant}?"
         return "name the file that imports it, or delete this line"
 
-    for rule in rules if files else ():
+    for rule in rules:
         if step := remedy(rule.selector.file):
             yield _problem(rule, f"run_test.py never launches {rule.selector.file}; {step}")
 
@@ -63,8 +65,8 @@ def stale_lines(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
                         what = f"run_test.py excludes {record.id} here"
                         yield _problem(rule, f"{what}; delete this line")
     operators = list(stale_operators(runs, table))
-    yield from (Diagnostic(each.entry.file, each.entry.line, str(each)) for each in operators)
-    explained = {(each.entry, each.op) for each in operators}
+    yield from (Diagnostic(stale.entry.file, stale.entry.line, str(stale)) for stale in operators)
+    explained = {(stale.entry, stale.op) for stale in operators}
     rules = [
         rule
         for rule in unmatched(runs, table)
@@ -77,7 +79,7 @@ def stale_lines(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
 def _in_renamed_files(runs: Sequence[Run], table: Table) -> Iterator[Diagnostic]:
     present = {file for run in runs for file in run.info.files}
     renamed = {old: new for old, new in StoredRenames(runs).files.items() if old not in present}
-    for rule in table.rules if renamed else ():
+    for rule in table.rules:
         if new := renamed.get(rule.selector.file):
             remedy = "delete this line once no release that you test has the old name"
             yield _problem(rule, f"{rule.selector.file} is now {new}; {remedy}")

@@ -93,7 +93,8 @@ def _fates(
     for test, tracks in line.by_test.items():
         if rule.selector.only and all(map(_is_left_to_pytorch, tracks)):
             continue  # Otherwise a test that never runs would keep nearly every operator listed.
-        fate = without(fields, where_shown(rule, *line.split(tracks, min_passes)))
+        fixed, unfixed = line.split(tracks, min_passes)
+        fate = without(fields, where_shown(rule, fixed, unfixed), unfixed)
         if not any(map(_surprises_pytorch, tracks)):
             if skip_to_fail and fate == fields:
                 fate = _as_failure(line, tracks, min_passes)
@@ -192,7 +193,7 @@ def _sparing_silent_families(
     if kinds == [(rule.expect, rule.selector)]:  # One narrower line can serve all.
         (shown, unfixed), new_lines = line.split(line.tracks, min_passes), []
     part = where_shown(rule, shown, [*unfixed, *silent])
-    rest = without(fields, part)
+    rest = without(fields, part, [*unfixed, *silent])
     if not part or not rest or (rest == fields and decision.removes_line):
         return Decision(rule, f"{decision.why}; {_NO_UNLESS}")
     lines = []

@@ -51,15 +51,11 @@ class LineEvidence:
         return not spellings.isdisjoint(self.rule.selectors_for(track.facts))
 
     def set_silent_families_aside(self, table: Table) -> None:
-        rule = self.rule
+        rule, in_one_suite = self.rule, bool(self.rule.entry.condition.values("suite"))
         for tracks in self.by_test.values():
             for track in (track for track in tracks if track.was_tried):
                 silent = self._evidence.families.silent_about(
-                    track,
-                    tracks,
-                    in_one_suite=bool(rule.entry.condition.values("suite")),
-                    is_skipped=rule.expect is Expect.SKIP,
-                    is_listed=True,
+                    track, tracks, in_one_suite=in_one_suite, listed_as=rule.expect
                 )
                 for family, facts in silent.items():
                     if rule in table.under(facts).winners(track.test, track.variant):

@@ -32,7 +32,8 @@ class Trim:
 def less(only: OpFilter, dropped: OpFilter) -> OpFilter | None:
     """The lists less some names. None if that empties a list, since an empty list allows all."""
     left = op_filter(set(only.ops) - set(dropped.ops), set(only.dtypes) - set(dropped.dtypes))
-    return left if list(map(bool, left)) == list(map(bool, only)) else None
+    is_emptied = (only.ops and not left.ops) or (only.dtypes and not left.dtypes)
+    return None if is_emptied else left
 
 
 def trim(rule: Rule, fates: Fates, shows_all_of: Callable[[OpFilter], bool]) -> Trim:
@@ -119,11 +120,10 @@ def shared_drop(rules: Sequence[Rule], trims: Mapping[Rule, Trim]) -> OpFilter:
     """The names that can leave the lists of an entry, because none of its lines needs them."""
     if not rules or not all(rule in trims for rule in rules):
         return OpFilter()
-    ours = [trims[rule] for rule in rules]
-    lists = (
-        {name for each in ours for name in each.dropped[axis]}.intersection(
-            *({*each.dropped[axis], *each.idle[axis]} for each in ours)
-        )
-        for axis in (0, 1)
-    )
+    lists = []
+    for axis in (0, 1):  # the operators, and the dtypes
+        names = {name for rule in rules for name in trims[rule].dropped[axis]}
+        for rule in rules:
+            names &= {*trims[rule].dropped[axis], *trims[rule].idle[axis]}
+        lists.append(names)
     return op_filter(*lists)
