@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from runner.model.runs import Selection
 from runner.model.selectors import Expect, Index
 from runner.table.loader import load_table
-from runner.upkeep.adding.cover import boxes_for
-from runner.upkeep.adding.survey import OTHER, Survey
+from runner.upkeep.adding.areas import OTHER, Survey
+from runner.upkeep.adding.boxes import boxes_for
 from tests.support import CPU, entries, op_test, store_run, write
 
 OPS, DTYPES = ("add", "erf", "erfc", "sin", "tan"), ("int64", "float32", "float64")

@@ -30,7 +30,7 @@ from runner.support.text import count, some
 from runner.table.issues import lines_by_issue
 from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table
-from runner.upkeep.following import follow_renames
+from runner.upkeep.follow_renames import follow_renames
 from runner.upkeep.releases import remarks_on_versions
 
 EXAMPLE = "check --run test-results"

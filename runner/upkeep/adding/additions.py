@@ -15,10 +15,10 @@ from runner.upkeep.adding.new_lines import NewLines
 from runner.upkeep.adding.operator_groups import OperatorGroups, with_shared_errors
 from runner.upkeep.adding.wanted_entry import entry_for
 from runner.upkeep.evidence import Evidence
+from runner.upkeep.exact_selectors import Names
 from runner.upkeep.families import remarks_on
-from runner.upkeep.following import follow_renames
+from runner.upkeep.follow_renames import follow_renames
 from runner.upkeep.guard import SafeEdits, guarded
-from runner.upkeep.naming import Names
 from runner.upkeep.proposal import Proposal
 from runner.upkeep.pruning.decisions import decide
 from runner.upkeep.pruning.line_evidence import evidence_for

@@ -12,7 +12,7 @@ from runner.table.model import EntryFields, Rule, Table
 from runner.upkeep.adding.listings import Listing
 from runner.upkeep.adding.operator_groups import OperatorEntry
 from runner.upkeep.adding.wanted_entry import WantedEntry, current_attempts
-from runner.upkeep.naming import Names
+from runner.upkeep.exact_selectors import Names
 from runner.upkeep.proposal import NewLine, Proposal
 
 

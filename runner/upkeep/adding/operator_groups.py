@@ -14,9 +14,9 @@ from runner.model.runs import RunKind
 from runner.model.selectors import EVERY_TEST, Expect, Selector
 from runner.table.conditions import Clause
 from runner.table.model import Table
-from runner.upkeep.adding.cover import boxes_for
+from runner.upkeep.adding.areas import OTHER, Survey, Surveyed
+from runner.upkeep.adding.boxes import boxes_for
 from runner.upkeep.adding.listings import Listing
-from runner.upkeep.adding.survey import OTHER, Survey, Surveyed
 from runner.upkeep.adding.wanted_entry import WantedEntry, current_attempts
 from runner.upkeep.evidence import Evidence
 from runner.upkeep.tracks import Source

@@ -16,7 +16,7 @@ from runner.model.dtypes import DTYPES
 from runner.model.ids import TestId
 from runner.model.selectors import EVERY_TEST, Selector
 from runner.table.operators import is_spellable, op_filter
-from runner.upkeep.adding.survey import ANY, EVERY_OP, Area, Cell, Survey, Width, cells_of
+from runner.upkeep.adding.areas import ANY, EVERY_OP, Area, Cell, Survey, Width, cells_of
 
 T = TypeVar("T")
 _LINES_OF_AN_ENTRY = 5  # reason, expect, error, when and added
