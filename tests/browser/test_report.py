@@ -158,7 +158,7 @@ def test_every_result_can_be_reached_and_opened(page):
     view(page, "Results")
     page.get_by_role("spinbutton").fill("6")
     page.keyboard.press("Enter")
-    expect(page.locator(".pager")).to_contain_text("501 to 600 of 719")
+    expect(page.locator(".pager")).to_contain_text("501 to 600 of 720")
     expect(open_row(page, "test_plain")).to_contain_text("Attempt 1 of 1 passed, 0.10 s")
 
 
