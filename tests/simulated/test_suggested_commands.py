@@ -54,7 +54,7 @@ SETTLED_BY = {
     "accept:": {"test_breaks", "test_unexpected_and_breaks"},
     "as flaky:": {"test_flakes"},
     "list it as `expect: pass`:": {"test_unexpected"},
-    "if the loss is expected, accept it:": {"b.py"},
+    "accept them:": {"b.py"},
     "see the edit:": set(),
 }
 
