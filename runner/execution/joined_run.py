@@ -44,8 +44,9 @@ class JoinedRun:
         return list(records.values())
 
     def _adds_to(self, before: Record, record: Record) -> bool:
-        if any(attempt.outcome in FAILURES for attempt in record.attempts):
-            return True
+        for attempt in record.attempts:
+            if attempt.outcome in FAILURES or attempt.observed in FAILURES:
+                return True
         if record.id.is_file:  # A clean end after a few tests says nothing of the whole file.
             return record.id in self._whole_files
         # A test may have run again only because another variant, or its file, was owed.

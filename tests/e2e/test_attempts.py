@@ -81,6 +81,7 @@ def test_a_death_beside_another_worker_is_recovered_unless_it_was_for_memory(pro
     files = ["test_tg_once_a.py", "test_tg_once_b.py"]
     project.add_tests(files[0], DIES_ONCE)
     project.add_tests(files[1], IS_KILLED_ONCE)
+    project.write("skiplists/suites.yaml", "version: 1\ndefaults: {import_timeout: 600}")
     done = project.run("run", "default", "--include", *files, "--jobs", 2, "--timeout", 3)
     run = project.results("test-results/default")
     assert done.status == 0

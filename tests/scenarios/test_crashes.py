@@ -80,8 +80,8 @@ def test_a_crash_at_exit_is_the_files_regression(crashes):
 @pytest.mark.parametrize("name", ["test_sleeps", "test_holds_the_gil", "test_chatters"])
 def test_a_hung_test_is_ended_from_outside_with_its_stack(hangs, name):
     run = hangs.results("test-results/default")
-    attempts = 2 if hangs.is_warm else 1  # a warm failure always gets a cold attempt
-    assert (run.status(name), run.outcomes(name)) == ("regression", ["timeout"] * attempts)
+    assert run.status(name) == "regression"
+    assert run.outcomes(name) == ["timeout", "timeout"]  # beside the other worker, and then alone
     assert f"in {name}" in run.message(name)
 
 
