@@ -5,7 +5,7 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-_IDLE_SECONDS = 45
+_IDLE_SECONDS = 5
 
 
 class Clock:

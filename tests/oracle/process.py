@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import signal
 import time
 from types import SimpleNamespace
 
@@ -11,10 +12,18 @@ from _pytest.mark.expression import Expression
 from runner.plugin.parameters import inventory
 from runner.plugin.selection import ItemFilter
 from runner.plugin.sharing import turns
-from tests.oracle.world import IMPORT_ERROR, LEAK, OUT_OF_MEMORY, Deed, Fault
+from tests.oracle.deeds import Situation, outcome_of
+from tests.oracle.errors import CRASH_AT_EXIT, IMPORT_ERROR, KILLED, LEAK, OUT_OF_MEMORY, spelt_out
+from tests.oracle.truth.runs import Attempt, Outcome
+from tests.oracle.world import Fault, Key
 
-SEGFAULT = -11
-IMPORT_SECONDS, TEST_SECONDS = 5, 60
+IMPORT_SECONDS, TEST_SECONDS = 1, 2
+_KINDS = {
+    Outcome.FAILED: "failure",
+    Outcome.UNEXPECTED_SUCCESS: "failure",
+    Outcome.EXPECTED_FAILURE: "xfail",
+    Outcome.SKIPPED: "skipped",
+}
 
 
 class OpInfo(SimpleNamespace):
@@ -55,46 +64,63 @@ class TestProcess:
     def __init__(self, launch, file, variant):
         self._launch, self._file, self._variant = launch, file, variant
         self._simulator, self._diary = launch.simulator, launch.simulator.diary
-        self._pid = self._simulator.new_pid()
+        self._orders = launch.config.files[file.name]
+        self._fault = self._simulator.world.fault_of(file, variant)
+        self._pid = self._simulator.next_number()
         self._journal = launch.folder / f"{self._pid}-{self._pid}.jsonl"
-        self._numbers_that_ran = set()
+        self._numbers_that_ran, self._keys_so_far = set(), []
+        self._summary = []
 
     def run(self):
         """Yields the seconds that each step takes, and returns the exit status."""
-        fault = self._file.fault_under(self._variant)
         yield IMPORT_SECONDS
-        if fault is Fault.EXITS_AT_IMPORT:
+        if self._fault is Fault.EXITS_AT_IMPORT:
             return 0
-        if fault is Fault.FAILS_AT_IMPORT:
-            self._diary.faulty_files.add(self._file.name)
-            self._launch.print(f"Traceback (most recent call last):\n{IMPORT_ERROR}")
+        if error := self._error_at_import():
+            [message] = self._note_own(Outcome.FAILED, error).messages
+            self._launch.print(f"Traceback (most recent call last):\n{message}")
             return 1
+        self._diary.collected.add(Key(self._file.name, self._variant))
         self._launch.print("Test results will be stored in test-reports")
         # Like the plugin, this claims one test ahead.
         pairs = itertools.pairwise(itertools.chain(self._collect(), [None]))
         for (item, is_split), following in pairs:
             if status := (yield from self._run_test(item.test, is_split, is_last=not following)):
                 return status
+        self._launch.print("\n".join(self._summary))
         self._write("end")
-        if fault is Fault.CRASHES_AT_EXIT:
-            self._diary.faulty_files.add(self._file.name)
-            return SEGFAULT
+        if self._fault is Fault.CRASHES_AT_EXIT:
+            self._note_own(Outcome.CRASH, CRASH_AT_EXIT)
+            return -signal.SIGSEGV
         return 0
+
+    def _error_at_import(self):
+        match self._fault:
+            case Fault.FAILS_AT_IMPORT:
+                return IMPORT_ERROR
+            case Fault.FLAKES_AT_IMPORT if Key(self._file.name) not in self._diary.attempts:
+                return IMPORT_ERROR
+            case Fault.NEEDS_MEMORY if self._launch.is_crowded:
+                return OUT_OF_MEMORY
+        return None
 
     def _collect(self):
         """The items to run, each with whether the file's own order has been left by then."""
         name, variant = self._file.name, self._variant
         world_size = "2" if variant else ""
         where = {"file": name, "variant": variant, "world_size": world_size}
+        where["warm"] = self._launch.is_warm
         self._write("open", pid=self._pid, offset=self._launch.log_size, **where)
         items = [Item(self._file, test) for test in self._file.tests]
         selection = ItemFilter(self._launch.config, name, variant, items)
         selection.tag()
-        expression = Expression.compile(self._launch.keyword or "test")
-        kept = [item for item in items if expression.evaluate(KeywordMatcher.from_item(item))]
+        kept = items
+        if self._launch.keyword:
+            expression = Expression.compile(self._launch.keyword)
+            kept = [item for item in items if expression.evaluate(KeywordMatcher.from_item(item))]
         choice = selection.choose(kept, [item for item in items if item not in kept])
         ids = [selection.ids[item] for item in choice.tests]
-        is_on_board = bool(choice.now and not variant and self._launch.config.files[name].board)
+        is_on_board = bool(choice.now and not variant and self._orders.board)
         self._write(
             "collected",
             on_board=is_on_board,
@@ -117,50 +143,62 @@ class TestProcess:
         key = self._file.key_of(test, self._variant)
         self._write("start", test=key.id, split=is_split)
         yield from self._simulator.before_a_test()
-        deed = self._deed_of(test, key)
-        if deed not in (Deed.HANGS, Deed.CRASHES):
-            yield TEST_SECONDS  # An attempt that is interrupted here has shown nothing.
-        if deed is not Deed.NEEDS_ROOM:  # such an attempt must leave no trace in the results
-            self._diary.deeds.setdefault(key, []).append(deed)
-        self._numbers_that_ran.add(test.number)
-        if deed is Deed.HANGS:
-            yield from self._launch.hang()
-        if deed is Deed.CRASHES:
-            self._launch.print("Fatal Python error: Segmentation fault")
-            return SEGFAULT
-        parts, offset = [], 0
-        if deed is Deed.SKIPS:
-            parts = [{"kind": "skipped", "message": "not supported"}]
-        elif deed is not Deed.PASSES:
-            error = test.error if deed is Deed.FAILS else OUT_OF_MEMORY
-            self._launch.print(error)
-            parts, offset = [{"kind": "failure", "message": error}], self._launch.log_size
-        parts += self._tear_down_module() if is_last else []
-        self._write("finish", raw=key.id, parts=parts, offset=offset)
+        situation = Situation(
+            attempts_so_far=len(self._diary.attempts.get(key, ())),
+            follows_neighbour=test.neighbour in self._numbers_that_ran,
+            is_crowded=self._launch.is_crowded,
+            is_on_accelerator=self._simulator.world.family.platform != "cpu",
+            shares_file=self._launch.shares(self._file),
+            is_warm=self._launch.is_warm,
+        )
+        deed = self._simulator.world.deed_of(test, self._variant)
+        attempt = self._attempt(*outcome_of(deed, test.error, situation), op=test.op)
+        # An attempt that is interrupted while it takes its time has shown nothing.
+        if attempt.outcome is Outcome.TIMEOUT:
+            yield from self._launch.hang(lambda: self._diary.note(key, attempt))
+        if attempt.outcome is Outcome.CRASH:
+            self._diary.note(key, attempt)
+            return -signal.SIGKILL if KILLED in attempt.causes else -signal.SIGSEGV
+        yield TEST_SECONDS
+        if key.id not in self._orders.lead_in.get(self._variant, ()):
+            self._diary.note(key, attempt)
+        if attempt.outcome is not Outcome.SKIPPED:
+            self._numbers_that_ran.add(test.number)
+        self._keys_so_far.append(key)
+        self._report(key, attempt, is_last)
         return 0
 
-    def _tear_down_module(self):
-        """pytest reports an error here with the test that ran last, whichever caused it."""
-        leaks = self._file.fault_under(self._variant) is Fault.LEAKS
-        if not leaks or self._file.tests[-1].number not in self._numbers_that_ran:
-            return []
-        self._diary.faulty_files.add(self._file.name)
-        return [{"kind": "error", "message": LEAK, "scope": "module", "when": "teardown"}]
+    def _report(self, key, attempt, is_last):
+        kind = _KINDS.get(attempt.outcome)
+        parts, offset = [{"kind": kind, "message": message} for message in attempt.messages], 0
+        if kind == "failure":
+            self._launch.print("FAILED")
+            self._summary += attempt.messages
+            offset = self._launch.log_size
+        # pytest reports an error in the module's teardown with the test that ran last.
+        has_leaked = self._file.tests[-1].number in self._numbers_that_ran
+        if is_last and has_leaked and self._fault is Fault.LEAKS:
+            self._note_own(Outcome.FAILED, LEAK)
+            parts.append({"kind": "error", "message": LEAK, "scope": "module", "when": "teardown"})
+        self._write("finish", raw=key.id, parts=parts, offset=offset)
 
-    def _deed_of(self, test, key):
-        """What the test does this time."""
-        follows_neighbour = test.neighbour in self._numbers_that_ran
-        match test.deed_under(self._variant):
-            case Deed.FLAKES:
-                return Deed.PASSES if key in self._diary.deeds else Deed.FAILS
-            case Deed.FAILS_AFTER_NEIGHBOUR:
-                return Deed.FAILS if follows_neighbour else Deed.PASSES
-            case Deed.CRASHES_AFTER_NEIGHBOUR:
-                return Deed.CRASHES if follows_neighbour else Deed.PASSES
-            case Deed.NEEDS_ROOM if len(self._simulator.launches) == 1:
-                return Deed.PASSES
-            case steady:
-                return steady
+    def _note_own(self, outcome, cause):
+        attempt = self._attempt(outcome, (cause,))
+        self._diary.note(Key(self._file.name), attempt)
+        return attempt
+
+    def _attempt(self, outcome, causes, op=""):
+        return Attempt(
+            outcome,
+            causes,
+            messages=tuple(spelt_out(cause, op, self._simulator.next_number()) for cause in causes),
+            follows=tuple(self._keys_so_far),
+            is_crowded=self._launch.is_crowded,
+            shares_file=self._launch.shares(self._file),
+            is_warm=self._launch.is_warm,
+            workers=self._simulator.workers,
+            shard=self._simulator.shard,
+        )
 
     def _write(self, event, **fields):
         with self._journal.open("a") as journal:

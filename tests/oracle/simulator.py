@@ -13,15 +13,17 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from runner.plugin import OPTION
+from runner.plugin import OPTION, warm
 from runner.plugin.config import PluginConfig
+from runner.plugin.scratch import LAUNCH
 from runner.pytorch import inspect_torch
 from tests.oracle.clock import Clock, TurnTakingCondition, TurnTakingPool
 from tests.oracle.process import TestProcess
-from tests.oracle.truth.runs import Diary
+from tests.oracle.truth.runs import Diary, Violation
 
 _FIRST_PID = 2**23  # no real process has so high a number
-_OVER_THE_TIMEOUT = 1000
+_MOST_LAUNCHES = 300
+TIMEOUT_SECONDS = 20
 NO_INTERRUPTION = ("", 0)
 
 
@@ -36,20 +38,23 @@ class Simulator:
         self.clock = Clock()
         self.launches = []
         """The launches of run_test.py that are under way."""
-        self.is_stepwise = False
-        """Whether the supervisor looks after each step. One look for each launch is quicker."""
+        self.workers, self.shard = 1, ""
         self.was_interrupted = False
         self._interruption = NO_INTERRUPTION
         self._site = site
-        self._pids = itertools.count(_FIRST_PID)
+        self._numbers = itertools.count(_FIRST_PID)
+        self._handlers = {}
+        """torchgate's handlers of signals, kept here so that real signals still end the search."""
 
-    def new_pid(self):
-        return next(self._pids)
+    def next_number(self):
+        """For a process, or for what differs from one message to the next."""
+        return next(self._numbers)
 
-    def prepare(self, diary, interruption=NO_INTERRUPTION, *, stepwise=False):
+    def prepare(self, diary, interruption=NO_INTERRUPTION, *, workers=1, shard=""):
         """`interruption` is the name of a signal, and how many tests start before it arrives."""
-        self.diary, self.is_stepwise, self.was_interrupted = diary, stepwise, False
+        self.diary, self.workers, self.was_interrupted = diary, workers, False
         self._interruption, self._starts = interruption, itertools.count()
+        self.shard, self._launched = shard, 0
 
     def before_a_test(self):
         name, number = self._interruption
@@ -57,7 +62,7 @@ class Simulator:
             self.was_interrupted = True
             if name == "SIGKILL":
                 raise Killed
-            signal.getsignal(signal.SIGINT)(signal.SIGINT, None)
+            self._handlers[signal.SIGINT](signal.SIGINT, None)
         while self.was_interrupted:
             yield None
 
@@ -66,14 +71,18 @@ class Simulator:
         replacements = {
             "runner.support.processes.Child": self._start,
             "runner.launch.supervisor.Child": self._start,
+            "runner.launch.health.Child": self._check_device,
             "runner.scheduling.pool.ThreadPoolExecutor": partial(TurnTakingPool, self.clock),
             "runner.scheduling.queue.threading": SimpleNamespace(
                 Condition=partial(TurnTakingCondition, self.clock)
             ),
+            "signal.signal": self._handlers.__setitem__,
             "time.time": self.clock.read,
             "time.monotonic": self.clock.read,
-            # These three only cost time, since no test process loads the plugin and no power fails.
+            "time.thread_time": itertools.count().__next__,
+            # These only cost time, since no test process loads the plugin and no power fails.
             "runner.commands.run.check_pytest": lambda job: None,
+            "runner.commands.probe.check_pytest": lambda job: None,
             "runner.launch.launcher.install_plugin": lambda *arguments: None,
             "os.fsync": lambda descriptor: None,
         }
@@ -85,6 +94,9 @@ class Simulator:
     def _start(self, command, output):
         program = Path(command.arguments[1]).name
         if program == "run_test.py":
+            self._launched += 1
+            if self._launched > _MOST_LAUNCHES:
+                raise Violation("a run never ends", f"it has started {_MOST_LAUNCHES} launches")
             return RunTest(self, command, output)
         if program == "discover_tests.py":
             return Answer(output, [file.name.removesuffix(".py") for file in self.world.files])
@@ -92,21 +104,27 @@ class Simulator:
             return Answer(output, f"\n{inspect_torch.PREFIX}{json.dumps(self._describe_torch())}")
         raise NotImplementedError(f"the simulator does not know {command.arguments}")
 
+    def _check_device(self, command, output):
+        return Answer(output, "")
+
     def _describe_torch(self):
-        build, kernels = self.world.build, str(self._site / "kernels")
+        family, kernels = self.world.family, str(self._site / "kernels")
+        has_gpu = family.platform == "cuda"
+        gpu = {"name": "A GPU", "capability": family.arch.removeprefix("sm")}
+        package = {"version": f"1.{self.world.package}", "modules": [kernels]}
         return {
-            "torch": build.torch,
+            "torch": self.world.torch,
             "revision": "",
-            "built_for": {},
-            "devices": {},
+            "built_for": {"cuda": "12.8"} if has_gpu else {},
+            "devices": {"cuda": {"visible": [gpu]}} if has_gpu else {},
             "location": str(self._site / "torch"),
-            "python": f"{build.python}.0",
+            "python": f"{family.python}.0",
             "prefix": str(self._site),
             "system": "linux",
-            "processor": "x86_64",
+            "processor": "x86_64" if has_gpu else family.arch,
             "packages": dict.fromkeys(inspect_torch.PACKAGES, "8.0"),
             "pkg_resources": True,
-            "distributions": {"kernels": {"version": f"1.{build.package}", "modules": [kernels]}},
+            "distributions": {"kernels": package},
         }
 
 
@@ -122,6 +140,9 @@ class Answer(contextlib.AbstractContextManager):
     def wait(self, seconds):
         return 0
 
+    def end(self):
+        pass
+
 
 class RunTest(contextlib.AbstractContextManager):
     """run_test.py. It makes progress only while the supervisor waits for it."""
@@ -134,7 +155,10 @@ class RunTest(contextlib.AbstractContextManager):
         self.keyword = words[words.index("-k") + 1] if "-k" in words else ""
         names = itertools.takewhile(lambda word: word[0] != "-", words[words.index("-i") + 1 :])
         self._steps = self._run(sorted(names))
-        self._is_hung = False
+        self._when_hang_ends = None
+        self.file = None
+        """The file that is running."""
+        self.is_warm = any(Path(self.variables[LAUNCH]).glob(warm.FOLDER))
         simulator.launches.append(self)
 
     def __exit__(self, *exception):
@@ -146,15 +170,15 @@ class RunTest(contextlib.AbstractContextManager):
         try:
             while (step := next(self._steps)) is not None:
                 self.simulator.clock.sleep(step)
-                if self.simulator.is_stepwise:
-                    break
+                if self.simulator.workers > 1:
+                    break  # The supervisor must see the file's pace, or no worker would join.
         except StopIteration as end:
             return end.value
         return None
 
     def tree(self):
-        stuck = SimpleNamespace(pid=_FIRST_PID, suspend=lambda: None, name=str, exe=str)
-        return [stuck] if self._is_hung else []
+        stuck = SimpleNamespace(pid=_FIRST_PID, suspend=self._when_hang_ends, name=str, exe=str)
+        return [stuck] if self._when_hang_ends else []
 
     def children(self):
         return set()
@@ -170,10 +194,17 @@ class RunTest(contextlib.AbstractContextManager):
     def log_size(self):
         return self._output.tell()
 
-    def hang(self):
-        self._is_hung = True
+    @property
+    def is_crowded(self):
+        return len(self.simulator.launches) > 1 or "NUM_PARALLEL_PROCS" in self.variables
+
+    def shares(self, file):
+        return sum(launch.file == file.name for launch in self.simulator.launches) > 1
+
+    def hang(self, when_it_ends):
+        self._when_hang_ends = when_it_ends
         while True:
-            yield _OVER_THE_TIMEOUT
+            yield TIMEOUT_SECONDS + 1
             yield None
 
     def _run(self, names):
@@ -189,10 +220,14 @@ class RunTest(contextlib.AbstractContextManager):
     def _run_file(self, name):
         """One process for each backend, until one of them fails."""
         file = self.simulator.world.file(f"{name}.py")
+        self.file = file.name
+        if self.config.files[file.name].starts_over:
+            self.simulator.diary.start_over(file.name, self.simulator.shard)
         for variant in file.variants:
             self.print(f"Executing ['python', '{file.name}'] ... [now]")
             if status := (yield from TestProcess(self, file, variant).run()):
                 how = f" Received signal: {signal.Signals(-status).name}" if status < 0 else ""
                 self.print(f"Got exit code {status}\n{name} 1/1 failed!{how}")
                 return status
+        self.simulator.diary.clean_ends.add((file.name, self.simulator.shard))
         return 0

@@ -4,30 +4,27 @@ import ast
 import contextlib
 import inspect
 
-from tests.oracle.steps import changes, gate, upkeep
+from tests.oracle.steps import changes, gate, merges, upkeep
 from tests.oracle.team import Team
-from tests.oracle.truth.runs import Violation
+from tests.oracle.truth.runs import Settings, Violation
 
-_ACTIONS = {
-    name: action
-    for module in (changes, gate, upkeep)
-    for name, action in inspect.getmembers(module, inspect.isfunction)
-    if action.__module__ == module.__name__ and not name.startswith("_")
-}
+_ACTIONS = {}
+for _module in (changes, gate, merges, upkeep):
+    for _name, _action in inspect.getmembers(_module, inspect.isfunction):
+        if _action.__module__ == _module.__name__ and not _name.startswith("_"):
+            _ACTIONS[_name] = _action
 
 
 class Story:
-    def __init__(self, suite):
-        self.suite, self.steps, self.team = suite, [], Team(suite)
+    def __init__(self, settings):
+        self.steps, self.team = [], Team(settings)
         self.violation = None
         """The violation that ended the story, if one did."""
 
     def take(self, action, **choices):
         if self.violation:
             return
-        defaults = inspect.signature(action).parameters
-        choices = {name: v for name, v in choices.items() if v != defaults[name].default}
-        self.steps.append((action, choices))
+        self.steps.append((action, _without_defaults(action, choices)))
         try:
             action(self.team, **choices)
         except Violation as violation:
@@ -41,25 +38,33 @@ class Story:
 
     def __str__(self):
         """One step on each line, as `parse` reads them."""
-        lines = [f"suite(name={self.suite!r})"]
+        lines = [_call("team", _without_defaults(Settings, self.team.settings._asdict()))]
         for action, choices in self.steps:
-            arguments = ", ".join(f"{name}={value!r}" for name, value in choices.items())
-            lines.append(f"{action.__name__}({arguments})")
+            lines.append(_call(action.__name__, choices))
         return "\n".join(lines)
 
 
+def _without_defaults(function, choices):
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in choices.items() if value != parameters[name].default}
+
+
+def _call(name, choices):
+    return f"{name}({', '.join(f'{choice}={value!r}' for choice, value in choices.items())})"
+
+
 def parse(text):
-    """The suite and the steps of a story that was written down."""
-    calls = [statement.value for statement in ast.parse(inspect.cleandoc(text)).body]
-    (_, first), *steps = [
-        (call.func.id, {word.arg: ast.literal_eval(word.value) for word in call.keywords})
-        for call in calls
-    ]
-    return first["name"], [(_ACTIONS[name], choices) for name, choices in steps]
+    """The settings and the steps of a story that was written down."""
+    calls = []
+    for statement in ast.parse(inspect.cleandoc(text)).body:
+        choices = {word.arg: ast.literal_eval(word.value) for word in statement.value.keywords}
+        calls.append((statement.value.func.id, choices))
+    (_, settings), *steps = calls
+    return Settings(**settings), [(_ACTIONS[name], choices) for name, choices in steps]
 
 
-def replay(suite, steps):
-    story = Story(suite)
+def replay(settings, steps):
+    story = Story(settings)
     with contextlib.closing(story.team):
         for action, choices in steps:
             story.take(action, **choices)
@@ -67,22 +72,24 @@ def replay(suite, steps):
 
 
 def shortened(story):
-    """Drop each step, and then each choice, that is not needed for a violation of the same kind.
+    """Drop each step, setting and choice that is not needed for a violation of the same kind."""
 
-    This takes seconds. Hypothesis's own shrinking takes minutes, since each try runs commands.
-    """
-
-    def attempt(steps):
-        other = replay(story.suite, steps)
+    def simpler(settings, steps):
+        other = replay(settings, steps)
         return other if other.violation and other.violation.kind == story.violation.kind else story
 
     length = None
-    while length != (length := len(story.steps)):
+    while length != len(story.steps):
+        length = len(story.steps)
         for index in reversed(range(length - 1)):
-            story = attempt(story.steps[:index] + story.steps[index + 1 :])
-    for index, name in [(i, name) for i, step in enumerate(story.steps) for name in step[1]]:
-        steps = [(action, dict(choices)) for action, choices in story.steps]
-        if index < len(steps):
-            del steps[index][1][name]
-            story = attempt(steps)
+            story = simpler(story.team.settings, story.steps[:index] + story.steps[index + 1 :])
+    for name in _without_defaults(Settings, story.team.settings._asdict()):
+        settings = story.team.settings._replace(**{name: Settings._field_defaults[name]})
+        story = simpler(settings, story.steps)
+    for index, (_, choices) in enumerate(story.steps):
+        for name in choices:
+            steps = [(action, dict(kept)) for action, kept in story.steps]
+            if index < len(steps):
+                del steps[index][1][name]
+                story = simpler(story.team.settings, steps)
     return story

@@ -3,16 +3,19 @@
 from pathlib import Path
 
 from tests.oracle.truth.counts import Counts
-from tests.oracle.workplace import Workplace
+from tests.oracle.truth.memory import Memory
+from tests.oracle.truth.runs import Run
+from tests.oracle.workplace import Workplace, write
 from tests.oracle.world import first_world
 
 
 class Team(Workplace):
-    def __init__(self, suite):
+    def __init__(self, settings):
         super().__init__()
-        self.world = first_world(suite)
-        self.other_release = None
-        """The world of the release that is not installed now, once there has been one."""
+        self.settings = settings
+        self.world = first_world(settings.suite, settings.platform, settings.is_big)
+        self.other_releases = {}
+        """The world of each release that has been installed, and is not now."""
         self.counts = Counts()
         self.runs = []
         """Every run whose results were kept, the oldest first."""
@@ -20,16 +23,23 @@ class Team(Workplace):
         """The runs that were added to the history."""
         self.in_folder = None
         """The run in this machine's `test-results`, which the next run replaces."""
-        self.serial_number = 100
-        """For the names and the numbers of new things."""
+        self._serial_number = 100
+        if settings.max_recovered != type(settings)().max_recovered:
+            suites = f"{{{settings.suite}: {{max_recovered: {settings.max_recovered}}}}}"
+            write("skiplists/suites.yaml", f"version: 1\nsuites: {suites}\n")
 
     @property
     def run_folder(self):
         return Path("test-results", self.world.suite)
 
     def next_number(self):
-        self.serial_number += 1
-        return self.serial_number
+        """For days, and for the names and the numbers of new things."""
+        self._serial_number += 1
+        return self._serial_number
+
+    def new_run(self, scope):
+        self.wait_a_day()
+        return Run(self.world, scope, self.settings, self.table, self.next_number(), Memory())
 
     def archive(self, run, folder, instead_of=None):
         run.folder = f"nights/{self.next_number()}"

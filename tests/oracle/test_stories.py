@@ -1,4 +1,4 @@
-"""Stories in which a run once passed without what it owed, with the exit status of each command."""
+"""Stories in which a run once passed without what it owed, with the exit status of each verdict."""
 
 import contextlib
 import json
@@ -11,118 +11,119 @@ from tests.oracle.simulator import NO_INTERRUPTION
 from tests.oracle.steps import changes, gate
 from tests.oracle.stories import parse, replay
 from tests.oracle.team import Team
+from tests.oracle.truth.runs import Settings
 from tests.oracle.workplace import write
 
+FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
     "a skipped test makes up for no lost one, although a narrowed baseline lies between": (
-        "suite(name='default'); list_by_hand(); run(); lose_tests(number=2);"
+        "team(); list_by_hand(); run(); lose_tests(number=6);"
         "run(compare='baseline', narrowing='include', file=1); run(compare='baseline')",
         [0, 0, 3],
     ),
     "a file's problem stands in a report for as long as the table does not skip that file": (
-        "suite(name='distributed'); change_file(fault='crashes at exit'); run(); add(); report();"
+        "team(suite='distributed'); change_file(fault='crashes at exit'); run(); add(); report();"
         "list_by_hand(what='file'); report(); list_by_hand(file=1); report()",
-        [1, 0, 3, 0, 3],
+        [1, 3, 0, 3],
     ),
     "add lists no operator on the word of a whole run that lacks its tests": (
-        "suite(name='default'); change_tests(group='dtype'); run(); work_on_failure(failure=2);"
+        "team(); change_tests(group='dtype'); run(); work_on_failure(failure=2);"
         "work_on_failure(failure=4); rerun(); change_file(); run(); add(nights=2)",
-        [1, 1, 3, 0],
+        [1, 1, 3],
     ),
     "a test that was renamed before a night with half of its file is not lost": (
-        "suite(name='default'); run(); record_history(); rename(test=1);"
+        "team(); run(); record_history(); rename(test=1);"
         "run_shards(planned=True, mishap='lost'); record_history(); lose_tests();"
         "run(compare='history')",
-        [0, 0, 0, 0, 0, 3, 0, 0, 0],
+        [0, 0, 3, 0],
     ),
     "--new-only does not forgive an XPASS that was only recovered in the baseline": (
-        "suite(name='default'); change_tests(deed='flakes'); run(); work_on_failure();"
+        "team(); change_tests(deed='flakes'); run(); work_on_failure();"
         "list_by_hand(expect='fail'); run_pull_request()",
         [0, 1],
     ),
     "a test that was renamed before a night with a lost shard is not lost": (
-        "suite(name='distributed'); run(); record_history(); rename();"
+        "team(suite='distributed'); run(); record_history(); rename();"
         "run_shards(shards=3, mishap='lost'); record_history(); run(compare='history')",
-        [0, 0, 0, 0, 0, 3, 0, 0, 0],
+        [0, 0, 0, 3, 0],
     ),
     "the history follows a renamed file on every later night, and knows what it has lost": (
-        "suite(name='default'); run(); record_history(); rename(what='file');"
+        "team(); run(); record_history(); rename(what='file');"
         "run(compare='history'); record_history(); move_to_new_machine(); run(compare='history');"
-        "lose_tests(); run(); record_history(); lose_tests(); move_to_new_machine();"
+        "lose_tests(number=3); run(); record_history(); lose_tests(number=3); move_to_new_machine();"
         "run(compare='history')",
-        [*[0] * 10, 3],
+        [0, 0, 0, 0, 3],
     ),
     "a new family's first counts accept no loss in a file that -k does not match": (
-        "suite(name='default'); run(); record_history(); change_build(what='python');"
-        "toggle_operator(); run(compare='history'); record_history(); add(keyword='layers');"
+        "team(); run(); record_history(); change_build(what='python');"
+        "lose_tests(number=6); run(compare='history'); record_history(); accept_losses(keyword='layers');"
         "move_to_new_machine(); run(compare='history')",
-        [0, 0, 0, 3, 0, 0, 0, 3],
+        [0, 3, 3],
     ),
     "a new family's first counts accept no loss in a file that their run left out": (
-        "suite(name='default'); change_file(fault='leaks', file=2); run();"
-        "change_build(what='python'); toggle_operator(); rerun(); add(); run()",
-        [1, 1, 0, 3],
+        "team(); change_file(fault='leaks', file=2); run();"
+        "change_build(what='python'); lose_tests(number=6); rerun(); add(); run()",
+        [1, 1, 3],
     ),
     "--new-only does not forgive a new `fail` line for a file that works": (
-        "suite(name='default'); run(); list_by_hand(expect='fail', what='file');run_pull_request()",
+        "team(); run(); list_by_hand(expect='fail', what='file');run_pull_request()",
         [0, 1],
     ),
     "the first counts tell the history that a renamed file is not lost": (
-        "suite(name='default'); run(); record_history(); rename(what='file'); run();"
+        "team(); run(); record_history(); rename(what='file'); run();"
         "record_history(); add(); run(compare='history')",
-        [0] * 8,
+        [0, 0, 0],
     ),
     "a small loss stays small, although the baseline saw only a part of the file": (
-        "suite(name='default'); run(narrowing='dtype'); lose_tests(by_skipping=True);"
-        "run(compare='baseline')",
+        "team(); run(narrowing='dtype'); lose_tests(by_skipping=True);run(compare='baseline')",
         [0, 0],
     ),
     "the check in order waits for a neighbour that needs the machine to itself": (
-        "suite(name='default'); run();"
+        "team(); run();"
         "change_tests(deed='runs out of memory beside another worker', test=11, group='dtype');"
         "change_tests(group='op', deed='crashes after its neighbour'); run(jobs=2)",
         [0, 1],
     ),
     "what the history knew outlasts a kill, although the resume does not name the history": (
-        "suite(name='default'); run(); record_history(); move_to_new_machine();"
+        "team(); run(); record_history(); move_to_new_machine();"
         "delete(what='file'); run(signal='SIGKILL', compare='history'); resume()",
-        [0, 0, 0, -9, 3],
+        [0, -9, 3],
     ),
     "a rerun leaves alone the variant that it does not owe": (
-        "suite(name='distributed'); change_tests(variant=1, deed='flakes', test=8);"
+        "team(suite='distributed'); change_tests(where='last', deed='flakes', test=8);"
         "list_by_hand(test=8, expect='fail'); run(); rerun()",
         [1, 1],
     ),
     "a file that exits at import stays lost until it is repaired": (
-        "suite(name='default'); run(); change_file(); run(); run(); repair(); run()",
+        "team(); run(); change_file(); run(); run(); repair(); run()",
         [0, 3, 3, 0],
     ),
-    "a new machine knows the counts, and add accepts the loss": (
-        "suite(name='default'); run(); add(); change_file(); move_to_new_machine(); run(); add();"
-        "move_to_new_machine(); run()",
-        [0, 0, 3, 0, 0],
+    "a new machine knows the counts, and only add --losses accepts the loss": (
+        "team(); run(); add(); change_file(); move_to_new_machine(); run(); add();"
+        "run(); accept_losses(); move_to_new_machine(); run()",
+        [0, 3, 3, 0],
     ),
     "narrowed and killed runs hand on what their folder knew": (
-        "suite(name='default'); run(); run(narrowing='include', file=1); run(signal='SIGKILL');"
+        "team(); run(); run(narrowing='include', file=1); run(signal='SIGKILL');"
         "change_file(); run()",
         [0, 0, -9, 3],
     ),
     "a loss survives a stop and its resumption": (
-        "suite(name='default'); run(); change_file(); run(signal='SIGINT'); resume(); rerun()",
+        "team(); run(); change_file(); run(signal='SIGINT'); resume(); rerun()",
         [0, 3, 3, 3],
     ),
     "--op finds an operator that a backend has gained": (
-        "suite(name='default'); toggle_operator(); run(); toggle_operator(); run(narrowing='op')",
+        "team(); toggle_operator(); run(); toggle_operator(); run(narrowing='op')",
         [0, 1],
     ),
     "--new-only refuses to replace its baseline": (
-        "suite(name='default'); change_tests(); run(); run_over_own_baseline()",
+        "team(); change_tests(); run(); run_over_own_baseline()",
         [1, 2],
     ),
     "a listed teardown error stays listed, whichever of the file's tests run": (
-        "suite(name='default'); change_file(fault='leaks'); run(); add(); run(jobs=3);"
+        "team(); change_file(fault='leaks'); run(); add(); run(jobs=3);"
         "run(narrowing='keyword'); prune(); run_shards(shards=3, planned=True)",
-        [1, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+        [1, 0, 0, 0, 0, 0, 0],
     ),
 }
 
@@ -132,12 +133,13 @@ def test_story(name):
     text, statuses = STORIES[name]
     story = replay(*parse(text))
     assert story.violation is None, story.account
-    assert list(map(int, re.findall(r"\(exit (-?\d+)\)", story.account))) == statuses, story.account
+    verdicts = re.findall(r"^\$ torchgate (?:run|report) .*?\(exit (-?\d+)\)", story.account, FLAGS)
+    assert list(map(int, verdicts)) == statuses, story.account
 
 
 def test_a_problem_stands_until_its_file_has_run():
     """The stored problem is put there, since only a failure that comes and goes can cause it."""
-    with contextlib.closing(Team("distributed")) as team:
+    with contextlib.closing(Team(Settings(suite="distributed"))) as team:
         gate.run(team)
         path, file = team.run_folder / "report.json", team.world.files[0].name
         stored = json.loads(path.read_text())
@@ -153,7 +155,7 @@ def test_a_problem_stands_until_its_file_has_run():
 
 
 def test_a_rerun_owes_a_file_that_has_lost_its_tests():
-    with contextlib.closing(Team("default")) as team:
+    with contextlib.closing(Team(Settings())) as team:
         gate.run(team)
         changes.change_file(team)
         changes.change_tests(team, file=1)
@@ -167,7 +169,7 @@ def test_a_rerun_owes_a_file_that_has_lost_its_tests():
 
 
 def test_repro_names_another_processor():
-    with contextlib.closing(Team("default")) as team:
+    with contextlib.closing(Team(Settings())) as team:
         gate.run(team)
         path = team.run_folder / "report.json"
         stored = json.loads(path.read_text())
@@ -180,15 +182,15 @@ def test_repro_names_another_processor():
 
 
 def launch(team, *words, interruption=NO_INTERRUPTION):
-    team.simulator.prepare(team.in_folder.diary.copy(), interruption, stepwise=False)
+    team.simulator.prepare(team.in_folder.diary.copy(), interruption)
     return team.torchgate("run", *words)
 
 
 def test_what_is_known_of_a_file_does_not_outlast_the_flags_of_its_suite():
-    with contextlib.closing(Team("default")) as team:
+    with contextlib.closing(Team(Settings())) as team:
         gate.run(team)
         run = ("run", "default", "--op", "erf", "--dry-run")
-        assert "test_fft.py (not started" in team.torchgate(*run).out
+        assert "test_layers.py (not started" in team.torchgate(*run).out
         write(
             "skiplists/suites.yaml", "version: 1\nsuites: {default: {pytest_flags: --showlocals}}"
         )

@@ -14,14 +14,16 @@ from unittest import mock
 
 from runner.cli import main
 from runner.cli.parser import make_parser
+from tests.oracle.errors import TOKEN
 from tests.oracle.simulator import Killed, Simulator
 from tests.oracle.truth.readings import check_no_leak
 from tests.oracle.truth.runs import Violation
 from tests.oracle.truth.table import Table
-from tests.oracle.world import TOKEN
 
 KILLED = -9
 _DAY = 24 * 3600
+# A command spends a third of its time on its files, unless they are in memory.
+_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
 @functools.cache
@@ -45,9 +47,11 @@ class Workplace:
         """What has happened so far, for a person to read."""
         self.commands = 0
         self._stack = stack = contextlib.ExitStack()
-        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="oracle-")))
+        temporary = tempfile.TemporaryDirectory(prefix="oracle-", dir=_MEMORY)
+        self.folder = Path(stack.enter_context(temporary))
+        stack.enter_context(mock.patch("tempfile.tempdir", str(self.folder)))
         self.simulator = Simulator(self.folder / "site")
-        self._table = None
+        self._texts, self._table = {}, Table([])
         self._written = {}
         stack.callback(os.chdir, Path.cwd())
         os.chdir(self.folder)
@@ -81,18 +85,21 @@ class Workplace:
 
     @property
     def table(self):
-        self._table = self._table or Table(Path("skiplists"))
+        texts = {path.name: path.read_text() for path in sorted(Path("skiplists").glob("*.yaml"))}
+        if texts != self._texts:
+            self._texts, self._table = texts, Table.parse(texts.values())
         return self._table
 
-    def edit_table(self, name, text):
-        write(f"skiplists/{name}", text)
-        self._table = None
+    @property
+    def skiplists(self):
+        """The text of each file of the table and of the counts."""
+        return {str(path): path.read_text() for path in sorted(Path("skiplists").rglob("*.*"))}
 
     def torchgate(self, *words):
         words = [str(word) for word in words]
         self.transcript.append(f"$ torchgate {shlex.join(words)}")
         self.commands += 1
-        target = ["--python", sys.executable] if words[0] == "run" else []
+        target = ["--python", sys.executable] if words[0] in ("run", "probe") else []
         out, err = io.StringIO(), io.StringIO()
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
             try:
@@ -104,15 +111,12 @@ class Workplace:
         self.transcript += [*(f"    {line}" for line in printed if line), f"    (exit {status})"]
         if "torchgate has a bug" in done.err:
             raise Violation(f"`{words[0]}` has a bug", done.err.strip().rpartition("\n")[2])
-        if "--write" in words:
-            self._table = None
-        written = {name: text.encode() for name, text in self.table.text.items()}
-        check_no_leak(words[0], TOKEN, {"its output": (done.err + done.out).encode(), **written})
+        check_no_leak(words[0], {"its output": done.err + done.out})
         return done
 
     def keep(self, folder, copy):
         """Copy results to where later commands can find them, as a CI system keeps artifacts."""
-        shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("logs", ".lock"))
+        shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("*.log", "[0-9]*", ".lock"))
         self.tell(f"{folder} is copied to {copy}")
 
 

@@ -1,23 +1,16 @@
 """A small PyTorch that holds the truth. A world never changes: each change makes a new one."""
 
-import re
+import functools
+import itertools
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple
 
-TOKEN = "hf_Zq81xW0pLm"
-ERRORS = (
-    "AssertionError: Tensor-likes are not close!",
-    "RuntimeError: inductor has no lowering in distributed mode",
-    f"PermissionError: the token {TOKEN} was refused",
-)
-IMPORT_ERROR = "ImportError: cannot import name 'triton'"
-LEAK = "RuntimeError: a buffer was never freed"
-OUT_OF_MEMORY = "torch.OutOfMemoryError: out of memory. Tried to allocate 2.00 GiB"
-CRASH, CRASH_AT_EXIT = "crash (SIGSEGV)", "crash (SIGSEGV after the last test)"
-OPS, DTYPES = ("add", "erf", "erfc"), ("float32", "float64")
+OPS = ("add", "erf", "erfc", "fft.fft", "sin", "tan")
+DTYPES = ("float32", "float64")
 VARIANTS = ("dist-gloo-init-file", "dist-mpi-init-file")
-RELEASES, PYTHONS = ("2.12", "2.13"), ("3.11", "3.12")
+RELEASES, PYTHONS = ("2.12", "2.13", "2.14"), ("3.11", "3.12")
+ARCHS = {"cpu": ("x86_64", "aarch64", "ppc64le"), "cuda": ("sm80", "sm90", "sm100")}
 
 
 class Deed(str, Enum):
@@ -28,14 +21,27 @@ class Deed(str, Enum):
     SKIPS = "skips"
     CRASHES = "crashes"
     HANGS = "hangs"
+    FAILS_AS_EXPECTED = "fails as PyTorch expects"
+    SURPRISES = "passes against PyTorch's expectation"
+    # These go wrong the first time, or the first two times, that a run tries them.
     FLAKES = "flakes"
-    """It fails the first time that a run tries it, and passes after that."""
+    FLAKES_TWICE = "flakes twice"
+    FAILS_THEN_SKIPS = "fails and then skips"
+    CRASHES_ONCE = "crashes once"
+    HANGS_ONCE = "hangs once"
+    # These depend on whether their neighbour has run in the same process.
     FAILS_AFTER_NEIGHBOUR = "fails after its neighbour"
     CRASHES_AFTER_NEIGHBOUR = "crashes after its neighbour"
-    NEEDS_ROOM = "runs out of memory beside another worker"
-
-
-IN_ORDER = (Deed.FAILS_AFTER_NEIGHBOUR, Deed.CRASHES_AFTER_NEIGHBOUR)
+    HANGS_AFTER_NEIGHBOUR = "hangs after its neighbour"
+    NEEDS_NEIGHBOUR = "fails without its neighbour"
+    # These go wrong only beside another worker.
+    NEEDS_MEMORY = "runs out of memory beside another worker"
+    NEEDS_PORT = "finds its port taken beside another worker"
+    SKIPS_FOR_MEMORY = "skips beside another worker"
+    IS_KILLED = "is killed beside another worker"
+    NEEDS_DEVICE = "fails obscurely on a shared accelerator"
+    COLLIDES = "fails beside another worker in its file"
+    FAILS_WARM = "fails after a warm start"
 
 
 class Fault(str, Enum):
@@ -44,6 +50,8 @@ class Fault(str, Enum):
     NONE = "works"
     EXITS_AT_IMPORT = "exits at import"
     FAILS_AT_IMPORT = "fails at import"
+    FLAKES_AT_IMPORT = "fails at its first import"
+    NEEDS_MEMORY = "runs out of memory at import beside another worker"
     CRASHES_AT_EXIT = "crashes at exit"
     LEAKS = "leaks"
     """Its last test leaves something behind, for which the module's teardown then fails."""
@@ -59,8 +67,24 @@ class Key(NamedTuple):
     def file(self):
         return self.id.partition("::")[0]
 
+    @property
+    def is_file(self):
+        return "::" not in self.id
+
     def __str__(self):
         return f"{self.id} [{self.variant}]" if self.variant else self.id
+
+
+class Family(NamedTuple):
+    """A kind of machine, with its release of torch."""
+
+    platform: str
+    arch: str
+    release: str
+    python: str
+
+    def __str__(self):
+        return f"{self.arch} with torch {self.release} and Python {self.python}"
 
 
 @dataclass(frozen=True)
@@ -74,14 +98,12 @@ class Test:
     op: str = ""
     dtype: str = ""
     deed: Deed = Deed.PASSES
-    error: str = ""
-    only_under: str = ""
-    """If this names a variant, the test passes under the other variants."""
+    error: str = "numbers"
+    """The name of the error with which it fails, if it does."""
+    only_on: str = ""
+    """If this names a variant, an arch or a Python, the test passes everywhere else."""
     neighbour: int | None = None
-    """The number of the test that must have run in the same process for this one to go wrong."""
-
-    def deed_under(self, variant):
-        return self.deed if self.only_under in ("", variant) else Deed.PASSES
+    """The number of the test that preceded this one when it got its deed."""
 
 
 @dataclass(frozen=True)
@@ -90,24 +112,13 @@ class File:
     tests: tuple[Test, ...]
     variants: tuple[str, ...] = ("",)
     fault: Fault = Fault.NONE
-    only_under: str = ""
-    """If this names a variant, the file has its fault under that variant only."""
+    only_on: str = ""
+    """If this names a variant, an arch or a Python, the file has its fault only there."""
     edits: int = 0
     """How often the file's source has been edited."""
 
-    def fault_under(self, variant):
-        return self.fault if self.only_under in ("", variant) else Fault.NONE
-
     def key_of(self, test, variant):
         return Key(f"{self.name}::{test.cls}::{test.name}", variant)
-
-    def cases(self):
-        """The key and the test of each result that the file can give."""
-        for variant in self.variants:
-            if self.fault_under(variant) is Fault.FAILS_AT_IMPORT:
-                return  # run_test.py does not go on to the next backend
-            if self.fault_under(variant) is not Fault.EXITS_AT_IMPORT:
-                yield from ((self.key_of(test, variant), test) for test in self.tests)
 
     def with_tests(self, changed):
         """The file in which these tests take the place of those with the same numbers."""
@@ -116,80 +127,80 @@ class File:
 
 
 @dataclass(frozen=True)
-class Build:
-    release: str = RELEASES[0]
+class World:
+    suite: str
+    files: tuple[File, ...]
+    family: Family
     nightly: int = 1
-    python: str = PYTHONS[0]
     package: int = 1
     """The version of the package that holds the backend's kernels."""
 
     @property
-    def family(self):
-        return self.release, self.python
+    def torch(self):
+        return f"{self.family.release}.0.dev{self.nightly}"
 
     @property
-    def torch(self):
-        return f"{self.release}.0.dev{self.nightly}"
-
-
-@dataclass(frozen=True)
-class World:
-    suite: str
-    files: tuple[File, ...]
-    build: Build = Build()
+    def build(self):
+        return self.family, self.nightly, self.package
 
     def file(self, name):
         return next((file for file in self.files if file.name == name), None)
 
-    def name_today(self, name):
-        """The name under which this world has a file that may have been renamed."""
-        heirs = (file.name for file in self.files if first_name(file.name) == first_name(name))
-        return next(heirs, name)
+    def deed_of(self, test, variant):
+        return test.deed if test.only_on in ("", variant, *self.family) else Deed.PASSES
 
+    def fault_of(self, file, variant):
+        return file.fault if file.only_on in ("", variant, *self.family) else Fault.NONE
+
+    @functools.cached_property
     def cases(self):
-        return {key: test for file in self.files for key, test in file.cases()}
+        """The test of each result that the files can give, in the order in which they run."""
+        cases = {}
+        for file in self.files:
+            for variant in file.variants:
+                fault = self.fault_of(file, variant)
+                if fault is Fault.FAILS_AT_IMPORT:
+                    break  # run_test.py does not go on to the next backend.
+                if fault is not Fault.EXITS_AT_IMPORT:
+                    cases |= {file.key_of(test, variant): test for test in file.tests}
+        return cases
 
     def with_file(self, name, changed):
         """The world in which `changed` takes the place of a file. None deletes the file."""
         files = (changed if file.name == name else file for file in self.files)
         return replace(self, files=tuple(filter(None, files)))
 
-    def with_build(self, **changes):
-        return replace(self, build=replace(self.build, **changes))
 
-
-def first_name(file_name):
-    """The name that a file had before any rename, since each rename only adds a number to it."""
-    return re.sub(r"(_\d+)+\.py$", ".py", file_name)
-
-
-def first_world(suite):
-    """Each suite has a file of over ten results, so that one of them is a tolerated loss."""
-    numbers = iter(range(100))
+def first_world(suite, platform, is_big):
+    """A loss is a problem from 4 of 6 tests, from 6 of 12, and from 7 of the big file's 60."""
+    numbers = itertools.count()
 
     def plain(*names):
         return tuple(Test(next(numbers), *name.split("::")) for name in names)
 
-    def of_operators():
-        return tuple(
-            Test(next(numbers), "TestCommonCPU", f"test_{check}_{op}_cpu_{dtype}", op, dtype)
-            for check in ("basic", "out")
-            for op in OPS
-            for dtype in DTYPES
-        )
-
-    twins = ("TestConv::test_basic", "TestConv::test_bias", "TestPool::test_basic")
+    layers = plain(
+        *("TestConv::test_basic", "TestConv::test_bias", "TestConv::test_groups"),
+        *("TestConv::test_stride", "TestPool::test_basic", "TestPool::test_ceil"),
+    )
     if suite == "distributed":
         names = ("barrier", "basic", "gather", "reduce", "scatter", "send")
         collectives = plain(*(f"TestBackend::test_{name}" for name in names))
         files = (
             File("distributed/test_distributed_spawn.py", collectives, VARIANTS),
-            File("distributed/test_layers.py", plain(*twins)),
+            File("distributed/test_layers.py", layers),
         )
     else:
+        checks = ("basic", "out", "grad", "view", "meta") if is_big else ("basic", "out")
+        of_operators = []
+        for check, op, dtype in itertools.product(checks, OPS if is_big else OPS[:3], DTYPES):
+            name = f"test_{check}_{op.replace('.', '_')}_{platform}_{dtype}"
+            cls = f"TestCommon{platform.upper()}"
+            of_operators.append(Test(next(numbers), cls, name, op, dtype))
+        name = f"test_basic_erf_{platform}_float64"
+        of_spectra = (Test(next(numbers), "TestFFT", name, "erf", "float64"),)
         files = (
-            File("test_ops.py", of_operators()),
-            File("inductor/test_layers.py", plain(*twins)),
-            File("test_fft.py", plain("TestFFT::test_basic", "TestFFT::test_shift")),
+            File("test_ops.py", tuple(of_operators)),
+            File("inductor/test_layers.py", layers),
+            File("test_fft.py", of_spectra + plain("TestFFT::test_shift")),
         )
-    return World(suite, files)
+    return World(suite, files, Family(platform, ARCHS[platform][0], RELEASES[0], PYTHONS[0]))

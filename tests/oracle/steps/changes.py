@@ -4,86 +4,88 @@ import os
 from dataclasses import replace
 
 from tests.oracle.steps import pick
-from tests.oracle.workplace import remove
-from tests.oracle.world import ERRORS, PYTHONS, RELEASES, Deed, Fault, Test
+from tests.oracle.workplace import remove, write
+from tests.oracle.world import ARCHS, PYTHONS, RELEASES, Deed, Fault, Test
 
 
 def change_tests(
-    team, file=0, test=0, group="number", deed="fails", error=0, variant=None, cause="source"
+    team, file=0, test=0, group="number", deed="fails", error="numbers", where="", cause="source"
 ):
     """Change what a test does, and with it all tests that have the same `group` attribute."""
     file = pick(team.world.files, file)
     if not file.tests:
         return
-    chosen = pick(file.tests, test)
-    group = group if getattr(chosen, group) != "" else "number"
-    neighbours = {b: a.number for a, b in zip(file.tests, file.tests[1:], strict=False)}
-    new = {"deed": Deed(deed), "error": ERRORS[error], "only_under": _variant(file, variant)}
-    changed = [
-        replace(each, neighbour=neighbours.get(each), **new)
-        for each in file.tests
-        if getattr(each, group) == getattr(chosen, group)
-    ]
-    news = f"{_names(changed)} now {deed} {new['only_under']}"
+    chosen, only_on = pick(file.tests, test), _place(team, file, where)
+    changed, neighbour = [], None
+    for other in file.tests:
+        if other is chosen or _group_of(other, group) == _group_of(chosen, group):
+            news = {"deed": Deed(deed), "error": error, "only_on": only_on}
+            changed.append(replace(other, neighbour=neighbour, **news))
+        neighbour = other.number
+    news = f"{_names(changed)} now {deed} ({error}) {only_on}"
     _change_file(team, file, file.with_tests(changed), cause, news)
 
 
-def change_file(team, file=0, fault="exits at import", variant=None, cause="source"):
+def change_file(team, file=0, fault="exits at import", where="", cause="source"):
     file = pick(team.world.files, file)
-    changed = replace(file, fault=Fault(fault), only_under=_variant(file, variant))
-    _change_file(team, file, changed, cause, f"the file now {fault} {changed.only_under}")
+    changed = replace(file, fault=Fault(fault), only_on=_place(team, file, where))
+    _change_file(team, file, changed, cause, f"the file now {fault} {changed.only_on}")
 
 
-def lose_tests(team, file=0, number=1, by_skipping=False, cause="source"):
+def lose_tests(team, file=0, number=1, by_skipping=False, where="", cause="source"):
     """The last tests that still run are deleted, or start to skip."""
     file = pick(team.world.files, file)
     lost = [test for test in file.tests if test.deed is not Deed.SKIPS][-number:]
     if by_skipping:
-        changed = file.with_tests(replace(test, deed=Deed.SKIPS, only_under="") for test in lost)
+        only_on = _place(team, file, where)
+        changed = file.with_tests(replace(test, deed=Deed.SKIPS, only_on=only_on) for test in lost)
+        news = f"{_names(lost)} now skips {only_on}"
     else:
         changed = replace(file, tests=tuple(test for test in file.tests if test not in lost))
-    news = f"{_names(lost)} {'now skips' if by_skipping else 'is deleted'}"
+        news = f"{_names(lost)} is deleted"
     _change_file(team, file, changed, cause, news)
 
 
-def add_test(team, file=0, deed="passes", error=0):
-    """The new test has the class, the operator and the dtype of the file's last test."""
-    file, number = pick(team.world.files, file), team.next_number()
-    like = file.tests[-1] if file.tests else Test(number, "TestNew", "")
-    name = f"test_new{number}" + (f"_{like.op}_cpu_{like.dtype}" if like.op else "")
-    new = Test(number, like.cls, name, like.op, like.dtype, Deed(deed), ERRORS[error])
-    changed = replace(file, tests=(*file.tests, new))
-    _change_file(team, file, changed, "source", f"{_names([new])} is new, and {deed}")
+def add_tests(team, file=0, number=1, deed="passes", error="numbers"):
+    """A new test has the class, the operator and the dtype of the file's last test."""
+    file, new = pick(team.world.files, file), []
+    like = file.tests[-1] if file.tests else Test(0, "TestNew", "")
+    for _ in range(number):
+        serial = team.next_number()
+        name = _name_for(team, f"new{serial}", like.op, like.dtype)
+        new.append(Test(serial, like.cls, name, like.op, like.dtype, Deed(deed), error))
+    changed = replace(file, tests=(*file.tests, *new))
+    _change_file(team, file, changed, "source", f"{_names(new)} is new, and {deed}")
 
 
 def toggle_operator(team, cause="package"):
     """The backend drops `erf` from its list of operators, or gains it. No test's source changes."""
-    file = next((file for file in team.world.files if any(t.op for t in file.tests)), None)
-    if not file or not (others := tuple(test for test in file.tests if test.op != "erf")):
+    file = team.world.files[0]
+    others = tuple(test for test in file.tests if test.op != "erf")
+    if not any(test.op for test in others):
         return
     if len(others) < len(file.tests):
         tests, news = others, "the tests of erf are gone"
     else:
-        number = team.next_number()
-        name = f"test_new{number}_erf_cpu_float64"
-        new = Test(number, others[-1].cls, name, "erf", "float64", Deed.FAILS, ERRORS[0])
+        serial = team.next_number()
+        name = _name_for(team, f"new{serial}", "erf", "float64")
+        new = Test(serial, others[-1].cls, name, "erf", "float64", Deed.FAILS)
         tests, news = (*others, new), f"{_names([new])} is new, and fails"
-    if any(test.op for test in tests):
-        _change_file(team, file, replace(file, tests=tests), cause, news)
+    _change_file(team, file, replace(file, tests=tests), cause, news)
 
 
 def rename(team, file=0, test=0, what="test"):
-    file, number = pick(team.world.files, file), team.next_number()
-    if what == "file" and file.variants == ("",):  # a file's name decides whether it has variants
-        changed = replace(file, name=file.name.replace(".py", f"_{number}.py"))
+    file, serial = pick(team.world.files, file), team.next_number()
+    if what == "file" and file.variants == ("",):  # A file's name decides whether it has variants.
+        changed = replace(file, name=file.name.replace(".py", f"_{serial}.py"))
         _change_file(team, file, changed, "source", f"the file is renamed to {changed.name}")
     elif file.tests:
         old = pick(file.tests, test)
         if what == "test":
-            new = [replace(old, name=old.name.replace("test_", f"test_v{number}_", 1))]
+            new = [replace(old, name=old.name.replace("test_", f"test_v{serial}_", 1))]
         else:
-            cls = old.cls.replace("Test", f"TestV{number}", 1)
-            new = [replace(each, cls=cls) for each in file.tests if each.cls == old.cls]
+            cls = old.cls.replace("Test", f"TestV{serial}", 1)
+            new = [replace(other, cls=cls) for other in file.tests if other.cls == old.cls]
         news = f"{old.name if what == 'test' else old.cls} is renamed, to give {_names(new)}"
         _change_file(team, file, file.with_tests(new), "source", news)
 
@@ -95,7 +97,7 @@ def delete(team, file=0, test=0, what="class"):
         team.tell(f"{file.name} is deleted")
     elif file.tests:
         cls = pick(file.tests, test).cls
-        changed = replace(file, tests=tuple(each for each in file.tests if each.cls != cls))
+        changed = replace(file, tests=tuple(other for other in file.tests if other.cls != cls))
         _change_file(team, file, changed, "source", f"{cls} is deleted")
 
 
@@ -108,35 +110,31 @@ def repair(team, cause="source"):
             _change_file(team, file, changed, cause, "everything works again")
 
 
-def work_on_failure(team, failure=0, how="fix"):
-    """Someone edits a test that goes wrong. Only a fix makes it pass."""
-    failures = [
-        (file, test)
-        for file, each in enumerate(team.world.files)
-        for test, candidate in enumerate(each.tests)
-        if candidate.deed not in (Deed.PASSES, Deed.SKIPS)
-    ]
-    if not failures:
-        return
-    file, test = pick(failures, failure)
-    if how == "rename":
-        rename(team, file, test)
-    else:
-        change_tests(team, file, test, deed={"fix": "passes", "skip": "skips"}[how])
+def work_on_failure(team, failure=0, how="passes", error="numbers", group="number", where=""):
+    """Someone edits a test that goes wrong. `how` is its new deed, or what is renamed."""
+    failures = []
+    for file, source in enumerate(team.world.files):
+        for test, candidate in enumerate(source.tests):
+            if candidate.deed not in (Deed.PASSES, Deed.SKIPS):
+                failures.append((file, test))
+    if failures and how in ("test", "class", "file"):
+        rename(team, *pick(failures, failure), what=how)
+    elif failures:
+        change_tests(team, *pick(failures, failure), group, how, error, where)
 
 
-def change_build(team, what="torch"):
-    world = team.world
-    if what == "release":
-        [release] = set(RELEASES) - {world.build.release}
-        team.world = team.other_release or world.with_build(release=release)
-        team.other_release = world
-    elif what == "python":
-        [python] = set(PYTHONS) - {world.build.python}
-        team.world = world.with_build(python=python)
+def change_build(team, what="torch", to=1):
+    """`to` says how many places further the new release, Python or arch is in its list."""
+    world, family = team.world, team.world.family
+    choices = {"release": RELEASES, "python": PYTHONS, "arch": ARCHS[family.platform]}.get(what)
+    if choices:
+        value = pick(choices, choices.index(getattr(family, what)) + to)
+        family = family._replace(**{what: value})
+        team.other_releases[world.family.release] = world
+        team.world = replace(team.other_releases.get(family.release, world), family=family)
     else:
         team.world = _rebuilt(team, what)
-    team.tell(f"the build is now {team.world.build}")
+    team.tell(f"the tests now run on {family}, build {team.world.nightly}.{team.world.package}")
 
 
 def move_to_new_machine(team):
@@ -153,21 +151,33 @@ def set_step_key(team, file=0):
     team.tell(f"export BUILDKITE_STEP_KEY={value}")
 
 
-def list_by_hand(team, file=0, test=0, what="test", expect="skip"):
+def list_by_hand(team, file=0, test=0, what="test", expect="skip", when=""):
     """Someone writes an entry, which takes the place of the last one that was written by hand."""
-    file = pick(team.world.files, file)
+    file, family = pick(team.world.files, file), team.world.family
     test = pick(file.tests or [Test(0, "TestNone", "test_none")], test)
-    selectors = {
+    selector = {
         "test": f"tests: '{file.name}::{test.cls}::{test.name}'",
         "name": f"tests: '{file.name}::{test.name}'",
         "class": f"tests: '{file.name}::{test.cls}'",
+        "wildcard": f"tests: '{file.name}::{test.name[:6]}*'",
         "file": f"tests: '{file.name}'",
         "op": f"ops: {test.op or 'erf'}",
+        "ops": "ops: [add, erf]",
         "dtype": f"dtypes: {test.dtype or 'float64'}",
-    }
-    entry = f"{{reason: by hand, expect: {expect}, {selectors[what]}}}"
-    team.edit_table("by-hand.yaml", f"version: 1\nentries:\n  - {entry}\n")
+    }[what]
+    condition = {
+        "": "",
+        "archs": f", when: {{arch: [{', '.join(ARCHS[family.platform][:2])}]}}",
+        "release": f", when: {{torch: '>={family.release}'}}",
+    }[when]
+    entry = f"{{reason: by hand, expect: {expect}, {selector}{condition}}}"
+    write("skiplists/by-hand.yaml", f"version: 1\nentries:\n  - {entry}\n")
     team.tell(f"skiplists/by-hand.yaml now has only {entry}")
+
+
+def unlist_by_hand(team):
+    write("skiplists/by-hand.yaml", "version: 1\nentries: []\n")
+    team.tell("skiplists/by-hand.yaml is emptied")
 
 
 def _change_file(team, file, changed, cause, news):
@@ -180,12 +190,27 @@ def _change_file(team, file, changed, cause, news):
 
 def _rebuilt(team, what):
     field = {"torch": "nightly", "package": "package"}.get(what)
-    return team.world.with_build(**{field: team.next_number()}) if field else team.world
+    return replace(team.world, **{field: team.next_number()}) if field else team.world
 
 
-def _variant(file, position):
-    return "" if position is None else pick(file.variants, position)
+def _group_of(test, group):
+    """A test with no operator or dtype is in a group of its own."""
+    if group == "check":
+        return test.name.split("_")[1]
+    return getattr(test, group) or test.number
+
+
+def _place(team, file, where):
+    """This machine's `arch` or `python`, the file's `first` or `last` variant, or everywhere."""
+    places = {"first": file.variants[0], "last": file.variants[-1], **team.world.family._asdict()}
+    return places.get(where, "")
+
+
+def _name_for(team, check, op, dtype):
+    parameters = f"_{op.replace('.', '_')}_{team.world.family.platform}_{dtype}" if op else ""
+    return f"test_{check}{parameters}"
 
 
 def _names(tests):
-    return ", ".join(f"{test.cls}::{test.name}" for test in tests) or "no test"
+    names = [f"{test.cls}::{test.name}" for test in tests] or ["no test"]
+    return ", ".join(names) if len(names) < 7 else f"{names[0]} and {len(names) - 1} more"

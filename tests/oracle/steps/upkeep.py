@@ -1,61 +1,126 @@
-"""Steps that edit the table, keep the history, or only read."""
+"""Steps that edit the table or the counts, keep the history, or only read."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 from tests.oracle.steps import pick
-from tests.oracle.truth import edits, readings
-from tests.oracle.truth.runs import Violation
+from tests.oracle.truth import additions, attempts, counts, edits, readings, removals, timelines
+from tests.oracle.truth.memory import renames_between
+from tests.oracle.truth.runs import Scope, Violation
+from tests.oracle.truth.verdicts import REFUSED
+from tests.oracle.workplace import remove
 
 
-def add(team, nights=1, keyword=""):
+def add(team, nights=1, ago=0, keyword=""):
+    """`ago` says how many of the latest nights are left out."""
+    if runs := _gates(team, nights, ago):
+        options, texts = ["-k", keyword] if keyword else [], team.skiplists
+        if edit := _edit(team, "add", runs, [*_folders(runs), *options], may_refuse=keyword):
+            additions.check_addition(edit, keyword)
+            renamed = renames_between(runs).renames.keys()
+            renamed |= {name for run in runs for name in run.memory.renames}
+            counts.check_none_is_lowered(texts, team.skiplists, renamed)
+            team.counts.add(runs, team.table)
+            team.counts.check_lines("add", team.skiplists)
+
+
+def accept_losses(team, nights=1, ago=0, keyword=""):
+    if runs := _gates(team, nights, ago):
+        words = [*_folders(runs), "--losses", *(["-k", keyword] if keyword else [])]
+        if edit := _edit(team, "add", runs, words, may_refuse=keyword):
+            if edit.after is not edit.before:
+                raise Violation("`add --losses` edits the table", "see above")
+            team.counts.add(runs, team.table, accepts=lambda name: keyword in name)
+            team.counts.check_lines("add --losses", team.skiplists)
+
+
+def prune(team, nights=1, min_passes=1, skip_to_fail=False, with_history=False):
+    """With `min_passes` 0, it takes its own defaults."""
     if not (runs := team.runs[-nights:]):
         return
-    options = ["-k", keyword] if keyword else []
-    if _edit(team, runs, "add", *(run.folder for run in runs), *options, may_refuse=bool(keyword)):
-        team.counts.accept(runs, team.table, keyword)
-        if len(runs) == 1 and not keyword:
-            edits.check_accepted(runs[0], team.table)
-
-
-def prune(team, nights=1, skip_to_fail=False):
-    if runs := team.runs[-nights:]:
-        options = ["--min-passes", 1, *["--skip-to-fail"] * skip_to_fail]
-        _edit(team, runs, "prune", *(run.folder for run in runs), *options)
+    words = [*_folders(runs), *["--min-passes", min_passes] * bool(min_passes)]
+    words += ["--skip-to-fail"] * skip_to_fail
+    if with_history and team.history:
+        words += ["--history", "history.db"]
+        days = {run.day for run in runs}
+        runs = [*(run for run in team.history if run.day not in days), *runs]
+    removals.check_removal(_edit(team, "prune", runs, words), min_passes, skip_to_fail)
 
 
 def check(team, nights=1):
     """`check` exits with 2 for a table with errors, such as an entry that another overrides."""
-    if runs := team.runs[-nights:]:
-        options = [word for run in runs for word in ("--run", run.folder)]
-        _edit(team, runs, "check", *options, may_refuse=True)
+    if runs := _gates(team, nights):
+        words = [word for run in runs for word in ("--run", run.folder)]
+        if edit := _edit(team, "check", runs, words, may_refuse=True):
+            edits.check_following(edit)
+
+
+def probe(team):
+    run, folder = team.new_run(Scope()), Path("probes")
+    remove(folder)
+    team.install(team.world)
+    team.simulator.prepare(run.diary)
+    team.torchgate("probe", team.world.suite, "--out", folder, "--jobs", 1, "--timeout", 20)
+    for path in folder.glob("*/results.jsonl"):
+        rows = [json.loads(line) for line in path.read_text().splitlines()]
+        whole = [file.name for file in run.files if run.skips_file(file.name)]
+        ids = [key.id for key in run.diary.attempts if not key.is_file]
+        run = replace(run, is_probe=True, scope=Scope(only=frozenset([*whole, *ids])))
+        attempts.take_in("probe", run, rows)
+        team.archive(run, path.parent)
 
 
 def record_history(team):
-    """Add the latest run to the history, and look at what has moved."""
-    if not team.runs or not team.runs[-1].diary.deeds:
+    """Add the latest run to the history, and ask it about a test that has gone wrong."""
+    if not team.runs or team.runs[-1] in team.history or not team.runs[-1].diary.attempts:
         return
-    _require_success(team, "history", "add", team.runs[-1].folder)
-    team.history.append(team.runs[-1])
-    overview = _require_success(team, "history", "show", "--format", "json")
-    readings.check_overview(json.loads(overview.out), team.history)
+    latest = team.runs[-1]
+    _require_success(team, "history", "add", latest.folder)
+    team.history = [*(run for run in team.history if run.day != latest.day), latest]
+    troubled = []
+    for key in latest.cases:
+        if latest.ran(key) and any(timelines.has_gone_wrong(key, run) for run in team.history):
+            troubled.append(key)
+    if troubled and not latest.is_probe:
+        key = pick(troubled, latest.day)
+        shown = _require_success(team, "history", "show", key.id, "--format", "json")
+        readings.check_timeline(json.loads(shown.out), key, latest.family, team.history)
 
 
 def parity(team, reference=0):
-    if not team.runs:
+    if not (runs := _gates(team, len(team.runs))):
         return
-    here, there = team.runs[-1], pick(team.runs, reference)
+    here, there = runs[-1], pick(runs, reference)
     done = team.torchgate("parity", here.folder, "--reference", there.folder, "--format", "json")
-    if done.status == 0:  # it refuses a reference in which no test passes
+    if done.status == 0:  # It refuses a reference in which no test passes.
         readings.check_parity(json.loads(done.out), here)
+    if team.history:
+        overview = _require_success(team, "history", "show", "--format", "json")
+        readings.check_overview(json.loads(overview.out), team.history)
 
 
-def _edit(team, runs, command, *words, may_refuse=False):
-    before = team.table
+def _gates(team, nights, ago=0):
+    runs = [run for run in team.runs if not run.is_probe]
+    return runs[: len(runs) - ago][-nights:]
+
+
+def _folders(runs):
+    return [run.folder for run in runs]
+
+
+def _edit(team, command, runs, words, *, may_refuse=False):
+    """None if the command refuses."""
+    before, texts = team.table, team.skiplists
     done = team.torchgate(command, *words, "--write")
-    if done.status and not (may_refuse and done.status == 2):
+    if done.status == REFUSED and may_refuse and texts == team.skiplists:
+        return None
+    if done.status:
         raise Violation(f"`{command}` fails", done.err)
-    edits.check_edit(command, runs, before, team.table)
-    return done.status == 0
+    readings.check_no_leak(command, team.skiplists)
+    edit = edits.Edit(command, runs, counts.families_in(texts), before, team.table)
+    edits.check_reach(edit)
+    return edit
 
 
 def _require_success(team, *words):

@@ -1,1 +1,1 @@
-"""What the commands must answer, worked out from the docs' rules with no code of torchgate."""
+"""What the commands must answer, from what really happened and with no code of torchgate."""

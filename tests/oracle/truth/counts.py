@@ -1,193 +1,128 @@
-"""How many tests each file is known to run, and so which losses a verdict must notice.
+"""What the team has committed to `counts/` with `add`, and which losses it has accepted."""
 
-Where the rules leave torchgate a choice, the oracle keeps two numbers. A file that falls short of
-the lower number must make a run incomplete, and one that reaches the higher number must not.
-"""
+import json
+import re
+from dataclasses import replace
 
-import itertools
-from collections import Counter
-from typing import NamedTuple
+import yaml
 
-from tests.oracle.world import Deed, Fault, Key, first_name
-
-TOLERANCE = 0.1
-
-
-class Range(NamedTuple):
-    least: int = 0
-    most: int = 0
-
-
-def falls_short(number, of):
-    return of - number > TOLERANCE * of
-
-
-def size_of(run, name, table):
-    """The tests of a file that run or that the table skips, whatever the run was narrowed to."""
-    file = run.world.file(name)
-    cases = list(file.cases()) if file else []
-    running = [key for key, test in cases if test.deed_under(key.variant) is not Deed.SKIPS]
-    tables = [*run.tables, table]
-    listed = [key for key, test in cases if any(t.skips(run.world, key, test) for t in tables)]
-    return Range(len(running), len({*running, *listed}))
-
-
-def may_lack_tests_by_id(run, earlier):
-    """Whether earlier runs can show a loss that no count shows.
-
-    New tests may have taken the place of lost ones, or no count may apply to the run.
-    """
-    nights = list(map(_running, {run, *_with_forerunners(earlier)}))
-    if run.scope.cuts_files and any(night - _running(run) for night in nights):
-        return True
-    return any(one - other and other - one for one, other in itertools.combinations(nights, 2))
-
-
-def _with_forerunners(runs):
-    found = list(runs)
-    for run in found:
-        found += [older for older in run.earlier if older not in found]
-    return found
-
-
-def _running(run):
-    cases = run.world.cases().items()
-    return {
-        (t.number, key.variant) for key, t in cases if t.deed_under(key.variant) is not Deed.SKIPS
-    }
-
-
-def has_measured(run, name, table):
-    """Whether the run owed the whole file and finished it, so that its size is beyond doubt."""
-    file = run.world.file(name)
-    is_skipped = any(each.skips(run.world, Key(name)) for each in (*run.tables, table))
-    is_owed = not run.is_unfinished and run.scope.has_all_of(name)
-    if file is None:
-        return is_owed and not (is_skipped or run.scope.arguments)
-    has_failed = file.fault in (Fault.FAILS_AT_IMPORT, Fault.CRASHES_AT_EXIT)
-    was_deselected = any(
-        key not in run.diary.deeds and not table.skips(run.world, key, test)
-        for key, test in file.cases()
-    )
-    return is_owed and not (is_skipped or has_failed or was_deselected)
+from tests.oracle.truth.losses import loss_of
+from tests.oracle.truth.memory import (
+    Memory,
+    borrowed,
+    has_run_in_full,
+    renames_between,
+    sighting_of,
+    what_it_knows,
+)
+from tests.oracle.truth.runs import Violation
+from tests.oracle.world import Family
 
 
 class Counts:
     def __init__(self):
+        self.memory = Memory()
         self._accepted = {}
-        """For each family, the range of each file's count in the table's folder."""
-        self._largest = {}
-        """The largest size that each file has had in any run, under any of its names."""
+        """For a family and a file: the night whose loss was accepted. No older one counts."""
+        self._doubted = {}
+        """The same, where it is open whether there was a loss to accept."""
 
-    def see(self, run):
-        """Note a run's sizes, which later runs that are compared with the run must remember."""
-        table = run.tables[-1]
-        for file in run.files():
-            size = size_of(run, file.name, table)
-            names = (name for name in self._largest if first_name(name) == first_name(file.name))
-            self._largest[file.name] = max([size.most, *map(self._largest.get, names)])
-            if has_measured(run, file.name, table):
-                run.owed[file.name] = max(run.owed.get(file.name, 0), size.least)
+    def held_to(self, run):
+        """For each file: the sightings that may be held against the run."""
+        memory = self.standing(run.memory | self.memory)
+        return self._by_file(memory | borrowed(run, memory), run)
 
-    def carried_on(self, run, earlier):
-        """What a run must remember of the runs that it is compared with, if it has no counts."""
-        accepted = self._of_family(run.world.build.family)
-        remembered = self.remembered_by(earlier, run, run.tables[-1])
-        return {name: number for name, number in remembered.items() if name not in accepted}
+    def add(self, runs, table, accepts=lambda name: False):
+        """Follow `add --write`. `accepts` says of a file whether its loss is to be accepted."""
+        before = self.memory
+        for family in sorted({run.family for run in runs}):
+            nights = [run for run in runs if run.family == family]
+            memory = renames_between(nights)
+            for run in nights:
+                memory |= what_it_knows(run, table)
+                memory |= borrowed(run, self.standing(memory | before))
+            self._commit(nights, memory, table, accepts)
 
-    def remembered_by(self, earlier, run, table):
-        """What a history or a baseline shows: the family's own runs, or else the other families'.
+    def _commit(self, nights, memory, table, accepts):
+        family = nights[0].family
+        by_file = self._by_file(memory | self.memory, nights[-1])
+        sightings = [other for other in self.memory.sightings if other.family != family]
+        for name, known in by_file.items():
+            whole = [run for run in nights if run.scope.has_all_of(name)]
+            if whole and accepts(name):
+                known = self._accept(whole[-1], name, known, table)
+            sightings += [replace(sighting, file=name, is_committed=True) for sighting in known]
+        self.memory = Memory(tuple(sightings))
 
-        Two families that both have counts no longer speak for each other.
-        """
-        family, by_family = run.world.build.family, {}
-        for old in earlier:
-            other = old.world.build.family
-            known = by_family.setdefault(other, {})
-            if other == family or not self._accepted.keys() >= {other, family}:
-                excused = _gone_but_skipped(old, run, table)
-                for name, number in old.owed.items():
-                    known[name] = max(known.get(name, 0), number - excused[name])
-        candidates = [by_family[family]] if family in by_family else list(by_family.values())
-        names = {name for known in candidates for name in known}
-        return {name: min(known.get(name, 0) for known in candidates) for name in names}
+    def _accept(self, run, name, known, table):
+        place, loss = (run.family, name), loss_of(run, name, known, table)
+        if run.day < self._accepted.get(place, 0) or not loss.most:
+            return known
+        now = sighting_of(run, name, table)
+        if loss.least and has_run_in_full(run, name, table):
+            self._accepted[place] = run.day
+            return [now]
+        self._doubted[place] = run.day
+        return [*(replace(sighting, is_binding=False) for sighting in known), now]
 
-    def reference(self, run, remembered):
-        """The range of each file's count. `remembered` counts where the table's folder has none."""
-        accepted = self._of_family(run.world.build.family)
-        return {
-            name: accepted.get(name) or Range(remembered.get(name, 0), largest)
-            for name, largest in self._largest.items()
-        }
+    def standing(self, memory):
+        sightings = []
+        for sighting in memory.sightings:
+            sightings += self._unless_overruled(sighting, sighting.file)
+        return replace(memory, sightings=tuple(sightings))
 
-    def accept(self, runs, table, keyword):
-        """Follow `add --write`."""
-        updated = {}
-        for family in {run.world.build.family for run in runs}:
-            own = [run for run in runs if run.world.build.family == family]
-            before = self._of_family(family)
-            after = updated[family] = dict(before)
-            for name, largest in self._largest.items():
-                old = before.get(name, Range(0, largest))
-                may_lower = keyword in name
-                new = [_accepted(old, run, name, table, may_lower) for run in own]
-                informed = [run for run in own if _has_heard_of(run, name)]
-                is_counted = may_lower and any(has_measured(run, name, table) for run in informed)
-                if name in before or is_counted:
-                    after[name] = Range(min(r.least for r in new), max(r.most for r in new))
-                elif any(run.scope.has_file(name) or not run.world.file(name) for run in own):
-                    after[name] = Range(0, largest)
-                if family not in self._accepted and name in after and new == [old] * len(new):
-                    after[name] = Range(0, largest)  # the family has its own counts now
-        self._accepted |= updated
+    def _by_file(self, memory, run):
+        """A loss may have been accepted under a file's old name, or under its new one."""
+        by_file = {}
+        for name, known in self.standing(memory).by_file(run).items():
+            for sighting in known:
+                for standing in self._unless_overruled(sighting, name):
+                    by_file.setdefault(name, []).append(standing)
+        return by_file
 
-    def _of_family(self, family):
-        """A family with no counts takes another release's first, and then another Python's."""
-        accepted = {other: self._up_to_date(counts) for other, counts in self._accepted.items()}
-        if family in accepted:
-            return accepted[family]
-        others = list(accepted.items())
-        nearest = [counts for other, counts in others if other[1] == family[1]]
-        nearest = nearest or [counts for _, counts in others]
-        return {
-            name: Range(
-                min(counts.get(name, Range()).least for counts in nearest),
-                max(counts.get(name, Range(0, largest)).most for counts in nearest),
-            )
-            for name, largest in self._largest.items()
-            if any(name in counts for counts in nearest)
-        }
+    def _unless_overruled(self, sighting, name):
+        """An accepted loss overrules every older night, apart from today's own lines."""
+        place = sighting.family, name
+        if sighting.is_committed:
+            return [sighting]
+        if sighting.day < self._accepted.get(place, 0):
+            return []
+        is_doubted = sighting.day < self._doubted.get(place, 0)
+        return [replace(sighting, is_binding=False) if is_doubted else sighting]
 
-    def _up_to_date(self, counts):
-        """A range that starts at 0 may stand for no count, and then any later run may speak."""
-        return {
-            name: Range(0, self._largest[name]) if count.most and not count.least else count
-            for name, count in counts.items()
-        }
+    def check_lines(self, command, texts):
+        """A line is as high as the best night that was committed, and no higher than them all."""
+        lines = _lines_in(texts)
+        for place in {(s.family, s.file) for s in self.memory.sightings}:
+            known = [s for s in self.memory.sightings if (s.family, s.file) == place]
+            least = max((len(sighting.ran) for sighting in known if sighting.is_binding), default=0)
+            most = len({test for sighting in known for test in sighting.ran})
+            if not least <= lines.get(place, 0) <= most:
+                how = "low" if lines.get(place, 0) < least else "high"
+                detail = f"{place[1]} on {place[0]} should be from {least} to {most}"
+                raise Violation(f"`{command}` leaves a count that is too {how}", detail)
 
 
-def _gone_but_skipped(old, run, table):
-    """For each file: how many of the tests that are gone a `skip` entry may excuse."""
-    now = run.world.cases()
-    gone = ((key, test) for key, test in old.world.cases().items() if key not in now)
-    return Counter(key.file for key, test in gone if table.skips(run.world, key, test))
+def check_none_is_lowered(before, after, renamed):
+    lines = _lines_in(after)
+    for (family, name), count in _lines_in(before).items():
+        if lines.get((family, name), 0) < count and name not in renamed:
+            raise Violation("`add` lowers a count", f"{name} on {family}")
 
 
-def _has_heard_of(run, name):
-    """A run cannot accept the loss of a file of which it has never heard."""
-    return run.world.file(name) or run.owed.get(name)
+def families_in(texts):
+    return {_family_of(text) for path, text in texts.items() if "counts" in path}
 
 
-def _accepted(old, run, name, table, may_lower):
-    """A count is raised freely, and lowered only for a loss that is over the tolerance."""
-    size = size_of(run, name, table)
-    if not (old.least or (may_lower and _has_heard_of(run, name))):
-        return Range(0, max(old.most, size.most))  # There may be no count, and none is started.
-    if not has_measured(run, name, table):
-        could_lower = run.scope.has_all_of(name) and falls_short(size.least, old.most)
-        return Range(0 if could_lower else old.least, max(old.most, size.most))
-    if may_lower and falls_short(size.least, old.most):
-        # The old count stays if it was so small that the loss is tolerated.
-        highest_kept = max(n for n in range(old.most + 1) if not falls_short(size.most, n))
-        return Range(size.least, max(size.most, highest_kept if highest_kept >= old.least else 0))
-    return Range(max(old.least, size.least), max(old.most, size.most))
+def _family_of(text):
+    facts = json.loads(re.search(r"^facts: (.*)", text, re.MULTILINE)[1])
+    return Family(facts["platform"], facts["arch"], facts["torch"], facts["python"])
+
+
+def _lines_in(texts):
+    lines = {}
+    for text in (text for path, text in texts.items() if "counts" in path):
+        family = _family_of(text)
+        for name, line in (yaml.load(text, yaml.CBaseLoader).get("files") or {}).items():
+            lines[family, name] = int(line if isinstance(line, str) else line["ran"])
+    return lines

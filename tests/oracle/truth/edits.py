@@ -1,66 +1,189 @@
-"""The third invariant, which holds for every command that edits the table.
+"""What holds for every edit of the table: it reaches no further than its evidence."""
 
-3. No edit hides a test that did not fail, or makes a run fail that it was given as evidence.
-"""
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from tests.oracle.truth.runs import Violation
-from tests.oracle.truth.statuses import is_green, is_red, possible_statuses
-from tests.oracle.world import Deed, Key
-
-_HIDING = ("skip", "fail", "flaky")
-
-
-def check_edit(command, runs, before, after):
-    for run in runs:
-        _check_nothing_is_hidden(command, run, runs, before, after)
-    for run in _latest_of_each_release(runs):
-        then, now = possible_statuses(run, before), possible_statuses(run, after)
-        for key, statuses in now.items():
-            # A test whose skip was removed has no result in a run that deselected it.
-            if is_green(then[key]) and is_red(statuses) and statuses != {"missing"}:
-                raise Violation(f"`{command}` makes a run fail that it was given", key)
+from tests.oracle.truth.runs import Run, Violation
+from tests.oracle.truth.statuses import RED, status_of
+from tests.oracle.truth.table import Listing, Table
+from tests.oracle.truth.timelines import has_gone_wrong, marks_of, state_of
+from tests.oracle.world import Deed, Family, Key
 
 
-def check_accepted(run, table):
-    """After `add`, the same run has no regression left."""
-    for key, statuses in possible_statuses(run, table).items():
-        if statuses == {"regression"} and not run.is_unfinished:
-            raise Violation("`add` leaves a regression unlisted", key)
+class Place(NamedTuple):
+    """One result on one family, with what the table said of it before and after the edit."""
+
+    family: Family
+    key: Key
+    then: Listing
+    now: Listing
+    nights: list[Run]
+    """The given runs of the family in which the test ran, the oldest first."""
+
+    @property
+    def state(self):
+        return state_of(marks_of(self.key, self.family, self.nights))
+
+    def __str__(self):
+        return f"{self.key} on {self.family}"
 
 
-def _check_nothing_is_hidden(command, run, runs, before, after):
-    """Every test of the run's world counts, whether or not the run was asked for it."""
-    peers = [other for other in runs if other.world.build.release == run.world.build.release]
-    for key, test in run.world.cases().items():
-        then, now = (table.listing(run.world, key, test) for table in (before, after))
-        if now.expect not in _HIDING or then.expect in _HIDING:
-            continue
-        if key not in peers[-1].world.cases():
-            continue  # the release no longer has this test
-        # Where the test has not run on this release, another release's failure counts.
-        did = {deed for peer in peers for deed in peer.diary.deeds.get(key, ())}
-        witnesses = peers if did - {Deed.SKIPS} else runs
-        has_failed = any(
-            other.diary.went_wrong(key) or other.diary.went_wrong(Key(key.file))
-            for other in witnesses
-        )
-        if test.deed_under(key.variant) is Deed.SKIPS and now.expect != "skip":
-            continue  # an entry by operator may cover what PyTorch skips, which hides no result
-        if not (has_failed or _was_listed_under_another_name(test, key, runs, before)):
-            raise Violation(f"`{command}` hides a test that did not fail", key)
+@dataclass
+class Edit:
+    command: str
+    runs: list[Run]
+    known: set[Family]
+    """The families for which `counts/` had a file."""
+    before: Table
+    after: Table
+
+    @functools.cached_property
+    def latest(self):
+        """The latest run of each family that the command was given."""
+        return {run.family: run for run in sorted(self.runs, key=lambda run: run.day)}
+
+    @functools.cached_property
+    def tests(self):
+        """Every test and file of the runs' worlds, whether or not the runs were asked for it."""
+        tests = {}
+        for run in self.runs:
+            tests |= dict.fromkeys(Key(file.name) for file in run.world.files) | run.world.cases
+        return tests
+
+    def listing(self, table, family, key):
+        return table.listing(self.runs[0].world.suite, family, key, self.tests[key])
+
+    def winners(self, table, place):
+        suite = self.runs[0].world.suite
+        return table.winners(suite, place.family, place.key, self.tests[place.key])
+
+    @functools.cached_property
+    def places(self):
+        places = []
+        for family in sorted(self.known | self.latest.keys()):
+            runs = sorted((run for run in self.runs if run.family == family), key=lambda r: r.day)
+            for key in self.tests:
+                listings = [self.listing(table, family, key) for table in (self.before, self.after)]
+                places.append(Place(family, key, *listings, [run for run in runs if run.ran(key)]))
+        return places
+
+    @property
+    def changes(self):
+        return [place for place in self.places if place.then != place.now]
+
+    def follows_a_rename(self, place):
+        """Whether the table listed the same test under another id, on some night that is known."""
+        test = self.tests[place.key]
+        for run in self._with_earlier_nights:
+            for key, other in run.world.cases.items() if test else ():
+                is_same = (other.number, key.variant) == (test.number, place.key.variant)
+                if is_same and key != place.key and run.listing(key, self.before).expect:
+                    return True
+            for file in () if test and place.now.expect != "skip" else run.world.files:
+                is_same = place.key.file.startswith(f"{file.name.removesuffix('.py')}_")
+                if is_same and run.listing(Key(file.name), self.before).expect:
+                    return True
+        return False
+
+    def earlier_nights_of(self, family):
+        """The nights of a family that a given run was compared with, and can speak for."""
+        return [run for run in self._with_earlier_nights if run.family == family]
+
+    @functools.cached_property
+    def _with_earlier_nights(self):
+        nights = list(self.runs)
+        for run in nights:
+            if run.earlier and run.earlier not in nights:
+                nights.append(run.earlier)
+        return nights
 
 
-def _was_listed_under_another_name(test, key, runs, table):
-    """A run stores the renames that it has seen since the runs that it was compared with."""
-    return any(
-        other.number == test.number and table.listing(run.world, other_key, other).expect
-        for given in runs
-        for run in (given, *given.earlier)
-        for other_key, other in run.world.cases().items()
-        if other_key.id != key.id and other_key.variant == key.variant
-    )
+def check_reach(edit):
+    for place in edit.changes:
+        if place.nights:
+            _check_by_evidence(edit, place)
+        elif place.now.hides and not edit.follows_a_rename(place):
+            _check_nothing_is_hidden(edit, place)
+        elif place.then.hides and not place.now.hides:
+            _check_nothing_turns_red(edit, place)
 
 
-def _latest_of_each_release(runs):
-    """An older night may well fail under a table that follows what has changed since."""
-    return {run.world.build.release: run for run in runs}.values()
+def _check_by_evidence(edit, place):
+    last, key = place.nights[-1], place.key
+    is_new = place.now.hides and not place.then.hides
+    is_healthy = is_new and not any(has_gone_wrong(key, run) for run in place.nights)
+    if is_healthy and not (edit.follows_a_rename(place) or _is_in_a_broken_file(edit, place)):
+        raise Violation(f"`{edit.command}` hides a test that did not fail", place)
+    is_still_there = key.is_file or key in edit.latest[place.family].world.cases
+    was_red, is_red = (status_of(last, table, key) in RED for table in (edit.before, edit.after))
+    if is_red and not was_red and is_still_there:
+        raise Violation(f"`{edit.command}` turns a test's latest result red", place)
+
+
+def _is_in_a_broken_file(edit, place):
+    file = Key(place.key.file)
+    runs = [run for run in edit.runs if run.family == place.family]
+    return place.now.expect == "skip" and any(has_gone_wrong(file, run) for run in runs)
+
+
+def _check_nothing_is_hidden(edit, place):
+    """No given run has run the test on this family."""
+    if place.then.hides or _is_in_a_broken_file(edit, place):
+        return
+    if run := edit.latest.get(place.family):
+        test = run.world.cases.get(place.key)
+        if test and run.world.deed_of(test, place.key.variant) is Deed.PASSES:
+            raise Violation(f"`{edit.command}` hides a healthy test that its runs lack", place)
+    elif not any(_was_unhealthy(run, place.key) for run in edit.earlier_nights_of(place.family)):
+        raise Violation(f"`{edit.command}` hides a test on a family that it has no run of", place)
+
+
+def _was_unhealthy(run, key):
+    is_absent = not run.world.file(key.id) if key.is_file else key not in run.world.cases
+    is_skipped = bool(run.results.get(key)) and not run.ran(key)
+    return is_absent or is_skipped or has_gone_wrong(key, run) or has_gone_wrong(Key(key.file), run)
+
+
+def _check_nothing_turns_red(edit, place):
+    if run := edit.latest.get(place.family):
+        test = run.world.cases.get(place.key)
+        if test and run.world.deed_of(test, place.key.variant) in (Deed.FAILS, Deed.CRASHES):
+            raise Violation(f"`{edit.command}` unlists a broken test that its runs lack", place)
+    elif not edit.earlier_nights_of(place.family):
+        raise Violation(f"`{edit.command}` unlists a test on a family that it has no run of", place)
+
+
+def check_following(edit):
+    """`check` makes lines follow a renamed class or file, and edits nothing else."""
+    for place in edit.changes:
+        is_gone = any(place.key not in run.world.cases for run in edit.runs)
+        if not (is_gone or edit.follows_a_rename(place)):
+            raise Violation("`check` edits the line of a test that was not renamed", place)
+    old, new = edit.runs[0], edit.runs[-1]
+    if old.flaw or new.flaw or old.scope.arguments or new.scope.arguments:
+        return
+    for old_key, new_key in renamed_tests(old, new):
+        then, now = old.listing(old_key, edit.before), new.listing(new_key, edit.after)
+        still_fails = new.ran(new_key) and all(a.has_failed for a in new.ran(new_key))
+        if then.hides and still_fails and old.family == new.family and not now.hides:
+            raise Violation("`check` leaves a line behind when its test is renamed", new_key)
+
+
+def renamed_tests(old, new):
+    """The tests of each class of which only the name, or only the file's name, has changed."""
+    new_keys = {(test.number, key.variant): key for key, test in new.cases.items()}
+    classes = {}
+    for key, test in old.cases.items():
+        if Key(key.file, key.variant) in old.diary.collected:
+            pair = key, new_keys.get((test.number, key.variant))
+            classes.setdefault((key.file, test.cls), []).append(pair)
+    for pairs in classes.values():
+        if all(new_key and _differ_in_one_part(old_key, new_key) for old_key, new_key in pairs):
+            yield from pairs
+
+
+def _differ_in_one_part(old_key, new_key):
+    old_file, old_class, old_name = old_key.id.split("::")
+    new_file, new_class, new_name = new_key.id.split("::")
+    return old_name == new_name and (old_file == new_file) != (old_class == new_class)

@@ -1,9 +1,11 @@
 """What the oracle knows of a run: what it was asked for, and what really happened in it."""
 
+import functools
 from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
 
-from tests.oracle.truth.table import Table
-from tests.oracle.world import Deed, Key, World
+from tests.oracle.world import Key, World
 
 
 class Violation(AssertionError):
@@ -12,6 +14,18 @@ class Violation(AssertionError):
     def __init__(self, kind, detail):
         super().__init__(f"{kind}: {detail}")
         self.kind = kind
+
+
+class Settings(NamedTuple):
+    """How a team runs its tests. It keeps to this for a whole story."""
+
+    suite: str = "default"
+    platform: str = "cpu"
+    is_big: bool = False
+    retries: int | None = None
+    max_recovered: int = 20
+    strict: bool = False
+    warm: bool = False
 
 
 @dataclass(frozen=True)
@@ -24,7 +38,7 @@ class Scope:
     op: str = ""
     dtype: str = ""
     only: frozenset[str] | None = None
-    """For a rerun on another build: the ids of the tests and the files that were red."""
+    """For a probe, or a rerun on another build: the ids of its tests and of its whole files."""
 
     @property
     def arguments(self):
@@ -35,19 +49,20 @@ class Scope:
             "--op": self.op,
             "--dtype": self.dtype,
         }
-        return [word for option, value in options.items() if value for word in (option, value)]
+        words = []
+        for option, value in options.items():
+            words += [option, value] if value else []
+        return words
 
     def has_file(self, name):
         if self.only is not None and not any(Key(id_).file == name for id_ in self.only):
             return False
         return self.include in ("", name) and self.exclude != name
 
-    @property
-    def cuts_files(self):
-        return bool(self.keyword or self.op or self.dtype or self.only is not None)
-
     def has_all_of(self, name):
-        return self.has_file(name) and not self.cuts_files
+        if self.keyword or self.op or self.dtype:
+            return False
+        return self.has_file(name) and (self.only is None or name in self.only)
 
     def has_test(self, key, test):
         if self.only is not None and self.only.isdisjoint((key.id, key.file)):
@@ -56,51 +71,123 @@ class Scope:
         return self.has_file(key.file) and has_parameters and self.keyword in key.id.lower()
 
 
+class Outcome(str, Enum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    EXPECTED_FAILURE = "expected_failure"
+    UNEXPECTED_SUCCESS = "unexpected_success"
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One time that a test ran, or that a file failed outside its tests."""
+
+    outcome: Outcome
+    causes: tuple[str, ...] = ()
+    """What went wrong, without the numbers and names that differ each time."""
+    messages: tuple[str, ...] = ()
+    follows: tuple[Key, ...] = ()
+    """The tests that had run in the same process."""
+    is_crowded: bool = False
+    """Whether another worker was busy meanwhile, or the device's memory was capped."""
+    shares_file: bool = False
+    """Whether another worker was in the same file."""
+    is_warm: bool = False
+    workers: int = 1
+    shard: str = ""
+
+    @property
+    def has_died(self):
+        return self.outcome in (Outcome.CRASH, Outcome.TIMEOUT)
+
+    @property
+    def has_failed(self):
+        return self.has_died or self.outcome is Outcome.FAILED
+
+    @property
+    def has_passed(self):
+        return self.outcome in (Outcome.PASSED, Outcome.UNEXPECTED_SUCCESS)
+
+
 @dataclass
 class Diary:
     """The simulator's own record of a run, of which torchgate sees nothing."""
 
-    deeds: dict[Key, list[Deed]] = field(default_factory=dict)
-    """What each test did in each attempt: it passed, failed, skipped, crashed or hung."""
-    faulty_files: set[str] = field(default_factory=set)
-    """The files that failed at import or in their teardown, or crashed at exit."""
+    attempts: dict[Key, list[Attempt]] = field(default_factory=dict)
+    """A test that runs again only for its effect on later tests makes none, unless it dies."""
+    restarts: dict[Key, int] = field(default_factory=dict)
+    """How many attempts a test had made when one worker started its file over."""
+    collected: set[Key] = field(default_factory=set)
+    """Each file, with its variant, that got through its import."""
+    clean_ends: set[tuple[str, str]] = field(default_factory=set)
+    """Each file, with its shard, for which run_test.py has had the exit status 0."""
+
+    def note(self, key, attempt):
+        self.attempts.setdefault(key, []).append(attempt)
+
+    def start_over(self, file, shard):
+        for key, attempts in self.attempts.items():
+            if key.file == file and attempts[-1].shard == shard:
+                self.restarts[key] = len(attempts)
 
     def copy(self):
-        return Diary({key: list(did) for key, did in self.deeds.items()}, set(self.faulty_files))
-
-    def went_wrong(self, key):
-        if key == Key(key.file):
-            return key.file in self.faulty_files
-        return not set(self.deeds.get(key, ())) <= {Deed.PASSES, Deed.SKIPS}
+        attempts = {key: list(made) for key, made in self.attempts.items()}
+        return Diary(attempts, dict(self.restarts), set(self.collected), set(self.clean_ends))
 
 
 @dataclass(eq=False)
 class Run:
+    """One pass over the suite, with all of its shards."""
+
     world: World
     scope: Scope
-    tables: list[Table]
-    """The table under which the run began, and the table of each command that went on with it."""
+    settings: Settings
+    table: object
+    """The table under which the run was made, or last continued."""
+    day: int
+    memory: object
+    """What earlier nights had shown of the files' tests, as far as this run was told."""
     diary: Diary = field(default_factory=Diary)
+    results: dict[Key, list[Attempt]] = field(default_factory=dict)
+    """The attempts that count, which are those of the diary that are rightly not set aside."""
     folder: str = ""
     """Where a copy of the results is kept."""
     flaw: str = ""
     """Why the run can never pass, if it was interrupted or lost a shard."""
-    may_have_stopped: bool = False
-    """Whether --maxfail had a reason to stop the run."""
-    is_in_pieces: bool = False
-    """Whether a plan or an interruption may have kept a test apart from its neighbour."""
-    owed: dict[str, int] = field(default_factory=dict)
-    """For each file, how many tests this run must remember that the file used to run."""
-    earlier: list["Run"] = field(default_factory=list)
-    """The runs that this one was compared with."""
+    is_probe: bool = False
+    is_continued: bool = False
+    """Whether --resume or --rerun has added to it."""
+    gone: list[Key] = field(default_factory=list)
+    """For a rerun on another build: the red tests that no longer exist."""
+    earlier: "Run | None" = None
+    """The night that it was compared with."""
+    history: list["Run"] = field(default_factory=list)
+    """The nights of the history that it was given."""
 
     @property
-    def is_unfinished(self):
-        return bool(self.flaw) or self.may_have_stopped
+    def family(self):
+        return self.world.family
 
+    @functools.cached_property
     def cases(self):
-        cases = self.world.cases().items()
+        cases = self.world.cases.items()
         return {key: test for key, test in cases if self.scope.has_test(key, test)}
 
+    @property
     def files(self):
         return [file for file in self.world.files if self.scope.has_file(file.name)]
+
+    def ran(self, key):
+        """The attempts that count and that were not skipped."""
+        attempts = self.results.get(key, ())
+        return [attempt for attempt in attempts if attempt.outcome is not Outcome.SKIPPED]
+
+    def skips_file(self, name, table=None):
+        return self.listing(Key(name), table).expect == "skip"
+
+    def listing(self, key, table=None):
+        table = table or self.table
+        return table.listing(self.world.suite, self.family, key, self.world.cases.get(key))

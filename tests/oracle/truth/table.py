@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 
 import yaml
 
+from tests.oracle.truth.runs import Outcome
+
 _COMPARISONS = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -17,74 +19,111 @@ _COMPARISONS = {
     "": operator.eq,
 }
 _WEAKEST_FIRST = ("pass", "fail", "flaky", "skip")
+_NUMBER = r"(?:0x[0-9a-f]+|[0-9a-f]{8}(?:-[0-9a-f]+){4}|-?\d[\d.]*(?:e-?\d+)?)"
 
 
 @dataclass(frozen=True)
 class Listing:
-    """What the table expects of one result. An empty error names every failure."""
+    """What the table expects of one result. An empty error names every clean failure."""
 
     expect: str | None = None
     errors: frozenset[str] = frozenset()
 
-    def status_of_pass(self):
-        return "xpass" if self.expect == "fail" else "passed"
+    @property
+    def hides(self):
+        """Whether the test may fail, or not run, with nobody told."""
+        return self.expect in ("skip", "fail", "flaky")
 
-    def status_of_failure(self, message):
-        is_named = any(error in message for error in self.errors)
-        return {"fail": "xfail", "flaky": "flaky"}[self.expect] if is_named else "regression"
+    def names(self, message):
+        message = re.sub(r": *\n(?!Traceback)", ": ", message, count=1)  # as NumPy's errors begin
+        for error in self.errors:
+            if re.search(_NUMBER.join(map(re.escape, error.split("{n}"))), message):
+                return True
+        return False
 
-    def status_of_death(self, message, *, of_file=False):
-        """A test's crash or hang is excused only by a `flaky` entry whose `error` names it."""
-        is_named = any(error in message for error in self.errors if error or of_file)
-        return "flaky" if self.expect == "flaky" and is_named else "regression"
+    def status_of(self, attempt, *, of_file=False):
+        match attempt.outcome:
+            case Outcome.PASSED:
+                return "xpass" if self.expect == "fail" else "passed"
+            case Outcome.UNEXPECTED_SUCCESS:
+                return "passed" if self.expect in ("flaky", "pass") else "xpass"
+            case Outcome.EXPECTED_FAILURE:
+                return "regression" if self.expect == "pass" else "xfail"
+            case Outcome.FAILED if all(map(self.names, attempt.messages)):
+                return "xfail" if self.expect == "fail" else "flaky"
+            case Outcome.CRASH | Outcome.TIMEOUT if self.expect == "flaky":
+                # A test's crash or hang is excused only by an `error` that names it.
+                listing = self if of_file else Listing("flaky", self.errors - {""})
+                return "flaky" if listing.names(attempt.messages[0]) else "regression"
+        return "regression"
+
+
+@dataclass(frozen=True)
+class Entry:
+    fields: dict
+    file_fields: dict
+    """The top of the entry's file, which may have conditions too."""
+
+    def applies(self, facts):
+        return _applies(self.file_fields, facts) and _applies(self.fields, facts)
+
+    def values(self, name):
+        return _as_list(self.fields.get(name, []))
 
 
 class Table:
-    def __init__(self, folder):
-        self.text = {path.name: path.read_text() for path in sorted(folder.glob("*.yaml"))}
-        self._entries = []
-        for text in self.text.values():
+    def __init__(self, entries):
+        self.entries = entries
+        self._listings = {}
+
+    @classmethod
+    def parse(cls, texts):
+        entries = []
+        for text in texts:
             document = yaml.load(text, yaml.CBaseLoader)
-            for entry in document.get("entries") or ():
-                self._entries.append((document, entry))
+            listed = document.pop("entries", None) or ()
+            entries += [Entry(fields, document) for fields in listed]
+        return cls(entries)
 
-    def listing(self, world, key, test=None):
+    def listing(self, suite, family, key, test=None):
         """The listing of a test, or with no `test` that of a file's own result."""
+        place = suite, family, key, test is None
+        if place not in self._listings:
+            winners = self.winners(suite, family, key, test)
+            expect = winners[0].fields.get("expect", "skip") if winners else None
+            errors = set()
+            for entry in winners if expect in ("fail", "flaky") else ():
+                errors.update(entry.values("error") or [""])
+            self._listings[place] = Listing(expect, frozenset(errors))
+        return self._listings[place]
+
+    def winners(self, suite, family, key, test):
         facts = {
-            "platform": "cpu",
-            "arch": "x86_64",
+            "platform": family.platform,
+            "arch": family.arch,
             "os": "linux",
-            "suite": world.suite,
+            "suite": suite,
             "backend": key.variant.split("-")[1] if key.variant else "",
-            "torch": f"{world.build.release}.0",
-            "python": f"{world.build.python}.0",
+            "torch": f"{family.release}.0",
+            "python": f"{family.python}.0",
         }
-        matches = [
-            (rank, entry)
-            for document, entry in self._entries
-            if _applies(document, facts) and _applies(entry, facts)
-            for rank in _ranks(entry, key, test)
-        ]
+        matches = []
+        for entry in self.entries:
+            ranks = list(_ranks(entry.fields, key, test, family.platform))
+            if ranks and entry.applies(facts):
+                matches.append((max(ranks), entry))
         best = max((rank for rank, _ in matches), default=None)
-        winners = [entry for rank, entry in matches if rank == best]
-        if not winners:
-            return Listing()
-        expect = winners[0].get("expect", "skip")
-        errors = (error for entry in winners for error in _as_list(entry.get("error", "")))
-        return Listing(expect, frozenset(errors if expect in ("fail", "flaky") else ()))
-
-    def skips(self, world, key, test=None):
-        return self.listing(world, key, test).expect == "skip"
+        return [entry for rank, entry in matches if rank == best]
 
 
-def _ranks(entry, key, test):
+def _ranks(entry, key, test, device):
     """How precisely each of an entry's selectors names a result, for those that do."""
     expect = entry.get("expect", "skip")
     parameters = {name: _as_list(entry[name]) for name in ("ops", "dtypes") if name in entry}
     if any(not test or getattr(test, name[:-1]) not in v for name, v in parameters.items()):
         return
     for selector in _as_list(entry.get("tests", "*::*")):
-        selector = selector.replace("{device}", "cpu").replace("{DEVICE}", "CPU")
+        selector = selector.replace("{device}", device).replace("{DEVICE}", device.upper())
         if parameters and "::" not in selector:
             selector += "::*"
         depth = _depth(selector, key, test, expect)

@@ -1,0 +1,191 @@
+"""Drawing the choices of each step at random."""
+
+from tests.oracle.errors import ERRORS
+from tests.oracle.steps import changes, gate, merges, upkeep
+from tests.oracle.world import Deed, Fault
+
+_DEEDS, _FAULTS = [deed.value for deed in Deed], [fault.value for fault in Fault]
+_PLAIN_DEEDS = (
+    *[Deed.FAILS.value] * 7,
+    *(Deed.CRASHES.value, Deed.FLAKES.value, Deed.SURPRISES.value, Deed.FAILS_AS_EXPECTED.value),
+)
+_MISHAPS = ("lost", "interrupted", "resumed", "torch", "package", "doubled", "unplanned")
+_SELECTORS = ("test", "test", "name", "class", "wildcard", "file", "op", "ops", "dtype")
+
+
+class Author:
+    """Each public method but the first three adds a step to the story."""
+
+    def __init__(self, story, chance):
+        self._take, self._team, self._chance = story.take, story.team, chance
+        # A story keeps to a few errors, tests and ways to compare, so that its steps meet.
+        self._habit = self.either("", "baseline", "history")
+        self._errors = chance.sample(list(ERRORS), 3)
+        self._files = (*[self.either(0, 0, 1)] * 4, 0, 1, 2)
+        self._tests = chance.sample(range(12), 4)
+
+    def either(self, *choices):
+        return self._chance.choice(choices)
+
+    def happens(self, probability):
+        return self._chance.random() < probability
+
+    def one_of(self, *steps):
+        self.either(*steps)()
+
+    def rest(self):
+        pass
+
+    def break_tests(self):
+        group = self.either("number", "number", "number", "cls", "op", "op", "dtype", "check")
+        self._change_tests(self.either(*_PLAIN_DEEDS), group, self._where())
+
+    def unsettle_tests(self):
+        group = self.either("number", "number", "number", "op", "op", "cls")
+        self._change_tests(self.either(*_DEEDS), group, self.either("", "", "", "last"))
+
+    def work_on_failure(self):
+        how = self.either(*["passes"] * 5, "fails", "fails", "skips", "test", "class", "file")
+        group = self.either("number", "number", "op", "dtype", "cls")
+        choices = {"failure": self.either(*self._tests), "error": self.either(*self._errors)}
+        self._take(changes.work_on_failure, how=how, group=group, where=self._where(), **choices)
+
+    def change_file(self):
+        fault = self.either(*_FAULTS)
+        self._take(changes.change_file, file=self._file(), fault=fault, where=self._where())
+
+    def lose_tests(self):
+        choices = {"number": self.either(1, 1, 2, 3, 4, 5, 6, 7), "where": self._where()}
+        self._take(changes.lose_tests, file=self._file(), by_skipping=self.happens(0.5), **choices)
+
+    def add_tests(self):
+        choices = {"number": self.either(1, 2, 6), "deed": self.either("passes", "passes", "fails")}
+        self._take(changes.add_tests, file=self._file(), error=self._errors[0], **choices)
+
+    def rename(self):
+        self._take(changes.rename, what=self.either("test", "class", "file"), **self._test())
+
+    def repair(self):
+        self._take(changes.repair)
+
+    def list_by_hand(self):
+        if self.happens(0.15):
+            self._take(changes.unlist_by_hand)
+            return
+        expect = self.either("skip", "skip", "fail", "fail", "flaky", "pass")
+        choices = {
+            "what": self.either(*_SELECTORS),
+            "when": self.either("", "", "archs", "release"),
+        }
+        self._take(changes.list_by_hand, expect=expect, **choices, **self._test())
+
+    def change_family(self):
+        what = self.either("release", "release", "arch", "arch", "python")
+        self._take(changes.change_build, what=what, to=self.either(1, 1, -1))
+
+    def move(self):
+        self._take(changes.move_to_new_machine)
+
+    def change_rarely(self):
+        action, choices = self.either(
+            (changes.toggle_operator, {"cause": self.either("torch", "package")}),
+            (changes.delete, {"what": self.either("class", "file"), **self._test()}),
+            (changes.change_build, {"what": self.either("torch", "package")}),
+            (changes.set_step_key, {"file": self._file()}),
+            (changes.repair, {"cause": self.either("source", "torch", "package")}),
+        )
+        self._take(action, **choices)
+
+    def run(self):
+        self._judge(gate.run, compare=self._habit, jobs=self.either(1, 1, 1, 1, 2))
+
+    def run_crowded(self):
+        self._judge(gate.run, compare=self._habit, jobs=self.either(2, 3))
+
+    def narrow(self):
+        narrowing = self.either("include", "exclude", "keyword", "op", "dtype")
+        self._judge(gate.run, compare=self._habit, narrowing=narrowing, file=self._file())
+
+    def stop(self):
+        choices = {"after": self._chance.randrange(24), "jobs": self.either(1, 1, 2)}
+        self._judge(
+            gate.run, compare=self._habit, signal=self.either("SIGINT", "SIGKILL"), **choices
+        )
+        self.one_of(self.resume, self.resume, self.rerun, self.rest)
+
+    def resume(self):
+        choices = {"after": self._chance.randrange(8), "jobs": self.either(1, 1, 2)}
+        self._judge(gate.resume, signal=self.either("", "", "", "SIGINT"), **choices)
+
+    def rerun(self):
+        self.one_of(self.work_on_failure, self.rest)
+        self._take(gate.rerun, jobs=self.either(1, 1, 2))
+
+    def pull_request(self):
+        choices = {"new_only": self.happens(0.8), "maxfail": self.either(0, 0, 0, 1, 2)}
+        self._take(gate.run_pull_request, compare=self._habit or "baseline", **choices)
+
+    def shards(self):
+        self._judge(
+            merges.run_shards,
+            shards=self.either(2, 2, 3),
+            planned=self.happens(0.6),
+            mishap=self.either(*_MISHAPS) if self.happens(0.5) else "",
+            compare=self._habit,
+            jobs=self.either(1, 1, 2),
+            keep_merge=self.happens(0.5),
+        )
+
+    def report(self):
+        choices = {"night": self.either(-1, -1, -2), "new_only": self.happens(0.5)}
+        self._take(merges.report, compare=self.either("", self._habit), **choices)
+
+    def probe(self):
+        self._take(upkeep.probe)
+
+    def add(self):
+        keyword = self.either(*[""] * 6, "layers", "basic")
+        self._take(upkeep.add, nights=self._nights(), ago=self._ago(), keyword=keyword)
+
+    def accept_losses(self):
+        keyword = self.either("", "", "", "layers")
+        self._take(upkeep.accept_losses, nights=self._nights(), ago=self._ago(), keyword=keyword)
+
+    def prune(self):
+        choices = {"min_passes": self.either(1, 1, 1, 2, 0), "skip_to_fail": self.happens(0.4)}
+        with_history = self._habit == "history" and self.happens(0.5)
+        self._take(upkeep.prune, nights=self._nights(), with_history=with_history, **choices)
+
+    def check(self):
+        self._take(upkeep.check, nights=self.either(1, 2, 2))
+
+    def read(self):
+        self.one_of(
+            lambda: self._take(upkeep.parity, reference=self.either(0, -2)),
+            lambda: self._take(gate.run_over_own_baseline),
+        )
+
+    def _change_tests(self, deed, group, where):
+        choices = {"error": self.either(*self._errors), "where": where, **self._test()}
+        cause = self.either("source", "source", "torch", "package")
+        self._take(changes.change_tests, deed=deed, group=group, cause=cause, **choices)
+
+    def _judge(self, action, **choices):
+        self._take(action, **choices)
+        if self._habit == "history":
+            self._take(upkeep.record_history)
+
+    def _file(self):
+        return self.either(*self._files)
+
+    def _test(self):
+        return {"file": self._file(), "test": self.either(*self._tests)}
+
+    def _where(self):
+        return self.either(*[""] * 6, "arch", "arch", "python", "first", "last")
+
+    def _nights(self):
+        return self.either(1, 1, 1, 2, 3, 5)
+
+    def _ago(self):
+        return self.either(*[0] * 6, 1, 2)

@@ -1,0 +1,100 @@
+"""Making up a story. A seed chooses the team's settings, a plot, and the steps of each night.
+
+A fault shows where features meet, so each plot dwells on a few that meet often. It also borrows a
+night from another plot now and then. A step that is listed twice is twice as likely.
+"""
+
+import contextlib
+import random
+
+from tests.oracle.author import Author
+from tests.oracle.stories import Story
+from tests.oracle.truth.runs import Settings
+
+_NIGHTS = 6
+
+
+def tell(seed):
+    """The story of this seed. It ends at the first violation."""
+    chance = random.Random(seed)
+    plot = _PLOTS[seed % len(_PLOTS)]
+    story = Story(_settings(chance, plot))
+    with contextlib.closing(story.team):
+        author = Author(story, chance)
+        if plot is not night_of_attempts and author.happens(0.7):
+            author.run()
+            author.one_of(author.add, author.add, author.rest)
+        for _ in range(_NIGHTS):
+            night = plot if author.happens(0.85) else chance.choice(_PLOTS)
+            night(author)
+    return story
+
+
+def _settings(chance, plot):
+    is_about_attempts = plot is night_of_attempts
+    return Settings(
+        suite=chance.choice(["default", "default", "default", "distributed"]),
+        platform=chance.choice(["cpu", "cuda"]),
+        is_big=chance.random() < (0.3 if plot is night_of_losses else 0.05),
+        retries=chance.choice([None, None, None, 0, 1]),
+        max_recovered=chance.choice([20, 1, 2] if is_about_attempts else [20, 20, 1]),
+        strict=chance.random() < 0.15,
+        warm=chance.random() < (0.3 if is_about_attempts else 0.1),
+    )
+
+
+def night_of_losses(author):
+    for _ in range(author.either(1, 1, 2)):
+        author.one_of(
+            *[author.lose_tests] * 5,
+            *(author.add_tests, author.rename, author.change_file, author.list_by_hand),
+            *(author.change_family, author.move, author.change_rarely, author.break_tests),
+        )
+    author.one_of(*[author.run] * 5, author.pull_request, author.shards, author.narrow, author.stop)
+    author.one_of(author.accept_losses, author.add, author.report, author.rerun, author.rest)
+
+
+def night_of_attempts(author):
+    author.one_of(author.repair, author.rest)
+    for _ in range(author.either(1, 2, 3)):
+        author.one_of(*[author.unsettle_tests] * 6, author.change_file, author.list_by_hand)
+    author.one_of(*[author.run_crowded] * 4, author.run, author.run, author.stop, author.shards)
+    author.one_of(author.add, author.add, author.rerun, author.pull_request, *[author.rest] * 3)
+
+
+def night_of_edits(author):
+    for _ in range(author.either(1, 2, 3)):
+        author.one_of(
+            *[author.break_tests] * 3,
+            *[author.work_on_failure] * 4,
+            *(author.list_by_hand, author.change_file, author.add_tests, author.unsettle_tests),
+        )
+    author.one_of(
+        *[author.run] * 6, author.narrow, author.probe, author.shards, author.pull_request
+    )
+    for _ in range(author.either(1, 1, 2)):
+        author.one_of(*[author.add] * 4, *[author.prune] * 3, author.check)
+
+
+def night_of_families(author):
+    author.one_of(author.break_tests, author.work_on_failure, author.rename, author.lose_tests)
+    for _ in range(author.either(1, 2)):
+        author.one_of(author.change_family, author.change_family, author.rest)
+        author.one_of(author.break_tests, author.work_on_failure, author.list_by_hand, author.rest)
+        author.one_of(*[author.run] * 8, author.narrow, author.probe)
+    author.one_of(*[author.add] * 4, *[author.prune] * 3, author.check, author.report)
+
+
+def night_of_anything(author):
+    for _ in range(author.either(1, 2)):
+        author.one_of(
+            *(author.lose_tests, author.add_tests, author.break_tests, author.unsettle_tests),
+            *(author.work_on_failure, author.rename, author.change_file, author.list_by_hand),
+            *(author.change_family, author.move, author.change_rarely, author.change_rarely),
+        )
+    author.one_of(author.run, author.narrow, author.stop, author.shards, author.pull_request)
+    author.one_of(author.add, author.prune, author.check, author.accept_losses, author.report)
+    author.one_of(author.rerun, author.resume, author.read, author.rest)
+
+
+_PLOTS = (night_of_losses, night_of_attempts, night_of_edits, night_of_families, night_of_anything)

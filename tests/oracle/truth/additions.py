@@ -1,0 +1,135 @@
+"""What `add` must list, what it must not, and how precisely."""
+
+from dataclasses import replace
+
+from tests.oracle.errors import ERRORS, spelt_out
+from tests.oracle.truth.runs import Outcome, Violation
+from tests.oracle.truth.statuses import (
+    FINDINGS,
+    RED,
+    causes_of,
+    is_at_import,
+    status_of,
+    statuses_of,
+    unstable_files,
+)
+from tests.oracle.truth.table import Table
+from tests.oracle.truth.timelines import telling
+
+_ALL_CAUSES = sorted({cause for causes in ERRORS.values() for cause in causes})
+
+
+def check_addition(edit, keyword):
+    for place in edit.places:
+        if place.nights and keyword in place.key.id.lower():
+            _check_what_is_owed(edit, place, is_asked_for=bool(keyword))
+    for place in edit.changes:
+        if place.nights and not edit.follows_a_rename(place):
+            _check_what_is_listed(edit, place, keyword)
+            _check_errors(edit, place)
+    for entry in edit.after.entries:
+        if entry not in edit.before.entries and entry.fields["reason"] != "by hand":
+            _check_condition(edit, entry)
+    if len(edit.runs) == 1 and not keyword:
+        _check_brevity(edit, edit.runs[0])
+
+
+def _check_what_is_owed(edit, place, is_asked_for):
+    key, last = place.key, place.nights[-1]
+    if last is not edit.latest[place.family]:
+        return  # The test may be gone, or be skipped by now.
+    status = status_of(last, edit.before, key)
+    is_listed_xpass = status == "xpass" and place.then.expect == "fail"
+    if status in RED and not is_listed_xpass and status_of(last, edit.after, key) in RED:
+        raise Violation(f"`add` leaves a red result that is {place.state}", place)
+    is_left = status == status_of(last, edit.after, key) == "recovered"
+    if is_left and place.state == "flaky" and _is_enough_for_a_flake(edit, place, is_asked_for):
+        raise Violation("`add` does not list a flake that it has evidence of", place)
+
+
+def _is_enough_for_a_flake(edit, place, is_asked_for):
+    wrong = [run for run in place.nights if status_of(run, edit.before, place.key) in FINDINGS]
+    for run in wrong:
+        statuses = statuses_of(run, edit.before)
+        recovered = [key for key, status in statuses.items() if status == "recovered"]
+        is_unstable = place.key.file in unstable_files(run, recovered)
+        if run.settings.strict or is_unstable or statuses[place.key] in RED:
+            return True
+    return is_asked_for or len(wrong) > 1
+
+
+def _check_what_is_listed(edit, place, keyword):
+    """A new entry says what `history show` would say of the test."""
+    if not place.now.hides or place.now.expect == place.then.expect:
+        return
+    attempts = [attempt for run in place.nights for attempt in telling(run, place.key)]
+    if place.now.expect == "skip" and not any(attempt.has_died for attempt in attempts):
+        raise Violation("`add` skips a test that never crashed or hung", place)
+    if keyword not in place.key.id.lower():
+        raise Violation("`add` lists a test that -k does not select", place)
+    crashes_at_exit = place.key.is_file and not any(map(is_at_import, attempts))
+    right = {"failing": ("fail", "skip", *["flaky"] * crashes_at_exit), "flaky": ("flaky",)}
+    if place.now.expect not in right.get(place.state, ()):
+        raise Violation(f"`add` lists a test that is {place.state} as {place.now.expect}", place)
+    if place.state == "flaky" and not _is_enough_for_a_flake(edit, place, bool(keyword)):
+        raise Violation("`add` lists a single flake", place)
+
+
+def _check_errors(edit, place):
+    """The `error` allows the test's failure with other numbers, and no other failure."""
+    if place.now.expect not in ("fail", "flaky"):
+        return
+    test = edit.tests[place.key]
+    op = test.op if test else ""
+    seen = set()
+    for run in edit.runs:
+        for key in run.results:
+            seen |= causes_of(run.ran(key)) if key.id == place.key.id else set()
+    for cause in _ALL_CAUSES:
+        message = spelt_out(cause, op, "another night")
+        if place.now.names(message) and not (cause in seen or place.then.names(message)):
+            raise Violation(
+                "`add` writes an `error` that allows another failure", f"{place}: {cause}"
+            )
+    last = place.nights[-1]
+    if status_of(last, edit.after, place.key) in ("xfail", "flaky"):
+        for cause in causes_of(last.ran(place.key)[-1:]):
+            if not place.now.names(spelt_out(cause, op, "another night")):
+                raise Violation("`add` writes an `error` that the next night fails", place)
+
+
+def _check_condition(edit, entry):
+    """A new entry names its platform, and no fact that it could do without."""
+    when = entry.fields.get("when", {})
+    is_new = all(entry.fields["reason"] != old.fields["reason"] for old in edit.before.entries)
+    if is_new and "platform" not in when | entry.file_fields.get("when", {}):
+        raise Violation("`add` writes an entry for every platform", entry.fields)
+    if any(old.fields.get("when") == when for old in edit.before.entries):
+        return  # The condition is not this command's work.
+    families = {run.earlier.family for run in edit.runs if run.earlier}
+    families |= edit.known | edit.latest.keys()
+    for fact in when.keys() - {"platform", "backend", "suite"}:
+        shorter = {name: value for name, value in when.items() if name != fact}
+        widened = replace(entry, fields=entry.fields | {"when": shorter})
+        old, new = Table([entry]), Table([widened])
+        places = ((family, key) for family in families for key in edit.tests)
+        if all(edit.listing(old, *place) == edit.listing(new, *place) for place in places):
+            raise Violation(f"`add` names `{fact}` in a condition that needs none", entry.fields)
+
+
+def _check_brevity(edit, run):
+    """If all tests of an operator have broken alike in a whole run, none is listed by name."""
+    if run.scope.arguments or run.scope.only or run.flaw or edit.before.entries:
+        return
+    by_operator = {}
+    for place in edit.places:
+        if place.family == run.family and (test := run.cases.get(place.key)) and test.op:
+            by_operator.setdefault(test.op, []).append(place)
+    for op, places in by_operator.items():
+        attempts = [run.ran(place.key) for place in places]
+        kinds = {(attempt.outcome, attempt.causes) for ran in attempts for attempt in ran}
+        is_alike = all(attempts) and len(kinds) == 1 and kinds.pop()[0] is Outcome.FAILED
+        for place in places if is_alike and len(places) > 3 else ():
+            winners = edit.winners(edit.after, place)
+            if any(place.key.id in entry.values("tests") for entry in winners):
+                raise Violation("`add` lists by name what one operator would say", op)

@@ -1,0 +1,48 @@
+"""What a test does on a family: the one state on which `add`, `prune` and the history agree."""
+
+import re
+
+from tests.oracle.truth.runs import Outcome
+
+_OF_LATE = 10
+
+
+def marks_of(key, family, runs):
+    """For each night on which the test ran, oldest first: passed, failed or both (P, F, B)."""
+    marks = ""
+    for run in sorted(runs, key=lambda run: run.day):
+        if run.family == family and (ran := telling(run, key)):
+            passes = {attempt.has_passed for attempt in ran}
+            marks += "B" if len(passes) > 1 else "P" if True in passes else "F"
+    return marks
+
+
+def telling(run, key):
+    """A warm attempt says nothing of the test where there is a cold one."""
+    ran = run.ran(key)
+    return [attempt for attempt in ran if not attempt.is_warm] or ran
+
+
+def state_of(marks):
+    if not marks:
+        return "not run"
+    if re.search("B|FP+F", marks[-_OF_LATE:]):
+        return "flaky"
+    return "passing" if marks[-1] == "P" else "failing"
+
+
+def passes_in_a_row(key, family, runs):
+    """Each attempt of a probe is a pass of its own. An ordinary run makes one at most."""
+    passes = 0
+    for run in sorted(runs, key=lambda run: run.day):
+        if run.family == family and (ran := telling(run, key)):
+            if not all(attempt.has_passed for attempt in ran):
+                passes = 0
+            else:
+                passes += len(ran) if run.is_probe else 1
+    return passes
+
+
+def has_gone_wrong(key, run):
+    """Whether any attempt that counts was no plain pass."""
+    return any(attempt.outcome is not Outcome.PASSED for attempt in run.ran(key))
