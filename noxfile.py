@@ -69,3 +69,9 @@ def bench(session: nox.Session) -> None:
 def fuzz(session: nox.Session) -> None:
     """Hunt for false verdicts with the oracle and new seeds. `-- --minutes 20` says how long."""
     python(session, "-m", "tests.oracle", *session.posargs)
+
+
+@own
+def mutants(session: nox.Session) -> None:
+    """Plant faults in a copy of the source, and see which the oracle finds. Needs `.[mutants]`."""
+    python(session, "-m", "tests.mutants", *session.posargs)

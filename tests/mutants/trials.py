@@ -1,0 +1,105 @@
+"""Trying one fault, in a copy of the source."""
+
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.mutants.faults import Fault
+from tests.mutants.witness import CRASHES, NOTHING
+
+_COPIED = ("runner", "tests", "docs", "skiplists", "pyproject.toml")
+_PYTEST = ("-m", "pytest", "-q", "--tb=no", "-p", "tests.mutants.witness", "-p", "no:xdist")
+_WITNESSES = ("tests/unit", "tests/engine", "--ignore", "tests/unit/test_project.py")
+_LONGEST_TEST = 3
+_SECONDS_TO_FINISH = 30
+"""A process that overruns its CPU time by this much is in an endless loop."""
+_MEMORY = 4 * 2**30
+
+
+@dataclass(frozen=True)
+class Trial:
+    fault: Fault
+    before: str
+    after: str
+    """The line with the fault in it."""
+    effect: str
+    witness: str
+    """The test that shows the effect."""
+    violation: str = ""
+    """What the oracle found."""
+    seconds: float = 0
+
+
+class Bench:
+    """A copy of the source as it is now, with what the witnesses decide on it."""
+
+    def __init__(self, checkout, folder):
+        self.root = folder / "sound"
+        self.root.mkdir()
+        for name in _COPIED:
+            copy = shutil.copytree if (checkout / name).is_dir() else shutil.copy
+            copy(checkout / name, self.root / name)
+        record = folder / "decisions.json"
+        _python(self.root, *_PYTEST, *_WITNESSES, "-m", "not slow", "--record", record)
+        recorded = json.loads(record.read_text())
+        self._tests, self._lines = recorded["tests"], recorded["lines"]
+
+    def search(self, seed, seconds, root=None):
+        """The first violation that the oracle finds in so much CPU time, and how long that took."""
+        options = ("--seed", seed, "--minutes", seconds / 60, "--first")
+        done = _python(root or self.root, "-m", "tests.oracle", *options, seconds=seconds)
+        try:
+            found = json.loads(done.stdout)
+        except ValueError:
+            last_line = done.stderr.strip().rpartition("\n")[2]
+            return f"the search crashes or never ends: {last_line}", 0
+        return found["violation"], found["seconds"]
+
+    def try_fault(self, fault, seed, seconds):
+        with tempfile.TemporaryDirectory(dir=self.root.parent) as folder:
+            root = Path(shutil.copytree(self.root, Path(folder, "faulty")))
+            sound = (root / fault.path).read_text()
+            faulty = fault.planted_in(sound)
+            (root / fault.path).write_text(faulty)
+            lines = (text.splitlines()[fault.line - 1].strip() for text in (sound, faulty))
+            effect, witness = self._ask_witnesses(fault, root)
+            found = () if effect == NOTHING else self.search(seed, seconds, root)
+            return Trial(fault, *lines, effect, witness, *found)
+
+    def _ask_witnesses(self, fault, root):
+        if not (tests := self._tests_that_reach(fault)):
+            return NOTHING, ""
+        path = root / "decisions.json"
+        path.write_text(json.dumps({test: self._tests[test]["decisions"] for test in tests}))
+        files = sorted({test.partition("::")[0] for test in tests})
+        _python(root, *_PYTEST, *files, "--compare", path, seconds=15)
+        finding = json.loads(path.read_text())
+        return finding if isinstance(finding, list) else (CRASHES, "the tests cannot finish")
+
+    def _tests_that_reach(self, fault):
+        """The quickest first. A line outside any function is reached by all tests of its module."""
+        lines = self._lines.get(fault.path, {})
+        tests = set(lines.get(str(fault.line), ()))
+        if not fault.is_in_function:
+            tests = tests.union(*lines.values())
+        seconds = {test: self._tests[test]["seconds"] for test in tests & self._tests.keys()}
+        return sorted((test for test in seconds if seconds[test] < _LONGEST_TEST), key=seconds.get)
+
+
+def _python(root, *arguments, seconds=None):
+    command = [sys.executable, *map(str, arguments)]
+    environment = {**os.environ, "PYTHONHASHSEED": "0"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=root, env=environment, **pipes) as process:
+        if seconds:
+            most = int(seconds) + _SECONDS_TO_FINISH
+            resource.prlimit(process.pid, resource.RLIMIT_CPU, (most, most))
+            resource.prlimit(process.pid, resource.RLIMIT_AS, (_MEMORY, _MEMORY))
+        output = process.communicate()
+    return subprocess.CompletedProcess(command, process.returncode, *output)
