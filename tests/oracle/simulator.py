@@ -23,6 +23,7 @@ from tests.oracle.truth.runs import Diary, Violation
 
 _FIRST_PID = 2**23  # no real process has so high a number
 _MOST_LAUNCHES = 300
+_MEMORY_CAP = "TORCHGATE_WORKERS_ON_THE_GPU"
 TIMEOUT_SECONDS = 20
 NO_INTERRUPTION = ("", 0)
 
@@ -196,7 +197,7 @@ class RunTest(contextlib.AbstractContextManager):
 
     @property
     def is_crowded(self):
-        return len(self.simulator.launches) > 1 or "NUM_PARALLEL_PROCS" in self.variables
+        return len(self.simulator.launches) > 1 or _MEMORY_CAP in self.variables
 
     def shares(self, file):
         return sum(launch.file == file.name for launch in self.simulator.launches) > 1

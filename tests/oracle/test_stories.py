@@ -56,7 +56,8 @@ STORIES = {
     ),
     "a new family's first counts accept no loss in a file that -k does not match": (
         "team(); run(); record_history(); change_build(what='python');"
-        "lose_tests(number=6); run(compare='history'); record_history(); accept_losses(keyword='layers');"
+        "lose_tests(number=6); run(compare='history'); record_history();"
+        "accept_losses(keyword='layers');"
         "move_to_new_machine(); run(compare='history')",
         [0, 3, 3],
     ),
