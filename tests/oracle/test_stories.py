@@ -50,8 +50,8 @@ STORIES = {
     "the history follows a renamed file on every later night, and knows what it has lost": (
         "team(); run(); record_history(); rename(what='file');"
         "run(compare='history'); record_history(); move_to_new_machine(); run(compare='history');"
-        "lose_tests(number=3); run(); record_history(); lose_tests(number=3); move_to_new_machine();"
-        "run(compare='history')",
+        "lose_tests(number=3); run(); record_history(); lose_tests(number=3);"
+        "move_to_new_machine(); run(compare='history')",
         [0, 0, 0, 0, 3],
     ),
     "a new family's first counts accept no loss in a file that -k does not match": (
