@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from runner.judge.unstable import counts_against_the_limit, recovered_limit
+from runner.judge.unstable import recovered_limit
 from runner.judge.verdict import UNEXPECTED, Status, judge
 from runner.model.records import (
     ABNORMAL_ENDS,
@@ -130,7 +130,8 @@ class Confirm(RetryPolicy):
             if len(record.attempts) == 1:
                 continue
             attempts = self.counted(record, was_shared=was_shared).attempts
-            if counts_against_the_limit(self._status(record, attempts), attempts):
+            # What passes without a shortcut counts too, since it also passed without the split.
+            if self._status(record, attempts) is Status.RECOVERED:
                 recovered += 1
                 was_disturbed |= attempts[0].split or attempts[0].crowded
         # The limit holds for all shards together, so each part of the file has its share of it.

@@ -6,7 +6,7 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import differs_only_by_shortcut
 from runner.model.problems import Problem, ProblemKind
-from runner.model.records import Attempt, that_ran
+from runner.model.records import that_ran
 from runner.model.runs import Run
 
 _DEFAULT_MAX_RECOVERED = 20
@@ -17,11 +17,13 @@ def recovered_limit(configured: int | None) -> int:
     return _DEFAULT_MAX_RECOVERED if configured is None else configured
 
 
-def counts_against_the_limit(status: Status, attempts: Sequence[Attempt]) -> bool:
-    """Whether a result is `recovered`, leaving aside shortcuts and a split that was undone."""
-    if status is not Status.RECOVERED or differs_only_by_shortcut(attempts):
+def _counts_against_the_limit(recovered: Result) -> bool:
+    """False if the result failed only with a shortcut, or only before its file started over."""
+    if differs_only_by_shortcut(recovered.attempts):
         return False
-    of_one_worker = [attempt for attempt in that_ran(attempts) if not attempt.interference]
+    of_one_worker = [
+        attempt for attempt in that_ran(recovered.attempts) if not attempt.interference
+    ]
     return len(of_one_worker) > 1
 
 
@@ -31,9 +33,7 @@ def over_the_limit(
     """The files in which too many tests pass only in a new process, and a problem for each."""
     by_file: dict[tuple[str, object, str], list[Result]] = {}
     for result in results:
-        if result.status is Status.RECOVERED and counts_against_the_limit(
-            result.status, result.attempts
-        ):
+        if result.status is Status.RECOVERED and _counts_against_the_limit(result):
             key = (result.suite, runs[result.run].info.family, result.id.file)
             by_file.setdefault(key, []).append(result)
     unstable, problems = set(), []

@@ -43,3 +43,13 @@ def test_each_rank_needs_its_excuse(errors, expected):
 def test_a_listed_lost_peer_does_not_excuse_the_rank_that_left():
     assert status([LOST_PEER, LOST_PEER], "closed by peer") == "xfail"
     assert status([LOST_PEER, NEW], "closed by peer") == "regression"
+
+
+def test_the_source_that_a_rank_quotes_excuses_nothing():
+    message = (
+        "RuntimeError: Exception in worker process:\nTraceback (most recent call last):\n"
+        f'  File "test_a.py", line 9, in test\n    check("the listed error")\n{NEW}'
+    )
+    attempt = attempt_from([Incident(IncidentKind.FAILURE, message)], 0)
+    assert NEW in attempt.message
+    assert "the listed error" not in attempt.message
