@@ -1,6 +1,7 @@
 """A night: one pass over a suite, on one family of machines and one build, with all its shards."""
 
 import functools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from runner.model.records import Record
 from runner.model.runs import FileInfo, Run, RunInfo, RunKind
 
 LONGEST_NIGHT = 20 * 3600
-"""In the history, shards that start further apart than this many seconds are of two nights."""
+"""The shards of one night start within this many seconds, unless one is run again later."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,14 +101,22 @@ def nights_of(runs: Iterable[Run]) -> list[Night]:
 
     The same shard again starts a new night. All plain JUnit of a suite and family is one night.
     """
+    nights = [Night([run]) for run in sorted(runs, key=lambda run: run.info.start)]
+    # Shards that started close together belong together. Only then may one be a late second try.
+    return _joined(_joined(nights, within=LONGEST_NIGHT), within=math.inf)
+
+
+def _joined(parts: Sequence[Night], within: float) -> list[Night]:
+    """Join each part to the latest earlier one that lacks it, and that started `within` reach."""
     nights: list[Night] = []
-    for run in sorted(runs, key=lambda run: run.info.start):
-        for place in reversed(range(len(nights))):
-            if _may_join(nights[place], run.info):
-                nights[place] = Night([*nights[place].runs, run])
+    for part in parts:
+        for place, night in reversed(list(enumerate(nights))):
+            is_near = part.start - night.start < within
+            if is_near and all(_may_join(night, run.info) for run in part.runs):
+                nights[place] = Night([*night.runs, *part.runs])
                 break
         else:
-            nights.append(Night([run]))
+            nights.append(part)
     return nights
 
 
