@@ -143,9 +143,10 @@ def remarks_on(spared: Iterable[Family], nights: Sequence[Night]) -> Iterator[st
     for family in spared:
         others = [night.info.facts for night in nights if night not in family.nights]
         name = name_of(family, others or [Facts()])
-        remark = f"{name} keeps what it has, as no run shows these tests there"
-        if family.counts_files and not family.nights:
-            files = some([shown(path) for path in family.counts_files], 10)
-            yield f"{remark}; give a run from there too, or if it is retired, delete {files}"
-        else:
-            yield f"{remark}; give a run or probe from there that has them"
+        steps = ["leave out its runs and any --history"] if family.nights else []
+        if family.counts_files:
+            steps.append(f"delete {some([shown(path) for path in family.counts_files], 10)}")
+        yield (
+            f"{name} keeps what it has, as no run shows these tests there; give one that does, or "
+            f"if it is retired, {', and '.join(steps)}"
+        )

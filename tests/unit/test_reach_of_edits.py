@@ -71,7 +71,7 @@ def test_deleting_the_file_that_the_edit_names_retires_the_family(cli):
 def test_a_run_speaks_for_its_family_only_if_it_shows_the_test(cli, there, fields, more):
     store_run("night/gfx942", {TEST: SEGFAULT, **OK}, GFX942)
     store_run("night/gfx950", {**there, **OK}, GFX950, **fields)
-    assert "retired" not in cli("add", "night", "--write").out
+    assert ("gfx950 keeps what it has" in cli("add", "night", "--write").out) == bool(more)
     assert rules() == [f"skip {TEST} when platform is rocm{more}"]
 
 
