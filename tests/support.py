@@ -264,7 +264,7 @@ class Fake(Project):
     @property
     def variables(self):
         variables = super().variables
-        path = f"{variables['PYTHONPATH']}:{self.tree / 'site'}"
+        path = os.pathsep.join([variables["PYTHONPATH"], str(self.tree / "site")])
         return {**variables, "PYTHONPATH": path}
 
 

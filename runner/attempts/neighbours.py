@@ -22,7 +22,9 @@ _SIGNS_IN_A_FAILURE = {
     # SIGKILL is how the kernel ends a test, a compiler or a data loader when it has no memory.
     _HOST_MEMORY: re.compile(
         r"^crash \(SIGKILL|Killed signal terminated program|killed by signal: Killed"
-        r"|\bMemoryError|bad_alloc|can(?:not|'t) allocate memory",
+        r"|\bMemoryError|bad_alloc|can(?:not|'t) allocate memory"
+        r"|STATUS_NO_MEMORY|STATUS_COMMITMENT_LIMIT|paging file is too small"
+        r"|DefaultCPUAllocator: not enough memory",
         re.IGNORECASE,
     ),
     Lack(Interference.PORT, Room.MACHINE): re.compile(

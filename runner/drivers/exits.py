@@ -6,8 +6,9 @@ from runner.drivers.launch import Hang
 from runner.drivers.log import ProcessExit
 from runner.drivers.transcript import Transcript
 from runner.model.records import Attempt, Outcome
+from runner.store.exit_statuses import exit_name, is_windows_crash
 from runner.store.journal import Journal
-from runner.store.outcomes import exit_name, without_source
+from runner.store.outcomes import without_source
 from runner.support.text import duration
 
 
@@ -44,8 +45,7 @@ class ExitReader:
         exit_, stated = self._exit_between(start, self.end), self._section.failure
         how = self._how(exit_)
         words, log = self._last_words(start, exit_.offset if exit_ else self.end)
-        is_windows_crash = exit_ is not None and exit_.status > 255
-        if how.startswith("SIG") or is_windows_crash or stated is None:
+        if how.startswith("SIG") or (exit_ and is_windows_crash(exit_.status)) or stated is None:
             return Attempt(Outcome.CRASH, 0, f"crash ({how})\n{words}", log)
         if words.startswith("Traceback"):
             return Attempt(Outcome.ERROR, 0, without_source(words + "\n").strip(), log)

@@ -100,7 +100,7 @@ class Log:
 
     def text(self, start: int, end: int) -> str:
         text = self._read(start, min(end, start + _EXCERPT)).decode(errors="replace")
-        return re.sub(r"\nExtension modules: .*", "", text).strip()
+        return re.sub(r"\nExtension modules: .*", "", text.replace("\r\n", "\n")).strip()
 
     def _read(self, start: int, end: int) -> bytes:
         with self.path.open("rb") as stream:

@@ -21,6 +21,7 @@ from runner.store.journal import Journal
 from runner.support import processes
 from runner.support.processes import Child, Command
 from runner.support.stop import Stop
+from runner.support.system import native
 
 # A `--subprocess` parent interrupts a test after 15 minutes, and tries it again. The supervisor
 # must step in before that.
@@ -175,7 +176,7 @@ class Supervisor:
             return min(timeouts.test, _UNDER_A_PARENT) if has_parent else timeouts.test
         if journal and journal.opened and journal.has_run_its_tests:
             pid, is_due = journal.opened.pid, time.monotonic() - self._last_progress > timeouts.exit
-            if is_due and processes.is_idle(pid):
+            if is_due and native.is_idle(pid):
                 return timeouts.exit
         return timeouts.start
 
@@ -201,7 +202,7 @@ class Supervisor:
         return ended_well and not child.children() <= self._beside[journal]
 
     def _record_hang(self, tree: list[psutil.Process], limit: float) -> None:
-        """Stop all processes, and abort those whose stacks may explain the hang."""
+        """Stop all processes, and get the stacks that may explain the hang."""
         file, journal = self._log.current, self._transcript.journal
         runner, *others = tree
         is_runner_hung = self._log.is_one_process or not file or not others
@@ -211,7 +212,7 @@ class Supervisor:
                 process.suspend()
         start = self._log.path.stat().st_size
         suspect = journal.opened.pid if journal and journal.opened else None
-        print_stacks([*others, runner] if is_runner_hung else others, suspect)
+        print_stacks([*others, runner] if is_runner_hung else others, suspect, self._log.path)
         if file:
             test = journal.running.test if journal and journal.running else None
             hang = Hang(test, limit, (start, self._log.path.stat().st_size))

@@ -5,9 +5,9 @@ They meet at a board, which is two files in the run's scratch folder:
     NAME.tests    the tests to run, in the file's own order, as the first process collected them
     NAME.claims   a line for each claim: a test's position, and who wants it
 
-A process appends its claim and reads the file back. The first claim of a test wins, so nothing is
-locked, and a process may die at any moment. The board holds no result: a test that was claimed and
-not finished is still owed in the ledger, which puts it on the next board.
+A process appends its claim and reads the file back. The first claim of a test wins, so a process
+may die at any moment. The board holds no result: a test that was claimed and not finished is still
+owed in the ledger, which puts it on the next board.
 """
 
 from __future__ import annotations
@@ -17,6 +17,8 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from .appending import append
 
 
 class Board:
@@ -28,8 +30,8 @@ class Board:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.with_suffix(".claims").write_bytes(b"")
             listing.write_text(json.dumps(list(tests)), encoding="utf-8")
-        ours = {test: index for index, test in enumerate(tests)}
-        self._indexes = [ours.get(test) for test in json.loads(listing.read_bytes())]
+        indexes = {test: index for index, test in enumerate(tests)}
+        self._indexes = [indexes.get(test) for test in json.loads(listing.read_bytes())]
         """For each position on the board: the test's index in `tests`, if this process has it."""
         # A test that differs from one process to the next is left to the first process.
         self._is_free = [index is not None for index in self._indexes]
@@ -54,7 +56,7 @@ class Board:
         """Ask for one test, and say whether this process has won it."""
         if position >= len(self._is_free) or not self._is_free[position]:
             return False
-        self._claims.write(b"%d %s\n" % (position, self._name))
+        append(self._claims, b"%d %s\n" % (position, self._name))
         has_won = position in self._read_claims()
         self._is_free[position] = False
         return has_won

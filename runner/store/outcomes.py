@@ -1,7 +1,6 @@
 """From what pytest reports about a test to one attempt. JUnit and the journal both come here."""
 
 import re
-import signal
 from collections.abc import Sequence
 from enum import Enum
 
@@ -9,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from runner.model.records import CLEAN_FAILURES, FAILURES, Attempt, Outcome, combined
+from runner.store.exit_statuses import exit_name
 from runner.store.rank_errors import errors_of_ranks, reports_a_lost_peer
 
 _UNEXPECTED_SUCCESS = re.compile(
@@ -20,10 +20,11 @@ _RANK_HUNG = re.compile(
     r"|^RuntimeError: Process timed out (?:out )?after"
 )
 _RANK_KILLED = re.compile(
-    r"Expect(?:ed| process \d+)[\w ]{0,20} exit code[\w ,]{0,50} but got (-\d+)"
+    r"Expect(?:ed| process \d+)[\w ]{0,20} exit code[\w ,]{0,50} but got (-\d+|\d{10})"
     r"|Process \d+ ended with exit code (-?\d+)"
     r"|process \d+ terminated with signal (SIG\w+)"
     r"|^RuntimeError: Exited with (-?\d+)"
+    r"|process \d+ terminated with exit code (\d{10})"  # Ten digits are a crash on Windows.
 )
 # pytest-xdist and pytest-forked report the death of the process that ran a test as an error.
 _WORKER_DIED = re.compile(
@@ -100,16 +101,6 @@ def split_off_fixtures(incidents: Sequence[Incident]) -> tuple[list[Incident], l
     has_failed = any(incident.kind in _FAILING_KINDS for incident in own)
     has_run = {incident.when for incident in shared if incident.when} == {"teardown"}
     return own if has_failed or has_run else list(incidents), shared
-
-
-def exit_name(status: int) -> str:
-    """`SIGSEGV` for -11, and `exit status 1` for 1."""
-    if status > 255:
-        return f"exit status 0x{status:X}"  # as Windows names its crashes
-    try:
-        return signal.Signals(-status).name
-    except ValueError:
-        return f"signal {-status}" if status < 0 else f"exit status {status}"
 
 
 def without_source(trace: str) -> str:

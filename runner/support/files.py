@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from runner.support import system
 from runner.support.errors import UserError
 
 MAX_TEXT_BYTES = 128 * 2**20
@@ -83,7 +84,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         if path.exists():
             shutil.copymode(path, draft)
-        draft.replace(path)
+        system.replace_file(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 

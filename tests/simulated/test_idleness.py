@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from runner.support.processes import is_idle
+from runner.support.system.native import is_idle
 from tests.support import wait_until
 
 

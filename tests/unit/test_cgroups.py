@@ -4,7 +4,8 @@ import math
 
 import pytest
 
-from runner.support import cgroups, system
+from runner.support import system
+from runner.support.system import cgroups
 from tests.support import write
 
 GIB = 2**30

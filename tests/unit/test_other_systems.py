@@ -1,36 +1,55 @@
 """What Windows and Slurm do differently, as far as Linux can show it."""
 
-import os
 import sys
 from pathlib import Path, PureWindowsPath
 
 import psutil
 import pytest
 
+from runner.attempts.neighbours import lack_of
 from runner.commands.run.shard_option import parse_shard
 from runner.drivers.log import Log
-from runner.store.outcomes import exit_name
-from runner.support import processes, shell
-from runner.support.processes import Child, Command
-from tests.support import store_run, wait_until, write
-
-
-def test_a_launcher_is_not_taken_for_the_command(tmp_path):
-    launcher = write(tmp_path / "python", f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?')
-    launcher.chmod(0o755)
-    code = "import os, time; open(f'pid-{os.getpid()}', 'w'); time.sleep(60)"
-    command = Command([str(launcher), "-c", code], tmp_path, os.environ)
-    with Path(os.devnull).open("wb") as output, Child(command, output) as child:
-        wait_until(lambda: list(tmp_path.glob("pid-*")))
-        assert [(tmp_path / f"pid-{process.pid}").exists() for process in child.tree()] == [True]
+from runner.model.records import Attempt, Interference, Outcome
+from runner.store.exit_statuses import exit_name
+from runner.store.outcomes import Incident, IncidentKind, attempt_from
+from runner.support import shell
+from runner.support.system.tree import is_running, kill
+from tests.support import store_run, write
 
 
 def test_an_access_violation_keeps_its_name_and_its_stack(tmp_path):
-    assert processes.exit_code(0xC0000005) == 0xC0000005 - 2**32
-    assert exit_name(0xC0000005) == "exit status 0xC0000005"
+    assert exit_name(0xC0000005) == "STATUS_ACCESS_VIOLATION, exit status 0xC0000005"
+    assert exit_name(0xC0001234) == "exit status 0xC0001234"
     banner = "Windows fatal exception: access violation"
     path = write(tmp_path / "log", f"earlier\n{banner}\n" + "  File x\n" * 30)
     assert Log(path).last_words(0, path.stat().st_size)[0].startswith(banner)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "AssertionError: Expect process 1 exit code to match Process 0 exit code of 0, but got {}",
+        "ProcessExitedException: process 1 terminated with exit code {}",
+        "Process 1 ended with exit code {}",
+    ],
+)
+def test_a_rank_that_dies_on_windows_has_crashed(message):
+    attempt = attempt_from([Incident(IncidentKind.FAILURE, message.format(0xC0000005))], 1)
+    assert attempt.outcome is Outcome.CRASH
+    assert attempt.message.startswith("crash (STATUS_ACCESS_VIOLATION")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        f"crash ({exit_name(0xC000012D)})",
+        "OSError: [WinError 1455] The paging file is too small for this operation to complete",
+        "RuntimeError: DefaultCPUAllocator: not enough memory: you tried to allocate 8 bytes.",
+    ],
+)
+def test_a_lack_of_memory_is_recognised_in_the_words_of_windows(message):
+    lack = lack_of(Attempt(Outcome.FAILED, 1, message), is_distributed=False)
+    assert lack.interference is Interference.MEMORY
 
 
 def test_psutil_may_raise_a_plain_os_error(monkeypatch):
@@ -39,8 +58,8 @@ def test_psutil_may_raise_a_plain_os_error(monkeypatch):
 
     for name in ("status", "kill"):
         monkeypatch.setattr(psutil.Process, name, refuse)
-    processes.kill([psutil.Process()])
-    assert not processes.is_running(psutil.Process())
+    kill([psutil.Process()])
+    assert not is_running(psutil.Process())
 
 
 def test_command_lines_on_windows(monkeypatch):

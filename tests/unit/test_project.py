@@ -83,12 +83,12 @@ def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
         assert packages <= {*sys.stdlib_module_names, "pytest", "_pytest"}, path
 
 
-def test_posix_only_calls_stand_in_one_module():
+def test_posix_only_calls_stand_in_one_package():
     posix = re.compile(
         r"os\.(wait|fork|killpg|setsid|sched_\w+)\(|signal\.SIGKILL|import (fcntl|resource)"
     )
-    portable = [path for path in SOURCES if path.parent.name != "warm"]  # that is for Linux only
-    assert [path.name for path in portable if posix.search(path.read_text())] == ["system.py"]
+    packages = {path.parent.name for path in SOURCES if posix.search(path.read_text())}
+    assert packages == {"system", "warm"}  # `--warm` is for Linux only.
 
 
 def blocks(language):

@@ -14,13 +14,13 @@ class TestCrashes(TestCase):
 
     def test_c_segfaults_once(self):
         if first_time("segfault"):
-            ctypes.string_at(0)
+            ctypes.c_int.from_address(0).value = 1
 
     def test_d_exits_zero(self):
         os._exit(0)
 
     def test_e_listed_segfaults(self):
-        ctypes.string_at(0)
+        ctypes.c_int.from_address(0).value = 1
 
     def test_z(self):
         pass

@@ -5,7 +5,7 @@ from light import run_tests
 
 
 def test_a():
-    atexit.register(ctypes.string_at, 0)
+    atexit.register(setattr, ctypes.c_int.from_address(0), "value", 1)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import ctypes
 import signal
+import sys
 import time
 
 from light import run_tests
@@ -14,6 +15,8 @@ def test_sleeps():
 
 
 def test_holds_the_gil():
+    if sys.platform == "win32":
+        ctypes.PyDLL("kernel32").Sleep(900_000)
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     ctypes.PyDLL(None).sleep(900)
 
