@@ -11,6 +11,7 @@ add_sessions()
 # The project's own sessions. They use the environment of `pip install -e ".[dev]"`.
 own = nox.session(venv_backend="none", default=False)
 BIOME = "@biomejs/biome@2.6.12"
+FOR_WINDOWS = ("runner/support/system", "runner/support/shell.py", "runner/plugin/appending.py")
 
 
 def python(session: nox.Session, *arguments: str) -> None:
@@ -38,6 +39,13 @@ def lint(session: nox.Session) -> None:
 def compat(session: nox.Session) -> None:
     """The end-to-end tests on other versions of PyTorch and pytest."""
     python(session, "-m", "tests.compat", *session.posargs)
+
+
+@own
+def windows(session: nox.Session) -> None:
+    """The tests on Windows, with its build of torch. Linux uses Wine. Needs `.[windows]`."""
+    python(session, "-m", "mypy", "--platform", "win32", *FOR_WINDOWS)
+    python(session, "-m", "tests.windows", *session.posargs)
 
 
 @own

@@ -20,7 +20,9 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/torchgate
-          key: sample-${{ hashFiles('runner/pytorch/sample.py', 'tests/compat.py') }}
+          key: sample-${{ hashFiles('runner/pytorch/sample.py', 'tests/compat.py', 'tests/windows/*.py') }}
+      - name: Let bubblewrap start Wine without root
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   unit:
@@ -36,3 +38,26 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: pip install -e ".[dev]"
       - run: nox -s tests -- tests/unit
+
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install -e ".[dev,windows]"
+      - run: nox -s windows
+
+  # The sample does not exist for macOS, so these are the tests that need no PyTorch.
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install -e ".[dev]"
+      - run: nox -s tests -- tests/scenarios tests/engine tests/unit tests/simulated/test_process_trees.py
