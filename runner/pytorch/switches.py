@@ -56,7 +56,7 @@ RECORDED = re.compile(
 )
 # Of the recorded ones, these say where a job runs, and differ between two jobs of one run.
 OF_THE_JOB = re.compile(
-    r"VISIBLE_|AFFINITY_MASK|DEVICE_(ORDINAL|SELECTOR)|^(MASTER|OMPI|I_MPI)_|RANK$"
+    r"VISIBLE_|AFFINITY_MASK|DEVICE_(ORDINAL|SELECTOR)|^(MASTER|OMPI|I_MPI)_|RANK$|^PYTORCH_DIR$"
 )
 # These may differ too when a run is resumed on another machine.
 OF_THE_MACHINE = re.compile(r"(PATH|DIR|FILE|HOME|ROOT)$|^PYTHON(DONTWRITEBYTECODE|UNBUFFERED)$")

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from runner.pytorch import inspect_torch, preflight, sample, target
+from runner.pytorch import environment, inspect_torch, preflight, sample, target
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.machine import TorchInfo, detect
 from runner.pytorch.platforms import EXCEPT_FOR, ONLY_FOR, platform_named
@@ -259,6 +259,12 @@ def test_packages_that_this_pytorch_cannot_use(tmp_path, changes, remedy):
     )
     with pytest.raises(UserError, match=remedy):
         preflight.check_suite(target, BUILT_IN[0])
+
+
+def test_shards_may_each_have_a_copy_of_the_checkout():
+    first = {"PYTORCH_DIR": "/checkouts/1", "TORCH_HOME": "/a"}
+    second = {"PYTORCH_DIR": "/checkouts/2", "TORCH_HOME": "/b"}
+    assert environment.differences(first, second) == ["TORCH_HOME is /b, and was /a"]
 
 
 def test_a_checkout_that_cannot_be_written(tmp_path):
