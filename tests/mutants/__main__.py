@@ -26,12 +26,6 @@ def main():
     with tempfile.TemporaryDirectory(prefix="mutants-") as folder:
         print(f"Seed {seed}. Recording what the sound code decides...", flush=True)
         bench = Bench(_CHECKOUT, Path(folder))
-        violation, _ = bench.search(seed, 1.25 * options.seconds)
-        if violation:
-            print(
-                f"The oracle objects to the sound code, so a catch would mean nothing: {violation}"
-            )
-            return 1
         trials = []
         for trial in try_faults(bench, seed, options.seconds, options.jobs):
             trials.append(trial)

@@ -50,17 +50,6 @@ class Bench:
         recorded = json.loads(record.read_text())
         self._tests, self._lines = recorded["tests"], recorded["lines"]
 
-    def search(self, seed, seconds, root=None):
-        """The first violation that the oracle finds in so much CPU time, and how long that took."""
-        options = ("--seed", seed, "--minutes", seconds / 60, "--first")
-        done = _python(root or self.root, "-m", "tests.oracle", *options, seconds=seconds)
-        try:
-            found = json.loads(done.stdout)
-        except ValueError:
-            last_line = done.stderr.strip().rpartition("\n")[2]
-            return f"the search crashes or never ends: {last_line}", 0
-        return found["violation"], found["seconds"]
-
     def try_fault(self, fault, seed, seconds):
         with tempfile.TemporaryDirectory(dir=self.root.parent) as folder:
             root = Path(shutil.copytree(self.root, Path(folder, "faulty")))
@@ -69,8 +58,20 @@ class Bench:
             (root / fault.path).write_text(faulty)
             lines = (text.splitlines()[fault.line - 1].strip() for text in (sound, faulty))
             effect, witness = self._ask_witnesses(fault, root)
-            found = () if effect == NOTHING else self.search(seed, seconds, root)
+            found = () if effect == NOTHING else self._ask_oracle(root, seed, seconds)
             return Trial(fault, *lines, effect, witness, *found)
+
+    def _ask_oracle(self, root, seed, seconds):
+        """The first violation that the fault causes, and the CPU time that it took to find."""
+        spent = 0
+        while spent < seconds:
+            found = _search(root, seed, seconds - spent)
+            spent += found["seconds"]
+            # A story that the sound code fails too is no catch.
+            if found["violation"] and not _search(self.root, found["seed"], 0)["violation"]:
+                return found["violation"] if spent <= seconds else "", spent
+            seed = found["seed"] + 1
+        return "", spent
 
     def _ask_witnesses(self, fault, root):
         if not (tests := self._tests_that_reach(fault)):
@@ -92,12 +93,23 @@ class Bench:
         return sorted((test for test in seconds if seconds[test] < _LONGEST_TEST), key=seconds.get)
 
 
+def _search(root, seed, seconds):
+    """It tells at least one story."""
+    options = ("--seed", seed, "--minutes", seconds / 60, "--first")
+    done = _python(root, "-m", "tests.oracle", *options, seconds=seconds)
+    try:
+        return json.loads(done.stdout)
+    except ValueError:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        return {"seed": seed, "violation": f"it crashes or never ends: {last_line}", "seconds": 0}
+
+
 def _python(root, *arguments, seconds=None):
     command = [sys.executable, *map(str, arguments)]
     environment = {**os.environ, "PYTHONHASHSEED": "0"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=root, env=environment, **pipes) as process:
-        if seconds:
+        if seconds is not None:
             most = int(seconds) + _SECONDS_TO_FINISH
             resource.prlimit(process.pid, resource.RLIMIT_CPU, (most, most))
             resource.prlimit(process.pid, resource.RLIMIT_AS, (_MEMORY, _MEMORY))

@@ -65,9 +65,9 @@ def fuzz(stories, out):
 
 
 def find_first(stories):
-    violation = next((story.violation for _, story in stories if story.violation), None)
-    print(json.dumps({"violation": violation and violation.kind, "seconds": time.process_time()}))
-    return bool(violation)
+    seed, kind = next(((n, story.violation.kind) for n, story in stories if story.violation), (0, ""))
+    print(json.dumps({"seed": seed, "violation": kind, "seconds": time.process_time()}))
+    return bool(kind)
 
 
 def show(story, path):

@@ -142,6 +142,7 @@ class Author:
 
     def probe(self):
         self._take(upkeep.probe)
+        self.prune()
 
     def add(self):
         keyword = self.either(*[""] * 6, "layers", "basic")

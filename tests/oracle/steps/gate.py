@@ -25,13 +25,12 @@ def run(team, narrowing="", file=0, compare="", jobs=1, signal="", after=0):
 
 def _run_anew(team, scope, compare, jobs, interruption, *words):
     new = team.new_run(scope)
+    if (scope.op or scope.dtype) and not new.cases:
+        return  # Nobody asks for an operator that no test has.
     options = compare_with(team, new, compare, replaced=team.in_folder)
     words = [team.world.suite, *scope.arguments, *options, *words]
     done = launch(team, new, words, jobs, interruption)
-    if done.status == REFUSED and (scope.op or scope.dtype) and not new.cases:
-        team.in_folder = None  # A name that matches nothing shows only once the folder is replaced.
-    else:
-        _conclude(team, " ".join(["run", *options[:1]]), done, new)
+    _conclude(team, " ".join(["run", *options[:1]]), done, new)
 
 
 def _conclude(team, command, done, new, instead_of=None):

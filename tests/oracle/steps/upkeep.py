@@ -118,7 +118,7 @@ def _edit(team, command, runs, words, *, may_refuse=False):
     if done.status:
         raise Violation(f"`{command}` fails", done.err)
     readings.check_no_leak(command, team.skiplists)
-    edit = edits.Edit(command, runs, counts.families_in(texts), before, team.table)
+    edit = edits.Edit(command, runs, counts.families_in(texts), before, team.table, done.out)
     edits.check_reach(edit)
     return edit
 

@@ -27,6 +27,7 @@ def check_addition(edit, keyword):
         if place.nights and not edit.follows_a_rename(place):
             _check_what_is_listed(edit, place, keyword)
             _check_errors(edit, place)
+            _check_later_releases(edit, place)
     for entry in edit.after.entries:
         if entry not in edit.before.entries and entry.fields["reason"] != "by hand":
             _check_condition(edit, entry)
@@ -40,11 +41,27 @@ def _check_what_is_owed(edit, place, is_asked_for):
         return  # The test may be gone, or be skipped by now.
     status = status_of(last, edit.before, key)
     is_listed_xpass = status == "xpass" and place.then.expect == "fail"
+    if is_listed_xpass and _is_fixed_by_its_release(edit, place) and place.now.hides:
+        raise Violation("`add` keeps a line that a new release has fixed", place)
     if status in RED and not is_listed_xpass and status_of(last, edit.after, key) in RED:
         raise Violation(f"`add` leaves a red result that is {place.state}", place)
     is_left = status == status_of(last, edit.after, key) == "recovered"
     if is_left and place.state == "flaky" and _is_enough_for_a_flake(edit, place, is_asked_for):
         raise Violation("`add` does not list a flake that it has evidence of", place)
+
+
+def _is_fixed_by_its_release(edit, place):
+    last, winners = place.nights[-1], edit.winners(edit.before, place)
+    old = last.earlier
+    if not old or edit.families != {old.family, place.family} or len(edit.runs) > 1:
+        return False
+    is_upgrade = old.family != place.family == old.family._replace(release=place.family.release)
+    is_plain = all(
+        place.key.id in entry.values("tests") and "unless" not in entry.fields for entry in winners
+    )
+    has_failed = old.ran(place.key) and all(attempt.has_failed for attempt in old.ran(place.key))
+    has_passed = all(attempt.outcome is Outcome.PASSED for attempt in last.ran(place.key))
+    return is_upgrade and is_plain and has_failed and has_passed and not place.key.is_file
 
 
 def _is_enough_for_a_flake(edit, place, is_asked_for):
@@ -73,6 +90,16 @@ def _check_what_is_listed(edit, place, keyword):
         raise Violation(f"`add` lists a test that is {place.state} as {place.now.expect}", place)
     if place.state == "flaky" and not _is_enough_for_a_flake(edit, place, bool(keyword)):
         raise Violation("`add` lists a single flake", place)
+
+
+def _check_later_releases(edit, place):
+    """What is listed on the latest release that anyone knows stays listed after the next upgrade."""
+    is_latest = all(family.release <= place.family.release for family in edit.families)
+    future = place.family._replace(release="2.99")
+    is_new = place.now.hides and not edit.listing(edit.before, future, place.key).expect
+    is_new = is_new and not place.then.expect
+    if is_latest and is_new and not edit.listing(edit.after, future, place.key).hides:
+        raise Violation("`add` lists a test for one release only", place)
 
 
 def _check_errors(edit, place):
@@ -106,25 +133,24 @@ def _check_condition(edit, entry):
         raise Violation("`add` writes an entry for every platform", entry.fields)
     if any(old.fields.get("when") == when for old in edit.before.entries):
         return  # The condition is not this command's work.
-    families = {run.earlier.family for run in edit.runs if run.earlier}
-    families |= edit.known | edit.latest.keys()
     for fact in when.keys() - {"platform", "backend", "suite"}:
         shorter = {name: value for name, value in when.items() if name != fact}
         widened = replace(entry, fields=entry.fields | {"when": shorter})
         old, new = Table([entry]), Table([widened])
-        places = ((family, key) for family in families for key in edit.tests)
+        places = ((family, key) for family in edit.families for key in edit.tests)
         if all(edit.listing(old, *place) == edit.listing(new, *place) for place in places):
             raise Violation(f"`add` names `{fact}` in a condition that needs none", entry.fields)
 
 
 def _check_brevity(edit, run):
-    """If all tests of an operator have broken alike in a whole run, none is listed by name."""
+    """If all tests of an operator or dtype break alike in a whole run, none is listed by name."""
     if run.scope.arguments or run.scope.only or run.flaw or edit.before.entries:
         return
     by_operator = {}
     for place in edit.places:
         if place.family == run.family and (test := run.cases.get(place.key)) and test.op:
             by_operator.setdefault(test.op, []).append(place)
+            by_operator.setdefault(test.dtype, []).append(place)
     for op, places in by_operator.items():
         attempts = [run.ran(place.key) for place in places]
         kinds = {(attempt.outcome, attempt.causes) for ran in attempts for attempt in ran}
@@ -132,4 +158,4 @@ def _check_brevity(edit, run):
         for place in places if is_alike and len(places) > 3 else ():
             winners = edit.winners(edit.after, place)
             if any(place.key.id in entry.values("tests") for entry in winners):
-                raise Violation("`add` lists by name what one operator would say", op)
+                raise Violation("`add` lists by name what one operator or dtype would say", op)

@@ -23,7 +23,8 @@ class Place(NamedTuple):
 
     @property
     def state(self):
-        return state_of(marks_of(self.key, self.family, self.nights))
+        gates = [run for run in self.nights if not run.is_probe]
+        return state_of(marks_of(self.key, self.family, gates or self.nights))
 
     def __str__(self):
         return f"{self.key} on {self.family}"
@@ -37,6 +38,12 @@ class Edit:
     """The families for which `counts/` had a file."""
     before: Table
     after: Table
+    output: str
+
+    @functools.cached_property
+    def families(self):
+        """All that the command can know of, through `counts/`, its runs or their earlier nights."""
+        return self.known | {run.family for run in self._with_earlier_nights}
 
     @functools.cached_property
     def latest(self):
@@ -168,6 +175,8 @@ def check_following(edit):
         still_fails = new.ran(new_key) and all(a.has_failed for a in new.ran(new_key))
         if then.hides and still_fails and old.family == new.family and not now.hides:
             raise Violation("`check` leaves a line behind when its test is renamed", new_key)
+        if then.expect == "skip" and old.family == new.family and still_fails and now != then:
+            raise Violation("`check` leaves a skip behind when its test is renamed", new_key)
 
 
 def renamed_tests(old, new):

@@ -89,7 +89,7 @@ def _is_skipped_today(run, key, table):
 
 
 def _is_missing_tests(run, name, table):
-    keys = [key for key in run.cases if key.file == name]
+    keys = [key for key in (*run.cases, *run.gone) if key.file == name]
     return any(not run.results.get(key) and _is_owed(run, key, table) for key in keys)
 
 

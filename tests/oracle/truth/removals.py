@@ -2,7 +2,7 @@
 
 from tests.oracle.truth.runs import Outcome, Violation
 from tests.oracle.truth.timelines import has_gone_wrong, passes_in_a_row
-from tests.oracle.world import Key
+from tests.oracle.world import ARCHS, Key
 
 _PASSES, _PASSES_OF_A_FLAKE = 3, 30
 
@@ -13,24 +13,52 @@ def check_removal(edit, min_passes, skip_to_fail):
             raise Violation("`prune` lists a test", place)
         if not (place.then.hides and place.nights):
             continue
-        needed = min_passes or (_PASSES_OF_A_FLAKE if place.then.expect == "flaky" else _PASSES)
-        is_fixed = _is_fixed(edit, place, needed)
-        if is_fixed and place.now.hides and _is_owed(edit, place):
-            raise Violation("`prune` keeps a test that is fixed", place)
+        is_flaky = "flaky" in (place.then.expect, place.state)
+        needed = min_passes or (_PASSES_OF_A_FLAKE if is_flaky else _PASSES)
+        passes = _passes_since_failure(place)
+        if passes >= needed and _is_owed(edit, place):
+            _check_is_gone(edit, place)
+        is_fixed = passes and passes + _passes_on_other_releases(edit, place) >= needed
         if not is_fixed and not place.now.hides and not _is_left_to_pytorch(edit, place):
             raise Violation(f"`prune` unlists a test that is {place.state}, and not fixed", place)
         if place.then.expect == "skip" and place.now.expect == "fail":
             _check_skip_to_fail(place, skip_to_fail)
+        elif skip_to_fail and place.now.expect == "skip" and _fails_cleanly(edit, place, needed):
+            raise Violation("`prune --skip-to-fail` keeps a skip that fails cleanly", place)
 
 
-def _is_fixed(edit, place, needed):
+def _check_is_gone(edit, place):
+    """It goes where it is fixed, and nowhere that its entry names and no run has shown."""
+    if len(edit.families) > 1 and "narrow it yourself" in edit.output:
+        return  # An entry has one `when` and one `unless`, which cannot say everything.
+    if place.now.hides:
+        raise Violation("`prune` keeps a test that is fixed", place)
+    conditions = [entry.fields.get("when", {}) for entry in edit.winners(edit.before, place)]
+    for arch in set(ARCHS[place.family.platform]) - {family.arch for family in edit.families}:
+        other = place.family._replace(arch=arch)
+        is_listed = edit.listing(edit.after, other, place.key).hides
+        if not is_listed and any(arch in when.get("arch", ()) for when in conditions):
+            raise Violation("`prune` unlists a test on an arch that its entry names", place)
+        is_plain = all(when.keys() <= {"platform"} for when in conditions) and not place.key.variant
+        if is_listed and is_plain and len(edit.families) == 1:
+            raise Violation("`prune` leaves a line that no family needs", place)
+
+
+def _passes_on_other_releases(edit, place):
+    passes = 0
+    for family in edit.latest.keys() - {place.family}:
+        if family._replace(release=place.family.release) == place.family:
+            passes += passes_in_a_row(place.key, family, edit.runs)
+    return passes
+
+
+def _passes_since_failure(place):
     """A probe runs a test apart from its neighbours, so it never overrules a gate."""
     gates = [run for run in place.nights if not run.is_probe]
     fails_in_a_gate = gates and any(attempt.has_failed for attempt in gates[-1].ran(place.key))
     if fails_in_a_gate and place.then.expect != "skip":
-        return False
-    has_enough = passes_in_a_row(place.key, place.family, place.nights) >= needed
-    return has_enough and place.state == "passing"
+        return 0
+    return passes_in_a_row(place.key, place.family, place.nights)
 
 
 def _is_owed(edit, place):
@@ -49,6 +77,18 @@ def _is_left_to_pytorch(edit, place):
         return True
     outcomes = {attempt.outcome for attempt in latest.results.get(place.key, ())}
     return bool(outcomes) and outcomes <= {Outcome.SKIPPED, Outcome.EXPECTED_FAILURE}
+
+
+def _fails_cleanly(edit, place, needed):
+    """Always in one way, on the only family, and under a skip that names just this test."""
+    attempts = [attempt for run in place.nights for attempt in run.ran(place.key)]
+    kinds = {(attempt.outcome, attempt.causes) for attempt in attempts}
+    [entry, *others] = edit.winners(edit.before, place)
+    is_plain = place.key.id in entry.values("tests") and not (others or place.key.variant)
+    is_plain = is_plain and entry.fields.get("when", {}).keys() <= {"platform"}
+    is_steady = len(kinds) == 1 and kinds.pop()[0] is Outcome.FAILED and len(attempts) >= needed
+    is_alone = len(edit.families) == 1 and not place.key.is_file
+    return is_plain and is_steady and is_alone and _is_owed(edit, place)
 
 
 def _check_skip_to_fail(place, is_asked_for):
