@@ -99,7 +99,7 @@ class TestProcess:
             case Fault.FAILS_AT_IMPORT:
                 return IMPORT_ERROR
             case Fault.FLAKES_AT_IMPORT if Key(self._file.name) not in self._diary.attempts:
-                return IMPORT_ERROR
+                return None if self._simulator.shard else IMPORT_ERROR
             case Fault.NEEDS_MEMORY if self._launch.is_crowded:
                 return OUT_OF_MEMORY
         return None

@@ -51,6 +51,7 @@ class Fault(str, Enum):
     EXITS_AT_IMPORT = "exits at import"
     FAILS_AT_IMPORT = "fails at import"
     FLAKES_AT_IMPORT = "fails at its first import"
+    """It does not in a shard, since the truth has no file of which only a part was collected."""
     NEEDS_MEMORY = "runs out of memory at import beside another worker"
     CRASHES_AT_EXIT = "crashes at exit"
     LEAKS = "leaks"

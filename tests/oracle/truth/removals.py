@@ -31,6 +31,9 @@ def _check_is_gone(edit, place):
     """It goes where it is fixed, and nowhere that its entry names and no run has shown."""
     if len(edit.families) > 1 and "narrow it yourself" in edit.output:
         return  # An entry has one `when` and one `unless`, which cannot say everything.
+    is_by_name = all(place.key.id in e.values("tests") for e in edit.winners(edit.before, place))
+    if len(edit.families) > 1 and "keeps what it has" in edit.output and not is_by_name:
+        return  # A family that lacks one test of a wide line keeps all of the line.
     if place.now.hides:
         raise Violation("`prune` keeps a test that is fixed", place)
     conditions = [entry.fields.get("when", {}) for entry in edit.winners(edit.before, place)]
