@@ -26,6 +26,8 @@ class Section:
     end: int | None = None
     executed: bool = False
     """Whether the file got a process of its own. `doctests`, for one, runs inside run_test.py."""
+    last_command: int = 0
+    """Where the log announces the file's latest process. There is one for each backend."""
     reached_pytest: bool = False
     exits: list[ProcessExit] = field(default_factory=list)
     """The exits with a status other than 0."""

@@ -136,14 +136,19 @@ class _FileReader:
     def _read_processes(self) -> Attempt | None:
         """Take in every process. Returns the file's own result if the file came to a clean end."""
         starts = [journal.opened.offset for journal in self._journals if journal.opened]
-        stretches = itertools.pairwise([*starts, self._exits.end])
+        last_start, last_end = max(starts, default=self._section.start), self._exits.end
+        has_ended_a_backend = any(j.variant and j.ended for j in self._journals[-1:])
+        if has_ended_a_backend and self._section.last_command > last_start:
+            # The next backend's process never got as far as a journal, as when its import fails.
+            last_start = last_end = self._section.last_command
+        stretches = itertools.pairwise([*starts, last_end])
         has_crashed = False
         for journal, (start, end) in zip(self._journals, stretches, strict=True):
             has_crashed = self._read_process(journal, start, end)
         if self._hang:
             return self._read_hang(self._hang)
         if self._is_over and not has_crashed:
-            return self._read_end(max(starts, default=self._section.start))
+            return self._read_end(last_start)
         return None
 
     def _own_result(self, clean_end: Attempt | None) -> Attempt | None:

@@ -81,7 +81,8 @@ class RunTestLog(Log):
 
 
 def _apply_to(section: Section, file: str, match: re.Match[bytes], offset: int) -> None:
-    section.executed |= bool(match["executing"])
+    if match["executing"]:
+        section.executed, section.last_command = True, offset
     section.reached_pytest |= bool(match["pytest"])
     section.lost_a_test |= bool(match["last_status"])
     if status := match["status"] or match["last_status"]:
