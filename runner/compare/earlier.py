@@ -82,8 +82,7 @@ def _still_needed(
         tests = {record.id for record in stored.records}
         tests.update(rename.new for rename in stored.renames)
         has_a_count_to_move = any(
-            rename.old in counted and rename.new in run.info.files and rename.new not in counted
-            for rename in stored.renames
+            rename.old in counted and rename.new in run.info.files for rename in stored.renames
         )
         if has_a_count_to_move or not tests.isdisjoint(tests_with_findings):
             yield _carried_on(stored)
