@@ -65,7 +65,9 @@ def fuzz(stories, out):
 
 
 def find_first(stories):
-    seed, kind = next(((n, story.violation.kind) for n, story in stories if story.violation), (0, ""))
+    seed, kind = next(
+        ((n, story.violation.kind) for n, story in stories if story.violation), (0, "")
+    )
     print(json.dumps({"seed": seed, "violation": kind, "seconds": time.process_time()}))
     return bool(kind)
 

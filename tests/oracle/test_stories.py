@@ -16,6 +16,16 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "an import that fails under a later backend is no crash at the exit of the one before": (
+        "team(suite='distributed'); change_file(fault='fails at import', where='last'); run();"
+        "add(); report()",
+        [1, 3],
+    ),
+    "a rename is remembered while the old name has a count, although the new one has one too": (
+        "team(); run(); add(); rename(what='file'); run_shards(keep_merge=True); add();"
+        "run(); run()",
+        [0, 0, 0, 3, 0, 0],
+    ),
     "a skipped test makes up for no lost one, although a narrowed baseline lies between": (
         "team(); list_by_hand(); run(); lose_tests(number=6);"
         "run(compare='baseline', narrowing='include', file=1); run(compare='baseline')",

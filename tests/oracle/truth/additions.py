@@ -93,7 +93,7 @@ def _check_what_is_listed(edit, place, keyword):
 
 
 def _check_later_releases(edit, place):
-    """What is listed on the latest release that anyone knows stays listed after the next upgrade."""
+    """What is listed on the latest known release stays listed after the next upgrade."""
     is_latest = all(family.release <= place.family.release for family in edit.families)
     future = place.family._replace(release="2.99")
     is_new = place.now.hides and not edit.listing(edit.before, future, place.key).expect
