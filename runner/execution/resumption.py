@@ -55,10 +55,15 @@ class Resumption:
         return Start(command, resumes=True)
 
     def _is_over(self, command: CommandInfo) -> bool:
-        """Whether that command, or a later one, has finished each run that this one is to make."""
+        """Whether that command has finished each run that this one is to make.
+
+        A folder that a later command has taken over no longer keeps it open, finished or not.
+        """
         for name in self._predecessors.keys() & command.folders:
             run = self._predecessors[name]
-            if run is None or not run.is_finished or run.command.started < command.started:
+            if run is None or run.command.started < command.started:
+                return False  # The command never reached this folder.
+            if run.command.started == command.started and not run.is_finished:
                 return False
         return True
 

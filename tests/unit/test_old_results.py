@@ -38,6 +38,12 @@ class TestResume:
         store_run("b", GREEN, command=LAST_NIGHT)
         assert taken_up("a", "b") == ["a"]
 
+    @pytest.mark.parametrize("names", [("a", "b"), ("b", "a")])
+    def test_last_nights_suite_starts_anew_after_a_kill_in_an_earlier_one(self, names):
+        interrupt(store_run("a", GREEN, command=TONIGHT))
+        store_run("b", GREEN, command=LAST_NIGHT)
+        assert taken_up(*names) == ["a"]
+
     def test_only_the_suites_that_are_named_now_are_owed(self):
         store_run("a", GREEN, command=TONIGHT)
         interrupt(store_run("b", GREEN, command=TONIGHT))
