@@ -4,14 +4,14 @@ A run stores the comparison as `Earlier` records. So `report` can label its find
 `add` knows what an earlier release did, although the run has replaced that release's folder.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from runner.compare.changes import Changes
 from runner.judge.results import Result
-from runner.model.changes import Change, Earlier, Label
-from runner.model.facts import Facts
+from runner.model.changes import Change, Earlier, Label, Rename
+from runner.model.coverage import Coverage
 from runner.model.nights import Night
 from runner.model.runs import Run
 from runner.table.model import Table
@@ -63,10 +63,13 @@ def _carried_on(earlier: Earlier) -> Earlier:
 
 
 def _once_each(kept: Sequence[Earlier]) -> list[Earlier]:
-    """One comparison for each earlier night. Of several, the first is the freshest and stays."""
-    distinct: dict[tuple[Facts, float], Earlier] = {}
+    """Each comparison once. Of several with one night, the first is the freshest and stays.
+
+    Those of two shards differ in their renames, and so both stay.
+    """
+    distinct: dict[Hashable, Earlier] = {}
     for comparison in kept:
-        distinct.setdefault((comparison.facts, comparison.started), comparison)
+        distinct.setdefault((comparison.facts, comparison.started, comparison.renames), comparison)
     return list(distinct.values())
 
 
@@ -75,22 +78,23 @@ def _still_needed(
 ) -> Iterator[Earlier]:
     """The comparisons that the earlier night had stored, until `add` has acted on them."""
     tests_with_findings = {result.id for result in findings}
-    counted = set[str]()
-    for file in table.counts.files.values():
-        counted.update(name for name, count in file.lines.counts.items() if count.ran)
-    for stored in (stored for shard in earlier.runs for stored in shard.earlier):
-        tests = {record.id for record in stored.records}
-        tests.update(rename.new for rename in stored.renames)
-        has_a_count_to_move = any(
-            rename.old in counted and rename.new in run.info.files for rename in stored.renames
-        )
-        if has_a_count_to_move or not tests.isdisjoint(tests_with_findings):
-            yield _carried_on(stored)
+    counted = table.counts.test_files
+    is_narrowed = bool(Coverage.of([run]).narrowed_by)
+
+    def has_a_count_to_move(rename: Rename) -> bool:
+        return rename.old in counted and (is_narrowed or rename.new in run.info.files)
+
+    for shard in earlier.runs:
+        for stored in shard.earlier:
+            tests = {record.id for record in stored.records}
+            tests.update(rename.new for rename in stored.renames)
+            if tests & tests_with_findings or any(map(has_a_count_to_move, stored.renames)):
+                yield _carried_on(stored)
 
 
 def compared_with(run: Run) -> Earlier | None:
     """The comparison that labels the run's findings, if there was one."""
-    return next((each for each in run.earlier if not each.is_carried_on), None)
+    return next((earlier for earlier in run.earlier if not earlier.is_carried_on), None)
 
 
 class Labels:

@@ -78,9 +78,9 @@ class Reckoning:
             gone[test.id.file].append(test)
         losses = []
         for file in sorted({*self.known, *gone}):
-            readings = [self._by_count(file, gone[file]), self._by_ids(file, gone[file])]
-            if found := [loss for loss in readings if loss]:
-                losses.append(max(found, key=lambda loss: (loss.is_large, loss.lost)))
+            by_count, by_ids = self._by_count(file, gone[file]), self._by_ids(file, gone[file])
+            if readings := [loss for loss in (by_count, by_ids) if loss]:
+                losses.append(max(readings, key=lambda loss: (loss.is_large, loss.lost)))
         return losses
 
     def _by_count(self, file: str, gone: list[Vanished]) -> Loss | None:
@@ -91,7 +91,7 @@ class Reckoning:
         if now is None or not before.lost_in(now):
             return None
         out_of = before.ran - before.newly_skipped_in(now)
-        return self._loss(file, before.lost_in(now), out_of, before.night, gone)
+        return self._loss(file, before.lost_in(now), out_of, gone)
 
     def _by_ids(self, file: str, gone: list[Vanished]) -> Loss | None:
         lost = [test for test in gone if is_lost(test, self._lines)]
@@ -99,13 +99,13 @@ class Reckoning:
             return None
         # What the file has gained since must not make the loss look smaller.
         sizes = [test.out_of for test in lost if test.out_of]
-        out_of = max(len(lost), min([self.tally.count(file).ran + len(lost), *sizes]))
-        return self._loss(file, len(lost), out_of, 0, gone)
+        sizes.append(self.tally.count(file).ran + len(lost))
+        return self._loss(file, len(lost), max(min(sizes), len(lost)), gone)
 
-    def _loss(self, file: str, lost: int, out_of: int, night: int, gone: list[Vanished]) -> Loss:
+    def _loss(self, file: str, lost: int, out_of: int, gone: list[Vanished]) -> Loss:
         tests = [test for test in gone if not self._lines.overrule(file, test.last_ran)] or gone
         known = self.known.get(file, Count(0))
-        last_ran = max([night, known.night, *(test.last_ran for test in gone)])
+        last_ran = max([known.night, *(test.last_ran for test in gone)])
         now, is_whole = self.tally.count(file), self.tally.holds_all_of(file)
         return Loss(self.night.info, file, lost, out_of, now, last_ran, is_whole, tests)
 
@@ -113,16 +113,17 @@ class Reckoning:
         """Whether the earlier night had lost as much, and tonight adds no large loss of its own."""
         if self.earlier is None:
             return False
-        stored = (test for run in self.earlier.runs for test in run.vanished)
-        gone_before = {test.key for test in stored if test.id.file == loss.file}
-        lost_tests = [test for test in loss.tests if is_lost(test, self._lines)]
-        old = sum(test.key in gone_before for test in lost_tests)
-        new = len(lost_tests) - old
-        known, then = self.known.get(loss.file), self._earlier_tally.best_count(loss.file)
-        if known and then:
-            old = max(old, known.lost_in(then))
-        new = max(new, loss.lost - old)
-        return is_large_loss(old, loss.out_of) and not is_large_loss(new, max(loss.out_of - old, 0))
+        lost_tonight = {test.key for test in loss.tests if is_lost(test, self._lines)}
+        gone_before = {test.key for test in self.earlier.vanished_from(loss.file)}
+        # Of each share, the ids and the counts may show different amounts. The higher is right.
+        inherited = max(len(lost_tonight & gone_before), self._lost_by_earlier_night(loss.file))
+        added = max(len(lost_tonight - gone_before), loss.lost - inherited)
+        left_by_baseline = max(loss.out_of - inherited, 0)
+        return is_large_loss(inherited, loss.out_of) and not is_large_loss(added, left_by_baseline)
+
+    def _lost_by_earlier_night(self, file: str) -> int:
+        known, then = self.known.get(file), self._earlier_tally.best_count(file)
+        return known.lost_in(then) if known and then else 0
 
     @functools.cached_property
     def _earlier_tally(self) -> Tally:
@@ -135,7 +136,9 @@ class Reckoning:
         Each shard keeps the counts, and the first keeps the gone tests of them all.
         """
         failing = {loss.file for loss in losses if loss.is_problem}
-        vanished = [replace(t, tolerated=t.id.file not in failing) for t in self._gone.owed]
+        vanished = []
+        for test in self._gone.owed:
+            vanished.append(replace(test, tolerated=test.id.file not in failing))
         runs: list[Run] = []
         for run in self.night.runs:
             is_first = not runs

@@ -2,7 +2,8 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from runner.compare.new_names import StoredRenames
 from runner.compare.past import Past
@@ -15,6 +16,8 @@ from runner.model.nights import Night
 from runner.model.runs import RunInfo
 from runner.table.counts import Lines, Subject
 from runner.table.model import Table
+
+_Value = TypeVar("_Value")
 
 
 class Memory:
@@ -44,6 +47,8 @@ class Memory:
         for (before, night), ran in steps:
             renamed = renamed_files_between(before, night, self._table, history)
             counts = self._lines(night.info).merged_with(moved(counts, renamed), ran)
+            # An old name that is in use again belongs to another file, with a count of its own.
+            self._renamed = [_without(older, night.files) for older in self._renamed if older]
             self._renamed.append(renamed)
         self._sources[Subject.of(nights[-1].info)].append(counts)
 
@@ -62,17 +67,23 @@ class Memory:
         return self._merged([run.info.known for run in night.runs], night.files)
 
     def _merged(self, stored: Sequence[Counts], files: Iterable[str]) -> dict[str, Count]:
-        present, lines = set(files), self._lines(self._info)
+        present = set(files)
         sources = [*self._sources[self._subject], *stored]
-        counts = lines.merged_with(*sources)
+        counts = self._lines(self._info).merged_with(*sources)
         counts |= self._borrowed(counts, present)
-        for renamed in self._renamed:
-            gone = {old: new for old, new in renamed.items() if old not in present}
-            standing = Lines(_without(lines.counts, gone), lines.accepted)
-            counts, lines = standing.merged_with(moved(counts, gone)), standing
+        counts = self._under_todays_names(counts, present)
         if self._info.is_plain_junit:  # It does not say which files it owes.
             heard_of = present.union(*sources)
             return {file: count for file, count in counts.items() if file in heard_of}
+        return counts
+
+    def _under_todays_names(self, counts: dict[str, Count], present: set[str]) -> dict[str, Count]:
+        """`counts/` has a renamed file under its old name, until `add` moves the line."""
+        lines = self._lines(self._info)
+        for renamed in self._renamed:
+            gone = _without(renamed, present)
+            lines = Lines(_without(lines.counts, gone), lines.accepted)
+            counts = lines.merged_with(moved(counts, gone))
         return counts
 
     def _borrowed(self, own: Counts, present: set[str]) -> dict[str, Count]:
@@ -105,5 +116,5 @@ def moved(counts: Counts, renamed: Mapping[str, str]) -> dict[str, Count]:
     return highest(_without(counts, renamed), under_new_names)
 
 
-def _without(counts: Counts, files: Mapping[str, str]) -> dict[str, Count]:
-    return {file: count for file, count in counts.items() if file not in files}
+def _without(by_file: Mapping[str, _Value], files: Container[str]) -> dict[str, _Value]:
+    return {file: value for file, value in by_file.items() if file not in files}

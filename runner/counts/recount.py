@@ -86,7 +86,9 @@ class _Counter:
             self._note_uncounted(reckoning.tally)
 
     def accept(self, loss: Loss) -> None:
-        self._lower(loss.file, loss.now, since=max(loss.now.night, loss.last_ran + 1))
+        accepted_before = self.lines.accepted.get(loss.file, 0)
+        since = max(loss.now.night, loss.last_ran + 1, accepted_before)
+        self._lower(loss.file, loss.now, since)
 
     def remarks(self, where: str) -> Iterator[str]:
         by_reason: dict[str, list[str]] = defaultdict(list)
@@ -97,9 +99,12 @@ class _Counter:
 
     def _note_losses(self, reckoning: Reckoning) -> None:
         tally = reckoning.tally
-        self.losses = {f: loss for f, loss in self.losses.items() if not tally.holds_all_of(f)}
+        for file in list(filter(tally.holds_all_of, self.losses)):
+            del self.losses[file]
         for loss in reckoning.losses:
-            if time_of(tally.night) >= self.lines.accepted.get(loss.file, 0):
+            # A night with no time, such as JUnit without a timestamp, is taken for the latest.
+            is_outdated = 0 < tally.night.start < self.lines.accepted.get(loss.file, 0)
+            if not is_outdated:
                 self.losses.setdefault(loss.file, loss)
 
     def _raise_counts(self, reckoning: Reckoning) -> None:

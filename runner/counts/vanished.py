@@ -7,6 +7,7 @@ Each night hands its lost tests on to the next, so that they are not forgotten a
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -51,8 +52,7 @@ def find_gone_tests(tally: Tally, earlier: Night | None, table: Table) -> GoneTe
     return gone
 
 
-@dataclass(frozen=True)
-class _Remembered:
+class _Remembered(NamedTuple):
     test: Vanished
     owed_by: Coverage | None
     """The night that is known to have owed the test. Under `-k`, nothing else tells who does."""
@@ -65,10 +65,10 @@ def _remembered(
     tests = list(_stored_by(night))
     if earlier:
         lines = table.counts.lines_of(Subject.of(earlier.info))
-        for stored in _stored_by(earlier):
-            test = replace(stored.test, id=names.of(stored.test.id))
-            if is_lost(stored.test, lines) and _speaks_for(earlier, night, test.id.file, table):
-                tests.append(_Remembered(test, stored.owed_by))
+        for stored, owed_by in _stored_by(earlier):
+            test = replace(stored, id=names.of(stored.id))
+            if is_lost(stored, lines) and _speaks_for(earlier, night, test.id.file, table):
+                tests.append(_Remembered(test, owed_by))
     by_file: dict[str, dict[ResultKey, _Remembered]] = defaultdict(dict)
     for remembered in tests:
         by_file[remembered.test.id.file][remembered.test.key] = remembered
@@ -102,11 +102,11 @@ class _File:
         """The tests that are still gone, and those that are left for a later night to look for."""
         lines = self._table.counts.lines_of(Subject.of(self._night.info))
         still_gone, handed_on = [], []
-        for test, owed_by in ((each.test, each.owed_by) for each in remembered):
+        for test, owed_by in remembered:
             if not self._is_gone(test.key):
                 continue
             if self._is_owed(test.key, owed_by):
-                still_gone.append(self._as_tonight(test))
+                still_gone.append(replace(test, now=self._state_of(test.key)))
             elif is_lost(test, lines) and not (owed_by and owed_by.has_on_request(self._name)):
                 handed_on.append(test)
         return still_gone, handed_on
@@ -124,12 +124,12 @@ class _File:
         if self._tally.holds_all_of(self._name) and earlier.coverage.owes_file(self._name):
             out_of = len(still_gone) + sum(not self._skips(*key) for key in ran)
         is_excused = not _speaks_for(earlier, self._night, self._name, self._table)
-        newly_gone = [
-            self._as_tonight(
-                Vanished(*key, "absent", 0, True, is_excused, time_of(earlier), out_of)
+        newly_gone = []
+        for key in sorted(gone):
+            test = Vanished(*key, now=self._state_of(key), run=0, tolerated=True)
+            newly_gone.append(
+                replace(test, is_excused=is_excused, last_ran=time_of(earlier), out_of=out_of)
             )
-            for key in sorted(gone)
-        ]
         heirs = self._tests_gained(earlier, before, newly_gone)
         return _made_up_for([*newly_gone, *still_gone], heirs)
 
@@ -138,13 +138,13 @@ class _File:
         if self._night.lacks_a_part_of(self._name):  # A new name may fall to an absent shard.
             absent = sum(test.now == "absent" for test in newly_gone)
             return max(0, absent + self._night.tests_collected_in(self._name) - collected_before)
-        returned = {
-            test.key for run in earlier.runs for test in run.vanished if not test.is_excused
-        }
+        gone_before = earlier.vanished_from(self._name)
+        lost_before = {test.key for test in gone_before if not test.is_excused}
         gained = 0
         for key, record in self._records.items():
             is_new = key not in before or (record.ran and not before[key].ran)
-            gained += is_new and key not in returned
+            if is_new and key not in lost_before:  # A test that returns makes up only for itself.
+                gained += 1
         unrecorded = max(0, collected_before - len(before))  # The history has no skipped tests.
         return max(0, gained - unrecorded)
 
@@ -154,8 +154,8 @@ class _File:
     def _is_owed(self, key: ResultKey, seen_in: Coverage | None) -> bool:
         return self._tally.has_finished(self._name) and self._night.coverage.owes(key.id, seen_in)
 
-    def _as_tonight(self, test: Vanished) -> Vanished:
-        return replace(test, now="skipped" if test.key in self._records else "absent")
+    def _state_of(self, key: ResultKey) -> Literal["absent", "skipped"]:
+        return "skipped" if key in self._records else "absent"
 
 
 def _made_up_for(tests: list[Vanished], heirs: int) -> list[Vanished]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 _Number = Annotated[int, Meta(ge=0)]
 
@@ -39,8 +40,16 @@ def highest(*sources: Counts) -> dict[str, Count]:
     merged: dict[str, Count] = {}
     for source in sources:
         for file, count in source.items():
-            merged[file] = max(merged.get(file, count), count, key=_rank)
+            merged[file] = _higher(merged[file], count) if file in merged else count
     return merged
+
+
+def _higher(one: Count, other: Count) -> Count:
+    lower, higher = sorted((one, other), key=_rank)
+    if higher.on_request and lower.ran and not lower.on_request:
+        # A file that the suite has dropped is lost, although it still runs when it is asked for.
+        return replace(higher, on_request=False, night=lower.night)
+    return higher
 
 
 def _rank(count: Count) -> tuple[int, int, int]:

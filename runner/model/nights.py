@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from runner.model.build_names import BuildName, are_other_labels
 from runner.model.coverage import Coverage
 from runner.model.records import Record
-from runner.model.runs import FileInfo, Run, RunInfo, RunKind
+from runner.model.runs import FileInfo, Run, RunInfo, RunKind, Vanished
 
 LONGEST_NIGHT = 20 * 3600
 """The shards of one night start within this many seconds, unless one is run again later."""
@@ -63,6 +64,18 @@ class Night:
         for run in self.runs:
             files.update(run.info.files or (record.id.file for record in run.records))
         return files
+
+    def vanished_from(self, file: str) -> Sequence[Vanished]:
+        """The tests of a file that the night has stored as gone."""
+        return self._vanished.get(file, ())
+
+    @functools.cached_property
+    def _vanished(self) -> dict[str, list[Vanished]]:
+        by_file = defaultdict(list)
+        for run in self.runs:
+            for test in run.vanished:
+                by_file[test.id.file].append(test)
+        return by_file
 
     def tests_collected_in(self, file: str) -> int:
         """The tests of a file, those of absent shards too. 0 if the night does not say."""

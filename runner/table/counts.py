@@ -81,5 +81,13 @@ class CountsFile:
 class CountsFolder:
     files: Mapping[Subject, CountsFile] = field(default_factory=dict)
 
+    @property
+    def test_files(self) -> set[str]:
+        """The files that run any test on any family."""
+        names = set[str]()
+        for file in self.files.values():
+            names.update(name for name, count in file.lines.counts.items() if count.ran)
+        return names
+
     def lines_of(self, subject: Subject) -> Lines:
         return self.files[subject].lines if subject in self.files else Lines()

@@ -500,3 +500,56 @@ def test_a_file_that_may_crash_at_exit_still_owes_its_tests(cli, own):
     skipped = {f"a.py::test_{n}": "skipped" for n in range(30)}
     done = cli("report", store_run("run", {"a.py": own, **skipped, "b.py::test_b": "passed"}))
     assert (done.status, "a.py ran 30 tests before and runs 0" in done.out) == (3, True)
+
+
+def passing(file, name="test", tests=30):
+    return {f"{file}::T::{name}_{n}": "passed" for n in range(tests)}
+
+
+def test_asking_for_a_file_that_the_suite_has_dropped_accepts_no_loss(cli):
+    cli("add", night("first", 30), "--write")
+    store_run("dropped", {"b.py::test_b": "passed"}, started=2 * 86400)
+    asked = Selection(include=("a.py", "b.py"), on_request=("a.py",))
+    cli("report", night("asked", 30, day=3, selection=asked), "--baseline", "first", "--out", "3")
+    cli("add", "3", "--write")
+    store_run("next", {"b.py::test_b": "passed"}, started=4 * 86400)
+    assert cli("report", "next", "--baseline", "3").status == 3
+
+    accept(cli, "dropped")
+    assert cli("report", "next", "--baseline", "3").status == 0
+
+
+def test_junit_with_no_timestamp_can_have_a_second_loss_accepted(cli):
+    baseline = "--baseline", junit("first", "a.py", 30)
+    for running in (10, 2):
+        words = "report", junit(f"only-{running}", "a.py", running), *baseline
+        assert cli(*words).status == 3
+        accept(cli, "test-results")
+        assert cli(*words).status == 0
+
+
+def test_a_narrowed_run_hands_on_a_rename(cli):
+    cli("add", store_run("first", passing("a.py") | passing("b.py"), started=1), "--write")
+    renamed = passing("c.py") | passing("b.py")
+    cli("report", store_run("second", renamed, started=2), "--baseline", "first", "--out", "2")
+    store_run("narrowed", passing("b.py"), started=3, selection=Selection(include=("b.py",)))
+    cli("report", "narrowed", "--baseline", "2", "--out", "3")
+    assert cli("report", store_run("fourth", renamed, started=4), "--baseline", "3").status == 0
+
+
+def test_the_renames_of_all_shards_are_handed_on(cli):
+    cli("add", store_run("first", passing("a.py") | passing("b.py", "other"), started=1), "--write")
+    one, two = passing("c.py"), passing("d.py", "other")
+    store_run("second/1", one, started=2, shard=Shard(1, 2))
+    store_run("second/2", two, started=2, shard=Shard(2, 2))
+    cli("report", "second", "--baseline", "first", "--out", "2")
+    assert cli("report", store_run("third", one | two, started=3), "--baseline", "2").status == 0
+
+
+def test_a_new_file_under_an_old_name_keeps_its_count_to_itself(cli):
+    renamed = passing("c.py", tests=10)
+    nights = [passing("a.py", tests=10), renamed, renamed | passing("a.py", "other")]
+    for day, results in enumerate(nights, 1):
+        cli("history", "add", store_run(f"night{day}", results, started=day * 86400))
+    store_run("tonight", renamed, started=4 * 86400, selection=Selection(include=("c.py",)))
+    assert cli("report", "tonight", "--history", "history.db").status == 0
