@@ -11,6 +11,7 @@ from runner.judge.causes import cause_of
 from runner.judge.error_text import cause_label, errors_naming, same_cause
 from runner.judge.results import Result
 from runner.judge.verdict import FINDINGS, Status, is_allowed
+from runner.model.behaviour import Behaviour
 from runner.model.build_names import Between, between
 from runner.model.changes import Change, urgency
 from runner.model.facts import family_label
@@ -49,6 +50,11 @@ class Finding:
     @property
     def is_new(self) -> bool | None:
         return None if self.new is None else self.new > 0
+
+    @property
+    def is_flaky(self) -> bool:
+        """By the history, on any of its families."""
+        return any(timeline.state() is Behaviour.FLAKY for timeline in self.past)
 
     @property
     def first(self) -> Result:

@@ -26,6 +26,10 @@ def read_baseline(options: TableOptions, paths: Sequence[Path]) -> list[Run]:
     return [with_stated_facts(run) if run.info.kind is RunKind.JUNIT else run for run in runs]
 
 
+def existing(history: Path | None) -> Path | None:
+    return history if history and history.exists() else None
+
+
 @contextlib.contextmanager
 def reading_history(path: Path | None) -> Iterator[History | None]:
     """An absent history is no error, because a nightly job has none on its first night."""

@@ -21,6 +21,7 @@ from runner.support.text import count, one_line, parse_whole_number
 from runner.table.issues import settled_by
 from runner.table.model import Table
 from runner.upkeep.evidence import Evidence, other_runs_in
+from runner.upkeep.keyword import chooser
 from runner.upkeep.pruning.line_evidence import evidence_for
 from runner.upkeep.pruning.proposals import prune
 
@@ -34,6 +35,9 @@ class Options(EditOptions):
         positional("PATH", "the evidence: run folders, probes or plain JUnit", Path, "*"),
     ]
     history: HistoryPath = None
+    keyword: Annotated[
+        str, value("EXPR", "change only the lines of the tests whose ids match", str, "-k")
+    ] = ""
     min_passes: Annotated[
         int | None,
         value(
@@ -56,6 +60,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     runs, table = _runs_and_table(options)
     evidence = Evidence(runs, table)
     lines = evidence_for(list(filter(options.owns, table.rules)), evidence, table)
+    if options.keyword:
+        is_chosen = chooser(options.keyword, runs)
+        lines = [line for line in lines if any(map(is_chosen, line.by_test))]
     pruning = prune(lines, evidence, table, options.min_passes, skip_to_fail=options.skip_to_fail)
     text = as_markdown(pruning.decisions, options.min_passes)
     if options.evidence:
@@ -77,7 +84,7 @@ def _runs_and_table(options: Options) -> tuple[list[Run], Table]:
     else:
         with open_history(options.history) as history:
             table = options.load_table([*runs, *history.runs])
-            runs += options.with_facts(other_runs_in(history, runs, table))
+            runs += options.with_facts(other_runs_in(history, runs, table.rules, table.counts))
     if not options.sample and (samples := sum(run.info.sample for run in runs)):
         say(
             f"Ignoring {count(samples, 'run')} on the sample PyTorch, which says nothing about "

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.assessment.report import Report, assess
-from runner.commands.earlier import read_baseline, reading_history
+from runner.commands.earlier import existing, read_baseline, reading_history
 from runner.commands.labelling import labelled
 from runner.commands.options.single import (
     DEFAULT_OUT,
@@ -71,7 +71,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         _keep_the_only_copy(out, runs)
         merged = _name_of_merge(out, runs)
         advice = dataclasses.replace(
-            options.advice, paths=options.paths, history=options.history, merged=merged
+            options.advice, paths=options.paths, history=existing(options.history), merged=merged
         )
         view = ReportView(_judge(options, runs, baseline, merged), advice)
         deliver(view, out, merged=True, page=options.html)

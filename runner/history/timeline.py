@@ -68,11 +68,9 @@ class Timeline:
         owed = self.marks[self.inherited :].rstrip(NOT_OWED)
         if not owed or owed[-1] not in RAN:
             return Behaviour.NOT_RUN
-        latest = self.runs[-OF_LATE:]
-        spells = [has_failed for has_failed, _ in itertools.groupby(latest, key=BAD.__contains__)]
-        if RECOVERED in latest or spells.count(True) > 1:
+        if _comes_and_goes(self.runs):
             return Behaviour.FLAKY
-        return Behaviour.FAILING if spells[-1] else Behaviour.PASSING
+        return Behaviour.FAILING if owed[-1] in BAD else Behaviour.PASSING
 
     @property
     def runs(self) -> str:
@@ -116,13 +114,18 @@ class Timeline:
 
     @property
     def between(self) -> Between | None:
-        """The builds between which the test broke or was fixed, if they differ."""
+        """The builds between which the test broke or was fixed, if they differ.
+
+        A flake stops by chance, so no build gets the credit.
+        """
+        if self.state() is Behaviour.PASSING and _comes_and_goes(self._all_runs.rstrip(GOOD)):
+            return None
         night_before = {Behaviour.FAILING: self.last_good, Behaviour.PASSING: self.last_failed}
         before = night_before.get(self.state())
         return between(before.build, self.since.build) if before else None
 
     def __str__(self) -> str:
-        recent = self.runs[-RECENT:]
+        recent = self._all_runs[-RECENT:]
         how_often = f"failed {count_marks(recent, _WITH_A_FAILURE)} of the last {len(recent)}"
         text = f"{self.state().value} since {iso_time(self.since.start)[:10]}, {how_often}"
         if builds := self.between:
@@ -147,6 +150,11 @@ class Timeline:
             "last_passed": iso_time(last_passed.start) if last_passed else None,
         }
 
+    @property
+    def _all_runs(self) -> str:
+        """Like `runs`, but reaching back over an upgrade, as the dates do."""
+        return _WITHOUT_A_RUN.sub("", self.marks)
+
     def _start_of_state(self) -> int:
         marks, state = self.marks, self.state()
         if state is Behaviour.FLAKY:
@@ -166,6 +174,12 @@ class Timeline:
     def _last_night_with(self, wanted: str, end: int) -> Night | None:
         position = last_position(self.marks[:end], wanted)
         return self.nights[position] if position >= 0 else None
+
+
+def _comes_and_goes(runs: str) -> bool:
+    latest = runs[-OF_LATE:]
+    spells = [has_failed for has_failed, _ in itertools.groupby(latest, key=BAD.__contains__)]
+    return RECOVERED in latest or spells.count(True) > 1
 
 
 def has_whole_file(night: Night, file: str) -> bool:

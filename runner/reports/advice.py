@@ -12,7 +12,7 @@ from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.runs import Run, RunKind
-from runner.reports.add_keyword import keyword_to_accept
+from runner.reports.keywords import keyword_to_accept
 from runner.support import program
 from runner.support.files import shown
 from runner.support.text import one_line
@@ -58,7 +58,8 @@ class Advice:
         paths = self._paths_of(report.runs)
         keyword = keyword_to_accept(report, results)
         selection = ["-k", keyword] if keyword else []
-        return _command("add", *paths, *selection, *self.table_options, "--write")
+        options = [*self._history_option, *self.table_options]
+        return _command("add", *paths, *selection, *options, "--write")
 
     def accept_losses(self, *paths: Path) -> str:
         """The command that accepts the loss of tests which the runs in `paths` show."""
@@ -71,9 +72,14 @@ class Advice:
 
     def prune(self, runs: Sequence[Run], *options: str) -> str:
         paths = self._paths_of(runs)
-        history = ["--history", shown(self.history)] if self.history else []
         sample = ["--sample"] if any(run.info.sample for run in runs) else []
-        return _command("prune", *paths, *history, *sample, *self.table_options, *options)
+        return _command(
+            "prune", *paths, *self._history_option, *sample, *self.table_options, *options
+        )
+
+    @property
+    def _history_option(self) -> list[str]:
+        return ["--history", shown(self.history)] if self.history else []
 
     def run_in_order(self, suite: str, files: Sequence[str], out: Path, runs: Sequence[Run]) -> str:
         """A run of whole files by one worker. It goes beside `out`, and so replaces no night."""

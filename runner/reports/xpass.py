@@ -9,8 +9,8 @@ from runner.judge.verdict import Status
 from runner.model.changes import Change
 from runner.model.facts import family_label
 from runner.model.records import Place
-from runner.reports.add_keyword import is_after_upgrade
 from runner.reports.advice import Advice
+from runner.reports.keywords import is_after_upgrade, keyword_to_prune, tests_to_prune
 from runner.support.text import some
 from runner.upkeep.pruning.advice import LineAdvice
 from runner.upkeep.pruning.decisions import Action
@@ -59,12 +59,15 @@ def xpass_groups(report: Report, advice: Advice) -> list[XpassGroup]:
         by_remedy.setdefault((start, reason, _remedy(report, finding)), []).append(finding)
 
     groups = []
+    prunable = tests_to_prune(report) if findings else []
     for (_, reason, remedy), members in by_remedy.items():
         command = ""
         if remedy.needs_add:
             command = advice.accept(report, [r for finding in members for r in finding.results])
         elif remedy.prune_options is not None:
-            command = advice.prune(report.runs, *remedy.prune_options)
+            keyword = keyword_to_prune(members, prunable)
+            selection = ["-k", keyword] if keyword else []
+            command = advice.prune(report.runs, *selection, *remedy.prune_options)
         words = remedy.words.replace(_LINES, _lines_of(members))
         groups.append(XpassGroup(reason, members, words, command))
     return groups
@@ -76,6 +79,8 @@ def _lines_of(findings: Sequence[Finding]) -> str:
 
 
 def _remedy(report: Report, finding: Finding) -> _Remedy:
+    if finding.first.entry and finding.is_flaky:
+        return _Remedy(f"list it as flaky, in place of {_LINES}", needs_add=True)
     if finding.line_advice and not finding.line_advice.is_spent:
         return _as_prune_would(report, finding, finding.line_advice)
     if finding.first.entry:
@@ -84,7 +89,7 @@ def _remedy(report: Report, finding: Finding) -> _Remedy:
 
 
 def _as_prune_would(report: Report, finding: Finding, advice: LineAdvice) -> _Remedy:
-    options = () if advice.decision.changes_table else ("--min-passes", "1")
+    options = () if advice.is_proven else ("--min-passes", "1")
     if advice.if_trusted.action is Action.REMOVED:
         why = advice.decision.why
         words = f"`prune` keeps {_LINES} for now ({why}); if you know of a fix, see the edit"

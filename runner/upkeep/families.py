@@ -54,14 +54,21 @@ class Families:
             family.nights.append(night)
             family.suites.add(night.info.suite)
             family.files.update(*(run.info.files for run in night.runs))
-        on_sample = any(night.info.sample for night in nights)
+        self._on_sample = any(night.info.sample for night in nights)
         for subject, file in counts.files.items():
-            if on_sample or not subject.sample:
+            if self._on_sample or not subject.sample:
                 family = self._family_with(subject.facts)
                 family.counts_files.append(file.path)
                 family.suites.add(subject.facts.suite or "")
                 family.files.update(file.lines.counts)
         self._note_absent_tests(nights)
+
+    def add_from_history(self, night: Night) -> None:
+        """Know the family of a night whose results are not at hand."""
+        if self._on_sample or not night.info.sample:
+            family = self._family_with(night.info.facts)
+            family.suites.add(night.info.suite)
+            family.files.update(*(run.info.files for run in night.runs))
 
     def _family_with(self, facts: Facts) -> Family:
         return self._known.setdefault(facts.family, Family(family_facts(facts)))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from runner.compare.renames import Snapshot, class_stem, find_renames
+from runner.history.reader import History
 from runner.judge.completeness import by_suite
 from runner.judge.matching import matched
 from runner.model.changes import Rename
@@ -70,7 +71,10 @@ class _Move(NamedTuple):
 
 
 def follow_renames(
-    runs: Sequence[Run], table: Table, may_follow: Callable[[Rule, TestId], bool]
+    runs: Sequence[Run],
+    table: Table,
+    may_follow: Callable[[Rule, TestId], bool],
+    history: History | None = None,
 ) -> Followed:
     """Apply the renames that the runs have stored, and those that comparing the runs shows.
 
@@ -78,7 +82,7 @@ def follow_renames(
     """
     steps = [*_stored_steps(runs), *_steps_between(_snapshots(runs, table))]
     current = [_without_old_names(run, steps) for run in runs]
-    evidence = Evidence(current, table)
+    evidence = Evidence(current, table, history)
     heirs, still_needed = _lines_to_move(steps, table, evidence.families, may_follow)
     still_needed.update(matched(current, table) if heirs else ())
     listed = {(rule.selector, rule.entry.condition) for rule in table.rules if heirs}

@@ -98,6 +98,8 @@ class Track:
         self.test, self.variant = self.latest.test, self.latest.variant
         self.suite, self.facts = self.latest.source.run.info.suite, self.latest.facts
         self.ran = [sighting for sighting in self.sightings if that_ran(sighting.attempts)]
+        self.is_known_flake = False
+        """Whether nights that are not among the sightings show that the test is flaky."""
 
     @property
     def was_tried(self) -> bool:
@@ -120,6 +122,8 @@ class Track:
 
     @property
     def state(self) -> Behaviour:
+        if self.is_known_flake:
+            return Behaviour.FLAKY
         if len(self.ran) == 1:  # A new backend may have 100,000 failures, each of one night.
             return behaviour_of(self.ran[0].attempts)
         return self.timeline.state()
@@ -157,3 +161,12 @@ def tracks_of(sightings: Iterable[Sighting]) -> dict[TestId, list[Track]]:
 
 def passes_in(sightings: Iterable[Sighting]) -> int:
     return sum(sighting.passes for sighting in sightings)
+
+
+def failures_in(sightings: Iterable[Sighting]) -> int:
+    """They are counted as passes are: an ordinary run has one at most."""
+    failures = 0
+    for sighting in sightings:
+        own = len(sighting.failures)
+        failures += own if sighting.source.is_probe else min(own, 1)
+    return failures

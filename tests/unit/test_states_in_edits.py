@@ -57,10 +57,10 @@ def test_prune_takes_a_few_passes_of_a_flake_for_no_fix(cli, marks, state, is_re
     assert ("flaky, 3 since it failed, needs 30" in done.out) == (state == "flaky")
 
 
-def test_a_flake_under_a_fail_entry_is_kept_by_the_advice_and_relisted_by_add(cli):
+def test_a_flake_under_a_fail_entry_is_relisted_by_add_as_the_report_advises(cli):
     write("skiplists/t.yaml", entries(f"expect: fail, when: {{platform: cpu}}, tests: {TEST}"))
     assert state_after(cli, "FPFPPP") == "flaky"
-    assert "needs 30" in cli("report", "runs/06", "--history", "history.db").out
+    assert "list it as flaky" in cli("report", "runs/06", "--history", "history.db").out
     cli("add", "runs", "--write")
     assert rules() == [f"flaky {TEST} when platform is cpu"]
 

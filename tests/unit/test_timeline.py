@@ -160,7 +160,7 @@ def test_a_report_on_a_new_release_knows_where_the_test_last_passed(cli):
     cli("history", "add", "nights")
     nights("F", on("2.10.0"), first=2)
     out = cli("report", "nights/2", "--history", "history.db").out
-    assert "failed 1 of the last 1, broke between 2.9.0 and 2.10.0" in out
+    assert "failed 1 of the last 3, broke between 2.9.0 and 2.10.0" in out
 
 
 def test_releases_that_run_side_by_side_both_stay_in_the_news(cli):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from runner.commands.earlier import reading_history
 from runner.commands.options.editing import EditOptions
-from runner.commands.options.single import Into, Paths
+from runner.commands.options.single import HistoryPath, Into, Paths
 from runner.counts.recount import Recount, recount
 from runner.model.runs import Run
 from runner.store.discovery import with_what_reports_knew
@@ -21,7 +22,7 @@ from runner.table.editor import Edits
 from runner.table.loader import TableFile
 from runner.table.model import EntryFields, Table
 from runner.upkeep.adding.additions import AddRequest, additions
-from runner.upkeep.adding.keyword import chooser, selector_of
+from runner.upkeep.keyword import chooser, selector_of
 
 EXAMPLE = "add test-results -k conv3d --owner kernels --write"
 
@@ -29,6 +30,7 @@ EXAMPLE = "add test-results -k conv3d --owner kernels --write"
 @dataclass(frozen=True, kw_only=True)
 class Options(EditOptions):
     paths: Paths
+    history: HistoryPath = None
     into: Into = None
     keyword: Annotated[str, value("EXPR", "list only the tests whose ids match", str, "-k")] = ""
     losses: Annotated[bool, flag("accept the lost tests, and list no test")] = False
@@ -86,7 +88,8 @@ def _list_findings(options: Options, runs: list[Run], table: Table) -> tuple[Edi
         owns=options.owns,
         roots=options.suites_file.roots,
     )
-    return additions(runs, table, request)
+    with reading_history(options.history) as history:
+        return additions(runs, table, request, history)
 
 
 def _file_for_new_entries(options: Options, runs: Sequence[Run]) -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from runner.assessment.joining import worst_verdict
 from runner.assessment.report import Report, assess, caveats
-from runner.commands.earlier import read_baseline, reading_history
+from runner.commands.earlier import existing, read_baseline, reading_history
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.run.early_verdict import prepared, with_known_counts
@@ -99,10 +99,6 @@ def _work(options: Options, baseline: list[Run], resumption: Resumption) -> list
         return [prepared(each, options, past) for each in work]
 
 
-def _history(options: Options) -> Path | None:
-    return options.history if options.history and options.history.exists() else None
-
-
 def _shard(text: str) -> Shard | None:
     try:
         return parse_shard(text, os.environ) if text else None
@@ -154,7 +150,7 @@ def _run_all(
 
 
 def _held_to_counts(options: Options, work: Work, baseline: list[Run], replaced: Replaced) -> Work:
-    with reading_history(_history(options)) as history:
+    with reading_history(existing(options.history)) as history:
         past = Past(baseline, history, options.admitted(replaced.runs()))
         return with_known_counts(work, past, replaced.interrupted())
 
@@ -162,7 +158,7 @@ def _held_to_counts(options: Options, work: Work, baseline: list[Run], replaced:
 def _judge(
     options: Options, work: Work, baseline: list[Run], run: Run, replaced: list[Run]
 ) -> ReportView:
-    path = _history(options)
+    path = existing(options.history)
     # The history is closed while the tests run, or a long run would hold up `history add`.
     with reading_history(path) as history:
         report = assess(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.history.reader import History
 from runner.judge.verdict import UNEXPECTED, Status, judge
 from runner.model.ids import ResultKey, TestId
 from runner.model.runs import Run
@@ -39,10 +40,12 @@ class AddRequest:
     """The roots of the table's suites."""
 
 
-def additions(runs: Sequence[Run], table: Table, request: AddRequest) -> tuple[Edits, list[str]]:
+def additions(
+    runs: Sequence[Run], table: Table, request: AddRequest, history: History | None
+) -> tuple[Edits, list[str]]:
     """The edits, and remarks on them and on what they do not settle."""
     followed = follow_renames(
-        runs, table, lambda rule, test: request.owns(rule) and request.is_chosen(test)
+        runs, table, lambda rule, test: request.owns(rule) and request.is_chosen(test), history
     )
     evidence, table = followed.evidence, followed.safe.table
     findings = Listings(

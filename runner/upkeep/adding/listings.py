@@ -80,20 +80,28 @@ class Listings:
         self._plain_condition = functools.cache(self._least_condition)
         for test in sorted(self.tracks):
             for track in self.tracks[test]:
-                self._sort(track)
+                if any(self._findings_on(track, ever=True)):
+                    track.is_known_flake = evidence.is_flaky_in_history(track)
+            for track in self.tracks[test]:
+                self._sort(track, table)
 
     def _findings_on(self, track: Track, *, ever: bool = False) -> Iterator[Result]:
         for sighting in track.ran if ever else track.current:
             if finding := self._findings.get((sighting.source.number, track.test, track.variant)):
                 yield finding
 
-    def _sort(self, track: Track) -> None:
+    def _sort(self, track: Track, table: Table) -> None:
         findings = list(self._findings_on(track))
         if not findings:
             if any(self._findings_on(track, ever=True)) and track.state is Behaviour.PASSING:
                 self.recoveries.append(track)
             return
         latest, entry = findings[-1], entry_for([track])
+        if entry == WantedEntry(Expect.FLAKY):
+            # Only the history has seen it fail, so it keeps the errors of its `fail` line.
+            lines = track.ran[-1].winners(table)
+            errors = (error for line in lines for error in line.entry.fields.errors)
+            entry = WantedEntry(Expect.FLAKY, tuple(dict.fromkeys(errors)))
         if latest.status is Status.XPASS and latest.entry and track.state is Behaviour.PASSING:
             self.fixed.append(track)
         elif entry and (self._lists_any_flake or len(findings) > 1 or self._fails_its_run(latest)):

@@ -19,6 +19,8 @@ class LineAdvice:
     """What `prune` does today."""
     if_trusted: Decision
     """What `prune --min-passes 1` does, which takes each latest pass for a fix."""
+    is_proven: bool
+    """Whether each test of the line that now passes has all the passes that `prune` wants."""
     has_failed_before: bool
     failing: Sequence[Track]
     """The tests of the line that still fail, with where they do."""
@@ -40,12 +42,16 @@ def advise(
         return {}
     if history:
         on_sample = any(run.info.sample for run in runs)
-        others = other_runs_in(history, runs, Table(rules))
+        others = other_runs_in(history, runs, rules, table.counts)
         runs = [*runs, *(run for run in others if on_sample or not run.info.sample)]
     advice = {}
     for line in evidence_for(rules, Evidence(runs, table), table):
         failed = [track for track in line.tracks if track.failures]
         failing = [track for track in failed if not line.passes_since_failure(track)]
         today, if_trusted = decide(line), decide(line, min_passes=1)
-        advice[line.rule] = LineAdvice(today, if_trusted, bool(failed), failing, line.facts)
+        passing = [track for track in line.tracks if line.passes_since_failure(track)]
+        is_proven = all(line.is_fixed(track, None) for track in passing)
+        advice[line.rule] = LineAdvice(
+            today, if_trusted, is_proven, bool(failed), failing, line.facts
+        )
     return advice

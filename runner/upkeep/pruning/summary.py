@@ -6,7 +6,7 @@ from runner.support.text import count, some
 from runner.upkeep.families import name_of
 from runner.upkeep.pruning.line_evidence import LineEvidence, is_a_flake
 from runner.upkeep.pruning.trimming import Fates
-from runner.upkeep.tracks import passes_in
+from runner.upkeep.tracks import failures_in, passes_in
 
 
 def summary(line: LineEvidence, fates: Fates, min_passes: int | None) -> str:
@@ -22,7 +22,7 @@ def summary(line: LineEvidence, fates: Fates, min_passes: int | None) -> str:
 
 def _what_ran(line: LineEvidence) -> Iterator[str]:
     passes = sum(passes_in(track.ran) for track in line.tracks)
-    failures = sum(len(track.failures) for track in line.tracks)
+    failures = sum(failures_in(track.ran) for track in line.tracks)
     results = f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')}"
     places = {" ".join(filter(None, (f.platform, f.arch, f.backend))) for f in line.facts}
     where = f" ({', '.join(sorted(places))})" if any(places) else ""

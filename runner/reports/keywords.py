@@ -1,4 +1,4 @@
-"""The `-k` that keeps a suggested `add` to the findings that its label names."""
+"""The `-k` that keeps a suggested `add` or `prune` to the findings that its label names."""
 
 from collections.abc import Sequence
 
@@ -39,6 +39,28 @@ def keyword_to_accept(report: Report, results: Sequence[Result]) -> str:
     return naming
 
 
+def tests_to_prune(report: Report) -> list[TestId]:
+    """The listed tests that have not failed in the report, whose lines `prune` might change."""
+    tests: dict[TestId, None] = {}
+    for result in report.results:
+        if result.entry and result.status not in (Status.XFAIL, Status.REGRESSION):
+            tests[result.id] = None
+    return list(tests)
+
+
+def keyword_to_prune(findings: Sequence[Finding], prunable: Sequence[TestId]) -> str:
+    """Selects these findings, and no other of the `prunable` tests. Empty if there is no other."""
+    chosen = dict.fromkeys(finding.first.id for finding in findings)
+    others = [test for test in prunable if test not in chosen]
+    if not others:
+        return ""
+    naming, names_all = _any_of(list(chosen), others)
+    if names_all:
+        return naming
+    sparing, spares_all = _any_of(others, list(chosen))
+    return f"not ({sparing})" if spares_all else naming
+
+
 def is_after_upgrade(report: Report, result: Result) -> bool:
     run = report.runs[result.run]
     earlier = compared_with(run)
@@ -48,7 +70,7 @@ def is_after_upgrade(report: Report, result: Result) -> bool:
 def _can_be_listed(report: Report, finding: Finding) -> bool:
     result = finding.first
     if result.status is Status.XPASS:
-        return result.entry is None or is_after_upgrade(report, result)
+        return result.entry is None or finding.is_flaky or is_after_upgrade(report, result)
     return result.status is not Status.MISSING
 
 

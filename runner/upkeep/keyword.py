@@ -1,4 +1,4 @@
-"""`add -k`: which tests and files the command is about."""
+"""The `-k` of `add` and `prune`: which tests and files the command is about."""
 
 from collections.abc import Callable, Sequence
 
