@@ -143,13 +143,10 @@ def _causes(attempts: Iterable[Attempt]) -> set[tuple[bool, bool, str]]:
 
     A file that fails before its tests loses them all, which one that fails at exit does not.
     """
-    return {
-        (
-            attempt.outcome in ABNORMAL_ENDS,
-            attempt.before_tests,
-            fingerprint(message),
-        )
-        for attempt in attempts
-        if attempt.outcome in FAILURES
-        for message in attempt.messages
-    }
+    causes = set()
+    for attempt in attempts:
+        if attempt.outcome in FAILURES:
+            has_died = attempt.outcome in ABNORMAL_ENDS
+            for message in attempt.messages:
+                causes.add((has_died, attempt.before_tests, fingerprint(message)))
+    return causes

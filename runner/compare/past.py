@@ -120,12 +120,15 @@ def _with_every_shard(nights: Sequence[Night]) -> Night:
 
 def _are_same_machines(one: RunInfo, other: RunInfo) -> bool:
     any_version = {"torch": "", "python": ""}
-    families = (info.facts.updated(any_version).family for info in (one, other))
-    return len(set(families)) == 1
+    return one.facts.updated(any_version).family == other.facts.updated(any_version).family
 
 
 def _may_be_one_family(one: Facts, other: Facts) -> bool:
     """Plain JUnit has only the facts that the user gives, and an unknown fact contradicts none."""
-    known = {name: value for name, value in one.as_dict().items() if value}
-    also_known = {name: value for name, value in other.as_dict().items() if value}
-    return one.updated(also_known | known).family == other.updated(known | also_known).family
+    return _filled_in(one, other).family == _filled_in(other, one).family
+
+
+def _filled_in(facts: Facts, source: Facts) -> Facts:
+    """`facts`, with each unknown one taken from `source`."""
+    known = {name: value for name, value in source.as_dict().items() if value}
+    return facts.updated({name: value for name, value in known.items() if not facts.get(name)})

@@ -27,7 +27,8 @@ def place_among(info: RunInfo, everyone: Sequence[RunInfo]) -> str:
     """Such as ` in default gfx942`: suite and family, as far as the other runs differ in them."""
     suite = info.suite if len({other.suite for other in everyone}) > 1 else ""
     family = family_label(info.facts, [other.facts for other in everyone])
-    return f" in {suite} {family}".replace("  ", " ").rstrip() if suite or family else ""
+    place = f"{suite} {family}".strip()
+    return f" in {place}" if place else ""
 
 
 def problems_of(
@@ -54,20 +55,24 @@ def how_to_accept_small(losses: Sequence[Loss], accept_command: str) -> Iterator
 
 
 def notes_on_counts(reckoning: Reckoning, folder: CountsFolder) -> Iterator[str]:
-    info, known = reckoning.night.info, reckoning.known
+    info = reckoning.night.info
     subject = Subject.of(info)
     lender = None if subject in folder.files else subject.nearest_among(list(folder.files))
     if lender and reckoning.losses:
         path = shown(folder.files[lender].path)
         yield f"{info.suite} has no counts for {info.family_name}, so {path} is used"
-    # A file that has doubled may have gained tests by mistake, and its count guards little.
-    grown = []
+    if grown := _files_that_doubled(reckoning):
+        yield f"far more tests run than before in {some(grown)}; `add --write` raises the counts"
+
+
+def _files_that_doubled(reckoning: Reckoning) -> list[str]:
+    """Such a file may have gained tests by mistake, and its count guards little."""
+    known, grown = reckoning.known, []
     for file in sorted(known.keys() & reckoning.night.files):
         before, now = known[file].ran + known[file].skipped, reckoning.tally.count(file).ran
         if now >= max(2 * before, _LEAST_GROWTH):
             grown.append(f"{file} ({before:,} to {now:,})")
-    if grown:
-        yield f"far more tests run than before in {some(grown)}; `add --write` raises the counts"
+    return grown
 
 
 def absent_families(runs: Sequence[Run], folder: CountsFolder) -> Iterator[str]:

@@ -50,9 +50,10 @@ class Replaced:
     def read(self, run: Run) -> tuple[Run, list[Run]]:
         """The new run, and the runs that it replaces. A resumed run keeps its own comparison."""
         runs, platform = self.runs(), run.info.facts.platform
-        for own in (old for old in runs if old.info.id == run.info.id):
-            info = replace(run.info, handed_on=own.info.handed_on)
-            return replace(run, info=info, earlier=own.earlier, vanished=own.vanished), []
+        for old in runs:
+            if old.info.id == run.info.id:
+                info = replace(run.info, handed_on=old.info.handed_on)
+                return replace(run, info=info, earlier=old.earlier, vanished=old.vanished), []
         return run, [old for old in runs if old.info.facts.platform == platform]
 
     def let_go(self, run: Run) -> None:

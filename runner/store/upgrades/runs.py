@@ -40,7 +40,7 @@ def upgrade_header(fields: dict[str, Any]) -> dict[str, Any]:
 def _upgrade_run(fields: dict[str, Any]) -> dict[str, Any]:
     # Release 0.1 kept what a run had lost against its baseline under `vanished`.
     problems = [*fields.get("problems", ()), *fields.get("vanished", ())]
-    upgraded = [_problem_from(each) if isinstance(each, str) else each for each in problems]
+    upgraded = [_problem_from(old) if isinstance(old, str) else old for old in problems]
     if isinstance(selection := fields.get("selection"), dict):
         # Up to 0.2 a run did not say which files of `--include` the whole suite lacks.
         fields = {**fields, "selection": {"on_request": selection.get("include", ()), **selection}}
@@ -86,6 +86,6 @@ def read_run_info(text: str) -> RunInfo:
 def _problem_from(sentence: str) -> Problem:
     what = _HOW_TO_GO_ON.sub("", sentence)
     for kind, pattern in _ABOUT_A_FILE.items():
-        if found := re.match(pattern, sentence):
-            return Problem(kind, found[1], what)
+        if match := re.match(pattern, sentence):
+            return Problem(kind, match[1], what)
     return Problem(ProblemKind.UNFINISHED, "", what)
