@@ -30,7 +30,7 @@ class Changes:
     """Compares a night with an earlier one."""
 
     def __init__(self, night: Night, earlier: Night, table: Table) -> None:
-        self._now, self._then = Snapshot(night.runs, table), Snapshot(earlier.runs, table)
+        self._now, self._then = Snapshot(night, table), Snapshot(earlier, table)
         self._table = table
         self.earlier = earlier
         self.is_upgrade = len({self._then.facts.release, self._now.facts.release} - {""}) > 1

@@ -12,39 +12,42 @@ from typing import NamedTuple
 
 from runner.history.reader import History
 from runner.model.changes import Rename
-from runner.model.coverage import Coverage
 from runner.model.ids import TestId
 from runner.model.nights import Night
-from runner.model.runs import Run, RunKind
 from runner.model.selectors import Expect
 from runner.pytorch.platforms import Platform, platform_named
 from runner.table.model import Table
 
 _ANY = "*"
 _MOST_NAMESAKES = 20
+_Score = tuple[int, ...]
 
 
 class Snapshot:
-    """The tests that one night's runs of a suite show to exist, or not to exist."""
+    """The tests that one night shows to exist, or not to exist."""
 
-    def __init__(self, runs: Sequence[Run], table: Table) -> None:
-        self.runs, self.facts = runs, runs[0].info.facts
-        self.coverage = Coverage.of(runs)
+    def __init__(self, night: Night, table: Table) -> None:
+        self.night, self.facts, self.coverage = night, night.info.facts, night.coverage
         self._table = table
 
     @functools.cached_property
     def tests(self) -> dict[str, set[TestId]]:
         """The tests of each file. A file that was not collected, or that is empty, has none."""
-        tests: dict[str, set[TestId]] = {
-            file: set() for run in self.runs for file in run.info.files
-        }
-        for test in (record.id for run in self.runs for record in run.records):
-            tests.setdefault(test.file, set()).add(test)
-        for rule in self._table.under(self.facts).rules if self._may_hide_skips else ():
-            for selector in rule.selectors_for(self.facts) if rule.expect is Expect.SKIP else ():
-                if selector.cls and not selector.has_wildcard and selector.file in tests:
-                    tests[selector.file].add(TestId(str(selector)))
+        tests: dict[str, set[TestId]] = {file: set() for file in sorted(self.night.files)}
+        for record in self.night.records:
+            tests.setdefault(record.id.file, set()).add(record.id)
+        if self._may_hide_skips:
+            for test in self._named_in_skips():
+                if test.file in tests:
+                    tests[test.file].add(test)
         return {file: ids - {TestId(file)} for file, ids in tests.items()}
+
+    def _named_in_skips(self) -> Iterator[TestId]:
+        for rule in self._table.under(self.facts).rules:
+            if rule.expect is Expect.SKIP:
+                for selector in rule.selectors_for(self.facts):
+                    if selector.cls and not selector.has_wildcard:
+                        yield TestId(str(selector))
 
     @functools.cached_property
     def _may_hide_skips(self) -> bool:
@@ -52,15 +55,13 @@ class Snapshot:
 
         Nothing is hidden if such a record exists, or if every collected test has a record.
         """
-        records = [record for run in self.runs for record in run.records]
-        if not all(record.attempts for record in records):
+        night = self.night
+        if not all(record.attempts for record in night.records):
             return False
-        recorded = Counter(record.id.file for record in records if not record.id.is_file)
-        return any(
-            run.info.kind is RunKind.JUNIT
-            or any(file.total > recorded[name] for name, file in run.info.files.items())
-            for run in self.runs
-        )
+        if night.is_plain_junit:
+            return True
+        recorded = Counter(record.id.file for record in night.records if not record.id.is_file)
+        return any(night.tests_collected_in(file) > recorded[file] for file in night.files)
 
     def lacks(self, test: TestId, seen_in: "Snapshot") -> bool:
         """Whether this night certainly had no such test. `seen_in` is a night that had it."""
@@ -102,11 +103,10 @@ def renamed_files_between(
     new = set(filter(before.coverage.owes_file, after.files - before.files))
     if not (gone and new):
         return {}
-    then, now = (
-        history.with_records(night.runs, files=gone | new) if history else night.runs
-        for night in (before, after)
-    )
-    renames = find_renames(Snapshot(then, table), Snapshot(now, table))
+    if history:
+        before = Night(history.with_records(before.runs, files=gone | new))
+        after = Night(history.with_records(after.runs, files=gone | new))
+    renames = find_renames(Snapshot(before, table), Snapshot(after, table))
     return {
         rename.old: rename.new for rename in renames if rename.old in gone and rename.new in new
     }
@@ -133,19 +133,26 @@ class _Matcher:
 
     def renames(self) -> Iterator[Rename]:
         """The pairs in which each test is the other's one best match."""
-        for_old: dict[TestId, dict[TestId, tuple[int, ...]]] = {}
-        for_new: dict[TestId, dict[TestId, tuple[int, ...]]] = {}
-        for old_class, tests in self._gone.items():
-            places = self._places_of(old_class)
-            pairs = [(old, new) for old in tests for new in self._heirs(old.name, places)]
-            shared = Counter(_class_of(new) for _, new in pairs)
-            scores = {other: self._score(old_class, other, n) for other, n in shared.items()}
-            for old, new in pairs:
-                if score := scores[_class_of(new)]:
-                    for_old.setdefault(old, {})[new] = for_new.setdefault(new, {})[old] = score
-        for old, candidates in for_old.items():
-            if (best := _only_best(candidates)) and _only_best(for_new[best]) == old:
+        new_names: dict[TestId, dict[TestId, _Score]] = defaultdict(dict)
+        old_names: dict[TestId, dict[TestId, _Score]] = defaultdict(dict)
+        for old_class in self._gone:
+            for old, new, score in self._likely_pairs(old_class):
+                new_names[old][new] = old_names[new][old] = score
+        best_old_name = {new: _only_best(scores) for new, scores in old_names.items()}
+        for old, scores in new_names.items():
+            if (best := _only_best(scores)) and best_old_name[best] == old:
                 yield Rename(old, best)
+
+    def _likely_pairs(self, old_class: _Class) -> Iterator[tuple[TestId, TestId, _Score]]:
+        """Each test that a class has lost, with each new test that it may have become."""
+        places, pairs = self._places_of(old_class), []
+        for old in self._gone[old_class]:
+            pairs += [(old, new) for new in self._heirs(old.name, places)]
+        shared = Counter(_class_of(new) for _, new in pairs)
+        scores = {other: self._score(old_class, other, n) for other, n in shared.items()}
+        for old, new in pairs:
+            if score := scores[_class_of(new)]:
+                yield old, new, score
 
     def _places_of(self, of_class: _Class) -> list[tuple[str, str]]:
         """Where a class's tests may have gone: within the file, or to the same class elsewhere."""
@@ -157,9 +164,10 @@ class _Matcher:
         groups = (self._namesakes.get((name, *place), ()) for place in places)
         return {test for group in groups if len(group) <= _MOST_NAMESAKES for test in group}
 
-    def _score(self, old: _Class, new: _Class, shared: int) -> tuple[int, ...]:
+    def _score(self, old: _Class, new: _Class, shared: int) -> _Score:
         """How likely the `shared` tests went from one class to the other. Empty if they did not."""
-        old_stem, new_stem = (class_stem(each.name, self._platform) for each in (old, new))
+        old_stem = class_stem(old.name, self._platform)
+        new_stem = class_stem(new.name, self._platform)
         is_most_of_new = 2 * shared >= len(self._new[new])
         is_most_of_old = 2 * shared > len(self._gone[old])
         is_new_class = new.name not in self._old_classes(new.file)
@@ -189,9 +197,12 @@ def _renamed_files(tests: Sequence[Rename], before: Snapshot, after: Snapshot) -
     new = {file for file in after.tests if before.lacks(TestId(file), after)} if gone else set()
     moves = Counter((rename.old.file, rename.new.file) for rename in tests)
     heirs = {old: heir for (old, heir), n in moves.items() if 2 * n > len(before.tests[old])}
+    by_name = defaultdict(list)
+    for file in new:
+        by_name[PurePosixPath(file).name].append(file)
     for old in gone:
         if not before.tests[old]:
-            namesakes = [f for f in new if PurePosixPath(f).name == PurePosixPath(old).name]
+            namesakes = by_name[PurePosixPath(old).name]
             heirs[old] = namesakes[0] if len(namesakes) == 1 else ""
         if heirs.get(old) in new:
             yield Rename(TestId(old), TestId(heirs[old]))
@@ -208,7 +219,7 @@ def _by_class(tests: Iterable[TestId]) -> dict[_Class, list[TestId]]:
     return classes
 
 
-def _only_best(scores: dict[TestId, tuple[int, ...]]) -> TestId | None:
+def _only_best(scores: dict[TestId, _Score]) -> TestId | None:
     highest = max(scores.values())
     best = [test for test, score in scores.items() if score == highest]
     return best[0] if len(best) == 1 else None

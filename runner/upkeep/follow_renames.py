@@ -136,7 +136,7 @@ def _snapshots(runs: Sequence[Run], table: Table) -> list[Snapshot]:
     """The runs night by night, the oldest first. Runs of the same time keep their order."""
     ordinary = [run for run in runs if run.info.kind is not RunKind.PROBE]
     nights = (night for group in by_suite(ordinary) for night in nights_of(group))
-    return [Snapshot(night.runs, table) for night in nights]
+    return [Snapshot(night, table) for night in nights]
 
 
 def _stored_steps(runs: Sequence[Run]) -> Iterator[_Step]:
@@ -153,7 +153,7 @@ def _steps_between(snapshots: Sequence[Snapshot]) -> Iterator[_Step]:
             then, now = before.facts, after.facts
             is_earlier = then.family == now.family or release(then.release) < release(now.release)
             if before is not after and then.suite == now.suite and is_earlier:
-                yield _Step(then, now, find_renames(before, after), after.runs)
+                yield _Step(then, now, find_renames(before, after), after.night.runs)
 
 
 def _without_old_names(run: Run, steps: Sequence[_Step]) -> Run:

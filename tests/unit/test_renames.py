@@ -8,6 +8,7 @@ import pytest
 from runner.compare import renames
 from runner.compare.renames import Snapshot
 from runner.model.ids import TestId
+from runner.model.nights import Night
 from runner.model.records import Record
 from runner.model.runs import Run, RunInfo, RunKind, Selection
 from runner.table.model import Table
@@ -114,7 +115,7 @@ def test_thousands_of_namesakes_are_matched_without_trying_each_pair(monkeypatch
         tests = [TestId(f"{folder}/test_{n}.py::Test{n}::test_same") for n in range(2000)]
         records = [Record(test, "", attempts("passed")) for test in tests]
         info = RunInfo(folder, RunKind.GATE, "default", CPU)
-        return Snapshot([Run(info, records, Path(folder))], Table())
+        return Snapshot(Night([Run(info, records, Path(folder))]), Table())
 
     scored = mock.create_autospec(renames._Matcher._score, side_effect=renames._Matcher._score)
     monkeypatch.setattr(renames._Matcher, "_score", scored)
