@@ -25,7 +25,7 @@ def main():
     seed = random.randrange(10**9) if options.seed is None else options.seed
     with tempfile.TemporaryDirectory(prefix="mutants-") as folder:
         print(f"Seed {seed}. Recording what the sound code decides...", flush=True)
-        bench = Bench(_CHECKOUT, Path(folder))
+        bench = Bench(_CHECKOUT, Path(folder), options.jobs)
         trials = []
         for trial in try_faults(bench, seed, options.seconds, options.jobs):
             trials.append(trial)

@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +17,8 @@ from tests.mutants.witness import CRASHES, NOTHING
 
 _COPIED = ("runner", "tests", "docs", "skiplists", "pyproject.toml")
 _PYTEST = ("-m", "pytest", "-q", "--tb=no", "-p", "tests.mutants.witness", "-p", "no:xdist")
-_WITNESSES = ("tests/unit", "tests/engine", "--ignore", "tests/unit/test_project.py")
+_WITNESSES = ("tests/unit/test_*.py", "tests/engine/test_*.py")
+_NO_WITNESS = "tests/unit/test_project.py"
 _LONGEST_TEST = 3
 _SECONDS_TO_FINISH = 30
 """A process that overruns its CPU time by this much is in an endless loop."""
@@ -39,16 +42,30 @@ class Trial:
 class Bench:
     """A copy of the source as it is now, with what the witnesses decide on it."""
 
-    def __init__(self, checkout, folder):
+    def __init__(self, checkout, folder, jobs):
         self.root = folder / "sound"
         self.root.mkdir()
         for name in _COPIED:
             copy = shutil.copytree if (checkout / name).is_dir() else shutil.copy
             copy(checkout / name, self.root / name)
-        record = folder / "decisions.json"
-        _python(self.root, *_PYTEST, *_WITNESSES, "-m", "not slow", "--record", record)
-        recorded = json.loads(record.read_text())
-        self._tests, self._lines = recorded["tests"], recorded["lines"]
+        self._tests, self._reach = {}, defaultdict(lambda: defaultdict(set))
+        """Each test's decisions, and for each line of each file the tests that reach it."""
+        files = []
+        for pattern in _WITNESSES:
+            files += sorted(set(self.root.glob(pattern)) - {self.root / _NO_WITNESS})
+        with ThreadPoolExecutor(jobs) as pool:
+            for recorded in pool.map(self._record, [files[first::jobs] for first in range(jobs)]):
+                self._tests |= recorded["tests"]
+                for path, lines in recorded["lines"].items():
+                    for line, tests in lines.items():
+                        self._reach[path][line].update(tests)
+
+    def _record(self, files):
+        path = self.root.parent / f"{files[0].stem}.json"
+        done = _python(self.root, *_PYTEST, *files, "-m", "not slow", f"--record={path}")
+        if not path.exists():
+            raise SystemExit(f"the tests do not run on the sound code:\n{done.stdout}{done.stderr}")
+        return json.loads(path.read_text())
 
     def try_fault(self, fault, seed, seconds):
         with tempfile.TemporaryDirectory(dir=self.root.parent) as folder:
@@ -79,13 +96,13 @@ class Bench:
         path = root / "decisions.json"
         path.write_text(json.dumps({test: self._tests[test]["decisions"] for test in tests}))
         files = sorted({test.partition("::")[0] for test in tests})
-        _python(root, *_PYTEST, *files, "--compare", path, seconds=15)
+        _python(root, *_PYTEST, *files, f"--compare={path}", seconds=15)
         finding = json.loads(path.read_text())
         return finding if isinstance(finding, list) else (CRASHES, "the tests cannot finish")
 
     def _tests_that_reach(self, fault):
         """The quickest first. A line outside any function is reached by all tests of its module."""
-        lines = self._lines.get(fault.path, {})
+        lines = self._reach.get(fault.path, {})
         tests = set(lines.get(str(fault.line), ()))
         if not fault.is_in_function:
             tests = tests.union(*lines.values())
