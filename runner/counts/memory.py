@@ -44,8 +44,13 @@ class Memory:
         by_night = counts_in_history(history, nights, self._table)
         counts = self._lines(nights[0].info).merged_with(by_night[0])
         steps = zip(itertools.pairwise(nights), by_night[1:], strict=True)
+        last_whole = nights[0]
         for (before, night), ran in steps:
             renamed = renamed_files_between(before, night, self._table, history)
+            if not before.coverage.narrowed_by:
+                last_whole = before
+            elif last_whole is not before:  # A narrowed night may have seen neither name in full.
+                renamed |= renamed_files_between(last_whole, night, self._table, history)
             counts = self._lines(night.info).merged_with(moved(counts, renamed), ran)
             # An old name that is in use again belongs to another file, with a count of its own.
             self._renamed = [_without(older, night.files) for older in self._renamed if older]

@@ -16,6 +16,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "the history follows a file that was renamed next to a narrowed night": (
+        "team(); run(); record_history(); rename(what='file'); run(narrowing='dtype');"
+        "record_history(); run(compare='history'); record_history(); run(compare='history')",
+        [0, 0, 0, 0],
+    ),
     "an import that fails under a later backend is no crash at the exit of the one before": (
         "team(suite='distributed'); change_file(fault='fails at import', where='last'); run();"
         "add(); report()",
