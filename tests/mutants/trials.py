@@ -50,6 +50,8 @@ class Bench:
             copy(checkout / name, self.root / name)
         self._tests, self._reach = {}, defaultdict(lambda: defaultdict(set))
         """Each test's decisions, and for each line of each file the tests that reach it."""
+        self._when_sound = {}
+        """For the seed of a story: its violation on the sound code, if any."""
         files = []
         for pattern in _WITNESSES:
             files += sorted(set(self.root.glob(pattern)) - {self.root / _NO_WITNESS})
@@ -85,10 +87,17 @@ class Bench:
             found = _search(root, seed, seconds - spent)
             spent += found["seconds"]
             # A story that the sound code fails too is no catch.
-            if found["violation"] and not _search(self.root, found["seed"], 0)["violation"]:
+            if found["violation"] and not self._fails_when_sound(found["seed"]):
                 return found["violation"] if spent <= seconds else "", spent
             seed = found["seed"] + 1
         return "", spent
+
+    def _fails_when_sound(self, seed):
+        if seed not in self._when_sound:
+            self._when_sound[seed] = _search(self.root, seed, 0)["violation"]
+            if self._when_sound[seed]:
+                print(f"The sound code fails too: nox -s fuzz -- --seed {seed} --minutes 0")
+        return bool(self._when_sound[seed])
 
     def _ask_witnesses(self, fault, root):
         if not (tests := self._tests_that_reach(fault)):

@@ -29,7 +29,8 @@ def check_removal(edit, min_passes, skip_to_fail):
 
 def _check_is_gone(edit, place):
     """It goes where it is fixed, and nowhere that its entry names and no run has shown."""
-    if len(edit.families) > 1 and "narrow it yourself" in edit.output:
+    is_tangled = len(edit.families) > 2 and _goes_wrong_elsewhere(edit, place)
+    if is_tangled or (len(edit.families) > 1 and "narrow it yourself" in edit.output):
         return  # An entry has one `when` and one `unless`, which cannot say everything.
     is_by_name = all(place.key.id in e.values("tests") for e in edit.winners(edit.before, place))
     if len(edit.families) > 1 and "keeps what it has" in edit.output and not is_by_name:
@@ -45,6 +46,10 @@ def _check_is_gone(edit, place):
         is_plain = all(when.keys() <= {"platform"} for when in conditions) and not place.key.variant
         if is_listed and is_plain and len(edit.families) == 1:
             raise Violation("`prune` leaves a line that no family needs", place)
+
+
+def _goes_wrong_elsewhere(edit, place):
+    return any(has_gone_wrong(place.key, run) for run in edit.runs if run.family != place.family)
 
 
 def _passes_on_other_releases(edit, place):
