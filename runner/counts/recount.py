@@ -118,6 +118,9 @@ class _Counter:
         if self._file.version == 1:
             lines = Lines(split_counts(lines.counts, tonight), lines.accepted)
         counts = lines.merged_with(with_lost, reckoning.known, tonight)
+        for file, now in tonight.items():
+            if not lines.overrule(file, now.night):
+                counts[file] = counts[file].grown_as(now)
         if reckoning.night.is_plain_junit:  # It may be incomplete, so it starts no count.
             counts = {file: counts[file] for file in self.lines.counts}
         self.lines = Lines(counts, self.lines.accepted)

@@ -30,6 +30,14 @@ class Count(Struct, frozen=True, array_like=True, omit_defaults=True):
         """The fall in the tests that ran, less any rise in the tests that the table skips."""
         return max(0, self.ran - now.ran - self.newly_skipped_in(now))
 
+    def grown_as(self, now: "Count") -> "Count":
+        """This count, with the tests that the file has gained while the table skips others.
+
+        The gain goes under `skipped`, so that those skips cannot excuse its loss.
+        """
+        gained = (now.ran + now.skipped) - (self.ran + self.skipped)
+        return replace(self, skipped=self.skipped + max(0, gained))
+
 
 Counts = Mapping[str, Count]
 """By test file."""

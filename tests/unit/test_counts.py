@@ -8,6 +8,7 @@ import pytest
 
 from runner.model.problems import Problem, ProblemKind
 from runner.model.runs import FileInfo, Selection, Shard
+from runner.store.folder import read_runs
 from runner.table.editor import Edits
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 
@@ -156,6 +157,16 @@ def test_tests_that_the_table_skips_hide_no_loss_of_others(cli, counted_first):
     done = cli("report", with_skips("second", 2, 90, day=2))
     assert done.status == 3
     assert "a.py ran 10 tests before and runs 2 now" in done.out
+
+
+def test_tests_that_came_after_the_table_skipped_others_are_counted_too(cli):
+    cli("add", with_skips("first", 100, 0, day=1), "--write")
+    [run] = read_runs(with_skips("shrunk", 10, 90, day=3))
+    results = {record.id: record.attempts for record in run.records if not record.id.is_file}
+    results |= {f"a.py::new_{n}": "passed" for n in range(50)}
+    cli("add", store_run("grown", results, started=2 * 86400), "--write")
+    assert cli("report", "grown").last_line == "PASS: 60 passed"
+    assert "a.py ran 60 tests before and runs 10 now" in cli("report", "shrunk").out
 
 
 def swapped(name, day, **fields):
