@@ -1,5 +1,7 @@
 """Drawing the choices of each step at random."""
 
+import itertools
+
 from tests.oracle.errors import ERRORS
 from tests.oracle.steps import changes, gate, merges, upkeep
 from tests.oracle.world import Deed, Fault
@@ -23,6 +25,8 @@ class Author:
         self._errors = chance.sample(list(ERRORS), 3)
         self._files = (*[self.either(0, 0, 1)] * 4, 0, 1, 2)
         self._tests = chance.sample(range(12), 4)
+        self._difference = self.either("release", "release", "arch", "arch", "python")
+        self._back_and_forth = itertools.cycle((1, -1))
 
     def either(self, *choices):
         return self._chance.choice(choices)
@@ -80,8 +84,15 @@ class Author:
         self._take(changes.list_by_hand, expect=expect, **choices, **self._test())
 
     def change_family(self):
-        what = self.either("release", "release", "arch", "arch", "python")
-        self._take(changes.change_build, what=what, to=self.either(1, 1, -1))
+        """Most teams go back and forth between two families."""
+        if self.happens(0.85):
+            what, to = self._difference, next(self._back_and_forth)
+        else:
+            what, to = self.either("release", "arch", "python"), self.either(1, -1)
+        self._take(changes.change_build, what=what, to=to)
+
+    def upgrade(self):
+        self._take(changes.change_build, what="release", to=next(self._back_and_forth))
 
     def move(self):
         self._take(changes.move_to_new_machine)
@@ -147,6 +158,9 @@ class Author:
     def add(self):
         keyword = self.either(*[""] * 6, "layers", "basic")
         self._take(upkeep.add, nights=self._nights(), ago=self._ago(), keyword=keyword)
+
+    def add_tonight(self):
+        self._take(upkeep.add)
 
     def accept_losses(self):
         keyword = self.either("", "", "", "layers")

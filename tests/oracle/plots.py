@@ -24,7 +24,7 @@ def tell(seed):
         if plot is not night_of_attempts and author.happens(0.7):
             author.run()
             author.one_of(author.add, author.add, author.rest)
-        for _ in range(_NIGHTS):
+        for _ in range(_NIGHTS // 2 if plot is night_of_an_upgrade else _NIGHTS):
             night = plot if author.happens(0.85) else chance.choice(_PLOTS)
             night(author)
     return story
@@ -85,6 +85,18 @@ def night_of_families(author):
     author.one_of(*[author.add] * 4, *[author.prune] * 3, author.check, author.report)
 
 
+def night_of_an_upgrade(author):
+    """What is listed tonight is fixed, renamed or joined by more, with or without a new release."""
+    author.break_tests()
+    author.run()
+    author.add_tonight()
+    author.one_of(author.upgrade, author.upgrade, author.rest)
+    for _ in range(author.either(1, 2)):
+        author.one_of(*[author.work_on_failure] * 4, author.break_tests, author.repair)
+    author.run()
+    author.one_of(*[author.add_tonight] * 3, author.prune, author.prune, author.check)
+
+
 def night_of_anything(author):
     for _ in range(author.either(1, 2)):
         author.one_of(
@@ -97,4 +109,7 @@ def night_of_anything(author):
     author.one_of(author.rerun, author.resume, author.read, author.rest)
 
 
-_PLOTS = (night_of_losses, night_of_attempts, night_of_edits, night_of_families, night_of_anything)
+_PLOTS = (
+    *(night_of_losses, night_of_attempts, night_of_edits),
+    *(night_of_families, night_of_an_upgrade, night_of_anything),
+)

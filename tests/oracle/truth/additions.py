@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tests.oracle.errors import ERRORS, spelt_out
+from tests.oracle.truth.edits import check_lines_follow
 from tests.oracle.truth.runs import Outcome, Violation
 from tests.oracle.truth.statuses import (
     FINDINGS,
@@ -28,11 +29,15 @@ def check_addition(edit, keyword):
             _check_what_is_listed(edit, place, keyword)
             _check_errors(edit, place)
             _check_later_releases(edit, place)
+            _check_backend(edit, place)
     for entry in edit.after.entries:
         if entry not in edit.before.entries and entry.fields["reason"] != "by hand":
             _check_condition(edit, entry)
     if len(edit.runs) == 1 and not keyword:
-        _check_brevity(edit, edit.runs[0])
+        [run] = edit.runs
+        _check_brevity(edit, run)
+        if run.earlier:
+            check_lines_follow(edit, run.earlier, run)
 
 
 def _check_what_is_owed(edit, place, is_asked_for):
@@ -102,6 +107,15 @@ def _check_later_releases(edit, place):
         raise Violation("`add` lists a test for one release only", place)
 
 
+def _check_backend(edit, place):
+    """A failure under one backend says nothing of a backend that has never run."""
+    if place.key.variant:
+        other = place.key._replace(variant="dist-ucc-init-file")
+        where = edit.runs[0].world.suite, place.family, other, edit.tests[place.key]
+        if edit.after.listing(*where).hides and not edit.before.listing(*where).hides:
+            raise Violation("`add` lists a test for every backend", place)
+
+
 def _check_errors(edit, place):
     """The `error` allows the test's failure with other numbers, and no other failure."""
     if place.now.expect not in ("fail", "flaky"):
@@ -133,7 +147,7 @@ def _check_condition(edit, entry):
         raise Violation("`add` writes an entry for every platform", entry.fields)
     if any(old.fields.get("when") == when for old in edit.before.entries):
         return  # The condition is not this command's work.
-    for fact in when.keys() - {"platform", "backend", "suite"}:
+    for fact in when.keys() - {"platform", "backend"}:
         shorter = {name: value for name, value in when.items() if name != fact}
         widened = replace(entry, fields=entry.fields | {"when": shorter})
         old, new = Table([entry]), Table([widened])

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import yaml
 
@@ -93,6 +94,11 @@ class Counts:
     def check_lines(self, command, texts):
         """A line is as high as the best night that was committed, and no higher than them all."""
         lines = _lines_in(texts)
+        for path in (path for path in texts if "counts" in path):
+            platform, arch, release, python = _family_of(texts[path])
+            name = rf"/[a-z]+-{platform}-{arch}-linux-py{python}-torch{release}\.txt$"
+            if not re.search(name, Path(path).as_posix()):
+                raise Violation(f"`{command}` gives a counts file another name", path)
         for place in {(s.family, s.file) for s in self.memory.sightings}:
             known = [s for s in self.memory.sightings if (s.family, s.file) == place]
             least = max((len(sighting.ran) for sighting in known if sighting.is_binding), default=0)

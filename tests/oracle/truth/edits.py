@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tests.oracle.truth.runs import Run, Violation
+from tests.oracle.truth.runs import Run, Scope, Violation
 from tests.oracle.truth.statuses import RED, status_of
 from tests.oracle.truth.table import Listing, Table
 from tests.oracle.truth.timelines import has_gone_wrong, marks_of, state_of
@@ -167,16 +167,22 @@ def check_following(edit):
         is_gone = any(place.key not in run.world.cases for run in edit.runs)
         if not (is_gone or edit.follows_a_rename(place)):
             raise Violation("`check` edits the line of a test that was not renamed", place)
-    old, new = edit.runs[0], edit.runs[-1]
-    if old.flaw or new.flaw or old.scope.arguments or new.scope.arguments:
+    check_lines_follow(edit, edit.runs[0], edit.runs[-1])
+
+
+def check_lines_follow(edit, old, new):
+    """The line of a test that still fails under its new id moves there."""
+    if old.flaw or new.flaw or not old.scope == new.scope == Scope() or old.family != new.family:
         return
     for old_key, new_key in renamed_tests(old, new):
         then, now = old.listing(old_key, edit.before), new.listing(new_key, edit.after)
         still_fails = new.ran(new_key) and all(a.has_failed for a in new.ran(new_key))
-        if then.hides and still_fails and old.family == new.family and not now.hides:
-            raise Violation("`check` leaves a line behind when its test is renamed", new_key)
-        if then.expect == "skip" and old.family == new.family and still_fails and now != then:
-            raise Violation("`check` leaves a skip behind when its test is renamed", new_key)
+        if not (then.hides and still_fails):
+            continue
+        winners = edit.after.winners(old.world.suite, old.family, old_key, old.cases[old_key])
+        is_left = any(old_key.id in entry.values("tests") for entry in winners)
+        if not now.hides or (is_left and len(edit.families) == 1 and not old_key.variant):
+            raise Violation(f"`{edit.command}` leaves a line behind at a rename", new_key)
 
 
 def renamed_tests(old, new):
