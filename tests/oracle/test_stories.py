@@ -16,6 +16,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "the entry for a failure that PyTorch expects allows no other failure": (
+        "team(); list_by_hand(expect='pass', what='dtype');"
+        "change_tests(deed='fails as PyTorch expects'); run(); add(); run(); change_tests(); run()",
+        [1, 0, 1],
+    ),
     "the history follows a file that was renamed next to a narrowed night": (
         "team(); run(); record_history(); rename(what='file'); run(narrowing='dtype');"
         "record_history(); run(compare='history'); record_history(); run(compare='history')",

@@ -32,6 +32,8 @@ def entry_for(tracks: Sequence[Track]) -> WantedEntry | None:
         return WantedEntry(Expect.PASS) if Outcome.UNEXPECTED_SUCCESS in outcomes else None
     if outcomes.isdisjoint(ABNORMAL_ENDS):
         failures = [attempt for attempt in attempts if attempt.outcome in CLEAN_FAILURES]
+        if not failures:  # PyTorch expects the failure. With no `error`, any other would pass too.
+            return WantedEntry(Expect.FAIL, ("fails as PyTorch expects",))
         return WantedEntry(Expect.FAIL, steady_errors(failures) or errors_naming(failures))
     if any(map(_crashes_at_exit, tracks)):  # Skipping the file would hide all of its tests.
         return WantedEntry(Expect.FLAKY, errors_naming(attempts))
