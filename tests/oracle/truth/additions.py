@@ -48,6 +48,8 @@ def _check_what_is_owed(edit, place, is_asked_for):
     is_listed_xpass = status == "xpass" and place.then.expect == "fail"
     if is_listed_xpass and _is_fixed_by_its_release(edit, place) and place.now.hides:
         raise Violation("`add` keeps a line that a new release has fixed", place)
+    # A line that has followed a renamed test may make it the XPASS of a listed test too.
+    is_listed_xpass |= status == "xpass" and place.now.hides and edit.follows_a_rename(place)
     if status in RED and not is_listed_xpass and status_of(last, edit.after, key) in RED:
         raise Violation(f"`add` leaves a red result that is {place.state}", place)
     is_left = status == status_of(last, edit.after, key) == "recovered"

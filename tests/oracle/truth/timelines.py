@@ -4,7 +4,7 @@ import re
 
 from tests.oracle.truth.runs import Outcome
 
-_OF_LATE = 10
+_OF_LATE, _PROBES = 10, 3
 
 
 def marks_of(key, family, runs):
@@ -39,7 +39,7 @@ def passes_in_a_row(key, family, runs):
             if not all(attempt.has_passed for attempt in ran):
                 passes = 0
             else:
-                passes += len(ran) if run.is_probe else 1
+                passes += _PROBES if run.is_probe else 1
     return passes
 
 

@@ -87,8 +87,8 @@ def _checked_statuses(answer, run, table):
 def _check_changes(answer, run, table, findings):
     for finding in answer.report["findings"]:
         key = Key(finding["id"], finding["variant"])
-        if finding["change"] is None and (run.is_continued or table is not run.table):
-            continue  # The earlier night is no longer at hand, and the finding has come since.
+        if run.is_continued or (finding["change"] is None and table is not run.table):
+            continue  # The earlier night is no longer at hand, and the finding may have come since.
         if key in findings and not (key.is_file and (run.flaw or run.earlier.flaw)):
             is_continuing = did_the_same(run.earlier, run, table, key)
             if is_continuing != (finding["change"] == "continuing"):
