@@ -93,13 +93,15 @@ def _without(info: RunInfo, nights: Sequence[Night]) -> list[Night]:
 
 
 def _best_of(nights: Sequence[Night], info: RunInfo) -> Night | None:
-    """The nearest family's latest night that was narrowed like the run, or else not at all."""
+    """The nearest family's latest night that was narrowed like the run or not at all."""
     nights = _of_nearest_family(nights, info)
     narrowing = Coverage([info]).narrowing
-    alike = [night for night in nights if night.coverage.narrowing == narrowing]
-    whole = [night for night in nights if not night.coverage.narrowed_by]
-    usable = alike or whole or nights
-    return _with_every_shard(usable) if usable else None
+    usable = [
+        night
+        for night in nights
+        if night.coverage.narrowing == narrowing or not night.coverage.narrowed_by
+    ]
+    return _with_every_shard(usable or nights) if nights else None
 
 
 def _of_nearest_family(nights: Sequence[Night], info: RunInfo) -> list[Night]:

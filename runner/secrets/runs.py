@@ -4,6 +4,7 @@ Every run passes through here on its way into a command. So no report, history o
 can hold a secret, and the text that is judged is the text that is stored.
 """
 
+import itertools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -59,12 +60,16 @@ def _masked_run(run: Run, secrets: Secrets, load_table: Callable[[], TablePhrase
     records = [_respelt(record, new_ids, new_messages) for record in run.records]
     _number_twins(records, set(new_ids.values()))
     vanished = [replace(test, id=new_ids.get(test.id, test.id)) for test in run.vanished]
-    return replace(run, records=records, vanished=vanished)
+    earlier = []
+    for kept in run.earlier:
+        masked = tuple(_respelt(record, new_ids, new_messages) for record in kept.records)
+        earlier.append(replace(kept, records=masked))
+    return replace(run, records=records, vanished=vanished, earlier=earlier)
 
 
 def _messages_of(run: Run) -> list[str]:
     messages = set()
-    for record in run.records:
+    for record in itertools.chain(run.records, *(kept.records for kept in run.earlier)):
         for attempt in record.attempts:
             messages.add(attempt.message)
     return list(messages)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from runner.counts.file import load_counts
 from runner.model.records import Attempt, Outcome
+from runner.model.runs import Selection
 from runner.table.editor import Edits
 from runner.table.model import Table
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
@@ -270,3 +271,21 @@ def test_a_skipped_class_that_the_history_never_saw_is_no_new_name(cli):
     cli("report", store_run("new", always, started=2), "--history", "history.db")
     cli("add", "test-results", "--write")
     assert rules() == ["skip a.py::Hangs always", "fail a.py::Gone::t always"]
+
+
+def test_new_only_prefers_a_newer_whole_night_to_an_old_one_that_was_narrowed_alike(cli):
+    narrowed = Selection(include=("a.py",))
+    store_run("long-ago", {"a.py::t": "failed"}, selection=narrowed, started=1)
+    store_run("fixed", {"a.py::t": "passed"}, started=2)
+    cli("history", "add", "long-ago", "fixed")
+    store_run("branch", {"a.py::t": "failed"}, selection=narrowed, started=3)
+    assert cli("report", "branch", "--history", "history.db", "--new-only").status == 1
+
+
+def test_what_a_run_has_kept_of_an_earlier_release_is_masked_when_it_is_read(cli, monkeypatch):
+    store_run("old", {"a.py::t": "failed:denied tok-0123456789"}, started=1)
+    cli("report", store_run("new", {"a.py::t": "passed"}, NEW, started=2), "--baseline", "old")
+    assert "tok-0123456789" in Path("test-results/report.json").read_text()
+    monkeypatch.setenv("MY_TOKEN", "tok-0123456789")
+    cli("report", "test-results", "--out", "again")
+    assert "tok-0123456789" not in Path("again/report.json").read_text()
