@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -123,7 +123,15 @@ class _Counter:
                 counts[file] = counts[file].grown_as(now)
         if reckoning.night.is_plain_junit:  # It may be incomplete, so it starts no count.
             counts = {file: counts[file] for file in self.lines.counts}
-        self.lines = Lines(counts, self.lines.accepted)
+        self.lines = Lines(counts, {**self._inherited_marks(counts), **self.lines.accepted})
+
+    def _inherited_marks(self, files: Container[str]) -> dict[str, int]:
+        """A loss that was accepted before an upgrade stays so when the old counts are deleted."""
+        marks = {}
+        for file, since in self._table.counts.before_upgrade(self._file.subject).accepted.items():
+            if file in files and file not in self.lines.counts:
+                marks[file] = since
+        return marks
 
     def _note_uncounted(self, tally: Tally) -> None:
         self._counted |= tally.counts.keys()

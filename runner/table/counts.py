@@ -89,5 +89,13 @@ class CountsFolder:
             names.update(name for name, count in file.lines.counts.items() if count.ran)
         return names
 
+    def before_upgrade(self, subject: Subject) -> Lines:
+        """The lines of the same machines with the previous torch or Python."""
+        versions = {"torch": "", "python": ""}
+        hardware = subject.facts.updated(versions)
+        relatives = [other for other in self.files if other.facts.updated(versions) == hardware]
+        previous = subject.nearest_among(relatives)
+        return self.lines_of(previous) if previous else Lines()
+
     def lines_of(self, subject: Subject) -> Lines:
         return self.files[subject].lines if subject in self.files else Lines()

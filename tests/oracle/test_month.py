@@ -23,8 +23,10 @@ def test_after_a_month_the_table_holds_just_what_still_fails(team):
     a_flake(team)
     a_narrowed_run(team)
     a_fix_on_one_machine(team)
-    an_upgrade(team)
     a_lost_file(team)
+    an_upgrade(team)
+    team.lost_files[INTEL] = []
+    team.night("PASS")
     a_failure_that_turns_out_to_be_a_flake(team)
     a_fix_on_the_other_machine(team)
     team.from_now_on("reduce", Deed.FLAKES, "not close", on=[INTEL])
@@ -94,6 +96,16 @@ def a_fix_on_one_machine(team):
     team.quiet_nights(4)
 
 
+def a_lost_file(team):
+    """It stays lost for a night, and then the team accepts the loss."""
+    team.lost_files[INTEL] = ["test_io.py"]
+    for _ in range(2):
+        morning = team.night("INCOMPLETE")
+        assert "test_io.py in x86_64 ran 3 tests before and runs 0 now" in morning.report
+    team.paste("accept them:")
+    team.night("PASS")
+
+
 def an_upgrade(team):
     """The new release breaks one test, and fixes a failure and a crash."""
     old_table = team.table()
@@ -101,8 +113,8 @@ def an_upgrade(team):
     team.from_now_on("gemm", Deed.FAILS, "a name")
     team.from_now_on("fft mmap", Deed.PASSES)
     morning = team.night("FAIL", each("gemm", "regression") | each("fft", "xpass"))
-    assert "broke between 2.12.0.dev14 and 2.13.0.dev15" in morning.report
-    assert "failed 13 of the last 14, fixed between" in morning.report
+    assert "broke between 2.12.0.dev17 and 2.13.0.dev18" in morning.report
+    assert "failed 16 of the last 17, fixed between" in morning.report
     assert "fixed between" not in morning.records["reduce", INTEL]["summary"]
     team.paste("accept:")
     team.paste("because it still fails on")
@@ -119,19 +131,7 @@ def an_upgrade(team):
     team.release = "2.13"
     team.quiet_nights(2)
     team.drop_the_old_release()
-    assert "Notes" not in team.night("PASS").report
-
-
-def a_lost_file(team):
-    """It stays lost for a night, and then the team accepts the loss. Later it returns."""
-    team.lost_files[ARM] = ["test_io.py"]
-    for _ in range(2):
-        morning = team.night("INCOMPLETE")
-        assert "test_io.py in aarch64 ran 3 tests before and runs 0 now" in morning.report
-    team.paste("accept them:")
-    team.night("PASS")
-    team.lost_files[ARM] = []
-    team.night("PASS")
+    assert "torch 2.12" not in team.night("PASS").report
 
 
 def a_failure_that_turns_out_to_be_a_flake(team):

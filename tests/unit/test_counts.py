@@ -228,6 +228,18 @@ def test_new_only_does_not_let_other_tests_go_in_place_of_the_baselines(cli):
     assert cli("report", "branch", "--baseline", "main", "--new-only").status == 3
 
 
+@pytest.mark.parametrize("left", [0, 10])
+def test_an_accepted_loss_outlasts_the_counts_of_its_release(cli, left):
+    newer = CPU.updated({"torch": "2.13.0"})
+    cli("add", night("nights/first", 30), "--write")
+    accept(cli, night("nights/second", left, day=2))
+    cli("add", night("nights/third", left, facts=newer, day=3), "--write")
+    cli("history", "add", "nights")
+    COUNTS.unlink()
+    tonight = night("tonight", left, facts=newer, day=4)
+    assert cli("report", tonight, "--history", "history.db").status == 0
+
+
 def test_no_count_is_borrowed_from_a_later_release(cli):
     later = night("later", 30, facts=CPU.updated({"torch": "2.13.0"}))
     cli("add", later, "--write")
