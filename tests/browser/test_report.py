@@ -34,6 +34,7 @@ def test_the_first_screen_says_what_broke_since_when_and_whose_it_is(page):
     )
     expect(causes(page, "Regressions").first).to_contain_text(re.compile("erf . bfloat16, float16"))
     expect(causes(page, "XPASS")).to_contain_text("Passes now: Wrong for empty input")
+    expect(causes(page, "XPASS")).not_to_contain_text("and 1 more")  # one test, on two families
     expect(causes(page, "XPASS")).to_be_in_viewport()
     expect(causes(page, "XPASS").locator(".tag")).to_have_text("now passing")
     accept = section(page, "Regressions").locator(".command").get_by_role("button")

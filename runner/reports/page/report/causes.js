@@ -82,6 +82,7 @@ function causeSummary({ text, rows }, status) {
   const changes = [...byChange].map(([change, { length }]) =>
     changeTag(change, byChange.size > 1 ? `${number(length)} ${change}` : change),
   );
+  const tests = new Set(Array.from(rows, (row) => columns.test.codes[row])).size;
   const isForgiven = rows.every((row) => valueAt(columns.state, row).forgiven);
   return [
     h(`b.amount.${isForgiven ? "" : STATUSES[status].tone}`, number(rows.length)),
@@ -92,7 +93,7 @@ function causeSummary({ text, rows }, status) {
         h(
           "span.why.example",
           testName(first.id),
-          rows.length > 1 && ` and ${number(rows.length - 1)} more`,
+          tests > 1 && ` and ${number(tests - 1)} more`,
         ),
         h("span.why", backgroundOf(rows)),
       ],
