@@ -15,7 +15,9 @@ GAP = "\N{HORIZONTAL ELLIPSIS}"
 """In a fingerprint: text that changes and is no number. An `error` cannot reach across it."""
 
 _PATH = re.compile(
-    r"(?<![\w.:/)\]])(?P<root>/|[A-Za-z]:\\)(?=[\w.])(?:[^\s:'\",()<>]*[/\\])?"
+    r"(?<![\w.:/)\]])(?P<root>/|[A-Za-z]:\\)(?=[\w.])"
+    r"(?:(?<=\\)[^\n:'\",()<>]*\\)?"  # On Windows, folders often have a space.
+    r"(?:[^\s:'\",()<>]*[/\\])?"
     r"(?P<name>[^\s:'\",()<>]*)"
 )
 _FILE_NAME = re.compile(r"[\w+-]+\.[A-Za-z][\w.]*")

@@ -77,6 +77,12 @@ SAME = [
         "lib.so: cannot open shared object file",
     ),
     (
+        "OSError: the loader has refused {}\\lib.dll",
+        (r"C:\Users\Ann Lee\AppData\Local\Temp\extensions",),
+        (r"D:\build",),
+        "OSError: the loader has refused",
+    ),
+    (
         "ImportError: no module {} here",
         ("tmpq_wertzu",),
         ("tmp3k9a0c1x",),
