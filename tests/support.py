@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import pytest
 
 from runner.assessment.report import assess
 from runner.judge.voiding import mark_unfinished
@@ -33,6 +34,9 @@ ROOT = Path(__file__).parents[1]
 RESOURCES = ROOT / "tests" / "resources"
 CPU = Facts("cpu", "x86_64", "linux", "default", torch="2.12.0", python="3.11.7", devices="0")
 GFX942 = CPU.updated({"platform": "rocm", "arch": "gfx942", "runtime": "7.1", "devices": "8"})
+
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs links or a POSIX shell")
 
 # What would let the machine that runs these tests leak into them.
 OUTSIDE = (
@@ -130,7 +134,7 @@ class Folder:
 
     def __init__(self, path):
         self.path = Path(path)
-        self.report = json.loads((self.path / "report.json").read_text())
+        self.report = json.loads((self.path / "report.json").read_bytes())
         lines = (self.path / "results.jsonl").read_bytes().splitlines()
         self.results = [json.loads(line) for line in lines]
 

@@ -1,6 +1,7 @@
 """What holds for a command's processes on every system."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import psutil
 import pytest
 
 from runner.support.processes import Child, Command, capture
-from runner.support.system.native import is_idle
+from runner.support.system.native import is_idle, print_stack
 from runner.support.system.tree import is_running
 from tests.support import environment, wait_until, write
 
@@ -46,8 +47,8 @@ def process_named(folder, name):
 def family(tmp_path):
     """A command, and a grandchild of it whose parent has ended."""
     words = [sys.executable, str(write(tmp_path / "family.py", FAMILY)), "first", "quits", "orphan"]
-    output = (tmp_path / "log").open("wb")
-    with output, Child(Command(words, tmp_path, dict(os.environ)), output) as child:
+    output, variables = (tmp_path / "log").open("wb"), {**os.environ, "PYTHONFAULTHANDLER": "1"}
+    with output, Child(Command(words, tmp_path, variables), output) as child:
         yield child, process_named(tmp_path, "first"), process_named(tmp_path, "orphan")
 
 
@@ -73,6 +74,14 @@ def test_an_orphan_can_be_ended_while_its_command_goes_on(family):
 
     wait_until(is_ended)
     assert is_running(first)
+
+
+def test_a_suspended_process_shows_its_stack(family, tmp_path):
+    child, first, _ = family
+    for process in child.tree():
+        process.suspend()
+    print_stack(first, tmp_path / "log")
+    assert re.search(r'family.py", line \d+ in <module>', (tmp_path / "log").read_text())
 
 
 def test_nothing_outlives_a_killed_torchgate(tmp_path):

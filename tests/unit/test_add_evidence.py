@@ -1,6 +1,5 @@
 """`add` lists what the evidence supports: only what failed, and only where it failed."""
 
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,11 +8,12 @@ import pytest
 
 from runner.model.selectors import Expect, Selector
 from runner.store.discovery import find_results
+from runner.support import shell
 from runner.table.model import EntryFields, Table
 from runner.upkeep.evidence import Evidence
 from runner.upkeep.guard import guarded
 from runner.upkeep.proposal import NewLine, Proposal
-from tests.support import CPU, GFX942, Folder, entries, store_run, write
+from tests.support import CPU, GFX942, Folder, entries, needs_git, store_run, write
 from tests.unit.test_add_and_prune import rules
 
 TEST = "a.py::test_a"
@@ -80,7 +80,7 @@ def test_a_one_off_flake_is_listed_on_request_and_for_its_own_error_only(cli):
     assert "select it with -k" in cli("add", "run", "--write").out
     assert rules() == []
     [advice] = [line for line in cli("report", "run").out.splitlines() if "as flaky:" in line]
-    cli(*shlex.split(advice)[3:])
+    cli(*shell.split(advice)[3:])
     assert cli("report", "run", "--strict").status == 0
     done = cli("report", store_run("later", {TEST: SEGFAULT}))
     assert done.status == 1
@@ -105,7 +105,7 @@ def test_a_new_error_of_a_flaky_test_is_added_to_what_it_allows(cli):
     assert Folder("test-results").status(TEST) == "flaky"
 
 
-@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@needs_git
 def test_additions_on_two_branches_merge(cli):
     table = Path("skiplists/cpu-failures.yaml")
     cli("add", store_run("base-run", {"m.py::test_m": "failed:boom"}), "--write")

@@ -1,11 +1,11 @@
 """The printed next steps do what they promise."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
+from runner.support import shell
 from tests.support import GFX942, entries, store_run, write
 
 GFX950 = GFX942.updated({"arch": "gfx950"})
@@ -18,7 +18,7 @@ def test_the_accept_command_leaves_a_passing_family_green(cli):
     store_run("night/other", {"test_b.py::test_y": "passed"}, GFX950.updated({"suite": "smoke"}))
     [command] = re.findall(r"accept: +torchgate (.*)", cli("report", "night").out)
     assert command == "add night --write"
-    cli(*shlex.split(command))
+    cli(*shell.split(command))
     assert cli("report", "night").status == 0
 
 

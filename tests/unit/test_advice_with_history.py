@@ -1,11 +1,11 @@
 """With a history, a report's commands act on what it says of a test, and on no other test."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
+from runner.support import shell
 from tests.support import GFX942, entries, store_run, write
 from tests.unit.test_add_and_prune import rules
 
@@ -33,7 +33,7 @@ def play(cli):
 
 def paste(cli, label, report, *more):
     [command] = re.findall(rf"{label}.*? torchgate (.*)", report)
-    return cli(*shlex.split(command), *more)
+    return cli(*shell.split(command), *more)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from runner.pytorch.inspect_torch import distributions
 from runner.pytorch.machine import Distribution
 from runner.pytorch.sources import checksums
 from runner.pytorch.tree import OwnTree
-from tests.support import Folder, store_run, write
+from tests.support import Folder, needs_git, store_run, write
 
 EDITABLE = '{"dir_info": {"editable": true}}'
 INSTALLS = {
@@ -89,6 +89,7 @@ def repository(tmp_path):
     return tmp_path
 
 
+@needs_git
 def test_the_code_under_test_is_named_file_by_file(repository):
     def build():
         return build_of(target_of(repository, root=repository / "tests"), {})
@@ -140,6 +141,7 @@ def test_a_test_may_write_code_where_it_runs_even_if_that_is_on_the_path(tmp_pat
 
 
 @pytest.mark.parametrize("root", ["tests", "."])
+@needs_git
 def test_an_untracked_module_in_a_repository_makes_another_build(repository, root):
     target = target_of(repository, root=repository / root)
     before = build_of(target, {})
@@ -156,6 +158,7 @@ def test_a_build_of_an_earlier_release_is_compared_on_its_files():
     assert list(today.core_differences(recorded)) == []
 
 
+@needs_git
 def test_a_file_that_cannot_be_read_stops_nothing(repository, monkeypatch):
     def refusing(path, *arguments, original=Path.open, **options):
         if path.name in ("generated.py", "private.py"):

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support import ROOT, write
+from tests.support import ROOT, needs_posix, write
 
 
 def test_plan_warns_of_what_github_would_do_with_its_matrix(cli, monkeypatch):
@@ -17,6 +17,7 @@ def test_plan_warns_of_what_github_would_do_with_its_matrix(cli, monkeypatch):
     assert "the matrix" not in cli("plan", "default", "--include", "test_a", "--shards", "256").err
 
 
+@needs_posix
 def test_slurms_verdict_job_asks_for_no_gpu(tmp_path):
     sbatch = '#!/bin/sh\necho "$SBATCH_PARTITION $SBATCH_ACCOUNT $SBATCH_GRES" >>asked\necho 7\n'
     write(tmp_path / "sbatch", sbatch).chmod(0o755)
@@ -57,6 +58,7 @@ def submit(folder, **variables):
 @pytest.mark.parametrize(
     ("variables", "option"), [({}, "--exclusive"), ({"CPUS": "16"}, "--cpus-per-task=16")]
 )
+@needs_posix
 def test_slurms_shards_ask_for_cores(tmp_path, variables, option):
     submit(tmp_path, **variables)
     shards, verdict = (tmp_path / "asked").read_text().splitlines()
@@ -64,6 +66,7 @@ def test_slurms_shards_ask_for_cores(tmp_path, variables, option):
     assert option not in verdict.split()
 
 
+@needs_posix
 def test_slurms_shards_build_in_checkouts_of_their_own(tmp_path):
     submit(tmp_path)
     assert (tmp_path / "seen").read_text().split() == ["script", "2.13", "script", "2.13"]

@@ -11,7 +11,7 @@ import pytest
 from runner.pytorch import fetch
 from runner.pytorch.fetch import GitUrl, fetch_tests, parse_location
 from runner.support.errors import UserError
-from tests.support import copy_resources, write
+from tests.support import copy_resources, needs_git, write
 
 
 def git(folder, *arguments):
@@ -50,6 +50,7 @@ def fetched(remote, tmp_path, monkeypatch):
     return run
 
 
+@needs_git
 def test_the_builds_commit_is_fetched_once_shallow_and_sparse(fetched, remote, capsys):
     commit = git(remote, "rev-parse", "HEAD~1")
     first = fetched("2.12.0", commit)
@@ -59,6 +60,7 @@ def test_the_builds_commit_is_fetched_once_shallow_and_sparse(fetched, remote, c
     assert capsys.readouterr().err.count("fetching") == 1
 
 
+@needs_git
 def test_an_interrupted_fetch_and_two_at_once_leave_one_whole_tree(
     fetched, remote, tmp_path, monkeypatch, capsys
 ):
@@ -85,12 +87,14 @@ def test_an_interrupted_fetch_and_two_at_once_leave_one_whole_tree(
         ("2.12.0a0", "", "is no release, and names no git revision"),
     ],
 )
+@needs_git
 def test_no_other_version_is_ever_taken(fetched, tmp_path, version, revision, message):
     with pytest.raises(UserError, match=message):
         fetched(version, revision)
     assert not list(tmp_path.glob("cache/checkouts/*/test"))
 
 
+@needs_git
 def test_a_url_that_is_no_repository(fetched, tmp_path):
     with pytest.raises(UserError, match="check the URL"):
         fetched("2.12.0", url=(tmp_path / "absent").as_uri())

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from runner.model.records import Attempt, Outcome
 from runner.reports.html.excerpts import abridged
-from tests.support import CPU, GFX942, op_test, store_run, write
+from tests.support import CPU, GFX942, needs_posix, op_test, store_run, write
 
 DAY = 86_400
 CUT = re.compile(r"\n\[([\d,]+) characters? cut here\]\n")
@@ -42,6 +42,7 @@ def test_the_frame_that_raised_is_kept_in_the_middle_of_a_chain():
     assert inner in abridged(f"{traceback}{inner}\n\nThe above caused:\n\n{traceback}Exception")
 
 
+@needs_posix
 def test_a_page_quotes_only_the_runs_own_logs_and_masks_them(cli, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "hunter2hunter2")
     pointers = ["logs/007.log:2", "logs/link.log:1", "../private.log:1", "javascript:alert(1)"]

@@ -7,7 +7,7 @@ import pytest
 
 from runner.model.runs import Selection, Shard
 from runner.store.plans import read_plan
-from tests.support import GFX942, Folder, entries, store_run, write
+from tests.support import GFX942, Folder, entries, needs_posix, store_run, write
 
 GREEN, RED = {"a.py::test_a": "passed"}, {"a.py::test_a": "failed"}
 
@@ -91,6 +91,7 @@ HIDING_PLACES = {
 
 
 @pytest.mark.parametrize("place", HIDING_PLACES)
+@needs_posix
 def test_a_red_run_is_read_or_named_wherever_it_lies(cli, place):
     store_run("got/green", GREEN)
     hide, status = HIDING_PLACES[place]
@@ -105,6 +106,7 @@ def test_a_table_that_skips_everything_is_no_pass(cli):
     assert "no test passed or failed" in done.out
 
 
+@needs_posix
 def test_no_file_under_the_table_is_ignored(cli):
     write("elsewhere/t.yaml", entries("when: {suite: mine}, tests: a.py"))
     Path("skiplists/linked").symlink_to("../elsewhere")

@@ -42,7 +42,7 @@ PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
@@ -64,7 +64,7 @@ def test_only_coverage_reads_the_fields_of_a_selection():
     readers = {
         path.relative_to(ROOT / "runner").as_posix()
         for path in SOURCES
-        for node in ast.walk(ast.parse(path.read_text()))
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.Attribute) and node.attr in Selection.__struct_fields__
         if ast.unparse(node.value).endswith("selection")
     }
@@ -78,7 +78,7 @@ def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
         *(ROOT / f"runner/secrets/{name}.py" for name in ("patterns", "shortened", "text")),
         ROOT / "runner/pytorch/inspect_torch.py",
     ]:
-        ast.parse(path.read_text(), feature_version=(3, 9))
+        ast.parse(path.read_text("utf-8"), feature_version=(3, 9))
         packages = {name.partition(".")[0] for name in imports(path)}
         assert packages <= {*sys.stdlib_module_names, "pytest", "_pytest"}, path
 
@@ -87,13 +87,13 @@ def test_posix_only_calls_stand_in_one_package():
     posix = re.compile(
         r"os\.(wait|fork|killpg|setsid|sched_\w+)\(|signal\.SIGKILL|import (fcntl|resource)"
     )
-    packages = {path.parent.name for path in SOURCES if posix.search(path.read_text())}
+    packages = {path.parent.name for path in SOURCES if posix.search(path.read_text("utf-8"))}
     assert packages == {"system", "warm"}  # `--warm` is for Linux only.
 
 
 def blocks(language):
     pattern = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
-    return [block for page in PAGES for block in pattern.findall(page.read_text())]
+    return [block for page in PAGES for block in pattern.findall(page.read_text("utf-8"))]
 
 
 @pytest.mark.parametrize("text", blocks("yaml"))
@@ -114,19 +114,19 @@ def test_every_command_in_the_docs_parses():
 
 def test_every_link_in_the_docs_leads_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
 def test_the_reference_is_in_step_with_the_parser():
-    assert reference.PAGE.read_text() == reference.text(), "run: python -m tests.reference"
+    assert reference.PAGE.read_text("utf-8") == reference.text(), "run: python -m tests.reference"
 
 
 def test_every_anchor_in_the_docs_is_a_heading():
     for page in PAGES:
-        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text("utf-8")):
             headings = re.findall(
-                r"^#+ (.*)", (page.parent / name if name else page).read_text(), re.M
+                r"^#+ (.*)", (page.parent / name if name else page).read_text("utf-8"), re.M
             )
             slugs = [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings

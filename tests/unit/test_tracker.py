@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from runner.table.loader import load_table
-from tests.support import ROOT, entries, environment, store_run, write
+from tests.support import ROOT, entries, environment, needs_posix, store_run, write
 
 TABLE = Path("skiplists/issues.yaml")
 URL = "https://example.com/issues/{number}"
@@ -151,6 +151,7 @@ esac
 """
 
 
+@needs_posix
 def test_the_recipe_closes_a_fixed_issue_and_then_drops_its_lines(cli):
     url = "https://github.com/us/port/issues/{number}"
     write("skiplists/own.yaml", entries("expect: fail, issue: 'https://other/3', tests: a.py::t"))

@@ -10,7 +10,11 @@ from runner.pytorch import environment, sample
 from runner.pytorch.fetch import UPSTREAM, fetch_tests, parse_location
 from tests.windows import environments
 
-FOLDERS = ("tests/windows", "tests/scenarios", "tests/simulated", "tests/engine", "tests/unit")
+DEFAULT_TESTS = (
+    "tests/windows",
+    "tests/simulated/test_process_trees.py",
+    "tests/simulated/test_board_race.py",
+)
 
 
 class Native:
@@ -45,9 +49,9 @@ def _target(windows, python, tree):
 
 
 def main(arguments):
-    parallel = ["-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"]
+    parallel = ["-n", "2", "--dist", "loadfile"]
     # pytest takes `testpaths` only if the arguments name no test.
-    pytest = ["-m", "pytest", *parallel, "-o", f"testpaths={' '.join(FOLDERS)}", *arguments]
+    pytest = ["-m", "pytest", *parallel, "-o", f"testpaths={' '.join(DEFAULT_TESTS)}", *arguments]
     return run_natively(pytest) if sys.platform == "win32" else run_under_wine(pytest)
 
 

@@ -14,16 +14,24 @@ WAITS = """
     import os, subprocess, sys, time
     from light import first_time, tell
 
-    def test_a():
+    def test_a(capfd):
         tell("a")
-        os.write(2, f"the key is {os.environ['API_KEY']}\\n".encode())
+        with capfd.disabled():
+            print("the key is", os.environ["API_KEY"])
 
-    def test_b():
+    def test_b(capfd):
         if first_time("waiting"):
             sleep = [sys.executable, "-c", "import time; time.sleep(900)"]
             subprocess.Popen(sleep, creationflags=subprocess.DETACHED_PROCESS)
-            print("now waiting", file=sys.__stderr__, flush=True)
+            with capfd.disabled():
+                print("now waiting")
             time.sleep(900)
+"""
+HANGS = """
+    import ctypes
+
+    def test_holds_the_gil():
+        ctypes.PyDLL("kernel32").Sleep(900_000)
 """
 LONG = """
     import os, pathlib, time, pytest
@@ -47,7 +55,7 @@ def test_shards_then_report_then_add_then_a_green_run_in_the_same_folder(fake):
     assert fake.torchgate("add", "test-results", "--write").status == 0
     for shard in ("1/2", "2/2"):
         assert fake.run("run", "default", "--shard", shard).status == 0
-    assert fake.torchgate("report", "test-results").last_line == "PASS: 2 passed, 1 xfail"
+    assert fake.torchgate("report", "test-results").last_line == "PASS: 2 passed"
 
 
 def test_a_failure_under_nox_is_reproduced_by_repro_and_by_the_line_that_it_prints(fake):
@@ -72,6 +80,17 @@ def test_two_workers_run_each_test_of_a_file_once(fake):
     done = fake.run("run", "default", "--include", "test_long", "--jobs", 2, "--retries", 0)
     assert done.last_line.startswith("PASS: 200 passed")
     assert "shared by 2 workers" in done.out
+
+
+def test_a_hung_test_is_ended_with_its_stack(fake):
+    fake.add_tests("test_hangs.py", HANGS)
+    fake.write("skiplists/suites.yaml", "version: 1\ndefaults: {import_timeout: 5m}")
+    options = ["--include", "test_hangs", "--timeout", 5, "--retries", 0, "--jobs", 1]
+    assert fake.run("run", "default", *options).status == 1
+    message = fake.results("test-results/default").message("test_holds_the_gil")
+    assert message.startswith("timeout (no result after 5 s)\n")
+    assert "line 4 in test_holds_the_gil\n" in message
+    assert processes_in(fake.tree) == []
 
 
 def test_a_killed_run_leaves_no_process_and_no_secret_and_is_resumed(fake, tmp_path_factory):

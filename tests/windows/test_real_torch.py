@@ -16,9 +16,6 @@ FAULTS = """
     def test_crashes():
         ctypes.c_int.from_address(0).value = 1
 
-    def test_hangs_and_holds_the_gil():
-        ctypes.PyDLL("kernel32").Sleep(900_000)
-
     def test_passes():
         pass
 """
@@ -36,7 +33,7 @@ def project(tmp_path_factory):
     project = OnCpu(folder, tree, Path(os.environ["WINDOWS_TORCH_PYTHON"]))
     project.add_tests("test_tg_faults.py", FAULTS)
     options = ["--include", *REAL_FILES, "test_tg_faults", "--jobs", 2, "--retries", 0]
-    project.done = project.run("run", "default", *options, "--timeout", 20)
+    project.done = project.run("run", "default", *options)
     return project
 
 
@@ -53,7 +50,7 @@ def test_real_files_pass(run, file):
 
 
 def test_only_the_faults_fail(project, run):
-    assert project.done.last_line == "FAIL: 2 regressions (narrowed: --include)"
+    assert project.done.last_line == "FAIL: 1 regression (narrowed: --include)"
     assert run.status("test_passes") == "passed"
     assert run.report["runs"][0]["facts"]["os"] == "windows"
 
@@ -62,12 +59,6 @@ def test_a_crash_has_the_name_that_windows_gives_it(run):
     message = run.message("test_crashes")
     assert message.startswith("crash (STATUS_ACCESS_VIOLATION, exit status 0xC0000005)\n")
     assert "in test_crashes\n" in message
-
-
-def test_a_hang_has_its_stack(run):
-    message = run.message("test_hangs_and_holds_the_gil")
-    assert message.startswith("timeout (no result after 20")
-    assert "line 7 in test_hangs_and_holds_the_gil\n" in message
 
 
 def test_no_process_is_left(project):

@@ -32,8 +32,9 @@ _COMPLAINT = re.compile(rb"(?i)freetype|or equal to 2\.0\.5|syswow64")
 _TOOLS = ("mmdebstrap", "bwrap")
 _PACKAGES = "bubblewrap debian-archive-keyring mmdebstrap"
 _LOADER = "/usr/lib/wine/wine64"
-# The installers for .NET and HTML, the debugger, and the desktop.
-_SWITCHED_OFF = "mscoree,mshtml,winedbg.exe,winemenubuilder.exe,explorer.exe"
+# The installers for .NET and HTML, the debugger, the desktop, and the host of drivers, which makes
+# each look at a file several times slower.
+_SWITCHED_OFF = "mscoree,mshtml,winedbg.exe,winemenubuilder.exe,explorer.exe,winedevice.exe"
 _VARIABLES = {
     "LC_ALL": "C.UTF-8",
     "WINESERVER": "/usr/lib/wine/wineserver64",
