@@ -11,7 +11,8 @@ from runner.support.text import count
 
 _WORDINGS = (
     # A dotted name is a missing part of a package that is installed, which is another fault.
-    re.compile(r"\b(?:ModuleNotFound|Import)Error: No module named '?(\w+)'?(?![\w.'])"),
+    # For a file that it runs itself, such as `doctests`, run_test.py prints no type.
+    re.compile(r"(?:^|Error: )No module named '?(\w+)'?(?![\w.'])"),
     # PyTorch often catches that error, and raises one in its own words.
     re.compile(r"\bImportError: Please install (\w[\w-]*)"),
     re.compile(r"\b(?:Import|Runtime)Error:.*? (\w[\w-]*)(?: package)? is not installed\b"),

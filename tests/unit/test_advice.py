@@ -48,6 +48,7 @@ def test_the_xpass_results_of_one_entry_are_one_group(cli):
 @pytest.mark.parametrize(
     ("message", "package"),
     [
+        ("No module named 'xdoctest'", "xdoctest"),
         ("ImportError: Please install pulp package. See its page.", "pulp"),
         ("RuntimeError: triton package is not installed", "triton"),
         (
