@@ -169,9 +169,19 @@ def test_only_what_is_safe_is_imported_ahead(fake):
     assert "importing torch._dynamo starts the cuda runtime" in done.out
 
 
-@pytest.mark.parametrize("file", ["test_multiprocessing.py", "dynamo/test_exc.py"])
-def test_a_file_that_looks_at_its_start_starts_cold(fake, file):
-    done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", name=file)
+def test_every_frame_below_a_warm_test_has_its_source(fake):
+    test = """
+    def test_x():
+        import traceback
+        assert IS_WARM
+        assert all(frame.line for frame in traceback.extract_stack()[:4])
+    """
+    run_warm(fake, test)
+    assert fake.results("test-results/default").outcomes("test_x") == ["passed"]
+
+
+def test_a_file_that_looks_at_its_start_starts_cold(fake):
+    done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", name="test_multiprocessing.py")
     assert done.last_line.startswith("PASS: 1 passed (")
     assert "look at how processes start were started cold" in done.out
 

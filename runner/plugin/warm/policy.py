@@ -21,11 +21,10 @@ READ_NATIVELY = re.compile(
     r"|ONEAPI_|ONEDNN_|DNNL_|MKL|G?OMP_|KMP_(?!DUP|INIT)|OPENBLAS_|LD_|MALLOC_|PYTHON|LC_|LANG$|TZ$"
     r"|.*_VISIBLE_"
 )
-# These files test how a process starts, look at the ids of the processes that they start, or
-# compare their whole stack, which has three more frames when warm.
+# These files test how a process starts, or look at the ids of the processes that they start.
 _ALWAYS_COLD = re.compile(
     r"test_(autoload|cuda_primary_ctx|cuda_nvml|dataloader|import_stats|multiprocessing)"
-    r"|distributed/(elastic|launcher)/|dynamo/test_exc\.py"
+    r"|distributed/(elastic|launcher)/"
 )
 _HELPERS = "torch.testing._internal."
 

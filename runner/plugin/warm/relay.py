@@ -18,7 +18,9 @@ from . import RELAY_NAME, SERVER_NAME, note
 from .policy import SERVER_OF_RANKS, Template
 from .request import CATCHABLE, Request, rename_process
 
-_SERVE = f"from {__package__}.server import main; main()"
+# The server's frames stay at the bottom of each fork's stack. Dynamo's tests compare stacks, and
+# leave out the frames of other files only if those have a line of source. So this goes into a file.
+_SERVE = f"from {__package__}.server import main\nmain()\n"
 _LONGEST_ANSWER = 4096
 
 
@@ -70,10 +72,12 @@ def _start_server(
     import subprocess
 
     address.with_suffix(".json").write_text(json.dumps(template), encoding="utf-8")
+    script = address.with_suffix(".py")
+    script.write_text(_SERVE, encoding="utf-8")
     role = [SERVER_OF_RANKS] if template.owner else []
     with address.with_suffix(".log").open("wb") as log:
         server = subprocess.Popen(
-            [*request.interpreter, "-c", _SERVE, str(address), *role],
+            [*request.interpreter, str(script), str(address), *role],
             stdin=listener.fileno(),
             stdout=log,
             stderr=log,

@@ -99,6 +99,8 @@ class Request(NamedTuple):
         if kind == "-m":
             vars(runpy)["_run_module_as_main"](program)
         elif kind == "-c":
+            del main["__file__"]
+            main["__loader__"] = importlib.machinery.BuiltinImporter
             exec(compile(program, "<string>", "exec", dont_inherit=True), main)
         else:
             path = str(Path(self.cwd, program))

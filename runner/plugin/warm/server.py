@@ -25,7 +25,7 @@ _IDLE_SECONDS = 1
 def main() -> None:
     address = Path(sys.argv[1])
     rename_process(SERVER_NAME)
-    if sys.path[0] == "":
+    if not getattr(sys.flags, "safe_path", False):
         del sys.path[0]
     take_own_folder()
     _preload(address)
