@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from tests.oracle.errors import ERRORS, spelt_out
-from tests.oracle.truth.edits import check_lines_follow
-from tests.oracle.truth.runs import Outcome, Violation
+from tests.oracle.truth.edits import check_lines_follow, renamed_tests
+from tests.oracle.truth.runs import Outcome, Scope, Violation
 from tests.oracle.truth.statuses import (
     FINDINGS,
     RED,
@@ -16,6 +16,7 @@ from tests.oracle.truth.statuses import (
 )
 from tests.oracle.truth.table import Table
 from tests.oracle.truth.timelines import telling
+from tests.oracle.world import Key
 
 _ALL_CAUSES = sorted({cause for causes in ERRORS.values() for cause in causes})
 
@@ -159,19 +160,26 @@ def _check_condition(edit, entry):
 
 
 def _check_brevity(edit, run):
-    """If all tests of an operator or dtype break alike in a whole run, none is listed by name."""
-    if run.scope.arguments or run.scope.only or run.flaw or edit.before.entries:
+    """If just the tests of one operator or dtype have broken in one way, it names none of them."""
+    if run.scope != Scope() or run.flaw or len(edit.families) > 1:
         return
-    by_operator = {}
-    for place in edit.places:
-        if place.family == run.family and (test := run.cases.get(place.key)) and test.op:
-            by_operator.setdefault(test.op, []).append(place)
-            by_operator.setdefault(test.dtype, []).append(place)
-    for op, places in by_operator.items():
-        attempts = [run.ran(place.key) for place in places]
-        kinds = {(attempt.outcome, attempt.causes) for ran in attempts for attempt in ran}
-        is_alike = all(attempts) and len(kinds) == 1 and kinds.pop()[0] is Outcome.FAILED
-        for place in places if is_alike and len(places) > 3 else ():
-            winners = edit.winners(edit.after, place)
-            if any(place.key.id in entry.values("tests") for entry in winners):
-                raise Violation("`add` lists by name what one operator or dtype would say", op)
+    groups, broken = {}, {}
+    for key, test in run.cases.items():
+        for name in (test.op, test.dtype) if test.op else ():
+            groups.setdefault(name, set()).add(key)
+        ran = run.ran(key)
+        is_steady = ran and all(attempt.outcome is Outcome.FAILED for attempt in ran)
+        if is_steady and not run.listing(key, edit.before).expect:
+            broken.setdefault(ran[-1].causes, set()).add(key)
+    for name, keys in groups.items():
+        if len(keys) > 3 and keys in broken.values() and _has_all_tests(run, edit.before):
+            for entry in edit.after.entries:
+                if not {key.id for key in keys}.isdisjoint(entry.values("tests")):
+                    raise Violation("`add` lists by name what an operator or dtype would say", name)
+
+
+def _has_all_tests(run, table):
+    for file in run.files:
+        if Key(file.name) not in run.diary.collected or run.skips_file(file.name, table):
+            return False
+    return not (run.earlier and any(renamed_tests(run.earlier, run)))

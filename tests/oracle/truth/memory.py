@@ -151,13 +151,13 @@ def renames_between(nights):
 
 
 def _renames(before, after, *, is_sure):
-    """A rename is plain to see if most of the file's tests have kept their class and their name."""
+    """A rename is plain to see if most of the file's results have kept their class and name."""
     renames = {}
     for old in before.world.files:
         for new in after.world.files:
             if old.name != new.name and _first_name(old.name) == _first_name(new.name):
-                names = [{(test.cls, test.name) for test in file.tests} for file in (old, new)]
-                is_plain = 2 * len(names[0] & names[1]) > len(old.tests)
+                kept = [test for test in new.tests if before.results.get(old.key_of(test, ""))]
+                is_plain = 2 * len(kept) > len(old.tests)
                 is_plain &= _has_collected(before, old) and _has_collected(after, new)
                 renames[old.name] = new.name, is_sure and is_plain
     return renames
