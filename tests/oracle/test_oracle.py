@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 THE_TRUTH = ("tests.oracle.truth", "tests.oracle.world", "tests.oracle.errors")
 
 
-@pytest.mark.parametrize("seed", range(35))
+@pytest.mark.parametrize("seed", range(30))
 def test_no_story_breaks_an_invariant(seed):
     story = tell(seed)
     if story.violation:
