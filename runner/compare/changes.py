@@ -63,7 +63,7 @@ class Changes:
                 return Change.UNSKIPPED
         elif not _did_the_same(ran, result.status, result.attempts):
             return Change.BROKE
-        elif old_id != result.id:
+        if old_id != result.id:
             return Change.RENAMED
         if before.was_finding is False and not self.is_upgrade:
             # The test does what it did, so the finding comes from a change of the table.

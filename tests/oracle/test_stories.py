@@ -16,6 +16,12 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "--new-only does not forgive a renamed test, although PyTorch expects it to fail": (
+        "team(); list_by_hand(expect='pass', what='dtype');"
+        "change_tests(deed='fails as PyTorch expects'); run(); rename(what='class');"
+        "run_pull_request()",
+        [1, 1],
+    ),
     "the entry for a failure that PyTorch expects allows no other failure": (
         "team(); list_by_hand(expect='pass', what='dtype');"
         "change_tests(deed='fails as PyTorch expects'); run(); add(); run(); change_tests(); run()",
