@@ -15,7 +15,7 @@ from tests.oracle.truth.statuses import (
     unstable_files,
 )
 from tests.oracle.truth.table import Table
-from tests.oracle.truth.timelines import telling
+from tests.oracle.truth.timelines import has_gone_wrong, telling
 from tests.oracle.world import Key
 
 _ALL_CAUSES = sorted({cause for causes in ERRORS.values() for cause in causes})
@@ -39,6 +39,7 @@ def check_addition(edit, keyword):
         _check_brevity(edit, run)
         if run.earlier:
             check_lines_follow(edit, run.earlier, run)
+            _check_earlier_release(edit, run)
 
 
 def _check_what_is_owed(edit, place, is_asked_for):
@@ -108,6 +109,18 @@ def _check_later_releases(edit, place):
     is_new = is_new and not place.then.expect
     if is_latest and is_new and not edit.listing(edit.after, future, place.key).hides:
         raise Violation("`add` lists a test for one release only", place)
+
+
+def _check_earlier_release(edit, run):
+    """A run keeps what its earlier night showed, so `add` spares a release where a test passed."""
+    old = run.earlier
+    if old.family == run.family or old.family._replace(release=run.family.release) != run.family:
+        return
+    for place in edit.changes:
+        then, now = (old.listing(place.key, table) for table in (edit.before, edit.after))
+        has_passed = old.ran(place.key) and not has_gone_wrong(place.key, old)
+        if has_passed and now.hides and not then.hides and not place.key.is_file:
+            raise Violation("`add` hides a test that passed on the earlier release", place)
 
 
 def _check_backend(edit, place):
