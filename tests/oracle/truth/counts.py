@@ -54,6 +54,9 @@ class Counts:
                 known = self._accept(whole[-1], name, known, table)
             sightings += [replace(sighting, file=name, is_committed=True) for sighting in known]
         self.memory = Memory(tuple(sightings))
+        for old_name in memory.renames:  # Its count has moved, and no older night brings it back.
+            if not nights[-1].world.file(old_name):
+                self._doubted[family, old_name] = nights[-1].day
 
     def _accept(self, run, name, known, table):
         place, loss = (run.family, name), loss_of(run, name, known, table)
