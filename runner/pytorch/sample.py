@@ -28,12 +28,13 @@ class Build:
 
 
 SAMPLE = Build(
-    "pytorch-2.8.0-1",
+    "pytorch-2.8.0-2",
     ("pytorch ==2.8.0 cpu_generic_py311_h63106fc_0", "numpy 2.4.*", "pip", "setuptools <81"),
     (
         *("pytest==9.0.3", "pytest-flakefinder==1.1.0", "pytest-rerunfailures>=15,<17"),
         *("pytest-xdist>=3,<4", "expecttest==0.3.0", "psutil", "PyYAML"),
         "hypothesis==6.56.4",  # PyTorch 2.8 cannot turn off the deadlines of newer versions.
+        "pytest-subtests==0.13.1",  # pytest 9 has subtests, but OpInfo still imports this.
     ),
 )
 

@@ -1,5 +1,8 @@
 """The README's way in: the sample, its own table, and nox."""
 
+import subprocess
+
+from runner.pytorch import sample
 from tests.support import ROOT, Folder, finish, start, torchgate, write
 
 
@@ -22,3 +25,8 @@ def test_smoke_passes_on_the_sample_and_its_table_is_what_makes_it_pass(tmp_path
     caveats = "(narrowed: the sample's short suite) (on the sample PyTorch)"
     assert red.last_line == f"FAIL: 1 regression, 1 XPASS {caveats}"
     assert f"remove skiplists/sample.yaml:{line}" in red.out
+
+
+def test_the_sample_has_the_package_that_opinfos_subtests_import():
+    command = [sample.install().python, "-c", "import pytest_subtests"]
+    assert subprocess.call(command) == 0
