@@ -20,9 +20,7 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/torchgate
-          key: sample-${{ hashFiles('runner/pytorch/sample.py', 'tests/compat.py', 'tests/windows/*.py') }}
-      - name: Let bubblewrap start Wine without root
-        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          key: sample-${{ hashFiles('runner/pytorch/sample.py', 'tests/compat.py') }}
       - run: .ci/run
 
   unit:
