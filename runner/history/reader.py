@@ -162,7 +162,7 @@ class History:
             for number, row in rows.items():
                 runs[number].add(file, row, self.attempts(file, runs[number].stored), wanted)
         return [
-            Run(run.stored.info, run.records, self.path, vanished=run.vanished)
+            Run(run.stored.info, run.records, self.path, run.vanished, is_from_history=True)
             for run in runs.values()
         ]
 

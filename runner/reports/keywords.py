@@ -88,8 +88,11 @@ def _any_of(tests: Sequence[TestId], others: Sequence[TestId]) -> tuple[str, boo
     for test in tests:
         term = keyword_for(test)
         words = term.lower().split(" and ")
+        if test.is_file:  # One word leaves out all of the file's tests, however many they are.
+            term += " and not ::"
         for other in others:
-            if all(word in other.lower() for word in words):
+            is_left_out = test.is_file and not other.is_file
+            if not is_left_out and all(word in other.lower() for word in words):
                 term += f" and not ({keyword_for(other)})"
         if terms and sum(map(len, terms)) + len(term) > _LONGEST_KEYWORD:
             return " or ".join(terms), False

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from runner.model.ids import is_distributed
 from runner.model.nights import Night
-from runner.model.selectors import OpFilter, Selector, glob
+from runner.model.selectors import Expect, OpFilter, Selector, glob
 from runner.table.model import Rule
 
 
@@ -21,7 +21,7 @@ class Extent:
         """Whether the nights have every test that the rule names, or those with `only`."""
         suites: set[str] = set()
         for night in self._nights:
-            if night.info.suite in suites:
+            if night.info.suite in suites or _may_lack_skipped_tests(night, rule):
                 continue
             selectors = rule.selectors_for(night.info.facts)
             if only:
@@ -43,6 +43,12 @@ class Extent:
         if needs_tests and any(glob(pattern, file) for file in self._uncollected(night)):
             return False
         return bool(night.coverage.files_matching(pattern))
+
+
+def _may_lack_skipped_tests(night: Night, rule: Rule) -> bool:
+    """A gate in the history cannot show the tests of a skip, nor those that came after it."""
+    is_stored_gate = night.can_give_a_verdict and any(run.is_from_history for run in night.runs)
+    return is_stored_gate and rule.expect is Expect.SKIP
 
 
 def _collected(night: Night) -> set[str]:

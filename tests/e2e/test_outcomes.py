@@ -112,7 +112,9 @@ def test_junit_fails_exactly_where_the_gate_does(run):
 
 def test_the_summary_names_each_next_step(gate):
     assert "remove skiplists/table.yaml:5" in gate.done.out
-    assert "torchgate add test-results/default --fact platform=cpu --write" in gate.done.out
+    [accept] = [line for line in gate.done.out.splitlines() if line.startswith("  accept: ")]
+    assert "torchgate add test-results/default -k " in accept
+    assert accept.endswith("--fact platform=cpu --write")
     assert gate.done.last_line.startswith("FAIL: ")
 
 

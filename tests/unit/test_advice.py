@@ -87,3 +87,12 @@ def test_each_missing_package_has_one_line_ahead_of_the_causes(cli):
     ]
     for path in ("test-results/summary.md", "report.html"):
         assert "yaml: 2 tests in 1 file fail" in Path(path).read_text()
+
+
+def test_accept_takes_a_files_own_failure_however_many_flakes_the_file_has(cli):
+    flakes = {f"a.py::TestWithALongName::test_{n}": "failed:once,passed" for n in range(90)}
+    red = {"a.py::test_first": "failed:boom", "a.py": "error:at exit", "a.py::test_last": "failed"}
+    store_run("night", red | flakes)
+    [command] = re.findall(r"accept: +torchgate (.*)", cli("report", "night").out)
+    cli(*shell.split(command))
+    assert cli("report", "night").last_line == "FAIL: 1 problem, 90 recovered"

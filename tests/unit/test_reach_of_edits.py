@@ -105,6 +105,16 @@ def test_a_fix_leaves_its_line_to_a_family_with_no_run(cli, known, unless):
     assert rules() == []
 
 
+def test_a_night_in_the_history_does_not_show_all_tests_of_a_wide_skip(cli):
+    write("skiplists/t.yaml", entries("tests: 'a.py::test_*'"))
+    skipped = {TEST: "", "a.py::test_never_ran": "", **OK}
+    cli("history", "add", store_run("night", skipped, GFX942, started=1))
+    only_one = Selection(selectors=(TEST,))
+    store_run("probe", {TEST: FIXED}, GFX942, kind=RunKind.PROBE, selection=only_one, started=2)
+    cli("prune", "probe", "--history", "history.db", "--write")
+    assert sorted(rules()) == [f"pass {TEST} always", "skip a.py::test_* always"]
+
+
 def test_a_family_that_only_the_history_knows_keeps_its_skip(cli):
     write("skiplists/t.yaml", entries(f"tests: {TEST}"))
     cli("history", "add", store_run("night", {TEST: "", **OK}, GFX950, started=1))
