@@ -60,8 +60,17 @@ class Snapshot:
             return False
         if night.is_plain_junit:
             return True
-        recorded = Counter(record.id.file for record in night.records if not record.id.is_file)
-        return any(night.tests_collected_in(file) > recorded[file] for file in night.files)
+        return any(night.tests_collected_in(file) > self._recorded[file] for file in night.files)
+
+    def unrecorded_in(self, file: str) -> int:
+        """How many of a file's tests the night has collected, but has no record of."""
+        if not self._may_hide_skips or self.night.lacks_a_part_of(file):
+            return 0
+        return max(0, self.night.tests_collected_in(file) - self._recorded[file])
+
+    @functools.cached_property
+    def _recorded(self) -> Counter[str]:
+        return Counter(record.id.file for record in self.night.records if not record.id.is_file)
 
     def lacks(self, test: TestId, seen_in: "Snapshot") -> bool:
         """Whether this night certainly had no such test. `seen_in` is a night that had it."""
@@ -196,7 +205,10 @@ def _renamed_files(tests: Sequence[Rename], before: Snapshot, after: Snapshot) -
     gone = [file for file in before.tests if after.lacks(TestId(file), before)]
     new = {file for file in after.tests if before.lacks(TestId(file), after)} if gone else set()
     moves = Counter((rename.old.file, rename.new.file) for rename in tests)
-    heirs = {old: heir for (old, heir), n in moves.items() if 2 * n > len(before.tests[old])}
+    heirs: dict[str, str] = {}
+    for (old, heir), moved in moves.items():
+        if 2 * (moved + after.unrecorded_in(heir)) > len(before.tests[old]):
+            heirs[old] = heir
     by_name = defaultdict(list)
     for file in new:
         by_name[PurePosixPath(file).name].append(file)

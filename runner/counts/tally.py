@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from runner.model.counts import Count
 from runner.model.nights import Night
 from runner.model.records import FAILURES, Outcome, Record
+from runner.model.runs import FileInfo
 from runner.store.plain_junit import records_of_all_jobs
 from runner.table.model import Table
 
@@ -18,8 +19,7 @@ class _FileTally:
     skipped_by_table: int = 0
     collected: int = 0
     has_missing: bool = False
-    has_failed: bool = False
-    """Whether the file failed outside its tests."""
+    has_failed_at_import: bool = False
 
 
 def time_of(night: Night) -> int:
@@ -66,13 +66,23 @@ class Tally:
     def is_excused(self, file: str) -> bool:
         """Whether the file's own result says why it ran no test: a skip, or a failed import."""
         tally = self._files[file]
-        return (tally.has_failed and not tally.collected) or self._expectations.skips_file(file)
+        return (
+            tally.has_failed_at_import and not tally.collected
+        ) or self._expectations.skips_file(file)
 
     def has_finished(self, file: str) -> bool:
         """Whether nothing but a loss can explain a low count."""
         if self._files[file].has_missing or self.is_excused(file):
             return False
         return self.night.coverage.has_finished(file)
+
+    def _has_failed_at_import(self, file: Record) -> bool:
+        """A file that was collected and then crashes at exit has no excuse for having no tests."""
+        shares = (run.info.files.get(file.id, FileInfo()) for run in self.night.runs)
+        failures = [attempt for attempt in file.attempts if attempt.outcome in FAILURES]
+        if failures and all(share.inventory is None for share in shares):
+            return True
+        return any(attempt.before_tests for attempt in failures)
 
     def _take_in(self, records: Iterable[Record]) -> None:
         skips, is_plain_junit = self._expectations.skips, self.night.is_plain_junit
@@ -81,7 +91,7 @@ class Tally:
             tally, attempts = self._files[file], record.attempts
             if not is_test:
                 tally.has_missing |= not record.has_result
-                tally.has_failed |= any(attempt.outcome in FAILURES for attempt in attempts)
+                tally.has_failed_at_import |= self._has_failed_at_import(record)
                 continue
             tally.collected += 1
             if is_plain_junit and skips(*record.key):

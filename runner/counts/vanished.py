@@ -149,7 +149,9 @@ class _File:
         return max(0, gained - unrecorded)
 
     def _is_gone(self, key: ResultKey) -> bool:
-        return not (key in self._records and self._records[key].ran) and not self._skips(*key)
+        if record := self._records.get(key):  # A stored id has no operator, and tonight's has.
+            return not (record.ran or self._skips(*record.key))
+        return not self._skips(*key)
 
     def _is_owed(self, key: ResultKey, seen_in: Coverage | None) -> bool:
         return self._tally.has_finished(self._name) and self._night.coverage.owes(key.id, seen_in)

@@ -16,6 +16,21 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a crash at exit does not excuse a file that has no tests left": (
+        "team(); run(); change_file(file=2, fault='crashes at exit'); lose_tests(file=2, number=6);"
+        "run()",
+        [0, 1],
+    ),
+    "a lost test that the table then skips by its dtype is lost no more": (
+        "team(); run(); lose_tests(by_skipping=True, number=5); run(); record_history();"
+        "list_by_hand(what='dtype'); run(compare='history')",
+        [0, 0, 0],
+    ),
+    "the history follows a renamed file of which the table skips half": (
+        "team(); run(); record_history(); change_tests(); work_on_failure(how='file');"
+        "list_by_hand(what='dtype'); run(); record_history(); run(compare='history')",
+        [0, 0, 0],
+    ),
     "--new-only does not forgive a renamed test, although PyTorch expects it to fail": (
         "team(); list_by_hand(expect='pass', what='dtype');"
         "change_tests(deed='fails as PyTorch expects'); run(); rename(what='class');"

@@ -90,11 +90,7 @@ function causeSummary({ text, rows }, status) {
       "span.what",
       h("span.cause", text),
       needsAttention(status) && [
-        h(
-          "span.why.example",
-          testName(first.id),
-          tests > 1 && ` and ${number(tests - 1)} more`,
-        ),
+        h("span.why.example", testName(first.id), tests > 1 && ` and ${number(tests - 1)} more`),
         h("span.why", backgroundOf(rows)),
       ],
     ),
