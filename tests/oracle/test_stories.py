@@ -16,6 +16,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "prune expects a pass only on the machines that have shown one": (
+        "team(); list_by_hand(expect='fail', what='class', when='archs', file=1);"
+        'change_tests(deed="passes against PyTorch\'s expectation", file=1); run(); prune()',
+        [1],
+    ),
     "a crash at exit does not excuse a file that has no tests left": (
         "team(); run(); change_file(file=2, fault='crashes at exit'); lose_tests(file=2, number=6);"
         "run()",

@@ -94,14 +94,15 @@ def _fates(
         if rule.selector.only and all(map(_is_left_to_pytorch, tracks)):
             continue  # Otherwise a test that never runs would keep nearly every operator listed.
         fixed, unfixed = line.split(tracks, min_passes)
-        fate = without(fields, where_shown(rule, fixed, unfixed), unfixed)
+        part = where_shown(rule, fixed, unfixed)
+        fate = without(fields, part, unfixed)
         if not any(map(_surprises_pytorch, tracks)):
             if skip_to_fail and fate == fields:
                 fate = _as_failure(line, tracks, min_passes)
         elif fate is None:
             fate = _as_pass(rule)
         elif fate != fields and not (rule.selector.has_wildcard or rule.selector.only):
-            passing_lines.append((_as_pass(rule), Selector.of(test)))
+            passing_lines.append((within(_as_pass(rule), part or {}), Selector.of(test)))
         else:
             fate = fields
         fates[test] = fate
