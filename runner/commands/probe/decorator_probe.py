@@ -131,7 +131,7 @@ def _finding(
     site: Site, records: list[Record], unseen: list[str], probe: ProbeScope
 ) -> DecoratorResult:
     states = {state_of(record.attempts): record for record in records}
-    for state in (State.FAILING, State.FLAKY, State.UNKNOWN, State.SKIPPED):
+    for state in (State.FAILING, State.FLAKY, State.UNKNOWN, State.SKIPPED, State.UNTRIED):
         if state in states:
             others = [a for a in that_count(states[state].attempts) if not has_passed(a)]
             return DecoratorResult(site, state, headline(others[-1].message) if others else "")

@@ -58,7 +58,7 @@ def state_of(attempts: Sequence[Attempt]) -> State:
         return State.SKIPPED
     state = _STATES[behaviour_of(attempts)]
     is_sometimes_skipped = state is State.FIXED and not outcomes.isdisjoint(NOT_RUN)
-    return State.FLAKY if is_sometimes_skipped else state
+    return State.UNTRIED if is_sometimes_skipped else state
 
 
 def probe_results(
