@@ -127,10 +127,4 @@ def _are_same_machines(one: RunInfo, other: RunInfo) -> bool:
 
 def _may_be_one_family(one: Facts, other: Facts) -> bool:
     """Plain JUnit has only the facts that the user gives, and an unknown fact contradicts none."""
-    return _filled_in(one, other).family == _filled_in(other, one).family
-
-
-def _filled_in(facts: Facts, source: Facts) -> Facts:
-    """`facts`, with each unknown one taken from `source`."""
-    known = {name: value for name, value in source.as_dict().items() if value}
-    return facts.updated({name: value for name, value in known.items() if not facts.get(name)})
+    return one.filled_in(other.as_dict()).family == other.filled_in(one.as_dict()).family

@@ -66,9 +66,8 @@ class Tally:
     def is_excused(self, file: str) -> bool:
         """Whether the file's own result says why it ran no test: a skip, or a failed import."""
         tally = self._files[file]
-        return (
-            tally.has_failed_at_import and not tally.collected
-        ) or self._expectations.skips_file(file)
+        was_never_collected = tally.has_failed_at_import and not tally.collected
+        return was_never_collected or self._expectations.skips_file(file)
 
     def has_finished(self, file: str) -> bool:
         """Whether nothing but a loss can explain a low count."""

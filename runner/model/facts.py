@@ -40,6 +40,11 @@ class Facts:
         own = {**self.own, **{name: values[name] for name in values.keys() - built_in}}
         return dataclasses.replace(self, **built_in, own=dict(sorted(own.items())))
 
+    def filled_in(self, values: Mapping[str, str | None]) -> "Facts":
+        """These facts, with each unknown one taken from `values`."""
+        known = {name: value for name, value in values.items() if value}
+        return self.updated({name: value for name, value in known.items() if not self.get(name)})
+
     def for_variant(self, variant: str) -> "Facts":
         backend = backend_of(variant)
         return self if backend == self.backend else self.updated({"backend": backend})
