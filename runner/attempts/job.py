@@ -12,6 +12,7 @@ from runner.model.counts import Count
 from runner.model.facts import Facts
 from runner.model.plan import PlannedFile
 from runner.model.runs import Inventory, RunKind, Selection, Shard
+from runner.model.shortcuts import Shortcut
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suite_files import how_to_launch
@@ -57,7 +58,8 @@ class Job:
     """The files that are not started, because they are known to have no test in `scope`."""
     known: Mapping[str, Count] = field(default_factory=dict)
     """How many tests each file is known to run, by the baseline or the history."""
-    warm: bool = False
+    shortcuts: frozenset[Shortcut] = frozenset()
+    """The shortcuts that first attempts may take."""
     shares_files: bool = False
     """Whether several workers may run the tests of one file at once."""
     unshared: Set[str] = frozenset()

@@ -8,6 +8,7 @@ from runner.attempts.job import Job
 from runner.attempts.stages import Stage, Step
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey
+from runner.model.shortcuts import Shortcut
 from runner.plugin.config import FileConfig
 
 # After this many crashes or hangs in a row, a file goes on without shortcuts, in case they are why.
@@ -26,7 +27,8 @@ class Task:
     """Whether other workers may join the launch, and share the file's tests."""
     is_retry: bool
     """Whether the file has been launched before."""
-    is_warm: bool = False
+    shortcuts: frozenset[Shortcut] = frozenset()
+    """The shortcuts that the launch may take."""
 
 
 def task_for(step: Step, account: Account, job: Job) -> Task:
@@ -34,7 +36,6 @@ def task_for(step: Step, account: Account, job: Job) -> Task:
     share = len(step.tests) / len(known) if known else 1
     is_repeat = step.stage is not Stage.TESTING or account.wants_own_retry
     is_for_one_worker = is_repeat or launches.has_started_over or step.room is not Room.SHARED
-    takes_shortcuts = _may_take_shortcuts(account, job, is_repeat=is_repeat)
     return Task(
         planned.file,
         _config(step, account),
@@ -42,15 +43,17 @@ def task_for(step: Step, account: Account, job: Job) -> Task:
         room=step.room,
         is_shareable=job.may_share(planned.file) and not is_for_one_worker,
         is_retry=launches.number > 0 or job.is_retry,
-        is_warm=job.warm and takes_shortcuts and not launches.needs_cold,
+        shortcuts=_shortcuts(account, job, is_repeat=is_repeat),
     )
 
 
-def _may_take_shortcuts(account: Account, job: Job, *, is_repeat: bool) -> bool:
+def _shortcuts(account: Account, job: Job, *, is_repeat: bool) -> frozenset[Shortcut]:
     """The one rule for everything that only saves time: what confirms a result does without."""
     if job.is_retry or (is_repeat and not job.retries.retries_take_shortcuts):
-        return False
-    return account.streak.length < _MAX_STREAK_WITH_SHORTCUTS
+        return frozenset()
+    if account.streak.length >= _MAX_STREAK_WITH_SHORTCUTS:
+        return frozenset()
+    return job.shortcuts - {Shortcut.WARM} if account.launches.needs_cold else job.shortcuts
 
 
 def _config(step: Step, account: Account) -> FileConfig:

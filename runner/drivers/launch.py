@@ -4,6 +4,7 @@ logs/007.log                the command and all that it printed
 logs/007/orders.json        the plugin's configuration
 logs/007/watch.json         what the supervisor saw and did
 logs/007/<time>-<pid>.jsonl the journal of each test process
+logs/007/shortcuts.txt      when the test processes began to take a shortcut
 logs/007/result.msgpack     what was read from these files, if secrets were then masked in them
 logs/007/xml/               pytest's own JUnit
 
@@ -19,6 +20,7 @@ from pathlib import Path
 import msgspec
 
 from runner.model.codec import ENCODER
+from runner.plugin import shortcuts
 from runner.store.folder import LOGS
 from runner.support.files import write_atomically
 
@@ -107,13 +109,18 @@ class Launch:
         return self.folder / "result.msgpack"
 
     @property
+    def shortcut_notes(self) -> Path:
+        return self.folder / shortcuts.NOTES
+
+    @property
     def watch(self) -> Path:
         return self.folder / "watch.json"
 
     @property
     def outputs(self) -> list[Path]:
         """The files that may hold a secret. The log, which says how processes ended, is last."""
-        paths = [self.plugin_config, *self.folder.glob("*.jsonl"), *self.xml.rglob("*.xml")]
+        paths = [self.plugin_config, self.shortcut_notes]
+        paths += [*self.folder.glob("*.jsonl"), *self.xml.rglob("*.xml")]
         return [path for path in (*paths, self.log) if path.is_file()]
 
     def save(self, supervision: Supervision) -> None:

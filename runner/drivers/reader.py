@@ -19,10 +19,12 @@ from runner.drivers.exits import ExitReader
 from runner.drivers.file_run import Collected, FileRun, LaunchResult, Reach
 from runner.drivers.launch import Hang, Supervision
 from runner.drivers.orders import as_ordered, read_orders
+from runner.drivers.shortcuts import shortcuts_since
 from runner.drivers.transcript import Transcript
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
 from runner.model.records import (
+    ABNORMAL_ENDS,
     FAILURES,
     NOT_RUN,
     Attempt,
@@ -31,9 +33,11 @@ from runner.model.records import (
     combined,
     set_aside,
     that_ran,
+    with_shortcuts,
     worst,
 )
 from runner.model.runs import Span
+from runner.model.shortcuts import Shortcut
 from runner.store.journal import Journal, TestStarted
 from runner.store.junit import BrokenReport, read_junit
 from runner.store.outcomes import attempt_from, split_off_fixtures
@@ -90,7 +94,9 @@ class _FileReader:
         self._exits = ExitReader(transcript, file, supervision.status)
         self._journals = [j for j in transcript.journals_of(file) if not j.is_idle]
         was_warm = [journal.opened.warm for journal in self._journals if journal.opened]
-        self._is_warm = supervision.warm and (any(was_warm) or not was_warm)
+        self._shortcuts_since = shortcuts_since(transcript.launch, self._section)
+        if supervision.warm and (any(was_warm) or not was_warm):
+            self._shortcuts_since[Shortcut.WARM] = 0
         self._hang = supervision.timeouts.get(file)
         self._is_over = self._section.end is not None
         """False if torchgate was stopped or killed while the file was running."""
@@ -154,12 +160,12 @@ class _FileReader:
     def _own_result(self, clean_end: Attempt | None) -> Attempt | None:
         """How the file fared outside its tests, if that is known and can be trusted."""
         if self._faults:
-            fault = replace(combined(*self._faults), warm=self._is_warm)
+            fault = self._with_shortcuts(combined(*self._faults), math.inf)
             return fault if self._is_trusted(fault, self._last_seen) else None
         # A clean end says that the file has no further tests. But a file that is imported while
         # its device is away defines fewer tests, and ends just as cleanly.
         if clean_end and self._is_before_a_passed_check(self._last_seen):
-            return replace(clean_end, warm=self._is_warm)
+            return self._with_shortcuts(clean_end, math.inf)
         return None
 
     def _collections(self) -> Iterator[Collected]:
@@ -292,7 +298,9 @@ class _FileReader:
     def _add(self, key: ResultKey, attempt: Attempt, time: float) -> None:
         """Give a test the attempt that ended at `time`, as far as the attempt can be trusted."""
         attempts = self._tests.setdefault(key, [])
-        attempt = replace(attempt, warm=self._is_warm)
+        # Nothing says exactly when a process died.
+        ended = math.inf if attempt.outcome in ABNORMAL_ENDS else time
+        attempt = self._with_shortcuts(attempt, ended)
         if not self._is_trusted(attempt, time):
             if attempt.outcome not in FAILURES:
                 return
@@ -303,6 +311,10 @@ class _FileReader:
         else:
             attempts.append(attempt)
         self._seen_before_a_crash.discard(key)
+
+    def _with_shortcuts(self, attempt: Attempt, ended: float) -> Attempt:
+        taken = [shortcut for shortcut, since in self._shortcuts_since.items() if since <= ended]
+        return with_shortcuts(attempt, taken)
 
     def _blame_test(self, journal: Journal, start: TestStarted, death: Attempt) -> None:
         """Give a crash or a hang to the test that was running."""

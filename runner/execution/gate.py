@@ -12,6 +12,7 @@ from runner.model.coverage import Coverage
 from runner.model.plan import Plan, PlannedFile, digest
 from runner.model.runs import FileInfo, RunInfo, RunKind, Selection, Shard
 from runner.model.selectors import OpFilter
+from runner.model.shortcuts import Shortcut
 from runner.plugin.config import Scope
 from runner.pytorch.multi_device import multi_device_tests
 from runner.pytorch.suite_files import suite_files
@@ -39,7 +40,7 @@ class GateChoices:
     retries: int | None = None
     label: str = ""
     strict: bool = False
-    warm: bool = False
+    shortcuts: frozenset[Shortcut] = frozenset()
 
     def narrowed_as(self, selection: Selection) -> "GateChoices":
         """These choices, with the options that narrowed an earlier run."""
@@ -73,7 +74,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
         shard=choices.shard,
         strict=choices.strict,
         named=choices.named,
-        warm=choices.warm,
+        shortcuts=choices.shortcuts,
         label=choices.label,
         shares_files=suite.splits_files,
     )

@@ -13,6 +13,7 @@ from runner.model.build_names import are_other_labels
 from runner.model.coverage import Coverage
 from runner.model.plan import digest
 from runner.model.runs import RunInfo
+from runner.model.shortcuts import Shortcut
 from runner.pytorch import environment
 from runner.pytorch.build import build_of, hardware_of
 from runner.pytorch.sources import changed_sources, checksums
@@ -46,7 +47,7 @@ def describe(job: Job) -> RunInfo:
         has_root=job.suite.root is not None,
         sample=target.sample,
         strict=job.strict,
-        warm=job.warm,
+        warm=Shortcut.WARM in job.shortcuts,
         environment=environment.recorded(target.variables, job.suite.env, target.tree.files),
         flags=digest([[phase.flags for phase in job.suite.phases], job.suite.pytest_flags]),
         max_recovered=job.suite.max_recovered,

@@ -5,6 +5,7 @@ from runner.judge.verdict import Status
 from runner.model.behaviour import has_passed
 from runner.model.messages import headline
 from runner.model.records import Outcome, that_count
+from runner.model.shortcuts import named
 
 
 def cause_of(result: Result) -> str:
@@ -14,11 +15,7 @@ def cause_of(result: Result) -> str:
     if attempt.outcome is Outcome.EXPECTED_FAILURE:
         return "fails as PyTorch expects, but the table says pass"
     cause = headline(attempt.message) or attempt.outcome.value.replace("_", " ")
-    if result.differs_only_warm:
-        how = (
-            "passes warm, fails cold"
-            if has_passed(that_count(result.attempts)[0])
-            else "fails warm, passes cold"
-        )
-        return f"{how}: {cause}"
+    if shortcuts := result.shortcuts_to_blame:
+        verb = "passes" if has_passed(that_count(result.attempts)[0]) else "fails"
+        return f"{verb} only with {named(shortcuts)}: {cause}"
     return cause

@@ -19,6 +19,7 @@ from runner.model.records import (
     worst,
 )
 from runner.model.runs import Run, RunInfo
+from runner.model.shortcuts import Shortcut
 from runner.table.model import Rule, Table
 
 
@@ -45,9 +46,11 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
         return has_died(self.attempts)
 
     @property
-    def differs_only_warm(self) -> bool:
-        """Whether the result is `recovered` only because its warm attempt differs from the cold."""
-        return self.status is Status.RECOVERED and differs_only_by_shortcut(self.attempts)
+    def shortcuts_to_blame(self) -> list[Shortcut]:
+        """If the result is `recovered` only because its first attempt took shortcuts: those."""
+        if self.status is Status.RECOVERED and differs_only_by_shortcut(self.attempts):
+            return that_count(self.attempts)[0].shortcuts
+        return []
 
     @property
     def fails_only_in_order(self) -> bool:

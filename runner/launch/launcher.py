@@ -20,7 +20,7 @@ from runner.launch.plugin_path import install_plugin, plugin_flags
 from runner.launch.publisher import Publisher
 from runner.launch.supervisor import Supervisor
 from runner.model.codec import ENCODER
-from runner.plugin import warm
+from runner.plugin import shortcuts, warm
 from runner.plugin.config import PluginConfig
 from runner.plugin.scratch import CACHES, delete_folders, launch_variables
 from runner.pytorch import environment
@@ -183,6 +183,7 @@ def prepare_call(
     is_retry = any(task.is_retry for task in batch.tasks)
     caches = [name for name in CACHES if is_retry or not variables.get(name)]
     variables |= launch_variables(scratch, _temporary_folder(job), caches)
+    variables |= shortcuts.launch_variables(batch.shortcuts, launch.folder)
     command = target.command(job.driver.arguments(invocation), variables)
     visible = environment.replayable(variables) | added
     return Call(command, config, chosen.expression, shell.line(visible, command.arguments))

@@ -49,6 +49,8 @@ class Publisher:
         self._read = functools.partial(_read_live, transcript, supervision, self._secrets)
         if not self._copies:
             self._copy_of(self._launch.plugin_config).finish()
+        if (notes := self._launch.shortcut_notes).exists():
+            self._copy_of(notes).advance(notes.stat().st_size)
         for journal in transcript.journals.values():
             self._is_behind |= self._copy_of(journal.path).advance(journal.size)
         self._copy_new_reports(transcript)

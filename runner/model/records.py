@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import LONGEST_HEADLINE, headline
+from runner.model.shortcuts import Shortcut
 
 
 class Outcome(str, Enum):
@@ -65,6 +66,8 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     before_tests: bool = False
     """For a file's own result: whether the file failed before all of its tests were collected."""
     warm: bool = False
+    compile_store: bool = False
+    recorder: bool = False
     case: str = ""
     """For a failure or a retry: a digest of the test's parameters."""
     split: bool = False
@@ -81,9 +84,13 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
     """Whether it failed with too little to itself to be the last attempt, as on a shared GPU."""
 
     @property
+    def shortcuts(self) -> list[Shortcut]:
+        """What was in use only to save time, and so may have caused the outcome."""
+        return [shortcut for shortcut in Shortcut if getattr(self, shortcut.value)]
+
+    @property
     def took_a_shortcut(self) -> bool:
-        """Whether something that only saves time was in use, and so may have caused the outcome."""
-        return self.warm
+        return self.warm or self.compile_store or self.recorder
 
     @property
     def messages(self) -> list[str]:
@@ -93,6 +100,11 @@ class Attempt(Struct, frozen=True, gc=False, omit_defaults=True):
         ends = itertools.accumulate(length + len(_BETWEEN) for length in self.message_lengths)
         spans = itertools.pairwise([0, *ends])
         return [self.message[start:end].strip() for start, end in spans]
+
+
+def with_shortcuts(attempt: Attempt, shortcuts: Iterable[Shortcut]) -> Attempt:
+    marks = {shortcut.value: True for shortcut in shortcuts}
+    return replace(attempt, **marks) if marks else attempt
 
 
 def set_aside(attempt: Attempt, interference: Interference) -> Attempt:
@@ -151,7 +163,9 @@ def abridged(attempt: Attempt) -> Attempt:
     if attempt.observed and attempt.interference:
         as_observed = replace(attempt, outcome=attempt.observed, observed=None)
         return set_aside(abridged(as_observed), attempt.interference)
-    bare = Attempt(attempt.outcome, before_tests=attempt.before_tests, warm=attempt.warm)
+    bare = Attempt(attempt.outcome, before_tests=attempt.before_tests)
+    if attempt.took_a_shortcut:
+        bare = with_shortcuts(bare, attempt.shortcuts)
     if attempt.outcome not in FAILURES:
         return bare
     lines = (headline(message)[:LONGEST_HEADLINE] for message in attempt.messages)

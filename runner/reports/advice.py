@@ -12,6 +12,7 @@ from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.runs import Run, RunKind
+from runner.model.shortcuts import Shortcut
 from runner.reports.keywords import keyword_to_accept
 from runner.support import program
 from runner.support.files import shown
@@ -41,7 +42,9 @@ class Advice:
         is_victim = result.status is Status.RECOVERED and not result.id.is_file
         is_victim |= result.fails_only_in_order
         is_victim &= run.info.kind is not RunKind.JUNIT  # JUnit has no order.
-        how = ["--warm" if result.differs_only_warm else "--bisect"] if is_victim else []
+        how = ["--bisect"] if is_victim else []
+        if shortcuts := result.shortcuts_to_blame:
+            how = ["--warm"] if Shortcut.WARM in shortcuts else []
         key = run.folder, run.info.id
         if key not in self._words_by_run:
             self._words_by_run[key] = self._one_path_of(run), self._target_options(run)
@@ -130,7 +133,7 @@ class Advice:
         in_order = next((result for result in results if result.fails_only_in_order), results[0])
         if in_order is not results[0]:
             steps.append(("reproduce", self.reproduce(report, in_order)))
-        listable = [result for result in results if not result.differs_only_warm]
+        listable = [result for result in results if not result.shortcuts_to_blame]
         if status is Status.RECOVERED:  # Of the flakes that fail no run, one serves as an example.
             listable = list(filter(report.fails_the_gate, listable)) or listable[:1]
         if listable:

@@ -9,6 +9,7 @@ from runner.attempts.job import Job
 from runner.attempts.tasks import Task
 from runner.drivers.launch import Room
 from runner.model.ids import is_distributed
+from runner.model.shortcuts import Shortcut
 from runner.scheduling.rounds import Pace, Round
 
 # The names of a batch's files must fit on a command line, which on Windows is short.
@@ -48,8 +49,12 @@ class Batch:
         return [task.file for task in self.tasks]
 
     @property
+    def shortcuts(self) -> frozenset[Shortcut]:
+        return self.tasks[0].shortcuts
+
+    @property
     def is_warm(self) -> bool:
-        return self.tasks[0].is_warm
+        return Shortcut.WARM in self.shortcuts
 
     @property
     def must_be_alone(self) -> bool:
@@ -146,7 +151,7 @@ class Packer:
         # which can be checked only between batches.
         is_alone = self._job.target.platform.exclusive or not self._job.driver.runs_several_files
         own = task.file if is_alone or self._job.limit else ""
-        return self._job.flags_for(task.file), self.takes_turns(task), task.is_warm, own
+        return self._job.flags_for(task.file), self.takes_turns(task), task.shortcuts, own
 
 
 def first_share(costs: Sequence[float], loads: Sequence[float]) -> list[int]:

@@ -9,6 +9,7 @@ from runner.execution.gate import GateChoices, gate_job, with_durations
 from runner.execution.run_identity import describe
 from runner.judge.results import judge_runs
 from runner.model.runs import Run
+from runner.model.shortcuts import Shortcut
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suites import Phase, Suite
 from runner.pytorch.target import Target
@@ -25,7 +26,8 @@ class Tree(Checkout):
         return self
 
 
-def make_job(files, table=None, facts=CPU, durations=None, **choices):
+def make_job(files, table=None, facts=CPU, durations=None, warm=False, **choices):
+    choices.setdefault("shortcuts", frozenset([Shortcut.WARM] if warm else []))
     torch = SimpleNamespace(build="2.12.0")
     target = Target(
         Tree(RESOURCES / "fake").having(files), Path("python"), False, torch, facts, facts, {}

@@ -8,6 +8,7 @@ from collections import Counter
 from runner.attempts.ledger import Ledger
 from runner.drivers.launch import Hang, Launch, Supervision
 from runner.model.codec import ENCODER
+from runner.model.shortcuts import Shortcut
 from runner.scheduling.pool import WorkerPool
 from runner.scheduling.queue import Queue
 from runner.scheduling.workers import make_workers
@@ -104,7 +105,7 @@ class Simulator:
         chosen = chosen if task.config.only is None else task.config.only.get("", ())
         chosen = [test for test in chosen if not self.job.expectations.skips(test)]
         opened = {"pid": 1, "file": task.file, "variant": "", "world_size": "", "offset": offset}
-        opened["warm"] = task.is_warm
+        opened["warm"] = Shortcut.WARM in task.shortcuts
         found = {"tests": tests, "total": len(tests), "chosen": len(chosen), "serial": []}
         found |= {"sites": {}, "parent": False, "xml": "", "idle": False}
         events = [{"event": "open", **opened}, {"event": "collected", **found}]

@@ -62,7 +62,7 @@ def test_collisions_are_not_put_down_to_a_warm_start():
     joiner, first, retry = collided()
     ledger = ledger_after(marked(joiner, warm=True), marked(first, warm=True), retry, warm=True)
     assert ledger.next_task(FILE).config.starts_over
-    assert not ledger.next_task(FILE).is_warm
+    assert not ledger.next_task(FILE).shortcuts
 
 
 def test_as_many_as_the_file_may_have_do_not():

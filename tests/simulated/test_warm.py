@@ -15,6 +15,7 @@ LOOKS_AROUND = """
     def view():
         private = re.compile(r"(torchgate-|/tg[0-9a-f]{4}\\b).*")
         named = {k: private.sub("", v) for k, v in os.environ.items() if "TREE" not in k}
+        del named["TORCHGATE_SHORTCUTS"]
         handlers = [str(signal.getsignal(number)) for number in signal.valid_signals()]
         streams = [os.readlink(f"/proc/self/fd/{n}").partition("#")[0] for n in (0, 1, 2)]
         streams = [private.sub("", stream) for stream in streams]
@@ -101,7 +102,7 @@ def test_crashes_and_hangs_end_as_they_do_cold(fake):
 def test_warmth_alone_makes_no_regression_and_spends_no_max_recovered(fake):
     fake.write("skiplists/suites.yaml", "version: 1\ndefaults: {max_recovered: 0}")
     done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", "--retries", 0)
-    assert (done.status, "1 x fails warm, passes cold: " in done.out) == (0, True)
+    assert (done.status, "1 x fails only with a warm start: " in done.out) == (0, True)
 
 
 def test_a_polluter_is_not_taken_for_warmth(fake):

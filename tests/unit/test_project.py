@@ -74,7 +74,7 @@ def test_only_coverage_reads_the_fields_of_a_selection():
 def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
     for path in [
         *(ROOT / "runner/plugin").rglob("*.py"),
-        *(ROOT / f"runner/model/{name}.py" for name in ("ids", "selectors")),
+        *(ROOT / f"runner/model/{name}.py" for name in ("ids", "selectors", "shortcuts")),
         *(ROOT / f"runner/secrets/{name}.py" for name in ("patterns", "shortened", "text")),
         ROOT / "runner/pytorch/inspect_torch.py",
     ]:

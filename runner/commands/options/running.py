@@ -5,9 +5,18 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from runner.attempts.job import Settings
-from runner.commands.options.single import DEFAULT_OUT, Include, Jobs, Out, Timeout, Warm
+from runner.commands.options.single import (
+    DEFAULT_OUT,
+    Include,
+    Jobs,
+    Out,
+    Timeout,
+    Warm,
+    chosen_shortcuts,
+)
 from runner.commands.options.target import TargetOptions
 from runner.model.selectors import OpFilter
+from runner.model.shortcuts import Shortcut
 from runner.support.arguments import flag, value, values
 from runner.support.text import parse_duration
 from runner.table.operators import forms_of, op_filter, parse_dtype, parse_op
@@ -44,6 +53,10 @@ class RunningOptions(TargetOptions):
     @property
     def op_filter(self) -> OpFilter:
         return op_filter([form for op in self.op for form in forms_of(op)], self.dtype)
+
+    @property
+    def shortcuts(self) -> frozenset[Shortcut]:
+        return chosen_shortcuts(warm=self.warm)
 
     @property
     def settings(self) -> Settings:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.model.build_names import parse_label
+from runner.model.shortcuts import Shortcut
 from runner.support.arguments import Argument, flag, positional, repeated, value, values
 from runner.support.text import parse_duration, parse_whole_number
 
@@ -50,3 +51,7 @@ def one_of_the_formats(names: Collection[str]) -> Argument:
     first, *others = names
     text = f"the format of the output: {', '.join(others)} or {first} (default: {first})"
     return value("FORMAT", text, choices=names)
+
+
+def chosen_shortcuts(*, warm: bool) -> frozenset[Shortcut]:
+    return frozenset([Shortcut.WARM] if warm else [])

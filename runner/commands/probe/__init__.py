@@ -176,7 +176,7 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
         say(opening(job))
         with run_folder.claim(folder), stop.catching_signals():
             start = resumption.start_in(folder, folders, resume=options.resume)
-            job = dataclasses.replace(job, warm=options.warm)
+            job = dataclasses.replace(job, shortcuts=options.shortcuts)
             executed.append(execute(job, options.settings, folder, stop, start))
             publish(
                 ReportView(assess([executed[-1].run], Table()), options.advice),

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from runner.assessment.report import assess
 from runner.attempts.job import Job, Settings
-from runner.commands.options.single import DEFAULT_OUT, Out, Test, Timeout, Warm
+from runner.commands.options.single import DEFAULT_OUT, Out, Test, Timeout, Warm, chosen_shortcuts
 from runner.commands.options.target import TargetOptions
 from runner.commands.repro import reproduction
 from runner.commands.repro.bisection import Answer, find_culprits
@@ -148,7 +148,7 @@ class _Repro:
     def job(self, before: Sequence[TestId]) -> Job:
         repeat = self.options.repeat
         job = reproduction.repro_job(self.original, self.target, self.suite, before, repeat)
-        return dataclasses.replace(job, warm=self.options.warm)
+        return dataclasses.replace(job, shortcuts=chosen_shortcuts(warm=self.options.warm))
 
     def once(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
         table = self.table  # A mistake in the table should show before anything runs.

@@ -174,6 +174,6 @@ def _common_choices(options: Options) -> GateChoices:
         full=options.full,
         retries=options.retries,
         strict=options.strict,
-        warm=options.warm,
+        shortcuts=options.shortcuts,
         label=options.label,
     )

@@ -18,6 +18,7 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
 from runner.model.records import Attempt, Interference, Outcome
+from runner.model.shortcuts import named
 from runner.reports.html.document import pack
 from runner.reports.html.excerpts import abridged
 from runner.reports.html.logs import LogExcerpt, LogReader, Quote
@@ -36,7 +37,7 @@ _SHORT_MESSAGE = 200
 class _ShownAttempt(Struct, frozen=True):
     outcome: Outcome
     seconds: float
-    warm: bool
+    shortcuts: str
     message: int
     """A position in the result's `messages`, because retries mostly repeat one message."""
     log: str
@@ -76,7 +77,7 @@ def packed_details(view: ReportView, page: Path) -> Iterator[str]:
             return _ShownAttempt(
                 attempt.outcome,
                 attempt.seconds,
-                attempt.warm,
+                named(attempt.shortcuts),
                 messages.index(attempt.message),
                 attempt.log and f"{folders[result.run]}/{attempt.log}",
                 logs[result.run].get(_quote(result, attempt)),

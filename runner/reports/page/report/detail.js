@@ -81,7 +81,7 @@ function attemptView({ attempts, messages, evidence }, position) {
   const attempt = attempts[position];
   const outcome = attempt.observed ?? attempt.outcome;
   const facts = [outcome.replace("_", " "), duration(attempt.seconds)];
-  if (attempt.warm) facts.push("warm start");
+  if (attempt.shortcuts) facts.push(`with ${attempt.shortcuts}`);
   const why = ` It does not count, as ${INTERFERENCES[attempt.interference]}.`;
   const aside = attempt.observed && [" ", tag("set aside"), h("span.faint", why)];
   return h(
