@@ -7,8 +7,8 @@ from runner.compare.earlier import Labels, compared_with
 from runner.history.reader import History
 from runner.history.timeline import Timeline
 from runner.history.tonight import TimelinesUpTo
-from runner.judge.causes import cause_of
-from runner.judge.error_text import cause_label, errors_naming, same_cause
+from runner.judge.causes import cause_label, cause_of, same_cause
+from runner.judge.entry_errors import errors_naming
 from runner.judge.results import Result
 from runner.judge.verdict import FINDINGS, Status, is_allowed
 from runner.model.behaviour import Behaviour

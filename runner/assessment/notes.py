@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.judge.completeness import by_suite
-from runner.judge.matching import unmatched
 from runner.judge.results import Result
+from runner.judge.rule_matches import unmatched
+from runner.judge.run_groups import by_suite
 from runner.model.runs import Run
 from runner.operators.stale import stale_operator_notes
 from runner.operators.unrecorded import unknown_operators

@@ -14,7 +14,7 @@ from runner.compare.past import Past
 from runner.counts.losses import Loss
 from runner.judge.completeness import check_runs, narrowed_by
 from runner.judge.results import Result, judge_runs
-from runner.judge.unstable import over_the_limit
+from runner.judge.unstable_files import over_the_limit
 from runner.judge.verdict import (
     UNEXPECTED,
     Status,

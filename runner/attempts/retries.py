@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from runner.judge.unstable import recovered_limit
+from runner.judge.unstable_files import recovered_limit
 from runner.judge.verdict import UNEXPECTED, Status, judge
 from runner.model.records import (
     ABNORMAL_ENDS,

@@ -24,7 +24,7 @@ from runner.commands.options.table import TableOptions
 from runner.commands.outputs import PAGE, require_safe_output
 from runner.compare.past import Past
 from runner.counts.wording import absent_families
-from runner.judge.completeness import check_merge, require_gate_runs
+from runner.judge.merge_checks import check_merge, require_gate_runs
 from runner.judge.voiding import void_runs, void_verdict
 from runner.model.runs import Run
 from runner.reports.publish import deliver

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from runner.compare.renames import Snapshot, find_renames
 from runner.judge.fingerprint import fingerprint
-from runner.judge.partial import is_outweighed
+from runner.judge.partial_files import is_outweighed
 from runner.judge.results import Result, attempts_of_file
 from runner.judge.verdict import Status
 from runner.model.behaviour import has_passed

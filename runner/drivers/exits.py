@@ -13,12 +13,17 @@ from runner.support.text import duration
 
 
 class ExitReader:
+    """Says from one file's section of the log how each of its processes ended."""
+
     def __init__(self, transcript: Transcript, file: str, status: int | None) -> None:
         """`status` is the exit status of the launch's command, or None if torchgate ended it."""
-        self._transcript, self._log, self._status = transcript, transcript.log, status
+        self._transcript = transcript
+        self._log = transcript.log
+        self._status = status
         self._section = self._log.sections[file]
         self._has_parent = transcript.runs_one_test_per_process(file)
         self.end = self._section.end or self._log.size
+        """The offset at which the file's section ends, so far."""
 
     @property
     def file_has_failed(self) -> bool:
@@ -31,25 +36,27 @@ class ExitReader:
         """The crash of the process that wrote this stretch of the log. None if it ended well."""
         exit_ = self._exit_between(start, end)
         how = self._how(exit_)
-        if journal.ended and journal.running:
-            how = "pytest was interrupted"
-        elif journal.ended and exit_:
-            how += " after the last test"
-        elif journal.ended:
-            return None
+        if journal.ended:  # pytest came to its own end.
+            if journal.running:
+                how = "pytest was interrupted"
+            elif exit_:
+                how += " after the last test"
+            else:
+                return None
         words, log = self._last_words(start, exit_.offset if exit_ else end)
         return Attempt(Outcome.CRASH, 0, f"crash ({how})\n{words}", log)
 
     def failure_outside_pytest(self, start: int) -> Attempt:
         """The failure of a file that no journal explains, such as an error at import."""
-        exit_, stated = self._exit_between(start, self.end), self._section.failure
+        exit_ = self._exit_between(start, self.end)
         how = self._how(exit_)
         words, log = self._last_words(start, exit_.offset if exit_ else self.end)
-        if how.startswith("SIG") or (exit_ and is_windows_crash(exit_.status)) or stated is None:
+        was_killed = how.startswith("SIG") or (exit_ and is_windows_crash(exit_.status))
+        if was_killed or self._section.failure is None:
             return Attempt(Outcome.CRASH, 0, f"crash ({how})\n{words}", log)
         if words.startswith("Traceback"):
             return Attempt(Outcome.ERROR, 0, without_source(words + "\n").strip(), log)
-        cause = stated or f"failed outside any test ({how})"
+        cause = self._section.failure or f"failed outside any test ({how})"
         return Attempt(Outcome.ERROR, 0, f"{cause}\n{words}", log)
 
     def hang(self, hang: Hang) -> Attempt:
@@ -83,5 +90,6 @@ class ExitReader:
         return "run_test.py ended" if self._section.failure is None else "a failing exit status"
 
     def _last_words(self, start: int, end: int) -> tuple[str, str]:
+        """What a process printed last, and where the log has it."""
         words, offset = self._log.last_words(start, end)
         return words, self._transcript.pointer(offset)

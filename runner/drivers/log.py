@@ -4,9 +4,11 @@ import bisect
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 _CHUNK = 2**23
 _EXCERPT = 2**16
+_LAST_LINES = 15
 _STACK_BANNERS = (b"Fatal Python error", b"Windows fatal exception", b"Traceback (most recent call")
 
 
@@ -39,6 +41,13 @@ class Section:
     """Whether the launch's command exited while it was on this file."""
 
 
+class _Mark(NamedTuple):
+    """A point in the log from which lines can be counted on, without reading all before it."""
+
+    offset: int
+    lines_before: int
+
+
 class Log:
     """Reads a log as it grows. A driver's subclass finds the sections in it."""
 
@@ -55,8 +64,7 @@ class Log:
         self.sections: dict[str, Section] = {}
         self.current: str | None = None
         self.size = 0
-        self._lines_before = [(0, 0)]
-        """Pairs of an offset and the number of lines before that offset."""
+        self._marks = [_Mark(offset=0, lines_before=0)]
 
     @property
     def is_done(self) -> bool:
@@ -68,9 +76,8 @@ class Log:
             while chunk := stream.read(_CHUNK):
                 self.scan(chunk, self.size)
                 self.size += len(chunk)
-                self._lines_before.append(
-                    (self.size, self._lines_before[-1][1] + chunk.count(b"\n"))
-                )
+                lines = self._marks[-1].lines_before + chunk.count(b"\n")
+                self._marks.append(_Mark(self.size, lines))
 
     def scan(self, chunk: bytes, offset: int) -> None:
         """Take in the next bytes, which start at `offset`."""
@@ -87,18 +94,19 @@ class Log:
         self.current = None
 
     def line_at(self, offset: int) -> int:
-        index = bisect.bisect_right(self._lines_before, (offset, offset)) - 1
-        start, lines = self._lines_before[index]
-        return lines + self._read(start, offset).count(b"\n") + 1
+        """The number of the line that an offset lies in, counted from 1."""
+        mark = self._marks[bisect.bisect_right(self._marks, offset, key=lambda m: m.offset) - 1]
+        return mark.lines_before + self._read(mark.offset, offset).count(b"\n") + 1
 
     def last_words(self, start: int, end: int) -> tuple[str, int]:
         """The last Python stack between two offsets, or else the last lines; with their offset."""
         start = max(start, end - _EXCERPT)
         text = self._read(start, end)
-        found = max(map(text.rfind, _STACK_BANNERS))
-        if found < 0:
-            found = len(text) - len(b"".join(text.splitlines(keepends=True)[-15:]))
-        return self.text(start + found, end), start + found
+        position = max(text.rfind(banner) for banner in _STACK_BANNERS)
+        if position < 0:
+            last_lines = text.splitlines(keepends=True)[-_LAST_LINES:]
+            position = len(text) - sum(map(len, last_lines))
+        return self.text(start + position, end), start + position
 
     def text(self, start: int, end: int) -> str:
         text = self._read(start, min(end, start + _EXCERPT)).decode(errors="replace")

@@ -25,14 +25,18 @@ def read_orders(launch: Launch) -> dict[str, FileConfig]:
 
 def as_ordered(run: FileRun, orders: FileConfig) -> FileRun:
     """The run with only the attempts that count, each marked with how it came about."""
-    lead_in = {ResultKey(TestId(t), variant) for variant, ts in orders.lead_in.items() for t in ts}
+    lead_in: set[ResultKey] = set()
+    for variant, names in orders.lead_in.items():
+        lead_in.update(ResultKey(TestId(name), variant) for name in names)
 
     def counted(key: ResultKey, attempts: list[Attempt]) -> list[Attempt]:
         if key in lead_in:  # A lead-in test has a result already. Only its crash or hang is news.
             return [attempt for attempt in attempts if attempt.outcome in ABNORMAL_ENDS]
         if orders.joins:  # The first launch of the round reports the tests that pytest leaves out.
             return [attempt for attempt in attempts if attempt.outcome is not Outcome.EXCLUDED]
-        return [replace(a, in_order=True) for a in attempts] if orders.in_order else attempts
+        if orders.in_order:
+            return [replace(attempt, in_order=True) for attempt in attempts]
+        return attempts
 
     # A retry runs tests in another order. So a test that ends its process there may not end it in
     # the file's own order.

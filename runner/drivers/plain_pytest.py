@@ -37,7 +37,9 @@ class PytestLog(Log):
     def __init__(self, path: Path, file: str) -> None:
         super().__init__(path)
         self._section = Section(0, executed=True, reached_pytest=True)
-        self.planned, self.current, self.sections = [file], file, {file: self._section}
+        self.planned = [file]
+        self.current = file
+        self.sections = {file: self._section}
 
     def close(self, status: int) -> None:
         if status:

@@ -51,20 +51,23 @@ class RunTestLog(Log):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._partial = b""
+        self._unread = b""
+        """The end of the last chunk: half a line, or half of the list of files to run."""
 
     def scan(self, chunk: bytes, offset: int) -> None:
-        base, text = offset - len(self._partial), self._partial + chunk
+        """First wait for the list of files that run_test.py will run. Then follow its events."""
+        text = self._unread + chunk
+        text_offset = offset - len(self._unread)
         if self.planned is None and (plan := _PLAN.search(text)):
             self.planned = [_file(name) for name in _PLANNED_FILE.findall(plan[1])]
             self.waiting = list(self.planned)
         if self.planned is None:
-            self._partial = text[-_LONGEST_PLAN:]
+            self._unread = text[-_LONGEST_PLAN:]
             return
         end = text.rfind(b"\n") + 1
         for match in _EVENT.finditer(text, 0, end):
-            self._apply(match, base + match.start())
-        self._partial = text[end:][-_LONGEST_LINE:]
+            self._apply(match, text_offset + match.start())
+        self._unread = text[end:][-_LONGEST_LINE:]
 
     def _apply(self, match: re.Match[bytes], offset: int) -> None:
         """Take in one event. A test may print the same words, so an event counts only at a point
@@ -81,6 +84,7 @@ class RunTestLog(Log):
 
 
 def _apply_to(section: Section, file: str, match: re.Match[bytes], offset: int) -> None:
+    """Take in an event that concerns the current file."""
     if match["executing"]:
         section.executed, section.last_command = True, offset
     section.reached_pytest |= bool(match["pytest"])
@@ -88,9 +92,10 @@ def _apply_to(section: Section, file: str, match: re.Match[bytes], offset: int) 
     if status := match["status"] or match["last_status"]:
         of_single_test = bool(match["last_status"] or match["retry"])
         section.exits.append(ProcessExit(offset, int(status), of_single_test))
-    name = file.removesuffix(".py").encode()
-    if match["failure"] is not None and match.string.endswith(name, 0, match.start()):
-        section.failure = match["failure"].decode(errors="replace").strip()
+    if match["failure"] is not None:  # The line is `test_nn 1/1 failed!`, perhaps with a reason.
+        name = file.removesuffix(".py").encode()
+        if match.string.endswith(name, 0, match.start()):
+            section.failure = match["failure"].decode(errors="replace").strip()
 
 
 def _file(name: bytes) -> str:

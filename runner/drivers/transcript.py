@@ -23,12 +23,15 @@ class Transcript:
         return any(news) or self.log.current != before
 
     def journals_of(self, file: str | None) -> list[Journal]:
-        return [j for j in self.journals.values() if j.opened and j.opened.file == file]
+        """The journals of a file's processes, the earliest first."""
+        journals = self.journals.values()
+        return [journal for journal in journals if journal.opened and journal.opened.file == file]
 
     @property
     def journal(self) -> Journal | None:
         """The journal of the current file's latest process."""
-        return next(reversed(self.journals_of(self.log.current)), None)
+        journals = self.journals_of(self.log.current)
+        return journals[-1] if journals else None
 
     def runs_one_test_per_process(self, file: str | None) -> bool:
         """Whether PyTorch has started the file with `--subprocess`."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from runner.history.series import Series
 from runner.history.timeline import Timeline
-from runner.judge.error_text import cause_label, same_cause
+from runner.judge.causes import cause_label, same_cause
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,12 @@
-"""The one idea of "the same error": what a failure's message says each time that it happens.
+"""A failure's fingerprint: its message, less whatever changes each time that it happens.
 
-Two failures are the same if their fingerprints are equal, and the `error` that `add` writes is a
-stretch of the fingerprint.
+Numbers become `{n}`. Folders, temporary names and hashes become a gap:
+
+    RuntimeError: cannot load /tmp/tmpk3x9q2ab/kernel.so after 3 tries
+    RuntimeError: cannot load /…kernel.so after {n} tries
+
+Two failures are the same if their fingerprints are equal. The `error` that `add` writes is a
+stretch of the fingerprint between two gaps.
 """
 
 import functools
@@ -44,15 +49,18 @@ _LONGEST_WHOLE_ERROR, _SHORTENED_ERROR = 200, 120
 @functools.lru_cache(maxsize=4096)
 def fingerprint(message: str) -> str:
     """A message's headline, with `{n}` for each number, and a gap for all else that changes."""
-    line = _PATH.sub(_without_folders, headline(message)[:LONGEST_HEADLINE])
-    line = _CHANGING_TEXT.sub(GAP, _NUMBER_IN_TEXT.sub(ANY_NUMBER, line))
+    line = headline(message)[:LONGEST_HEADLINE]
+    line = _PATH.sub(_without_folders, line)
+    line = _NUMBER_IN_TEXT.sub(ANY_NUMBER, line)
+    line = _CHANGING_TEXT.sub(GAP, line)
     return _first_words(line, _LONGEST_FINGERPRINT)
 
 
 def _without_folders(path: re.Match[str]) -> str:
     """Only a file's name says what went wrong. A name with no extension is often a random one."""
     name = path["name"] if _FILE_NAME.fullmatch(path["name"]) else ""
-    return ("/" if path["root"] == "/" else "") + GAP + name
+    root = "/" if path["root"] == "/" else ""
+    return root + GAP + name
 
 
 @functools.lru_cache(maxsize=4096)
@@ -75,9 +83,9 @@ def longest_stretch(line: str) -> str:
     stretches = []
     for stretch in _AROUND_A_GAP.split(line):
         is_specific = _WORD.search(stretch) and not is_only_a_type(stretch)
-        if is_specific and _telling_length(stretch):
+        if is_specific and _length_after_preamble(stretch):
             stretches.append(stretch.strip())
-    longest = max(stretches, key=_telling_length, default="")
+    longest = max(stretches, key=_length_after_preamble, default="")
     if len(longest) > _LONGEST_WHOLE_ERROR:
         return _first_words(longest, _SHORTENED_ERROR)
     return longest
@@ -88,11 +96,12 @@ def is_only_a_type(error: str) -> bool:
     return _EXCEPTION_TYPE.fullmatch(error.strip()) is not None
 
 
-def _telling_length(stretch: str) -> int:
+def _length_after_preamble(stretch: str) -> int:
     return len(_PREAMBLE.sub("", stretch, count=1))
 
 
 def _first_words(text: str, limit: int) -> str:
+    """Shorten a text at a space if one is near the limit, and never in the middle of a `{n}`."""
     if len(text) <= limit:
         return text
     start = text[: limit + 1]

@@ -1,10 +1,11 @@
 """From raw records to results: each with its status, and the line of the table that gave it."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from runner.judge.partial import speaks_for_whole_file
+from runner.judge.partial_files import speaks_for_whole_file
 from runner.judge.verdict import Status, judge
 from runner.model.behaviour import differs_only_by_shortcut
 from runner.model.ids import NOT_FILES, ResultKey, TestId
@@ -32,7 +33,9 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
     status: Status
     attempts: tuple[Attempt, ...]
     entry: Place | None
+    """The line of the table that applies to it."""
     run: int
+    """The number of its run, among the runs that were judged together."""
     op: str = ""
     dtype: str = ""
 
@@ -79,27 +82,31 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
 
 def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -> Iterator[Result]:
     """The result of each record. Unless `every_file`, a file that simply worked gets none."""
-    places: dict[Rule, Place] = {}
+
+    @functools.cache  # The results of one rule share one object.
+    def place_of(rule: Rule) -> Place:
+        return Place(rule.entry.file, rule.line)
+
     for number, run in enumerate(runs):
         expectations, suite = table.under(run.info.facts), run.info.suite
-        find = expectations.index.winners
+        # This loop sees a million records, so an ordinary test goes straight to the index.
+        winners_of_test = expectations.index.winners
         for record in run.records:
             test, variant = record.id, record.variant
-            is_file = test.is_file
-            winners = expectations.winners(test, variant) if variant or is_file else find(test)
-            attempts = attempts_of_file(record, run.info) if is_file else record.attempts
-            status, place = judge(attempts, winners), None
-            if is_file and status is Status.XPASS and not speaks_for_whole_file(test, run, runs):
-                status = Status.PASSED
-            if winners:
-                rule = winners[0]
-                place = places.get(rule) or places.setdefault(
-                    rule, Place(rule.entry.file, rule.line)
-                )
-            if not is_file or every_file or _is_worth_a_result(record, status, run.info):
-                yield Result(
-                    test, suite, variant, status, attempts, place, number, test.op, test.dtype
-                )
+            if test.is_file:
+                winners = expectations.winners(test, variant)
+                attempts = attempts_of_file(record, run.info)
+                status = judge(attempts, winners)
+                if status is Status.XPASS and not speaks_for_whole_file(test, run, runs):
+                    status = Status.PASSED
+                if not (every_file or _is_worth_a_result(record, status, run.info)):
+                    continue
+            else:
+                winners = expectations.winners(test, variant) if variant else winners_of_test(test)
+                attempts = record.attempts
+                status = judge(attempts, winners)
+            place = place_of(winners[0]) if winners else None
+            yield Result(test, suite, variant, status, attempts, place, number, test.op, test.dtype)
 
 
 def _is_worth_a_result(file: Record, status: Status, info: RunInfo) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from runner.model.coverage import Coverage
-from runner.model.runs import RERUN, Inventory, Run
-from runner.model.selectors import OpFilter, glob
+from runner.model.runs import RERUN, Run, records_of
+from runner.model.selectors import glob
 from runner.support.errors import UserError
 from runner.table.operators import forms_of, nearest
 
@@ -24,7 +24,23 @@ def require_a_match(runs: Sequence[Run]) -> None:
 
 
 def has_a_match(runs: Sequence[Run]) -> bool:
-    return any(not record.id.is_file for run in runs for record in run.records)
+    """Whether the runs have any test at all."""
+    return any(not record.id.is_file for record in records_of(runs))
+
+
+def unknown_names(runs: Sequence[Run]) -> list[str]:
+    """A message for each name that matches no test of runs with the same options."""
+    if not _have_searched_everywhere(runs):
+        return []
+    wanted = Coverage.of(runs).op_filter
+    if not wanted:
+        return []
+    ops, dtypes = _ops_and_dtypes_in(runs)
+    messages = [_no_match("--op", op, ops) for op in _unknown_ops(wanted.ops, ops)]
+    for dtype in wanted.dtypes:
+        if not _matches_any(dtype, dtypes):
+            messages.append(_no_match("--dtype", dtype, dtypes))
+    return messages
 
 
 def _have_searched_everywhere(runs: Sequence[Run]) -> bool:
@@ -35,35 +51,38 @@ def _have_searched_everywhere(runs: Sequence[Run]) -> bool:
     return not any(run.info.problems for run in runs)
 
 
-def _names_without_tests(option: OpFilter, inventories: Sequence[Inventory]) -> Iterator[str]:
-    """A sentence for each such name, with the nearest names that the files do have."""
-    ops = {name for inventory in inventories for name in inventory.ops.split()}
-    dtypes = {name for inventory in inventories for name in inventory.dtypes.split()}
-    implied = {form for op in option.ops for form in forms_of(op) if form != op}
-    for op in option.ops:
-        forms = [form for form in forms_of(op) if form in option.ops]
-        if op not in implied and not any(glob(form, name) for form in forms for name in ops):
-            yield _no_match("--op", op, ops)
-    for dtype in option.dtypes:
-        if not any(glob(dtype, name) for name in dtypes):
-            yield _no_match("--dtype", dtype, dtypes)
+def _ops_and_dtypes_in(runs: Sequence[Run]) -> tuple[set[str], set[str]]:
+    """The names that the tests of the runs' files have, whether or not those tests were chosen."""
+    ops: set[str] = set()
+    dtypes: set[str] = set()
+    for record in records_of(runs):
+        ops.add(record.op)
+        dtypes.update(record.id.dtypes)
+    for run in runs:
+        for file in run.info.files.values():
+            if file.inventory:
+                ops.update(file.inventory.ops.split())
+                dtypes.update(file.inventory.dtypes.split())
+    return ops - {""}, dtypes
+
+
+def _unknown_ops(wanted: Sequence[str], known: Collection[str]) -> Iterator[str]:
+    """The option has each name that was typed together with its other forms. One of them is
+    enough, and only the typed name is reported."""
+    other_forms: set[str] = set()
+    for op in wanted:
+        other_forms.update(form for form in forms_of(op) if form != op)
+    for op in wanted:
+        forms = [form for form in forms_of(op) if form in wanted]
+        if op not in other_forms and not any(_matches_any(form, known) for form in forms):
+            yield op
+
+
+def _matches_any(pattern: str, names: Collection[str]) -> bool:
+    return any(glob(pattern, name) for name in names)
 
 
 def _no_match(flag: str, pattern: str, known: Collection[str]) -> str:
     meant = " or ".join(nearest(pattern, known))
     remedy = f"did you mean {meant}?" if meant else "`ops` lists a run's names"
     return f"{flag} {pattern} matches no test; {remedy}"
-
-
-def unknown_names(runs: Sequence[Run]) -> list[str]:
-    """A message for each name that matches no test of runs with the same options."""
-    coverage = Coverage.of(runs)
-    if not _have_searched_everywhere(runs) or not coverage.op_filter:
-        return []
-    tests = [record.id for run in runs for record in run.records]
-    seen = Inventory(
-        " ".join({test.op for test in tests}),
-        " ".join({dtype for test in tests for dtype in test.dtypes}),
-    )
-    recorded = (file.inventory for run in runs for file in run.info.files.values())
-    return list(_names_without_tests(coverage.op_filter, [seen, *filter(None, recorded)]))

@@ -36,6 +36,7 @@ FINDINGS = (Status.REGRESSION, Status.XPASS, Status.RECOVERED, Status.MISSING)
 
 DEFAULT_MIN_PASSES = 3
 """How many independent passes show that a test is fixed."""
+
 _S = Status
 _COLUMNS = (None, Expect.FAIL, Expect.FLAKY, Expect.PASS)
 # fmt: off
@@ -88,17 +89,24 @@ def is_allowed(attempt: Attempt, winners: Sequence[Rule]) -> bool:
 
     An entry with no `error` allows any clean failure. It allows a crash or hang only for a file.
     """
-    named = [error for rule in winners for error in rule.entry.fields.errors]
-    open_ended = [rule for rule in winners if not rule.entry.fields.errors]
+    errors: list[str] = []
+    for rule in winners:
+        errors += rule.entry.fields.errors
+    without_error = [rule for rule in winners if not rule.entry.fields.errors]
+
+    def is_named(message: str) -> bool:
+        return any(matches(error, message) for error in errors)
+
     messages = attempt.messages
     if attempt.outcome in ABNORMAL_ENDS:
+        death, *messages = messages
         # PyTorch reports a dead rank as "AssertionError: Scalars are not equal!", so the `error`
         # of an ordinary failure must not be looked for in such lines.
-        death = f"{attempt.outcome.value}\n{without_exceptions(messages.pop(0))}"
-        is_about_a_file = any(not rule.selector.name for rule in open_ended)
-        if not (is_about_a_file or any(matches(error, death) for error in named)):
+        death = f"{attempt.outcome.value}\n{without_exceptions(death)}"
+        is_about_a_file = any(not rule.selector.name for rule in without_error)
+        if not (is_about_a_file or is_named(death)):
             return False
-    return bool(open_ended) or all(any(matches(e, text) for e in named) for text in messages)
+    return bool(without_error) or all(map(is_named, messages))
 
 
 def fails_the_gate(status: Status, *, strict: bool) -> bool:
@@ -106,6 +114,10 @@ def fails_the_gate(status: Status, *, strict: bool) -> bool:
 
 
 def conclude(counts: Mapping[Status, int], *, has_problems: bool, strict: bool) -> Verdict:
-    if any(number and fails_the_gate(status, strict=strict) for status, number in counts.items()):
+    """The verdict of a whole report, from how many results it has of each status."""
+    statuses = {status for status, number in counts.items() if number}
+    if any(fails_the_gate(status, strict=strict) for status in statuses):
         return Verdict.FAIL
-    return Verdict.INCOMPLETE if has_problems or counts.get(Status.MISSING) else Verdict.PASS
+    if has_problems or Status.MISSING in statuses:
+        return Verdict.INCOMPLETE
+    return Verdict.PASS

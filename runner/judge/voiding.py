@@ -1,4 +1,4 @@
-"""Taking a verdict away, so that it is never read as that of a later command."""
+"""Voiding a stored verdict, so that an old pass is never taken for that of a later command."""
 
 import contextlib
 import re
@@ -24,8 +24,7 @@ _WHY_VOID = "this verdict is void: a later command was to replace it, but did no
 
 def mark_unfinished(folder: Path, header: Header, why: str) -> None:
     """For a folder that is about to be written: nothing in it passes until that is done."""
-    for name in (JUNIT, SUMMARY):
-        (folder / name).unlink(missing_ok=True)
+    _delete_reports(folder)
     void_page(folder / PAGE)
     problem = Problem(ProblemKind.UNFINISHED, "", why)
     runs = [replace(info, problems=(problem,)) for info in header.runs]
@@ -45,10 +44,10 @@ def void_verdict(folder: Path) -> None:
     if header.results is not None and not header.void:
         try:
             _write_incomplete(folder, replace(header, void=True), _WHY_VOID)
-            _void_reports(folder)
+            _void_summary(folder / SUMMARY)
+            _void_junit(folder / JUNIT)
         except OSError:
-            for name in (JUNIT, SUMMARY):
-                (folder / name).unlink(missing_ok=True)
+            _delete_reports(folder)
             raise
 
 
@@ -68,32 +67,50 @@ def _write_incomplete(folder: Path, header: Header, why: str) -> None:
         "verdict": Verdict.INCOMPLETE,
         "counts": {status.value: 0 for status in Status},
         "problems": [why],
-        **{key: [] for key in ("notes", "findings", "narrowed")},
+        "notes": [],
+        "findings": [],
+        "narrowed": [],
         **run_folder.header_fields(header),
     }
     try:
         run_folder.write_json(folder / REPORT, document)
-    except OSError:  # The disk is full, but an old pass must still go, so overwrite it in place.
-        with contextlib.suppress(OSError), (folder / REPORT).open("r+b") as stream:
-            if (position := stream.read(100).find(b'"pass"')) >= 0:
-                stream.seek(position)
-                stream.write(b"null  ")
+    except OSError:
+        _erase_pass(folder / REPORT)
         raise
 
 
-def _void_reports(folder: Path) -> None:
-    if (folder / SUMMARY).exists():
-        _, _, rest = (folder / SUMMARY).read_bytes().partition(b"\n")
-        write_atomically(folder / SUMMARY, f"## INCOMPLETE: {_WHY_VOID}\n".encode() + rest)
-    if (folder / JUNIT).exists():
-        # The old file is closed first, since Windows cannot replace one that is open.
-        with replacing(folder / JUNIT) as new, (folder / JUNIT).open("rb") as old:
-            for line in old:
-                if line.startswith(b"<testsuite"):  # Count the case that is added.
-                    line = re.sub(rb'( tests| errors)="(\d+)', _plus_one, line)
-                elif line == b"</testsuite>\n":
-                    new.write(_VOID_CASE % _WHY_VOID.encode())
-                new.write(line)
+def _erase_pass(report: Path) -> None:
+    """Overwrite an old `"pass"` in place, which works even on a full disk."""
+    with contextlib.suppress(OSError), report.open("r+b") as stream:
+        if (position := stream.read(100).find(b'"pass"')) >= 0:
+            stream.seek(position)
+            stream.write(b"null  ")
+
+
+def _delete_reports(folder: Path) -> None:
+    for name in (JUNIT, SUMMARY):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _void_summary(path: Path) -> None:
+    """Replace the first line, which has the verdict."""
+    if path.exists():
+        _, _, rest = path.read_bytes().partition(b"\n")
+        write_atomically(path, f"## INCOMPLETE: {_WHY_VOID}\n".encode() + rest)
+
+
+def _void_junit(path: Path) -> None:
+    """Add a test case with an error, so that no reader of JUnit sees a pass."""
+    if not path.exists():
+        return
+    # The old file is closed first, since Windows cannot replace one that is open.
+    with replacing(path) as new, path.open("rb") as old:
+        for line in old:
+            if line.startswith(b"<testsuite"):  # Count the case that is added.
+                line = re.sub(rb'( tests| errors)="(\d+)', _plus_one, line)
+            elif line == b"</testsuite>\n":
+                new.write(_VOID_CASE % _WHY_VOID.encode())
+            new.write(line)
 
 
 def _plus_one(match: re.Match[bytes]) -> bytes:

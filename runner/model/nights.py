@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from runner.model.build_names import BuildName, are_other_labels
 from runner.model.coverage import Coverage
 from runner.model.records import Record
-from runner.model.runs import FileInfo, Run, RunInfo, RunKind, Vanished
+from runner.model.runs import FileInfo, Run, RunInfo, RunKind, Vanished, records_of
 
 LONGEST_NIGHT = 20 * 3600
 """The shards of one night start within this many seconds, unless one is run again later."""
@@ -54,8 +54,7 @@ class Night:
 
     @property
     def records(self) -> Iterator[Record]:
-        for run in self.runs:
-            yield from run.records
+        return records_of(self.runs)
 
     @functools.cached_property
     def files(self) -> set[str]:

@@ -1,7 +1,8 @@
 """A run: what it was asked to do, where it ran, and the records of its tests."""
 
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -272,3 +273,8 @@ class Run(Struct, frozen=True):
         return {
             name: time for name, time in seconds.items() if not self.records or is_telling(name)
         }
+
+
+def records_of(runs: Iterable[Run]) -> Iterator[Record]:
+    """The records of all these runs."""
+    return itertools.chain.from_iterable(run.records for run in runs)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
-from runner.judge.error_text import cause_label, same_cause
+from runner.judge.causes import cause_label, same_cause
 from runner.judge.results import Result
 from runner.model.behaviour import has_passed
 from runner.model.dtypes import in_order

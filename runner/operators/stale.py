@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.judge.completeness import by_suite
-from runner.judge.matching import is_home
+from runner.judge.rule_matches import is_home
+from runner.judge.run_groups import by_suite
 from runner.model.coverage import Coverage
 from runner.model.runs import Run, RunKind
 from runner.model.selectors import OpFilter, Selector, glob

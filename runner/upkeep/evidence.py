@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from runner.history.reader import History
 from runner.history.tonight import TimelinesUpTo
-from runner.judge.completeness import by_suite
-from runner.judge.partial import speaks_for_whole_file
+from runner.judge.partial_files import speaks_for_whole_file
 from runner.judge.results import attempts_of_file
+from runner.judge.run_groups import by_suite
 from runner.model.behaviour import Behaviour, behaviour_of
 from runner.model.ids import ResultKey, TestId
 from runner.model.nights import nights_of

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from runner.compare.renames import Snapshot, class_stem, find_renames
 from runner.history.reader import History
-from runner.judge.completeness import by_suite
-from runner.judge.matching import matched
+from runner.judge.rule_matches import matched
+from runner.judge.run_groups import by_suite
 from runner.model.changes import Rename
 from runner.model.facts import Facts, release
 from runner.model.ids import TestId

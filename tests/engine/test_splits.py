@@ -9,7 +9,7 @@ from runner.attempts.ledger import Ledger
 from runner.drivers.file_run import LaunchResult, Reach
 from runner.execution.run_identity import describe
 from runner.judge.results import judge_runs
-from runner.judge.unstable import over_the_limit
+from runner.judge.unstable_files import over_the_limit
 from runner.model.records import Attempt, Outcome
 from runner.model.runs import Run
 from tests.engine.jobs import make_job, statuses

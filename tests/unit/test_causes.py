@@ -2,7 +2,8 @@
 
 import pytest
 
-from runner.judge.error_text import cause_label, same_cause, shared_error
+from runner.judge.causes import cause_label, same_cause
+from runner.judge.entry_errors import shared_error
 from runner.model.messages import headline
 
 NO_KERNEL = "NotImplementedError: Could not run 'aten::{}' with arguments from the 'npu' backend."

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.judge.error_text import same_cause
+from runner.judge.causes import same_cause
 from runner.judge.fingerprint import fingerprint, stable_error
 from runner.model.error_pattern import matches
 from runner.model.messages import headline

@@ -5,7 +5,7 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 
-from runner.judge.matching import matched
+from runner.judge.rule_matches import matched
 from runner.model.runs import Run
 from runner.support.console import columns
 from runner.support.text import count

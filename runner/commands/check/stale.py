@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from runner.commands.check.guesses import Guesses
 from runner.compare.new_names import StoredRenames
-from runner.judge.completeness import by_suite
-from runner.judge.matching import matched, unmatched
+from runner.judge.rule_matches import matched, unmatched
+from runner.judge.run_groups import by_suite
 from runner.model.coverage import Coverage
 from runner.model.facts import Facts
 from runner.model.ids import TestId

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 from runner.judge.causes import cause_of
-from runner.judge.completeness import by_suite
 from runner.judge.results import Result, judge_runs
+from runner.judge.run_groups import by_suite
 from runner.judge.verdict import Status
 from runner.model.behaviour import has_passed
 from runner.model.coverage import Coverage

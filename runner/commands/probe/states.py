@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from runner.commands.probe.jobs import ProbeScope, chosen_rules, files_to_search
-from runner.judge.error_text import steady_errors
+from runner.judge.entry_errors import steady_errors
 from runner.model.behaviour import Behaviour, behaviour_of, has_passed
 from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline

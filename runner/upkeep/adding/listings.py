@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runner.judge.causes import cause_of
 from runner.judge.results import Result, judge_runs
-from runner.judge.unstable import over_the_limit
+from runner.judge.unstable_files import over_the_limit
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
 from runner.model.facts import Facts

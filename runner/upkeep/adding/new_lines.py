@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner.judge.error_text import errors_naming, same_cause
+from runner.judge.causes import same_cause
+from runner.judge.entry_errors import errors_naming
 from runner.model.ids import TestId
 from runner.model.selectors import Expect, Selector
 from runner.table.conditions import Condition

@@ -4,7 +4,8 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.judge.error_text import cause_label, shared_errors, steady_errors
+from runner.judge.causes import cause_label
+from runner.judge.entry_errors import shared_errors, steady_errors
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.ids import TestId

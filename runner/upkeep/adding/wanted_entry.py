@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from runner.judge.error_text import errors_naming, steady_errors
+from runner.judge.entry_errors import errors_naming, steady_errors
 from runner.model.behaviour import Behaviour, classify, has_passed, telling_attempts
 from runner.model.records import ABNORMAL_ENDS, CLEAN_FAILURES, Attempt, Outcome, that_ran
 from runner.model.selectors import Expect

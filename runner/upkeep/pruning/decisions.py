@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from runner.judge.error_text import steady_errors
+from runner.judge.entry_errors import steady_errors
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Outcome

@@ -30,23 +30,29 @@ def _counts_against_the_limit(recovered: Result) -> bool:
 def over_the_limit(
     runs: Sequence[Run], results: Sequence[Result]
 ) -> tuple[set[tuple[int, str]], list[Problem]]:
-    """The files in which too many tests pass only in a new process, and a problem for each."""
+    """Each file with too many `recovered` results, beside its run's number, and their problems.
+
+    The shards that share a file count together.
+    """
     by_file: dict[tuple[str, object, str], list[Result]] = {}
     for result in results:
         if result.status is Status.RECOVERED and _counts_against_the_limit(result):
             key = (result.suite, runs[result.run].info.family, result.id.file)
             by_file.setdefault(key, []).append(result)
-    unstable, problems = set(), []
+    unstable: set[tuple[int, str]] = set()
+    problems = []
     for (_, _, file), recovered in by_file.items():
         limit = recovered_limit(runs[recovered[0].run].info.max_recovered)
         if len(recovered) > limit:
             unstable |= {(result.run, file) for result in recovered}
-            what = (
-                f"{file} has {len(recovered):,} recovered results, and max_recovered is {limit:,}"
-            )
-            remedy = (
-                "an earlier test may break the process: find that test with `repro --bisect`, or "
-                "raise the limit"
-            )
-            problems.append(Problem(ProblemKind.TOO_MANY_RECOVERED, file, what, remedy))
+            problems.append(_too_many_recovered(file, len(recovered), limit))
     return unstable, problems
+
+
+def _too_many_recovered(file: str, number: int, limit: int) -> Problem:
+    what = f"{file} has {number:,} recovered results, and max_recovered is {limit:,}"
+    remedy = (
+        "an earlier test may break the process: find that test with `repro --bisect`, or raise "
+        "the limit"
+    )
+    return Problem(ProblemKind.TOO_MANY_RECOVERED, file, what, remedy)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from runner.model.coverage import Coverage
 from runner.model.nights import nights_of
 from runner.model.records import FAILURES, Attempt
-from runner.model.runs import Run
+from runner.model.runs import Run, records_of
 
 
 def speaks_for_whole_file(file: str, run: Run, runs: Sequence[Run]) -> bool:
@@ -17,14 +17,14 @@ def speaks_for_whole_file(file: str, run: Run, runs: Sequence[Run]) -> bool:
     if file not in run.info.files:
         return True
     parts = _runs_with_parts(file, run, runs)
-    return Coverage.of(parts).owes_file(file) and not _fails_beside(file, run, parts)
+    return Coverage.of(parts).owes_file(file) and not _fails_in_another_shard(file, run, parts)
 
 
 def is_outweighed(file: str, attempts: Sequence[Attempt], run: Run, runs: Sequence[Run]) -> bool:
     """Whether a file's own `attempts` in `run` are clean, while another shard's part has failed."""
-    return not _has_failure(attempts) and _fails_beside(
-        file, run, _runs_with_parts(file, run, runs)
-    )
+    if _has_failure(attempts):
+        return False
+    return _fails_in_another_shard(file, run, _runs_with_parts(file, run, runs))
 
 
 def _runs_with_parts(file: str, run: Run, runs: Sequence[Run]) -> list[Run]:
@@ -34,9 +34,9 @@ def _runs_with_parts(file: str, run: Run, runs: Sequence[Run]) -> list[Run]:
     return next(list(night.runs) for night in nights_of(runs) if night.has(run.info))
 
 
-def _fails_beside(file: str, run: Run, parts: Sequence[Run]) -> bool:
-    others = (record for part in parts if part is not run for record in part.records)
-    return any(_has_failure(record.attempts) for record in others if record.id == file)
+def _fails_in_another_shard(file: str, run: Run, shards: Sequence[Run]) -> bool:
+    others = [shard for shard in shards if shard is not run]
+    return any(_has_failure(record.attempts) for record in records_of(others) if record.id == file)
 
 
 def _has_failure(attempts: Sequence[Attempt]) -> bool:

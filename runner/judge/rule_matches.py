@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from runner.judge.completeness import by_suite
 from runner.judge.results import Result
+from runner.judge.run_groups import by_suite
 from runner.model.coverage import Coverage
 from runner.model.ids import TestId
 from runner.model.records import Record
@@ -15,13 +15,13 @@ from runner.table.model import Rule, Table
 
 def matched(runs: Sequence[Run], table: Table) -> dict[Rule, set[TestId]]:
     """The ids that each rule names, whether or not it wins there."""
-    found: dict[Rule, set[TestId]] = {}
+    tests_by_rule: dict[Rule, set[TestId]] = {}
     for run in runs:
         expectations = table.under(run.info.facts)
         for record in run.records:
             for rule in expectations.for_variant(record.variant).index.matches(record.id):
-                found.setdefault(rule, set()).add(record.id)
-    return found
+                tests_by_rule.setdefault(rule, set()).add(record.id)
+    return tests_by_rule
 
 
 def is_home(rule: Rule, info: RunInfo) -> bool:
@@ -39,16 +39,21 @@ def unmatched(runs: Sequence[Run], table: Table, results: Sequence[Result] = ())
     A caller that has the runs' `results` saves time by giving them.
     """
     # A probe looks only for what the table names, so it cannot tell what a test is called now.
-    groups = by_suite([run for run in runs if run.info.kind is not RunKind.PROBE])
-    seen_in_full = {rule for group in groups for rule in _rules_seen_in_full(group, table)}
+    without_probes = [run for run in runs if run.info.kind is not RunKind.PROBE]
+    seen_in_full: set[Rule] = set()
+    for group in by_suite(without_probes):
+        seen_in_full.update(_rules_seen_in_full(group, table))
     if not seen_in_full:
         return []
-    found = matched(_less_unlisted_tests(runs, results) if results else runs, table)
-    return [rule for rule in table.rules if rule in seen_in_full and rule not in found]
+    with_a_match = matched(_only_listed_tests(runs, results) if results else runs, table)
+    return [rule for rule in table.rules if rule in seen_in_full and rule not in with_a_match]
 
 
-def _less_unlisted_tests(runs: Sequence[Run], results: Sequence[Result]) -> list[Run]:
-    """A result with no entry matches no rule. A file that simply worked has no result to ask."""
+def _only_listed_tests(runs: Sequence[Run], results: Sequence[Result]) -> list[Run]:
+    """The runs without the tests that are known to match no rule, since their result has no entry.
+
+    Every file is kept, because a file that simply worked has no result that could tell.
+    """
     kept = [[Record(TestId(file), "", ()) for file in run.info.files] for run in runs]
     for result in results:
         if result.entry:
@@ -58,17 +63,30 @@ def _less_unlisted_tests(runs: Sequence[Run], results: Sequence[Result]) -> list
 
 def _rules_seen_in_full(group: Sequence[Run], table: Table) -> Iterator[Rule]:
     """The rules of which the runs of one suite and family would hold every test, if it existed."""
-    info, coverage, files = group[0].info, Coverage.of(group), _collected_files(group)
+    coverage = Coverage.of(group)
     knows_operators = table.uses_operators and all(run.knows_operators for run in group)
-    variants = {"", *(variant for run in group for variant in run.info.world_sizes)}
-    indexes = {table.under(info.facts).for_variant(variant).index for variant in variants}
-    for rule in {rule for index in indexes for file in files for rule in index.in_file(file)}:
-        can_tell = not rule.selector.only or (knows_operators and is_home(rule, info))
+    for rule in _rules_for_collected_files(group, table):
+        can_tell = not rule.selector.only or (knows_operators and is_home(rule, group[0].info))
         if can_tell and coverage.has_all_of(rule.selector):
             yield rule
 
 
-def _collected_files(group: Sequence[Run]) -> set[str]:
-    if group[0].info.kind is RunKind.JUNIT:
-        return {record.id.file for run in group for record in run.records if not record.id.is_file}
-    return {name for run in group for name, file in run.info.files.items() if file.total}
+def _rules_for_collected_files(group: Sequence[Run], table: Table) -> set[Rule]:
+    """The rules that apply to any file that the runs collected, under any variant that ran."""
+    files: set[str] = set()
+    variants = {""}
+    for run in group:
+        files |= _collected_files(run)
+        variants.update(run.info.world_sizes)
+    expectations = table.under(group[0].info.facts)
+    rules: set[Rule] = set()
+    for index in {expectations.for_variant(variant).index for variant in variants}:
+        for file in files:
+            rules.update(index.in_file(file))
+    return rules
+
+
+def _collected_files(run: Run) -> set[str]:
+    if run.info.is_plain_junit:
+        return {record.id.file for record in run.records if not record.id.is_file}
+    return {name for name, file in run.info.files.items() if file.total}
