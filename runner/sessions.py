@@ -29,7 +29,7 @@ from runner.support.files import shown
 from runner.support.stop import Stop
 
 if TYPE_CHECKING:  # Importing `run` would slow down `nox -l`.
-    from runner.commands.run.invocation import Invocation
+    from runner.commands.run.nox_command import NoxCommand
 
 __all__ = ["add_sessions"]
 
@@ -85,7 +85,7 @@ class _Sessions:
     def __init__(self, suites: list[str], table: Path | None, run_options: Sequence[str]) -> None:
         self._suites, self._table, self._run_options = suites, table, run_options
         self._stop = Stop()
-        self._invocation: Invocation | None = None
+        self._nox_command: NoxCommand | None = None
         self._started: list[str] = []
 
     def add(self, name: str, summary: str, action: Callable[[nox.Session], ExitStatus]) -> None:
@@ -115,26 +115,26 @@ class _Sessions:
 
     def run_suites(self, session: nox.Session) -> ExitStatus:
         """Run one suite, or the suites that the session `run` is given. The last one merges all."""
-        from runner.commands.run.invocation import Invocation, void_earlier_verdicts
+        from runner.commands.run.nox_command import NoxCommand, void_earlier_verdicts
 
         runner = session._runner  # nox has no public way to ask what else it is going to run.
         chosen = [suite for suite in self._suites if suite in runner.manifest]
         options = [*self._run_options, *self._table_option(), *session.posargs]
-        if self._invocation is None:
+        if self._nox_command is None:
             # Under `nox --parallel` each session is a process, which knows nothing of the others.
-            self._invocation = Invocation(may_merge=not session.parallel)
+            self._nox_command = NoxCommand(may_merge=not session.parallel)
             void_earlier_verdicts(chosen, options)
-        self._invocation.expect(chosen)
+        self._nox_command.expect(chosen)
         self._started.append(session.name)
 
         own = [session.name] if session.name in chosen else []
         words = ["run", *own, *(f"--alongside={suite}" for suite in chosen), *options]
-        status = dispatch(words, self._stop, self._invocation.run)
+        status = dispatch(words, self._stop, self._nox_command.run)
         nox_stops = status is not ExitStatus.PASS and runner.global_config.stop_on_first_error
         if set(self._started).issuperset(chosen) or self._stop.signalled or nox_stops:
-            status = guarded(self._invocation.conclude, self._stop) or status
-        if session.name in self._invocation.idle and not status and not self._stop.signalled:
-            session.skip(self._invocation.idle[session.name])
+            status = guarded(self._nox_command.conclude, self._stop) or status
+        if session.name in self._nox_command.idle and not status and not self._stop.signalled:
+            session.skip(self._nox_command.idle[session.name])
         return status
 
     def _table_option(self) -> list[str]:
@@ -177,7 +177,7 @@ def _void_before_nox_can_refuse(
     chosen = [suite for suite in suites if suite in named]
     runs_them = _has_flag(nox_words, "-s", "-e", "--session") and not _named_noxfile(nox_words)
     if chosen and runs_them and not _has_flag(nox_words, *_FLAGS_THAT_RUN_NOTHING):
-        from runner.commands.run.invocation import void_earlier_verdicts
+        from runner.commands.run.nox_command import void_earlier_verdicts
 
         with contextlib.suppress(OSError):  # The first session tries again, and reports the error.
             void_earlier_verdicts(chosen, options)

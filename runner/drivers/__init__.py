@@ -4,6 +4,6 @@ Start with `driver`. A `Driver` knows one program: `run_test` has PyTorch's `run
 `plain_pytest` has pytest. It builds the command line, and finds each file's section in the `log`.
 
 `launch` names the files that a launch leaves behind, and a `transcript` follows them as they grow.
-Once the launch has ended, `reader` turns them into one `file_run.FileRun` for each test file. That
-record is all that the scheduler sees.
+Once the launch has ended, `reader` and `file_reader` turn them into one `FileRun` for each test
+file. That record is all that the scheduler sees.
 """

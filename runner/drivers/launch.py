@@ -20,6 +20,7 @@ from pathlib import Path
 import msgspec
 
 from runner.model.codec import ENCODER
+from runner.model.records import NOT_RUN, Attempt, Outcome
 from runner.plugin import shortcuts
 from runner.store.folder import LOGS
 from runner.support.files import write_atomically
@@ -69,6 +70,22 @@ class Supervision:
     warm: bool = False
     room: Room = Room.MACHINE
     """The least room that the launch had at any time."""
+
+    def was_healthy_at(self, time: float) -> bool:
+        """Whether the device has passed a health check since `time`, or needs no check."""
+        return self.trusted_until is None or time <= self.trusted_until
+
+    def trusts(self, attempt: Attempt, time: float) -> bool:
+        """Whether an attempt counts, although the device may have been away at `time`.
+
+        Tests skip themselves when they find no device, so a skip counts only once a later health
+        check has passed. If the device turned out to be dead, failures do not count either.
+        """
+        if self.was_healthy_at(time):
+            return True
+        if self.device_lost:
+            return attempt.outcome is Outcome.PASSED
+        return attempt.outcome not in NOT_RUN
 
 
 @dataclass(frozen=True, order=True)

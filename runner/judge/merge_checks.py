@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from runner.judge.run_groups import by_suite, group_name, grouped, has_all_shards, machine_name
+from runner.judge.run_groups import by_suite, group_name, grouped, has_all_shards
 from runner.model.coverage import Coverage
 from runner.model.plan import Plan
 from runner.model.problems import Problem, ProblemKind
@@ -126,7 +126,7 @@ def _check_each_shard_once(shards: Sequence[Run]) -> Iterator[Problem]:
         if len(copies) > 1:
             title = copies[0].info.title
             places = some([shown(run.folder) for run in copies])
-            what = f"{title} on {machine_name(copies)} is given twice ({places})"
+            what = f"{title} on {copies[0].info.facts.machine_name} is given twice ({places})"
             yield Problem(ProblemKind.DOUBLED, title, what, "give only one of them")
 
 
@@ -161,7 +161,8 @@ def _check_plan(gates: Sequence[Run], plan: Plan) -> Iterator[Problem]:
             yield Problem(ProblemKind.ABSENT, str(clause), what, "run or fetch them")
     for family in grouped(gates, lambda info: info.family):
         absent = plan.suites.keys() - {run.info.suite for run in family}
-        yield from _absent_suites(absent, machine_name(family) + _release_note(family))
+        machine = family[0].info.facts.machine_name
+        yield from _absent_suites(absent, machine + _release_note(family))
     if not gates:
         yield from _absent_suites(plan.suites, "any machine")
 

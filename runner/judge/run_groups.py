@@ -25,14 +25,8 @@ def has_all_shards(group: Sequence[Run]) -> bool:
     return not Coverage.of(group).absent_shards
 
 
-def machine_name(group: Sequence[Run]) -> str:
-    """Such as `rocm gfx942 linux`."""
-    facts = group[0].info.facts
-    return " ".join(filter(None, (facts.platform, facts.arch, facts.os, *facts.own_words)))
-
-
 def group_name(group: Sequence[Run]) -> str:
     """Such as `default on rocm gfx942 linux`. Plain JUnit goes by its paths."""
     if group[0].info.is_plain_junit:
         return some([shown(run.folder) for run in group])
-    return f"{group[0].info.suite} on {machine_name(group)}"
+    return f"{group[0].info.suite} on {group[0].info.facts.machine_name}"

@@ -65,6 +65,11 @@ class Facts:
         """What tells the columns of a CI matrix apart: the machines, and the release of torch."""
         return (*self.machines, f"torch={self.release}" if self.release else "")
 
+    @property
+    def machine_name(self) -> str:
+        """Such as `rocm gfx942 linux`."""
+        return " ".join(filter(None, (self.platform, self.arch, self.os, *self.own_words)))
+
     def as_dict(self) -> dict[str, str | None]:
         return {name: self.get(name) for name in (*FACT_NAMES, *self.own)}
 

@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from runner.assessment.findings import results_in
 from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
-from runner.model.runs import Run, RunKind
+from runner.model.runs import Run
 from runner.model.shortcuts import Shortcut
 from runner.reports.keywords import keyword_to_accept
 from runner.support import program
@@ -20,6 +21,13 @@ from runner.support.text import one_line
 
 LONGEST_COMMAND = 100_000
 """A command that is cut short cannot be pasted, so a text that may hold one has this limit."""
+
+
+class NextStep(NamedTuple):
+    """Such as `reproduce`, and the command that does so."""
+
+    label: str
+    command: str
 
 
 @dataclass(frozen=True)
@@ -39,12 +47,7 @@ class Advice:
         """For a test that passed in a new process, the command looks for the test that broke it."""
         run = report.runs[result.run]
         variant = ["--variant", result.variant] if result.variant else []
-        is_victim = result.status is Status.RECOVERED and not result.id.is_file
-        is_victim |= result.fails_only_in_order
-        is_victim &= run.info.kind is not RunKind.JUNIT  # JUnit has no order.
-        how = ["--bisect"] if is_victim else []
-        if shortcuts := result.shortcuts_to_blame:
-            how = ["--warm"] if Shortcut.WARM in shortcuts else []
+        how = _how_to_reproduce(result, run)
         key = run.folder, run.info.id
         if key not in self._words_by_run:
             self._words_by_run[key] = self._one_path_of(run), self._target_options(run)
@@ -53,7 +56,8 @@ class Advice:
 
     @functools.cached_property
     def _words_by_run(self) -> dict[tuple[Path, str], tuple[str, list[str]]]:
-        """They take a look at the disk, and a page has a command for each finding."""
+        """A cache of each run's path and options. Finding them takes a look at the disk, and a
+        page has a command for each finding."""
         return {}
 
     def accept(self, report: Report, results: Sequence[Result]) -> str:
@@ -71,14 +75,13 @@ class Advice:
 
     def accept_losses_of(self, report: Report) -> str:
         paths = self.paths or [run.folder for run in report.runs]
-        return self.accept_losses(*paths, *filter(None, [self.merged]))
+        merged = [self.merged] if self.merged else []
+        return self.accept_losses(*paths, *merged)
 
     def prune(self, runs: Sequence[Run], *options: str) -> str:
         paths = self._paths_of(runs)
-        sample = ["--sample"] if any(run.info.sample for run in runs) else []
-        return _command(
-            "prune", *paths, *self._history_option, *sample, *self.table_options, *options
-        )
+        sources = [*paths, *self._history_option, *_sample_option(runs)]
+        return _command("prune", *sources, *self.table_options, *options)
 
     @property
     def _history_option(self) -> list[str]:
@@ -87,11 +90,8 @@ class Advice:
     def run_in_order(self, suite: str, files: Sequence[str], out: Path, runs: Sequence[Run]) -> str:
         """A run of whole files by one worker. It goes beside `out`, and so replaces no night."""
         folder = out.resolve().with_name(f"{out.resolve().name}-in-order")
-        sample = ["--sample"] if any(run.info.sample for run in runs) else []
-        how = ["--jobs", "1", "--strict", "--out", _as_argument(folder)]
-        return _command(
-            "run", suite, "--include", *files, *how, *sample, *self._target_options(runs[0])
-        )
+        how = ["--jobs", "1", "--strict", "--out", _as_argument(folder), *_sample_option(runs)]
+        return _command("run", suite, "--include", *files, *how, *self._target_options(runs[0]))
 
     def _target_options(self, run: Run) -> list[str]:
         """The user's own options, or else those of the run, where they mean something here."""
@@ -103,42 +103,59 @@ class Advice:
 
     def _paths_of(self, runs: Sequence[Run]) -> list[str]:
         paths = list(self.paths or (run.folder for run in runs))
-        comparisons = (earlier for run in runs for earlier in run.earlier)
-        if self.merged and any(earlier.records or earlier.renames for earlier in comparisons):
+        if self.merged and any(map(_has_evidence_from_earlier, runs)):
             paths.append(self.merged)
         return list(dict.fromkeys(map(_as_argument, paths)))
 
     def _one_path_of(self, run: Run) -> str:
         """The run's folder, unless the user named only some of the files in it."""
-        folder = run.folder.resolve()
-        if any(folder.is_relative_to(path.resolve()) for path in self.paths):
+        if _lies_under(run.folder, self.paths):
             return _as_argument(run.folder)
-        named = [path for path in self.paths if path.resolve().is_relative_to(folder)]
+        named = [path for path in self.paths if _lies_under(path, [run.folder])]
         if len(named) > 1 and self.merged:
             return _as_argument(self.merged)
         return _as_argument(named[0] if named else run.folder)
 
-    def steps(self, report: Report, status: Status) -> list[tuple[str, str]]:
+    def steps(self, report: Report, status: Status) -> list[NextStep]:
         """What to do about all findings of one status."""
+        if status is Status.XPASS:
+            return []  # Each group of them has a step of its own.
         results = results_in(report.of(status))
         if status is Status.MISSING:
             folder = shown(report.folder_of(results[0]))
             again = f"repeat the `run` of {folder}" if self.paths else "run the same command"
-            return [("finish", f"{again} with --resume; if they stay missing, read {folder}/logs")]
-        if status is Status.XPASS:
-            return []
-        accept = "accept" if status is Status.REGRESSION else "as flaky"
-        steps = [("reproduce", self.reproduce(report, results[0]))]
+            advice = f"{again} with --resume; if they stay missing, read {folder}/logs"
+            return [NextStep("finish", advice)]
+        steps = [NextStep("reproduce", self.reproduce(report, results[0]))]
         # Run alone, such a test passes. So it gets its own step even if another cause leads.
         in_order = next((result for result in results if result.fails_only_in_order), results[0])
         if in_order is not results[0]:
-            steps.append(("reproduce", self.reproduce(report, in_order)))
+            steps.append(NextStep("reproduce", self.reproduce(report, in_order)))
         listable = [result for result in results if not result.shortcuts_to_blame]
         if status is Status.RECOVERED:  # Of the flakes that fail no run, one serves as an example.
             listable = list(filter(report.fails_the_gate, listable)) or listable[:1]
         if listable:
-            steps.append((accept, self.accept(report, listable)))
+            label = "accept" if status is Status.REGRESSION else "as flaky"
+            steps.append(NextStep(label, self.accept(report, listable)))
         return steps
+
+
+def _how_to_reproduce(result: Result, run: Run) -> list[str]:
+    """The option of `repro` without which the failure would not show."""
+    if shortcuts := result.shortcuts_to_blame:
+        return ["--warm"] if Shortcut.WARM in shortcuts else []
+    if run.info.is_plain_junit:  # JUnit has no order.
+        return []
+    has_passed_alone = result.status is Status.RECOVERED and not result.id.is_file
+    return ["--bisect"] if has_passed_alone or result.fails_only_in_order else []
+
+
+def _sample_option(runs: Sequence[Run]) -> list[str]:
+    return ["--sample"] if any(run.info.sample for run in runs) else []
+
+
+def _has_evidence_from_earlier(run: Run) -> bool:
+    return any(earlier.records or earlier.renames for earlier in run.earlier)
 
 
 def _usable_here(run: Run, artifacts: Sequence[Path]) -> dict[str, str]:
@@ -146,20 +163,24 @@ def _usable_here(run: Run, artifacts: Sequence[Path]) -> dict[str, str]:
 
     An artifact may come from anybody, so it cannot name a program that lies among the artifacts.
     """
-    untrusted = [path.resolve() for path in (run.folder, *artifacts)]
+    untrusted = [run.folder, *artifacts]
     usable = {}
     for option in ("--pytorch", "--python"):
         given = run.info.target.get(option, "")
         if not given or given.startswith("-") or not given.isprintable():
             continue
         path = Path(shutil.which(given) or given)
-        places = (path.parent.resolve(), path.resolve())
-        is_foreign = any(place.is_relative_to(folder) for place in places for folder in untrusted)
+        # Both a link and what it leads to must lie elsewhere.
+        is_foreign = _lies_under(path.parent, untrusted) or _lies_under(path, untrusted)
         if os.access(path, os.R_OK) and not is_foreign:
             usable[option] = given
     if usable and "--allow-version-mismatch" in run.info.target:
         usable["--allow-version-mismatch"] = ""
     return usable
+
+
+def _lies_under(path: Path, folders: Sequence[Path]) -> bool:
+    return any(path.resolve().is_relative_to(folder.resolve()) for folder in folders)
 
 
 def _as_argument(folder: Path) -> str:

@@ -16,19 +16,28 @@ _MOST_ANNOTATIONS = 10  # GitHub shows no more of each level than this for one s
 
 
 def announce(view: ReportView) -> None:
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        try:
-            with Path(summary).open("ab") as stream:  # One step may run several suites.
-                if (room := markdown.MAX_BYTES - stream.tell()) > 1000:
-                    stream.write(markdown.summary(view, room).encode())
-        except OSError as error:
-            note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); see summary.md")
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        _add_to_step_summary(view, Path(path))
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        lines = [*annotations(view), *_warnings(view)]
-        errors = [line for line in lines if line.startswith("::error")]
-        warnings = [line for line in lines if line.startswith("::warning")]
-        for line in errors[:_MOST_ANNOTATIONS] + warnings[:_MOST_ANNOTATIONS]:
-            print(line.encode("ascii", "backslashreplace").decode(), flush=True)
+        _print_annotations(view)
+
+
+def _add_to_step_summary(view: ReportView, path: Path) -> None:
+    try:
+        with path.open("ab") as stream:  # One step may run several suites.
+            room = markdown.MAX_BYTES - stream.tell()
+            if room > 1000:
+                stream.write(markdown.summary(view, room).encode())
+    except OSError as error:
+        note(f"cannot write GITHUB_STEP_SUMMARY ({error.strerror}); see summary.md")
+
+
+def _print_annotations(view: ReportView) -> None:
+    lines = [*annotations(view), *_warnings(view)]
+    errors = [line for line in lines if line.startswith("::error")]
+    warnings = [line for line in lines if line.startswith("::warning")]
+    for line in errors[:_MOST_ANNOTATIONS] + warnings[:_MOST_ANNOTATIONS]:
+        print(line.encode("ascii", "backslashreplace").decode(), flush=True)
 
 
 def set_output(name: str, line: str) -> None:
@@ -72,11 +81,13 @@ def _in_workspace(file: str) -> str:
 
 
 def _annotation(level: str, message: str, **properties: str) -> str:
-    pairs = (
-        f"{name}={_escape(value).replace(':', '%3A').replace(',', '%2C')}"
-        for name, value in properties.items()
-    )
+    """A workflow command, such as `::error title=XPASS,line=88::MESSAGE`."""
+    pairs = [f"{name}={_escape_property(value)}" for name, value in properties.items()]
     return f"::{level} {','.join(pairs)}::{_escape(message)}"
+
+
+def _escape_property(value: str) -> str:
+    return _escape(value).replace(":", "%3A").replace(",", "%2C")
 
 
 def _escape(text: str) -> str:

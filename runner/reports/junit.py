@@ -6,8 +6,9 @@ It is written as a stream. A tree of a million cases would take a gigabyte.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from runner.assessment.findings import findings_in, results_in
+from runner.assessment.findings import findings_in
 from runner.assessment.report import Report, caveats
 from runner.judge.causes import cause_of
 from runner.judge.results import Result
@@ -20,51 +21,74 @@ from runner.support.text import one_line, printable
 
 _FAILING = ("failure", "flakyFailure")
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
-_ORDINARY = re.compile(r"[ !#-%'-;=?-~]*").fullmatch
+_needs_no_escaping = re.compile(r"[ !#-%'-;=?-~]*").fullmatch
+"""Printable ASCII without `"&<>`, as nearly every id is."""
+
+_ResultId = tuple[int, TestId, str]
+"""The number of a result's run, its id and its variant."""
+
+
+class _FindingCase(NamedTuple):
+    """What the test case of a finding says beside its status."""
+
+    tag: str
+    ownership: Sequence[str]
 
 
 def lines(report: Report, results: Sequence[Result]) -> Iterator[str]:
     """`results` are the report's results, with their long messages cut."""
-    tags = {status: presentation(status).junit_tag for status in Status}
-    findings = results_in(report.groups)
-    of_findings = {(r.run, r.id, r.variant): _tag_of_finding(report, r) for r in findings}
-    counts = _totals(report, of_findings.values())
-    yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {counts}>\n'
-    yield f'<testsuite name="{_text(report.title + caveats([report]))}" {counts}>\n'
+    findings = _finding_cases(report)
+    totals = _totals(report, findings.values())
+    yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {totals}>\n'
+    yield f'<testsuite name="{_text(report.title + caveats([report]))}" {totals}>\n'
     yield from _properties(report)
-    prefixes = _class_prefixes(report)
-    owners = {}
-    for finding in findings_in(report.groups):
-        for result in finding.results:
-            owners[result.run, result.id, result.variant] = ownership(finding)
-    for result in results:
-        test = result.id
-        file, cls, name = (test if _ORDINARY(test) else TestId(_text(test))).segments
-        seconds = result.attempts[-1].seconds if result.attempts else 0
-        if result.variant:
-            name = f"{name} [{_text(result.variant)}]"
-        start = (
-            f'<testcase classname="{prefixes[result.run]}{file}{"::" if cls else ""}{cls}" '
-            f'name="{name or file}" file="{file}" time="{seconds}"'
-        )
-        if result.status in FINDINGS:
-            key = (result.run, test, result.variant)
-            yield f"{start}>{_child(of_findings[key], result, owners.get(key, ()))}</testcase>\n"
-        elif tag := tags[result.status]:
-            yield f"{start}>{_child(tag, result, ())}</testcase>\n"
-        else:
-            yield f"{start}/>\n"
+    yield from _test_cases(results, findings, _class_prefixes(report))
     for number, problem in enumerate(report.problems, 1):
         error = f'<error type="incomplete" message="{_text(one_line(problem, 2000))}"/>'
         yield f'<testcase classname="torchgate" name="problem {number}">{error}</testcase>\n'
     yield "</testsuite>\n</testsuites>\n"
 
 
-def _totals(report: Report, tags_of_findings: Iterable[str]) -> str:
+def _finding_cases(report: Report) -> dict[_ResultId, _FindingCase]:
+    cases = {}
+    for finding in findings_in(report.groups):
+        for result in finding.results:
+            case = _FindingCase(_tag_of_finding(report, result), ownership(finding))
+            cases[result.run, result.id, result.variant] = case
+    return cases
+
+
+def _test_cases(
+    results: Sequence[Result], findings: dict[_ResultId, _FindingCase], prefixes: Sequence[str]
+) -> Iterator[str]:
+    tags = {status: presentation(status).junit_tag for status in Status}
+    for result in results:
+        test = result.id
+        file, cls, name = (test if _needs_no_escaping(test) else TestId(_text(test))).segments
+        if result.variant:
+            name = f"{name} [{_text(result.variant)}]"
+        classname = f"{file}::{cls}" if cls else file
+        seconds = result.attempts[-1].seconds if result.attempts else 0
+        start = (
+            f'<testcase classname="{prefixes[result.run]}{classname}" name="{name or file}" '
+            f'file="{file}" time="{seconds}"'
+        )
+        if result.status in FINDINGS:
+            finding = findings[result.run, test, result.variant]
+            yield f"{start}>{_child(finding.tag, result, finding.ownership)}</testcase>\n"
+        elif tag := tags[result.status]:
+            yield f"{start}>{_child(tag, result)}</testcase>\n"
+        else:
+            yield f"{start}/>\n"
+
+
+def _totals(report: Report, findings: Iterable[_FindingCase]) -> str:
     """The attributes of `<testsuite>`. Each problem counts as a case with an error."""
-    totals = Counter([*tags_of_findings, *["error"] * len(report.problems)])
+    totals = Counter(finding.tag for finding in findings)
+    totals["error"] += len(report.problems)
     for status, number in report.counts.items():
-        totals[presentation(status).junit_tag] += 0 if status in FINDINGS else number
+        if status not in FINDINGS:
+            totals[presentation(status).junit_tag] += number
     return (
         f'tests="{len(report.results) + len(report.problems)}" failures="{totals["failure"]}" '
         f'errors="{totals["error"]}" skipped="{totals["skipped"]}"'
@@ -95,7 +119,8 @@ def _properties(report: Report) -> Iterator[str]:
         yield f"<properties>{''.join(elements)}</properties>\n"
 
 
-def _child(tag: str, result: Result, whose: Sequence[str]) -> str:
+def _child(tag: str, result: Result, whose: Sequence[str] = ()) -> str:
+    """The element inside a `<testcase>`, such as `<failure>` or `<skipped>`."""
     attempt, status = result.evidence, result.status.value
     message = status
     if tag in _FAILING and attempt:
@@ -110,4 +135,4 @@ def _child(tag: str, result: Result, whose: Sequence[str]) -> str:
 
 
 def _text(text: str) -> str:
-    return text if _ORDINARY(text) else printable(text).translate(_ESCAPES)
+    return text if _needs_no_escaping(text) else printable(text).translate(_ESCAPES)

@@ -1,6 +1,7 @@
 """The `-k` that keeps a suggested `add` or `prune` to the findings that its label names."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from runner.assessment.findings import Finding, findings_in
 from runner.assessment.report import Report
@@ -11,6 +12,13 @@ from runner.model.ids import TestId
 from runner.table.keyword_parser import keyword_for
 
 _LONGEST_KEYWORD = 2000
+
+
+class _Expression(NamedTuple):
+    """A `-k` expression for as many of some tests as fit into it."""
+
+    text: str
+    has_all: bool
 
 
 def keyword_to_accept(report: Report, results: Sequence[Result]) -> str:
@@ -31,12 +39,12 @@ def keyword_to_accept(report: Report, results: Sequence[Result]) -> str:
     is_needed = any(not _is_single_flake(report, finding) for finding in others)
     if not is_needed and status is not Status.RECOVERED:
         return ""
-    naming, names_all = _any_of(chosen, other_ids)
-    sparing, spares_all = _any_of(other_ids, chosen)
+    for_chosen = _any_of(chosen, but_not=other_ids)
+    for_others = _any_of(other_ids, but_not=chosen)
     # Regressions are selected by leaving the others out, so that `add` counts every file too.
-    if spares_all and (status is Status.REGRESSION or not names_all):
-        return f"not ({sparing})" if sparing else ""
-    return naming
+    if for_others.has_all and (status is Status.REGRESSION or not for_chosen.has_all):
+        return f"not ({for_others.text})" if for_others.text else ""
+    return for_chosen.text
 
 
 def tests_to_prune(report: Report) -> list[TestId]:
@@ -54,11 +62,11 @@ def keyword_to_prune(findings: Sequence[Finding], prunable: Sequence[TestId]) ->
     others = [test for test in prunable if test not in chosen]
     if not others:
         return ""
-    naming, names_all = _any_of(list(chosen), others)
-    if names_all:
-        return naming
-    sparing, spares_all = _any_of(others, list(chosen))
-    return f"not ({sparing})" if spares_all else naming
+    for_chosen = _any_of(list(chosen), but_not=others)
+    if for_chosen.has_all:
+        return for_chosen.text
+    for_others = _any_of(others, but_not=list(chosen))
+    return f"not ({for_others.text})" if for_others.has_all else for_chosen.text
 
 
 def is_after_upgrade(report: Report, result: Result) -> bool:
@@ -79,22 +87,24 @@ def _is_single_flake(report: Report, finding: Finding) -> bool:
     return is_single and not report.fails_the_gate(finding.first)
 
 
-def _any_of(tests: Sequence[TestId], others: Sequence[TestId]) -> tuple[str, bool]:
-    """An expression for as many of the tests as fit, and whether that is all of them.
-
-    `-k` matches substrings, so each test's term leaves out those of `others` that it would match.
-    """
+def _any_of(tests: Sequence[TestId], but_not: Sequence[TestId]) -> _Expression:
     terms: list[str] = []
     for test in tests:
-        term = keyword_for(test)
-        words = term.lower().split(" and ")
-        if test.is_file:  # One word leaves out all of the file's tests, however many they are.
-            term += " and not ::"
-        for other in others:
-            is_left_out = test.is_file and not other.is_file
-            if not is_left_out and all(word in other.lower() for word in words):
-                term += f" and not ({keyword_for(other)})"
+        term = _term_for(test, but_not)
         if terms and sum(map(len, terms)) + len(term) > _LONGEST_KEYWORD:
-            return " or ".join(terms), False
+            break
         terms.append(term)
-    return " or ".join(terms), True
+    return _Expression(" or ".join(terms), has_all=len(terms) == len(tests))
+
+
+def _term_for(test: TestId, but_not: Sequence[TestId]) -> str:
+    """`-k` matches substrings, so a term must leave out by name each other test that it matches."""
+    term = keyword_for(test)
+    words = term.lower().split(" and ")
+    if test.is_file:  # One word leaves out all of the file's tests, however many they are.
+        term += " and not ::"
+        but_not = [other for other in but_not if other.is_file]
+    for other in but_not:
+        if all(word in other.lower() for word in words):
+            term += f" and not ({keyword_for(other)})"
+    return term

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from runner.assessment.findings import Finding
 from runner.judge.verdict import Status
 from runner.reports.advice import LONGEST_COMMAND
-from runner.reports.view import ReportView
+from runner.reports.view import FindingSection, ReportView
 from runner.support.text import one_line
 
 MAX_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB.
@@ -36,6 +36,7 @@ def table(headers: Sequence[str], rows: Iterable[Iterable[str]]) -> list[str]:
     """Cells must be our own words, or come from `code`."""
 
     def line(cells: Iterable[str]) -> str:
+        # A `|` gets a backslash, and any backslashes before it are doubled.
         escaped = (re.sub(r"(\\*)\|", r"\1\1\\|", cell) for cell in cells)
         return f"| {' | '.join(escaped)} |"
 
@@ -44,24 +45,30 @@ def table(headers: Sequence[str], rows: Iterable[Iterable[str]]) -> list[str]:
 
 def _lines(view: ReportView) -> Iterator[str]:
     yield from (f"## {view.report.conclusion}", "", code(view.heading), "")
-    yield from (code(view.upgrade), "") if view.upgrade else ()
+    if view.upgrade:
+        yield from (code(view.upgrade), "")
     yield from table(list(view.counts), [view.counts.values()])
     yield from _listing("Problems", view.report.problems)
     yield from _listing("Missing packages", view.missing_packages)
     for section in view.sections:
-        yield from ("", f"### {section.heading}", "")
-        for label, step in section.steps:
-            yield from (f"{label.capitalize()}: {code(step, LONGEST_COMMAND)}", "")
-        if section.status is Status.XPASS:
-            for xpass in view.xpass_groups:
-                step = f"{code(xpass.words)} {code(xpass.command, LONGEST_COMMAND)}"
-                remedy = step if xpass.command else code(xpass.words)
-                yield from _group(view, xpass.cause, xpass.findings, f": {remedy}")
-        else:
-            for group in section.groups:
-                operators = f" ({code(group.operators)})" if group.operators else ""
-                yield from _group(view, group.cause, group.findings, operators)
+        yield from _section(view, section)
     yield from _listing("Notes", view.notes)
+
+
+def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
+    yield from ("", f"### {section.heading}", "")
+    for step in section.steps:
+        yield from (f"{step.label.capitalize()}: {code(step.command, LONGEST_COMMAND)}", "")
+    if section.status is Status.XPASS:
+        for xpass in view.xpass_groups:
+            remedy = code(xpass.words)
+            if xpass.command:
+                remedy += f" {code(xpass.command, LONGEST_COMMAND)}"
+            yield from _group(view, xpass.cause, xpass.findings, f": {remedy}")
+    else:
+        for group in section.groups:
+            operators = f" ({code(group.operators)})" if group.operators else ""
+            yield from _group(view, group.cause, group.findings, operators)
 
 
 def _group(view: ReportView, cause: str, findings: Sequence[Finding], ending: str) -> Iterator[str]:

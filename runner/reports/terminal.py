@@ -26,7 +26,8 @@ _INDENT = " " * 7
 def summary(view: ReportView, pages: Sequence[Path] = ()) -> Iterator[str]:
     report = view.report
     yield Styled(view.heading, Style.HEADING)
-    yield from filter(None, [view.upgrade])
+    if view.upgrade:
+        yield view.upgrade
     yield from _listing(Styled("Missing packages", Style.BAD), view.missing_packages)
     for section in view.sections:
         yield from _section(view, section)
@@ -67,8 +68,8 @@ def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
         hidden = len(section.groups) - _MOST_GROUPS
     if hidden > 0:
         yield f"{_INDENT}and {hidden:,} more in summary.md"
-    for label, step in section.steps:
-        yield Styled(f"  {label + ':':<10} {step}", Style.COMMAND)
+    for step in section.steps:
+        yield Styled(f"  {step.label + ':':<10} {step.command}", Style.COMMAND)
 
 
 def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
@@ -76,15 +77,16 @@ def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
     yield Styled(f"{len(group.results):>4} x {cause}", Style.HEADING)
     finding = group.findings[0]
     result = finding.first
+    if result.id == group.cause:
+        return  # A whole file is missing, and the heading has named it.
     parts = [one_line(result.name), *view.remarks(finding)]
     if result.entry and group.status is Status.REGRESSION:
         parts.append(f"(not what {result.entry} expects)")
     if others := len(group.results) - len(finding.results):
         parts.append(f"and {others:,} more")
-    if result.id != group.cause:
-        yield from _detail([*parts, view.log_of(finding)])
-        yield from _detail([one_line(group.operators)])
-        yield from _detail(view.background(finding), Style.FAINT)
+    yield from _detail([*parts, view.log_of(finding)])
+    yield from _detail([one_line(group.operators)])
+    yield from _detail(view.background(finding), Style.FAINT)
 
 
 def _xpass_group(view: ReportView, group: XpassGroup) -> Iterator[str]:

@@ -16,7 +16,7 @@ from runner.model.changes import Change, urgency
 from runner.model.facts import family_label
 from runner.model.runs import RunInfo
 from runner.pytorch.suite_files import how_to_launch
-from runner.reports.advice import Advice
+from runner.reports.advice import Advice, NextStep
 from runner.reports.packages import missing_packages
 from runner.reports.xpass import XpassGroup, xpass_groups
 from runner.support.files import shown
@@ -45,9 +45,10 @@ def presentation(status: Status) -> Presentation:
         case Status.EXCLUDED:
             return Presentation(junit_tag="skipped", note="excluded by run_test.py")
         case Status.MISSING:
-            return Presentation("Missing: planned or collected, with no result", "error", True)
+            heading = "Missing: planned or collected, with no result"
+            return Presentation(heading, junit_tag="error", is_always_counted=True)
         case Status.RECOVERED:
-            return Presentation("Recovered in a new process", "flakyFailure")
+            return Presentation("Recovered in a new process", junit_tag="flakyFailure")
         case Status.XPASS:
             return Presentation("XPASS")
         case Status.REGRESSION:
@@ -61,8 +62,7 @@ class FindingSection:
     status: Status
     heading: str
     groups: list[FindingGroup]
-    steps: list[tuple[str, str]]
-    """What to do about them: a label and a command."""
+    steps: list[NextStep]
 
 
 @dataclass(frozen=True)
@@ -88,15 +88,12 @@ class ReportView:
         releases -= {"", *(run.info.facts.release for run in runs)}
         if not releases:
             return ""
-        tally = Counter[str]()
-        for finding in sorted(findings_in(self.report.groups), key=lambda f: urgency(f.change)):
-            if finding.change:
-                tally[change_in_words(finding.first.status, finding.change)] += 1
-        changes = ", ".join(f"{number:,} {words}" for words, number in tally.items())
+        changes = _tally_of_changes(findings_in(self.report.groups)) or "nothing broke"
+        line = f"Since torch {some(sorted(releases))}: {changes}"
         renames = set().union(*(earlier.renames for earlier in comparisons))
-        moved = sum(not rename.old.is_file for rename in renames)
-        renamed = f"; {count(moved, 'test has a new id', 'tests have new ids')}" if moved else ""
-        return f"Since torch {some(sorted(releases))}: {changes or 'nothing broke'}{renamed}"
+        if renamed := sum(not rename.old.is_file for rename in renames):
+            line += f"; {count(renamed, 'test has a new id', 'tests have new ids')}"
+        return line
 
     @functools.cached_property
     def missing_packages(self) -> list[str]:
@@ -104,18 +101,19 @@ class ReportView:
 
     @functools.cached_property
     def sections(self) -> list[FindingSection]:
-        sections = []
-        for status in dict.fromkeys(group.status for group in self.report.groups):
-            groups = self.report.of(status)
-            total, since = self.report.counts[status], ""
-            if groups[0].findings[0].new is not None:
-                new = sum(finding.new or 0 for finding in findings_in(groups))
-                since = f": {new:,} new, {total - new:,} continuing"
-            heading = f"{presentation(status).heading} ({total:,}{since})"
-            sections.append(
-                FindingSection(status, heading, groups, self.advice.steps(self.report, status))
-            )
-        return sections
+        statuses = dict.fromkeys(group.status for group in self.report.groups)
+        return [self._section(status) for status in statuses]
+
+    def _section(self, status: Status) -> FindingSection:
+        groups = self.report.of(status)
+        findings = findings_in(groups)
+        total = self.report.counts[status]
+        amount = f"{total:,}"
+        if findings[0].new is not None:  # There is an earlier night to compare with.
+            new = sum(finding.new or 0 for finding in findings)
+            amount += f": {new:,} new, {total - new:,} continuing"
+        heading = f"{presentation(status).heading} ({amount})"
+        return FindingSection(status, heading, groups, self.advice.steps(self.report, status))
 
     @functools.cached_property
     def xpass_groups(self) -> list[XpassGroup]:
@@ -161,12 +159,14 @@ class ReportView:
 
     def remarks(self, finding: Finding) -> list[str]:
         """Where and since when a finding occurs."""
-        suites = {run.info.suite for run in self.report.runs}
-        return [
-            *([f"in {finding.first.suite}"] if len(suites) > 1 else []),
-            *([f"on {', '.join(finding.families)}"] if finding.families else []),
-            *([change_in_words(finding.first.status, finding.change)] if finding.change else []),
-        ]
+        remarks = []
+        if len({run.info.suite for run in self.report.runs}) > 1:
+            remarks.append(f"in {finding.first.suite}")
+        if finding.families:
+            remarks.append(f"on {', '.join(finding.families)}")
+        if finding.change:
+            remarks.append(change_in_words(finding.first.status, finding.change))
+        return remarks
 
     def background(self, finding: Finding) -> list[str]:
         """The finding's past, whose it is, and what its `flaky` entry would need to allow it."""
@@ -188,15 +188,26 @@ class ReportView:
 
     def _past_of(self, finding: Finding) -> list[str]:
         """Where the families differ in their past, the one with the oldest state is named."""
-        if len(texts := set(map(str, finding.past))) < 2:
+        texts = {str(timeline) for timeline in finding.past}
+        if len(texts) < 2:
             return list(texts)
-        oldest = min(finding.past, key=lambda record: record.since.start)
-        family = family_label(oldest.since.info.facts, [t.since.info.facts for t in finding.past])
+        oldest = min(finding.past, key=lambda timeline: timeline.since.start)
+        all_facts = [timeline.since.info.facts for timeline in finding.past]
+        family = family_label(oldest.since.info.facts, all_facts)
         return [f"on {family}: {oldest}" if family else str(oldest)]
 
     def log_of(self, finding: Finding) -> str:
         attempt, folder = finding.first.evidence, self.report.folder_of(finding.first)
         return shown(folder / attempt.log) if attempt and attempt.log else ""
+
+
+def _tally_of_changes(findings: Sequence[Finding]) -> str:
+    """Such as `15 broke, 2 continuing`."""
+    tally = Counter[str]()
+    for finding in sorted(findings, key=lambda finding: urgency(finding.change)):
+        if finding.change:
+            tally[change_in_words(finding.first.status, finding.change)] += 1
+    return ", ".join(f"{number:,} {words}" for words, number in tally.items())
 
 
 def change_in_words(status: Status, change: Change) -> str:
@@ -205,6 +216,7 @@ def change_in_words(status: Status, change: Change) -> str:
 
 
 def flaky_remedy(finding: Finding) -> list[str]:
+    """The `error` that a `flaky` entry lacks in order to allow the finding, if it lacks one."""
     if not finding.unnamed_errors:
         return []
     errors, entry = finding.unnamed_errors, finding.first.entry
@@ -220,11 +232,14 @@ def ownership(finding: Finding) -> list[str]:
 def machines_of(infos: Sequence[RunInfo]) -> str:
     """Such as `torch 2.13.0   rocm gfx942 x8, rocm gfx950 x8`."""
     builds, machines = [], []
-    for info in (info for info in infos if info.facts.torch):
+    for info in infos:
         facts = info.facts
+        if not facts.torch:
+            continue
+        builds.append(f"sample torch {facts.torch}" if info.sample else f"torch {facts.torch}")
         devices = f"x{facts.devices}" if facts.devices not in (None, "0") else ""
-        builds.append(f"{'sample ' if info.sample else ''}torch {facts.torch}")
-        machines.append(
-            " ".join(filter(None, (facts.platform, facts.arch, devices, *facts.own_words)))
-        )
-    return "   ".join(", ".join(dict.fromkeys(words)) for words in (builds, machines) if words)
+        words = (facts.platform, facts.arch, devices, *facts.own_words)
+        machines.append(" ".join(filter(None, words)))
+    if not builds:
+        return ""
+    return ", ".join(dict.fromkeys(builds)) + "   " + ", ".join(dict.fromkeys(machines))

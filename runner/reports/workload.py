@@ -16,16 +16,25 @@ def workload(info: RunInfo) -> str:
     # A run that was resumed with fewer workers has the spans of the others too.
     workers = max(len(info.worker_devices), *(span.worker for span in info.spans))
     busy = sum(span.end - span.start for span in info.spans) / (workers * length)
-    who = count(workers, "worker")
-    if devices := max(info.worker_devices):
-        who += f"{', each' if workers > 1 else ''} with {count(devices, 'device')}"
-        who += "," if workers > 1 else ""
+    who = _workers_were(workers, devices=max(info.worker_devices))
     file = _longest_of_last_worker(info.spans)
-    own = [span for span in info.spans if span.file == file]
-    helpers = len({span.worker for span in own})
-    took = f"{duration(_covered(own))}{f' on {helpers} workers' if helpers > 1 else ''}"
-    verb = "were" if workers > 1 else "was"
-    return f"{who} {verb} {busy:.0%} busy; the run waited for {file} ({took})"
+    took = _time_taken([span for span in info.spans if span.file == file])
+    return f"{who} {busy:.0%} busy; the run waited for {file} ({took})"
+
+
+def _workers_were(workers: int, devices: int) -> str:
+    if workers == 1:
+        return f"1 worker with {count(devices, 'device')} was" if devices else "1 worker was"
+    if devices:
+        return f"{workers:,} workers, each with {count(devices, 'device')}, were"
+    return f"{workers:,} workers were"
+
+
+def _time_taken(spans: Sequence[Span]) -> str:
+    """Such as `3 h`, or `40 min on 4 workers`."""
+    time = duration(_covered(spans))
+    workers = len({span.worker for span in spans})
+    return f"{time} on {workers} workers" if workers > 1 else time
 
 
 def _covered(spans: Sequence[Span]) -> float:
@@ -42,5 +51,6 @@ def _longest_of_last_worker(spans: Sequence[Span]) -> str:
     last = max(spans, key=lambda span: span.end).worker
     seconds: defaultdict[str, float] = defaultdict(float)
     for span in spans:
-        seconds[span.file] += span.end - span.start if span.worker == last else 0
-    return max(seconds, key=seconds.__getitem__)
+        if span.worker == last:
+            seconds[span.file] += span.end - span.start
+    return max(seconds, key=lambda file: seconds[file])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from runner.assessment.findings import Finding, findings_in
 from runner.assessment.report import Report
+from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.changes import Change
 from runner.model.facts import family_label
@@ -44,26 +45,31 @@ class _Remedy:
     words: str
     """They have `_LINES` in place of the table's lines."""
     prune_options: tuple[str, ...] | None = None
+    """The options of `prune`, if that command shows the edit."""
     needs_add: bool = False
+    """Whether `add` makes the edit."""
 
 
 def xpass_groups(report: Report, advice: Advice) -> list[XpassGroup]:
     findings = findings_in(report.of(Status.XPASS))
-    rules = report.table.rules if findings else ()
-    entries = {Place(rule.entry.file, rule.line): rule.entry for rule in rules}
+    if not findings:
+        return []
+    entries = {Place(rule.entry.file, rule.line): rule.entry for rule in report.table.rules}
     by_remedy: dict[tuple[Place | None, str, _Remedy], list[Finding]] = {}
     for finding in findings:
-        entry = entries[finding.first.entry] if finding.first.entry else None
-        start = Place(entry.file, entry.line) if entry else None
-        reason = entry.fields.reason if entry else PYTORCH_EXPECTS_IT
-        by_remedy.setdefault((start, reason, _remedy(report, finding)), []).append(finding)
+        start_of_entry, reason = None, PYTORCH_EXPECTS_IT
+        if finding.first.entry:
+            entry = entries[finding.first.entry]
+            start_of_entry, reason = Place(entry.file, entry.line), entry.fields.reason
+        key = (start_of_entry, reason, _remedy(report, finding))
+        by_remedy.setdefault(key, []).append(finding)
 
     groups = []
-    prunable = tests_to_prune(report) if findings else []
+    prunable = tests_to_prune(report)
     for (_, reason, remedy), members in by_remedy.items():
         command = ""
         if remedy.needs_add:
-            command = advice.accept(report, [r for finding in members for r in finding.results])
+            command = advice.accept(report, _results_of(members))
         elif remedy.prune_options is not None:
             keyword = keyword_to_prune(members, prunable)
             selection = ["-k", keyword] if keyword else []
@@ -71,6 +77,13 @@ def xpass_groups(report: Report, advice: Advice) -> list[XpassGroup]:
         words = remedy.words.replace(_LINES, _lines_of(members))
         groups.append(XpassGroup(reason, members, words, command))
     return groups
+
+
+def _results_of(findings: Sequence[Finding]) -> list[Result]:
+    results: list[Result] = []
+    for finding in findings:
+        results += finding.results
+    return results
 
 
 def _lines_of(findings: Sequence[Finding]) -> str:
@@ -89,6 +102,7 @@ def _remedy(report: Report, finding: Finding) -> _Remedy:
 
 
 def _as_prune_would(report: Report, finding: Finding, advice: LineAdvice) -> _Remedy:
+    """For a line that `prune` would not simply remove: it is unproven, or needed elsewhere."""
     options = () if advice.is_proven else ("--min-passes", "1")
     if advice.if_trusted.action is Action.REMOVED:
         why = advice.decision.why

@@ -62,14 +62,14 @@ class Pace:
         parents = [collection for collection in collections if collection.parent]
         first, last = collections[0], journals[-1]
         running = None if is_over else last.running
-        starts = [step.start.time for step in last.steps[-_RECENT_TESTS:]]
+        starts = [step.start.time for step in last.finished[-_RECENT_TESTS:]]
         starts += [last.running.time] if last.running else []
         return cls(
             began,
             now,
             start_seconds=delay + first.time - began,
             total=sum(collection.chosen for collection in parents or collections),
-            done=sum(len(journal.steps) for journal in journals),
+            done=sum(len(journal.finished) for journal in journals),
             failed=sum(journal.failures for journal in journals),
             seconds=now - first.time,
             seconds_for_each=seconds_for_each([*starts, now]),

@@ -99,16 +99,21 @@ class FinishedTest:
 
 
 class Journal:
+    """The state of one test process, as far as its journal has been read."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.opened: Opened | None = None
         self.collected: CollectionEnded | None = None
         self.errors: list[Incident] = []
-        self.steps: list[FinishedTest] = []
+        """The errors outside any test, as in the collection."""
+        self.finished: list[FinishedTest] = []
         self.failures = 0
         self.running: TestStarted | None = None
         self.gave_up = False
+        """Whether the process stopped early, because a test had left it unusable."""
         self.ended = False
+        """Whether pytest came to its own end."""
         self.ends_in_half_a_line = False
         """If this holds after the journal's process has gone, the disk was full."""
         self.size = 0
@@ -152,8 +157,10 @@ class Journal:
             case TestStarted():
                 self.running = event
             case TestFinished():
-                self.steps += [FinishedTest(self.running, event)] if self.running else []
-                self.failures += bool(event.offset)
+                if self.running:
+                    self.finished.append(FinishedTest(self.running, event))
+                if event.offset:
+                    self.failures += 1
                 self.running = None
             case Opened():
                 self.opened = event

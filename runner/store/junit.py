@@ -13,15 +13,15 @@ from defusedxml import DTDForbidden
 from defusedxml.ElementTree import parse
 from junitparser import JUnitXml, JUnitXmlError
 
-from runner.model.ids import TestId, file_name
+from runner.model.ids import TestId
 from runner.model.records import Attempt
+from runner.store.junit_ids import id_of_case, launched_file
 from runner.store.outcomes import Incident, IncidentKind, attempt_from, split_off_fixtures
 
 MAX_XML_BYTES = 2**30
 # The properties in which torchgate's own junit.xml says that it is not the whole of its suite.
 NARROWED, PARTIAL = "torchgate.narrowed", "torchgate.partial"
 _SHARED_FIXTURE = re.compile(r"\b(?:in|def) (?:setUp|tearDown)(Class|Module)\b")
-_UNITTEST_FIXTURE = re.compile(r"((?:setUp|tearDown)(?:Class|Module)) \(([\w.]+)\)")
 _RESULTS = ("failure", "error", "skipped")
 _RERUNS = ("rerun", "rerunFailure", "rerunError", "flakyFailure", "flakyError")
 
@@ -48,6 +48,7 @@ class _Case:
     incidents: list[Incident] = field(default_factory=list)
     seconds: float = 0.0
     concluded: bool = False
+    """Whether there is a last result. Reruns alone say only that the test was to run again."""
 
 
 def read_junit(path: Path, file: str = "") -> JUnitReport:
@@ -61,10 +62,10 @@ def read_junit(path: Path, file: str = "") -> JUnitReport:
     root = document._elem
     for element in root.iter("testcase"):
         if element.get("name"):
-            _add(cases.setdefault(TestId(_test_id(element, file)), _Case()), element)
+            _add(cases.setdefault(id_of_case(element, file), _Case()), element)
         else:
             report.flaw = "ends in an interrupted test"
-    if _counts_other_failures(root, cases.values()):
+    if _has_unexplained_failures(root, cases.values()):
         report.flaw = "counts failures that none of its test cases has"
     report.attempts = _attempts_of(cases)
     for stated in root.iterfind("testsuite/properties/property"):
@@ -75,31 +76,34 @@ def read_junit(path: Path, file: str = "") -> JUnitReport:
     return report
 
 
-def _counts_other_failures(root: ElementTree.Element, cases: Iterable[_Case]) -> bool:
+def _has_unexplained_failures(root: ElementTree.Element, cases: Iterable[_Case]) -> bool:
     """Whether a `<testsuite>` says that something failed, although none of the cases did."""
-    kinds = {incident.kind for case in cases for incident in case.incidents + case.reruns}
-    return kinds.isdisjoint((IncidentKind.FAILURE, IncidentKind.ERROR)) and any(
-        suite.find("error") is not None
-        or {suite.get("failures", "0"), suite.get("errors", "0")} != {"0"}
-        for suite in root.iter("testsuite")
-    )
+    for case in cases:
+        if any(incident.is_failure for incident in case.incidents + case.reruns):
+            return False
+    for suite in root.iter("testsuite"):
+        has_counted_some = suite.get("failures", "0") != "0" or suite.get("errors", "0") != "0"
+        if has_counted_some or suite.find("error") is not None:
+            return True
+    return False
 
 
 def _attempts_of(cases: Mapping[TestId, _Case]) -> dict[TestId, list[Attempt]]:
     """The attempts of each test, and of each file in which a shared fixture failed."""
-    found: dict[TestId, list[Attempt]] = {}
+    attempts: dict[TestId, list[Attempt]] = {}
     of_files: dict[TestId, list[Incident]] = {}
-    for test_id, case in cases.items():
-        attempts = [attempt_from([incident], 0.0) for incident in case.reruns]
-        own, of_fixtures = split_off_fixtures(case.incidents) if case.incidents else ([], [])
+    for test, case in cases.items():
+        executions = [attempt_from([incident], 0.0) for incident in case.reruns]
+        own, of_fixtures = split_off_fixtures(case.incidents)
         if case.concluded:
-            attempts.append(attempt_from(own, case.seconds))
+            executions.append(attempt_from(own, case.seconds))
+        attempts[test] = [attempt for attempt in executions if attempt]
         if of_fixtures:
-            of_files.setdefault(TestId(test_id.file), []).extend(of_fixtures)
-        found[test_id] = [attempt for attempt in attempts if attempt]
+            of_files.setdefault(TestId(test.file), []).extend(of_fixtures)
     for file, incidents in of_files.items():
-        found.setdefault(file, []).extend(filter(None, [attempt_from(incidents, 0.0)]))
-    return found
+        if fault := attempt_from(incidents, 0.0):
+            attempts.setdefault(file, []).append(fault)
+    return attempts
 
 
 def _parse(path: Path) -> JUnitXml:
@@ -136,45 +140,3 @@ def _incident(element: ElementTree.Element) -> Incident:
     scope = fixture[1].lower() if fixture else ""
     when = "teardown" if message.startswith("failed on teardown") else ""
     return Incident(IncidentKind(kind), message, trace, scope, when)
-
-
-def launched_file(path: Path) -> str:
-    """The test file that a report's path names, or nothing.
-
-    PyTorch names a report `nn.test_pooling/nn.test_pooling-<16 hex digits>.xml`. Under unittest, it
-    is `python-unittest/nn.test_pooling/TEST-<class>.xml`.
-    """
-    if path.parent.parent.name == "python-unittest":
-        return file_name(path.parent.name.replace(".", "/"))
-    match = re.fullmatch(r"(.*test.*)-[0-9a-f]{16}", path.stem)
-    return file_name(match[1].replace(".", "/")) if match else ""
-
-
-def _test_id(element: ElementTree.Element, file: str) -> str:
-    """The node id, from `classname` as pytest writes it or as PyTorch rewrites it afterwards."""
-    name, dotted = element.get("name", "").strip(), element.get("classname", "").strip()
-    if fixture := _UNITTEST_FIXTURE.fullmatch(name):
-        module, _, cls = (
-            fixture[2].rpartition(".") if "Class" in fixture[1] else (fixture[2], "", "")
-        )
-        return "::".join(
-            filter(None, (file or file_name(module.replace(".", "/")), cls, fixture[1]))
-        )
-    if not dotted and (element.find("error") is not None or element.find("skipped") is not None):
-        return file or file_name(name.replace(".", "/"))  # a collection error
-    stated = element.get("file", "").strip().replace("\\", "/")
-    if stated and f".{stated}" in dotted:  # torchgate's own junit.xml
-        return "::".join(dict.fromkeys(filter(None, (stated, dotted.partition("::")[2], name))))
-    if stated:
-        module = stated.removesuffix(".py").replace("/", ".")
-        if module.removeprefix("test.") not in dotted:
-            dotted = f"{module}.{dotted}"
-    words = dotted.removeprefix("test.").split(".")
-    stem = file.removesuffix(".py").rpartition("/")[2]
-    if stem in words:
-        length = len(words) - words[::-1].index(stem)
-    else:
-        modules = [n for n, word in enumerate(words, 1) if word.startswith("test_")]
-        length = modules[-1] if modules else max(1, len(words) - 1)
-    file = file or file_name("/".join(words[:length]))
-    return "::".join(filter(None, (file, ".".join(words[length:]), name)))

@@ -47,9 +47,6 @@ class IncidentKind(str, Enum):
     XFAIL = "xfail"
 
 
-_FAILING_KINDS = (IncidentKind.FAILURE, IncidentKind.ERROR)
-
-
 class Incident(Struct, frozen=True, gc=False):
     """A failure, error or skip that pytest reports for a test: one child of a JUnit test case."""
 
@@ -60,6 +57,10 @@ class Incident(Struct, frozen=True, gc=False):
     """`class` or `module`, for the error of a fixture that several tests share."""
     when: str = ""
     """pytest's phase, if it is known: `setup`, `call` or `teardown`."""
+
+    @property
+    def is_failure(self) -> bool:
+        return self.kind in (IncidentKind.FAILURE, IncidentKind.ERROR)
 
 
 def attempt_from(incidents: Sequence[Incident], seconds: float, log: str = "") -> Attempt | None:
@@ -96,11 +97,15 @@ def split_off_fixtures(incidents: Sequence[Incident]) -> tuple[list[Incident], l
     as a pass. An error in the fixture's teardown is the file's alone: pytest reports it with the
     test that ran last, and which test that is depends on `-k` and on the other workers.
     """
+    if not incidents:
+        return [], []
     shared = [incident for incident in incidents if incident.scope]
     own = [incident for incident in incidents if not incident.scope]
-    has_failed = any(incident.kind in _FAILING_KINDS for incident in own)
+    has_failed = any(incident.is_failure for incident in own)
     has_run = {incident.when for incident in shared if incident.when} == {"teardown"}
-    return own if has_failed or has_run else list(incidents), shared
+    if has_failed or has_run:
+        return own, shared
+    return list(incidents), shared
 
 
 def without_source(trace: str) -> str:
@@ -133,24 +138,33 @@ def _messages(incident: Incident, outcome: Outcome) -> list[str]:
 
 
 def _message(incident: Incident) -> str:
-    if incident.kind in (IncidentKind.SKIPPED, IncidentKind.XFAIL):
+    """What pytest said and then its traceback, under a line that names any crash or hang."""
+    if not incident.is_failure:
         return incident.message
     message = incident.message.strip()
     if died := _WORKER_DIED.match(message or incident.trace):
         # The worker's name differs from run to run, so it stays out of the message.
-        return f"crash ({exit_name(-int(died[1])) if died[1] else 'its pytest-xdist worker died'})"
+        how = exit_name(-int(died[1])) if died[1] else "its pytest-xdist worker died"
+        return f"crash ({how})"
     if wrapped := _FIXTURE_ERROR.fullmatch(message):
         message = wrapped[1]
     if message == "collection failure":
         message = ""
     trace = without_source(incident.trace.strip().removesuffix(message)).strip()
-    if killed := _RANK_KILLED.search(message or trace):
-        how = next(filter(None, killed.groups()))
-        message = (
-            f"crash ({how if how.startswith('SIG') else exit_name(int(how))}) in a rank\n{message}"
-        )
-    elif _RANK_HUNG.search(message or trace):
-        message = f"timeout in a rank\n{message}"
-    elif _PYTEST_TIMEOUT.match(message or trace):
-        message = f"timeout (ended by pytest-timeout)\n{message}"
+    if death := _death_in(message or trace):
+        message = f"{death}\n{message}"
     return f"{message}\n\n{trace}".strip()
+
+
+def _death_in(text: str) -> str:
+    """Such as `crash (SIGSEGV) in a rank`, if a failure's text reports a crash or a hang."""
+    if killed := _RANK_KILLED.search(text):
+        signal_or_status = next(filter(None, killed.groups()))
+        is_signal = signal_or_status.startswith("SIG")
+        how = signal_or_status if is_signal else exit_name(int(signal_or_status))
+        return f"crash ({how}) in a rank"
+    if _RANK_HUNG.search(text):
+        return "timeout in a rank"
+    if _PYTEST_TIMEOUT.match(text):
+        return "timeout (ended by pytest-timeout)"
+    return ""

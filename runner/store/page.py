@@ -1,6 +1,5 @@
 """The page in a report's folder. It never outlives the verdict that it shows."""
 
-import contextlib
 from pathlib import Path
 
 from runner.support.files import write_atomically
@@ -18,9 +17,10 @@ def is_our_page(path: Path) -> bool:
 
 
 def void_page(path: Path) -> None:
-    if is_our_page(path):
-        why = b"INCOMPLETE: a later command is to replace this report, and has not finished.\n"
-        with contextlib.suppress(OSError):  # On a full disk, the old verdict must still go.
-            write_atomically(path, _VOID + why)
-            return
+    if not is_our_page(path):
+        return
+    why = b"INCOMPLETE: a later command is to replace this report, and has not finished.\n"
+    try:
+        write_atomically(path, _VOID + why)
+    except OSError:  # On a full disk, the old verdict must still go.
         path.unlink()

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,20 +15,29 @@ from runner.model.ids import RUN_PER_BACKEND, ResultKey, TestId, file_name
 from runner.model.plan import digest
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, Record, combined, that_ran
-from runner.model.runs import Run, RunInfo, RunKind, Selection
+from runner.model.runs import Run, RunInfo, RunKind, Selection, Vanished, records_of
 from runner.pytorch.roots import under_root
-from runner.store.junit import BrokenReport, JUnitReport, launched_file, read_junit
+from runner.store.junit import BrokenReport, JUnitReport, read_junit
+from runner.store.junit_ids import launched_file
 from runner.support.files import shown
 
 JUNIT_SUITE = "junit"
 _VARIANT_FOLDER = re.compile(r"dist-\w+(-init-\w+)?|-init-\w+")
 
 
+class _Origin(NamedTuple):
+    """What a report's path says of where it comes from."""
+
+    root: Path
+    """The folder that holds all reports of its `run_test.py`."""
+    variant: str = ""
+
+
 def plain_runs(reports: Iterable[Path]) -> list[Run]:
     """One run for each folder that holds the reports of a `run_test.py`."""
     groups: dict[Path, list[Path]] = {}
     for report in dict.fromkeys(reports):
-        groups.setdefault(_root_and_variant(report)[0], []).append(report)
+        groups.setdefault(_origin_of(report).root, []).append(report)
     return [_plain_run(root, paths) for root, paths in groups.items()]
 
 
@@ -42,7 +52,7 @@ def run_key(info: RunInfo) -> tuple[str, ...]:
 def records_of_all_jobs(runs: Sequence[Run]) -> list[Record]:
     """One record for each test. A test that two jobs have was not retried."""
     records: dict[ResultKey, Record] = {}
-    for record in (record for run in runs for record in run.records):
+    for record in records_of(runs):
         other = records.get(record.key)
         if other and other.attempts:
             both = _side_by_side(*other.attempts, *record.attempts)
@@ -53,14 +63,18 @@ def records_of_all_jobs(runs: Sequence[Run]) -> list[Record]:
 
 def as_one_run(runs: Sequence[Run]) -> Run:
     """The reports of several jobs, as the history stores them."""
+    problems: list[Problem] = []
+    vanished: list[Vanished] = []
+    for run in runs:
+        problems += run.info.problems
+        vanished += run.vanished
     info = replace(
         runs[0].info,
         id=digest(sorted(run.info.id for run in runs)),
-        started=min(filter(None, (run.info.started for run in runs)), default=0),
+        started=min((run.info.started for run in runs if run.info.started), default=0),
         selection=Selection(stated=tuple(Coverage.of(runs).narrowed_by)),
-        problems=tuple(problem for run in runs for problem in run.info.problems),
+        problems=tuple(problems),
     )
-    vanished = [test for run in runs for test in run.vanished]
     return Run(info, records_of_all_jobs(runs), runs[0].folder, vanished)
 
 
@@ -69,16 +83,17 @@ def _side_by_side(*attempts: Attempt) -> Attempt:
     return combined(*(that_ran(attempts) or attempts))
 
 
-def _root_and_variant(report: Path) -> tuple[Path, str]:
+def _origin_of(report: Path) -> _Origin:
     """PyTorch writes `ROOT/<python-pytest or a backend's tag>/<file>/<file>-<hex>.xml`."""
     for parent in report.parents[:2]:
         if _VARIANT_FOLDER.fullmatch(parent.name):
-            return parent.parent, parent.name
+            return _Origin(parent.parent, variant=parent.name)
         if parent.name == "python-pytest":
-            return parent.parent, ""
-    folder = report.parent.name
-    own_folder = report.name.startswith(f"{folder}-") or any(report.parent.glob(f"{folder}-*.xml"))
-    return report.parent.parent if own_folder else report.parent, ""
+            return _Origin(parent.parent)
+    folder = report.parent
+    prefix = f"{folder.name}-"
+    is_folder_of_one_file = report.name.startswith(prefix) or any(folder.glob(f"{prefix}*.xml"))
+    return _Origin(folder.parent if is_folder_of_one_file else folder)
 
 
 def _plain_run(root: Path, paths: list[Path]) -> Run:
@@ -88,18 +103,12 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
     times: list[float] = []
     contents = hashlib.sha256()
     attempts: dict[ResultKey, list[Attempt]] = {}
-    for path, report in sorted(_read_each(paths, problems), key=_moment):
+    for path, report in sorted(_read_each(paths, problems), key=_when_written):
         contents.update(path.read_bytes())
         narrowed += report.narrowed
-        variant = _root_and_variant(path)[1]
-        times += filter(None, [_seconds(report.timestamp)])
-        for test_id, more in report.attempts.items():
-            known = attempts.setdefault(ResultKey(test_id.without_addresses(), variant), [])
-            if known and more and not _can_be_a_retry(path, test_id.file, variant):
-                last = _side_by_side(known[-1], more[-1])
-                known[:] = [*max(known, more, key=len)[:-1], last]
-            else:
-                known += more
+        if time := _seconds(report.timestamp):
+            times.append(time)
+        _add_attempts(attempts, report, path)
     info = RunInfo(
         contents.hexdigest()[:16],
         RunKind.JUNIT,
@@ -115,16 +124,34 @@ def _plain_run(root: Path, paths: list[Path]) -> Run:
     return Run(info, [Record(*key, tuple(tried)) for key, tried in attempts.items()], root)
 
 
+def _add_attempts(
+    attempts: dict[ResultKey, list[Attempt]], report: JUnitReport, path: Path
+) -> None:
+    """Put a report's attempts after those of the earlier reports, or else beside them."""
+    variant = _origin_of(path).variant
+    for test, later in report.attempts.items():
+        key = ResultKey(test.without_addresses(), variant)
+        earlier = attempts.setdefault(key, [])
+        if earlier and later and not _can_be_a_retry(path, test.file, variant):
+            *reruns, _ = max(earlier, later, key=len)
+            attempts[key] = [*reruns, _side_by_side(earlier[-1], later[-1])]
+        else:
+            earlier += later
+
+
 def _can_be_a_retry(path: Path, file: str, variant: str) -> bool:
     """Whether a test that an earlier report has too was retried, and not run on another machine.
 
     Only the report's name can tell: `gfx90a.xml` beside `gfx942.xml` is no retry. And under
     `--save-xml=DIR` all backends share a folder.
     """
-    dotted = file.removesuffix(".py").replace("/", ".")
-    is_named_so = dotted in (path.parent.name, re.sub(r"[-_][0-9a-f]+$", "", path.stem), path.stem)
-    is_named_so |= bool(launched_file(path) or re.search("retry|rerun|attempt", path.stem.lower()))
-    return is_named_so and (bool(variant) or file not in RUN_PER_BACKEND)
+    if file in RUN_PER_BACKEND and not variant:
+        return False
+    module = file.removesuffix(".py").replace("/", ".")
+    without_number = re.sub(r"[-_][0-9a-f]+$", "", path.stem)
+    if module in (path.parent.name, path.stem, without_number):
+        return True
+    return bool(launched_file(path) or re.search("retry|rerun|attempt", path.stem.lower()))
 
 
 def _seconds(timestamp: str) -> float:
@@ -153,7 +180,7 @@ def _unreadable(path: Path, why: str) -> Problem:
     return Problem(ProblemKind.UNREADABLE, shown(path), what, "run those tests again")
 
 
-def _moment(item: tuple[Path, JUnitReport]) -> tuple[float, str, int]:
+def _when_written(item: tuple[Path, JUnitReport]) -> tuple[float, str, int]:
     path, report = item
     return _seconds(report.timestamp), report.timestamp, path.stat().st_mtime_ns
 
@@ -162,11 +189,12 @@ def under_roots(run: Run, roots: Sequence[Path]) -> Run:
     """Plain JUnit names a file from wherever pytest ran. The table names it from a suite's root."""
     if run.info.kind is not RunKind.JUNIT or not roots:
         return run
-    names = {file: under_root(file, roots) for file in {record.id.file for record in run.records}}
-    records = [
-        replace(record, id=TestId(file_name(name) + record.id.removeprefix(record.id.file)))
-        if (name := names[record.id.file])
-        else record
-        for record in run.records
-    ]
+    files = {record.id.file for record in run.records}
+    new_names = {file: under_root(file, roots) for file in files}
+    records = []
+    for record in run.records:
+        if new_name := new_names[record.id.file]:
+            rest = record.id.removeprefix(record.id.file)
+            record = replace(record, id=TestId(file_name(new_name) + rest))
+        records.append(record)
     return replace(run, records=records)

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from runner.model.ids import file_name
-from runner.model.plan import Plan
+from runner.model.plan import Plan, PlannedFile
 from runner.support.errors import UserError
 from runner.support.files import read_text
 
@@ -23,16 +23,26 @@ def read_plan(path: Path) -> Plan:
     except msgspec.DecodeError as error:
         raise UserError(f"{path} is not a plan ({error}); {remedy}") from None
     for shards in plan.suites.values():
-        parts: dict[str, list[tuple[int, int]]] = {}
-        for files in shards:
-            for planned in files:
-                parts.setdefault(planned.file, []).append((planned.part, planned.parts))
-            if repeated := [f for f, n in Counter(p.file for p in files).items() if n > 1]:
-                raise UserError(f"{path} has {repeated[0]} twice in one shard; {remedy}")
-        for file, found in parts.items():
-            if sorted(found) != [(part, len(found)) for part in range(1, len(found) + 1)]:
-                raise UserError(f"{path} does not hold each test of {file} exactly once; {remedy}")
+        if flaw := _flaw_in(shards):
+            raise UserError(f"{path} {flaw}; {remedy}")
     return plan
+
+
+def _flaw_in(shards: list[list[PlannedFile]]) -> str:
+    """Why a suite's shards would not run each test exactly once. Empty if they would."""
+    parts_by_file: dict[str, list[PlannedFile]] = {}
+    for shard in shards:
+        for file, times in Counter(planned.file for planned in shard).items():
+            if times > 1:
+                return f"has {file} twice in one shard"
+        for planned in shard:
+            parts_by_file.setdefault(planned.file, []).append(planned)
+    for file, parts in parts_by_file.items():
+        total = len(parts)
+        has_each_part = {planned.part for planned in parts} == set(range(1, total + 1))
+        if not has_each_part or any(planned.parts != total for planned in parts):
+            return f"does not hold each test of {file} exactly once"
+    return ""
 
 
 def read_test_times(path: Path, suite: str) -> dict[str, float]:
@@ -50,6 +60,6 @@ def read_test_times(path: Path, suite: str) -> dict[str, float]:
             f"{path} is not a test-times.json ({error}); it should look like {shape}"
         ) from None
     configs = jobs.get("default") or next(iter(jobs.values()), {})
-    names = ("default", "dynamo_wrapped" if suite == "dynamo" else suite)
-    times = {name: time for key in names for name, time in configs.get(key, {}).items()}
+    own_config = "dynamo_wrapped" if suite == "dynamo" else suite
+    times = configs.get("default", {}) | configs.get(own_config, {})
     return {file_name(name): max(time, 0) for name, time in times.items()}

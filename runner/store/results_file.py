@@ -14,6 +14,7 @@ from runner.model.records import Attempt, Place, Record
 from runner.support.files import shown, write_atomically
 
 MAX_STORED_CHARACTERS = 8000
+"""A longer message is cut in `results.jsonl`, and kept whole in a file of its own."""
 MAX_RESULTS_BYTES = 2**30
 """For each run in the folder. That is about four million results."""
 
@@ -41,7 +42,7 @@ def read_records(
 
     `with_operators` are the runs in which a result with no `op` or `dtype` is known to have none.
     """
-    lines_in = decoder(_Line).decode_lines
+    decode_lines = decoder(_Line).decode_lines
     records: list[Record] = []
     try:
         if path.stat().st_size > MAX_RESULTS_BYTES * max(runs, 1):
@@ -50,7 +51,7 @@ def read_records(
         with path.open("rb") as stream:
             while lines := stream.readlines(2**22):
                 block = b"".join(lines)
-                batch = [_record(line, with_operators) for line in lines_in(block)]
+                batch = [_record(line, with_operators) for line in decode_lines(block)]
                 if b'"uncut"' in block:
                     batch = [_uncut(record, path.parent) for record in batch]
                 records += batch
@@ -78,6 +79,7 @@ def _damaged(path: Path, how: str, remedy: str = "fetch or run it again") -> Pro
 
 
 def _uncut(record: Record, folder: Path) -> Record:
+    """The record with each cut message whole again, if the file that holds it is still there."""
     attempts = []
     for attempt in record.attempts:
         if MESSAGE.fullmatch(attempt.uncut):

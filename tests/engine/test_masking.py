@@ -41,7 +41,7 @@ def replay(launches, secrets):
 
 def order_of_tests(launches):
     journals = [Journal(path) for each in launches for path in sorted(each.folder.glob("*.jsonl"))]
-    return [step.start.test for j in journals if j.advance() for step in j.steps]
+    return [step.start.test for j in journals if j.advance() for step in j.finished]
 
 
 def test_every_word_of_the_logs_may_be_a_secret(launches):

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.model.records import Attempt, Outcome
-from runner.reports.html.excerpts import abridged
+from runner.reports.html.messages import abridged
 from tests.support import CPU, GFX942, needs_posix, op_test, store_run, write
 
 DAY = 86_400

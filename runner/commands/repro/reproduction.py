@@ -92,7 +92,7 @@ def predecessors(original: RecordedResult) -> list[TestId]:
                 continue
         journal = Journal(path)
         journal.advance()
-        started = [step.start.test for step in journal.steps]
+        started = [step.start.test for step in journal.finished]
         started += [journal.running.test] if journal.running else []
         if journal.variant == original.record.variant and original.record.id in started:
             return started[: started.index(original.record.id)]

@@ -23,7 +23,7 @@ def one_test_as_json(pasts: Sequence[PastOfTest]) -> list[_Object]:
 
 def overview_as_json(overview: Overview) -> _Object:
     document: _Object = {"version": 1}
-    tests, causes = {}, []
+    tests, causes, nights = {}, [], []
     for group in overview.groups:
         key = group.trend.value.replace(" ", "_")
         document[key] = [
@@ -31,12 +31,14 @@ def overview_as_json(overview: Overview) -> _Object:
         ]
         tests[key] = group.tests
         causes += _causes(key, group)
+    for totals in overview.totals.values():
+        nights += [_totals(night) for night in totals]
     return document | {
         "tests": tests,
         "causes": causes,
         "jumps": [_jump(jump) for jump in overview.jumps],
         "slower": [_slowdown(slowdown) for slowdown in overview.slowdowns],
-        "nights": [_totals(night) for nights in overview.totals.values() for night in nights],
+        "nights": nights,
     }
 
 

@@ -23,8 +23,8 @@ _LONGEST_ERROR = 160
 class _Strips:
     """Draws rows such as `PPPFFFF`, and remembers their marks for the legend."""
 
-    def __init__(self, everyone: Sequence[Series]) -> None:
-        self._grid = NightGrid(everyone)
+    def __init__(self, all_series: Sequence[Series]) -> None:
+        self._grid = NightGrid(all_series)
         self._used: set[str] = set()
 
     def draw(self, timelines: Iterable[Timeline]) -> str:
@@ -43,12 +43,12 @@ class _Strips:
             yield Styled(f"Nights, the oldest first: {'; '.join(meanings)}", Style.FAINT)
 
 
-def one_test_as_text(pasts: Sequence[PastOfTest], everyone: Sequence[Series]) -> Iterator[str]:
+def one_test_as_text(pasts: Sequence[PastOfTest], all_series: Sequence[Series]) -> Iterator[str]:
     """A few lines for each suite, variant and family."""
-    strips = _Strips(everyone)
+    strips = _Strips(all_series)
     for past in pasts:
         timeline, series = past.timeline, past.series
-        place = series.name_among(everyone) + ("" if series.is_current else " (retired)")
+        place = series.name_among(all_series) + ("" if series.is_current else " (retired)")
         yield Styled(one_line(f"{timeline.key}   in {place}", 1000), Style.HEADING)
         yield f"  {strips.draw([timeline])}   {timeline}"
         facts = [
@@ -57,7 +57,9 @@ def one_test_as_text(pasts: Sequence[PastOfTest], everyone: Sequence[Series]) ->
             ("last error:", wording.shortened(past.last_error, _LONGEST_ERROR)),
         ]
         for night, attempt in past.set_aside[-OF_LATE:]:
-            facts.append(("set aside:", f"{wording.time_of(night.start)}  {_spoilt(attempt)}"))
+            facts.append(
+                ("set aside:", f"{wording.time_of(night.start)}  {_why_set_aside(attempt)}")
+            )
         yield from (f"  {name:<13}{text}" for name, text in facts if text)
         yield ""
     yield from strips.legend()
@@ -89,20 +91,22 @@ def overview_as_text(overview: Overview) -> Iterator[str]:
     yield from strips.legend()
 
 
-def _cause(cause: SharedCause, strips: _Strips, everyone: Sequence[Series]) -> Iterator[str]:
+def _cause(cause: SharedCause, strips: _Strips, all_series: Sequence[Series]) -> Iterator[str]:
     """Three lines: the cause, its first test, and what that test does."""
     strip = strips.draw(case.timeline for case in cause.cases)
     tests, first = count_tests(cause.cases), cause.cases[0].timeline
     label = wording.shortened(cause.label, _LONGEST_ERROR)
     yield Styled(f"  {strip} {tests:>5,} x {label}", Style.HEADING)
     indent = " " * (len(strip) + 11)
-    places = sorted(series.name_among(everyone) for series in {case.series for case in cause.cases})
+    places = sorted(
+        series.name_among(all_series) for series in {case.series for case in cause.cases}
+    )
     others = f"   and {tests - 1:,} more" if tests > 1 else ""
     yield f"{indent}{one_line(str(first.key))}{others}   in {some(places)}"
     yield Styled(f"{indent}{first}", Style.FAINT)
 
 
-def _spoilt(attempt: Attempt) -> str:
+def _why_set_aside(attempt: Attempt) -> str:
     """Such as `crash (SIGKILL), beside other workers (memory)`."""
     what = wording.shortened(attempt.message, _LONGEST_ERROR)
     outcome = (attempt.observed or attempt.outcome).value

@@ -75,8 +75,7 @@ def standing_of(series: Series, totals: Sequence[NightTotals]) -> Standing:
     remarks = [f"on {_day(now)}"]
     if now is not then and now.pass_rate is not None and then.pass_rate is not None:
         points = now.pass_rate - then.pass_rate
-        change = f"{'up' if points > 0 else 'down'} {abs(points):.2f} points" if points else "level"
-        remarks.append(f"{change} since {_day(then)}")
+        remarks.append(f"{_change_in_rate(points)} since {_day(then)}")
     if now.is_partial:
         remarks.append("a partial run")
     if not series.is_current:
@@ -103,6 +102,12 @@ def file_listings(overview: Overview) -> list[FileListing]:
 
 def _rate(totals: NightTotals) -> str:
     return "no rate" if totals.pass_rate is None else f"{totals.pass_rate:.2f}%"
+
+
+def _change_in_rate(points: float) -> str:
+    if not points:
+        return "level"
+    return f"up {points:.2f} points" if points > 0 else f"down {-points:.2f} points"
 
 
 def _day(totals: NightTotals) -> str:

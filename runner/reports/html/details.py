@@ -20,8 +20,8 @@ from runner.model.behaviour import Behaviour
 from runner.model.records import Attempt, Interference, Outcome
 from runner.model.shortcuts import named
 from runner.reports.html.document import pack
-from runner.reports.html.excerpts import abridged
 from runner.reports.html.logs import LogExcerpt, LogReader, Quote
+from runner.reports.html.messages import abridged
 from runner.reports.view import ReportView, flaky_remedy
 from runner.secrets.text import Secrets
 from runner.support import shell
@@ -61,41 +61,60 @@ class _Detail(Struct, frozen=True, omit_defaults=True):
 
 def packed_details(view: ReportView, page: Path) -> Iterator[str]:
     """A list for each block. A result that simply passed or was skipped is just its seconds."""
-    report = view.report
-    eventful = {row: result for row, result in enumerate(report.results) if not _is_plain(result)}
-    logs = _log_excerpts(report, eventful.values(), page)
-    folders = [shown(run.folder) for run in report.runs]
-    findings: dict[int, Finding] = {}
-    for finding in findings_in(report.groups):
-        findings.update(dict.fromkeys(map(id, finding.results), finding))
+    results = view.report.results
+    eventful = {row: result for row, result in enumerate(results) if not _is_plain(result)}
+    details = _Details(view, _log_excerpts(view.report, eventful.values(), page))
+    for start in range(0, len(results), BLOCK_SIZE):
+        block: list[_Detail | float] = []
+        for row, result in enumerate(results[start : start + BLOCK_SIZE], start):
+            block.append(details.of(result) if row in eventful else result.attempts[0].seconds)
+        yield pack(block)
 
-    def detail(result: Result) -> _Detail:
+
+class _Details:
+    """Makes the detail of any result of one report."""
+
+    def __init__(self, view: ReportView, excerpts: Sequence[dict[Quote, LogExcerpt]]) -> None:
+        self._view = view
+        self._excerpts = excerpts
+        self._folders = [shown(run.folder) for run in view.report.runs]
+        self._findings: dict[int, Finding] = {}
+        """By the `id()` of each of their results."""
+        for finding in findings_in(view.report.groups):
+            for result in finding.results:
+                self._findings[id(result)] = finding
+
+    def of(self, result: Result) -> _Detail:
         messages = list(dict.fromkeys(attempt.message for attempt in result.attempts))
-        evidence, finding = result.evidence, findings.get(id(result))
-
-        def shown_attempt(attempt: Attempt) -> _ShownAttempt:
-            return _ShownAttempt(
-                attempt.outcome,
-                attempt.seconds,
-                named(attempt.shortcuts),
-                messages.index(attempt.message),
-                attempt.log and f"{folders[result.run]}/{attempt.log}",
-                logs[result.run].get(_quote(result, attempt)),
-                attempt.observed,
-                attempt.interference,
-            )
-
+        finding = self._findings.get(id(result))
         return _Detail(
-            list(map(shown_attempt, result.attempts)),
-            list(map(abridged, messages)),
-            next((n for n, attempt in enumerate(result.attempts) if attempt is evidence), None),
-            shell.join([one_line(result.id, 2000)]),
-            *(_advice(view, finding, result) if finding else ()),
+            attempts=[self._shown(attempt, result, messages) for attempt in result.attempts],
+            messages=[abridged(message) for message in messages],
+            evidence=_position_of_evidence(result),
+            word=shell.join([one_line(result.id, 2000)]),
+            command=self._view.advice.reproduce(self._view.report, result) if finding else "",
+            background=_background(self._view, finding, result) if finding else (),
         )
 
-    for start in range(0, len(report.results), BLOCK_SIZE):
-        rows = enumerate(report.results[start : start + BLOCK_SIZE], start)
-        yield pack([detail(r) if row in eventful else r.attempts[0].seconds for row, r in rows])
+    def _shown(self, attempt: Attempt, result: Result, messages: list[str]) -> _ShownAttempt:
+        return _ShownAttempt(
+            attempt.outcome,
+            attempt.seconds,
+            shortcuts=named(attempt.shortcuts),
+            message=messages.index(attempt.message),
+            log=f"{self._folders[result.run]}/{attempt.log}" if attempt.log else "",
+            excerpt=self._excerpts[result.run].get(_quote(result, attempt)),
+            observed=attempt.observed,
+            interference=attempt.interference,
+        )
+
+
+def _position_of_evidence(result: Result) -> int | None:
+    evidence = result.evidence
+    for position, attempt in enumerate(result.attempts):
+        if attempt is evidence:
+            return position
+    return None
 
 
 def _log_excerpts(
@@ -105,7 +124,7 @@ def _log_excerpts(
     quotes: list[set[Quote]] = [set() for _ in report.runs]
     for result in results:
         quotes[result.run].update(_quote(result, attempt) for attempt in result.attempts)
-    files = {file for run in report.runs for file in run.info.files}
+    files = set().union(*(run.info.files for run in report.runs))
     reader = LogReader(page, Secrets.of(os.environ, public=files), sum(map(len, quotes)))
     return [reader.excerpts(run.folder, own) for run, own in zip(report.runs, quotes, strict=True)]
 
@@ -120,28 +139,27 @@ def _is_plain(result: Result) -> bool:
     if len(result.attempts) != 1:
         return False
     [attempt] = result.attempts
+    needs_quotes = result.id.encode().translate(None, delete=_NEED_NO_QUOTES)
     return (
         attempt.outcome is _USUAL_OUTCOME.get(result.status)
         and not attempt.log
         and len(attempt.message) < _SHORT_MESSAGE
-        and not result.id.encode().translate(None, _NEED_NO_QUOTES)
+        and not needs_quotes
     )
 
 
-def _advice(
-    view: ReportView, finding: Finding, result: Result
-) -> tuple[str, Sequence[tuple[str, str]]]:
-    """The repro command and the background of one of a finding's results."""
-    past: list[tuple[str, str]] = []
+def _background(view: ReportView, finding: Finding, result: Result) -> list[tuple[str, str]]:
+    """The past and the next step of one of a finding's results, each under its name."""
+    background: list[tuple[str, str]] = []
     for other, timeline in zip(finding.results, finding.past, strict=False):
         if other is result:
-            past += _past(timeline)
-    builds = [("Since the baseline", text) for text in view.since_the_baseline(finding)]
-    remedies = [("Next step", remedy) for remedy in flaky_remedy(finding)]
-    return view.advice.reproduce(view.report, result), [*past, *builds, *remedies]
+            background += _past(timeline)
+    background += [("Since the baseline", text) for text in view.since_the_baseline(finding)]
+    background += [("Next step", remedy) for remedy in flaky_remedy(finding)]
+    return background
 
 
-def _past(record: Timeline) -> Iterator[tuple[str, str]]:
-    yield "History", str(record)
-    if record.state() is not Behaviour.PASSING and (night := record.last_passed):
+def _past(timeline: Timeline) -> Iterator[tuple[str, str]]:
+    yield "History", str(timeline)
+    if timeline.state() is not Behaviour.PASSING and (night := timeline.last_passed):
         yield "Last passed", f"{iso_time(night.start)[:10]}  {night.build}".strip()

@@ -38,6 +38,8 @@ class Column(Generic[_Value]):
 
 
 def column_of(rows: Iterable[_Value]) -> Column[_Value]:
+    # A value that is looked up for the first time gets the next number. With a million rows, it
+    # matters that this loop runs in C.
     positions: dict[_Value, int] = defaultdict(itertools.count().__next__)
     codes = list(map(positions.__getitem__, rows))
     return Column(list(positions), codes)

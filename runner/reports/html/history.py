@@ -58,7 +58,7 @@ class _Record(Struct, frozen=True, gc=False, omit_defaults=True):
 def page(history: History, overview: Overview, search: str = "") -> str:
     """With `search`, the page opens on the tests that match it."""
     frame = _Frame(history.series)
-    rows = _Rows(history, overview, frame)
+    rows = _RowBuilder(history, overview, frame)
     for file in history.files:
         rows.add_file(file)
     nights = [wording.time_of(start) for start in frame.grid.starts[frame.first_column :]]
@@ -88,13 +88,13 @@ def _heading(trend: Trend) -> dict[str, str | None]:
 class _Frame:
     """The nights and the series that the page has room for."""
 
-    def __init__(self, everyone: Sequence[Series]) -> None:
-        self._everyone = everyone
-        self.grid = NightGrid(everyone)
+    def __init__(self, all_series: Sequence[Series]) -> None:
+        self._all_series = all_series
+        self.grid = NightGrid(all_series)
         self.first_column = max(len(self.grid.starts) - MOST_NIGHTS, 0)
         self.series = [
             series
-            for series in everyone
+            for series in all_series
             if series.is_current or self.grid.column_of(series.nights[-1]) >= self.first_column
         ]
 
@@ -110,12 +110,12 @@ class _Frame:
         by_column: list[object] = [None] * len(self.grid.starts)
         for night_totals in totals:
             by_column[self.grid.column_of(night_totals.night)] = _totals(night_totals)
-        machines = [other.latest.facts.updated({"torch": ""}) for other in self._everyone]
+        machines = [other.latest.facts.updated({"torch": ""}) for other in self._all_series]
         return {
             "suite": series.suite,
             "family": family_label(series.latest.facts.updated({"torch": ""}), machines),
             "release": series.latest.facts.release,
-            "where": series.name_among(self._everyone),
+            "where": series.name_among(self._all_series),
             "is_current": series.is_current,
             "standing": wording.standing_of(series, totals),
             "builds": builds[self.first_column :],
@@ -133,7 +133,7 @@ def _totals(totals: NightTotals) -> dict[str, object]:
     }
 
 
-class _Rows:
+class _RowBuilder:
     """Gathers the page's two columns. Most tests share their marks, so each is judged only once."""
 
     def __init__(self, history: History, overview: Overview, frame: _Frame) -> None:

@@ -42,6 +42,15 @@ class LogExcerpt:
     """The end of pytest's own section on the failure, which has the test's captured output."""
 
 
+class _Window(NamedTuple):
+    """The numbers of the lines that are shown for one quote."""
+
+    line: int
+    around: range
+    section: range
+    """The end of pytest's section on the failure. Empty if it has none."""
+
+
 @dataclass(frozen=True)
 class LogReader:
     page: Path
@@ -66,24 +75,33 @@ class LogReader:
         return excerpts
 
     def _from_log(self, log: Path, line_numbers: dict[Quote, int]) -> dict[Quote, LogExcerpt]:
+        """First find all lines that are wanted, so that one pass over the log reads them."""
         sections = _FailureSections(log)
-        windows: dict[Quote, tuple[range, range]] = {}
-        for quote, number in line_numbers.items():
-            section = sections.after(number, quote.failed_test) if quote.failed_test else range(0)
-            reach = self._reach // 2 if section else self._reach
-            around = range(max(number - reach, 1), number + reach + 1)
-            windows[quote] = around, section[-max(self._reach, 2 * _LEAST_REACH) :]
-        lines = self._lines(log, {n for pair in windows.values() for n in itertools.chain(*pair)})
+        windows = {}
+        wanted: set[int] = set()
+        for quote, line in line_numbers.items():
+            section = sections.after(line, quote.failed_test) if quote.failed_test else range(0)
+            windows[quote] = window = self._window(line, section)
+            wanted.update(window.around, window.section)
+        lines = self._lines(log, wanted)
         link = _link(log.absolute(), self.page.absolute())
 
-        def excerpt(line: int, window: range, section: LogExcerpt | None = None) -> LogExcerpt:
-            texts = [lines[number] for number in window if number in lines]
-            return LogExcerpt(link, line, window.start, texts, section)
+        def excerpt(line: int, numbers: range, section: LogExcerpt | None = None) -> LogExcerpt:
+            texts = [lines[number] for number in numbers if number in lines]
+            return LogExcerpt(link, line, numbers.start, texts, section)
 
-        return {
-            quote: excerpt(line_numbers[quote], around, excerpt(own[0], own) if own else None)
-            for quote, (around, own) in windows.items()
-        }
+        excerpts = {}
+        for quote, window in windows.items():
+            of_section = excerpt(window.section[0], window.section) if window.section else None
+            excerpts[quote] = excerpt(window.line, window.around, of_section)
+        return excerpts
+
+    def _window(self, line: int, section: range) -> _Window:
+        """A failure's section takes half of the quote's share of lines."""
+        reach = self._reach // 2 if section else self._reach
+        around = range(max(line - reach, 1), line + reach + 1)
+        section_lines = max(self._reach, 2 * _LEAST_REACH)
+        return _Window(line, around, section[-section_lines:])
 
     @property
     def _reach(self) -> int:
@@ -121,8 +139,10 @@ class _FailureSections:
     def after(self, line: int, test: TestId) -> range:
         """The lines of the test's first section after `line`. Empty if there is none."""
         name = ".".join(filter(None, (test.cls.replace("::", "."), test.name)))
-        start = next((start for start in self._starts.get(name, ()) if start > line), 0)
-        return range(start, self._ends[bisect.bisect(self._ends, start)]) if start else range(0)
+        for start in self._starts.get(name, ()):
+            if start > line:
+                return range(start, self._ends[bisect.bisect(self._ends, start)])
+        return range(0)
 
 
 def _link(log: Path, page: Path) -> str:

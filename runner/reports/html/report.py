@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -17,11 +17,12 @@ from runner.model.ids import DTYPE_SEPARATOR, TestId
 from runner.model.records import Place
 from runner.model.runs import FileInfo
 from runner.reports import terminal
+from runner.reports.advice import NextStep
 from runner.reports.history.wording import time_of
 from runner.reports.html.details import BLOCK_SIZE, packed_details
 from runner.reports.html.document import Column, column_of, render
-from runner.reports.html.excerpts import searchable
 from runner.reports.html.losses import LOST, LostRow, lost_rows
+from runner.reports.html.messages import searchable
 from runner.reports.html.runs import described_runs
 from runner.reports.html.states import row_states
 from runner.reports.view import ReportView, change_in_words
@@ -44,6 +45,12 @@ class _Source(Struct, frozen=True):
     issue: str
 
 
+class _Operator(NamedTuple):
+    name: str
+    dtypes: tuple[str, ...]
+    """A test of a conversion has two."""
+
+
 def page(view: ReportView, path: Path) -> str:
     """`path` is where the page will be saved. Its links to the logs are relative to that."""
     report = view.report
@@ -57,8 +64,8 @@ def page(view: ReportView, path: Path) -> str:
         "runs": described_runs(report.runs),
         "steps": _steps(view),
         "failing": [status for status in Status if fails_the_gate(status, strict=report.strict)],
-        "changes": list(dict.fromkeys(change_in_words(s, c) for c in Change for s in FINDINGS)),
-        "dtypes": in_order({dtype for _, dtypes in operators.values for dtype in dtypes}),
+        "changes": _words_for_changes(),
+        "dtypes": in_order(set().union(*(operator.dtypes for operator in operators.values))),
         "notes": view.notes,
         "anyTest": _ANY_TEST,
         "commands": _command_patterns(view, sources.values),
@@ -87,10 +94,16 @@ def page(view: ReportView, path: Path) -> str:
     )
 
 
-def _steps(view: ReportView) -> dict[str, list[tuple[str, str]]]:
+def _words_for_changes() -> list[str]:
+    """All that `change_in_words` can say, in the order of `Change`."""
+    pairs = itertools.product(Change, FINDINGS)
+    return list(dict.fromkeys(change_in_words(status, change) for change, status in pairs))
+
+
+def _steps(view: ReportView) -> dict[str, list[NextStep]]:
     steps = {section.status.value: section.steps for section in view.sections}
     if any(loss.is_of_whole_file for loss in view.report.losses):
-        steps[LOST] = [("accept", view.advice.accept_losses_of(view.report))]
+        steps[LOST] = [NextStep("accept", view.advice.accept_losses_of(view.report))]
     return steps
 
 
@@ -103,20 +116,21 @@ def _sources(
         owners = (fields.owner,) if fields.owner else labels
         return _Source(run, file, variant, owners, str(place or ""), fields.reason, fields.issue)
 
+    # There may be a million results, so a source is made only once for each distinct key.
     of_results = ((r.run, r.id.partition("::")[0], r.variant, r.entry) for r in report.results)
     of_losses = ((row.run, row.id.file, row.variant, None) for row in lost)
     keys = column_of(itertools.chain(of_results, of_losses))
     return Column([source(*key) for key in keys.values], keys.codes)
 
 
-def _operators(
-    results: Sequence[Result], lost: Sequence[LostRow]
-) -> Column[tuple[str, tuple[str, ...]]]:
-    """Each result's operator and its dtypes, of which a test of a conversion has two."""
+def _operators(results: Sequence[Result], lost: Sequence[LostRow]) -> Column[_Operator]:
     of_results = map(attrgetter("id.op", "id.dtype"), results)
-    keys = column_of(itertools.chain(of_results, [("", "")] * len(lost)))
-    pairs = [(op, tuple(filter(None, text.split(DTYPE_SEPARATOR)))) for op, text in keys.values]
-    return Column(pairs, keys.codes)
+    of_losses = [("", "")] * len(lost)
+    keys = column_of(itertools.chain(of_results, of_losses))
+    operators = []
+    for op, dtype in keys.values:
+        operators.append(_Operator(op, tuple(dtype.split(DTYPE_SEPARATOR)) if dtype else ()))
+    return Column(operators, keys.codes)
 
 
 def _messages(results: Sequence[Result]) -> list[str]:
@@ -132,7 +146,7 @@ def _messages(results: Sequence[Result]) -> list[str]:
 def _command_patterns(view: ReportView, sources: Sequence[_Source]) -> list[dict[str, str]]:
     """For each run, and each variant in it: the command that reproduces `_ANY_TEST`."""
     patterns: list[dict[str, str]] = [{} for _ in view.report.runs]
-    for run, variant in {(source.run, source.variant): None for source in sources}:
+    for run, variant in dict.fromkeys((source.run, source.variant) for source in sources):
         result = Result(_ANY_TEST, "", variant, Status.PASSED, (), None, run)
         patterns[run][variant] = view.advice.reproduce(view.report, result)
     return patterns

@@ -13,8 +13,10 @@ def described_runs(runs: Sequence[Run]) -> list[dict[str, object]]:
     distinct = list(dict.fromkeys(machines))
     families = [family_label(machine, distinct) for machine in machines]
     places = _places(runs, families)
-    infos = [run.info for run in runs]
-    return list(map(_described, infos, families, places))
+    return [
+        _described(run.info, family, place)
+        for run, family, place in zip(runs, families, places, strict=True)
+    ]
 
 
 def _places(runs: Sequence[Run], families: Sequence[str]) -> list[str]:
@@ -42,7 +44,7 @@ def _described(info: RunInfo, family: str, place: str) -> dict[str, object]:
         "family": family,
         "release": facts.release,
         "place": place,
-        "machine": " ".join(filter(None, (facts.platform, facts.arch, facts.os, *facts.own_words))),
+        "machine": facts.machine_name,
         "facts": str(facts),
         "seconds": {name: file.seconds for name, file in info.files.items() if file.seconds},
         "spans": [

@@ -43,8 +43,9 @@ _PASSED = RowState(Status.PASSED, Support.PASSED)
 
 
 def row_states(view: ReportView, entries: dict[Place, EntryFields]) -> list[RowState]:
+    """The state of each of the report's results, in their order."""
     labels = Labels(view.report.runs)
-    findings = {}
+    findings: dict[int, RowState] = {}  # By the `id()` of the result.
     for group in view.report.groups:
         for finding in group.findings:
             for number, result in enumerate(finding.results):
@@ -59,7 +60,7 @@ def row_states(view: ReportView, entries: dict[Place, EntryFields]) -> list[RowS
             skips[reason] = _state_as_expected(result, entries)
         return skips[reason]
 
-    passed = Status.PASSED
+    passed = Status.PASSED  # Looking up a member of an enum is slow, a million times over.
     return [_PASSED if result.status is passed else state(result) for result in view.report.results]
 
 

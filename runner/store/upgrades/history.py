@@ -18,8 +18,9 @@ _LATER_TABLES = ("operators", "findings", "memories")
 def upgrade_tables(connection: sqlite3.Connection, schema: Iterable[str], *, writes: bool) -> None:
     """Add the tables that an older history lacks. For a reader, empty ones stand in."""
     present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    absent = set(_LATER_TABLES) - present
     for statement in schema:
-        if any(f"CREATE TABLE {name}" in statement for name in set(_LATER_TABLES) - present):
+        if any(f"CREATE TABLE {name}" in statement for name in absent):
             connection.execute(statement if writes else statement.replace("TABLE", "TEMP TABLE"))
     if writes:
         _name_releases(connection)
@@ -41,10 +42,11 @@ def upgrade_attempts(
     if not (by_slot and info.is_plain_junit):
         return by_slot
     secrets = Secrets.of(os.environ, public=files)
-    return {
-        slot: tuple(replace(attempt, message=secrets.masked(attempt.message)) for attempt in tried)
-        for slot, tried in by_slot.items()
-    }
+
+    def masked(attempt: Attempt) -> Attempt:
+        return replace(attempt, message=secrets.masked(attempt.message))
+
+    return {slot: tuple(map(masked, attempts)) for slot, attempts in by_slot.items()}
 
 
 def upgrade_id(test: TestId) -> TestId:

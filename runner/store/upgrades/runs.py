@@ -24,7 +24,9 @@ _HOW_TO_GO_ON = re.compile(r"[;,] (?:or |then )?(?:go on with )?--re(?:sume|run)
 _RUN_INFO = decoder(RunInfo)
 
 
-class _Stamp(msgspec.Struct):
+class _RunStamp(msgspec.Struct):
+    """The key of a stored `RunInfo` that says how to read the others."""
+
     version: int | None = None
     """Releases before 0.4 did not write this key."""
 
@@ -78,7 +80,7 @@ def environment_changes(stored: RunInfo, now: dict[str, str]) -> list[str]:
 
 def read_run_info(text: str) -> RunInfo:
     """Decode a `RunInfo` that any release has written."""
-    if msgspec.json.decode(text, type=_Stamp).version is not None:
+    if msgspec.json.decode(text, type=_RunStamp).version is not None:
         return _RUN_INFO.decode(text)
     return _RUN_INFO.decode(msgspec.json.encode(_upgrade_run(msgspec.json.decode(text))))
 

@@ -27,14 +27,22 @@ def abridged(message: str) -> str:
     traceback = _FIRST_TRACEBACK.search(message)
     raised = traceback.end() if traceback else _START + _BEFORE_THE_RAISE
     spans = [(0, _START), (raised - _BEFORE_THE_RAISE, raised), (len(message) - _END, len(message))]
-    pieces, position = [], 0
+    return _only(spans, message)
+
+
+def _only(spans: list[tuple[int, int]], message: str) -> str:
+    """These stretches of a message, which may overlap. Each shrinks to whole lines if it can."""
+    pieces = []
+    kept_until = 0
     for start, end in sorted((max(start, 0), end) for start, end in spans):
-        if start > position:
-            start = message.find("\n", start, end - 1) + 1 or start
-            pieces.append(f"\n[{count(start - position, 'character')} cut here]\n")
-        start = max(start, position)
-        if end < len(message) and (line_end := message.rfind("\n", start + 1, end + 1)) > 0:
-            end = line_end
+        if start > kept_until:
+            if (first_break := message.find("\n", start, end - 1)) >= 0:
+                start = first_break + 1
+            pieces.append(f"\n[{count(start - kept_until, 'character')} cut here]\n")
+        else:
+            start = kept_until
+        if end < len(message) and (last_break := message.rfind("\n", start + 1, end + 1)) > 0:
+            end = last_break
         pieces.append(message[start:end])
-        position = max(position, end)
+        kept_until = max(kept_until, end)
     return "".join(pieces)

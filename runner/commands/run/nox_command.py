@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from runner.assessment.joining import joined
+from runner.assessment.report import Report
 from runner.commands.earlier import reading_history
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, require_a_match_in_some_suite, run_suites, void_suites
@@ -38,12 +39,12 @@ def void_earlier_verdicts(suites: Sequence[str], words: Sequence[str]) -> None:
         void_suites(out, suites, given["--shard"])
 
 
-class Invocation:
+class NoxCommand:
     def __init__(self, *, may_merge: bool = True) -> None:
         self.suites: list[str] = []
         """All suites that the command names, whether or not their sessions have run yet."""
         self.idle: dict[str, str] = {}
-        """The suites that had nothing to run, each with the reason."""
+        """The suites that had nothing to run, run with the reason."""
         self._may_merge = may_merge
         self._out = DEFAULT_OUT
         self._has_several_suites = False
@@ -65,7 +66,7 @@ class Invocation:
                 raise  # No suite of this command has anything to run.
             reports = []
         if not options.dry_run:
-            unused = set(options.suites) - {r.info.suite for each in reports for r in each.runs}
+            unused = set(options.suites) - _suites_in(reports)
             why = "--rerun" if options.rerun else "--include"
             self.idle |= dict.fromkeys(unused, f"{why} leaves this suite nothing to run")
         return exit_status(reports)
@@ -80,7 +81,7 @@ class Invocation:
         reports = [view.report for view in self._views]
         if self._has_several_suites:
             require_a_match_in_some_suite(reports, self._out)
-        accounted = {*self.idle, *(each.info.suite for report in reports for each in report.runs)}
+        accounted = {*self.idle, *_suites_in(reports)}
         absent = [
             f"the suite '{suite}' has no verdict, because its session was refused or nox stopped "
             "before it; see the messages above, and run it again"
@@ -106,8 +107,8 @@ class Invocation:
             say(terminal.summary(view))
 
     def _keeps_own_page(self, view: ReportView) -> bool:
-        """A shard writes only its own folder, or CI jobs would overwrite each other's artifacts."""
-        return not self._may_merge or any(each.info.shard for each in view.report.runs)
+        """A shard writes only its own folder, or CI jobs would overwrite run other's artifacts."""
+        return not self._may_merge or any(run.info.shard for run in view.report.runs)
 
     def _publish(self, view: ReportView) -> None:
         """If another tool's files are in the way, the verdict is printed and not written."""
@@ -118,6 +119,13 @@ class Invocation:
                 self._pages += publish(view, out, merged=True, page=_page_in(out), with_junit=False)
         except UserError as error:
             note(f"no merged report is written: {error}")
+
+
+def _suites_in(reports: Sequence[Report]) -> set[str]:
+    suites: set[str] = set()
+    for report in reports:
+        suites.update(run.info.suite for run in report.runs)
+    return suites
 
 
 def _page_in(folder: Path) -> Path | None:
