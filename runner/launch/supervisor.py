@@ -13,6 +13,7 @@ from runner.attempts.job import Timeouts
 from runner.drivers.launch import Hang, Supervision
 from runner.drivers.transcript import Transcript
 from runner.launch.health import HealthCheck
+from runner.launch.idle_pool import IdlePool
 from runner.launch.stacks import print_stacks
 from runner.plugin import warm
 from runner.plugin.scratch import delete_folders
@@ -47,8 +48,7 @@ class Supervisor:
         self._scratch, self._failures_seen = scratch, 0
         self._cleaned_up: set[Journal | str] = set()
         """The test processes and files whose leftovers have been removed."""
-        self._beside: dict[Journal, set[psutil.Process]] = {}
-        """The children that run_test.py had while the process of this journal was running."""
+        self._idle_pool = IdlePool(self._log)
 
     def run(self, command: Command, observe: Callable[[Supervision], None]) -> Supervision:
         """Return when the launch is over and none of its processes is left."""
@@ -84,7 +84,7 @@ class Supervisor:
             if self._batch.came_too_late:
                 return None
             self._clean_up(child)
-            if self._log.is_done or self._has_started_its_idle_pool(child):
+            if self._log.is_done or self._idle_pool.has_started(child):
                 return 0
             limit = self._limit()
             if time.monotonic() - self._last_progress > limit and (tree := child.tree()):
@@ -179,27 +179,6 @@ class Supervisor:
             if is_due and native.is_idle(pid):
                 return timeouts.exit
         return timeouts.start
-
-    def _has_started_its_idle_pool(self, child: Child) -> bool:
-        """Whether run_test.py is past its last file, and is starting a pool that it will not use.
-
-        That pool's processes import torch for nothing (2.8), which costs more than a small file
-        does. A file gets one process, unless it runs once for each backend. So any child that
-        run_test.py starts after the last file's process belongs to the pool.
-        """
-        file, journal = self._log.current, self._transcript.journal
-        if (
-            not (file and journal)
-            or journal.variant
-            or self._log.waiting
-            or self._log.is_one_process
-        ):
-            return False
-        if not self._beside.get(journal):
-            self._beside = {journal: child.children()}
-            return False
-        ended_well = journal.ended and not self._log.sections[file].exits
-        return ended_well and not child.children() <= self._beside[journal]
 
     def _record_hang(self, tree: list[psutil.Process], limit: float) -> None:
         """Stop all processes, and get the stacks that may explain the hang."""

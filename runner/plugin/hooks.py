@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from ..model.ids import TestId
-from . import OPTION, devices, failures, ranks, sharing
+from . import OPTION, devices, failures, garbage, ranks, sharing
 from .config import PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, incident, incident_of_report
@@ -98,6 +98,7 @@ class Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Choose the tests, now that conftests and plugins have added, removed and ordered them."""
+        garbage.collect_as_usual()
         if self._filter is None:
             return
         config, items = session.config, session.items

@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import scratch, toolchain
+from . import garbage, scratch, toolchain
 from .warm import entry
 
 OVERLAY = "overlay"
@@ -25,6 +25,7 @@ def start(folder: Path) -> None:
         entry.start_warm()
         if scratch.needs_own_folder():
             scratch.take_own_folder()
+            garbage.collect_seldom()
         toolchain.share(scratch.launch_folder().with_name("toolchain"))
     if (folder / OVERLAY).is_dir():
         from .skip_marks import Overlay

@@ -7,6 +7,7 @@ from runner.attempts.job import Job
 from runner.drivers.launch import Room
 from runner.model.ids import is_distributed
 from runner.plugin.startup import WORKERS_ON_THE_GPU
+from runner.scheduling.threads import wait_policy
 from runner.support import system
 
 _MEMORY_FOR_EACH = 4 * 2**30
@@ -31,6 +32,8 @@ class Worker:
     whenever it has the machine to itself."""
     is_exclusive: bool = False
     """Whether its device takes one process at a time, so that no check can run beside a test."""
+    wait_policy: Mapping[str, str] = field(default_factory=dict)
+    """The variables that keep the idle threads of its tests from spinning."""
 
     @property
     def least_room(self) -> Room:
@@ -47,7 +50,8 @@ class Worker:
         return {} if self.can_take_all and reserved is Room.MACHINE else self.pinning
 
     def variables(self, reserved: Room) -> dict[str, str]:
-        return {**self.mask(reserved), **(self.memory_cap if reserved is Room.SHARED else {})}
+        cap = self.memory_cap if reserved is Room.SHARED else {}
+        return {**self.mask(reserved), **cap, **self.wait_policy}
 
 
 def make_workers(job: Job, jobs: int | None) -> list[Worker]:
@@ -78,6 +82,7 @@ def make_workers(job: Job, jobs: int | None) -> list[Worker]:
                 memory_cap={WORKERS_ON_THE_GPU: str(on_device)} if is_capped else {},
                 is_exclusive=target.platform.exclusive,
                 can_take_all=has_ranks and bool(pinnings[group]),
+                wait_policy=wait_policy(job.variables, number),
             )
         )
     return workers

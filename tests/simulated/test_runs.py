@@ -171,3 +171,31 @@ def test_one_skipped_subtest_does_not_hide_that_the_rest_pass(fake):
 
 def test_a_pool_that_is_started_first_is_not_taken_for_the_end(fake):
     assert fake.run("run", "default", FAKE_POOL_FIRST="1").last_line == "PASS: 2 passed"
+
+
+@pytest.mark.parametrize(
+    ("body", "statuses"),
+    [
+        ("import absent", {"test_last.py": "regression"}),
+        ("import os\ndef test_a(): os.abort()", {"test_a": "regression"}),
+        ("raise SystemExit", {"test_last.py": "empty"}),
+    ],
+)
+def test_the_pool_after_the_last_file_is_ended_however_that_file_ends(fake, body, statuses):
+    fake.add_tests("test_last.py", f"import time; time.sleep(0.5)\n{body}")
+    fake.run("run", "default", "--include", "test_last", "--retries", 0, FAKE_POOL_LAST="1")
+    run = fake.results("test-results/default")
+    assert run.statuses() == statuses
+    assert "Running test batch" not in (run.path / "logs/001.log").read_text()
+
+
+def test_tests_run_with_the_usual_garbage_collection(fake):
+    body = """
+        import gc, subprocess, sys
+
+        def test_threshold():
+            command = [sys.executable, "-I", "-c", "import gc; print(gc.get_threshold())"]
+            assert str(gc.get_threshold()) == subprocess.check_output(command, text=True).strip()
+    """
+    fake.add_tests("test_gc.py", body)
+    assert fake.run("run", "default", "--include", "test_gc").status == 0

@@ -20,6 +20,11 @@ def tell(text):
     print(text, file=sys.stderr, flush=True)
 
 
+def start_pool():
+    program = "from multiprocessing.spawn import spawn_main; import time; time.sleep(60)"
+    return subprocess.Popen([sys.executable, "-c", program, "--multiprocessing-fork"])
+
+
 parser = argparse.ArgumentParser()
 parser.add_argument("--keep-going", action="store_true")
 parser.add_argument("--inductor", action="store_true")
@@ -32,9 +37,7 @@ files = sorted(name for name in options.i if name != "test_xpu")
 tell("Name: tests to run (est. time: 0.0min)\n  Serial tests:")
 tell("".join(f"    {name} 1/1\n" for name in files) + "Name: excluded (est. time: 0.0min)")
 if os.environ.get("FAKE_POOL_FIRST"):  # as in PyTorch 2.5
-    subprocess.Popen(
-        [sys.executable, "-c", "import time; time.sleep(60)", "--multiprocessing-fork"]
-    )
+    start_pool()
 failed = False
 for name in files:
     tell(f"Running {name} 1/1 ... [now]")
@@ -46,5 +49,7 @@ for name in files:
         tell(f"Got exit code {status}")
         how = f" Received signal: {signal.Signals(-status).name}" if status < 0 else ""
         tell(f"{name} 1/1 failed!{how}")
+if os.environ.get("FAKE_POOL_LAST"):  # as in PyTorch 2.8
+    start_pool().wait()
 tell("Running test batch 'tests to run' cost 1 seconds")
 sys.exit(failed)
