@@ -30,14 +30,15 @@ def build_of(target: Target, variables: Mapping[str, str]) -> Build:
         else:
             others[name] = _label(package)
 
-    search_path = _search_path(variables)
-    files, edits = _importable_files(search_path, covered), {}
+    search_path, tests = _search_path(variables), target.tree.tests
+    in_namespaces = _files_in_namespaces(search_path, [*covered, tests])
+    files, edits = in_namespaces | _importable_files(search_path, covered), {}
     if tree := target.own_tree:
         search_path += _folders_near(tree)
         files |= _files_around(tree, covered)
         edits = _edited_files(tree, covered)
-    modules = _modules_among(files, search_path, target.tree.tests)
-    return Build(core, others, checksums_of(files), checksums_of(edits), modules)
+    modules = sorted({*in_namespaces, *_modules_among(files, search_path, tests)})
+    return Build(core, others, checksums_of(files), checksums_of(edits), tuple(modules))
 
 
 def hardware_of(target: Target) -> Hardware:
@@ -74,13 +75,34 @@ def _folders_near(tree: OwnTree) -> list[Path]:
 def _importable_files(folders: Iterable[Path], covered: Sequence[Path]) -> dict[str, Path]:
     """The modules and packages in these folders, except in those of installed distributions."""
     files: dict[str, Path] = {}
-    for folder in folders:
-        if any(folder.glob("*.dist-info/RECORD")):
-            continue
+    for folder in _without_distributions(folders):
         packages = [path.parent for path in folder.glob("*/__init__.py")]
         modules = filter(is_code, folder.glob("*"))
         files = code_files(folder, _outside(covered, [*packages, *modules])) | files
     return files
+
+
+def _files_in_namespaces(search_path: Iterable[Path], left_out: Sequence[Path]) -> dict[str, Path]:
+    """The modules of the packages that have no `__init__.py`.
+
+    Python takes any folder on its path for such a package. `build/` is not meant as one.
+    """
+    left_out = [path.resolve() for path in left_out]
+    files: dict[str, Path] = {}
+    for folder in _without_distributions(path.resolve() for path in search_path):
+        namespaces = _outside(left_out, filter(_is_namespace, folder.glob("*")))
+        for name, file in code_files(folder, namespaces).items():
+            if _outside(left_out, [file]):
+                files.setdefault(name, file)
+    return files
+
+
+def _is_namespace(path: Path) -> bool:
+    return path.name.isidentifier() and path.name != "build" and not any(path.glob("__init__.py"))
+
+
+def _without_distributions(folders: Iterable[Path]) -> list[Path]:
+    return [folder for folder in folders if not any(folder.glob("*.dist-info/RECORD"))]
 
 
 def _files_around(tree: OwnTree, covered: Sequence[Path]) -> dict[str, Path]:
@@ -113,7 +135,7 @@ def _untracked(tree: OwnTree, covered: Sequence[Path]) -> list[Path]:
 
 def _modules_among(
     files: Mapping[str, Path], search_path: Sequence[Path], tests: Path
-) -> tuple[str, ...]:
+) -> list[str]:
     """The names of the files that Python can import from the search path, except where tests write.
 
     Tests write code of their own in the folder where they run. So the search does not go down into
@@ -126,7 +148,7 @@ def _modules_among(
         home = file.parent.resolve()
         if home != tests and any(_is_searched(home, folder, tests) for folder in folders):
             modules.append(name)
-    return tuple(sorted(modules))
+    return modules
 
 
 def _is_searched(home: Path, folder: Path, tests: Path) -> bool:

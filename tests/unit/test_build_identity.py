@@ -112,6 +112,8 @@ def test_the_code_under_test_is_named_file_by_file(repository):
         ("lib/kernels/cuda/_C.so", True),
         ("lib/plugin/__init__.py", True),
         ("lib/loose.py", True),
+        ("lib/namespace/inner/gemm.py", True),
+        ("lib/not-a-package/generated.py", False),
         ("lib/build/generated.py", False),
         ("lib/kernels/tests/generated.py", False),
         ("lib/kernels/tests/generated/__init__.py", False),
@@ -131,6 +133,21 @@ def test_a_module_that_comes_or_goes_makes_another_build(
     after = build_of(target, variables)
     assert any(after.core_differences(before)) is is_another_build
     assert any(before.core_differences(after)) is is_another_build
+
+
+@pytest.mark.parametrize("name", ["gemm.py", "cuda/_C.so"])
+def test_an_edit_in_a_namespace_package_makes_another_build(tmp_path, name):
+    target = target_of(tmp_path)
+    target.tree = OwnTree(tmp_path / "lib/kernels/tests")
+    variables = {"PYTHONPATH": str(tmp_path / "lib")}
+    files = [tmp_path / "lib/kernels" / name, target.tree.tests / "jit.so"]
+    builds = []
+    for text in ("old", "new"):
+        for file in files:
+            write(file, text)
+        builds.append(build_of(target, variables))
+    differences = list(builds[1].core_differences(builds[0]))
+    assert differences == [f"the code under test changed (kernels/{name})"]
 
 
 def test_a_test_may_write_code_where_it_runs_even_if_that_is_on_the_path(tmp_path):
