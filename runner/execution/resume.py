@@ -29,14 +29,9 @@ def begin(job: Job, folder: Path, start: Start) -> tuple[RunInfo, list[LaunchRes
     """Mark the folder as unfinished. Returns the run's record, and the launches that it resumes."""
     identity = Identity.of(job)
     info, launches = replace(identity.info, command=start.command, known=job.known), []
-    if start.resumes and (stored := _run_to_resume(folder)):
-        if change := identity.difference_from(stored, folder):
-            remedy = "undo the change, or run again without --resume"
-            raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
+    if start.resumes and (stored := _run_to_resume(folder, identity)):
         info, launches = _continuing(stored, info), _replay(job, folder, stored)
     else:
-        if start.resumes:
-            note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
         _clear(folder, info)
         write_atomically(folder / run_folder.SOURCES, ENCODER.encode(identity.sources))
     _mark_unfinished(folder, info)
@@ -77,9 +72,25 @@ def _remove_rerun(folder: Path) -> None:
             run_folder.remove(folder)
 
 
-def _run_to_resume(folder: Path) -> RunInfo | None:
-    stored = run_folder.read_header(folder).runs if run_folder.is_ours(folder) else ()
-    return next((info for info in stored if info.id), None)
+def _run_to_resume(folder: Path, identity: Identity) -> RunInfo | None:
+    """The folder's run, if this is the same one. Otherwise a note says why it starts anew.
+
+    A job that always gives `--resume` must get past an unfinished night of an older build. But a
+    person who only forgot a `-k` would lose a run that can still be finished.
+    """
+    infos = run_folder.read_header(folder).runs if run_folder.is_ours(folder) else ()
+    stored = next((info for info in infos if info.id), None)
+    if stored is None:
+        note(f"{shown(folder)} has no run to resume, so this one starts from the beginning")
+        return None
+    change = identity.difference_from(stored, folder)
+    if not change:
+        return stored
+    if identity.is_only_narrowed_otherwise(stored, folder):
+        remedy = "give the same options as before, or run again without --resume"
+        raise UserError(f"cannot resume {shown(folder)}: {change}; {remedy}")
+    note(f"since the run in {shown(folder)}, {change}, so this one starts from the beginning")
+    return None
 
 
 def _replay(job: Job, folder: Path, stored: RunInfo) -> list[LaunchResult]:

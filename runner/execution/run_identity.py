@@ -91,6 +91,13 @@ class Identity:
             differences += self._in_sources(stored, folder)
         return some(differences, 3)
 
+    def is_only_narrowed_otherwise(self, stored: RunInfo, folder: Path) -> bool:
+        """Whether options such as `-k` are all that keeps this job from adding to that run."""
+        if Coverage([stored]).narrowing == Coverage([self.info]).narrowing:
+            return False
+        narrowed_alike = msgspec.structs.replace(self.info, selection=stored.selection)
+        return not Identity(narrowed_alike, self.sources).difference_from(stored, folder)
+
     def _in_options(self, stored: RunInfo) -> Iterator[str]:
         before = _options(stored)
         for name, now in _options(self.info).items():

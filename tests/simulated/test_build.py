@@ -49,7 +49,8 @@ def test_another_build_is_named(shards, file, named, merge):
     resumed = shards.run("run", "ours", "--shard", "1/2", "--resume")
     shards.run("run", "ours", "--shard", "2/2")
     path.write_text(before)
-    assert (resumed.status, named in resumed.err) == (2, True)
+    assert resumed.status == 0
+    assert named in resumed.err
 
     install(shards, "pip", f"{len(file)}.0")  # an installer is no part of the build
     assert shards.run("run", "ours", "--shard", "1/2", "--resume").status == 0

@@ -76,18 +76,31 @@ def test_a_process_that_works_on_after_its_last_test_has_not_hung(fake):
 @pytest.mark.parametrize(
     ("path", "text", "change"),
     [
-        ("pytorch/test/test_green.py", "", "test/test_green.py changed"),
+        ("pytorch/test/helper.py", "changed = 1", "test/helper.py changed"),
         ("skiplists/suites.yaml", "version: 1\ndefaults: {env: {OURS: 1}}", "OURS is (digest"),
     ],
 )
-def test_resume_refuses_after_a_change_and_voids_the_verdict(fake, path, text, change):
+def test_resume_starts_anew_after_a_change_and_names_it(fake, path, text, change):
+    fake.write("pytorch/test/helper.py", "")
     fake.run("run", "default")
+    [old] = fake.results("test-results/default").report["runs"]
     interrupt(fake.folder / "test-results/default")
     fake.write(path, text)
     done = fake.run("run", "default", "--resume")
-    assert done.status == 2
+    assert done.status == 0
     assert change in done.err
+    [new] = fake.results("test-results/default").report["runs"]
+    assert new["id"] != old["id"]
+
+
+def test_resume_refuses_other_options_unless_the_build_has_changed_too(fake):
+    fake.run("run", "default", "-k", "test_a")
+    interrupt(fake.folder / "test-results/default")
+    refused = fake.run("run", "default", "--resume")
+    assert refused.status == 2
+    assert "the -k expression changed from test_a to none" in refused.err
     assert fake.results("test-results/default").report["verdict"] == "incomplete"
+    assert fake.run("run", "default", "--resume", FAKE_TORCH="2.12.1").last_line == "PASS: 2 passed"
 
 
 def test_nox_voids_the_sessions_that_it_never_gets_to(fake):

@@ -33,10 +33,6 @@ def test_the_deadline_leaves_a_partial_report_that_a_new_skip_and_resume_finish(
     assert done.status == 3
     assert "stopped at the deadline of 6 s" in done.out
     assert processes_in(fake.tree) == []
-    for change in ({"FAKE_TORCH": "2.12.1"}, {}):
-        refused = fake.run("run", "default", "--resume", *([] if change else ["-k", "a"]), **change)
-        assert refused.status == 2
-        assert "cannot resume" in refused.err
     fake.write("skiplists/table.yaml", entries("tests: test_hang.py::test_sleeps"))
     assert fake.run("run", "default", "--resume").status == 0
 

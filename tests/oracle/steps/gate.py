@@ -83,17 +83,19 @@ def run_over_own_baseline(team):
 
 
 def resume(team, jobs=1, signal="", after=0):
-    """It goes on with a run that still owes a result, and otherwise starts anew."""
+    """It goes on with a run of this build that still owes a result, and otherwise starts anew."""
     old = team.in_folder
-    if not (old and _is_unfinished(old)):
+    if not (old and _is_unfinished(old) and _has_same_sources(old, team.world)):
         _run_anew(team, old.scope if old else Scope(), "", jobs, (signal, after), "--resume")
         return
     new = _continuation(team, old)
     words = [team.world.suite, *old.scope.arguments, "--resume"]
     done = launch(team, new, words, jobs, (signal, after))
-    if done.status != REFUSED or old.world == team.world:
-        _require_same_code("run --resume", old, new)
-        _conclude(team, "run --resume", done, new, instead_of=old)
+    _conclude(team, "run --resume", done, new, instead_of=old)
+
+
+def _has_same_sources(run, world):
+    return (run.world.build, run.world.files) == (world.build, world.files)
 
 
 def _is_unfinished(run):
