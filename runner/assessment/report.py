@@ -23,7 +23,7 @@ from runner.judge.verdict import (
     fails_the_gate,
 )
 from runner.model.changes import Change
-from runner.model.problems import Problem
+from runner.model.problems import Problem, ProblemKind
 from runner.model.runs import Run
 from runner.operators.unrecorded import with_known_operators
 from runner.support.text import count, some
@@ -53,6 +53,8 @@ class Report:
     """Under `--new-only`: the run, id and variant of each finding that the baseline has too."""
     losses: Sequence[Loss] = ()
     """Each file that has lost tests, be they many or few."""
+    unreadable: Sequence[Problem] = ()
+    """Those of the problems that say that a path held no results."""
 
     def of(self, status: Status) -> list[FindingGroup]:
         return [group for group in self.groups if group.status is status]
@@ -81,6 +83,8 @@ class Report:
     @property
     def title(self) -> str:
         infos = [run.info for run in self.runs]
+        if not infos:
+            return "no runs"
         if len(infos) == 1:
             return infos[0].title
         return f"{', '.join(sorted({info.suite for info in infos}))} ({len(infos)} runs)"
@@ -156,7 +160,7 @@ def assess(
     known, new = _known_and_new(findings, runs) if new_only else ([], findings)
     unstable, too_many = over_the_limit(runs, new)
     incomplete = check_runs(runs, results, table, among_suites=among_suites)
-    problems = [*problems, *incomplete, *too_many, *hindsight.problems]
+    given, problems = problems, [*problems, *incomplete, *too_many, *hindsight.problems]
     notes = [*notes_on(runs, results, table), *hindsight.notes]
     if past.replaced is not None and new and not any(map(compared_with, runs)):
         notes.append(_NO_EARLIER_RUN)
@@ -175,6 +179,7 @@ def assess(
         Verdict.FAIL if unstable else verdict,
         {(result.run, result.id, result.variant) for result in known} if new_only else None,
         hindsight.losses,
+        [problem for problem in given if problem.kind is ProblemKind.UNREADABLE],
     )
 
 

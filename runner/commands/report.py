@@ -26,6 +26,7 @@ from runner.compare.past import Past
 from runner.counts.wording import absent_families
 from runner.judge.merge_checks import check_merge, require_gate_runs
 from runner.judge.voiding import void_runs, void_verdict
+from runner.model.problems import Problem
 from runner.model.runs import Run
 from runner.reports.publish import deliver
 from runner.reports.view import ReportView
@@ -66,14 +67,14 @@ def main(options: Options, stop: Stop) -> ExitStatus:
             require_safe_output(options, PAGE)
             void_page(options.html)
         baseline = read_baseline(options, options.baseline)
-        runs = options.with_facts(find_runs(options.paths, replaced=out))
-        runs = labelled(runs, options.label)
-        _keep_the_only_copy(out, runs)
+        discovery = find_runs(options.paths, replaced=out)
+        runs = labelled(options.with_facts(discovery.runs), options.label)
+        _keep_the_only_copy(out, discovery.unreadable)
         merged = _name_of_merge(out, runs)
         advice = dataclasses.replace(
             options.advice, paths=options.paths, history=existing(options.history), merged=merged
         )
-        view = ReportView(_judge(options, runs, baseline, merged), advice)
+        view = ReportView(_judge(options, runs, discovery.unreadable, baseline, merged), advice)
         deliver(view, out, merged=True, page=options.html)
     return ExitStatus[view.report.verdict.name]
 
@@ -85,10 +86,10 @@ def on_bad_usage(words: Sequence[str]) -> None:
     void_page(Path(given["--html"]))
 
 
-def _keep_the_only_copy(out: Path, runs: Sequence[Run]) -> None:
+def _keep_the_only_copy(out: Path, unreadable: Sequence[Problem]) -> None:
     """A merged report is no input to its own successor, which would then replace all results."""
     names = {out.resolve(), (out / run_folder.REPORT).resolve()}
-    has_found_nothing = any(run.folder.resolve() in names and not run.records for run in runs)
+    has_found_nothing = any(Path(problem.subject).resolve() in names for problem in unreadable)
     if has_found_nothing and run_folder.is_ours(out) and run_folder.read_header(out).results:
         raise UserError(
             f"{shown(out)} holds only a merged report, which this command would replace; name the "
@@ -102,10 +103,12 @@ def _name_of_merge(out: Path, runs: Sequence[Run]) -> Path:
     return out if beneath <= {run.folder.resolve() for run in runs} else out / run_folder.REPORT
 
 
-def _judge(options: Options, runs: list[Run], baseline: list[Run], merged: Path) -> Report:
+def _judge(
+    options: Options, runs: list[Run], unreadable: list[Problem], baseline: list[Run], merged: Path
+) -> Report:
     require_gate_runs(runs)
     plan = read_plan(options.plan) if options.plan else None
-    problems = list(check_merge(runs, plan, in_ci=bool(os.environ.get("CI"))))
+    problems = [*unreadable, *check_merge(runs, plan, in_ci=bool(os.environ.get("CI")))]
     table = options.load_table(runs)
     runs = list(map(options.with_todays_limit, runs))
     with reading_history(options.history) as history:

@@ -64,6 +64,7 @@ def publish(
         merged=merged,
         runs=[_with_target(run.info, view.advice) for run in report.runs],
         results=len(results),
+        unreadable=report.unreadable,
         with_operators=[number for number, run in enumerate(report.runs) if run.knows_operators],
         vanished=[
             msgspec.structs.replace(test, run=number)

@@ -10,11 +10,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.model.counts import highest
-from runner.model.facts import Facts
 from runner.model.problems import Problem, ProblemKind
 from runner.model.runs import Run, RunInfo, RunKind
 from runner.store import folder
-from runner.store.plain_junit import JUNIT_SUITE, plain_runs, run_key
+from runner.store.plain_junit import plain_runs, run_key
 from runner.support.errors import UserError
 from runner.support.files import shown, walk
 
@@ -25,7 +24,7 @@ _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
 @dataclass
-class _Found:
+class _Contents:
     """What lies under one path."""
 
     folders: list[Path] = field(default_factory=list)
@@ -44,33 +43,54 @@ class _Found:
             (self.merges if header.merged else self.folders).append(path)
 
 
+@dataclass
+class Discovery:
+    runs: list[Run] = field(default_factory=list)
+    unreadable: list[Problem] = field(default_factory=list)
+    """One for each path that should hold results, and does not."""
+
+    def complain(self, path: Path, why: str) -> None:
+        what = f"{shown(path)} {why}"
+        self.unreadable.append(Problem(ProblemKind.UNREADABLE, shown(path), what))
+
+    def read(self, path: Path) -> list[Run]:
+        """The runs in a folder of torchgate's. A merged report still lacks what it lacked."""
+        runs, unreadable = folder.read_runs(path), folder.read_header(path).unreadable
+        self.unreadable += unreadable
+        if not (runs or unreadable):
+            self.complain(path, f"holds no finished run; {_CHECK}")
+        return runs
+
+
 def find_runs(
     paths: Sequence[Path], replaced: Path | None = None, *, probes: bool = False
-) -> list[Run]:
-    """Every run under `paths`. What cannot be read gives an empty run that says so.
+) -> Discovery:
+    """Every run under `paths`.
 
     `replaced` is where a new merged report will go, so an old one there is no input. A probe counts
     only if it is named, or `probes` asks for them.
     """
+    discovery = Discovery()
     runs: list[Run] = []
     merges: list[Path] = []
     reports: list[Path] = []
     for path in paths:
-        found = _merge_named_by(path, replaced) or _search(path)
-        folders = found.folders + found.probes if probes else found.folders
-        # A merged report that stands above run folders is older than they are.
-        ours = [m for m in found.merges if not any(m in f.parents for f in folders)]
-        ours = [m for m in ours if not (replaced and m.resolve() == replaced.resolve())]
-        runs += [run for name in folders for run in _runs_in(name)]
-        runs += [_nothing(name, _IS_PACKED) for name in found.packed]
-        merges += ours
-        reports += found.reports
-        if not (folders or ours or found.reports or found.packed):
-            if found.probes:
+        contents = _merge_named_by(path, replaced) or _search(path)
+        folders = contents.folders + contents.probes if probes else contents.folders
+        current = [merge for merge in contents.merges if _is_current(merge, folders, replaced)]
+        for run_folder in folders:
+            runs += discovery.read(run_folder)
+        for archive in contents.packed:
+            discovery.complain(archive, _IS_PACKED)
+        merges += current
+        reports += contents.reports
+        if not (folders or current or contents.reports or contents.packed):
+            if contents.probes:
                 raise UserError(f"{shown(path)} holds only probes, which are for `torchgate prune`")
-            runs.append(_nothing(path, f"holds no run folder and no JUnit file; {_CHECK}"))
-    merged = _only_in(merges, runs)
-    return _without_replaced(runs + merged) + plain_runs(reports)
+            discovery.complain(path, f"holds no run folder and no JUnit file; {_CHECK}")
+    merged = _only_in(merges, runs, discovery)
+    discovery.runs = _without_replaced(runs + merged) + plain_runs(reports)
+    return discovery
 
 
 def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
@@ -78,7 +98,12 @@ def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
 
     Such a command cannot be incomplete, so a path that holds no results is an error.
     """
-    runs = [run for path in paths for run in find_runs([path], probes=probes)]
+    runs: list[Run] = []
+    for path in paths:
+        discovery = find_runs([path], probes=probes)
+        if discovery.unreadable:
+            raise UserError(str(discovery.unreadable[0]))
+        runs += discovery.runs
     for run in runs:
         if not run.records and run.info.problems:
             raise UserError(str(run.info.problems[0]))
@@ -108,7 +133,13 @@ def _identity(run: Run) -> tuple[object, tuple[str, ...]]:
     return run_key(run.info), run.info.reruns
 
 
-def _only_in(merges: Sequence[Path], runs: Sequence[Run]) -> list[Run]:
+def _is_current(merge: Path, folders: Sequence[Path], replaced: Path | None) -> bool:
+    """A merged report that stands above run folders is older than they are."""
+    is_replaced = replaced is not None and merge.resolve() == replaced.resolve()
+    return not is_replaced and not any(merge in run_folder.parents for run_folder in folders)
+
+
+def _only_in(merges: Sequence[Path], runs: Sequence[Run], discovery: Discovery) -> list[Run]:
     """The runs of merged reports, unless a run folder has the same suite, family and shard."""
 
     def place(info: RunInfo) -> object:
@@ -116,47 +147,46 @@ def _only_in(merges: Sequence[Path], runs: Sequence[Run]) -> list[Run]:
         return (info.suite, info.family, info.shard) if is_gate else run_key(info)
 
     taken = {place(run.info) for run in runs}
-    found: dict[object, Run] = {}
+    merged: dict[object, Run] = {}
     for merge in merges:
-        infos = folder.read_header(merge).runs
-        if not infos or not taken.issuperset(map(place, infos)):
-            found |= {_identity(r): r for r in _runs_in(merge) if place(r.info) not in taken}
-    return list(found.values())
+        header = folder.read_header(merge)
+        if header.runs and not header.unreadable and taken.issuperset(map(place, header.runs)):
+            continue  # This spares reading its results.
+        for run in discovery.read(merge):
+            if place(run.info) not in taken:
+                merged[_identity(run)] = run
+    return list(merged.values())
 
 
-def _runs_in(path: Path) -> list[Run]:
-    return folder.read_runs(path) or [_nothing(path, f"holds no finished run; {_CHECK}")]
-
-
-def _merge_named_by(path: Path, replaced: Path | None) -> _Found | None:
+def _merge_named_by(path: Path, replaced: Path | None) -> _Contents | None:
     """A merge's own `report.json` stands for the merged runs, and for no folder beside it."""
     is_replaced = replaced and path.parent.resolve() == replaced.resolve()
     if path.name == folder.REPORT and not is_replaced and folder.merged_outlines(path.parent):
-        return _Found(merges=[path.parent])
+        return _Contents(merges=[path.parent])
     return None
 
 
-def _search(path: Path) -> _Found:
+def _search(path: Path) -> _Contents:
     if not path.exists():
         raise UserError(f"{path} does not exist; give a run folder, or JUnit files")
     if path.name in _OWN_FILES and folder.is_ours(path.parent):
         path = path.parent
     if path.is_file():
-        return _Found(packed=[path]) if _holds_results(path) else _Found(reports=[path])
-    found = _Found()
+        return _Contents(packed=[path]) if _holds_results(path) else _Contents(reports=[path])
+    contents = _Contents()
     for here, subfolders, names in walk(path):
         subfolders[:] = [name for name in subfolders if name != "__MACOSX"]
         xml = [name for name in names if _is_xml(name)]
         if folder.is_ours(here):
             header = folder.read_header(here)
-            found.add_own(here, header, is_named=here == path)
+            contents.add_own(here, header, is_named=here == path)
             subfolders[:] = [name for name in subfolders if name != folder.LOGS]
             xml = [name for name in xml if header.merged and name != folder.JUNIT]
         elif _was_a_run(here, names):
             raise UserError(f"{shown(here)} has lost its {folder.REPORT}; fetch or run it again")
-        found.reports += [here / name for name in xml]
-        found.packed += filter(_holds_results, (here / name for name in names))
-    return found
+        contents.reports += [here / name for name in xml]
+        contents.packed += filter(_holds_results, (here / name for name in names))
+    return contents
 
 
 def _was_a_run(here: Path, names: list[str]) -> bool:
@@ -188,9 +218,3 @@ def _holds_results(path: Path) -> bool:
 
 def _is_xml(name: str) -> bool:
     return name.lower().endswith(".xml") and not name.startswith("._")
-
-
-def _nothing(path: Path, why: str) -> Run:
-    problem = Problem(ProblemKind.UNREADABLE, shown(path), f"{shown(path)} {why}")
-    info = RunInfo(str(path), RunKind.JUNIT, JUNIT_SUITE, Facts(), problems=(problem,))
-    return Run(info, [], path)

@@ -45,6 +45,8 @@ class Header(msgspec.Struct, frozen=True):
     """The lines in `results.jsonl`; None until a run has written it."""
     vanished: Sequence[Vanished] = ()
     earlier: Sequence[Earlier] = ()
+    unreadable: Sequence[Problem] = ()
+    """In a merged report: one for each path that it was given, and that held no results."""
     void: bool = False
     """Whether a later command has taken the verdict away."""
     with_operators: Sequence[int] = ()

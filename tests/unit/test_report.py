@@ -23,6 +23,18 @@ def test_all_shards_pass_together(cli):
     assert cli("report", "test-results", "--out", "again").last_line == "PASS: 2 passed"
 
 
+@pytest.mark.parametrize(("paths", "runs"), [(["empty"], 0), (["got", "empty"], 2)])
+def test_a_path_with_no_results_is_a_problem_that_a_merged_report_keeps(cli, paths, runs):
+    shard(1), shard(2)
+    write("empty/notes.txt", "")
+    assert cli("report", *paths, "--html", "page.html").last_line == "INCOMPLETE: 1 problem"
+    assert len(Folder("test-results").report["runs"]) == runs
+    again = cli("report", "test-results", "--out", "again")
+    assert again.status == 3
+    assert "empty holds no run folder" in again.out
+    assert "empty holds no run folder" in cli("add", "test-results").err
+
+
 def test_a_merged_report_is_not_replaced_by_a_report_of_itself(cli):
     shard(1), shard(2)
     cli("report", "got")

@@ -45,8 +45,11 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 
 
 def _runs_under(path: Path) -> Iterator[Run]:
-    given = with_what_reports_knew(find_runs([path], probes=True), [path])
-    problems = [str(problem) for run in given for problem in run.info.problems]
+    discovery = find_runs([path], probes=True)
+    given = with_what_reports_knew(discovery.runs, [path])
+    problems = list(map(str, discovery.unreadable))
+    for run in given:
+        problems += map(str, run.info.problems)
     runs = [run for run in given if _is_worth_adding(run)]
     if not runs:
         raise UserError(problems[0] if problems else f"{shown(path)} has no results to add")
