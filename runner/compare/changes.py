@@ -74,7 +74,7 @@ class Changes:
         self, test: TestId, variant: str, before: Record | None
     ) -> Change | None:
         """The change of a test that did not run on the earlier night."""
-        if before and (before.attempts or before.entry):
+        if before and (before.attempts or before.was_deselected):
             return Change.UNSKIPPED
         if self._table.under(self._then.facts).skips(test, variant):
             return Change.UNSKIPPED
@@ -82,7 +82,7 @@ class Changes:
         own = self._records.get(ResultKey(TestId(test.file)))
         if test.is_file and tests:
             return Change.BROKE  # Plain JUnit has no result for a file that worked.
-        if own and not tests and (own.attempts or own.entry):
+        if own and not tests and (own.attempts or own.was_deselected):
             return Change.UNSKIPPED  # The whole file was skipped, or could not be imported.
         return Change.NEW_TEST if self._then.lacks(test, self._now) else None
 

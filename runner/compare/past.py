@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from runner.history.reader import History
 from runner.model.coverage import Coverage
-from runner.model.facts import Facts, nearest_earlier
+from runner.model.facts import nearest_earlier
 from runner.model.nights import Night, nights_of
 from runner.model.runs import Run, RunInfo
 from runner.store.plain_junit import run_key
@@ -60,7 +60,7 @@ class Past:
                 f"--new-only needs an earlier run of {info.suite} on {info.family_name} to compare "
                 "with; give one with --baseline PATH or --history FILE"
             )
-        if not _may_be_one_family(info.facts, night.info.facts):
+        if not info.facts.may_be_family_of(night.info.facts):
             raise UserError(
                 f"--new-only cannot compare {info.family_name} with {shown(night.runs[0].folder)}, "
                 f"which ran on {night.info.family_name}; give a baseline of the same family and "
@@ -123,8 +123,3 @@ def _with_every_shard(nights: Sequence[Night]) -> Night:
 def _are_same_machines(one: RunInfo, other: RunInfo) -> bool:
     any_version = {"torch": "", "python": ""}
     return one.facts.updated(any_version).family == other.facts.updated(any_version).family
-
-
-def _may_be_one_family(one: Facts, other: Facts) -> bool:
-    """Plain JUnit has only the facts that the user gives, and an unknown fact contradicts none."""
-    return one.filled_in(other.as_dict()).family == other.filled_in(one.as_dict()).family

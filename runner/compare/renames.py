@@ -36,7 +36,7 @@ class Snapshot:
         tests: dict[str, set[TestId]] = {file: set() for file in sorted(self.night.files)}
         for record in self.night.records:
             tests.setdefault(record.id.file, set()).add(record.id)
-        if self._may_hide_skips:
+        if self.night.may_lack_skipped_tests:
             for test in self._named_in_skips():
                 if test.file in tests:
                     tests[test.file].add(test)
@@ -49,35 +49,16 @@ class Snapshot:
                     if selector.cls and not selector.has_wildcard:
                         yield TestId(str(selector))
 
-    @functools.cached_property
-    def _may_hide_skips(self) -> bool:
-        """The history and plain JUnit have no record of a test that the table skipped.
-
-        Nothing is hidden if such a record exists, or if every collected test has a record.
-        """
-        night = self.night
-        if not all(record.attempts for record in night.records):
-            return False
-        if night.is_plain_junit:
-            return True
-        return any(night.tests_collected_in(file) > self._recorded[file] for file in night.files)
-
-    def unrecorded_in(self, file: str) -> int:
-        """How many of a file's tests the night has collected, but has no record of."""
-        if not self._may_hide_skips or self.night.lacks_a_part_of(file):
-            return 0
-        return max(0, self.night.tests_collected_in(file) - self._recorded[file])
-
-    @functools.cached_property
-    def _recorded(self) -> Counter[str]:
-        return Counter(record.id.file for record in self.night.records if not record.id.is_file)
-
     def lacks(self, test: TestId, seen_in: "Snapshot") -> bool:
         """Whether this night certainly had no such test. `seen_in` is a night that had it."""
         known = self.tests.get(test.file)
         if known is not None and (test.is_file or not known or test in known):
             return False
-        if known and self._may_hide_skips and self._table.under(self.facts).skips(test):
+        if (
+            known
+            and self.night.may_lack_skipped_tests
+            and self._table.under(self.facts).skips(test)
+        ):
             return False
         return self.coverage.owes(test, seen_in.coverage) and self.coverage.has_finished(test.file)
 
@@ -207,7 +188,7 @@ def _renamed_files(tests: Sequence[Rename], before: Snapshot, after: Snapshot) -
     moves = Counter((rename.old.file, rename.new.file) for rename in tests)
     heirs: dict[str, str] = {}
     for (old, heir), moved in moves.items():
-        if 2 * (moved + after.unrecorded_in(heir)) > len(before.tests[old]):
+        if 2 * moved > len(before.tests[old]):
             heirs[old] = heir
     by_name = defaultdict(list)
     for file in new:

@@ -97,12 +97,7 @@ class Tally:
                 continue  # A plain -k leaves such a test out of the next report without a trace.
             if (attempts and attempts[0].outcome is Outcome.PASSED) or record.ran:
                 tally.ran += 1
-            elif skips(*record.key) or _was_deselected(record):
+            elif skips(*record.key) or record.was_deselected:
                 tally.skipped_by_table += 1
             else:
                 tally.has_missing |= not record.has_result
-
-
-def _was_deselected(record: Record) -> bool:
-    """Whether the table skipped the test on its night, even if today's table does not."""
-    return not record.attempts and record.was_finding is False

@@ -134,8 +134,8 @@ class _File:
         return _made_up_for([*newly_gone, *still_gone], heirs)
 
     def _tests_gained(self, earlier: Night, before: _Records, newly_gone: list[Vanished]) -> int:
-        collected_before = earlier.tests_collected_in(self._name)
         if self._night.lacks_a_part_of(self._name):  # A new name may fall to an absent shard.
+            collected_before = earlier.tests_collected_in(self._name)
             absent = sum(test.now == "absent" for test in newly_gone)
             return max(0, absent + self._night.tests_collected_in(self._name) - collected_before)
         gone_before = earlier.vanished_from(self._name)
@@ -145,8 +145,7 @@ class _File:
             is_new = key not in before or (record.ran and not before[key].ran)
             if is_new and key not in lost_before:  # A test that returns makes up only for itself.
                 gained += 1
-        unrecorded = max(0, collected_before - len(before))  # The history has no skipped tests.
-        return max(0, gained - unrecorded)
+        return gained
 
     def _is_gone(self, key: ResultKey) -> bool:
         if record := self._records.get(key):  # A stored id has no operator, and tonight's has.

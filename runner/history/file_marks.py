@@ -79,7 +79,7 @@ class FileMarks:
         for slot, attempts in self.attempts_on(night).items():
             # A file has a clean end of its own for each worker that shared it.
             if slot != self.own_slot or not all(map(has_passed, attempts)):
-                retries += len(attempts) - 1
+                retries += len(attempts[1:])
         return retries
 
     def last_error_at(self, slot: int) -> str:

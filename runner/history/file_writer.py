@@ -4,7 +4,7 @@ import sqlite3
 import zlib
 from collections.abc import Sequence
 
-from runner.history.marks import NO_RESULT, PASSED, SKIPPED
+from runner.history.marks import NO_RESULT, PASSED, SKIPPED, VANISHED
 from runner.model.codec import ENCODER
 from runner.model.records import Record, abridged
 
@@ -23,7 +23,8 @@ def add_file(
     marks, attempts = [NO_RESULT] * width, {}
     for slot, (record, mark) in zip(slots, results, strict=True):
         marks[slot] = mark
-        if record.attempts and (len(record.attempts) > 1 or mark not in (PASSED, SKIPPED)):
+        # An empty list tells a test that did not run, as under a skip, from one that is gone.
+        if len(record.attempts) > 1 or mark not in (PASSED, SKIPPED, VANISHED):
             attempts[slot] = [abridged(attempt) for attempt in record.attempts]
     connection.execute(
         "INSERT INTO file_runs VALUES (?, ?, ?, ?)",

@@ -121,7 +121,7 @@ class History:
         return (_key(*row).id for row in self._query(query, [text]))
 
     def attempts(self, file: str, run: Run) -> _AttemptsBySlot:
-        """By slot, the attempts of each result that is more than a single pass or skip."""
+        """By slot, the attempts of each result but a single pass or skip. A test may have none."""
         query = "SELECT attempts FROM file_runs WHERE file = ? AND run = ?"
         row = self._query(query, [self.files[file], self.number_of(run)]).fetchone()
         if row is None:
@@ -161,10 +161,7 @@ class History:
             wanted = {key: slots[key] for key in slots if key.id.is_file or is_wanted(key.id)}
             for number, row in rows.items():
                 runs[number].add(file, row, self.attempts(file, runs[number].stored), wanted)
-        return [
-            Run(run.stored.info, run.records, self.path, run.vanished, is_from_history=True)
-            for run in runs.values()
-        ]
+        return [Run(run.stored.info, run.records, self.path, run.vanished) for run in runs.values()]
 
 
 @dataclass
@@ -182,7 +179,8 @@ class _Unpacking:
         findings = None if self.findings is None else self.findings.get(file, ())
         for key, slot in wanted.items():
             mark = marks[slot : slot + 1]
-            if tried := attempts.get(slot) or _PLAIN.get(mark):
+            tried = attempts.get(slot, _PLAIN.get(mark))
+            if tried is not None:
                 was_finding = None if findings is None else slot in findings
                 self.records.append(Record(*key, tried, was_finding=was_finding))
             elif mark == VANISHED:

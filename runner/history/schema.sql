@@ -40,7 +40,7 @@ CREATE TABLE file_runs (
     file INTEGER NOT NULL REFERENCES files,
     run INTEGER NOT NULL REFERENCES runs,
     marks TEXT NOT NULL,        -- one character for each slot; see marks.py
-    attempts BLOB NOT NULL,     -- zlib of JSON: by slot, all that are not one pass or one skip
+    attempts BLOB NOT NULL,     -- zlib of JSON: by slot, all but one pass or one skip; [] if it had none
     UNIQUE (file, run)
 );
 

@@ -70,6 +70,10 @@ class Facts:
         """Such as `rocm gfx942 linux`."""
         return " ".join(filter(None, (self.platform, self.arch, self.os, *self.own_words)))
 
+    def may_be_family_of(self, other: "Facts") -> bool:
+        """Plain JUnit has only the facts that the user gives. An unknown one contradicts none."""
+        return self.filled_in(other.as_dict()).family == other.filled_in(self.as_dict()).family
+
     def as_dict(self) -> dict[str, str | None]:
         return {name: self.get(name) for name in (*FACT_NAMES, *self.own)}
 

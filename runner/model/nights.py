@@ -80,6 +80,19 @@ class Night:
         """The tests of a file, those of absent shards too. 0 if the night does not say."""
         return max(run.info.files.get(file, FileInfo()).total for run in self.runs)
 
+    @functools.cached_property
+    def may_lack_skipped_tests(self) -> bool:
+        """Whether a test that the table skipped may have no record.
+
+        That is so in plain JUnit, and in a history that a release before 0.4 has written.
+        """
+        if not (self.is_plain_junit or (self.can_give_a_verdict and self.info.version == 1)):
+            return False
+        if not all(record.attempts for record in self.records):
+            return False
+        recorded = sum(not record.id.is_file for record in self.records)
+        return self.is_plain_junit or recorded < sum(map(self.tests_collected_in, self.files))
+
     def lacks_a_part_of(self, file: str) -> bool:
         """Whether the file is split between shards, of which one is absent."""
         shares = [run.info.files[file] for run in self.runs if file in run.info.files]

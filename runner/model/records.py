@@ -219,5 +219,10 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
         return any(attempt.outcome is not Outcome.SET_ASIDE for attempt in self.attempts)
 
     @property
+    def was_deselected(self) -> bool:
+        """Whether the table of its own night skipped the test, whatever today's table does."""
+        return not self.attempts and self.was_finding is False
+
+    @property
     def ran(self) -> bool:
         return any(attempt.outcome not in NOT_RUN for attempt in self.attempts)

@@ -241,8 +241,6 @@ class Run(Struct, frozen=True):
     """Whether some of its records could not be read."""
     earlier: Sequence[Earlier] = ()
     """What the run has kept of the earlier runs that it was compared with."""
-    is_from_history: bool = False
-    """The history has no record of a test that the table skipped."""
 
     @property
     def knows_operators(self) -> bool:

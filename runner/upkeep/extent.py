@@ -21,7 +21,8 @@ class Extent:
         """Whether the nights have every test that the rule names, or those with `only`."""
         suites: set[str] = set()
         for night in self._nights:
-            if night.info.suite in suites or _may_lack_skipped_tests(night, rule):
+            may_hide_some = rule.expect is Expect.SKIP and night.may_lack_skipped_tests
+            if night.info.suite in suites or may_hide_some:
                 continue
             selectors = rule.selectors_for(night.info.facts)
             if only:
@@ -43,12 +44,6 @@ class Extent:
         if needs_tests and any(glob(pattern, file) for file in self._uncollected(night)):
             return False
         return bool(night.coverage.files_matching(pattern))
-
-
-def _may_lack_skipped_tests(night: Night, rule: Rule) -> bool:
-    """A gate in the history cannot show the tests of a skip, nor those that came after it."""
-    is_stored_gate = night.can_give_a_verdict and any(run.is_from_history for run in night.runs)
-    return is_stored_gate and rule.expect is Expect.SKIP
 
 
 def _collected(night: Night) -> set[str]:

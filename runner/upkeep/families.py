@@ -13,7 +13,6 @@ from runner.model.changes import Change
 from runner.model.facts import Facts, family_label, minor_version
 from runner.model.ids import TestId
 from runner.model.nights import Night
-from runner.model.runs import RunKind
 from runner.model.selectors import Expect
 from runner.store.plain_junit import JUNIT_SUITE
 from runner.support.files import shown
@@ -36,12 +35,6 @@ class Family:
 
     def runs_suite(self, suite: str) -> bool:
         return suite in self.suites or JUNIT_SUITE in (suite, *self.suites)
-
-    def could_be(self, facts: Facts) -> bool:
-        """Plain JUnit has only the facts that the user gives. An unknown one contradicts none."""
-        return all(
-            self.facts.get(name, value) == value for name, value in family_facts(facts).items()
-        )
 
 
 class Families:
@@ -86,7 +79,7 @@ class Families:
         for family in self._known.values():
             if (theirs := facts.updated(family.facts)).family != facts.family:
                 others[family] = theirs
-        lookalikes = [family for family in others if family.could_be(facts)]
+        lookalikes = [family for family, its in others.items() if facts.may_be_family_of(its)]
         if len(lookalikes) == 1:
             del others[lookalikes[0]]
         return others
@@ -119,8 +112,7 @@ class Families:
         """Whether a family with no record of the test certainly has no such test."""
         test, file = track.test, track.test.file
         for night in reversed(family.nights):
-            # The history has no record of a test that the table skipped.
-            may_hide_it = listed_as is Expect.SKIP and night.info.kind is not RunKind.PROBE
+            may_hide_it = listed_as is Expect.SKIP and night.may_lack_skipped_tests
             is_owed = night.coverage.owes(test) and night.coverage.has_finished(file)
             if night.info.suite != track.suite or may_hide_it or not is_owed:
                 continue

@@ -308,3 +308,15 @@ def test_the_history_has_an_earlier_night_even_if_that_is_the_replaced_run(cli):
         past = Past(history=history, replaced=find_results([yesterday]))
         report = assess(find_results([tonight]), Table(), past=past)
     assert report.notes == []
+
+
+def test_a_night_comes_back_with_the_tests_that_its_table_skipped(cli):
+    write("skiplists/t.yaml", entries("tests: a.py::test_skipped"))
+    both = {"a.py::test_a": "passed", "a.py::test_skipped": ""}
+    cli("report", store_run("first", both | {"a.py::test_gone": "passed"}, started=1), "--out", "1")
+    cli("report", store_run("second", both, started=2), "--out", "2")
+    cli("history", "add", "1", "2")
+    with open_history(Path("history.db")) as history:
+        [run] = history.with_records(history.runs[1:])
+    deselected = {record.id: record.was_deselected for record in run.records}
+    assert deselected == {"a.py": False, "a.py::test_a": False, "a.py::test_skipped": True}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.model.runs import RunKind, Selection
+from runner.model.runs import FileInfo, RunKind, Selection
 from tests.support import CPU, GFX942, entries, op_test, store_run, write
 from tests.unit.test_add_and_prune import FIXED, rules
 
@@ -105,14 +105,23 @@ def test_a_fix_leaves_its_line_to_a_family_with_no_run(cli, known, unless):
     assert rules() == []
 
 
-def test_a_night_in_the_history_does_not_show_all_tests_of_a_wide_skip(cli):
+@pytest.mark.parametrize(
+    ("version", "left"),
+    [
+        (2, ["skip a.py::test_never_ran always"]),
+        (1, [f"pass {TEST} always", "skip a.py::test_* always"]),
+    ],
+)
+def test_a_test_that_only_the_history_knows_stays_skipped(cli, version, left):
+    """A history of version 1 has no record of the tests that the table skipped."""
     write("skiplists/t.yaml", entries("tests: 'a.py::test_*'"))
-    skipped = {TEST: "", "a.py::test_never_ran": "", **OK}
-    cli("history", "add", store_run("night", skipped, GFX942, started=1))
+    skipped = {TEST: "", "a.py::test_never_ran": ""} if version > 1 else {}
+    fields = {"files": {"a.py": FileInfo(total=3, passes=1)}, "version": version, "started": 1}
+    cli("history", "add", store_run("night", skipped | OK, GFX942, **fields))
     only_one = Selection(selectors=(TEST,))
     store_run("probe", {TEST: FIXED}, GFX942, kind=RunKind.PROBE, selection=only_one, started=2)
     cli("prune", "probe", "--history", "history.db", "--write")
-    assert sorted(rules()) == [f"pass {TEST} always", "skip a.py::test_* always"]
+    assert sorted(rules()) == left
 
 
 def test_a_family_that_only_the_history_knows_keeps_its_skip(cli):
