@@ -3,7 +3,7 @@
 import re
 
 from runner.importers.items import Substrings
-from runner.table.keyword_parser import Term, alternatives
+from runner.model.keyword_parser import Term, alternatives
 
 
 def substrings(name: str, file: str = "*", hints: tuple[str, ...] = ()) -> list[Substrings]:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from runner.model.coverage import Coverage
+from runner.model.operator_names import forms_of, nearest
 from runner.model.runs import RERUN, Run, records_of
 from runner.model.selectors import glob
 from runner.support.errors import UserError
-from runner.table.operators import forms_of, nearest
 
 
 def require_known_names(runs: Sequence[Run]) -> None:

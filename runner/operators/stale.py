@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from runner.judge.rule_matches import is_home
 from runner.judge.run_groups import by_suite
 from runner.model.coverage import Coverage
+from runner.model.operator_names import nearest
 from runner.model.runs import Run, RunKind
 from runner.model.selectors import OpFilter, Selector, glob
 from runner.support.text import some
 from runner.table.model import Entry, Rule, Table
-from runner.table.operators import nearest
 
 
 @dataclass(frozen=True)

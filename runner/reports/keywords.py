@@ -9,7 +9,7 @@ from runner.compare.earlier import compared_with
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.ids import TestId
-from runner.table.keyword_parser import keyword_for
+from runner.model.keyword_parser import keyword_for
 
 _LONGEST_KEYWORD = 2000
 

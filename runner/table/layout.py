@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from runner.model.operator_names import parse_dtype, parse_op
 from runner.model.selectors import OpFilter, Selector
 from runner.support.document import LINE_BREAK, Node
 from runner.table.loader import VERSION, TableFile
 from runner.table.model import EntryFields
-from runner.table.operators import parse_dtype, parse_op
 from runner.table.writer import entry_lines, selector_text
 
 Position = tuple[int, int]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from runner.model.facts import OwnFacts
 from runner.model.ids import TestId, file_name
+from runner.model.operator_names import op_filter, parse_dtype, parse_op
 from runner.model.runs import Run
 from runner.model.selectors import EVERY_TEST, Expect, OpFilter, Selector
 from runner.pytorch.config import SuitesFile, is_suites_file
@@ -20,7 +21,6 @@ from runner.support.files import read_text, shown
 from runner.support.text import count
 from runner.table.conditions import Clause, Condition, parse_value
 from runner.table.model import Entry, EntryFields, Rule, Table
-from runner.table.operators import op_filter, parse_dtype, parse_op
 
 VERSION = 1
 FILE_KEYS = ("when", "unless", "entries")

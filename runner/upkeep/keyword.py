@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from runner.model.ids import TestId
+from runner.model.keyword_parser import keyword_matcher
 from runner.model.runs import Run
 from runner.support.errors import UserError
-from runner.table.keyword_parser import keyword_matcher
 
 
 def chooser(keyword: str, runs: Sequence[Run]) -> Callable[[TestId], bool]:

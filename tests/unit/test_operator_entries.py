@@ -11,12 +11,12 @@ import yaml
 
 from runner.history.reader import open_history
 from runner.model.ids import TestId
+from runner.model.operator_names import op_filter
 from runner.model.runs import Selection
 from runner.model.selectors import Selector
 from runner.table.editor import Edits
 from runner.table.loader import TableFile, load_table
 from runner.table.model import EntryFields
-from runner.table.operators import op_filter
 from tests.support import CPU, ROOT, Folder, entries, op_test, store_run, table_of, write
 
 ERF, ERF64 = op_test("erf", "float32"), op_test("erf", "float64")

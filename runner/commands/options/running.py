@@ -15,11 +15,11 @@ from runner.commands.options.single import (
     chosen_shortcuts,
 )
 from runner.commands.options.target import TargetOptions
+from runner.model.operator_names import forms_of, op_filter, parse_dtype, parse_op
 from runner.model.selectors import OpFilter
 from runner.model.shortcuts import Shortcut
 from runner.support.arguments import flag, value, values
 from runner.support.text import parse_duration
-from runner.table.operators import forms_of, op_filter, parse_dtype, parse_op
 
 
 @dataclass(frozen=True, kw_only=True)

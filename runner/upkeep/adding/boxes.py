@@ -14,8 +14,8 @@ from typing import TypeVar
 
 from runner.model.dtypes import DTYPES
 from runner.model.ids import TestId
+from runner.model.operator_names import is_spellable, op_filter
 from runner.model.selectors import EVERY_TEST, Selector
-from runner.table.operators import is_spellable, op_filter
 from runner.upkeep.adding.areas import ANY, EVERY_OP, Area, Cell, Survey, Width, cells_of
 
 T = TypeVar("T")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from runner.model.dtypes import DTYPES
 from runner.model.ids import TestId
+from runner.model.operator_names import is_spellable, op_filter
 from runner.model.selectors import OpFilter, Selector, glob
 from runner.table.model import EntryFields, Rule
-from runner.table.operators import is_spellable, op_filter
 
 Fates = Mapping[TestId, EntryFields | None]
 """For each of a rule's tests: the fields under which it stays listed, or None if it goes."""
