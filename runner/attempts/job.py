@@ -54,6 +54,8 @@ class Job:
     """Source to use for modules of the installed torch, by module name."""
     named: Sequence[str] = ()
     """The files that the user has asked for by name."""
+    excluded: Set[str] = frozenset()
+    """The files that run_test.py has said it will leave out, if it was asked."""
     spared: Mapping[str, Inventory] = field(default_factory=dict)
     """The files that are not started, because they are known to have no test in `scope`."""
     known: Mapping[str, Count] = field(default_factory=dict)
@@ -95,7 +97,9 @@ class Job:
     def require_launched(self, excluded: Sequence[str]) -> None:
         """Refuse to go on if run_test.py drops a file that the user has asked for."""
         if dropped := [file for file in excluded if file in self.named]:
-            remedy = how_to_launch(dropped) or "leave such files out of --include"
+            remedy = "leave such files out of --include"
+            if with_a_flag := how_to_launch(dropped):
+                remedy += f"; {with_a_flag}"
             raise UserError(f"run_test.py excludes {some(dropped)} on this machine; {remedy}")
 
     def may_share(self, file: str) -> bool:

@@ -42,6 +42,10 @@ class RunTestDriver(Driver):
             *("--", f"--save-xml={invocation.launch.xml}", *invocation.pytest_flags),
         ]
 
+    def dry_run_arguments(self, flags: Sequence[str]) -> list[str]:
+        """The command that only lists the files. It names none, so it fits any command line."""
+        return [str(self.script), "--dry-run", *flags]
+
     def log(self, path: Path, files: Sequence[str]) -> Log:
         return RunTestLog(path)
 
@@ -58,9 +62,9 @@ class RunTestLog(Log):
         """First wait for the list of files that run_test.py will run. Then follow its events."""
         text = self._unread + chunk
         text_offset = offset - len(self._unread)
-        if self.planned is None and (plan := _PLAN.search(text)):
-            self.planned = [_file(name) for name in _PLANNED_FILE.findall(plan[1])]
-            self.waiting = list(self.planned)
+        if self.planned is None:
+            self.planned = planned_files(text)
+            self.waiting = list(self.planned or ())
         if self.planned is None:
             self._unread = text[-_LONGEST_PLAN:]
             return
@@ -81,6 +85,12 @@ class RunTestLog(Log):
             self.end_section(offset)
         elif self.current:
             _apply_to(self.sections[self.current], self.current, match, offset)
+
+
+def planned_files(output: bytes) -> list[str] | None:
+    """The files that run_test.py says it will run. None if it has not said so."""
+    plan = _PLAN.search(output)
+    return [_file(name) for name in _PLANNED_FILE.findall(plan[1])] if plan else None
 
 
 def _apply_to(section: Section, file: str, match: re.Match[bytes], offset: int) -> None:

@@ -59,7 +59,7 @@ def execute(
     with (
         PrivateFolder(folder, info).create(job.secrets) as private,
         contextlib.closing(
-            Progress(info.title, len(queue.files), verbose=settings.verbose)
+            Progress(info.title, len(set(queue.files) - job.excluded), verbose=settings.verbose)
         ) as progress,
     ):
         launcher = Launcher(job, settings, private, stop, progress, len(workers))

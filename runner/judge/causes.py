@@ -35,6 +35,8 @@ _NEARLY_ALL = 0.9
 
 def cause_of(result: Result) -> str:
     attempt = result.evidence
+    if result.status is Status.MISSING and result.id == result.id.file:
+        return "a whole file has no result"
     if result.status is Status.MISSING or attempt is None:
         return result.id.file
     if attempt.outcome is Outcome.EXPECTED_FAILURE:

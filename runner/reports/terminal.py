@@ -77,8 +77,6 @@ def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:
     yield Styled(f"{len(group.results):>4} x {cause}", Style.HEADING)
     finding = group.findings[0]
     result = finding.first
-    if result.id == group.cause:
-        return  # A whole file is missing, and the heading has named it.
     parts = [one_line(result.name), *view.remarks(finding)]
     if result.entry and group.status is Status.REGRESSION:
         parts.append(f"(not what {result.entry} expects)")

@@ -157,4 +157,7 @@ def _collected(transcript: Transcript, file: str) -> int:
 def _mishap(transcript: Transcript, supervision: Supervision, file: str) -> str:
     if file in supervision.timeouts:
         return "hung"
-    return "" if transcript.log.sections[file].failure is None else "ended abnormally"
+    if transcript.log.sections[file].failure is None:
+        return ""
+    has_collected = any(journal.collected for journal in transcript.journals_of(file))
+    return "ended abnormally" if has_collected else "failed before its first test"

@@ -83,6 +83,7 @@ class Simulator:
             "time.thread_time": itertools.count().__next__,
             # These only cost time, since no test process loads the plugin and no power fails.
             "runner.commands.run.check_pytest": lambda job: None,
+            "runner.commands.run.excluded_files": lambda job: frozenset(),
             "runner.commands.probe.check_pytest": lambda job: None,
             "runner.launch.launcher.install_plugin": lambda *arguments: None,
             "os.fsync": lambda descriptor: None,

@@ -84,6 +84,8 @@ def test_a_file_that_run_test_drops_is_excluded_or_refused(project):
     statuses = project.results("test-results/mine").statuses()
     assert statuses == {"test_xpu.py": "excluded", "test_tg_empty.py": "empty"}
     assert done.status == 3
+    assert done.out.startswith("mine: 1 file (and 1 that run_test.py excludes) ")
+    assert "[1/1] test_tg_empty.py: " in done.out
     assert "no test passed or failed" in done.out
     named = project.run("run", "default", "--include", "test_xpu")
     assert named.status == 2

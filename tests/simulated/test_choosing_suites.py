@@ -89,3 +89,21 @@ def test_run_needs_a_match_in_one_of_its_suites_and_that_match_must_run(fake):
     assert fake.run("run", "distributed", "default", "-k", "test_a").status == 0
     assert fake.run("run", "distributed", "default", "-k", "test_a or test_c").status == 3
     assert fake.run("run", "distributed", "default", "-k", "test_none").status == 2
+
+
+def test_a_named_file_that_run_test_excludes_is_refused_before_any_other_runs(fake):
+    fake.add_tests("test_xpu.py", "")
+    done = fake.run("run", "default", "--include", "test_green", "test_xpu", "--jobs", 1)
+    assert done.status == 2
+    assert "excludes test_xpu.py on this machine; leave such files out of --include" in done.err
+    assert "test_xpu.py needs --xpu" in done.err
+    assert not (fake.folder / "test-results/default/logs").exists()
+
+
+def test_a_dry_run_marks_the_files_that_run_test_excludes(fake):
+    fake.add_tests("test_xpu.py", "")
+    done = fake.run("run", "default", "--include", "test_green", "test_x*", "--dry-run")
+    assert done.out.startswith("default: 1 file (and 1 that run_test.py excludes) ")
+    assert files_by_suite(done.out) == {
+        "default": ["test_green.py", "test_xpu.py (excluded by run_test.py)"]
+    }

@@ -195,3 +195,9 @@ def test_tests_run_with_the_usual_garbage_collection(fake):
     """
     fake.add_tests("test_gc.py", body)
     assert fake.run("run", "default", "--include", "test_gc").status == 0
+
+
+def test_the_progress_line_tells_of_a_file_that_fails_at_import(fake):
+    fake.add_tests("test_lacks.py", "import no_such_package")
+    done = fake.run("run", "default", "--include", "test_lacks", "--retries", 0)
+    assert "[1/1] test_lacks.py: 0 tests, failed before its first test, " in done.out

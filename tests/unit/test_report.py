@@ -112,6 +112,11 @@ def test_removing_a_skip_makes_its_test_missing(cli):
     assert "skiplists/t.yaml:4 matches no test" in done.out
 
 
+def test_files_without_a_result_are_one_cause(cli):
+    run = store_run("run", {"a.py::test_a": "passed", "b.py": "", "c.py": "", "d.py": ""})
+    assert "   3 x a whole file has no result\n       b.py   and 2 more\n" in cli("report", run).out
+
+
 def test_one_failure_on_three_families_is_one_row(cli):
     for arch in ("gfx942", "gfx90a", "gfx1100"):
         store_run(f"got/{arch}", {"a.py::test_a": "failed:boom"}, GFX942.updated({"arch": arch}))

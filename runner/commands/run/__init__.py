@@ -6,6 +6,7 @@ import functools
 import os
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from runner.assessment.joining import worst_verdict
@@ -23,6 +24,7 @@ from runner.execution.resumption import Resumption
 from runner.judge.unknown_names import require_a_match, require_known_names
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
+from runner.launch.exclusions import excluded_files
 from runner.launch.setup_check import check_pytest
 from runner.model.runs import Run, Shard
 from runner.reports.publish import deliver
@@ -94,9 +96,25 @@ def _work(options: Options, baseline: list[Run], resumption: Resumption) -> list
             work = list(suites_to_run(options, shard, past, resumption))
         else:
             work = reruns(options, options.rerun, shard)
-        for each in work:
-            check_pytest(each.job)
+        work = [_checked(each, options) for each in work]
         return [prepared(each, options, past) for each in work]
+
+
+def _checked(work: Work, options: Options) -> Work:
+    """Try pytest, and learn which files run_test.py excludes. Each imports torch, so they overlap.
+
+    A rerun has no excluded file, and the launch of a single file tells as soon as asking would.
+    """
+    job = work.job
+    if work.rerun or (len(job.files) == 1 and not options.dry_run):
+        check_pytest(job)
+        return work
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(excluded_files, job)
+        check_pytest(job)
+    job = dataclasses.replace(job, excluded=answer.result())
+    job.require_launched(sorted(job.excluded))
+    return dataclasses.replace(work, job=job)
 
 
 def _shard(text: str) -> Shard | None:

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pkg_resources  # noqa: F401
 
@@ -14,6 +15,11 @@ CUSTOM_HANDLERS = {"test_builds_a": None, "test_builds_b": None}
 
 def must_serial(file):
     return file in CI_SERIAL_LIST or file in CUSTOM_HANDLERS
+
+
+def every_file():
+    tests = Path(__file__).parent
+    return [path.relative_to(tests).as_posix()[:-3] for path in tests.rglob("test_*.py")]
 
 
 def tell(text):
@@ -29,13 +35,16 @@ parser = argparse.ArgumentParser()
 parser.add_argument("--keep-going", action="store_true")
 parser.add_argument("--inductor", action="store_true")
 parser.add_argument("--xpu", action="store_true")
-parser.add_argument("-i", nargs="+")
+parser.add_argument("--dry-run", action="store_true")
+parser.add_argument("-i", nargs="+", default=every_file())
 parser.add_argument("-k")
 parser.add_argument("rest", nargs="*")
 options = parser.parse_args()
 files = sorted(name for name in options.i if name != "test_xpu")
 tell("Name: tests to run (est. time: 0.0min)\n  Serial tests:")
 tell("".join(f"    {name} 1/1\n" for name in files) + "Name: excluded (est. time: 0.0min)")
+if options.dry_run:
+    sys.exit()
 if os.environ.get("FAKE_POOL_FIRST"):  # as in PyTorch 2.5
     start_pool()
 failed = False
