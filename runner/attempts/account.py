@@ -46,6 +46,8 @@ class Launches:
     """Whether a warm process has found that it would not test the file as a cold one does."""
     has_started_over: bool = False
     """Whether one worker has run the file again, whole. No other worker joins it from then on."""
+    failed_joins: list[str] = field(default_factory=list)
+    """The place in the log of each launch that was to join the file, and failed before any test."""
 
     def enter_startup_error(self, error: str, room: Room) -> None:
         """Beside other workers, who may have taken the memory, a failed start gets a retry."""

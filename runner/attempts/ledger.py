@@ -45,12 +45,12 @@ class Ledger:
         self._notes += result.notes
         for run in result.files:
             account = self._accounts[run.file]
-            self._absorb_facts(account, run)
             if run.has_joined and not any(run.tests.values()):
                 # This launch came too late or failed to start. The others on the file carry on.
                 if run.own and run.own.outcome in FAILURES:
-                    self._notes.append(f"a worker failed to join {run.file}; see {run.own.log}")
+                    account.launches.failed_joins.append(run.own.log)
                 continue
+            self._absorb_facts(account, run)
             launches = account.launches
             match run.reach:
                 case Reach.EXCLUDED:
@@ -98,8 +98,11 @@ class Ledger:
     @property
     def notes(self) -> list[str]:
         notes = list(self._notes)
-        for account in self._accounts.values():
+        for file, account in self._accounts.items():
             notes += account.notes
+            if account.roster.attempts:  # Otherwise the file fails to start for every worker.
+                for log in account.launches.failed_joins:
+                    notes.append(f"a worker failed to join {file}; see {log}")
         return notes
 
     @property

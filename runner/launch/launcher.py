@@ -21,12 +21,13 @@ from runner.launch.publisher import Publisher
 from runner.launch.supervisor import Supervisor
 from runner.model.codec import ENCODER
 from runner.plugin import shortcuts, warm
+from runner.plugin.board import open_to_joiners
 from runner.plugin.config import PluginConfig
 from runner.plugin.scratch import CACHES, delete_folders, launch_variables
 from runner.pytorch import environment
 from runner.scheduling.batches import Batch
+from runner.scheduling.pace import Pace
 from runner.scheduling.progress import Progress
-from runner.scheduling.rounds import Pace
 from runner.scheduling.workers import Worker
 from runner.support import shell
 from runner.support.files import text_if_any
@@ -34,6 +35,7 @@ from runner.support.processes import Command
 from runner.support.stop import Stop
 from runner.table.keywords import deselection
 
+_BOARDS = "boards"
 _VARIABLES = {"PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
 
 
@@ -125,6 +127,9 @@ class Launcher:
         if (planned := transcript.log.planned) is not None:
             self._job.require_launched([file for file in batch.files if file not in planned])
         _note_paces(batch, transcript, supervision, launched)
+        for round_, _ in batch.rounds.values():
+            if round_.has_opened:
+                open_to_joiners(self._scratch / _BOARDS, round_.task.config.board)
         self._progress.observe(batch, transcript, supervision, self._secrets)
 
 
@@ -168,7 +173,7 @@ def prepare_call(
         named_backends=job.table.named("backend"),
         device=target.platform.device,
         shared=batch.reserved is Room.SHARED,
-        boards=str(scratch.parent / "boards"),
+        boards=str(scratch.parent / _BOARDS),
         log=str(launch.log),
         only_file=str(target.tree.path_of(batch.files[0])) if job.suite.root else None,
     )

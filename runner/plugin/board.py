@@ -8,6 +8,9 @@ They meet at a board, which is two files in the run's scratch folder:
 A process appends its claim and reads the file back. The first claim of a test wins, so a process
 may die at any moment. The board holds no result: a test that was claimed and not finished is still
 owed in the ledger, which puts it on the next board.
+
+The other processes wait for a third file, which is empty and has the round's name. torchgate
+creates it when the file turns out to be worth sharing.
 """
 
 from __future__ import annotations
@@ -21,12 +24,20 @@ from pathlib import Path
 from .appending import append
 
 
+def open_to_joiners(boards: Path, round_name: str) -> None:
+    (boards / round_name).touch()
+
+
+def is_open_to_joiners(boards: Path, round_name: str) -> bool:
+    return (boards / round_name).exists()
+
+
 class Board:
     def __init__(self, path: Path, tests: Sequence[str], *, joins: bool) -> None:
         """`tests` has a text for each of this process's tests, which identifies the test in every
         process. `joins` is false for the first process, which sets the board up."""
         listing = path.with_suffix(".tests")
-        if not joins:  # No worker is sent to join before this process has started a test.
+        if not joins:  # The board opens only after this process has started a test.
             path.parent.mkdir(parents=True, exist_ok=True)
             path.with_suffix(".claims").write_bytes(b"")
             listing.write_text(json.dumps(list(tests)), encoding="utf-8")

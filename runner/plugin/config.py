@@ -43,7 +43,7 @@ class FileConfig:
     board: str = ""
     """If other workers may share these tests: a name that all launches of the round have."""
     joins: bool = False
-    """Whether another process has already put the tests on the board."""
+    """Whether another process puts the tests on the board, and this one helps with them."""
 
 
 @dataclass(frozen=True)

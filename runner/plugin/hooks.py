@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,7 @@ class Plugin:
         self._split: set[pytest.Item] = set()
         """In a shared file: the tests that this process runs outside the file's own order."""
         self._is_on_board = self._idle = self._gave_up = self._saw_failure = False
+        self._joins = self._file in config.files and config.files[self._file].joins
         self._is_retry = self._file in config.files and config.files[self._file].only is not None
         self._is_retry |= config.scope.selectors is not None
         if self._variant and config.scope.world_size:
@@ -107,7 +109,9 @@ class Plugin:
             # The `--subprocess` parent chose this test, with the whole file in view.
             choice = ChosenItems(list(self._ids), list(self._ids), total=choice.total)
         needs_cold = warm.after_collection(self._variant)
-        items[:] = [] if self._idle or needs_cold else choice.now
+        # A joiner that cannot share the file must leave all tests to the first process.
+        is_spare = self._joins and not self._may_share(config)
+        items[:] = [] if self._idle or needs_cold or is_spare else choice.now
         self._is_on_board = bool(items) and self._may_share(config)
         self._write_collection(config, choice, len(items), needs_cold)
 
@@ -151,6 +155,8 @@ class Plugin:
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         if not self._is_on_board:
             return None
+        while sharing.must_wait(self._config, self._file):
+            time.sleep(0.02)
         turns = sharing.turns(self._config, self._file, session.items, self._ids)
         sharing.run_turns(session, turns, self._split)
         return True

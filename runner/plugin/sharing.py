@@ -7,9 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from .board import Board
+from .board import Board, is_open_to_joiners
 from .config import PluginConfig
 from .identity import case_of
+
+
+def must_wait(config: PluginConfig, file: str) -> bool:
+    """Whether this process is to join the file, and may take no test yet.
+
+    If the file turns out to be short, torchgate ends the process while it waits.
+    """
+    orders = config.files[file]
+    return orders.joins and not is_open_to_joiners(Path(config.boards), orders.board)
 
 
 def turns(

@@ -10,7 +10,8 @@ from runner.attempts.tasks import Task
 from runner.drivers.launch import Room
 from runner.model.ids import is_distributed
 from runner.model.shortcuts import Shortcut
-from runner.scheduling.rounds import Pace, Round
+from runner.scheduling.pace import Pace
+from runner.scheduling.rounds import Round
 
 # The names of a batch's files must fit on a command line, which on Windows is short.
 MAX_NAME_CHARACTERS = 2500
@@ -78,11 +79,10 @@ class Batch:
 
     @property
     def came_too_late(self) -> bool:
-        """Whether the batch is to join a file whose tests were all taken while it was starting."""
-        if not self.tasks[0].config.joins:
-            return False
-        [(file, (round_, _))] = self.rounds.items()
-        return round_.is_exhausted and not self.pace(file).total
+        """Whether the batch is to join a file that has no test left for it."""
+        task = self.tasks[0]
+        round_, _ = self.rounds[task.file]
+        return task.config.joins and round_.is_too_late(self.pace(task.file))
 
     def pace(self, file: str) -> Pace:
         round_, place = self.rounds[file]
@@ -90,7 +90,7 @@ class Batch:
 
     def set_pace(self, file: str, pace: Pace) -> None:
         round_, place = self.rounds[file]
-        round_.paces[place] = pace
+        round_.set_pace(place, pace)
 
 
 class Packer:
@@ -120,6 +120,12 @@ class Packer:
         """Whether the task uses a fixed port or a shared folder. Two such tasks must not run at
         once, even on different devices."""
         return self._has_several_groups and self._shares_state(task.file)
+
+    def may_be_long(self, task: Task) -> bool:
+        """Size says little about time, so only a tiny file is short without having been timed."""
+        if task.file in self._timed:
+            return task.seconds > 2 * _START_SECONDS
+        return self._size(task.file) > _BYTES_PER_SECOND
 
     def _cost(self, task: Task) -> float:
         """The expected seconds. If no earlier run has timed the file, its size gives a guess."""

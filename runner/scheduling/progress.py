@@ -83,8 +83,7 @@ class Progress:
 
     def _finish(self, round_: Round, collected: int, mishap: str) -> None:
         """One launch is done with the round's file. If it was the last, the file gets its line."""
-        others = [pace for pace in round_.paces if not pace.is_over]
-        if round_ in self._ended or any(pace.total or not round_.is_exhausted for pace in others):
+        if round_ in self._ended or not round_.has_ended:
             return
         self._ended.add(round_)
         self._running.pop(round_, None)

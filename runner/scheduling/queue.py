@@ -7,6 +7,7 @@ A free worker takes the first of these that it can:
 3. Tests that need the device to themselves, once it is idle; then those that need the machine.
    These tests have been gathered until now, so that a device is emptied for them only once.
 4. Some tests of the running file that has the most work left.
+5. In a run with fewer files than workers: a file that is just starting, in case it is long.
 
 A file is either waiting here with a task, or is running in one round. The ledger gives the file its
 next task only when the round's last launch is back, so two rounds never compete for a test.
@@ -48,6 +49,7 @@ class Queue:
         """The files that are waiting."""
         for planned in job.files:
             self._refill(planned.file)
+        self._has_spare_workers = len(self._tasks) < len(workers)
 
     @property
     def files(self) -> list[str]:
@@ -153,12 +155,24 @@ class Queue:
         return task
 
     def _join(self, worker: Worker) -> Batch | None:
-        """A batch that joins the running file with the most work left, if that is worthwhile."""
-        round_ = max(self._rounds.values(), key=attrgetter("gain_from_joining"), default=None)
-        if round_ is None or not (seconds := round_.gain_from_joining):
+        """A batch that joins a running file, if that is worthwhile."""
+        if (round_ := self._round_to_join()) is None:
             return None
-        task, flags = _with_orders(round_.task, joins=True), self._job.flags_for(round_.task.file)
-        return Batch([task], flags, worker.least_room, time.monotonic() + seconds)
+        task = _with_orders(round_.task, joins=True)
+        expected_end = time.monotonic() + round_.gain_from_joining
+        return Batch([task], self._job.flags_for(task.file), worker.least_room, expected_end)
+
+    def _round_to_join(self) -> Round | None:
+        rounds = self._rounds.values()
+        longest = max(rounds, key=attrgetter("gain_from_joining"), default=None)
+        if longest and longest.gain_from_joining:
+            return longest
+        # Waiting for the pace would cost a short run a large part of its time.
+        if self._has_spare_workers:
+            for round_ in rounds:
+                if round_.is_starting_alone and self._packer.may_be_long(round_.task):
+                    return round_
+        return None
 
     def _start(self, worker: Worker, batch: Batch) -> None:
         """Enter the batch as running. It and the other running batches now have less room."""
@@ -182,7 +196,7 @@ class Queue:
         round_.launches_out -= 1
         # Whatever kept this launch from running a test would do the same to the next one.
         has_run_a_test = run is not None and any(run.tests.values())
-        round_.is_closed |= not (has_run_a_test and self._ledger.allows_joining(file))
+        round_.wants_no_more |= not (has_run_a_test and self._ledger.allows_joining(file))
         if not round_.launches_out:
             del self._rounds[file]
             if run:

@@ -15,8 +15,8 @@ from runner.model.plan import PlannedFile
 from runner.model.records import Attempt, Outcome
 from runner.plugin.board import Board
 from runner.pytorch import sample
+from runner.scheduling.pace import Pace, seconds_for_each
 from runner.scheduling.queue import Queue
-from runner.scheduling.rounds import Pace, seconds_for_each
 from runner.scheduling.shards import balance
 from runner.scheduling.workers import make_workers
 from runner.support.stop import Stop
@@ -92,8 +92,7 @@ class Machine:
         while True:
             if idle and self._now >= next_look:
                 next_look = self._now + LOOK_SECONDS
-                for report in self._running.values():
-                    report()
+                self._look()
                 for worker in list(idle):
                     if batch := queue.offer(worker):
                         idle.remove(worker)
@@ -111,6 +110,10 @@ class Machine:
                 idle.append(worker)
                 next_look = self._now
 
+    def _look(self):
+        for report in self._running.values():
+            report()
+
     def _run(self, batch):
         yield RUN_TEST_SECONDS
         runs = []
@@ -125,8 +128,15 @@ class Machine:
         pace = Pace(
             start_seconds=RUN_TEST_SECONDS + IMPORT_SECONDS,
             total=len(keys),
+            running="a test",
             is_on_board=bool(config.board),
         )
+        round_, _ = batch.rounds[task.file]
+        while config.joins and not round_.has_opened:
+            if batch.came_too_late:
+                return FileRun(task.file, has_joined=True)
+            self._look()
+            yield LOOK_SECONDS
 
         def report():
             each = seconds_for_each([*starts[-200:], self._now])

@@ -8,7 +8,7 @@ import pytest
 
 from runner.drivers.log import Section
 from runner.scheduling import progress
-from runner.scheduling.rounds import Pace
+from runner.scheduling.pace import Pace
 from runner.secrets.text import Secrets
 from tests.engine.test_scheduling import FILE
 from tests.engine.test_sharing import running

@@ -13,8 +13,8 @@ from runner.model.runs import RunInfo, RunKind, Span
 from runner.plugin.startup import WORKERS_ON_THE_GPU
 from runner.reports.workload import workload
 from runner.scheduling import workers as workers_module
+from runner.scheduling.pace import Pace, seconds_for_each
 from runner.scheduling.queue import Queue
-from runner.scheduling.rounds import Pace, seconds_for_each
 from runner.scheduling.workers import make_workers
 from runner.support.stop import Stop
 from tests.engine.jobs import make_job, statuses
@@ -83,6 +83,56 @@ def test_a_worker_joins_a_file_if_that_is_worth_another_start(change, joins):
     second = queue.offer(workers[1])
     assert bool(second) is joins
     assert not joins or second.tasks[0].config.board == first.tasks[0].config.board
+
+
+def lone_file(seconds):
+    """A queue in which the first of three workers is starting a file that an earlier run timed."""
+    queue, workers = make_queue({FILE: seconds}, 3)
+    return queue, workers, queue.take(workers[0])
+
+
+def test_one_spare_worker_joins_at_once_unless_the_file_is_known_to_be_short():
+    queue, workers, _ = lone_file(20)
+    assert queue.offer(workers[1]).tasks[0].config.joins
+    assert queue.offer(workers[2]) is None
+    queue, workers, _ = lone_file(6)
+    assert queue.offer(workers[1]) is None
+
+
+@pytest.mark.parametrize(
+    ("change", "has_opened"),
+    [
+        ({}, True),
+        ({"seconds_for_each": 0.001}, False),
+        ({"seconds_for_each": 0.001, "seconds": 6}, True),
+        ({"done": 0}, False),
+        ({"is_on_board": False}, False),
+    ],
+)
+def test_an_early_joiner_takes_tests_only_of_a_long_file(change, has_opened):
+    queue, workers, first = lone_file(20)
+    joiner = queue.offer(workers[1])
+    joiner.set_pace(FILE, Pace(total=1000, is_on_board=True))
+    pace = dataclasses.replace(LONG, **change)
+    first.set_pace(FILE, pace)
+    assert joiner.rounds[FILE][0].has_opened is has_opened
+    assert not joiner.came_too_late
+    first.set_pace(FILE, dataclasses.replace(pace, is_over=True))
+    assert joiner.came_too_late is not has_opened
+
+
+def test_a_joiner_that_ran_no_test_adds_nothing_to_the_files_time():
+    waited = file_run({"a": ""}, None, has_joined=True, span=Span(2, FILE, 0, 9))
+    ledger = ledger_after(waited, file_run({"a": "passed"}, span=Span(1, FILE, 0, 8)))
+    assert ledger.file_infos()[FILE].seconds == 8
+
+
+def test_a_failure_to_join_gets_a_note_only_if_the_file_starts_for_others():
+    error = Attempt(Outcome.ERROR, log="logs/002.log:7")
+    joiner = file_run({}, error, has_joined=True)
+    assert ledger_after(joiner, file_run({}, error)).notes == []
+    [note] = ledger_after(joiner, file_run({"a": "passed"})).notes
+    assert note == f"a worker failed to join {FILE}; see logs/002.log:7"
 
 
 def test_one_slow_test_does_not_make_a_file_long():

@@ -11,7 +11,7 @@ from _pytest.mark.expression import Expression
 
 from runner.plugin.parameters import inventory
 from runner.plugin.selection import ItemFilter
-from runner.plugin.sharing import turns
+from runner.plugin.sharing import must_wait, turns
 from tests.oracle.deeds import Situation, outcome_of
 from tests.oracle.errors import CRASH_AT_EXIT, IMPORT_ERROR, KILLED, LEAK, OUT_OF_MEMORY, spelt_out
 from tests.oracle.truth.runs import Attempt, Outcome
@@ -73,6 +73,8 @@ class TestProcess:
 
     def run(self):
         """Yields the seconds that each step takes, and returns the exit status."""
+        while must_wait(self._launch.config, self._file.name):
+            yield 1
         yield IMPORT_SECONDS
         if self._fault is Fault.EXITS_AT_IMPORT:
             return 0

@@ -54,6 +54,34 @@ def test_a_shared_file_gets_the_results_of_an_unshared_one(fake):
     assert [n for n, _ in told(fake)[already:]] == [*ran_before, "85"]
 
 
+# It is too large to pass for short, and its first process waits until a second one imports it.
+EARLY = f"""
+    import os, time, pytest
+    from light import tell
+
+    tell(f"import {{os.getpid()}}")
+    while open("../../state/told").read().count("import") < 2: time.sleep(0.05)
+
+    @pytest.mark.parametrize("n", range(int(os.environ["TESTS"])))
+    def test_n(n):
+        tell(f"test {{os.getpid()}}")
+        pids = {{line for line in open("../../state/told") if line.startswith("test")}}
+        time.sleep(0.1 if len(pids) == 1 else 0)
+    # {"padding " * 600}
+"""
+
+
+@pytest.mark.parametrize(("tests", "processes"), [(4, 1), (200, 2)])
+def test_a_spare_worker_starts_at_once_and_splits_only_a_long_file(fake, tests, processes):
+    fake.add_tests("test_early.py", EARLY)
+    done = fake.run("run", "default", "--include", "test_early", "--jobs", 2, TESTS=str(tests))
+    assert done.last_line.startswith(f"PASS: {tests} passed")
+    assert f"[1/1] test_early.py: {tests} tests" in done.out
+    pids = [pid for event, pid in told(fake) if event == "test"]
+    assert len(pids) == tests
+    assert len(set(pids)) == processes
+
+
 @pytest.mark.slow
 def test_a_shared_file_resumes_after_a_kill_and_runs_no_test_twice(fake):
     fake.add_tests("test_long.py", LONG.replace("0.01 if", "0.05 if").replace("n == ", "-n == "))
