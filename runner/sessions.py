@@ -21,7 +21,7 @@ import nox.registry
 from runner.cli import dispatch, guarded
 from runner.cli.parser import takes_option
 from runner.commands import COMMANDS
-from runner.pytorch.config import SuitesFile, read_suites
+from runner.pytorch.suites_yaml import SuitesFile, read_suites
 from runner.support import program
 from runner.support.arguments import salvage
 from runner.support.errors import ExitStatus, UserError

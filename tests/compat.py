@@ -7,9 +7,9 @@ import subprocess
 import sys
 
 from runner.pytorch import sample
-from runner.pytorch.sample import Build
+from runner.pytorch.sample import SampleBuild
 
-OLD = Build(
+OLD = SampleBuild(
     "pytorch-2.5.1-1",
     ("pytorch ==2.5.1 cpu_generic_py311_h740418c_8", "numpy <2.3", "pip", "setuptools <81"),
     (

@@ -74,7 +74,7 @@ def _complete() -> None:
     def complete(action: argparse.Action, prefix: str, **_: object) -> list[str]:
         if action.metavar != "SUITE":
             return list(argcomplete.completers.FilesCompleter()(prefix))
-        from runner.pytorch.config import read_suites
+        from runner.pytorch.suites_yaml import read_suites
 
         return list(read_suites(Path("skiplists"))[0].suites)
 

@@ -16,7 +16,8 @@ from runner.attempts.job import Job
 from runner.execution.run_identity import describe, stored_checksums
 from runner.model.ids import NOT_FILES
 from runner.model.runs import Inventory, RunInfo
-from runner.model.selectors import Expect, Index, OpFilter, Selector
+from runner.model.selector_index import Index
+from runner.model.selectors import Expect, OpFilter, Selector
 from runner.pytorch import environment
 from runner.pytorch.sources import changed_sources, checksums
 from runner.pytorch.tree import TestTree

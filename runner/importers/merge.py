@@ -9,7 +9,8 @@ from pathlib import Path
 from runner.importers.items import Item, Reason, SourceList, Substrings
 from runner.importers.resolve import Resolution, Resolver
 from runner.model.facts import RANGE_FACTS
-from runner.model.selectors import Expect, Index, Selector, glob
+from runner.model.selector_index import Index
+from runner.model.selectors import Expect, Selector, glob
 from runner.support.errors import UserError
 from runner.support.text import count, one_line, some
 from runner.table.conditions import Clause, Condition

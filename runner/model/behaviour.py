@@ -1,4 +1,4 @@
-"""The one classifier: whether a test's attempts show it passing, failing or flaky."""
+"""Whether a test's attempts show it passing, failing or flaky."""
 
 from collections.abc import Iterable
 from enum import Enum
@@ -23,9 +23,11 @@ def has_passed(attempt: Attempt) -> bool:
 def classify(passes: Iterable[bool]) -> Behaviour:
     """The behaviour shown by some executions of a test, each given as whether it passed."""
     seen = set(passes)
-    if len(seen) == 1:
-        return Behaviour.PASSING if True in seen else Behaviour.FAILING
-    return Behaviour.FLAKY if seen else Behaviour.NOT_RUN
+    if not seen:
+        return Behaviour.NOT_RUN
+    if len(seen) > 1:
+        return Behaviour.FLAKY
+    return Behaviour.PASSING if True in seen else Behaviour.FAILING
 
 
 def behaviour_of(attempts: Iterable[Attempt]) -> Behaviour:

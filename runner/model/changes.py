@@ -27,7 +27,8 @@ class Change(str, Enum):
 
 def urgency(change: Change | None) -> int:
     """The place of a change in a report. A finding that nothing explains follows what broke."""
-    return [Change.BROKE, None, *list(Change)[1:]].index(change)
+    broke, *others = Change
+    return [broke, None, *others].index(change)
 
 
 class Rename(Struct, frozen=True, gc=False):

@@ -1,7 +1,7 @@
 """JSON for records, with test ids as plain strings."""
 
 from types import UnionType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -11,4 +11,8 @@ ENCODER = msgspec.json.Encoder(enc_hook=str.__str__)
 
 def decoder(kind: type[_T] | UnionType) -> "msgspec.json.Decoder[_T]":
     """A decoder that also validates what it reads."""
-    return msgspec.json.Decoder(kind, dec_hook=lambda text_type, value: text_type(value + ""))
+    return msgspec.json.Decoder(kind, dec_hook=_as_test_id)
+
+
+def _as_test_id(id_type: type, value: Any) -> object:
+    return id_type(value + "")  # For anything but text, the `+` raises a TypeError.

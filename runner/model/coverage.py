@@ -10,7 +10,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from runner.model.ids import TestId, part_of
 from runner.model.plan import Plan
 from runner.model.runs import RERUN, Run, RunInfo, RunKind, Shard
-from runner.model.selectors import Expect, Index, OpFilter, Selector, glob
+from runner.model.selector_index import Index, index_of
+from runner.model.selectors import OpFilter, Selector, glob
 
 
 class Coverage:
@@ -30,7 +31,10 @@ class Coverage:
     @property
     def narrowed_by(self) -> list[str]:
         """The options that leave out tests of the suite, such as `-k`. `--shard` is not one."""
-        return list(dict.fromkeys(cause for run in self._runs for cause in run.narrowed_by))
+        causes = []
+        for run in self._runs:
+            causes += run.narrowed_by
+        return list(dict.fromkeys(causes))
 
     @property
     def absent_shards(self) -> list[Shard]:
@@ -49,9 +53,11 @@ class Coverage:
         """
         passed = {run.test_filter for run in seen_in._runs} if seen_in else set()
         runs = [run for run in self._runs if run.selects(test, passed)]
+        if any(run.has_share_with(test) for run in runs):
+            return True
         if seen_in and seen_in.has_on_request(test.file):
-            return any(run.has_share_with(test) for run in runs)
-        return any(run.has_share_with(test) for run in runs) or self._owe_unlisted(test.file, runs)
+            return False  # Only a run that asks for that file owes it.
+        return self._owe_unlisted(test.file, runs)
 
     def owes_file(self, file: str) -> bool:
         """Whether the runs owe all of the suite's tests in a file, even in one that is gone."""
@@ -81,8 +87,10 @@ class Coverage:
 
     def files_matching(self, pattern: str) -> list[str]:
         """The files that the runs list, among those that a selector's file pattern names."""
-        listed = dict.fromkeys(file for run in self._runs for file in run.info.files)
-        return [file for file in listed if glob(pattern, file)]
+        files = []
+        for run in self._runs:
+            files += [file for file in run.info.files if glob(pattern, file)]
+        return list(dict.fromkeys(files))
 
     def falls_short_of(self, plan: Plan | None) -> bool:
         """Whether a run was narrowed to less than its share of this plan, or of its own plan."""
@@ -185,7 +193,8 @@ class _OneRun:
 
     def has_finished(self, pattern: str) -> bool:
         """Whether the run has no problem that may have kept tests of a matching file from it."""
-        return not any(p.file is None or glob(pattern, p.file) for p in self.info.problems)
+        troubled = (problem.file for problem in self.info.problems)
+        return not any(file is None or glob(pattern, file) for file in troubled)
 
     def has_share_with(self, test: TestId) -> bool:
         share = self.info.files.get(test.file)
@@ -217,15 +226,12 @@ class _OneRun:
     def falls_short_of(self, plan: Plan | None) -> bool:
         if plan is None or self.selection.short_of_plan:
             return self.selection.short_of_plan
-        index = self.info.position.index
-        shard = plan.suites.get(self.info.suite, [])[index - 1 : index]
-        left_out = {piece.file for pieces in shard for piece in pieces} - self.info.files.keys()
-        return bool(
-            self.test_filter
-            or self.op_filter
-            or self._runs_only_selectors
-            or (self.narrowed_by and left_out)
-        )
+        if self.test_filter or self.op_filter or self._runs_only_selectors:
+            return True
+        shards, index = plan.suites.get(self.info.suite, []), self.info.position.index
+        planned = shards[index - 1] if index <= len(shards) else []
+        lacks_a_file = any(piece.file not in self.info.files for piece in planned)
+        return lacks_a_file and bool(self.narrowed_by)
 
     @functools.cached_property
     def _runs_only_selectors(self) -> bool:
@@ -243,10 +249,7 @@ class _OneRun:
 
     @functools.cached_property
     def _index(self) -> Index[str]:
-        index: Index[str] = Index()
-        for text in self._selectors:
-            index.add(Selector.of(text), Expect.SKIP, text)  # Only a skipped file names its tests.
-        return index
+        return index_of(self._selectors)
 
 
 def _absent_shards(runs: Sequence[_OneRun]) -> list[Shard]:
@@ -266,7 +269,7 @@ def _are_all_parts(file: str, runs: Sequence[_OneRun]) -> bool:
 
 def _add_up(fractions: Iterable[tuple[int, int]]) -> bool:
     """Whether pairs such as (1, 2) and (2, 2) hold every part of some one division."""
-    parts: dict[int, set[int]] = {}
+    parts_by_total: dict[int, set[int]] = {}
     for part, total in fractions:
-        parts.setdefault(total, set()).add(part)
-    return any(len(found) == total for total, found in parts.items())
+        parts_by_total.setdefault(total, set()).add(part)
+    return any(len(parts) == total for total, parts in parts_by_total.items())

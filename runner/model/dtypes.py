@@ -10,7 +10,8 @@ DTYPES = (
     *("float4_e2m1fn_x2", "bcomplex32"),
     *("qint8", "qint32", "quint8", "quint4x2", "quint2x4"),
     *("bits8", "bits16", "bits1x8", "bits2x4", "bits4x2"),
-    *(f"{kind}{bits}" for kind in ("uint", "int") for bits in range(1, 8)),
+    *(f"uint{bits}" for bits in range(1, 8)),
+    *(f"int{bits}" for bits in range(1, 8)),
 )
 """In the order in which a scorecard shows them."""
 

@@ -70,5 +70,7 @@ class Problem(Struct, frozen=True, omit_defaults=True):
         return self.kind in (*_RESUMABLE, ProblemKind.NOT_STARTED, ProblemKind.BACKENDS_LEFT)
 
     def __str__(self) -> str:
-        steps = [self.remedy, f"go on with {self.going_on}" if self.kind in _RESUMABLE else ""]
-        return "; ".join(filter(None, (self.what, ", then ".join(filter(None, steps)))))
+        steps = [self.remedy] if self.remedy else []
+        if self.kind in _RESUMABLE:
+            steps.append(f"go on with {self.going_on}")
+        return f"{self.what}; {', then '.join(steps)}" if steps else self.what

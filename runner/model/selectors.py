@@ -1,15 +1,14 @@
-"""Which tests a selector names, and which selector wins where several do."""
+"""Selectors: how the table and the options name tests, and which tests each one names."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import Enum
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from .ids import TestId
 
-T = TypeVar("T")
 MODULE = "<module>"
 """In the place of a class: only a test that stands in no class."""
 
@@ -23,7 +22,6 @@ class Expect(str, Enum):
     PASS = "pass"
 
 
-_STRENGTH = {expect: -position for position, expect in enumerate(Expect)}
 _FILTER = re.compile(r" \((?=ops: |dtypes: )(?:ops: ([^;()]+))?(?:; )?(?:dtypes: ([^;()]+))?\)$")
 
 
@@ -73,10 +71,14 @@ class OpFilter(NamedTuple):
 
     def includes(self, other: OpFilter) -> bool:
         """Whether this filter certainly admits every test that the other admits."""
-        return all(
-            not ours or (bool(theirs) and all(any_glob(ours, name) for name in theirs))
-            for ours, theirs in ((self.ops, other.ops), (self.dtypes, other.dtypes))
-        )
+        return _includes(self.ops, other.ops) and _includes(self.dtypes, other.dtypes)
+
+
+def _includes(wider: Sequence[str], narrower: Sequence[str]) -> bool:
+    """For two lists of patterns, of which an empty one stands for everything."""
+    if not wider:
+        return True
+    return bool(narrower) and all(any_glob(wider, name) for name in narrower)
 
 
 class Selector(NamedTuple):
@@ -93,10 +95,11 @@ class Selector(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> Selector:
-        if not (text.endswith(")") and (found := _FILTER.search(text))):
+        brackets = _FILTER.search(text) if text.endswith(")") else None
+        if brackets is None:
             return Selector(*TestId(text).segments)
-        lists = (tuple(names.split(", ")) if names else () for names in found.groups())
-        return Selector(*TestId(text[: found.start()]).segments, OpFilter(*lists))
+        ops, dtypes = (tuple(names.split(", ")) if names else () for names in brackets.groups())
+        return Selector(*TestId(text[: brackets.start()]).segments, OpFilter(ops, dtypes))
 
     def __str__(self) -> str:
         return f"{self.node_id} ({self.only})" if self.only else self.node_id
@@ -123,172 +126,22 @@ class Selector(NamedTuple):
 
         The depth is 2 if it names the test, 1 if it names the test's class, and 0 for `FILE::*`.
         """
-        if self.cls and not (glob(self.cls, cls) if cls else self.cls == MODULE):
-            return None
+        if self.cls:
+            is_in_class = glob(self.cls, cls) if cls else self.cls == MODULE
+            if not is_in_class:
+                return None
         if self.name == "*":
             return 1 if self.cls not in ("", "*") else 0
         if glob(self.name, name):
             return 2
-        stem, _, parameters = name.partition("[")  # `[#2]` is no parameter, but another test.
-        if parameters[:1] not in ("", "#") and "[" not in self.name and glob(self.name, stem):
+        # `test_x` also names `test_x[1]`. But `[#2]` is no parameter: that is another test.
+        stem, _, parameters = name.partition("[")
+        has_parameters = parameters[:1] not in ("", "#")
+        if has_parameters and "[" not in self.name and glob(self.name, stem):
             return 2
-        return 1 if cls and not self.cls and glob(self.name, cls) else None
+        names_the_class = cls and not self.cls and glob(self.name, cls)
+        return 1 if names_the_class else None
 
 
 EVERY_TEST = Selector("*", "", "*")
 """What an entry with operators or dtypes covers if it has no `tests`."""
-
-_Rank = tuple[int, bool, bool, int]
-
-
-def _rank(selector: Selector, expect: Expect, depth: int) -> _Rank:
-    """The highest rank wins. Selectors with operators or dtypes are ranked only among themselves,
-    because any other selector beats them."""
-    has_both = bool(selector.only.ops and selector.only.dtypes)
-    return depth, has_both, not selector.has_wildcard, _STRENGTH[expect]
-
-
-class Index(Generic[T]):
-    """Selectors with a value each, arranged so that a look-up does not grow with their number."""
-
-    def __init__(self) -> None:
-        self._plain: _ByName[T] = _ByName()
-        self._limited: _ByName[T] = _ByName()
-        # The selectors that have operators or dtypes. On demand they are sorted out by operator,
-        # and then into an index of their own for each pair of operator and dtype.
-        self._by_filter: dict[OpFilter, list[tuple[Selector, Expect, T]]] = {}
-        self._by_op: dict[str, list[tuple[OpFilter, list[tuple[Selector, Expect, T]]]]] = {}
-        self._by_pair: dict[tuple[str, str], _ByName[T]] = {}
-
-    def add(self, selector: Selector, expect: Expect, value: T) -> None:
-        (self._limited if selector.only else self._plain).add(selector, expect, value)
-        if selector.only:
-            self._by_filter.setdefault(selector.only, []).append((selector, expect, value))
-            self._by_op.clear()
-            self._by_pair.clear()
-
-    def in_file(self, file: str) -> Iterator[T]:
-        """The value of every selector whose file pattern matches."""
-        yield from self._plain.in_file(file)
-        yield from self._limited.in_file(file)
-
-    def matches(self, test_id: TestId) -> list[T]:
-        """The value of every selector that applies to a test or a file, the strongest first."""
-        ranked = self._plain.ranked(test_id) + self._by_operator(test_id)
-        return [value for _, value in ranked] if ranked else []
-
-    def winners(self, test_id: TestId) -> list[T]:
-        """The strongest match, with any that tie with it."""
-        ranked = self._plain.ranked(test_id) or self._by_operator(test_id)
-        return [value for rank, value in ranked if rank == ranked[0][0]] if ranked else []
-
-    def matches_by_name(self, test_id: TestId) -> list[T]:
-        """The selectors with operators or dtypes that match the test's id, whatever its own are."""
-        return [value for _, value in self._limited.ranked(test_id)]
-
-    def _by_operator(self, test: TestId) -> list[tuple[_Rank, T]]:
-        if not self._by_filter:
-            return []
-        names = self._by_pair.get((test.op, test.dtype))
-        if names is None:
-            names = self._by_pair[test.op, test.dtype] = _ByName()
-            if test.op not in self._by_op:
-                pairs = self._by_filter.items()
-                self._by_op[test.op] = [pair for pair in pairs if pair[0].admits_op(test.op)]
-            for only, rows in self._by_op[test.op]:
-                for row in rows if only.admits_dtypes(test.dtypes) else ():
-                    names.add(*row)
-        return names.ranked(test)
-
-
-class _ByName(Generic[T]):
-    """Selectors, looked up by a test's file, class and name alone."""
-
-    def __init__(self) -> None:
-        self._groups: dict[str, _Group[T]] = {}
-        self._wild_files: list[str] = []
-        self._by_file: dict[str, list[_Group[T]]] = {}
-
-    def add(self, selector: Selector, expect: Expect, value: T) -> None:
-        if selector.file not in self._groups:
-            self._groups[selector.file] = _Group()
-            self._by_file.clear()
-            if "*" in selector.file:
-                self._wild_files.append(selector.file)
-        self._groups[selector.file].add(selector, expect, value)
-
-    def in_file(self, file: str) -> Iterator[T]:
-        for group in self._groups_for(file):
-            yield from group.values
-
-    def ranked(self, test_id: TestId) -> list[tuple[_Rank, T]]:
-        groups = self._groups and self._groups_for(test_id.file)
-        if not groups:
-            return []
-        _, cls, name = test_id.segments
-        ranked = []
-        for group in groups:
-            ranked += group.ranked(cls, name)
-        if len(ranked) > 1:
-            ranked.sort(key=lambda match: match[0], reverse=True)
-        return ranked
-
-    def _groups_for(self, file: str) -> list[_Group[T]]:
-        groups = self._by_file.get(file)
-        if groups is None:
-            patterns = [p for p in self._wild_files if p != file and glob(p, file)]
-            groups = [self._groups[p] for p in (file, *patterns) if p in self._groups]
-            self._by_file[file] = groups
-        return groups
-
-
-class _Group(Generic[T]):
-    """The selectors that share a file pattern, keyed by the literal start of their last name."""
-
-    def __init__(self) -> None:
-        self.values: list[T] = []
-        # What `FILE` and `FILE::*` match does not depend on a test's name.
-        self._of_the_file: list[tuple[_Rank, T]] = []
-        self._of_every_test: list[tuple[_Rank, T]] = []
-        self._exact: dict[str, list[tuple[Selector, Expect, T]]] = {}
-        self._prefixes: dict[str, list[tuple[Selector, Expect, T]]] = {}
-        self._lengths: set[int] = set()
-
-    def add(self, selector: Selector, expect: Expect, value: T) -> None:
-        self.values.append(value)
-        if not selector.name and expect is Expect.SKIP:
-            # A skipped file is never imported, whatever else names it or its tests.
-            for matches in (self._of_the_file, self._of_every_test):
-                matches.append((_rank(selector, expect, 3), value))
-        elif not selector.name:
-            self._of_the_file.append((_rank(selector, expect, 0), value))
-        elif selector.name == "*" and not selector.cls:
-            self._of_every_test.append((_rank(selector, expect, 0), value))
-        else:
-            is_by_class = selector.cls not in ("", MODULE) and selector.name[0] == "*"
-            literal, wildcard, _ = (selector.cls if is_by_class else selector.name).partition("*")
-            rows = self._prefixes if wildcard else self._exact
-            rows.setdefault(literal, []).append((selector, expect, value))
-            if wildcard:
-                self._lengths.add(len(literal))
-
-    def ranked(self, cls: str, name: str) -> list[tuple[_Rank, T]]:
-        """The selectors that match a test, or with no name the file's own result."""
-        if not name:
-            return self._of_the_file
-        rows: list[tuple[Selector, Expect, T]] = []
-        stem = name.partition("[")[0]
-        if name in self._exact or stem in self._exact or cls in self._exact:
-            for key in dict.fromkeys((name, stem, cls)):
-                rows += self._exact.get(key, ())
-        if self._lengths:
-            for key in dict.fromkeys([text[:n] for n in self._lengths for text in (name, cls)]):
-                rows += self._prefixes.get(key, ())
-        if not rows:
-            return self._of_every_test
-        depths = ((row, row[0].depth(cls, name)) for row in rows)
-        return self._of_every_test + [
-            (_rank(selector, expect, depth), value)
-            for (selector, expect, value), depth in depths
-            if depth is not None
-        ]

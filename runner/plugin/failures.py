@@ -48,13 +48,14 @@ def fixture_scope(error: BaseException) -> str:
     if isinstance(error, _NO_FAILURES):
         return ""
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        fixture = (
-            frame.f_locals.get("self") if frame.f_code.co_name in ("execute", "finish") else None
-        )
-        if (
-            type(fixture).__name__ == "FixtureDef"
-            and (scope := getattr(fixture, "scope", "")) != "function"
-        ):
+        # pytest sets a fixture up in `FixtureDef.execute`, and tears it down in `finish`.
+        if frame.f_code.co_name not in ("execute", "finish"):
+            continue
+        fixture = frame.f_locals.get("self")
+        if type(fixture).__name__ != "FixtureDef":
+            continue
+        scope = getattr(fixture, "scope", "")
+        if scope != "function":
             return "class" if scope == "class" else "module"
     return max(map(fixture_scope, _members(error)), default="")
 
@@ -71,9 +72,8 @@ def members_of_group(error: BaseException) -> Iterator[dict[str, str]]:
 
 
 def _members(error: BaseException) -> Sequence[BaseException]:
-    return (
-        getattr(error, "exceptions", ()) if type(error).__name__.endswith("ExceptionGroup") else ()
-    )
+    is_group = type(error).__name__.endswith("ExceptionGroup")
+    return getattr(error, "exceptions", ()) if is_group else ()
 
 
 def listen_for_abort() -> None:

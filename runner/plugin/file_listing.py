@@ -12,7 +12,7 @@ import pytest
 
 from . import LISTING_OPTION
 
-_FOUND: list[Path] = []
+_FILES: list[Path] = []
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,11 +24,9 @@ def pytest_collection(session: pytest.Session) -> None:
     config = session.config
     root = config.invocation_params.dir
     patterns = config.getini("testpaths") if config.rootpath == root else ()
-    places = [
-        place
-        for pattern in patterns
-        for place in ([root / pattern] if (root / pattern).exists() else root.glob(pattern))
-    ]
+    places: list[Path] = []
+    for pattern in patterns:
+        places += [root / pattern] if (root / pattern).exists() else root.glob(pattern)
     config.args[:] = map(str, places or [root])
 
 
@@ -39,10 +37,10 @@ def pytest_make_collect_report(collector: pytest.Collector) -> pytest.CollectRep
     # pytest offers every `test*.txt` to doctest, such as `test_requirements.txt`.
     is_doctest = type(collector).__name__.startswith("Doctest")
     if not is_doctest or b">>>" in collector.path.read_bytes():
-        _FOUND.append(collector.path)
+        _FILES.append(collector.path)
     return pytest.CollectReport(collector.nodeid, "passed", None, [])
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     listing = Path(session.config.option.torchgate_listing)
-    listing.write_text(json.dumps(list(map(str, _FOUND))), encoding="utf-8")
+    listing.write_text(json.dumps(list(map(str, _FILES))), encoding="utf-8")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import inspect
+import itertools
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -13,9 +14,10 @@ from enum import Enum
 import pytest
 
 from ..model.ids import TestId, collected_id
-from ..model.selectors import Expect, Index, Selector
+from ..model.selector_index import Index, index_of
+from ..model.selectors import Expect
 from ..secrets.text import Secrets, literal_phrases
-from .parameters import operator_and_dtype
+from .parameters import functions_of, operator_and_dtype
 
 _VARIABLES = dict(os.environ)  # A test file may change them as it is imported.
 
@@ -52,18 +54,15 @@ class _IdMasks:
         """A value that the test's source spells out, such as `float16`, is no secret."""
         if not self._secrets.occur_in(test):
             return test
-        source = (
-            item.path.read_text(encoding="utf-8", errors="replace") if item.path.is_file() else ""
-        )
+        source = ""
+        if item.path.is_file():
+            source = item.path.read_text(encoding="utf-8", errors="replace")
         secrets = Secrets.of(_VARIABLES, public=[test.file, source])
         return secrets.keeping(literal_phrases(self._index.matches(test))).masked_id(test)
 
     @functools.cached_property
     def _index(self) -> Index[str]:
-        index: Index[str] = Index()
-        for selector in self._selectors:
-            index.add(Selector.of(selector), Expect.FAIL, selector)
-        return index
+        return index_of(self._selectors, Expect.FAIL)
 
 
 def _twins_in_source_order(items: list[pytest.Item]) -> list[pytest.Item]:
@@ -78,7 +77,7 @@ def _twins_in_source_order(items: list[pytest.Item]) -> list[pytest.Item]:
         if cls is None or " at 0x" not in item.name:
             return 0
         if cls not in positions:
-            names = (name for base in cls.__mro__ for name in vars(base))
+            names = itertools.chain.from_iterable(map(vars, cls.__mro__))
             positions[cls] = {name: number for number, name in enumerate(names)}
         return positions[cls].get(item.name, 0)
 
@@ -92,11 +91,9 @@ def case_of(item: pytest.Item) -> str:
     a set.
     """
     values = list(getattr(getattr(item, "callspec", None), "params", {}).values())
-    function = getattr(item, "function", None)
     # PyTorch's `parametrize` passes the parameters as a default argument, under any decorators.
-    for _ in range(100):
+    for function in functions_of(item):
         values += getattr(function, "__defaults__", None) or ()
-        function = getattr(function, "__wrapped__", None)
     return hashlib.sha256(ascii(_outline(values, depth=5)).encode()).hexdigest()[:12]
 
 
@@ -108,6 +105,8 @@ def _outline(value: object, depth: int) -> object:
         return [_outline(part, depth - 1) for part in value[:50]] if depth else None
     if isinstance(value, (int, float, str, Enum)) or type(value).__name__ == "dtype":
         return str(value)
-    attributes = (inspect.getattr_static(value, name, None) for name in ("name", "__name__"))
-    names = [value.__name__] if inspect.isroutine(value) or inspect.isclass(value) else attributes
+    if inspect.isroutine(value) or inspect.isclass(value):
+        names = [value.__name__]
+    else:
+        names = [inspect.getattr_static(value, name, None) for name in ("name", "__name__")]
     return type(value).__name__, [name for name in names if isinstance(name, str)]

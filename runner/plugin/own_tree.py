@@ -21,7 +21,8 @@ class OneFile:
         option.numprocesses, option.dist, option.tx = 0, "no", []
         # torchgate's -k has replaced the one in the settings, and both must hold.
         if self._keyword and option.keyword != self._keyword:
-            option.keyword = " and ".join(f"({k})" for k in (self._keyword, option.keyword) if k)
+            keywords = filter(None, (self._keyword, option.keyword))
+            option.keyword = " and ".join(f"({keyword})" for keyword in keywords)
         if getattr(option, "randomly_seed", None) == "default":
             option.randomly_seed = 1
         yield
@@ -35,11 +36,10 @@ class OneFile:
 def _is_ignored(session: pytest.Session, file: Path) -> bool:
     """Whether `collect_ignore` or `--ignore` has the file. pytest does not ask this about a file
     that is named on its command line."""
-    root = session.config.invocation_params.dir
-    return any(
-        session.gethookproxy(path).pytest_ignore_collect(
-            collection_path=path, config=session.config
-        )
-        for path in (file, *file.parents)
-        if root in path.parents
-    )
+    config = session.config
+    for path in (file, *file.parents):
+        if config.invocation_params.dir not in path.parents:
+            break
+        if session.gethookproxy(path).pytest_ignore_collect(collection_path=path, config=config):
+            return True
+    return False

@@ -26,8 +26,20 @@ def operator_and_dtype(item: pytest.Item) -> tuple[str, str]:
 def inventory(tests: Collection[TestId]) -> dict[str, str]:
     """All operators and dtypes of a file's tests, as the fields of an `Inventory` record."""
     ops = {test.op for test in tests} - {""}
-    dtypes = {dtype for test in tests for dtype in test.dtypes}
+    dtypes: set[str] = set()
+    for test in tests:
+        dtypes.update(test.dtypes)
     return {"ops": " ".join(sorted(ops)), "dtypes": " ".join(sorted(dtypes))}
+
+
+def functions_of(item: pytest.Item) -> Iterator[object]:
+    """The test's function, and then each function that a decorator has wrapped inside it."""
+    function = getattr(item, "function", None)
+    for _ in range(_MOST_DECORATORS):
+        if function is None:
+            return
+        yield function
+        function = getattr(function, "__wrapped__", None)
 
 
 def _parameters(item: pytest.Item) -> Iterator[object]:
@@ -36,14 +48,10 @@ def _parameters(item: pytest.Item) -> Iterator[object]:
         yield from callspec.params.values()
     # PyTorch makes a function for each case, which holds the case's parameters as the default of
     # its argument `param_kwargs`. Other decorators may have wrapped that function since.
-    function = getattr(item, "function", None)
-    for _ in range(_MOST_DECORATORS):
-        if function is None:
-            return
+    for function in functions_of(item):
         defaults = getattr(function, "__defaults__", None)
         if defaults and isinstance(defaults[-1], dict) and _takes_param_kwargs(function):
             yield from defaults[-1].values()
-        function = getattr(function, "__wrapped__", None)
 
 
 def _takes_param_kwargs(function: object) -> bool:
@@ -65,7 +73,7 @@ def _operator_name(value: object) -> str:
 def _dtype_names(value: object) -> list[str]:
     """The name of a dtype, or the names in a sequence that holds nothing but dtypes."""
     values = value if isinstance(value, (list, tuple)) else [value]
-    if not all(type(each).__name__ == "dtype" for each in values):
+    if not all(type(member).__name__ == "dtype" for member in values):
         return []
     names = map(str, values)  # NumPy has a class of the same name, whose dtypes lack the prefix.
     return [name.removeprefix("torch.") for name in names if name.startswith("torch.")]

@@ -92,8 +92,9 @@ def _watch_processes(case: Any, incidents: Incidents, patch: pytest.MonkeyPatch)
             raise
         finally:
             if not _may_exit_with_any_code(self, arguments):
-                codes = enumerate(process.exitcode for process in self.processes)
-                incidents.extend(_death(rank, code) for rank, code in codes if code not in expected)
+                for rank, process in enumerate(self.processes):
+                    if (code := process.exitcode) not in expected:
+                        incidents.append(_death(rank, code))
 
     patch.setattr(base, "_check_return_codes", check_all)
 
@@ -111,8 +112,9 @@ def _unread_errors(case: Any) -> Iterator[dict[str, str]]:
 
 def _may_exit_with_any_code(case: Any, arguments: tuple[Any, ...]) -> bool:
     """PyTorch passes the test's function to its check, and has two lists of exceptions."""
-    lists = ("skip_return_code_checks", "special_return_code_checks")
-    return any(function in arguments for name in lists for function in getattr(case, name, ()))
+    unchecked = getattr(case, "skip_return_code_checks", ())
+    special = getattr(case, "special_return_code_checks", ())
+    return any(function in arguments for function in (*unchecked, *special))
 
 
 def _watch_threads(case: Any, incidents: Incidents, patch: pytest.MonkeyPatch) -> None:
@@ -145,8 +147,9 @@ class _Answer:
 
     def get(self, timeout: float = math.inf) -> object:
         """Unlike the queue, this does not go on waiting for a rank that is dead."""
-        self.was_awaited, give_up = True, time.monotonic() + timeout
-        while time.monotonic() < give_up:
+        self.was_awaited = True
+        deadline = time.monotonic() + timeout
+        while time.monotonic() < deadline:
             is_alive = self.process.is_alive()
             with contextlib.suppress(queue.Empty):
                 self.result = self._queue.get(timeout=_POLL_SECONDS)
@@ -174,23 +177,25 @@ def _watch_queues(case: Any, answers: list[_Answer], patch: pytest.MonkeyPatch) 
 
 def _failures_among(answers: list[_Answer]) -> Incidents:
     """PyTorch reports only the first answer that is no pass, which hides all later ranks."""
-    results = (answer.result for answer in answers if not isinstance(answer.result, str))
-    reported = next(results, None)
+    not_passes = (answer.result for answer in answers if not isinstance(answer.result, str))
+    reported = next(not_passes, None)
     is_skipped = _is_skip(reported)
-    give_up = time.monotonic() + (math.inf if is_skipped else _GRACE_SECONDS)
+    deadline = time.monotonic() + (math.inf if is_skipped else _GRACE_SECONDS)
     failures = []
     for rank, answer in enumerate(answers):
         if reported is not None and not answer.was_awaited:
             with contextlib.suppress(queue.Empty):
-                answer.get(max(give_up - time.monotonic(), _POLL_SECONDS))
+                answer.get(max(deadline - time.monotonic(), _POLL_SECONDS))
         if (code := answer.process.exitcode) is not None:
             failures.append(_death(rank, code))
         elif is_skipped and answer.result is None:
             failures.append(
                 incident("failure", f"Process {rank} terminated or timed out after a skip")
             )
-        elif isinstance(answer.result, BaseException) and answer.result is not reported:
-            failures += [] if _is_skip(answer.result) else [_raised(rank, answer.result)]
+        elif isinstance(answer.result, BaseException):
+            is_hidden_failure = answer.result is not reported and not _is_skip(answer.result)
+            if is_hidden_failure:
+                failures.append(_raised(rank, answer.result))
     return failures
 
 

@@ -13,7 +13,8 @@ from _pytest.mark import KeywordMatcher
 from _pytest.mark.expression import Expression
 
 from ..model.ids import backend_of, part_of
-from ..model.selectors import Expect, Index, Selector
+from ..model.selector_index import Index, index_of
+from ..model.selectors import Expect, Selector
 from .config import OTHER_BACKEND, FileConfig, PluginConfig, TableRow
 from .identity import stable_ids
 from .skip_marks import sites_of
@@ -42,7 +43,7 @@ class ItemFilter:
         self, config: PluginConfig, file: str, variant: str, items: list[pytest.Item]
     ) -> None:
         self._config, self._file, self._variant = config, file, variant
-        self._mine = config.files.get(file)
+        self._orders = config.files.get(file)
         self._table = _table_index(config, variant)
         self._tags: dict[pytest.Item, str] = {}
         self._selectors = [*(row.selector for row in config.table), *(config.scope.selectors or ())]
@@ -59,16 +60,20 @@ class ItemFilter:
         """`kept` are the tests that pytest would run, and `deselected` those that it would not."""
         self._adopt_added([*kept, *deselected])
         # `run_test.py --mps` runs its own list of files, whatever it is asked.
-        if self._mine is None:
+        if self._orders is None:
             return ChosenItems()
         for item, term in self._tags.items():  # The user's own `-k` must not match a term.
             item.extra_keyword_matches.discard(term)
-        asked_for = self._asked_for(self.ids.keys() - kept)
-        wanted = {*kept, *asked_for}  # A test is owed a result unless the user's `-k` drops it.
+
+        # Which tests are owed a result? All that the user's `-k`, the scope and the shard leave.
+        dropped = self._asked_for(self.ids.keys() - kept)
+        wanted = {*kept, *dropped}
         whole = self._in_scope([item for item in self._in_running_order(kept) if item in wanted])
-        tests = [item for item in whole if self._in_part(item, self._mine)]
+        tests = [item for item in whole if self._in_part(item, self._orders)]
+
+        # Which of them can run? Not those that the table skips, or that pytest has dropped.
         not_skipped = [item for item in tests if not self._skip_term(item)]
-        removed = {item for item in asked_for if not self._is_hit_by_accident(item)}
+        removed = {item for item in dropped if not self._is_hit_by_accident(item)}
         left_out = [item for item in not_skipped if item in removed]
         runnable = [item for item in not_skipped if item not in removed]
         serial = [item for item in runnable if item.get_closest_marker("serial")]
@@ -77,8 +82,8 @@ class ItemFilter:
             runnable = [item for item in runnable if item not in waiting]
         return ChosenItems(
             tests=tests,
-            now=self._this_round(runnable, self._mine),
-            left_out=self._this_round(left_out, self._mine),
+            now=self._this_round(runnable, self._orders),
+            left_out=self._this_round(left_out, self._orders),
             serial=serial,
             total=len(whole),
         )
@@ -127,25 +132,23 @@ class ItemFilter:
         if only := scope.op_filter:
             items = [item for item in items if only.admits(self.ids[item])]
         if scope.selectors is not None:
-            index: Index[str] = Index()
-            for selector in scope.selectors:
-                index.add(Selector.of(selector), Expect.SKIP, selector)
+            index = index_of(scope.selectors)
             items = [item for item in items if index.matches(self.ids[item])]
         if scope.selectors and scope.keeps_order:
             places = {test: place for place, test in enumerate(scope.selectors)}
             items = sorted(items, key=lambda item: places.get(self.ids[item], 0))
         return items
 
-    def _in_part(self, item: pytest.Item, mine: FileConfig) -> bool:
-        return mine.parts == 1 or part_of(self.ids[item], mine.parts) == mine.part
+    def _in_part(self, item: pytest.Item, orders: FileConfig) -> bool:
+        return orders.parts == 1 or part_of(self.ids[item], orders.parts) == orders.part
 
-    def _this_round(self, items: list[pytest.Item], mine: FileConfig) -> list[pytest.Item]:
+    def _this_round(self, items: list[pytest.Item], orders: FileConfig) -> list[pytest.Item]:
         """Those of `items` that this launch is to run, in the order in which it runs them."""
-        if mine.only is None:
-            settled = set(mine.settled.get(self._variant, ()))
+        if orders.only is None:
+            settled = set(orders.settled.get(self._variant, ()))
             return [item for item in items if self.ids[item] not in settled]
         by_id: dict[str, pytest.Item] = {self.ids[item]: item for item in items}
-        return [by_id[id_] for id_ in mine.only.get(self._variant, ()) if id_ in by_id]
+        return [by_id[id_] for id_ in orders.only.get(self._variant, ()) if id_ in by_id]
 
 
 def _table_index(config: PluginConfig, variant: str) -> Index[TableRow]:

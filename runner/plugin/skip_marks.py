@@ -32,9 +32,12 @@ def mark(*sites: int) -> Callable[[T], T]:
 
 def sites_of(item: object) -> list[int]:
     """The numbers of the skip decorators that a collected test or its class had."""
-    owners = (getattr(item, "function", None), *getattr(getattr(item, "cls", None), "__mro__", ()))
-    names = {name for owner in owners for name in getattr(owner, "__dict__", ())}
-    return sorted(int(name[len(_PREFIX) :]) for name in names if name.startswith(_PREFIX))
+    function, cls = getattr(item, "function", None), getattr(item, "cls", None)
+    attributes: set[str] = set()
+    for owner in (function, *getattr(cls, "__mro__", ())):
+        attributes.update(getattr(owner, "__dict__", ()))
+    marks = [name for name in attributes if name.startswith(_PREFIX)]
+    return sorted(int(name.removeprefix(_PREFIX)) for name in marks)
 
 
 class Overlay(importlib.abc.MetaPathFinder):

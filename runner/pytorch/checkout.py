@@ -74,17 +74,18 @@ class Checkout(TestTree):
         except (SyntaxError, ValueError):
             message = f"{script} did not list the tests ({answer.last_line}); repair the checkout"
             raise UserError(message) from None
-        return sorted(file_name(n) for n in names - {_SANITY_CHECK} if not n.startswith("cpp/"))
+        names.discard(_SANITY_CHECK)
+        return sorted(file_name(name) for name in names if not name.startswith("cpp/"))
 
     @functools.cached_property
     def flags(self) -> set[str]:
         """The options that this run_test.py defines. It would hand any other on to pytest."""
-        calls = [
-            node
-            for node in ast.walk(self._syntax)
-            if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "add_argument"
-        ]
-        return {text for call in calls for argument in call.args for text in _strings(argument)}
+        flags: set[str] = set()
+        for node in ast.walk(self._syntax):
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "add_argument":
+                for argument in node.args:
+                    flags.update(_strings(argument))
+        return flags
 
     def is_serial(self, file: str) -> bool:
         return "distributed" in file or bool(self._lists_with(file))

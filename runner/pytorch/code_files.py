@@ -37,14 +37,18 @@ def checksums_of(files: Mapping[str, Path]) -> dict[str, str]:
     return {name: _checksum(file) for name, file in files.items()}
 
 
+def worth_searching(subfolders: list[str], files: list[str]) -> list[str]:
+    """A folder's subfolders, less the hidden ones. None at all if it is a Python environment."""
+    if "pyvenv.cfg" in files or "conda-meta" in subfolders:
+        return []
+    return [name for name in subfolders if not name.startswith(".")]
+
+
 def _code_in(path: Path) -> Iterator[Path]:
-    """Hidden folders and Python environments are passed over."""
     if is_code(path):
         yield path
     for here, subfolders, names in os.walk(path):
-        if "pyvenv.cfg" in names or "conda-meta" in subfolders:
-            subfolders.clear()
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        subfolders[:] = worth_searching(subfolders, names)
         for name in filter(_CODE.search, names):
             yield Path(here, name)
 
@@ -52,6 +56,7 @@ def _code_in(path: Path) -> Iterator[Path]:
 def _checksum(path: Path) -> str:
     try:
         with path.open("rb") as stream:
-            return f"{zlib.crc32(stream.read(_MOST_BYTES), path.stat().st_size % 2**32):08x}"
+            start, size = stream.read(_MOST_BYTES), path.stat().st_size
+        return f"{zlib.crc32(start, size % 2**32):08x}"
     except OSError:  # The file is deleted or private, so the tests cannot read it either.
         return "unreadable"

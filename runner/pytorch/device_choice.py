@@ -38,9 +38,10 @@ def choose_devices(
 
 def no_device(machine: Machine) -> UserError:
     devices = machine.devices
-    error = next(filter(None, (devices.error, *(device.error for device in devices.visible))), "")
+    errors = filter(None, [devices.error, *(device.error for device in devices.visible)])
+    why = f" ({error})" if (error := next(errors, "")) else ""
     return UserError(
         f"torch {machine.torch.torch} is built for {machine.platform.name} but finds no such "
-        f"device{f' ({error})' if error else ''}; check the driver and any *_VISIBLE_DEVICES mask, "
+        f"device{why}; check the driver and any *_VISIBLE_DEVICES mask, "
         "or pass --fact platform=cpu to test the CPU"
     )

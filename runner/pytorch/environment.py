@@ -31,8 +31,9 @@ def inherited() -> dict[str, str]:
 
 def ignored() -> list[str]:
     """The user's variables that torchgate removes or replaces. CI is too common to mention."""
-    names = [*(name for name in REMOVED if name != "CI"), *filter(_is_unset_or_random, FIXED)]
-    return [name for name in names if os.environ.get(name)]
+    removed = [name for name in REMOVED if name != "CI"]
+    replaced = [name for name in FIXED if _is_unset_or_random(name)]
+    return [name for name in removed + replaced if os.environ.get(name)]
 
 
 def _is_unset_or_random(name: str) -> bool:
@@ -47,7 +48,8 @@ def recorded(
     A variable that only the suite sets may hold anything, so a digest stands for its value.
     """
     variables = {**inherited, **of_suite}
-    secrets, record = Secrets.of(variables, public=files), {}
+    secrets = Secrets.of(variables, public=files)
+    record = {}
     for name, value in sorted(variables.items()):
         text = printable(secrets.masked(value))[:_LONGEST_VALUE]
         if is_secret(name) and (RECORDED.match(name) or name in of_suite):
@@ -61,8 +63,8 @@ def recorded(
 
 def replayable(variables: Mapping[str, str]) -> dict[str, str]:
     """The variables that are safe to take from somebody else's run folder."""
-    known = ((name, variables[name]) for name in REPLAYED if name in variables)
-    return {name: value for name, value in known if _PLAIN_VALUE.fullmatch(value)}
+    names = [name for name in REPLAYED if name in variables]
+    return {name: variables[name] for name in names if _PLAIN_VALUE.fullmatch(variables[name])}
 
 
 def differences(

@@ -83,8 +83,7 @@ def _fetch(url: GitUrl, revision: str, version: str, root: Path) -> None:
         raise UserError("a URL for --pytorch needs git; install it, or pass --pytorch DIR")
     for interrupted in root.parent.glob(f".{root.name}-*"):
         shutil.rmtree(interrupted, ignore_errors=True)
-    variables = {k: v for k, v in os.environ.items() if not _OTHER_REPOSITORY.fullmatch(k)}
-    variables |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    variables = _variables_for_git()
     git = ["git", "-c", "core.longpaths=true", "-c", f"remote.origin.url={url.text}"]
     with tempfile.TemporaryDirectory(prefix=f".{root.name}-", dir=root.parent) as folder:
         draft = Path(folder, "tree")
@@ -109,3 +108,9 @@ def _fetch(url: GitUrl, revision: str, version: str, root: Path) -> None:
         if not Checkout(draft).script.is_file():
             raise UserError(f"{url} has no test/run_test.py; give PyTorch's URL, or a fork's")
         draft.rename(root)
+
+
+def _variables_for_git() -> dict[str, str]:
+    """git must ask for no password, and answer in English."""
+    names = [name for name in os.environ if not _OTHER_REPOSITORY.fullmatch(name)]
+    return {name: os.environ[name] for name in names} | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}

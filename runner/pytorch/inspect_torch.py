@@ -38,7 +38,7 @@ def inspect(device_types: list[str]) -> dict[str, Any]:
     return {
         "torch": str(torch.__version__),
         "revision": getattr(torch.version, "git_version", None) or "",
-        "built_for": {k: str(v) for k, v in vars(torch.version).items() if v and k[0] != "_"},
+        "built_for": built_for(torch),
         "devices": {kind: devices(kind, getattr(torch, kind)) for kind in kinds},
         "location": str(Path(torch.__file__ or "").parent),
         "python": platform.python_version(),
@@ -50,6 +50,12 @@ def inspect(device_types: list[str]) -> dict[str, Any]:
         "distributions": distributions(getattr(torch, private, None) if private else None),
         "cpu_capability": cpu_capability(torch),
     }
+
+
+def built_for(torch: Any) -> dict[str, str]:
+    """The attributes of `torch.version` that are set, such as `hip`."""
+    attributes = vars(torch.version).items()
+    return {name: str(value) for name, value in attributes if value and not name.startswith("_")}
 
 
 def plain_cpu_build() -> Any:
@@ -74,10 +80,10 @@ def plain_cpu_build() -> Any:
 def x86_capability() -> str:
     """The vector instructions that torch would choose here. Empty if only torch can tell."""
     cpuinfo = Path("/proc/cpuinfo")
-    found = re.search(r"^flags\s*:(.*)", cpuinfo.read_text(), re.M) if cpuinfo.is_file() else None
-    if found is None or os.environ.get("ATEN_CPU_CAPABILITY"):
+    line = re.search(r"^flags\s*:(.*)", cpuinfo.read_text(), re.M) if cpuinfo.is_file() else None
+    if line is None or os.environ.get("ATEN_CPU_CAPABILITY"):
         return ""
-    flags = set(found[1].split())
+    flags = set(line[1].split())
     if flags >= {"avx512vl", "avx512bw", "avx512dq", "fma"}:
         return "AVX512"
     return "AVX2" if flags >= {"avx2", "fma"} else ""
@@ -91,13 +97,16 @@ def cpu_capability(torch: Any) -> str:
 def may_have_a_backend() -> bool:
     """Whether a plugin, or code that hooks into imports, could add a device to torch."""
     usual = ("_frozen_importlib", "_frozen_importlib_external", "_distutils_hack", "_virtualenv")
-    hooks = [finder for finder in sys.meta_path if finder.__module__ not in usual]
-    points = (point for each in importlib.metadata.distributions() for point in each.entry_points)
-    return (
-        not sys.modules.keys().isdisjoint(("sitecustomize", "usercustomize"))
-        or bool(hooks)
-        or any(point.group == "torch.backends" for point in points)
-    )
+    if "sitecustomize" in sys.modules or "usercustomize" in sys.modules:
+        return True
+    if any(finder.__module__ not in usual for finder in sys.meta_path):
+        return True
+    return any(map(backend_loaders, importlib.metadata.distributions()))
+
+
+def backend_loaders(package: Any) -> list[str]:
+    """The entry points by which torch loads a distribution's backend, as in `vpu:load`."""
+    return [point.value for point in package.entry_points if point.group == "torch.backends"]
 
 
 def devices(kind: str, module: Any) -> dict[str, Any]:
@@ -114,17 +123,17 @@ def devices(kind: str, module: Any) -> dict[str, Any]:
 
 
 def device(kind: str, module: Any, index: int) -> dict[str, str]:
-    found = {}
+    fields = {}
     try:
         if hasattr(module, "get_device_name"):
-            found["name"] = str(module.get_device_name(index))
+            fields["name"] = str(module.get_device_name(index))
         if kind == "cuda":
             properties = module.get_device_properties(index)
-            found["gfx"] = getattr(properties, "gcnArchName", "")
-            found["capability"] = f"{properties.major}{properties.minor}"
+            fields["gfx"] = getattr(properties, "gcnArchName", "")
+            fields["capability"] = f"{properties.major}{properties.minor}"
     except Exception as error:
-        found["error"] = f"{type(error).__name__}: {error}"
-    return found
+        fields["error"] = f"{type(error).__name__}: {error}"
+    return fields
 
 
 def driver(kind: str, module: Any) -> str:
@@ -140,69 +149,82 @@ def driver(kind: str, module: Any) -> str:
 
 def distributions(backend: Any) -> dict[str, dict[str, Any]]:
     """Every installed distribution. `backend` is the module of torch's PrivateUse1 device."""
-    found: dict[str, dict[str, Any]] = {}
-    functions = (getattr(backend, name, None) for name in ("is_available", "device_count"))
-    backends = {str(getattr(each, "__module__", "torch")).partition(".")[0] for each in functions}
-    backends -= {"torch"}
-    for each in importlib.metadata.distributions():
-        if name := re.sub(r"[-_.]+", "-", each.metadata["Name"] or "").lower():
-            found.setdefault(name, distribution(name, each, backends))
+    backends = modules_behind(backend)
+    by_name: dict[str, dict[str, Any]] = {}
+    for package in importlib.metadata.distributions():
+        if name := re.sub(r"[-_.]+", "-", package.metadata["Name"] or "").lower():
+            by_name.setdefault(name, distribution(name, package, backends))
     for name in backends:  # A backend may be on the path without being installed.
-        found.setdefault(name.replace("_", "-"), {"version": "", "modules": locations([name])})
-    return found
+        by_name.setdefault(name.replace("_", "-"), {"version": "", "modules": locations([name])})
+    return by_name
 
 
-def distribution(name: str, each: Any, backends: set[str]) -> dict[str, Any]:
+def modules_behind(backend: Any) -> set[str]:
+    """The top-level modules outside torch that define a backend's functions."""
+    modules = set()
+    for name in ("is_available", "device_count"):
+        module = getattr(getattr(backend, name, None), "__module__", "torch")
+        modules.add(str(module).partition(".")[0])
+    return modules - {"torch"}
+
+
+def distribution(name: str, package: Any, backends: set[str]) -> dict[str, Any]:
     """The fields of a `Distribution`.
 
     The locations of its modules are given only if it may be rebuilt under the same version.
     """
     # Scripts, bytecode and the installer's own notes differ between two installs of one wheel.
-    lines = (each.read_text("RECORD") or "").splitlines()
+    lines = (package.read_text("RECORD") or "").splitlines()
     files = sorted(line for line in lines if not re.search(r"^\.\./|\.pyc,|\.dist-info/", line))
-    tops = {line.partition("/")[0] for line in files if "/" in line}
-    tops |= {*(each.read_text("top_level.txt") or "").split(), name.replace("-", "_")}
-    loaders = [point.value for point in each.entry_points if point.group == "torch.backends"]
-    tops |= {re.split(r"[.:]", loader)[0] for loader in loaders}
-    if editable := is_editable(each):
-        tops |= packages_on_its_path(each)
+    top_level = {line.partition("/")[0] for line in files if "/" in line}
+    top_level |= {*(package.read_text("top_level.txt") or "").split(), name.replace("-", "_")}
+    loaders = backend_loaders(package)
+    top_level |= {re.split(r"[.:]", loader)[0] for loader in loaders}
+    if editable := is_editable(package):
+        top_level |= packages_on_its_path(package)
         files = []  # These files only say where the source is, which differs between machines.
     # conda writes its own path into the files that it installs, so their content cannot be
     # compared.
-    is_torch = name == "torch" and "conda" not in (each.read_text("INSTALLER") or "")
-    is_watched = is_torch or editable or loaders or not tops.isdisjoint(backends)
+    is_torch = name == "torch" and "conda" not in (package.read_text("INSTALLER") or "")
+    is_watched = is_torch or editable or loaders or not top_level.isdisjoint(backends)
     return {
-        "version": each.version,
+        "version": package.version,
         "record": hashlib.sha256("\n".join(files).encode()).hexdigest() if files else "",
-        "modules": locations(["torch"] if name == "torch" else sorted(tops)) if is_watched else [],
+        "modules": locations(["torch"] if name == "torch" else sorted(top_level))
+        if is_watched
+        else [],
     }
 
 
-def is_editable(each: Any) -> bool:
+def is_editable(package: Any) -> bool:
     """Whether `pip install -e` installed it, or `setup.py develop`, which leaves an egg link."""
-    if re.search(r'"editable":\s*true', each.read_text("direct_url.json") or ""):
+    if re.search(r'"editable":\s*true', package.read_text("direct_url.json") or ""):
         return True
-    link = re.sub(r"[^A-Za-z0-9.]+", "-", each.metadata["Name"]) + ".egg-link"
+    link = re.sub(r"[^A-Za-z0-9.]+", "-", package.metadata["Name"]) + ".egg-link"
     return any(map(os.path.isfile, (Path(folder, link) for folder in sys.path)))
 
 
-def packages_on_its_path(each: Any) -> set[str]:
+def packages_on_its_path(package: Any) -> set[str]:
     """The packages in the folders that an editable install adds to the path with a `.pth` file."""
-    files = (file for file in each.files or () if file.suffix == ".pth" and file.locate().is_file())
-    lines = (line for file in files for line in file.read_text().splitlines())
-    folders = map(Path, filter(os.path.isabs, lines))
-    return {path.parent.name for folder in folders for path in folder.glob("*/__init__.py")}
+    lines = []
+    for file in package.files or ():
+        if file.suffix == ".pth" and file.locate().is_file():
+            lines += file.read_text().splitlines()
+    names: set[str] = set()
+    for folder in filter(os.path.isabs, lines):
+        names.update(path.parent.name for path in Path(folder).glob("*/__init__.py"))
+    return names
 
 
 def locations(modules: list[str]) -> list[str]:
-    """The files or folders of some top-level modules, found without importing them."""
-    found: list[str] = []
+    """The files or folders of some top-level modules, paths without importing them."""
+    paths: list[str] = []
     for name in filter(str.isidentifier, modules):
         spec = importlib.util.find_spec(name) if name not in sys.modules else None
         spec = spec or getattr(sys.modules.get(name), "__spec__", None)
         if spec and name not in ("test", "tests"):
-            found += filter(os.path.exists, spec.submodule_search_locations or [str(spec.origin)])
-    return found
+            paths += filter(os.path.exists, spec.submodule_search_locations or [str(spec.origin)])
+    return paths
 
 
 def installed(package: str) -> str | None:

@@ -107,24 +107,36 @@ class Machine:
         if device.error:
             return f"{index} ({device.error})"
         arch = self.arch_of(device)
-        return f"{index} ({arch}{'' if self._has_code_for(arch) else ', not in this build'})"
+        remark = "" if self._has_code_for(arch) else ", not in this build"
+        return f"{index} ({arch}{remark})"
 
     def _has_code_for(self, arch: str) -> bool:
         fits, targets = self.platform.code_fits, self.devices.code_for
-        return not (fits and targets) or any(fits(target, arch) for target in targets)
+        if not (fits and targets):
+            return True  # Nothing says otherwise.
+        return any(fits(target, arch) for target in targets)
 
 
 def detect(info: TorchInfo) -> Machine:
     """The first platform that has a device. A GPU build that finds no device still counts as its
     GPU platform, and not as a CPU."""
-    built = [p for p in PLATFORMS if not info.built_for.keys().isdisjoint(p.runtime_keys)]
-    others = [Machine(info, platform_named(kind)) for kind in info.devices]
-    expected = [Machine(info, platform) for platform in built]
-    present = [machine for machine in (*expected, *others) if not machine.lacks_its_devices]
+    built_for = [
+        Machine(info, platform)
+        for platform in PLATFORMS
+        if any(key in info.built_for for key in platform.runtime_keys)
+    ]
+    with_a_module = [Machine(info, platform_named(kind)) for kind in info.devices]
+    for machine in built_for + with_a_module:
+        if not machine.lacks_its_devices:
+            return machine
     # Every build has modules such as `torch.cuda`. So only the module of a backend plugin shows
     # that a device is expected.
-    expected += [m for m in others if not m.platform.runtime_keys and m.platform.name != "mps"]
-    return (*present, *expected, Machine(info, platform_named("cpu")))[0]
+    expected = built_for + [machine for machine in with_a_module if _is_plugin(machine.platform)]
+    return expected[0] if expected else Machine(info, platform_named("cpu"))
+
+
+def _is_plugin(platform: Platform) -> bool:
+    return not platform.runtime_keys and platform.name != "mps"
 
 
 def _runtime(platform: Platform, info: TorchInfo) -> str | None:

@@ -39,11 +39,14 @@ class _Name(NamedTuple):
 def multi_device_tests(checkout: Checkout) -> list[Selector]:
     """Selectors for those tests, under the files that launch them. They may match a few more."""
     sources = _Sources(checkout.tests)
-    found = {Selector(file, name="*") for file in _WHOLE_FILES if file in checkout.files}
+    selectors = {Selector(file, name="*") for file in _WHOLE_FILES if file in checkout.files}
     for file in checkout.files:
-        for test in () if is_distributed(file) else sources.tests_of(checkout.path_of(file)):
-            found |= {Selector(file, name=test), Selector(file, name=f"{test}_*")}
-    return sorted(found)
+        if is_distributed(file):
+            continue
+        for test in sources.tests_of(checkout.path_of(file)):
+            # PyTorch appends the device, the dtype and any parameters to a test's name.
+            selectors |= {Selector(file, name=test), Selector(file, name=f"{test}_*")}
+    return sorted(selectors)
 
 
 class _Sources:
@@ -57,20 +60,20 @@ class _Sources:
 
     def tests_of(self, path: Path) -> set[str]:
         """The names of the multi-device tests that a file defines or imports."""
-        names = _reachable(_Name(path, _EVERYTHING), self._parts_of)
-        asking = (name for name in names if self._asks(name.module))
-        return {test for module, name in asking for test in self._module(module).tests(name)}
+        tests: set[str] = set()
+        for module, name in _reachable(_Name(path, _EVERYTHING), self._parts_of):
+            if self._asks(module):
+                tests.update(self._module(module).tests(name))
+        return tests
 
     def _parts_of(self, whole: _Name) -> Iterator[_Name]:
         """Where the tests under a name may come from: its bases, or what it was imported as."""
         path, name = whole
-        imports = self._imports(path)
-        modules = _reachable(path, lambda other: (n.module for _, n in self._imports(other)))
-        if not any(map(self._asks, modules)):
+        if not any(map(self._asks, _reachable(path, self._imported_modules))):
             return
-        made_from = self._module(path).made_from(name) if name != _EVERYTHING else ()
-        yield from (_Name(path, other) for other in made_from)
-        for alias, source in imports:
+        if name != _EVERYTHING:
+            yield from (_Name(path, other) for other in self._module(path).made_from(name))
+        for alias, source in self._imports(path):
             if source.name != _EVERYTHING and name in (alias, _EVERYTHING):
                 yield source
             elif alias == _EVERYTHING:  # `from module import *`
@@ -78,6 +81,9 @@ class _Sources:
             elif name in (alias, _EVERYTHING):  # `import module`, and later `module.Class`
                 used = re.findall(rf"\b{re.escape(alias)}\.(\w+)", text_if_any(path))
                 yield from (_Name(source.module, attribute) for attribute in used)
+
+    def _imported_modules(self, path: Path) -> list[Path]:
+        return [source.module for _, source in self._imports(path)]
 
     def _read_imports(self, path: Path) -> list[tuple[str, _Name]]:
         """What a module imports from this folder, each with the name that it has in the module."""
@@ -114,7 +120,10 @@ class _Module:
 
     def tests(self, name: str) -> list[str]:
         owners = self._tests if name == _EVERYTHING else (name, _EVERYTHING)
-        return [test for owner in owners for test in self._tests.get(owner, ())]
+        tests = []
+        for owner in owners:
+            tests += self._tests.get(owner, [])
+        return tests
 
     def made_from(self, name: str) -> set[str]:
         return self._made_from.get(name, set())
@@ -137,10 +146,10 @@ class _Module:
                     pass
 
     def _link(self, name: str, *sources: ast.expr) -> None:
-        nodes = (node for source in sources for node in ast.walk(source))
-        self._made_from.setdefault(name, set()).update(
-            node.id for node in nodes if isinstance(node, ast.Name)
-        )
+        """Note that `name` is made from each name that these expressions mention."""
+        made_from = self._made_from.setdefault(name, set())
+        for source in sources:
+            made_from.update(node.id for node in ast.walk(source) if isinstance(node, ast.Name))
 
     def _tests_in(self, cls: ast.ClassDef) -> list[str]:
         """The tests that ask for devices. If the class's heading or `setUp` asks, all of them."""
@@ -161,9 +170,9 @@ def _asks_for_devices(source: str) -> bool:
 
 
 def _reachable(start: T, neighbours: Callable[[T], Iterable[T]]) -> set[T]:
-    found, waiting = {start}, [start]
+    reached, waiting = {start}, [start]
     while waiting:
-        new = set(neighbours(waiting.pop())) - found
-        found |= new
+        new = set(neighbours(waiting.pop())) - reached
+        reached |= new
         waiting += new
-    return found
+    return reached

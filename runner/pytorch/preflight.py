@@ -41,7 +41,8 @@ def pip_install(target: Target, *packages: str) -> str:
 
 def _check_devices(target: Target, suite: Suite) -> None:
     platform = target.detected.platform
-    if (suite.platform or platform) != platform or target.devices < suite.devices:
+    is_other_platform = suite.platform not in ("", platform)
+    if is_other_platform or target.devices < suite.devices:
         raise UserError(
             f"suite '{suite.name}' needs {suite.devices or 1} {suite.platform or 'accelerator'} "
             f"device(s), but torch finds {target.devices} on platform {platform}; check the driver "
@@ -64,11 +65,15 @@ def _check_checkout(target: Target) -> None:
 
 
 def _check_flags(target: Target, suite: Suite) -> None:
-    for flag in (flag for phase in suite.phases for flag in phase.flags if flag.startswith("-")):
-        if flag.partition("=")[0] not in target.checkout.flags:
-            meant = closest(flag, target.checkout.flags, cutoff=0.8)
-            remedy = f"did you mean {meant}?" if meant else "delete it, or move it to pytest_flags"
-            raise UserError(
-                f"suite '{suite.name}' passes {flag}, which this run_test.py does not have; "
-                f"{remedy}"
-            )
+    for phase in suite.phases:
+        for word in phase.flags:
+            if word.startswith("-") and word.partition("=")[0] not in target.checkout.flags:
+                raise _unknown_flag(word, suite, target.checkout.flags)
+
+
+def _unknown_flag(flag: str, suite: Suite, known: set[str]) -> UserError:
+    meant = closest(flag, known, cutoff=0.8)
+    remedy = f"did you mean {meant}?" if meant else "delete it, or move it to pytest_flags"
+    return UserError(
+        f"suite '{suite.name}' passes {flag}, which this run_test.py does not have; {remedy}"
+    )

@@ -7,7 +7,7 @@ none. Before a run, `runner.launch.setup_check` asks pytest itself whether a fil
 import argparse
 import configparser
 import fnmatch
-import functools
+import itertools
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -23,11 +23,10 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-# In the order in which pytest tries them. The first four count even if they are empty.
-SETTINGS_FILES = (
-    *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
-    *("pyproject.toml", "tox.ini", "setup.cfg"),
-)
+_OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
+"""These count even if they are empty."""
+SETTINGS_FILES = (*_OWN_FILES, "pyproject.toml", "tox.ini", "setup.cfg")
+"""In the order in which pytest tries them."""
 
 
 @dataclass(frozen=True)
@@ -51,24 +50,29 @@ def read_file_rules(root: Path, flags: Sequence[str]) -> FileRules:
     path, settings = _find_settings(root)
     try:
         options = _options([*_words(settings.get("addopts", "")), *flags])
-        settings = {**settings, **dict(text.partition("=")[::2] for text in options.override_ini)}
+        settings = dict(settings)
+        for override in options.override_ini:
+            name, _, value = override.partition("=")
+            settings[name] = value
         patterns = _words(settings.get("python_files", "test_*.py *_test.py"))
-        # pytest applies `testpaths` only when it is started beside its settings.
-        paths = _words(settings.get("testpaths", "")) if path.parent == root else []
-        places = [place for pattern in paths for place in _expand(root, pattern)]
+        places = []
+        if path.parent == root:  # pytest applies `testpaths` only when started beside its settings.
+            for pattern in _words(settings.get("testpaths", "")):
+                places += _expand(root, pattern)
     except (ValueError, TypeError, argparse.ArgumentError) as error:
         raise _unreadable(path, error) from None
     return FileRules(patterns, places or [root], options.doctest_modules)
 
 
 def _find_settings(root: Path) -> tuple[Path, Mapping[str, Any]]:
-    for path in (folder / name for folder in (root, *root.parents) for name in SETTINGS_FILES):
+    for folder, name in itertools.product((root, *root.parents), SETTINGS_FILES):
+        path = folder / name
         if path.is_file():
             try:
                 settings = _section(path)
             except (tomllib.TOMLDecodeError, configparser.Error) as error:
                 raise _unreadable(path, error) from None
-            if settings is not None or path.name in SETTINGS_FILES[:4]:
+            if settings is not None or name in _OWN_FILES:
                 return path, settings or {}
     return root / "pytest.ini", {}
 
@@ -105,8 +109,10 @@ def _expand(root: Path, pattern: str) -> list[Path]:
 
 def _matches(pattern: str, path: Path) -> bool:
     """A pattern with a slash is matched against the end of the path, and any other by the name."""
-    match = functools.partial(fnmatch.fnmatch, path.as_posix() if "/" in pattern else path.name)
-    return match(pattern) or ("/" in pattern and match(f"*/{pattern}"))
+    if "/" not in pattern:
+        return fnmatch.fnmatch(path.name, pattern)
+    whole = path.as_posix()
+    return fnmatch.fnmatch(whole, pattern) or fnmatch.fnmatch(whole, f"*/{pattern}")
 
 
 def _unreadable(path: Path, error: Exception) -> UserError:

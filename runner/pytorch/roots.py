@@ -10,15 +10,17 @@ from runner.model.ids import file_name
 def under_root(path: str, roots: Iterable[Path]) -> str | None:
     """The part of `path` below one of the suites' roots, or None if it is below none.
 
-    The path may come from another machine, so only the end of a root has to agree with it.
+    The path may come from another machine, so only the end of a root has to agree with it. The
+    root's name is enough if the path starts with it, or if the root has such a file. Otherwise the
+    name of the root's parent must agree too.
     """
     parts = tuple(path.split("/"))
     for root in sorted(roots, key=lambda root: -len(root.parts)):
         for cut in range(1, len(parts)):
-            before, rest = parts[:cut], "/".join(parts[cut:])
-            if before[-1] == root.name and (
-                root.parts[-2:] == before[-2:] or cut == 1 or (root / rest).is_file()
-            ):
+            folders, rest = parts[:cut], "/".join(parts[cut:])
+            if folders[-1] != root.name:
+                continue
+            if cut == 1 or root.parts[-2:] == folders[-2:] or (root / rest).is_file():
                 return rest
     return None
 

@@ -21,13 +21,15 @@ markers = serial: runs with no other test beside it
 
 
 @dataclass(frozen=True)
-class Build:
+class SampleBuild:
+    """What to install: the packages from conda-forge, and then those from PyPI."""
+
     name: str
     conda: tuple[str, ...]
     pip: tuple[str, ...]
 
 
-SAMPLE = Build(
+SAMPLE = SampleBuild(
     "pytorch-2.8.0-2",
     ("pytorch ==2.8.0 cpu_generic_py311_h63106fc_0", "numpy 2.4.*", "pip", "setuptools <81"),
     (
@@ -61,10 +63,11 @@ def cache_folder() -> Path:
 def isolated(variables: dict[str, str]) -> dict[str, str]:
     """An environment in which the sample sees its own packages only, and may cache bytecode."""
     unwanted = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "PIP_USER", "PIP_TARGET")
-    return {k: v for k, v in variables.items() if k not in unwanted} | {"PYTHONNOUSERSITE": "1"}
+    kept = {name: value for name, value in variables.items() if name not in unwanted}
+    return kept | {"PYTHONNOUSERSITE": "1"}
 
 
-def install(build: Build = SAMPLE) -> Installed:
+def install(build: SampleBuild = SAMPLE) -> Installed:
     """Install the build, unless it is there already.
 
     A lock keeps two commands from installing at once. An install that was interrupted lacks the
@@ -91,7 +94,7 @@ def install(build: Build = SAMPLE) -> Installed:
     return installed
 
 
-def _install(build: Build, root: Path, installed: Installed) -> None:
+def _install(build: SampleBuild, root: Path, installed: Installed) -> None:
     note(f"installing {build.name} (about 1 GB) into {root}; this happens once")
     shutil.rmtree(root, ignore_errors=True)
     _install_conda_packages(build, root)
@@ -110,7 +113,7 @@ def _install(build: Build, root: Path, installed: Installed) -> None:
     (root / "ready").touch()
 
 
-def _install_conda_packages(build: Build, root: Path) -> None:
+def _install_conda_packages(build: SampleBuild, root: Path) -> None:
     import asyncio
 
     try:

@@ -13,11 +13,9 @@ from runner.support.text import printable
 def checksums(target: Target) -> dict[str, int]:
     """Each file's checksum, by a name that does not depend on where the checkout and torch are."""
     tree, torch = target.tree, Path(target.torch.location)
+    of_torch = [*torch.rglob("*.py"), *torch.glob("lib/*")]
     sums = {}
-    for root, paths in (
-        (tree.root, tree.sources()),
-        (torch.parent, [*torch.rglob("*.py"), *torch.glob("lib/*")]),
-    ):
+    for root, paths in ((tree.root, tree.sources()), (torch.parent, of_torch)):
         for path in filter(os.path.isfile, paths):
             # A library can have gigabytes, so its size stands for its content.
             is_text = path.parent != torch / "lib"

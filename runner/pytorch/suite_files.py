@@ -25,8 +25,12 @@ def resolve_files(
 
     `defined` are all the suites that an error may point to.
     """
+    if not names:
+        return []
     trees = list(dict.fromkeys(tree for _, tree in suites))
-    launched = [file for tree in trees for file in tree.files] if names else []
+    launched = []
+    for tree in trees:
+        launched += tree.files
     files: set[str] = set()
     for name in names:
         matches = [file for file in launched if glob(file_name(name), file)]
@@ -34,8 +38,8 @@ def resolve_files(
             remedy = _remedy(name, launched, trees)
             launcher = trees[0].program
             raise UserError(f"{option} {name}: {launcher} does not launch such a file; {remedy}")
-        is_at_home = any(suite.phase_for(file) for suite, _ in suites for file in matches)
-        if option == "--include" and not is_at_home:
+        has_a_place = any(any(map(suite.phase_for, matches)) for suite, _ in suites)
+        if option == "--include" and not has_a_place:
             chosen = " or ".join(dict.fromkeys(suite.name for suite, _ in suites))
             remedy = _where_to_run(name, matches, defined)
             raise UserError(f"--include {name} is not in the suite {chosen}; {remedy}")
@@ -71,9 +75,13 @@ def share_of(suite: Suite, include: Sequence[str], suites: SuiteTrees) -> list[s
     A suite takes a file that is not its own only if none of the others has that file.
     """
     tree = next(tree for other, tree in suites if other is suite)
-    here = [file for file in include if file in tree.files and suite.phase_for(file)]
-    at_home = {file for other, its in suites if its == tree for file in other.files_in(here)}
-    return [file for file in here if suite.files_in([file]) or file not in at_home]
+    possible = [file for file in include if file in tree.files and suite.phase_for(file)]
+    of_some_suite: set[str] = set()
+    for other, other_tree in suites:
+        if other_tree == tree:
+            of_some_suite.update(other.files_in(possible))
+    own = suite.files_in(possible)
+    return [file for file in possible if file in own or file not in of_some_suite]
 
 
 def _remedy(name: str, launched: list[str], trees: list[TestTree]) -> str:
@@ -90,7 +98,8 @@ def suite_files(tree: TestTree, suite: Suite, include: Sequence[str], *, short: 
     if include:
         files = [file for file in include if file in tree.files and suite.phase_for(file)]
     elif short and suite.sample_files:
-        files = [f for f in tree.files if f in suite.sample_files and not suite.excludes(f)]
+        files = [file for file in tree.files if file in suite.sample_files]
+        files = [file for file in files if not suite.excludes(file)]
     else:
         files = _regular_files(tree, suite)
     if suite.multi_device_only and isinstance(tree, Checkout):
@@ -106,7 +115,8 @@ def suite_files(tree: TestTree, suite: Suite, include: Sequence[str], *, short: 
 def _regular_files(tree: TestTree, suite: Suite) -> list[str]:
     """The files that the suite runs when no option narrows it."""
     _require_every_pattern(tree, suite)
-    return [f for f in suite.files_in(tree.files) if not _is_left_out_upstream(tree, suite, f)]
+    files = suite.files_in(tree.files)
+    return [file for file in files if not _is_left_out_upstream(tree, suite, file)]
 
 
 def _is_left_out_upstream(tree: TestTree, suite: Suite, file: str) -> bool:
@@ -123,9 +133,9 @@ def _require_every_pattern(tree: TestTree, suite: Suite) -> None:
 
     The built-in patterns are exempt, because they span several versions of PyTorch.
     """
-    built_in = {pattern for other in BUILT_IN for phase in other.phases for pattern in phase.files}
-    for pattern in (pattern for phase in suite.phases for pattern in phase.files):
-        is_optional = pattern == "*" or (pattern in built_in and not suite.root)
+    for pattern in suite.patterns:
+        is_built_in = any(pattern in other.patterns for other in BUILT_IN)
+        is_optional = pattern == "*" or (is_built_in and not suite.root)
         if not is_optional and not any(glob(pattern, file) for file in tree.files):
             meant = closest(pattern, tree.files, cutoff=0.75)
             raise UserError(

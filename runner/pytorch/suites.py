@@ -1,5 +1,6 @@
 """Suites: which files run with which flags. The built-in ones follow upstream's CI."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,6 +57,11 @@ class Suite:
         too."""
         return self.root is None if self.split is None else self.split
 
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        """The `files` of all phases."""
+        return tuple(itertools.chain.from_iterable(phase.files for phase in self.phases))
+
     def files_in(self, available: Iterable[str]) -> list[str]:
         return [file for file in available if any(_holds(phase, file) for phase in self.phases)]
 
@@ -64,20 +70,24 @@ class Suite:
         return bool(self.phase_for(file) if self.name == "default" else self.files_in([file]))
 
     def excludes(self, file: str) -> bool:
-        return all(_any(phase.exclude, file) for phase in self.phases)
+        return all(_matches_any(phase.exclude, file) for phase in self.phases)
 
     def phase_for(self, file: str) -> Phase | None:
         """The phase that runs a file, always or on request. None if it has no place here."""
-        regular = (phase for phase in self.phases if _holds(phase, file))
-        on_request = (phase for phase in reversed(self.phases) if _any(phase.on_request, file))
-        return next(regular, None) or next(on_request, None)
+        for phase in self.phases:
+            if _holds(phase, file):
+                return phase
+        for phase in reversed(self.phases):
+            if _matches_any(phase.on_request, file):
+                return phase
+        return None
 
 
 def _holds(phase: Phase, file: str) -> bool:
-    return _any(phase.files, file) and not _any(phase.exclude, file)
+    return _matches_any(phase.files, file) and not _matches_any(phase.exclude, file)
 
 
-def _any(patterns: Iterable[str], file: str) -> bool:
+def _matches_any(patterns: Iterable[str], file: str) -> bool:
     return any(glob(pattern, file) for pattern in patterns)
 
 

@@ -2,30 +2,30 @@
 
 import dataclasses
 import os
-import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import msgspec
+from typing import NamedTuple
 
 from runner.model.facts import Facts
-from runner.pytorch import environment, inspect_torch, sample
+from runner.pytorch import environment, sample
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.device_choice import choose_devices, no_device, note_limits_of_masks
 from runner.pytorch.fetch import UPSTREAM, GitUrl, fetch_tests, parse_location
+from runner.pytorch.interpreter import (
+    ask_about_torch,
+    choose_interpreter,
+    interpreter_with_torch,
+    named_interpreter,
+)
 from runner.pytorch.machine import Machine, TorchInfo, detect
-from runner.pytorch.platforms import ONLY_FOR, PLATFORMS, Platform, platform_named
+from runner.pytorch.platforms import ONLY_FOR, Platform, platform_named
 from runner.pytorch.suites import CHECKOUT, Suite
 from runner.pytorch.tree import OwnTree, TestTree
-from runner.secrets.text import Secrets
 from runner.support.errors import UserError
 from runner.support.files import shown
-from runner.support.processes import Command, capture
+from runner.support.processes import Command
 
-_HAS_TORCH = "import importlib.util as u, sys; sys.exit(not u.find_spec('torch'))"
-_INSPECTION_SECONDS = 300
 _NO_CHECKOUT = (
     "no PyTorch checkout is configured; pass --pytorch DIR or set PYTORCH_DIR, fetch the installed "
     f"torch's tests with --pytorch {UPSTREAM}, or try the built-in CPU build with --sample"
@@ -47,7 +47,15 @@ class TargetRequest:
     @property
     def named_python(self) -> str | None:
         """The interpreter that `--python` or TORCHGATE_PYTHON names."""
-        return self.python or os.environ.get("TORCHGATE_PYTHON") or None
+        return named_interpreter(self.python)
+
+
+class Installation(NamedTuple):
+    """Where the tests and their interpreter are."""
+
+    checkout: Checkout | None
+    python: Path
+    is_sample: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,56 +126,71 @@ def tree_of(suite: Suite, checkout: Checkout | None) -> TestTree:
     if not root.is_dir():
         remedy = "correct `root` in suites.yaml, where a relative path starts at that file's folder"
         raise UserError(f"the root of suite '{suite.name}', {shown(root)}, is no folder; {remedy}")
-    patterns = tuple(pattern for phase in suite.phases for pattern in phase.files)
-    return OwnTree(root, patterns, suite.pytest_flags)
+    return OwnTree(root, suite.patterns, suite.pytest_flags)
 
 
 def open_target(request: TargetRequest) -> Target:
+    """Find PyTorch, look at its machine, and choose the devices that the tests get."""
     checkout, python, is_sample = locate(request)
     variables = sample.isolated(environment.inherited()) if is_sample else environment.inherited()
     variables |= environment.prepend(variables, "PATH", python.parent)
     cwd = checkout.tests if checkout else python.parent
     cpu_only = request.facts.get("platform") == "cpu"
-    machine = detect(_inspect(python, cwd, variables))
+
+    machine = detect(ask_about_torch(python, cwd, variables))
     masks = machine.platform.masks
-    masked = masks.untangled(variables) | dict(masks.hiding_all if cpu_only else {})
+    masked = masks.untangled(variables)
+    if cpu_only:
+        masked.update(masks.hiding_all)
     if masked != variables:  # Under other masks, torch may see other devices.
         variables = masked
-        machine = detect(_inspect(python, cwd, variables))
-    torch = machine.torch
-    cpu = Machine(torch, platform_named("cpu"))
+        machine = detect(ask_about_torch(python, cwd, variables))
     if request.needs_devices:
         note_limits_of_masks(machine, variables, cpu_only=cpu_only)
+
+    torch = machine.torch
+    cpu = Machine(torch, platform_named("cpu"))
     if cpu_only:
         machine = cpu
     used, mask = choose_devices(machine, request.facts.get("arch"), variables)
-    facts = machine.facts(used)
-    if machine.lacks_its_devices and request.needs_devices:
-        raise no_device(machine)
-    real = cpu.facts([]) if machine.lacks_its_devices else facts
-    variables |= {ONLY_FOR: "cpu"} if cpu_only else platform_named(real.platform or "").variables
+    facts = detected = machine.facts(used)
+    if machine.lacks_its_devices:
+        if request.needs_devices:
+            raise no_device(machine)
+        # The table is still read for the build's platform, though only the CPU can collect tests.
+        machine, detected = cpu, cpu.facts([])
+
+    variables |= {ONLY_FOR: "cpu"} if cpu_only else machine.platform.variables
     variables |= mask
     if Path(torch.prefix, "conda-meta").is_dir():
         variables["CONDA_PREFIX"] = torch.prefix  # conda's build of Inductor reads this at import.
-    return Target(checkout, python, is_sample, torch, real, facts.updated(request.facts), variables)
+    facts = facts.updated(request.facts)
+    return Target(checkout, python, is_sample, torch, detected, facts, variables)
 
 
-def locate(request: TargetRequest) -> tuple[Checkout | None, Path, bool]:
-    """The checkout, the interpreter, and whether they are the sample's."""
+def locate(request: TargetRequest) -> Installation:
+    """Without `--sample`, the sample is used only where nothing points to another torch."""
     if request.sample and request.python:
         raise UserError("--sample brings its own Python; drop --python, or drop --sample")
-    if not request.sample:
-        if request.needs_checkout and (folder := configured_checkout(request)):
-            return Checkout.at(folder), _interpreter(request), False
-        if request.named_python or os.environ.get("CI") or _interpreter_with_torch():
-            if request.needs_checkout:
-                raise UserError(_NO_CHECKOUT)
-            return None, _interpreter(request), False
+    if request.sample:
+        return _locate_sample(request.pytorch)
+    if request.needs_checkout and (folder := configured_checkout(request)):
+        return Installation(Checkout.at(folder), choose_interpreter(request.python))
+    if not (request.named_python or os.environ.get("CI") or interpreter_with_torch()):
+        return _locate_sample(request.pytorch)
+    if request.needs_checkout:
+        raise UserError(_NO_CHECKOUT)
+    return Installation(None, choose_interpreter(request.python))
+
+
+def _locate_sample(pytorch: Path | GitUrl | None) -> Installation:
+    """The sample's interpreter, with its own tests unless `--pytorch` names others."""
     installed = sample.install()
-    if isinstance(request.pytorch, GitUrl):
-        variables = sample.isolated(environment.inherited())
-        return fetch_tests(request.pytorch, installed.python, variables), installed.python, True
-    return Checkout.at(request.pytorch or installed.tree), installed.python, True
+    if isinstance(pytorch, GitUrl):
+        checkout = fetch_tests(pytorch, installed.python, sample.isolated(environment.inherited()))
+    else:
+        checkout = Checkout.at(pytorch or installed.tree)
+    return Installation(checkout, installed.python, is_sample=True)
 
 
 def configured_checkout(request: TargetRequest) -> Path | None:
@@ -175,49 +198,6 @@ def configured_checkout(request: TargetRequest) -> Path | None:
     named = os.environ.get("PYTORCH_DIR")
     location = request.pytorch or (parse_location(named) if named else None)
     if isinstance(location, GitUrl):
-        return fetch_tests(location, _interpreter(request), environment.inherited()).root
+        python = choose_interpreter(request.python)
+        return fetch_tests(location, python, environment.inherited()).root
     return location
-
-
-def _inspect(python: Path, cwd: Path, variables: Mapping[str, str]) -> TorchInfo:
-    source = Path(inspect_torch.__file__).read_text(encoding="utf-8")
-    device_types = [p.device for p in PLATFORMS if p.in_tree and p.name != "cpu"]
-    command = Command([str(python), "-c", source, *device_types], cwd, variables)
-    reply = capture(command, _INSPECTION_SECONDS)
-    _, found, rest = reply.output.rpartition(f"\n{inspect_torch.PREFIX}")
-    if not found:
-        cause = Secrets.of(variables).masked(reply.last_line)
-        raise UserError(
-            f"{python} cannot import torch ({cause}); install torch there, or name "
-            "another interpreter with --python"
-        )
-    return msgspec.json.decode(rest.partition("\n")[0], type=TorchInfo)
-
-
-def _interpreter(request: TargetRequest) -> Path:
-    if (named := request.named_python) is None:
-        return _interpreter_with_torch() or _candidates()[0]
-    found = shutil.which(str(Path(named).expanduser()) if named.startswith("~") else named)
-    if found is None:
-        origin = "--python " if request.python else "TORCHGATE_PYTHON="
-        raise UserError(f"{origin}{named} is not a program; give the path of a Python with torch")
-    # Links are not resolved, because a virtual environment's python is one.
-    return Path(found).absolute()
-
-
-def _candidates() -> list[Path]:
-    """The active environment's Python, torchgate's own, and the one on PATH (for pipx)."""
-    prefix = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    folders = (
-        os.pathsep.join(str(Path(prefix, sub)) for sub in ("bin", "Scripts", "")) if prefix else ""
-    )
-    found = (shutil.which("python", path=folders), sys.executable, shutil.which("python"))
-    return [Path(path).absolute() for path in dict.fromkeys(found) if path]
-
-
-def _interpreter_with_torch() -> Path | None:
-    for python in _candidates():
-        check = Command([str(python), "-c", _HAS_TORCH], python.parent, os.environ)
-        if capture(check, 60).status == 0:
-            return python
-    return None

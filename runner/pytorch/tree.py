@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from runner.model.ids import file_name, is_distributed
 from runner.model.selectors import glob
+from runner.pytorch.code_files import worth_searching
 from runner.pytorch.pytest_settings import SETTINGS_FILES, read_file_rules
 from runner.support.errors import UserError
 from runner.support.files import shown, text_if_any, walk
@@ -101,7 +102,9 @@ class OwnTree(TestTree):
 
     def sources(self) -> list[Path]:
         """Also the settings above the root, and the files that are edited in its repository."""
-        above = [up / name for up in self.root.parents for name in (*SETTINGS_FILES, "conftest.py")]
+        above = []
+        for parent in self.root.parents:
+            above += [parent / name for name in (*SETTINGS_FILES, "conftest.py")]
         return [*super().sources(), *self._paths.values(), *above, *self.edited()]
 
     @functools.cached_property
@@ -113,17 +116,17 @@ class OwnTree(TestTree):
     def edited(self) -> list[Path]:
         """The tracked files that differ from the commit, except the table's, which may change."""
         paths = self._git_paths("diff", "--name-only", "HEAD")
-        tables = (".yaml", ".yml")
-        return [p for p in paths if p.suffix not in tables and p.parent.name != "counts"]
+        return [path for path in paths if not _may_be_of_the_table(path)]
 
     def untracked(self) -> list[Path]:
         """The files and folders that git does not track, ignored ones included."""
         return self._git_paths("ls-files", "--others", "--directory", "--full-name", ":/")
 
     def _git_paths(self, command: str, *arguments: str) -> list[Path]:
-        top = self.repository
-        names = self._git(command, "-z", *arguments).split("\0") if top else []
-        return [top / name for name in names if top and name]
+        if self.repository is None:
+            return []
+        names = self._git(command, "-z", *arguments).split("\0")
+        return [self.repository / name for name in names if name]
 
     @functools.cached_property
     def _paths(self) -> dict[str, Path]:
@@ -151,6 +154,9 @@ class OwnTree(TestTree):
 
     def _all_files(self) -> Iterator[Path]:
         for here, subfolders, names in walk(self.root):
-            is_environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
-            subfolders[:] = [name for name in subfolders if name[0] != "." and not is_environment]
-            yield from (here / name for name in names if name[0] != ".")
+            subfolders[:] = worth_searching(subfolders, names)
+            yield from (here / name for name in names if not name.startswith("."))
+
+
+def _may_be_of_the_table(path: Path) -> bool:
+    return path.suffix in (".yaml", ".yml") or path.parent.name == "counts"

@@ -122,7 +122,11 @@ class ReportView:
     @functools.cached_property
     def xpass_group_of(self) -> dict[int, XpassGroup]:
         """By the `id` of a finding."""
-        return {id(finding): group for group in self.xpass_groups for finding in group.findings}
+        groups = {}
+        for group in self.xpass_groups:
+            for finding in group.findings:
+                groups[id(finding)] = group
+        return groups
 
     @property
     def counts(self) -> dict[str, str]:

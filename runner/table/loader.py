@@ -12,8 +12,8 @@ from runner.model.ids import TestId, file_name
 from runner.model.operator_names import op_filter, parse_dtype, parse_op
 from runner.model.runs import Run
 from runner.model.selectors import EVERY_TEST, Expect, OpFilter, Selector
-from runner.pytorch.config import SuitesFile, is_suites_file
 from runner.pytorch.fact_values import require_known
+from runner.pytorch.suites_yaml import SuitesFile, is_suites_file
 from runner.support import program
 from runner.support.document import Diagnostic, Document, Node, yaml_files
 from runner.support.errors import UserError, suggest

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from runner.model.facts import Facts
 from runner.model.ids import RUN_PER_BACKEND, TestId, backend_of
-from runner.model.selectors import Expect, Index, Selector
+from runner.model.selector_index import Index
+from runner.model.selectors import Expect, Selector
 from runner.plugin.config import OTHER_BACKEND
 from runner.pytorch.platforms import platform_named
 from runner.support.text import count, some

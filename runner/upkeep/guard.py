@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from runner.judge.verdict import Status, fails_the_gate, judge
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import FAILURES, that_count, that_ran
-from runner.model.selectors import Expect, Index, Selector
+from runner.model.selector_index import Index
+from runner.model.selectors import Expect, Selector
 from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.editor import Edits

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runner.model.runs import Selection
-from runner.model.selectors import Expect, Index
+from runner.model.selector_index import Index
+from runner.model.selectors import Expect
 from runner.table.loader import load_table
 from runner.upkeep.adding.areas import OTHER, Survey
 from runner.upkeep.adding.boxes import boxes_for

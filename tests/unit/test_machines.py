@@ -46,7 +46,7 @@ def opened(monkeypatch):
             is_hidden = not {"-1", "!*:gpu"}.isdisjoint(given.values())
             return msgspec.structs.replace(info, devices={}) if is_hidden else info
 
-        monkeypatch.setattr(target, "_inspect", inspect)
+        monkeypatch.setattr(target, "ask_about_torch", inspect)
         monkeypatch.setattr(os, "environ", variables)
         request = TargetRequest(RESOURCES / "fake", sys.executable, facts=facts or {})
         return target.open_target(dataclasses.replace(request, needs_devices=needs_devices))

@@ -11,7 +11,7 @@ import yaml
 
 from runner.cli.parser import make_parser
 from runner.model.runs import Selection
-from runner.pytorch.config import read_suites
+from runner.pytorch.suites_yaml import read_suites
 from runner.table.loader import TableFile
 from tests import reference
 from tests.support import ROOT, write
@@ -59,6 +59,17 @@ def test_imports_point_one_way():
                 assert LEVELS[other] > LEVELS[part], f"{path} imports {name}"
 
 
+def test_no_two_classes_share_a_name():
+    """The exception is `Options`, which is the name by which each command offers its own."""
+    files_by_name = {}
+    for path in SOURCES:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ClassDef):
+                files_by_name.setdefault(node.name, []).append(path.relative_to(ROOT).as_posix())
+    del files_by_name["Options"]
+    assert {name: files for name, files in files_by_name.items() if len(files) > 1} == {}
+
+
 def test_only_coverage_reads_the_fields_of_a_selection():
     """The gate writes them, and so may also turn them back into options for `--rerun`."""
     readers = {
@@ -74,7 +85,10 @@ def test_only_coverage_reads_the_fields_of_a_selection():
 def test_what_runs_beside_torch_needs_only_python_3_9_and_pytest():
     for path in [
         *(ROOT / "runner/plugin").rglob("*.py"),
-        *(ROOT / f"runner/model/{name}.py" for name in ("ids", "selectors", "shortcuts")),
+        *(
+            ROOT / f"runner/model/{name}.py"
+            for name in ("ids", "selectors", "selector_index", "shortcuts")
+        ),
         *(ROOT / f"runner/secrets/{name}.py" for name in ("patterns", "shortened", "text")),
         ROOT / "runner/pytorch/inspect_torch.py",
     ]:

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.model.ids import TestId
-from runner.model.selectors import Expect, Index, Selector, glob
+from runner.model.selector_index import Index
+from runner.model.selectors import Expect, Selector, glob
 from tests.support import CPU, GFX942, entries, table_of
 
 TEST = "nn/test_a.py::TestA::test_x[1, b::c]"

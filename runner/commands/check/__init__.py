@@ -19,7 +19,7 @@ from runner.counts.file import read_counts
 from runner.execution.listing import list_tests
 from runner.model.facts import Facts
 from runner.model.runs import Run
-from runner.pytorch.config import read_suites
+from runner.pytorch.suites_yaml import read_suites
 from runner.pytorch.target import TargetRequest
 from runner.pytorch.tree import TestTree
 from runner.support.console import Style, Styled, note, say

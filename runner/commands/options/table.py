@@ -13,9 +13,9 @@ from runner.model.facts import OwnFacts
 from runner.model.runs import Run
 from runner.operators.unrecorded import with_known_operators
 from runner.pytorch import sample
-from runner.pytorch.config import SuitesFile, load_suites
 from runner.pytorch.fact_values import parse_fact, require_known, split_assignment
 from runner.pytorch.suites import Suite
+from runner.pytorch.suites_yaml import SuitesFile, load_suites
 from runner.reports.advice import Advice
 from runner.secrets.runs import masked_runs
 from runner.store.discovery import find_results

@@ -25,7 +25,7 @@ _DEVICE_CLASS = re.compile(f"({'|'.join(end for p in PLATFORMS for end in p.clas
 _ACCELERATOR_BACKEND = re.compile(r"(?<=^dist-)(?!gloo|mpi)[^-]+")
 
 
-class Cause(str, Enum):
+class CauseOfGaps(str, Enum):
     TABLE = "our table"
     UPSTREAM = "skipped by PyTorch"
     EXCLUDED = "excluded file"
@@ -40,7 +40,7 @@ class Gap:
     here: str
     suite: str
     variant: str
-    cause: Cause
+    cause: CauseOfGaps
     detail: str
 
 
@@ -66,7 +66,9 @@ class Parity:
 
     def causes(self) -> list[tuple[str, str, str]]:
         counts = Counter((gap.cause, one_line(gap.detail, 120)) for gap in self.gaps)
-        ordered = sorted(counts.items(), key=lambda item: (list(Cause).index(item[0][0]), -item[1]))
+        ordered = sorted(
+            counts.items(), key=lambda item: (list(CauseOfGaps).index(item[0][0]), -item[1])
+        )
         return [(cause.value, f"{number:,}", detail) for (cause, detail), number in ordered]
 
 
@@ -183,16 +185,22 @@ def _with_device_tests(entries: Sequence[_Comparable]) -> set[tuple[str, str]]:
     return {entry.file for entry in entries if entry.neutral != entry.result.id}
 
 
-def _cause(result: Result | None, file_was_run: bool, reasons: dict[str, str]) -> tuple[Cause, str]:
+def _cause(
+    result: Result | None, file_was_run: bool, reasons: dict[str, str]
+) -> tuple[CauseOfGaps, str]:
     """`result` is the result of the test, or else the own result of the test's file."""
     if result is None or result.status is Status.EMPTY:
-        return (Cause.NOT_INSTANTIATED if file_was_run else Cause.NOT_RUN), ""
+        return (CauseOfGaps.NOT_INSTANTIATED if file_was_run else CauseOfGaps.NOT_RUN), ""
     if result.status is Status.SKIPPED:
-        return Cause.UPSTREAM, result.attempts[-1].message.partition("\n")[0] or "no reason given"
+        return CauseOfGaps.UPSTREAM, result.attempts[-1].message.partition("\n")[
+            0
+        ] or "no reason given"
     if result.entry and result.status in (Status.DESELECTED, Status.XFAIL, Status.FLAKY):
-        return Cause.TABLE, reasons[str(result.entry)]
+        return CauseOfGaps.TABLE, reasons[str(result.entry)]
     if result.status is Status.XFAIL:
-        return Cause.UPSTREAM, "expected failure"
+        return CauseOfGaps.UPSTREAM, "expected failure"
     if result.status in (Status.EXCLUDED, Status.MISSING):
-        return (Cause.EXCLUDED if result.status is Status.EXCLUDED else Cause.NOT_RUN), ""
-    return Cause.FAILING, cause_of(result)
+        return (
+            CauseOfGaps.EXCLUDED if result.status is Status.EXCLUDED else CauseOfGaps.NOT_RUN
+        ), ""
+    return CauseOfGaps.FAILING, cause_of(result)

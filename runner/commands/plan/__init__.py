@@ -99,7 +99,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 def _checkout(options: Options) -> Checkout | None:
     request = TargetRequest(options.pytorch, sample=options.sample)
     if request.sample:
-        return locate(request)[0]
+        return locate(request).checkout
     folder = configured_checkout(request)
     return Checkout.at(folder) if folder else None
 

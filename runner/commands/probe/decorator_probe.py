@@ -19,8 +19,8 @@ from runner.model.messages import headline
 from runner.model.records import Outcome, Record, that_count
 from runner.plugin.config import Scope
 from runner.pytorch.checkout import Checkout
-from runner.pytorch.config import SuitesFile
 from runner.pytorch.platforms import platform_named
+from runner.pytorch.suites_yaml import SuitesFile
 from runner.pytorch.target import Target
 from runner.support.errors import UserError
 from runner.support.files import write_atomically

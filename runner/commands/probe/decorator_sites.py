@@ -18,7 +18,7 @@ _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t][^\n(]*(?:\([^)]*\))?", re.MUL
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SourceFile:
     name: str
     """Its path in a PyTorch checkout, such as `test/test_nn.py`."""
     text: str
@@ -32,7 +32,7 @@ class Source:
 class Site:
     """One use of a skip decorator."""
 
-    source: Source
+    source: SourceFile
     decorator: str
     lines: range
     top_line: int
@@ -49,18 +49,18 @@ class Site:
         return ".".join(self.owner)
 
 
-def read_sources(target: Target) -> list[Source]:
+def read_sources(target: Target) -> list[SourceFile]:
     internal = Path(target.torch.location, "testing", "_internal")
     sources = []
     for prefix, root in (("test", target.checkout.tests), (INTERNAL, internal)):
         for path in sorted(root.rglob("*.py")):
             if path.is_file():
                 name = f"{prefix}/{path.relative_to(root).as_posix()}"
-                sources.append(Source(name, path.read_bytes().decode(errors="replace")))
+                sources.append(SourceFile(name, path.read_bytes().decode(errors="replace")))
     return sources
 
 
-def find_sites(sources: Sequence[Source], names: Collection[str]) -> list[Site]:
+def find_sites(sources: Sequence[SourceFile], names: Collection[str]) -> list[Site]:
     mentions = re.compile(rf"@[\w.]*(?:{'|'.join(map(re.escape, names))})\b")
     sites: list[Site] = []
     for source in sources:
@@ -69,7 +69,7 @@ def find_sites(sources: Sequence[Source], names: Collection[str]) -> list[Site]:
     return sites
 
 
-def _parse(source: Source) -> ast.Module:
+def _parse(source: SourceFile) -> ast.Module:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -79,7 +79,7 @@ def _parse(source: Source) -> ast.Module:
 
 
 def _sites_under(
-    node: ast.AST, source: Source, names: Collection[str], owner: tuple[str, ...]
+    node: ast.AST, source: SourceFile, names: Collection[str], owner: tuple[str, ...]
 ) -> Iterator[Site]:
     if isinstance(node, _Definition):
         owner = (*owner, node.name)
@@ -96,10 +96,10 @@ def _sites_under(
 class Users:
     """Which test files can have tests that stand under a decorator."""
 
-    def __init__(self, sources: Sequence[Source], launched: Collection[str]) -> None:
+    def __init__(self, sources: Sequence[SourceFile], launched: Collection[str]) -> None:
         self._launched = set(launched)
-        self._importers: dict[str, list[Source]] = {}
-        self._known: dict[tuple[Source, str], set[str]] = {}
+        self._importers: dict[str, list[SourceFile]] = {}
+        self._known: dict[tuple[SourceFile, str], set[str]] = {}
         for source in sources:
             for word in set(re.findall(r"\w+", " ".join(_IMPORT.findall(source.text)))):
                 self._importers.setdefault(word, []).append(source)
@@ -107,12 +107,12 @@ class Users:
     def of(self, site: Site) -> set[str]:
         key = (site.source, site.owner[0])
         if key not in self._known:
-            reached: set[Source] = set()
+            reached: set[SourceFile] = set()
             self._follow(site.source, {site.owner[0]}, reached)
             self._known[key] = {s.name.removeprefix("test/") for s in reached} & self._launched
         return self._known[key]
 
-    def _follow(self, source: Source, names: set[str], reached: set[Source]) -> None:
+    def _follow(self, source: SourceFile, names: set[str], reached: set[SourceFile]) -> None:
         """Go on to each file that imports this one and uses `names`, or what builds on them."""
         reached.add(source)
         module = Path(source.name).stem
@@ -126,7 +126,7 @@ class Users:
                 self._follow(other, names, reached)
 
 
-def _built_on(source: Source, names: set[str]) -> set[str]:
+def _built_on(source: SourceFile, names: set[str]) -> set[str]:
     """`names`, and the file's own classes and variables whose definitions mention one of them."""
     names = set(names)
     for statement in re.split(r"\n(?=class |\w+ = |def )", source.text):
@@ -136,7 +136,7 @@ def _built_on(source: Source, names: set[str]) -> set[str]:
     return names
 
 
-def marked(source: Source, sites: dict[int, Site]) -> str:
+def marked(source: SourceFile, sites: dict[int, Site]) -> str:
     """The source with an outermost, numbered mark in place of each skip decorator."""
     lines = source.lines
     by_definition: dict[int, list[int]] = {}

@@ -9,7 +9,8 @@ from runner.model.ids import TestId
 from runner.model.plan import PlannedFile, digest
 from runner.model.records import FAILURES, Record
 from runner.model.runs import RunKind, Selection
-from runner.model.selectors import Expect, Index, OpFilter, Selector, glob
+from runner.model.selector_index import Index
+from runner.model.selectors import Expect, OpFilter, Selector, glob
 from runner.plugin.config import Scope
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target

@@ -12,7 +12,8 @@ from runner.model.ids import ResultKey, TestId
 from runner.model.messages import headline
 from runner.model.records import NOT_RUN, Attempt, Outcome, Record, that_count
 from runner.model.runs import Run
-from runner.model.selectors import Expect, Index, Selector, glob
+from runner.model.selector_index import index_of
+from runner.model.selectors import Expect, glob
 from runner.pytorch.target import Target
 from runner.table.model import Rule, Table
 
@@ -66,9 +67,7 @@ def probe_results(
 ) -> list[ProbeResult]:
     """A result for each test that was probed, and for each rule or id that named none."""
     results: list[ProbeResult] = []
-    asked: Index[str] = Index()
-    for test in probe.ids:
-        asked.add(Selector.of(test), Expect.SKIP, test)
+    asked = index_of(probe.ids)
     seen: set[Rule | str] = set()
     trouble: dict[str, Record] = {}
     for run in runs:

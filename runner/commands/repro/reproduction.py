@@ -22,9 +22,9 @@ from runner.model.records import FAILURES, Record, that_count
 from runner.model.runs import Run, RunKind, Selection
 from runner.plugin.config import Scope
 from runner.pytorch import environment
-from runner.pytorch.config import SuitesFile
 from runner.pytorch.platforms import ONLY_FOR, platform_named
 from runner.pytorch.suites import Phase, Suite
+from runner.pytorch.suites_yaml import SuitesFile
 from runner.pytorch.target import Target
 from runner.store.folder import LOGS
 from runner.store.journal import Journal

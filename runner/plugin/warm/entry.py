@@ -45,4 +45,4 @@ def after_collection(variant: str) -> str:
 
     announce_ranks(variant)
     name = PRELOAD.stale_variable(os.environ)
-    return name and f"it sets {name}, which torch reads at import"
+    return f"it sets {name}, which torch reads at import" if name else ""

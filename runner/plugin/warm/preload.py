@@ -26,17 +26,23 @@ class Preload:
 
     def __init__(self) -> None:
         self._read: set[str] = set()
+        """The names of the variables that the imports have read."""
         self._before: dict[str, str] = {}
+        """The environment before the imports."""
         self._written: dict[str, str] = {}
+        """The variables that the imports have set."""
         self._is_torch_seeded = False
 
     def run(self, modules: list[str]) -> tuple[int, str]:
         """Import the modules in order. Returns how many were safe, and what is wrong with the
         next."""
-        self._before, descriptors, seed = dict(os.environ), _descriptors(), _torch_seed()
+        self._before = dict(os.environ)
+        descriptors, seed = _descriptors(), _torch_seed()
         with self._watching_reads():
             for number, name in enumerate(modules):
-                if name not in sys.modules and (problem := _import(name) or _hazard(descriptors)):
+                if name in sys.modules:
+                    continue
+                if problem := _import(name) or _hazard(descriptors):
                     return number, f"importing {name} {problem}"
         self._written |= dict(os.environ.items() - self._before.items())
         self._is_torch_seeded = seed is not None and seed != _torch_seed()
@@ -50,11 +56,14 @@ class Preload:
         Each process has its own temporary folder and caches, and those do not count as different.
         """
         for name in sorted({*variables, *self._before}):
-            if name in self._read or READ_NATIVELY.match(name):
-                now, then = variables.get(name), self._before.get(name)
-                is_scratch = all(is_in_own_folder(of, name) for of in (variables, self._before))
-                if not (is_scratch or now == then or now == self._written.get(name, then)):
-                    return name
+            if not (name in self._read or READ_NATIVELY.match(name)):
+                continue
+            if is_in_own_folder(variables, name) and is_in_own_folder(self._before, name):
+                continue
+            before_imports = self._before.get(name)
+            after_imports = self._written.get(name, before_imports)
+            if variables.get(name) not in (before_imports, after_imports):
+                return name
         return ""
 
     def redo(self) -> None:

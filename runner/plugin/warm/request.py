@@ -49,23 +49,23 @@ class Request(NamedTuple):
     @property
     def interpreter(self) -> list[str]:
         """The command that starts Python with the same flags, and with no program."""
-        end = len(self.orig_argv) - len(self.argv) - (self.argv[0] in ("-c", "-m"))
+        end = len(self.orig_argv) - len(self.argv)
+        if self.argv[0] in ("-c", "-m"):  # Two words were given, of which `argv` has only one.
+            end -= 1
         return [sys.executable, *self.orig_argv[1:end]]
 
     @property
     def first_path(self) -> str:
         """What Python puts at the start of `sys.path`."""
-        script = Path(self.cwd, self.argv[0]).resolve()
-        return {"-c": "", "-m": self.cwd}.get(self.argv[0], str(script.parent))
+        if self.argv[0] == "-c":
+            return ""
+        if self.argv[0] == "-m":
+            return self.cwd
+        return str(Path(self.cwd, self.argv[0]).resolve().parent)
 
     def take_over(self, descriptors: list[int]) -> None:
         os.setpgid(0, 0)  # The relay passes on a signal to its group, which must not arrive twice.
-        above = max(*self.descriptors, *descriptors) + 1
-        copies = [fcntl.fcntl(descriptor, fcntl.F_DUPFD, above) for descriptor in descriptors]
-        os.closerange(0, above)
-        for copy, number in zip(copies, self.descriptors):
-            os.dup2(copy, number)
-            os.close(copy)
+        self._take_over_files(descriptors)
         os.chdir(self.cwd)
         os.umask(self.umask)
         os.sched_setaffinity(0, os.sched_getaffinity(self.pid))
@@ -77,13 +77,23 @@ class Request(NamedTuple):
         sys.argv[:], vars(sys)["orig_argv"] = self.argv, self.orig_argv
         rename_process(self.name)
 
+    def _take_over_files(self, descriptors: list[int]) -> None:
+        """Give each file the number that it has in the relay. Those numbers may be in use here, so
+        the files first move above them all."""
+        above = max(*self.descriptors, *descriptors) + 1
+        copies = [fcntl.fcntl(descriptor, fcntl.F_DUPFD, above) for descriptor in descriptors]
+        os.closerange(0, above)
+        for copy, number in zip(copies, self.descriptors):
+            os.dup2(copy, number)
+            os.close(copy)
+
     def _take_over_signals(self) -> None:
         for number in CATCHABLE:
             if number in self.ignored_signals:
                 signal.signal(number, signal.SIG_IGN)
             elif signal.getsignal(number) is signal.SIG_IGN:
-                is_python_s = number == signal.SIGINT
-                signal.signal(number, signal.default_int_handler if is_python_s else signal.SIG_DFL)
+                usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
+                signal.signal(number, usual)
         signal.pthread_sigmask(signal.SIG_SETMASK, self.blocked_signals)
 
     def run(self) -> None:

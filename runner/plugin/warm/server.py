@@ -40,7 +40,8 @@ def main() -> None:
 def _preload(address: Path) -> None:
     """Do the template's imports. If one is not safe, start again with only those before it."""
     template = Template(*json.loads(address.with_suffix(".json").read_bytes()))
-    variables, sys.argv[:] = dict(os.environ), template.argv or sys.argv[:1]
+    variables = dict(os.environ)
+    sys.argv[:] = template.argv or sys.argv[:1]
     safe, problem = PRELOAD.run(template.modules)
     if problem and not safe:
         note(address.parent, f"nothing could start warm: {problem}")
@@ -58,7 +59,9 @@ class _Server:
         self._address = address
         self._listener = socket.socket(fileno=0)
         self._woken, self._wake = socket.socketpair()
+        """A signal writes to `_wake`, so that the end of a fork interrupts `select`."""
         self._relays: dict[int, socket.socket] = {}
+        """The connection to each fork's relay, by the fork's pid."""
         self._scratch = Path(os.environ[SCRATCH])
         self._own_files = set(self._scratch.rglob("*"))
 

@@ -9,7 +9,8 @@ from runner.judge.entry_errors import steady_errors
 from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.records import Outcome
-from runner.model.selectors import Expect, Index, OpFilter, Selector
+from runner.model.selector_index import Index
+from runner.model.selectors import Expect, OpFilter, Selector
 from runner.table.model import EntryFields, Rule
 from runner.upkeep.conditions import unproven, where_shown, within, without
 from runner.upkeep.pruning.line_evidence import LineEvidence

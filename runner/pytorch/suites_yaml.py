@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -81,38 +82,51 @@ def load_suites(folder: Path) -> SuitesFile:
 
 
 def read_suites(folder: Path) -> tuple[SuitesFile, list[Diagnostic]]:
-    paths = sorted((p for p in yaml_files(folder) if is_suites_file(p)), key=lambda p: len(p.parts))
-    if not paths:
+    """What the table's folder says of suites, and all that is wrong with it."""
+    document = _open(folder)
+    if document is None:
         return SuitesFile(), []
-    document = Document(shown(paths[0]), read_text(paths[0]).text)
-    for path in paths[1:] if paths[0].parent == folder else paths:
-        message = (
-            f"only one suites file is read; move all suites to {shown(folder / 'suites.yaml')}"
-        )
-        document.problems.append(Diagnostic(shown(path), 1, message))
     top = document.top(("defaults", "suites", "decorators", "facts"), VERSION)
     sections = {key: document.mapping(top[key], key, None) for key in top.keys() - {"version"}}
+    defaults = {}
+    if "defaults" in top:
+        defaults = document.mapping(top["defaults"], "defaults", _DEFAULT_KEYS)
+    suites = _all_suites(document, sections.get("suites", {}), defaults, folder)
+    decorators = {}
+    for platform, node in sections.get("decorators", {}).items():
+        decorators[platform.lower()] = document.each(node, "a decorator", str)
+    facts = {}
+    for name, node in sections.get("facts", {}).items():
+        facts[name] = _own_fact(document, name, node)
+    return SuitesFile(suites, decorators, facts), sorted(set(document.problems))
+
+
+def _open(folder: Path) -> Document | None:
+    """The suites file, which belongs at the top of the folder. Any other one is a problem."""
+    paths = sorted(filter(is_suites_file, yaml_files(folder)), key=lambda path: len(path.parts))
+    if not paths:
+        return None
+    document = Document(shown(paths[0]), read_text(paths[0]).text)
+    misplaced = paths[1:] if paths[0].parent == folder else paths
+    message = f"only one suites file is read; move all suites to {shown(folder / 'suites.yaml')}"
+    document.problems += [Diagnostic(shown(path), 1, message) for path in misplaced]
+    return document
+
+
+def _all_suites(
+    document: Document, given: dict[str, Node], defaults: dict[str, Node], folder: Path
+) -> dict[str, Suite]:
+    """The built-in suites and the new ones, each changed by `defaults` and then by its own keys."""
     suites = dict(SuitesFile().suites)
-    for name, node in sections.get("suites", {}).items():
+    for name, node in given.items():
         keys = node.value if isinstance(node.value, dict) else {}
         is_redefined = "root" in keys or (name == "multigpu" and "files" in keys)
         if name not in suites or is_redefined:
             suites[name] = _new_suite(document, name, node, folder)
-    defaults = (
-        document.mapping(top["defaults"], "defaults", _DEFAULT_KEYS) if "defaults" in top else {}
-    )
     for name, suite in suites.items():
-        given = sections.get("suites", {}).get(name)
-        own = document.mapping(given, "a suite", SUITE_KEYS) if given else {}
+        own = document.mapping(given[name], "a suite", SUITE_KEYS) if name in given else {}
         suites[name] = _changed(document, _changed(document, suite, defaults), own)
-    decorators = {
-        platform.lower(): document.each(node, "a decorator", str)
-        for platform, node in sections.get("decorators", {}).items()
-    }
-    facts = {
-        name: _own_fact(document, name, node) for name, node in sections.get("facts", {}).items()
-    }
-    return SuitesFile(suites, decorators, facts), sorted(set(document.problems))
+    return suites
 
 
 def _own_fact(document: Document, name: str, node: Node) -> tuple[str, ...]:
@@ -146,31 +160,34 @@ def _new_suite(document: Document, name: str, node: Node, folder: Path) -> Suite
 
 
 def _changed(document: Document, suite: Suite, fields: dict[str, Node]) -> Suite:
-    changes: dict[str, Any] = {
-        key: value
-        for key, parse in _SINGLE_VALUES.items()
-        if key in fields and (value := document.parsed(fields[key], key, parse)) is not None
-    }
+    """The suite with some keys applied. Exclusions, flags and variables add to what it has."""
 
     def listed(key: str, parse: Callable[[str], Any]) -> tuple[Any, ...]:
         return document.each(fields[key], key, parse) if key in fields else ()
 
+    def words(key: str, split: Callable[[str], tuple[str, ...]]) -> tuple[str, ...]:
+        return tuple(itertools.chain.from_iterable(listed(key, split)))
+
+    changes: dict[str, Any] = {}
+    for key, parse in _SINGLE_VALUES.items():
+        if key in fields and (value := document.parsed(fields[key], key, parse)) is not None:
+            changes[key] = value
     phases = suite.phases
     if "files" in fields:
-        first = phases[0] if len(phases) == 1 else Phase(())
-        phases = (Phase(listed("files", file_name), first.exclude, first.flags),)
+        only = phases[0] if len(phases) == 1 else Phase(())
+        phases = (Phase(listed("files", file_name), only.exclude, only.flags),)
         changes["sample_files"] = ()
-    exclude, flags = listed("exclude", file_name), sum(listed("flags", _parse_flags), ())
+    exclude, flags = listed("exclude", file_name), words("flags", _parse_flags)
     changes["phases"] = tuple(
         dataclasses.replace(phase, exclude=phase.exclude + exclude, flags=phase.flags + flags)
         for phase in phases
     )
-    changes["pytest_flags"] = sum(listed("pytest_flags", _parse_flags), suite.pytest_flags)
+    changes["pytest_flags"] = suite.pytest_flags + words("pytest_flags", _parse_flags)
     if "env" in fields:
         changes["env"] = {**suite.env, **_variables(document, fields["env"])}
     if command := listed("health_check", str):
         is_list = isinstance(fields["health_check"].value, list)
-        changes["health_check"] = command if is_list else sum(listed("health_check", _words), ())
+        changes["health_check"] = command if is_list else words("health_check", _words)
     return dataclasses.replace(suite, **changes)
 
 
