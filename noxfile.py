@@ -63,7 +63,7 @@ def browser(session: nox.Session) -> None:
 
 @own
 def integration(session: nox.Session) -> None:
-    """The tutorial, and the tests that need Slurm, actionlint or a package build."""
+    """The README's first command, and the tests that need Slurm, actionlint or a package build."""
     python(session, "-m", "pytest", *(session.posargs or ["tests/integration"]))
 
 

@@ -26,6 +26,15 @@ For completion in bash or zsh, put this in the shell's start-up file:
 eval "$(register-python-argcomplete torchgate)"
 ```
 """
+# What the commands' examples need in order to run in `tests/docs`.
+SCENE = """
+<!-- $ mkdir skip_tests
+echo 'skip_tests = {"common": {"nn": ["test_pool"]}}' >skip_tests/generic.py
+torchgate plan default distributed --shards 1 --pytorch ../pytorch
+torchgate run default distributed --shard 1/1 --plan plan.json --out artifacts
+torchgate history add artifacts
+for copy in test-results rocm-results cuda-results; do cp -r artifacts $copy; done -->
+"""
 
 
 def commands(parser):
@@ -47,7 +56,8 @@ def section(command):
 
 
 def text():
-    return OPENING + "".join(f"{line}\n" for c in commands(make_parser()) for line in section(c))
+    lines = [line for command in commands(make_parser()) for line in section(command)]
+    return OPENING + SCENE + "".join(f"{line}\n" for line in lines)
 
 
 if __name__ == "__main__":

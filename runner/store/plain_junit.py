@@ -1,4 +1,8 @@
-"""Runs made of JUnit files that anyone's `run_test.py` or pytest has written."""
+"""Runs made of JUnit files that anyone's `run_test.py` or pytest has written.
+
+Such files cannot show a crash, a test that never started, or that the run was narrowed. Under
+pytest-subtests 0.13, which upstream pins, they also lack a failure that follows a skipped subtest.
+"""
 
 import datetime
 import hashlib

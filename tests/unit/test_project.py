@@ -146,3 +146,19 @@ def test_every_anchor_in_the_docs_is_a_heading():
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
             assert anchor in slugs, f"{page.name}: {name}#{anchor}"
+
+
+def test_every_link_from_the_code_to_the_docs_leads_somewhere():
+    """Messages, comments and examples name a page by its path from the top of the repository."""
+    folders = ("runner", "tests", "skiplists", "docs/examples", ".ci", ".github")
+    for path in [file for folder in folders for file in (ROOT / folder).rglob("*")]:
+        if path.is_file() and path.suffix != ".pyc":
+            text = path.read_text("utf-8", "replace")
+            for page in re.findall(r"(?<![\w/])docs/[\w/-]+\.\w+", text):
+                assert (ROOT / page).exists(), f"{path}: {page}"
+
+
+def test_the_manual_is_short():
+    manual = {ROOT / "README.md", *(ROOT / "docs").glob("*.md")}
+    manual -= {reference.PAGE, ROOT / "docs/architecture.md"}
+    assert sum(len(page.read_text("utf-8").split()) for page in manual) <= 20_000

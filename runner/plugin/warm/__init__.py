@@ -9,6 +9,10 @@ Such a process is started as usual, with `python`. Then:
    (`request`), and runs the program.
 4. The original process stays as a relay, which passes on signals and the exit status.
 
+A test can tell a warm process from a cold one in these ways. Its parent knows it by the relay's id,
+and the relay cannot pass on SIGSTOP. Its stack has three more frames at the bottom. It has the same
+address layout as its siblings, and `gc.get_objects()` does not list what was imported ahead.
+
 The standard library's forkserver cannot serve here: it starts no script, and skips exit handlers.
 """
 

@@ -1,0 +1,1 @@
+"""The manual's examples, run as a reader would run them. `pages` says how to write one."""
