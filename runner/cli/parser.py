@@ -28,7 +28,7 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, object]:
 
 
 def command_module(name: str) -> ModuleType:
-    path = name.replace(" ", ".") + "_" * keyword.iskeyword(name)
+    path = f"{name}_" if keyword.iskeyword(name) else name.replace(" ", ".")
     return importlib.import_module(f"runner.commands.{path}")
 
 

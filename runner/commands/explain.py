@@ -1,32 +1,20 @@
 """`explain`: which entry applies to a test, and why the others do not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.commands.lookup import find_test
 from runner.commands.options.single import EarlierRuns, Test
 from runner.commands.options.target import TargetOptions
 from runner.model.facts import Facts
+from runner.model.id_search import find_test
 from runner.model.ids import TestId, backend_of
-from runner.model.runs import Run
-from runner.model.selectors import Expect, Selector, glob
-from runner.pytorch.platforms import platform_named
+from runner.model.runs import Run, records_of
 from runner.support.console import say
-from runner.support.errors import ExitStatus, UserError
+from runner.support.errors import ExitStatus
 from runner.support.stop import Stop
-from runner.support.text import some
-from runner.table.loader import parse_selector
-from runner.table.model import Rule, Table, any_device
+from runner.table.explanation import explanation, ids_like
 
 EXAMPLE = "explain test_nn.py::TestNN::test_add --fact platform=rocm"
-
-_MEANINGS = {
-    None: "it runs, and must pass",
-    Expect.SKIP: "it is deselected",
-    Expect.FAIL: "it runs, and must fail without a crash or hang",
-    Expect.FLAKY: "it runs, and may pass or fail; it may crash or hang only if `error` says so",
-    Expect.PASS: "it runs, and must pass even if PyTorch expects it to fail",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,97 +30,19 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         cases = _cases_in_runs(options.test, runs)
     else:
         facts = options.facts_of(runs)
-        cases = [(test, facts) for test in _ids_like(table, options.test)]
-    say("\n\n".join("\n".join(_explanation(test, table, facts)) for test, facts in cases))
+        cases = [(test, facts) for test in ids_like(table, options.test)]
+    paragraphs = ["\n".join(explanation(test, table, facts)) for test, facts in cases]
+    say("\n\n".join(paragraphs))
     return ExitStatus.PASS
-
-
-def _explanation(test: TestId, table: Table, facts: Facts) -> Iterator[str]:
-    expectations = table.under(facts)
-    matches = expectations.index.matches(test)
-    winners = expectations.winners(test)
-    expect = winners[0].expect if winners else None
-    yield test
-    if test.op or test.dtype:
-        named = (("op", test.op), ("dtype", test.dtype))
-        yield "  " + ", ".join(f"{key}: {value}" for key, value in named if value)
-    yield f"  facts: {facts}"
-    yield f"  {expect.value if expect else 'no entry applies'}: {_MEANINGS[expect]}"
-    for rule in dict.fromkeys([*matches, *table.on_any_machine.matches(test)]):
-        if rule in winners:
-            verdict = "applies"
-        elif rule in matches:
-            verdict = f"loses to {winners[0].place}, {_why_it_wins(winners[0], rule, test, facts)}"
-        elif rule.entry.condition.holds(facts):
-            device = platform_named(facts.platform or "not known; give --fact platform=NAME").device
-            verdict = f"does not apply: the device is {device}"
-        else:
-            verdict = f"does not apply: {rule.entry.condition.obstacle(facts)}"
-        yield ""
-        yield f"{rule.place}: {verdict}"
-        yield from _described(rule)
-    if not test.knows_operator and (open_rules := expectations.index.matches_by_name(test)):
-        places = list(dict.fromkeys(rule.place for rule in open_rules))
-        yield ""
-        yield (
-            f"The test's operator and dtype are unknown, so it may also come under {some(places)}; "
-            "give a run that has the test with --run PATH"
-        )
 
 
 def _cases_in_runs(part: str, runs: Sequence[Run]) -> list[tuple[TestId, Facts]]:
     """The test that `part` means, under each set of facts with which it has a result."""
-    test = find_test(part, (record.id for run in runs for record in run.records), "the run")
-    every = (
-        run.info.facts.updated({"backend": backend_of(record.variant) or run.info.facts.backend})
-        for run in runs
-        for record in run.records
-        if record.id == test
-    )
-    return [(test, facts) for facts in dict.fromkeys(every)]
-
-
-def _ids_like(table: Table, text: str) -> list[TestId]:
-    """`text` as an id. A missing class or file is taken from each selector that fits `text`."""
-    is_id = "::" in text or text.endswith(".py")
-    try:
-        wanted = parse_selector(text) if is_id else Selector("", "", text)
-    except ValueError as error:
-        raise UserError(str(error)) from None
-    fitting = [
-        Selector(wanted.file or selector.file, selector.cls, wanted.name)
-        for selector in (rule.selector for rule in table.rules if not wanted.cls)
-        if glob(selector.file, wanted.file or selector.file)
-        if selector.name.strip("*") and glob(any_device(selector.name), wanted.name)
-    ]
-    if not (fitting or is_id):
-        raise UserError(f"no entry names '{text}'; give its whole id, or a run with --run")
-    return list(dict.fromkeys(map(TestId, fitting or [wanted])))
-
-
-def _why_it_wins(winner: Rule, loser: Rule, test: TestId, facts: Facts) -> str:
-    if loser.selector.only and not winner.selector.only:
-        return "which goes by name, and not by operator or dtype"
-    if not winner.selector.name:
-        return (
-            "which skips the whole file" if loser.selector.name else "a stronger entry for the file"
-        )
-    _, cls, name = test.segments
-    winning, losing = (
-        max(s.depth(cls, name) or 0 for s in r.selectors_for(facts)) for r in (winner, loser)
-    )
-    if winning > losing:
-        return "which names the test" if winning == 2 else "which names its class"
-    if all(winner.selector.only) and not all(loser.selector.only):
-        return "which has both ops and dtypes"
-    if loser.selector.has_wildcard and not winner.selector.has_wildcard:
-        return "which has no wildcard"
-    return f"since {winner.expect.value} comes before {loser.expect.value}"
-
-
-def _described(rule: Rule) -> Iterator[str]:
-    fields = rule.entry.fields
-    yield f"  {fields.expect.value} {rule.selector}, {rule.entry.condition}"
-    details = {"reason": fields.reason, "error": " or ".join(fields.errors), "issue": fields.issue}
-    details |= {"owner": fields.owner, "added": fields.added}
-    yield from (f"  {key}: {value}" for key, value in details.items() if value)
+    test = find_test(part, (record.id for record in records_of(runs)), "the run")
+    all_facts = []
+    for run in runs:
+        for record in run.records:
+            if record.id == test:
+                backend = backend_of(record.variant) or run.info.facts.backend
+                all_facts.append(run.info.facts.updated({"backend": backend}))
+    return [(test, facts) for facts in dict.fromkeys(all_facts)]

@@ -37,7 +37,7 @@ class Facts:
 
     def updated(self, values: Mapping[str, str]) -> "Facts":
         built_in = {name: value for name, value in values.items() if name in FACT_NAMES}
-        own = {**self.own, **{name: values[name] for name in values.keys() - built_in}}
+        own = self.own | {name: value for name, value in values.items() if name not in FACT_NAMES}
         return dataclasses.replace(self, **built_in, own=dict(sorted(own.items())))
 
     def filled_in(self, values: Mapping[str, str | None]) -> "Facts":
@@ -87,23 +87,26 @@ class Facts:
         return " ".join([*known, *self.own_words]) or "none known"
 
 
-def nearest_earlier(ours: Facts, others: Iterable[Facts]) -> Facts | None:
-    """The best of `others` to compare `ours` with. A later release of torch is never chosen.
+def nearest_earlier(facts: Facts, others: Iterable[Facts]) -> Facts | None:
+    """The best of `others` to compare `facts` with. A later release of torch is never chosen.
 
     The best is the same family, or else the nearest earlier release on the most similar machines.
     """
 
     def likeness(other: Facts) -> tuple[object, ...]:
-        in_common = [a == b for a, b in zip(ours.machines, other.machines, strict=False)]
-        is_same = ours.machines == other.machines
-        return is_same, in_common[:3], release(other.release), in_common
+        agreements = [a == b for a, b in zip(facts.machines, other.machines, strict=False)]
+        platform_arch_and_os = agreements[:3]
+        is_same = facts.machines == other.machines
+        return is_same, platform_arch_and_os, release(other.release), agreements
 
-    earlier = (o for o in others if not ours.release or release(o.release) <= release(ours.release))
-    return max(earlier, key=likeness, default=None)
+    if facts.release:
+        others = [other for other in others if release(other.release) <= release(facts.release)]
+    return max(others, key=likeness, default=None)
 
 
 def own_names(all_facts: Iterable[Facts]) -> list[str]:
-    return sorted({name for facts in all_facts for name in facts.own})
+    """The names of a team's own facts that any of these have."""
+    return sorted(set().union(*(facts.own for facts in all_facts)))
 
 
 def in_order(names: Collection[str]) -> list[str]:
@@ -123,10 +126,14 @@ def minor_version(version: str | None) -> str:
 
 def family_label(facts: Facts, others: Sequence[Facts]) -> str:
     """The fewest facts that tell this family of machines from the others."""
-    names = [n for n in ("arch", "os", "python") if len({other.get(n) for other in others}) > 1]
-    if len({other.platform for other in others}) > 1:
-        names.insert(0, "platform")
-    own = [word for word in facts.own_words if any(word not in other.own_words for other in others)]
-    has_several_releases = facts.release and len({other.release for other in others}) > 1
-    release = [f"torch {facts.release}"] if has_several_releases else []
-    return " ".join([*filter(None, map(facts.get, names)), *own, *release])
+    words = []
+    for name in ("platform", "arch", "os", "python"):
+        differs = len({other.get(name) for other in others}) > 1
+        if differs and (value := facts.get(name)):
+            words.append(value)
+    for word in facts.own_words:
+        if any(word not in other.own_words for other in others):
+            words.append(word)
+    if facts.release and len({other.release for other in others}) > 1:
+        words.append(f"torch {facts.release}")
+    return " ".join(words)

@@ -141,16 +141,19 @@ def worst(*attempts: Attempt) -> Attempt:
 
 def combined(*attempts: Attempt) -> Attempt:
     """One attempt with the worst of several outcomes, and with the message of every failure."""
-    first = worst(*attempts)
-    failing = [attempt for attempt in (first, *attempts) if attempt.outcome in FAILURES]
-    messages = list(dict.fromkeys(message for attempt in failing for message in attempt.messages))
-    before_tests = any(attempt.before_tests for attempt in attempts)
+    leading = worst(*attempts)
+    messages: dict[str, None] = {}
+    for attempt in (leading, *attempts):
+        if attempt.outcome in FAILURES:
+            messages.update(dict.fromkeys(attempt.messages))
     if len(messages) > 1:
-        first = replace(
-            first, message=_BETWEEN.join(messages), message_lengths=tuple(map(len, messages))
-        )
-    crowded = any(attempt.crowded for attempt in attempts)
-    return replace(first, before_tests=before_tests, crowded=crowded)
+        lengths = tuple(map(len, messages))
+        leading = replace(leading, message=_BETWEEN.join(messages), message_lengths=lengths)
+    return replace(
+        leading,
+        before_tests=any(attempt.before_tests for attempt in attempts),
+        crowded=any(attempt.crowded for attempt in attempts),
+    )
 
 
 def failed_before_tests(attempts: Iterable[Attempt]) -> tuple[Attempt, ...]:

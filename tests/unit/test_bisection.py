@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.commands.repro.bisection import MOST_CULPRITS, Answer, find_culprits
+from runner.reproduction.bisection import MOST_CULPRITS, Answer, find_culprits
 
 TESTS = [f"a.py::test_{n}" for n in range(500)]
 

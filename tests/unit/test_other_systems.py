@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 from runner.attempts.neighbours import lack_of
-from runner.commands.run.shard_option import parse_shard
 from runner.drivers.log import Log
 from runner.model.records import Attempt, Interference, Outcome
+from runner.scheduling.shard_option import parse_shard
 from runner.store.exit_statuses import exit_name
 from runner.store.outcomes import Incident, IncidentKind, attempt_from
 from runner.support import shell

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.commands.run.shard_option import parse_shard
 from runner.model.ids import part_of
 from runner.model.runs import FileInfo, Shard
 from runner.scheduling.batches import first_share
+from runner.scheduling.shard_option import parse_shard
 from runner.scheduling.shards import balance, files_of_shard
 from runner.store.plans import read_plan
 from runner.support.errors import UserError

@@ -21,6 +21,7 @@ LAYERS = (
     "__main__ sessions",
     "cli",
     "commands",
+    "reproduction",
     "importers reports execution",
     "assessment launch",
     "upkeep scheduling",

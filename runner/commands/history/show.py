@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
-from runner.commands.lookup import find_test
 from runner.commands.options.single import Page, one_of_the_formats
 from runner.commands.outputs import PAGE, require_safe_output
 from runner.history.one_test import past_of
 from runner.history.overview import Overview, overview_of
 from runner.history.reader import History, open_history
+from runner.model.id_search import find_test
 from runner.model.ids import TestId, file_name
 from runner.reports.history.as_json import one_test_as_json, overview_as_json
 from runner.reports.history.text import one_test_as_text, overview_as_text

@@ -16,10 +16,9 @@ from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.run.early_verdict import prepared, with_known_counts
 from runner.commands.run.options import Options
-from runner.commands.run.replaced import Replaced
-from runner.commands.run.shard_option import parse_shard
 from runner.commands.run.work import Work, reruns, suites_to_run
 from runner.compare.past import Past
+from runner.execution.replaced import Replaced
 from runner.execution.resumption import Resumption
 from runner.judge.unknown_names import require_a_match, require_known_names
 from runner.judge.verdict import Verdict
@@ -31,6 +30,7 @@ from runner.reports.publish import deliver
 from runner.reports.terminal import VERDICT_STYLES
 from runner.reports.view import ReportView
 from runner.reports.workload import workload
+from runner.scheduling.shard_option import parse_shard
 from runner.store import folder as run_folder
 from runner.support.arguments import salvage
 from runner.support.console import Style, Styled, say

@@ -2,15 +2,25 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from runner.model.runs import MAX_SHARDS, Shard
 
-# For each CI system: the variable with the index, the one with the count, and the first index.
-_CI_SHARDS = (
-    ("SLURM_ARRAY_TASK_ID", "SLURM_ARRAY_TASK_COUNT", "SLURM_ARRAY_TASK_MIN"),
-    ("CI_NODE_INDEX", "CI_NODE_TOTAL", "1"),
-    ("BUILDKITE_PARALLEL_JOB", "BUILDKITE_PARALLEL_JOB_COUNT", "0"),
-    ("SHARD_NUMBER", "NUM_TEST_SHARDS", "1"),
+
+class _CiSystem(NamedTuple):
+    """How a CI system numbers its parallel jobs."""
+
+    index_variable: str
+    count_variable: str
+    first_index: str
+    """The number of the first job, or the variable that has it."""
+
+
+_CI_SYSTEMS = (
+    _CiSystem("SLURM_ARRAY_TASK_ID", "SLURM_ARRAY_TASK_COUNT", "SLURM_ARRAY_TASK_MIN"),
+    _CiSystem("CI_NODE_INDEX", "CI_NODE_TOTAL", "1"),
+    _CiSystem("BUILDKITE_PARALLEL_JOB", "BUILDKITE_PARALLEL_JOB_COUNT", "0"),
+    _CiSystem("SHARD_NUMBER", "NUM_TEST_SHARDS", "1"),
 )
 
 
@@ -26,15 +36,15 @@ def parse_shard(text: str, variables: Mapping[str, str]) -> Shard:
 
 def _shard_from_ci(variables: Mapping[str, str]) -> Shard:
     _require_whole_array(variables)
-    for index, count, first in _CI_SHARDS:
+    for index, count, first in _CI_SYSTEMS:
         if variables.get(index) and variables.get(count):
             try:
                 start = int(first if first.isdigit() else variables.get(first, "1"))
                 return parse_shard(f"{int(variables[index]) - start + 1}/{variables[count]}", {})
             except ValueError:
-                found = f"{index}={variables[index]} and {count}={variables[count]}"
-                raise ValueError(f"{found} give no shard; number the jobs without gaps") from None
-    names = ", ".join(index for index, _, _ in _CI_SHARDS)
+                values = f"{index}={variables[index]} and {count}={variables[count]}"
+                raise ValueError(f"{values} give no shard; number the jobs without gaps") from None
+    names = ", ".join(system.index_variable for system in _CI_SYSTEMS)
     raise ValueError(f"auto needs one of {names}, with the number of jobs; give I/N instead")
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from runner.commands.options.single import Paths, one_of_the_formats
 from runner.commands.options.table import TableOptions
-from runner.commands.parity.comparison import compare
-from runner.commands.parity.formats import FORMATS
+from runner.compare.parity import compare
+from runner.reports.parity import FORMATS
 from runner.support.arguments import values
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus, UserError
@@ -31,7 +31,8 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     parity = compare(here, reference, options.load_table(here))
     if not parity.passing_there:
         raise UserError("no test passes on the reference; give --reference a run in which some do")
-    for problem in (problem for run in (*here, *reference) for problem in run.info.problems):
-        note(str(problem))
+    for run in (*here, *reference):
+        for problem in run.info.problems:
+            note(str(problem))
     say("\n".join(FORMATS[options.format](parity)))
     return ExitStatus.PASS

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from runner.commands.parity.comparison import Parity
+from runner.compare.parity import GapCount, Parity
 from runner.reports import markdown
 from runner.reports.spreadsheet import csv_text
 from runner.support.console import columns
@@ -16,18 +16,19 @@ _MOST_ROWS = 40
 
 
 def _as_json(parity: Parity) -> Iterator[str]:
-    yield json.dumps(
-        {"version": VERSION, "percentage": parity.percentage, **asdict(parity)}, indent=1
-    )
+    document = {"version": VERSION, "percentage": parity.percentage, **asdict(parity)}
+    yield json.dumps(document, indent=1)
 
 
 def _as_table(parity: Parity) -> Iterator[str]:
     yield parity.headline
-    if rows := parity.causes():
-        totals = Counter(gap.cause.value for gap in parity.gaps)
-        yield "\n" + columns(((c, f"{n:,}") for c, n in totals.most_common()), ("cause", "tests"))
-        largest = sorted(rows, key=lambda row: -int(row[1].replace(",", "")))[:_MOST_ROWS]
-        yield "\n" + columns((row for row in rows if row in largest), ("cause", "tests", "detail"))
+    if counts := parity.counts():
+        by_cause = Counter(gap.cause.value for gap in parity.gaps)
+        totals = [(cause, f"{tests:,}") for cause, tests in by_cause.most_common()]
+        yield "\n" + columns(totals, ("cause", "tests"))
+        largest = sorted(counts, key=lambda count: -count.tests)[:_MOST_ROWS]
+        rows = [_row(count, count.detail) for count in counts if count in largest]
+        yield "\n" + columns(rows, ("cause", "tests", "detail"))
         yield "\n--format csv lists every test."
     if parity.files_to_generalise:
         yield f"\nFiles with no test for this device: {some(parity.files_to_generalise, 100)}"
@@ -35,11 +36,15 @@ def _as_table(parity: Parity) -> Iterator[str]:
 
 def _as_markdown(parity: Parity) -> Iterator[str]:
     yield from (f"## {parity.headline}", "")
-    rows = ((cause, number, markdown.code(detail)) for cause, number, detail in parity.causes())
+    rows = [_row(count, markdown.code(count.detail)) for count in parity.counts()]
     yield from markdown.table(("Cause", "Tests", "Detail"), rows)
     if parity.files_to_generalise:
         yield from ("", "### Files with no test for this device", "")
         yield from (f"- {markdown.code(file)}" for file in parity.files_to_generalise)
+
+
+def _row(count: GapCount, detail: str) -> tuple[str, str, str]:
+    return count.cause.value, f"{count.tests:,}", detail
 
 
 def _as_csv(parity: Parity) -> Iterator[str]:

@@ -47,6 +47,10 @@ class Bisection:
 def find_culprits(before: Sequence[TestId], fails: _Fails) -> Bisection:
     """`fails` runs some of the tests `before`, then the test, and says whether the test failed.
 
+    A binary search finds the shortest start of `before` after which the test still fails. The last
+    test of that start is a culprit. If the culprits so far do not make the test fail by themselves,
+    the search goes on among the tests before them.
+
     `fails` is called about log2(n) times for each culprit, and five times to rule out chance.
     """
     alone = {fails([]), fails([])}

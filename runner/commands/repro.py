@@ -13,9 +13,6 @@ from runner.assessment.report import assess
 from runner.attempts.job import Job, Settings
 from runner.commands.options.single import DEFAULT_OUT, Out, Test, Timeout, Warm, chosen_shortcuts
 from runner.commands.options.target import TargetOptions
-from runner.commands.repro import reproduction
-from runner.commands.repro.bisection import Answer, find_culprits
-from runner.commands.repro.direct import DirectCommand
 from runner.execution.execute import execute
 from runner.judge.verdict import Verdict
 from runner.launch.setup_check import check_pytest
@@ -27,6 +24,11 @@ from runner.pytorch.target import Target
 from runner.reports.publish import publish
 from runner.reports.terminal import VERDICT_STYLES
 from runner.reports.view import ReportView
+from runner.reproduction.bisection import Answer, find_culprits
+from runner.reproduction.direct_command import DirectCommand
+from runner.reproduction.job import differences, local_suite, repro_job
+from runner.reproduction.outcome import Conclusion, outcome
+from runner.reproduction.recorded_result import RecordedResult, find_result, predecessors
 from runner.store import folder as run_folder
 from runner.store.discovery import find_results
 from runner.support.arguments import flag, positional, value
@@ -69,18 +71,18 @@ class Options(TargetOptions):
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     _refuse_contradictions(options)
-    original = reproduction.find_result(_stored_runs(options), options.test, options.variant)
+    original = find_result(_stored_runs(options), options.test, options.variant)
     wants_earlier = options.with_predecessors or options.bisect
-    before = reproduction.predecessors(original) if wants_earlier else []
+    before = predecessors(original) if wants_earlier else []
     options = options.like([original.run])
-    suite = reproduction.local_suite(original, options.suites_file)
+    suite = local_suite(original, options.suites_file)
     _require_a_named_checkout(options, original.run, suite)
     repro = _Repro(options, original, suite, options.open_target([suite]).for_suite(suite), stop)
     job = repro.job(before)
     stream = sys.stderr if options.print else sys.stdout  # `--print` keeps stdout for the command.
-    differences = columns(reproduction.differences(original, job), ("differs", "recorded", "here"))
+    table = columns(differences(original, job), ("differs", "recorded", "here"))
     say(one_line(original.name, 1000), stream)
-    say(differences or "This machine matches the recorded one.", stream)
+    say(table or "This machine matches the recorded one.", stream)
     if options.print:
         say(str(DirectCommand(original, job)))
         return ExitStatus.PASS
@@ -90,8 +92,8 @@ def main(options: Options, stop: Stop) -> ExitStatus:
             return _debug(DirectCommand(original, job))
     check_pytest(job)
     with run_folder.claim(repro.folder), stop.catching_signals():
-        verdict, lines = repro.bisect(before) if options.bisect else repro.once(before)
-    say([*lines[:-1], Styled(lines[-1], VERDICT_STYLES[verdict])])
+        verdict, summary, details = repro.bisect(before) if options.bisect else repro.once(before)
+    say([*details, Styled(f"{verdict.name}: {summary}", VERDICT_STYLES[verdict])])
     return ExitStatus[verdict.name]
 
 
@@ -132,7 +134,7 @@ class _NoResult(Exception):
 @dataclass(frozen=True)
 class _Repro:
     options: Options
-    original: reproduction.RecordedResult
+    original: RecordedResult
     suite: Suite
     target: Target
     stop: Stop
@@ -147,19 +149,19 @@ class _Repro:
 
     def job(self, before: Sequence[TestId]) -> Job:
         repeat = self.options.repeat
-        job = reproduction.repro_job(self.original, self.target, self.suite, before, repeat)
+        job = repro_job(self.original, self.target, self.suite, before, repeat)
         return dataclasses.replace(job, shortcuts=chosen_shortcuts(warm=self.options.warm))
 
-    def once(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
+    def once(self, before: Sequence[TestId]) -> Conclusion:
         table = self.table  # A mistake in the table should show before anything runs.
-        return reproduction.outcome(self.original, self._run(before, table), table)
+        return outcome(self.original, self._run(before, table), table)
 
-    def bisect(self, before: Sequence[TestId]) -> tuple[Verdict, list[str]]:
+    def bisect(self, before: Sequence[TestId]) -> Conclusion:
         def fails(tests: Sequence[TestId]) -> bool:
             # With an empty table, the verdict says whether the test fails.
-            verdict, lines = reproduction.outcome(self.original, self._run(tests, Table()), Table())
+            verdict, summary, _ = outcome(self.original, self._run(tests, Table()), Table())
             if verdict is Verdict.INCOMPLETE:
-                raise _NoResult(*lines)
+                raise _NoResult(summary)
             how = f"after {count(len(tests), 'earlier test')}" if tests else "alone"
             say(f"{how}: it {'fails' if verdict is Verdict.FAIL else 'passes'}")
             return verdict is Verdict.FAIL
@@ -167,18 +169,16 @@ class _Repro:
         try:
             bisection = find_culprits(before, fails)
         except _NoResult as stopped:
-            return Verdict.INCOMPLETE, list(stopped.args)
+            return Conclusion(Verdict.INCOMPLETE, str(stopped))
         lines = [""]
         if bisection.answer is Answer.FOUND:
-            lines += [
-                "It fails after:",
-                *(f"  {one_line(test, 1000)}" for test in bisection.culprits),
-            ]
+            lines.append("It fails after:")
+            lines += [f"  {one_line(test, 1000)}" for test in bisection.culprits]
         if bisection.answer in (Answer.FOUND, Answer.FAILS_ALONE):
             command = DirectCommand(self.original, self.job(bisection.culprits))
             lines += ["The shortest command that shows it:", f"  {command}"]
         verdict = Verdict.PASS if bisection.answer is Answer.NEVER_FAILS else Verdict.FAIL
-        return verdict, [*lines, f"{verdict.name}: {bisection}"]
+        return Conclusion(verdict, str(bisection), lines)
 
     def _run(self, before: Sequence[TestId], table: Table) -> Run:
         settings = Settings(timeout=self.options.timeout)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.attempts.job import Job
-from runner.commands.repro.reproduction import FLAGS, RecordedResult
 from runner.model.ids import NOT_FILES, TestId, backend_of
 from runner.pytorch import environment
+from runner.reproduction.job import FLAGS
+from runner.reproduction.recorded_result import RecordedResult
 from runner.support import shell
 
 _BACKEND_FOLDERS = ("barrier", "test_dir")
