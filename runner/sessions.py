@@ -51,9 +51,9 @@ def add_sessions(
     A suite, or a session of the noxfile's own, keeps its name even if a command has that name.
     """
     table = Path(skiplists).absolute()
-    suites = SuitesFile().suites
+    suites = SuitesFile().gates
     with contextlib.suppress(UserError):  # A session reports any errors in the file when it runs.
-        suites = read_suites(table)[0].suites
+        suites = read_suites(table)[0].gates
     # The default table may be absent, and is then empty. A table that the noxfile names must exist.
     named_table = table if table.is_dir() or skiplists != "skiplists" else None
     sessions = _Sessions(list(suites), named_table, run_options)

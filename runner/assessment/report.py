@@ -87,7 +87,7 @@ class Report:
             return "no runs"
         if len(infos) == 1:
             return infos[0].title
-        return f"{', '.join(sorted({info.suite for info in infos}))} ({len(infos)} runs)"
+        return f"{', '.join(sorted({info.own_name for info in infos}))} ({len(infos)} runs)"
 
     @property
     def conclusion(self) -> str:

@@ -10,7 +10,7 @@ from runner.support.console import note
 def included_in(suite: Suite, include: Sequence[str], trees: SuiteTrees) -> Sequence[str] | None:
     """What `--include` means for one suite. None if all of its files go to the other suites."""
     if is_left_out(suite, include, trees):
-        note(f"{suite.name} is left out, because the files of --include are in other suites")
+        note(f"{suite.own_name} is left out, because the files of --include are in other suites")
         return None
     return share_of(suite, include, trees) or include
 

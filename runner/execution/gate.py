@@ -46,7 +46,7 @@ class GateChoices:
         """These choices, with the options that narrowed an earlier run."""
         return dataclasses.replace(
             self,
-            include=selection.include,
+            include=(*selection.include, *selection.exclude) if selection.include else (),
             exclude=selection.exclude,
             keyword=selection.keyword,
             only=OpFilter(selection.ops, selection.dtypes),
@@ -59,7 +59,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
     whole = suite_files(target.tree, suite, choices.include, short=short)
     files = [file for file in whole if file not in choices.exclude]
     if not files:
-        raise UserError(f"--exclude leaves no file of the suite '{suite.name}'; exclude fewer")
+        raise UserError(f"--exclude leaves no file of the suite '{suite.own_name}'; exclude fewer")
     scope = _scope(target, suite, choices, files)
     job = Job(
         RunKind.GATE,
@@ -91,7 +91,15 @@ def _scope(target: Target, suite: Suite, choices: GateChoices, files: Sequence[s
     selectors = None
     if suite.multi_device_only:
         selectors = [str(s) for s in multi_device_tests(target.checkout) if s.file in files]
-    return Scope(choices.keyword, selectors, ops=choices.only.ops, dtypes=choices.only.dtypes)
+    part, keyword = suite.part, choices.keyword
+    if (part.ops and choices.only.ops) or (part.dtypes and choices.only.dtypes):
+        raise UserError(
+            f"suite '{part.name}' has its own 'ops' or 'dtypes', which --op and --dtype would "
+            f"replace; run {suite.name} with them instead"
+        )
+    keyword = f"({part.keyword}) and ({keyword})" if part.keyword and keyword else keyword
+    only = part.narrow(choices.only)
+    return Scope(keyword or part.keyword, selectors, ops=only.ops, dtypes=only.dtypes)
 
 
 def _selection(
@@ -123,7 +131,9 @@ def _compared_with_plan(job: Job, plan: Plan) -> Job:
     """The job, with a record of whether it leaves out tests that its plan has."""
     files = {piece.file: FileInfo() for piece in job.files}
     shard = job.shard or Shard(1, 1)
-    info = RunInfo("", job.kind, job.suite.name, job.facts, shard, job.selection, files=files)
+    info = RunInfo(
+        "", job.kind, job.suite.name, job.facts, shard, job.selection, job.suite.part, files=files
+    )
     selection = replace(job.selection, short_of_plan=Coverage([info]).falls_short_of(plan))
     return dataclasses.replace(job, selection=selection)
 
@@ -131,14 +141,15 @@ def _compared_with_plan(job: Job, plan: Plan) -> Job:
 def _planned_shards(suite: Suite, choices: GateChoices) -> list[list[PlannedFile]]:
     if choices.plan is None:
         return []
-    if suite.name not in choices.plan.suites:
+    name = suite.own_name
+    if name not in choices.plan.suites:
         raise UserError(
-            f"the plan has no suite '{suite.name}'; run `torchgate plan` again with that suite"
+            f"the plan has no suite '{name}'; run `torchgate plan` again with that suite"
         )
-    planned = choices.plan.suites[suite.name]
+    planned = choices.plan.suites[name]
     if len(planned) != (choices.shard.count if choices.shard else 1):
         number = len(planned)
-        raise UserError(f"the plan has {number} shards of '{suite.name}'; pass --shard I/{number}")
+        raise UserError(f"the plan has {number} shards of '{name}'; pass --shard I/{number}")
     return planned
 
 

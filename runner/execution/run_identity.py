@@ -41,6 +41,7 @@ def describe(job: Job) -> RunInfo:
         facts=job.facts,
         shard=job.shard,
         selection=job.selection,
+        part=job.suite.part,
         build=target.torch.build,
         label=job.label,
         commit=target.tree.commit,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from runner.judge.results import Result
 from runner.judge.run_groups import by_suite, group_name, has_all_shards
-from runner.judge.unknown_names import has_a_match, unknown_names
+from runner.judge.unknown_names import has_a_match, unknown_names, unknown_names_of_part
 from runner.judge.verdict import Status
 from runner.model.coverage import Coverage
 from runner.model.problems import Problem, ProblemKind
@@ -31,7 +31,10 @@ def check_runs(
     yield from _stored_problems(runs, table)
     with_tests = _runs_with_tests(runs, results)
     for group in filter(has_all_shards, by_suite(runs)):
-        suite = group[0].info.suite
+        suite = group[0].info.own_name
+        if messages := unknown_names_of_part(group):
+            yield from (Problem(ProblemKind.NOTHING_RAN, suite, what) for what in messages)
+            continue
         if searched := _with_the_same_search(group, runs):
             if not among_suites and (messages := unknown_names(searched)):
                 yield from (Problem(ProblemKind.NOTHING_RAN, suite, what) for what in messages)
@@ -42,7 +45,8 @@ def check_runs(
         has_problems = any(_standing_problems(run, table) for run in group)
         if not (has_tests or has_problems):
             what = f"no test passed or failed in {group_name(group)}"
-            remedy = "check -k, --include, the table and the devices"
+            choice = "suites.yaml, -k" if group[0].info.part.name else "-k"
+            remedy = f"check {choice}, --include, the table and the devices"
             yield Problem(ProblemKind.NOTHING_RAN, suite, what, remedy)
 
 

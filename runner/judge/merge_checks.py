@@ -160,7 +160,7 @@ def _check_plan(gates: Sequence[Run], plan: Plan) -> Iterator[Problem]:
             what = f"the plan expects runs where {clause}, and there is none"
             yield Problem(ProblemKind.ABSENT, str(clause), what, "run or fetch them")
     for family in grouped(gates, lambda info: info.family):
-        absent = plan.suites.keys() - {run.info.suite for run in family}
+        absent = plan.suites.keys() - {run.info.own_name for run in family}
         machine = family[0].info.facts.machine_name
         yield from _absent_suites(absent, machine + _release_note(family))
     if not gates:

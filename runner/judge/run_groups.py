@@ -17,8 +17,8 @@ def grouped(runs: Sequence[Run], key: Callable[[RunInfo], Hashable]) -> list[lis
 
 
 def by_suite(runs: Sequence[Run]) -> list[list[Run]]:
-    """The runs, in one group for each suite on each family of machines."""
-    return grouped(runs, lambda info: (info.suite, info.family, info.is_plain_junit))
+    """The runs, in one group for each suite on each family of machines. A part has its own."""
+    return grouped(runs, lambda info: (info.own_name, info.family, info.is_plain_junit))
 
 
 def has_all_shards(group: Sequence[Run]) -> bool:
@@ -29,4 +29,4 @@ def group_name(group: Sequence[Run]) -> str:
     """Such as `default on rocm gfx942 linux`. Plain JUnit goes by its paths."""
     if group[0].info.is_plain_junit:
         return some([shown(run.folder) for run in group])
-    return f"{group[0].info.suite} on {group[0].info.facts.machine_name}"
+    return f"{group[0].info.own_name} on {group[0].info.facts.machine_name}"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from runner.model.coverage import Coverage
 from runner.model.operator_names import forms_of, nearest
 from runner.model.runs import RERUN, Run, records_of
-from runner.model.selectors import glob
+from runner.model.selectors import OpFilter, glob
 from runner.support.errors import UserError
 
 
@@ -19,7 +19,7 @@ def require_a_match(runs: Sequence[Run]) -> None:
     """Refuse a search that has no match in any of a command's suites."""
     require_known_names(runs)
     if _have_searched_everywhere(runs) and Coverage.of(runs).search and not has_a_match(runs):
-        suites = ", ".join(run.info.suite for run in runs)
+        suites = ", ".join(run.info.own_name for run in runs)
         raise UserError(f"no test matches in any suite ({suites}); check -k, --op and --dtype")
 
 
@@ -30,16 +30,28 @@ def has_a_match(runs: Sequence[Run]) -> bool:
 
 def unknown_names(runs: Sequence[Run]) -> list[str]:
     """A message for each name that matches no test of runs with the same options."""
-    if not _have_searched_everywhere(runs):
+    return _unknown_in(runs, Coverage.of(runs).op_filter, "--op", "--dtype") if runs else []
+
+
+def unknown_names_of_part(shards: Sequence[Run]) -> list[str]:
+    """The same for the `ops` and `dtypes` of a suite with `part_of`."""
+    if not Coverage.of(shards).is_whole_part:
         return []
-    wanted = Coverage.of(runs).op_filter
-    if not wanted:
+    part = shards[0].info.part
+    labels = f"in suite '{part.name}', the operator", f"in suite '{part.name}', the dtype"
+    return _unknown_in(shards, OpFilter(part.ops, part.dtypes), *labels)
+
+
+def _unknown_in(
+    runs: Sequence[Run], wanted: OpFilter, op_label: str, dtype_label: str
+) -> list[str]:
+    if not (wanted and _have_searched_everywhere(runs)):
         return []
     ops, dtypes = _ops_and_dtypes_in(runs)
-    messages = [_no_match("--op", op, ops) for op in _unknown_ops(wanted.ops, ops)]
+    messages = [_no_match(op_label, op, ops) for op in _unknown_ops(wanted.ops, ops)]
     for dtype in wanted.dtypes:
         if not _matches_any(dtype, dtypes):
-            messages.append(_no_match("--dtype", dtype, dtypes))
+            messages.append(_no_match(dtype_label, dtype, dtypes))
     return messages
 
 
@@ -82,7 +94,7 @@ def _matches_any(pattern: str, names: Collection[str]) -> bool:
     return any(glob(pattern, name) for name in names)
 
 
-def _no_match(flag: str, pattern: str, known: Collection[str]) -> str:
+def _no_match(label: str, pattern: str, known: Collection[str]) -> str:
     meant = " or ".join(nearest(pattern, known))
     remedy = f"did you mean {meant}?" if meant else "`ops` lists a run's names"
-    return f"{flag} {pattern} matches no test; {remedy}"
+    return f"{label} {pattern} matches no test; {remedy}"

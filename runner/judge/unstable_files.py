@@ -37,7 +37,8 @@ def over_the_limit(
     by_file: dict[tuple[str, object, str], list[Result]] = {}
     for result in results:
         if result.status is Status.RECOVERED and _counts_against_the_limit(result):
-            key = (result.suite, runs[result.run].info.family, result.id.file)
+            info = runs[result.run].info
+            key = (info.own_name, info.family, result.id.file)
             by_file.setdefault(key, []).append(result)
     unstable: set[tuple[int, str]] = set()
     problems = []

@@ -1,14 +1,15 @@
 """What a run owes: the one answer to "was this run meant to hold this test?".
 
-A run stores how its tests were chosen in a `Selection`. Only this module interprets those fields,
-so a new way to narrow a run is added here, and every command then takes account of it.
+A run stores how its tests were chosen in a `Selection`, and in its `SuitePart`. Only this module
+interprets them, so a new way to narrow a run is added here, and every command then takes account
+of it.
 """
 
 import functools
 from collections.abc import Hashable, Iterable, Sequence
 
 from runner.model.ids import TestId, part_of
-from runner.model.plan import Plan
+from runner.model.plan import Plan, digest
 from runner.model.runs import RERUN, Run, RunInfo, RunKind, Shard
 from runner.model.selector_index import Index, index_of
 from runner.model.selectors import OpFilter, Selector, glob
@@ -107,7 +108,7 @@ class Coverage:
 
         The shards of one suite must agree in these choices, and so must a run and its `--resume`.
         """
-        selection = self._runs[0].selection
+        selection, part = self._runs[0].selection, self._runs[0].part
         return {
             "-k expression": selection.keyword,
             "--op": " ".join(selection.ops),
@@ -115,6 +116,7 @@ class Coverage:
             "--include": " ".join(selection.include),
             "--exclude": " ".join(selection.exclude),
             "plan": selection.plan,
+            "part's definition": digest(part) if part.name else "",
             "list of files and flags": selection.files,
         }
 
@@ -123,7 +125,7 @@ class Coverage:
         """Equal for runs that were narrowed in the same way."""
         run = self._runs[0]
         selection = run.selection
-        files = (selection.include, selection.exclude, selection.narrowed)
+        files = (selection.include, selection.exclude, selection.narrowed, run.part.files)
         return run.test_filter, run.op_filter, *files
 
     @property
@@ -134,12 +136,17 @@ class Coverage:
         """
         run = self._runs[0]
         keyword = run.selection.keyword
-        return (keyword, run.op_filter) if keyword or run.op_filter else None
+        return (keyword, run.op_option) if keyword or run.op_option else None
 
     @property
     def op_filter(self) -> OpFilter:
         """The `--op` and `--dtype` of the first run."""
-        return self._runs[0].op_filter
+        return self._runs[0].op_option
+
+    @property
+    def is_whole_part(self) -> bool:
+        """Whether the first run is of a suite with `part_of`, which nothing narrows further."""
+        return bool(self._runs[0].part.name) and not self._runs[0].narrowing_options
 
     def _owe_unlisted(self, file: str, runs: Sequence["_OneRun"]) -> bool:
         """A file that no run lists is owed if the runs were to have every file of their suite."""
@@ -152,12 +159,18 @@ class _OneRun:
     """The meaning of one run's `Selection`."""
 
     def __init__(self, info: RunInfo) -> None:
-        self.info, self.selection = info, info.selection
-        self.op_filter = OpFilter(info.selection.ops, info.selection.dtypes)
+        self.info, self.selection, self.part = info, info.selection, info.part
+        self.op_option = OpFilter(info.selection.ops, info.selection.dtypes)
+        self.op_filter = info.part.narrow(self.op_option)
         self.is_plain_junit = info.kind is RunKind.JUNIT
 
     @functools.cached_property
     def narrowed_by(self) -> list[str]:
+        part = [f"the part {self.part.name}"] if self.part.name else []
+        return [*part, *self.narrowing_options]
+
+    @functools.cached_property
+    def narrowing_options(self) -> list[str]:
         selection, kind = self.selection, self.info.kind
         causes = {
             kind.value: kind in (RunKind.PROBE, RunKind.REPRO),
@@ -177,19 +190,22 @@ class _OneRun:
         stated = [cause for cause in selection.stated if cause != RERUN]
         # A repro, and a probe of skip decorators, do not store which tests they chose.
         is_untold = kind in (RunKind.PROBE, RunKind.REPRO) and not selection.selectors
-        return tuple(filter(None, (selection.keyword, *stated, self.info.id if is_untold else "")))
+        keywords = (self.part.keyword, selection.keyword)
+        return tuple(filter(None, (*keywords, *stated, self.info.id if is_untold else "")))
 
     @functools.cached_property
     def has_every_file(self) -> bool:
         selection = self.selection
-        is_narrowed = selection.include or selection.exclude or selection.narrowed
+        is_narrowed = (
+            selection.include or selection.exclude or selection.narrowed or self.part.files
+        )
         return not (is_narrowed or self.is_plain_junit or RERUN in selection.stated)
 
     def would_list(self, file: str) -> bool:
         """Whether the run, or another of its shards, would have the file if it still existed."""
         selection = self.selection
         is_chosen = not (selection.include or selection.narrowed or self._runs_only_selectors)
-        return is_chosen and file not in selection.exclude
+        return is_chosen and self.part.has_file(file) and file not in selection.exclude
 
     def has_finished(self, pattern: str) -> bool:
         """Whether the run has no problem that may have kept tests of a matching file from it."""
@@ -226,12 +242,14 @@ class _OneRun:
     def falls_short_of(self, plan: Plan | None) -> bool:
         if plan is None or self.selection.short_of_plan:
             return self.selection.short_of_plan
-        if self.test_filter or self.op_filter or self._runs_only_selectors:
+        # A plan for a part expects no more than that part.
+        has_own_filter = any(cause != self.part.keyword for cause in self.test_filter)
+        if has_own_filter or self.op_option or self._runs_only_selectors:
             return True
-        shards, index = plan.suites.get(self.info.suite, []), self.info.position.index
+        shards, index = plan.suites.get(self.info.own_name, []), self.info.position.index
         planned = shards[index - 1] if index <= len(shards) else []
         lacks_a_file = any(piece.file not in self.info.files for piece in planned)
-        return lacks_a_file and bool(self.narrowed_by)
+        return lacks_a_file and bool(self.narrowing_options)
 
     @functools.cached_property
     def _runs_only_selectors(self) -> bool:

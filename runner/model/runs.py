@@ -17,6 +17,7 @@ from runner.model.facts import Facts
 from runner.model.ids import ResultKey, TestId
 from runner.model.problems import Problem
 from runner.model.records import Record
+from runner.model.selectors import OpFilter, any_glob
 
 RUN_VERSION = 2
 MAX_SHARDS = 1000
@@ -62,6 +63,24 @@ class Selection(Struct, frozen=True):
     """The files of the run that the whole suite lacks, such as those that `--include` adds."""
     ops: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
+
+
+class SuitePart(Struct, frozen=True, omit_defaults=True):
+    """What a suite with `part_of` takes of its parent. A test must meet every choice."""
+
+    name: str = ""
+    files: tuple[str, ...] = ()
+    """Patterns. With none, the part has all of its parent's files."""
+    keyword: str = ""
+    ops: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+
+    def has_file(self, file: str) -> bool:
+        return not self.files or any_glob(self.files, file)
+
+    def narrow(self, only: OpFilter) -> OpFilter:
+        """The operators and dtypes of a run of this part, given those of its options."""
+        return OpFilter(self.ops or only.ops, self.dtypes or only.dtypes)
 
 
 class Inventory(Struct, frozen=True, omit_defaults=True):
@@ -135,6 +154,8 @@ class RunInfo(Struct, frozen=True):
     facts: Facts
     shard: Shard | None = None
     selection: Selection = Selection()
+    part: SuitePart = SuitePart()
+    """A suite with `part_of` is recorded as its parent, narrowed to this."""
     build: str = ""
     """torch's version and git revision."""
     label: str = ""
@@ -183,8 +204,13 @@ class RunInfo(Struct, frozen=True):
         return self.kind is RunKind.JUNIT
 
     @property
+    def own_name(self) -> str:
+        """The name by which the user ran the suite. For a part, `suite` is its parent."""
+        return self.part.name or self.suite
+
+    @property
     def title(self) -> str:
-        return f"{self.suite} {self.shard}" if self.shard else self.suite
+        return f"{self.own_name} {self.shard}" if self.shard else self.own_name
 
     @property
     def build_name(self) -> BuildName:

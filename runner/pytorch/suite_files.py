@@ -1,8 +1,10 @@
 """Which files a suite has in a tree, and which of them the user names."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 
 from runner.model.ids import file_name
+from runner.model.runs import SuitePart
 from runner.model.selectors import glob
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.multi_device import multi_device_tests
@@ -40,7 +42,7 @@ def resolve_files(
             raise UserError(f"{option} {name}: {launcher} does not launch such a file; {remedy}")
         has_a_place = any(any(map(suite.phase_for, matches)) for suite, _ in suites)
         if option == "--include" and not has_a_place:
-            chosen = " or ".join(dict.fromkeys(suite.name for suite, _ in suites))
+            chosen = " or ".join(dict.fromkeys(suite.own_name for suite, _ in suites))
             remedy = _where_to_run(name, matches, defined)
             raise UserError(f"--include {name} is not in the suite {chosen}; {remedy}")
         files.update(matches)
@@ -108,13 +110,14 @@ def suite_files(tree: TestTree, suite: Suite, include: Sequence[str], *, short: 
     if not files:
         where = "among those of --include" if include else f"in {shown(tree.tests)}"
         remedy = "correct its root or its files" if suite.root else "name a file of this suite"
-        raise UserError(f"suite '{suite.name}' has no file {where}; {remedy}")
+        raise UserError(f"suite '{suite.own_name}' has no file {where}; {remedy}")
     return files
 
 
 def _regular_files(tree: TestTree, suite: Suite) -> list[str]:
     """The files that the suite runs when no option narrows it."""
     _require_every_pattern(tree, suite)
+    _require_every_pattern_of_part(tree, suite)
     files = suite.files_in(tree.files)
     return [file for file in files if not _is_left_out_upstream(tree, suite, file)]
 
@@ -140,5 +143,16 @@ def _require_every_pattern(tree: TestTree, suite: Suite) -> None:
             meant = closest(pattern, tree.files, cutoff=0.75)
             raise UserError(
                 f"suite '{suite.name}' names {pattern}, which {tree.program} does not launch; "
+                + (f"did you mean {meant}?" if meant else "correct suites.yaml")
+            )
+
+
+def _require_every_pattern_of_part(tree: TestTree, suite: Suite) -> None:
+    of_parent = dataclasses.replace(suite, part=SuitePart()).files_in(tree.files)
+    for pattern in suite.part.files:
+        if not any(glob(pattern, file) for file in of_parent):
+            meant = closest(pattern, of_parent, cutoff=0.75)
+            raise UserError(
+                f"suite '{suite.own_name}' names {pattern}, which is no file of {suite.name}; "
                 + (f"did you mean {meant}?" if meant else "correct suites.yaml")
             )

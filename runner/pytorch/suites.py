@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from runner.model.runs import SuitePart
 from runner.model.selectors import glob
 
 CHECKOUT = Path("{pytorch}")
@@ -26,6 +27,7 @@ class Phase:
 @dataclass(frozen=True)
 class Suite:
     name: str
+    """A suite with `part_of` has its parent's, under which its runs are judged and recorded."""
     description: str
     phases: tuple[Phase, ...]
     env: Mapping[str, str] = field(default_factory=dict)
@@ -46,6 +48,12 @@ class Suite:
     """The folder of a team's own tests. It may start with `CHECKOUT`."""
     multi_device_only: bool = False
     """Whether it runs only the tests that need several devices."""
+    part: SuitePart = field(default_factory=SuitePart)
+
+    @property
+    def own_name(self) -> str:
+        """The name that the user types, and that the suite's folder has."""
+        return self.part.name or self.name
 
     @property
     def needs_checkout(self) -> bool:
@@ -63,7 +71,8 @@ class Suite:
         return tuple(itertools.chain.from_iterable(phase.files for phase in self.phases))
 
     def files_in(self, available: Iterable[str]) -> list[str]:
-        return [file for file in available if any(_holds(phase, file) for phase in self.phases)]
+        files = filter(self.part.has_file, available)
+        return [file for file in files if any(_holds(phase, file) for phase in self.phases)]
 
     def is_home_of(self, file: str) -> bool:
         """Whether the file belongs here. `default` is also the home of those it runs on request."""
@@ -74,6 +83,8 @@ class Suite:
 
     def phase_for(self, file: str) -> Phase | None:
         """The phase that runs a file, always or on request. None if it has no place here."""
+        if self.part.files and not self.files_in([file]):
+            return None
         for phase in self.phases:
             if _holds(phase, file):
                 return phase

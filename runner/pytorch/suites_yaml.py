@@ -12,6 +12,7 @@ from typing import Any
 from runner.model.facts import FACT_NAMES, OwnFacts
 from runner.model.ids import file_name
 from runner.pytorch.fact_values import parse_word
+from runner.pytorch.suite_parts import is_part, read_parts, refuse_choices_of_a_part
 from runner.pytorch.suites import BUILT_IN, CHECKOUT, Phase, Suite
 from runner.pytorch.switches import NEVER_SET
 from runner.support import shell
@@ -50,7 +51,7 @@ _DEFAULT_KEYS = (
     "health_check",
     *_SINGLE_VALUES,
 )
-SUITE_KEYS = (*_DEFAULT_KEYS, "root")
+SUITE_KEYS = (*_DEFAULT_KEYS, "root", "part_of", "select", "ops", "dtypes")
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,29 @@ class SuitesFile:
     decorators: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Further skip decorators, by platform."""
     facts: OwnFacts = field(default_factory=dict)
+    parts: Mapping[str, Suite] = field(default_factory=dict)
+    """The suites with `part_of`. They are not among `suites`, as they add no test to those."""
+
+    @property
+    def gates(self) -> dict[str, Suite]:
+        """All that `run` and `plan` can be given: the whole suites, and the parts."""
+        return {**self.suites, **self.parts}
 
     @property
     def roots(self) -> list[Path]:
         return [suite.root for suite in self.suites.values() if suite.root]
 
     def suite(self, name: str) -> Suite:
-        if name not in self.suites:
-            raise UserError(f"unknown suite '{name}'; {suggest(name, self.suites)}")
-        return self.suites[name]
+        suite = self.gate(name)
+        if suite.part.name:
+            remedy = f"name {suite.name} instead"
+            raise UserError(f"'{name}' is a part, which only `run` and `plan` take; {remedy}")
+        return suite
+
+    def gate(self, name: str) -> Suite:
+        if name not in self.gates:
+            raise UserError(f"unknown suite '{name}'; {suggest(name, self.gates)}")
+        return self.gates[name]
 
 
 def is_suites_file(path: Path) -> bool:
@@ -91,14 +106,22 @@ def read_suites(folder: Path) -> tuple[SuitesFile, list[Diagnostic]]:
     defaults = {}
     if "defaults" in top:
         defaults = document.mapping(top["defaults"], "defaults", _DEFAULT_KEYS)
-    suites = _all_suites(document, sections.get("suites", {}), defaults, folder)
+    nodes_of_suites, nodes_of_parts = {}, {}
+    for name, node in sections.get("suites", {}).items():
+        _check_name(document, name, node)
+        if is_part(node):
+            nodes_of_parts[name] = node
+        else:
+            nodes_of_suites[name] = node
+    suites = _all_suites(document, nodes_of_suites, defaults, folder)
+    parts = read_parts(document, nodes_of_parts, suites)
     decorators = {}
     for platform, node in sections.get("decorators", {}).items():
         decorators[platform.lower()] = document.each(node, "a decorator", str)
     facts = {}
     for name, node in sections.get("facts", {}).items():
         facts[name] = _own_fact(document, name, node)
-    return SuitesFile(suites, decorators, facts), sorted(set(document.problems))
+    return SuitesFile(suites, decorators, facts, parts), sorted(set(document.problems))
 
 
 def _open(folder: Path) -> Document | None:
@@ -125,6 +148,7 @@ def _all_suites(
             suites[name] = _new_suite(document, name, node, folder)
     for name, suite in suites.items():
         own = document.mapping(given[name], "a suite", SUITE_KEYS) if name in given else {}
+        refuse_choices_of_a_part(document, own)
         suites[name] = _changed(document, _changed(document, suite, defaults), own)
     return suites
 
@@ -138,10 +162,13 @@ def _own_fact(document: Document, name: str, node: Node) -> tuple[str, ...]:
     return document.each(node, name, functools.partial(parse_word, name))
 
 
-def _new_suite(document: Document, name: str, node: Node, folder: Path) -> Suite:
+def _check_name(document: Document, name: str, node: Node) -> None:
     if not _NAME.fullmatch(name) or name in _RESERVED_NAMES:
         message = f"a suite cannot be named '{name}'; use another, of a-z, 0-9, _ and -"
         document.complain(node.key_line, message)
+
+
+def _new_suite(document: Document, name: str, node: Node, folder: Path) -> Suite:
     suite = Suite(name, "Defined in suites.yaml.", (Phase(()),))
     fields = document.mapping(node, "a suite", None)
     if "root" in fields:
@@ -154,7 +181,7 @@ def _new_suite(document: Document, name: str, node: Node, folder: Path) -> Suite
     if isinstance(node.value, dict) and "files" not in fields:
         hint = suggest(name, SuitesFile().suites)
         document.complain(
-            node.key_line, f"the new suite '{name}' needs 'files' or 'root'; or {hint}"
+            node.key_line, f"the new suite '{name}' needs 'files', 'root' or 'part_of'; or {hint}"
         )
     return suite
 

@@ -98,8 +98,8 @@ def _totals(report: Report, findings: Iterable[_FindingCase]) -> str:
 def _class_prefixes(report: Report) -> list[str]:
     """For each run: its suite, after its family if the report has several families."""
     if len({run.info.family for run in report.runs}) > 1:
-        return [_text("-".join(run.info.family) + f".{run.info.suite}.") for run in report.runs]
-    return [_text(f"{run.info.suite}.") for run in report.runs]
+        return [_text("-".join(run.info.family) + f".{run.info.own_name}.") for run in report.runs]
+    return [_text(f"{run.info.own_name}.") for run in report.runs]
 
 
 def _tag_of_finding(report: Report, result: Result) -> str:

@@ -144,7 +144,7 @@ def _only_in(merges: Sequence[Path], runs: Sequence[Run], discovery: Discovery) 
 
     def place(info: RunInfo) -> object:
         is_gate = info.kind is RunKind.GATE
-        return (info.suite, info.family, info.shard) if is_gate else run_key(info)
+        return (info.own_name, info.family, info.shard) if is_gate else run_key(info)
 
     taken = {place(run.info) for run in runs}
     merged: dict[object, Run] = {}

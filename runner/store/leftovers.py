@@ -45,7 +45,7 @@ def _is_outdated(run: Run, newer: Run) -> bool:
 def _name_from_run(run: Run) -> str:
     """What the command `run` calls the folder. Empty for any other kind of results."""
     info = run.info
-    return run_folder.name_for(info.suite, info.shard) if info.kind is RunKind.GATE else ""
+    return run_folder.name_for(info.own_name, info.shard) if info.kind is RunKind.GATE else ""
 
 
 def _place(run: Run) -> object:

@@ -3,8 +3,8 @@
 import datetime
 import functools
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.model.facts import OwnFacts
@@ -13,6 +13,7 @@ from runner.model.operator_names import op_filter, parse_dtype, parse_op
 from runner.model.runs import Run
 from runner.model.selectors import EVERY_TEST, Expect, OpFilter, Selector
 from runner.pytorch.fact_values import require_known
+from runner.pytorch.suites import Suite
 from runner.pytorch.suites_yaml import SuitesFile, is_suites_file
 from runner.support import program
 from runner.support.document import Diagnostic, Document, Node, yaml_files
@@ -54,10 +55,13 @@ class Vocabulary:
 
     suites: Collection[str]
     own_facts: OwnFacts
+    parts: Mapping[str, Suite] = field(default_factory=dict)
+    """No condition can name one of these, since its runs have the facts of its parent."""
 
     @classmethod
     def of(cls, suites_file: SuitesFile, runs: Sequence[Run]) -> "Vocabulary":
-        return cls({*suites_file.suites, *(run.info.suite for run in runs)}, suites_file.facts)
+        suites = {*suites_file.suites, *(run.info.suite for run in runs)}
+        return cls(suites, suites_file.facts, suites_file.parts)
 
 
 def load_table(paths: Sequence[Path], vocabulary: Vocabulary | None = None) -> Table:
@@ -209,6 +213,10 @@ class TableFile:
     def _parse_value(self, name: str, text: str) -> str:
         known = self._vocabulary
         value = parse_value(name, text, known.own_facts if known else {})
+        if name == "suite" and known and value in known.parts:
+            parent = known.parts[value].name
+            rule = f"'{text}' is a part, to which the entries for {parent} apply"
+            raise ValueError(f"{rule}; write {parent} here")
         if name == "suite" and known and value not in known.suites:
             raise ValueError(f"unknown suite '{text}'; {suggest(text, known.suites)}")
         return value

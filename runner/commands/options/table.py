@@ -58,6 +58,10 @@ class TableFolderOptions:
     def find_suites(self, names: Iterable[str]) -> list[Suite]:
         return [self.suites_file.suite(name) for name in dict.fromkeys(names)]
 
+    def find_gates(self, names: Iterable[str]) -> list[Suite]:
+        """As `find_suites`, for a command that also takes a suite with `part_of`."""
+        return [self.suites_file.gate(name) for name in dict.fromkeys(names)]
+
     def read_others(self, paths: Sequence[Path]) -> list[Run]:
         """Runs to compare with or to learn from. `--fact` does not change their facts."""
         return self.admitted(find_results(paths))

@@ -18,7 +18,7 @@ from runner.counts.file import read_counts
 from runner.model.facts import Facts
 from runner.model.ids import file_name, is_distributed
 from runner.model.plan import Plan, PlannedFile
-from runner.model.runs import Run, RunKind, Shard
+from runner.model.runs import Run, Shard
 from runner.model.selectors import glob
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suite_files import resolve_files, suite_files
@@ -76,21 +76,26 @@ class Options(TableFolderOptions, CheckoutOptions):
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_safe_output(options, PLAN)
-    suites, runs = options.find_suites(options.suites), options.read_others(options.run)
+    suites, runs = options.find_gates(options.suites), options.read_others(options.run)
     with reading_history(options.history) as history:
-        runs += history.latest_runs([*options.suites, JUNIT_SUITE]) if history else []
+        runs += history.latest_runs([*(s.name for s in suites), JUNIT_SUITE]) if history else []
     checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
-    trees = {s.name: tree_of(s, checkout) for s in suites if checkout or not s.needs_checkout}
+    trees = {s.own_name: tree_of(s, checkout) for s in suites if checkout or not s.needs_checkout}
     includes = _includes(options, suites, trees)
-    suites = [suite for suite in suites if suite.name in includes]
+    suites = [suite for suite in suites if suite.own_name in includes]
     shards = {
-        s.name: _shards(options, s, runs, trees.get(s.name), includes[s.name]) for s in suites
+        s.own_name: _shards(options, s, runs, trees.get(s.own_name), includes[s.own_name])
+        for s in suites
     }
     families = [dict(options.conditions("--family", family)) for family in options.family]
     plan = Plan(VERSION, shards, families)
     run_folder.write_json(options.plan, plan)
     _note_what_can_go(options, plan)
-    rows = [row for s in suites for row in _estimates(s, shards[s.name], runs, trees.get(s.name))]
+    rows = [
+        row
+        for s in suites
+        for row in _estimates(s, shards[s.own_name], runs, trees.get(s.own_name))
+    ]
     say(columns(rows, ("shard", "files", "workers", "estimate")), sys.stderr)
     announce(plan, suites, options.plan)
     return ExitStatus.PASS
@@ -110,19 +115,17 @@ def _includes(
     """For each suite that is to be planned: its files of `--include`, if that option is given."""
     include = [file_name(name) for name in options.include]
     if len(trees) < len(suites):
-        return {suite.name: include for suite in suites}
-    pairs = [(suite, trees[suite.name]) for suite in suites]
+        return {suite.own_name: include for suite in suites}
+    pairs = [(suite, trees[suite.own_name]) for suite in suites]
     include = resolve_files("--include", include, pairs, options.defined_suites)
-    shares = {suite.name: included_in(suite, include, pairs) for suite in suites}
+    shares = {suite.own_name: included_in(suite, include, pairs) for suite in suites}
     return {name: share for name, share in shares.items() if share is not None}
 
 
 def _shards(
     options: Options, suite: Suite, runs: list[Run], tree: TestTree | None, include: Sequence[str]
 ) -> list[list[PlannedFile]]:
-    earlier = [
-        run for run in runs if run.info.suite == suite.name or run.info.kind is RunKind.JUNIT
-    ]
+    earlier = [*_runs_of(suite, runs), *(run for run in runs if run.info.is_plain_junit)]
     durations = read_test_times(options.times, suite.name) if options.times else {}
     durations |= durations_in(earlier)
     if tree:
@@ -131,13 +134,20 @@ def _shards(
         files = _files_known_from(earlier, durations, suite, include)
     if not files:
         raise UserError(
-            f"the files of the suite '{suite.name}' are unknown; give a checkout with --pytorch, "
-            "an earlier run with --run, or PyTorch's test-times.json with --times"
+            f"the files of the suite '{suite.own_name}' are unknown; give a checkout with "
+            "--pytorch, an earlier run with --run, or PyTorch's test-times.json with --times"
         )
     if unknown := sum(file not in durations for file in files):
         guess = duration(fallback(files, durations))
-        note(f"{suite.name} has {count(unknown, 'file')} with no known time; assuming {guess} each")
+        untimed = count(unknown, "file")
+        note(f"{suite.own_name} has {untimed} with no known time; assuming {guess} each")
     return balance(files, durations, options.shards or suite.shards, cuts=suite.splits_files)
+
+
+def _runs_of(suite: Suite, runs: Sequence[Run]) -> list[Run]:
+    """A part that has not run yet goes by the runs of its parent."""
+    own = [run for run in runs if run.info.own_name == suite.own_name]
+    return own or [run for run in runs if run.info.own_name == suite.name]
 
 
 def _files_known_from(
@@ -149,7 +159,7 @@ def _files_known_from(
         in_junit = {record.id.file for run in earlier for record in run.records}
         files = suite.files_in(sorted({*timed, *in_junit}))
     if not include:
-        return files
+        return suite.files_in(files) if suite.part.files else files
     named = {name for name in include if "*" not in name}
     matching = {file for file in (*files, *timed) for pattern in include if glob(pattern, file)}
     return sorted(filter(suite.phase_for, named | matching))
@@ -170,11 +180,11 @@ def _estimates(
     suite: Suite, shards: list[list[PlannedFile]], runs: list[Run], tree: TestTree | None
 ) -> Iterator[tuple[str, int, int, str]]:
     """A row for each shard. The estimate assumes as many workers as the latest run had."""
-    workers = workers_in(run for run in runs if run.info.suite == suite.name)
+    workers = workers_in(_runs_of(suite, runs))
 
     def is_shared(file: str) -> bool:
         return suite.splits_files and not (tree.is_serial if tree else is_distributed)(file)
 
     for index, pieces in enumerate(shards, 1):
-        name = run_folder.name_for(suite.name, Shard(index, len(shards)))
+        name = run_folder.name_for(suite.own_name, Shard(index, len(shards)))
         yield name, len(pieces), workers, duration(estimate(pieces, workers, is_shared))

@@ -24,11 +24,11 @@ def announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
     """Print the next step on standard error, and the matrix on standard output."""
     matrix = []
     for suite in suites:
-        for index in range(1, len(plan.suites[suite.name]) + 1):
-            shard = Shard(index, len(plan.suites[suite.name]))
-            name = run_folder.name_for(suite.name, shard)
+        for index in range(1, len(plan.suites[suite.own_name]) + 1):
+            shard = Shard(index, len(plan.suites[suite.own_name]))
+            name = run_folder.name_for(suite.own_name, shard)
             matrix.append(
-                {"suite": suite.name, "shard": str(shard), "name": name, "runner": suite.runner}
+                {"suite": suite.own_name, "shard": str(shard), "name": name, "runner": suite.runner}
             )
     matrix = _for_each_release(matrix, plan)
     _note_what_github_would_do(matrix)

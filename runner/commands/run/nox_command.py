@@ -44,7 +44,7 @@ class NoxCommand:
         self.suites: list[str] = []
         """All suites that the command names, whether or not their sessions have run yet."""
         self.idle: dict[str, str] = {}
-        """The suites that had nothing to run, run with the reason."""
+        """The suites that had nothing to run, each with the reason."""
         self._may_merge = may_merge
         self._out = DEFAULT_OUT
         self._has_several_suites = False
@@ -107,7 +107,7 @@ class NoxCommand:
             say(terminal.summary(view))
 
     def _keeps_own_page(self, view: ReportView) -> bool:
-        """A shard writes only its own folder, or CI jobs would overwrite run other's artifacts."""
+        """A shard writes only its own folder, or CI jobs would overwrite each other's artifacts."""
         return not self._may_merge or any(run.info.shard for run in view.report.runs)
 
     def _publish(self, view: ReportView) -> None:
@@ -124,7 +124,7 @@ class NoxCommand:
 def _suites_in(reports: Sequence[Report]) -> set[str]:
     suites: set[str] = set()
     for report in reports:
-        suites.update(run.info.suite for run in report.runs)
+        suites.update(run.info.own_name for run in report.runs)
     return suites
 
 

@@ -54,10 +54,10 @@ def suites_to_run(
     options: Options, shard: Shard | None, past: Past, resumption: Resumption
 ) -> Iterator[Work]:
     if not options.suites:
-        raise UserError(f"name a suite to run; {suggest('', options.suites_file.suites)}")
-    suites = options.find_suites(options.suites)
+        raise UserError(f"name a suite to run; {suggest('', options.suites_file.gates)}")
+    suites = options.find_gates(options.suites)
     plan = read_plan(options.plan) if options.plan else None
-    others = options.find_suites(options.alongside) if options.include or options.exclude else []
+    others = options.find_gates(options.alongside) if options.include or options.exclude else []
     target = options.open_target([*suites, *others])
     table, trees = options.load_table(on_sample=target.sample), target.trees([*suites, *others])
     choices = dataclasses.replace(
@@ -71,14 +71,14 @@ def suites_to_run(
         plan=plan,
     )
     owed = []
-    for suite in options.find_suites([*options.alongside, *options.suites]):
+    for suite in options.find_gates([*options.alongside, *options.suites]):
         if not is_left_out(suite, choices.include, trees):
-            owed.append(options.folder_for(suite.name, shard))
+            owed.append(options.folder_for(suite.own_name, shard))
     for suite in suites:
         if (include := included_in(suite, choices.include, trees)) is None:
             continue
         check_suite(target, suite)
-        folder = options.folder_for(suite.name, shard)
+        folder = options.folder_for(suite.own_name, shard)
         job = gate_job(target, suite, table, dataclasses.replace(choices, include=include))
         earlier = _earlier_outlines(job, past, folder)
         job = with_durations(job, durations_in(earlier))
@@ -96,12 +96,12 @@ def reruns(options: Options, path: Path, shard: Shard | None) -> list[Work]:
     runs = _earlier_runs(options, path, shard)
     options = options.like(runs)
     if not options.dry_run:  # A folder that is rerun in place keeps its verdict until then.
-        folders = {options.folder_for(run.info.suite, run.info.shard).resolve() for run in runs}
+        folders = {options.folder_for(run.info.own_name, run.info.shard).resolve() for run in runs}
         void_runs(options.out, folders - {run.folder.resolve() for run in runs})
-    target = options.open_target(options.find_suites(run.info.suite for run in runs))
+    target = options.open_target(options.find_gates(run.info.own_name for run in runs))
     table = options.load_table(on_sample=target.sample)
     runs = _of_this_family(runs, target, path)
-    if absent := [name for name in options.suites if all(r.info.suite != name for r in runs)]:
+    if absent := [name for name in options.suites if all(r.info.own_name != name for r in runs)]:
         raise UserError(
             f"--rerun {shown(path)} has no run of {some(absent)} for this machine; run that suite "
             "without --rerun"
@@ -127,15 +127,15 @@ def _of_this_family(runs: list[Run], target: Target, path: Path) -> list[Run]:
 
 def _rerun(options: Options, run: Run, target: Target, table: Table) -> Work | None:
     """On the same build, the rerun joins the earlier run. On another, it is a run of its own."""
-    suite = options.suites_file.suite(run.info.suite)
+    suite = options.suites_file.gate(run.info.own_name)
     check_suite(target, suite)
     choices = _common_choices(options).narrowed_as(run.info.selection)
     rerun = Rerun.of(run, gate_job(target, suite, table, choices))
-    folder = options.folder_for(suite.name, run.info.shard)
+    folder = options.folder_for(suite.own_name, run.info.shard)
     if run.is_void and not rerun.owed:
         raise UserError(
             f"the verdict of {shown(run.folder)} is void, and the run has no failure to try again; "
-            f"run {suite.name} without --rerun"
+            f"run {suite.own_name} without --rerun"
         )
     if not rerun.difference:
         return Work(rerun.job, folder, rerun)
@@ -156,7 +156,7 @@ def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run
             raise UserError(f"--rerun chooses the tests itself, and starts anew; drop {name}")
     runs = []
     for run in options.read_others([path]):
-        is_named = not options.suites or run.info.suite in options.suites
+        is_named = not options.suites or run.info.own_name in options.suites
         if is_named and run.info.kind is RunKind.GATE and shard in (None, run.info.shard):
             runs.append(run)
     if not runs:

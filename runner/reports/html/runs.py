@@ -21,11 +21,11 @@ def described_runs(runs: Sequence[Run]) -> list[dict[str, object]]:
 
 def _places(runs: Sequence[Run], families: Sequence[str]) -> list[str]:
     """For each run, the words that tell it from the others, apart from its shard."""
-    has_several_suites = len({run.info.suite for run in runs}) > 1
+    has_several_suites = len({run.info.own_name for run in runs}) > 1
     has_several_releases = len({run.info.facts.release for run in runs}) > 1
     places = []
     for run, family in zip(runs, families, strict=True):
-        suite = run.info.suite if has_several_suites else ""
+        suite = run.info.own_name if has_several_suites else ""
         release = run.info.facts.release if has_several_releases else ""
         places.append(" ".join(filter(None, (suite, family, release))))
     repeats = Counter((place, run.info.shard) for place, run in zip(places, runs, strict=True))
