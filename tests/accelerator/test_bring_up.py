@@ -57,7 +57,9 @@ def test_add_makes_the_next_run_green(first):
     assert first.torchgate("add", "first", "--write").status == 0
     assert first.run(*RUN).status == 0
     counts = first.results("test-results/default").report["counts"]
-    assert (counts["xfail"], counts["deselected"], counts["missing"]) == (1, 1, 0)
+    assert counts["xfail"] == 1
+    assert counts["deselected"] == 1
+    assert counts["missing"] == 0
 
 
 def test_parity_pairs_the_tests_with_those_of_the_cpu(first, accelerator):
@@ -79,7 +81,8 @@ def test_placeholders_name_the_tests_of_any_class(project, accelerator):
     project.write("skiplists/table.yaml", table)
     assert project.run("run", "default", "--include", GENERIC).status == 0
     found = statuses(project.results("test-results/default"), accelerator)
-    assert (found["test_aborts"], found["test_broken"]) == ("deselected", "xfail")
+    assert found["test_aborts"] == "deselected"
+    assert found["test_broken"] == "xfail"
 
 
 def test_the_slow_suite_runs_what_upstream_lists(project, accelerator):
@@ -93,10 +96,12 @@ def test_the_slow_suite_runs_what_upstream_lists(project, accelerator):
 def test_multigpu_runs_the_tests_that_need_two_devices(project, accelerator):
     done = project.run("run", "multigpu", "--include", GENERIC)
     if accelerator.count < 2:
-        assert (done.status, "needs 2 accelerator device(s)" in done.err) == (2, True)
+        assert done.status == 2
+        assert "needs 2 accelerator device(s)" in done.err
     else:
         run = project.results("test-results/multigpu")
-        assert (done.status, statuses(run, accelerator)) == (0, {"test_two_devices": "passed"})
+        assert done.status == 0
+        assert statuses(run, accelerator) == {"test_two_devices": "passed"}
 
 
 def test_the_health_check_notices_a_wrong_sum(project):

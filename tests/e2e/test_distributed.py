@@ -80,7 +80,8 @@ def test_any_rank_that_neither_passes_nor_skips_fails_its_test(run):
         expected["test_second_fails_behind_a_skip"] = "ValueError: the second rank's error"
     assert ends.keys() == expected.keys()
     for name, (status, message) in ends.items():
-        assert (status, expected[name] in message) == ("regression", True), name
+        assert status == "regression", name
+        assert expected[name] in message
 
 
 def test_an_entry_must_name_the_error_of_every_rank_that_has_one_of_its_own(run):
@@ -93,7 +94,8 @@ def test_an_entry_must_name_the_error_of_every_rank_that_has_one_of_its_own(run)
 
 
 def test_a_class_that_gave_up_goes_on_in_a_new_process(run):
-    assert (run.status("test_b_listed"), run.status("test_c_broken_too")) == ("xfail", "regression")
+    assert run.status("test_b_listed") == "xfail"
+    assert run.status("test_c_broken_too") == "regression"
     assert "a new error" in run.message("test_c_broken_too")
 
 
@@ -102,6 +104,7 @@ def test_a_failure_under_one_backend_is_reproduced_from_its_moved_artifact(run, 
     report = project.folder / "downloads/artifact 1/report.json"
     report.write_text(report.read_text().replace(f'{variants[0]}": "3"', f'{variants[0]}": "2"'))
     done = project.run("repro", "downloads", "TestBackend::test_b", "--warm")
-    assert (done.status, done.last_line) == (1, "FAIL: 1 of 1 attempt failed (100%)")
+    assert done.status == 1
+    assert done.last_line == "FAIL: 1 of 1 attempt failed (100%)"
     assert "gloo with 2 ranks" in done.out
     assert [row[1] for row in project.results("test-results/repro").all()] == variants[:1]

@@ -38,7 +38,8 @@ def run(gate):
 
 
 def test_the_gate_fails_whatever_the_environment_says(gate, run):
-    assert (gate.done.status, run.report["verdict"]) == (1, "fail")
+    assert gate.done.status == 1
+    assert run.report["verdict"] == "fail"
     assert run.status("::test_a") == run.status("::test_z") == "passed"
     assert run.report["counts"]["missing"] == 0
     assert "ignoring PYTEST_ADDOPTS" in gate.done.err
@@ -64,7 +65,8 @@ def test_the_gate_fails_whatever_the_environment_says(gate, run):
     ],
 )
 def test_status(run, name, status, outcomes):
-    assert (run.status(name), run.outcomes(name)) == (status, outcomes)
+    assert run.status(name) == status
+    assert run.outcomes(name) == outcomes
 
 
 def test_a_failing_subtest_beats_a_skipped_one(run, has_subtests):

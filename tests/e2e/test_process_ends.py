@@ -41,7 +41,8 @@ def test_each_end_is_read_from_the_log(gate, name, outcome, words):
     run = gate.results("test-results/mine")
     # A warm failure always gets a cold attempt.
     status = "recovered" if gate.is_warm and name.endswith("_once") else "regression"
-    assert (run.status(name), run.outcomes(name)[0]) == (status, outcome)
+    assert run.status(name) == status
+    assert run.outcomes(name)[0] == outcome
     assert words in run.message(name)
 
 

@@ -42,7 +42,8 @@ def test_a_decorator_patch_applies_and_its_tests_then_pass(project):
     options = ["--include", path.name, REAL, "--jobs", 1, "--warm"]
     rocm = {"PYTORCH_TEST_WITH_ROCM": "1"}
     done = project.run("probe", "--decorators", "--repeat", 1, *options, **rocm)
-    assert (done.status, done.last_line) == (0, "PROBED: 2 fixed, 1 still failing")
+    assert done.status == 0
+    assert done.last_line == "PROBED: 2 fixed, 1 still failing"
     assert before == {file: file.read_text() for file in before}
 
     patch = project.folder / "test-results/decorators.patch"

@@ -41,7 +41,8 @@ def test_neighbours_stay_together(tmp_path):
     tests = list(map(str, range(1000)))
     for own in take_turns(tmp_path / "test_a.py", [tests] * 3, []):
         jumps = sum(int(b) != int(a) + 1 for (a, _), (b, _) in itertools.pairwise(own))
-        assert (len(own) > 330, jumps < 10) == (True, True)
+        assert len(own) > 330
+        assert jumps < 10
 
 
 def test_a_new_first_process_starts_from_an_empty_board(tmp_path):

@@ -135,7 +135,9 @@ def test_no_part_of_a_secret_is_copied_wherever_a_block_ends(tmp_path, monkeypat
 def test_a_saved_id_keeps_its_operator():
     saved = saved_result._ENCODER.encode(TestId("a.py::test_erf").with_operator("erf", "float16"))
     test = saved_result._decoded_id(TestId, msgspec.msgpack.decode(saved))
-    assert (test, test.op, test.dtype) == ("a.py::test_erf", "erf", "float16")
+    assert test == "a.py::test_erf"
+    assert test.op == "erf"
+    assert test.dtype == "float16"
 
 
 def test_a_secret_does_not_hide_a_lack_of_memory():

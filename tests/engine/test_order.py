@@ -26,7 +26,8 @@ def simulate(folder, words, table=None, stops=(), **choices):
 def test_a_death_that_repeats_in_order_is_a_regression(tmp_path, choices, dies, outcome):
     found, outcomes = simulate(tmp_path, f"spoils fails_if_spoilt {dies}_if_spoilt", **choices)
     assert found == "passed recovered regression"
-    assert (outcomes[0], outcomes[2]) == (["passed"], [outcome, "passed", outcome])
+    assert outcomes[0] == ["passed"]
+    assert outcomes[2] == [outcome, "passed", outcome]
 
 
 @pytest.mark.parametrize("stop", range(8))

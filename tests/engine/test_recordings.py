@@ -98,7 +98,8 @@ def test_resuming_at_any_point_asks_for_what_was_launched_next(launches):
         ledger = replay(launches[:number])
         for file, config in json.loads(launch.plugin_config.read_text())["files"].items():
             task = ledger.next_task(file)
-            assert (task.config.settled, task.config.only) == (config["settled"], config["only"])
+            assert task.config.settled == config["settled"]
+            assert task.config.only == config["only"]
     # torchgate 0.2 made these recordings. It did not check in order a crash that passed alone.
     [left] = filter(None, map(replay(launches).next_task, record.FILES))
     assert left.config.in_order

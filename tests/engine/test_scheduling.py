@@ -46,7 +46,8 @@ def test_tests_that_have_not_run_come_before_suspects():
     config = (
         ledger_after(file_run({"a": "failed", "b": "crash", "c": ""}, None)).next_task(FILE).config
     )
-    assert (config.only, config.settled) == (None, {"": [key("a").id, key("b").id]})
+    assert config.only is None
+    assert config.settled == {"": [key("a").id, key("b").id]}
 
 
 def test_only_unexpected_results_are_confirmed():
@@ -113,7 +114,8 @@ def test_workers_share_the_files_and_keep_half_of_a_long_share_queued():
 def test_serial_files_go_first_and_serial_tests_last_with_the_device_to_themselves():
     queue, (one, two) = make_queue({"test_serial_file.py": 5, FILE: 900}, 2)
     first = queue.take(one)
-    assert (first.files, first.reserved) == (["test_serial_file.py"], Room.DEVICE)
+    assert first.files == ["test_serial_file.py"]
+    assert first.reserved == Room.DEVICE
     assert queue.offer(two) is None
     queue.settle(one, LaunchResult([]))
     assert queue.take(two).reserved is Room.SHARED
@@ -148,7 +150,8 @@ def first_batches(files, facts):
 def test_files_that_share_state_do_not_overlap_on_different_devices():
     files = ["test_builds_a.py", "test_builds_b.py", "test_large_a.py", "test_large_b.py"]
     first, second = first_batches(files, GFX942)
-    assert (first, set(second) <= set(files[2:])) == (["test_builds_a.py"], True)
+    assert first == ["test_builds_a.py"]
+    assert set(second) <= set(files[2:])
     assert first_batches(files[2:], GFX942) == [["test_large_a.py"], ["test_large_b.py"]]
 
 

@@ -41,13 +41,12 @@ def test_an_xpass_counts_only_if_the_test_passes_in_the_files_own_order(in_order
     table = entries("expect: fail, tests: '*::b'")
     runs = shared({"a": "passed"}, {"b": "passed", "c": "passed"})
     config = ledger_after(*runs, table=table, retries=0).next_task(FILE).config
-    assert (names(config), config.lead_in) == (["a", "b"], {"": [key("a").id]})
+    assert names(config) == ["a", "b"]
+    assert config.lead_in == {"": [key("a").id]}
     check = marked(file_run({"b": in_order}), in_order=True)
     ledger = ledger_after(*runs, check, table=table, retries=0)
-    assert (statuses(make_job([FILE], table), ledger)[key("b").id], ledger.next_task(FILE)) == (
-        status,
-        None,
-    )
+    assert statuses(make_job([FILE], table), ledger)[key("b").id] == status
+    assert ledger.next_task(FILE) is None
 
 
 def test_the_launches_of_a_round_make_one_attempt_of_the_file():
@@ -168,7 +167,8 @@ def test_a_start_that_fails_beside_others_is_a_problem_only_if_it_fails_again():
         ledger.absorb(failed)
         assert ledger.next_task(FILE) is not None
         ledger.absorb(second)
-        assert (ledger.next_task(FILE), [p.what for p in ledger.problems()]) == (None, problems)
+        assert ledger.next_task(FILE) is None
+        assert [p.what for p in ledger.problems()] == problems
 
 
 def test_an_xpass_of_a_serial_test_that_had_to_wait_is_checked_in_order():
@@ -176,7 +176,8 @@ def test_an_xpass_of_a_serial_test_that_had_to_wait_is_checked_in_order():
     alone = file_run({"a": "", "s": "passed"}, serial=["s"], sequence=[key("s")])
     table = entries("expect: fail, tests: '*::s'")
     task = ledger_after(first, alone, table=table, retries=0).next_task(FILE)
-    assert (names(task.config), task.room) == (["a", "s"], Room.DEVICE)
+    assert names(task.config) == ["a", "s"]
+    assert task.room == Room.DEVICE
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,8 @@ def run_on_two_workers(pytorch, folder, kind, port):
     job = gate_job(dataclasses.replace(target, detected=two_gpus), suite, Table(), choices)
     run = execute(job, Settings(timeout=120), folder / "run", Stop()).run
     outcomes = [[a.outcome.value for a in r.attempts] for r in run.records if not r.id.is_file]
-    assert (outcomes, run.info.worker_devices) == ([["passed"]] * 2, (1, 1))
+    assert outcomes == [["passed"]] * 2
+    assert run.info.worker_devices == (1, 1)
     assert len(run.info.spans) == 2  # Neither file was put off, as it would be for a port in use.
     seen = (json.loads(path.read_text()) for path in folder.glob("*.json"))
     return sorted(seen, key=lambda each: each["start"])

@@ -87,7 +87,9 @@ def test_a_hung_test_is_ended_from_outside_with_its_stack(hangs, name):
 
 def test_hangs_lose_no_other_result_and_leave_no_process(hangs):
     statuses = hangs.results("test-results/default").statuses("test_tg_hangs.py")
-    assert (hangs.done.status, statuses["test_a"], statuses["test_z"]) == (1, "passed", "passed")
+    assert hangs.done.status == 1
+    assert statuses["test_a"] == "passed"
+    assert statuses["test_z"] == "passed"
     assert processes_in(hangs.tree) == []
 
 

@@ -68,10 +68,8 @@ def test_a_device_that_drops_out_makes_the_skips_missing(project):
     )
     done = project.run("run", "default", "--include", "test_tg_device")
     statuses = project.results("test-results/default").statuses()
-    assert (done.status, statuses) == (
-        3,
-        {"test_a": "passed", "test_b": "missing", "test_c": "missing"},
-    )
+    assert done.status == 3
+    assert statuses == {"test_a": "passed", "test_b": "missing", "test_c": "missing"}
     assert "worker 1 lost its device" in done.out
 
 

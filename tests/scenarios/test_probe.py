@@ -32,10 +32,8 @@ def test_of_all_that_is_probed_only_the_fixed_is_pruned(project):
     project.add_tests("test_tg_listed.py", body)
     table = project.write("skiplists/table.yaml", TABLE)
     done = project.run("probe")
-    assert (done.status, done.last_line) == (
-        0,
-        "PROBED: 1 fixed, 1 flaky, 2 still failing, 1 skipped upstream, 1 gone",
-    )
+    assert done.status == 0
+    assert done.last_line == "PROBED: 1 fixed, 1 flaky, 2 still failing, 1 skipped upstream, 1 gone"
     assert "--skip-to-fail" in done.out
     assert project.torchgate("report", "test-results", "--out", "merged").status == 2
     assert project.torchgate("prune", "test-results", "--write").status == 0

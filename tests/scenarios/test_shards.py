@@ -33,9 +33,7 @@ def test_three_moved_shards_merge_to_the_results_of_one_run(project):
     finally:
         upstream.unlink()
     merged = project.torchgate("report", "downloads", "--plan", "plan.json", "--out", "merged")
-    assert (merged.status, merged.last_line) == (
-        whole.status,
-        "FAIL: 3 regressions (narrowed: --include)",
-    )
+    assert merged.status == whole.status
+    assert merged.last_line == "FAIL: 3 regressions (narrowed: --include)"
     assert project.results("merged").all() == project.results("test-results/default").all()
     assert len(project.results("merged").results) == 90

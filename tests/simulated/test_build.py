@@ -55,7 +55,8 @@ def test_another_build_is_named(shards, file, named, merge):
     install(shards, "pip", f"{len(file)}.0")  # an installer is no part of the build
     assert shards.run("run", "ours", "--shard", "1/2", "--resume").status == 0
     merged = shards.torchgate("report", "test-results")
-    assert (merged.status, named in merged.out) == (merge, True)
+    assert merged.status == merge
+    assert named in merged.out
 
 
 @pytest.mark.slow

@@ -33,7 +33,9 @@ def test_a_distributed_suite_gets_all_devices_and_one_worker(fake):
         fake.add_tests(name, TELLS)
     done = fake.run("run", "distributed", "--jobs", 2, FAKE_GPUS="8", CUDA_VISIBLE_DEVICES="5,3")
     first, second = told(fake)
-    assert (done.status, first[1], second[1]) == (0, "5,3", "5,3")
+    assert done.status == 0
+    assert first[1] == "5,3"
+    assert second[1] == "5,3"
     assert first[3] < second[2]
 
 
@@ -46,7 +48,8 @@ def test_serial_files_and_tests_run_beside_nothing(fake):
     assert fake.run("run", "default", "--jobs", 2).status == 0
     spans = told(fake)
     serial = [span for span in spans if span[0] == "serial"]
-    assert (len(spans), len(serial)) == (4, 2)
+    assert len(spans) == 4
+    assert len(serial) == 2
     assert not any(a is not b and a[2] < b[3] and b[2] < a[3] for a in serial for b in spans)
 
 
@@ -65,7 +68,9 @@ def test_the_other_worker_takes_over_from_a_dead_device(fake):
         fake.add_tests(name, body)
     done = fake.run("run", "default", "--include", "test_one", "test_two", FAKE_GPUS="2")
     run = fake.results("test-results/default")
-    assert (done.status, run.report["counts"]["passed"], len(run.results)) == (3, 400, 400)
+    assert done.status == 3
+    assert run.report["counts"]["passed"] == 400
+    assert len(run.results) == 400
     assert "lost its device (0 of 1 cuda devices are left)" in done.out
 
 
@@ -167,7 +172,8 @@ def test_check_does_what_it_can_for_a_gpu_build_with_no_gpu(fake):
     lines = [f"tests: 'test_generic.py::{name}', when: {{platform: cuda}}" for name in names]
     fake.write("skiplists/t.yaml", entries(*lines, "tests: test_nowhere.py"))
     done = fake.run("check", "--fact", "platform=cuda", FAKE_GPUS="0")
-    assert (done.status, done.last_line) == (0, "5 test lines in 5 entries: 0 errors, 2 warnings")
+    assert done.status == 0
+    assert done.last_line == "5 test lines in 5 entries: 0 errors, 2 warnings"
     assert "test_gone_{device} matches no test" in done.out
     assert "2 test lines could not be checked (skiplists/t.yaml:3, skiplists/t.yaml:4)" in done.err
 

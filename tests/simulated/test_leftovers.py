@@ -63,7 +63,9 @@ def test_private_folders_break_no_limit_and_are_deleted(fake, length):
             done = fake.run("run", "default", "--include", "test_limits", TMPDIR=disk, DISK=disk)
         finally:
             resource.setrlimit(resource.RLIMIT_CORE, before)
-        assert (len(disk), done.status, list(Path(disk).iterdir())) == (length, 0, [])
+        assert len(disk) == length
+        assert done.status == 0
+        assert list(Path(disk).iterdir()) == []
 
 
 @pytest.mark.slow

@@ -89,7 +89,8 @@ def test_a_refusal_leaves_no_earlier_pass(nox, earlier_pass, sessions, options):
 
 def test_a_refused_suite_makes_the_merge_incomplete(fake, nox):
     done = finish(nox("green refused"))
-    assert (done.status, done.last_line) == (1, "INCOMPLETE: 1 problem")
+    assert done.status == 1
+    assert done.last_line == "INCOMPLETE: 1 problem"
     assert "the suite 'refused' has no verdict" in done.out
     assert shown(fake.folder / "test-results") == ("incomplete", "INCOMPLETE: 1 problem")
 
@@ -106,7 +107,8 @@ def test_no_pass_shows_while_it_runs_and_an_interrupt_ends_in_a_merge(fake, nox,
     # The folder of `green` is older than the interrupted command, and from another build.
     (fake.folder / "state/go").touch()
     done = finish(nox("waits green", "--resume"))
-    assert (done.status, done.last_line) == (0, "PASS: 3 passed")
+    assert done.status == 0
+    assert done.last_line == "PASS: 3 passed"
 
 
 @pytest.mark.slow
@@ -131,13 +133,15 @@ def test_a_shard_keeps_its_page_and_a_suite_wins_over_a_command(fake, nox):
     assert done.out.splitlines()[-2] == "page: test-results/plan-1of2/report.html"
     assert [path.name for path in (fake.folder / "test-results").iterdir()] == ["plan-1of2"]
     verdict, title = shown(fake.folder / "test-results/plan-1of2")
-    assert (verdict, title.endswith("(narrowed: shard 1/2)")) == ("pass", True)
+    assert verdict == "pass"
+    assert title.endswith("(narrowed: shard 1/2)")
 
 
 def test_an_included_file_runs_once_and_another_tools_page_stays(fake, nox):
     theirs = fake.write("test-results/report.html", "<title>pytest</title>")
     done = finish(nox("green inductor", "--include", "test_green"))
-    assert (done.status, done.last_line) == (0, "PASS: 2 passed (narrowed: --include)")
+    assert done.status == 0
+    assert done.last_line == "PASS: 2 passed (narrowed: --include)"
     assert "Session inductor skipped" in done.err
     assert theirs.read_text() == "<title>pytest</title>"
 
@@ -147,7 +151,8 @@ def test_a_rerun_after_a_fix_skips_the_green_suite_and_misses_no_named_one(fake,
     finish(nox("green red"))
     fake.add_tests("test_red.py", "def test_x(): pass")
     done = finish(nox("green red", "--rerun", "test-results"))
-    assert (done.status, done.last_line) == (0, "PASS: 1 passed (narrowed: --rerun)")
+    assert done.status == 0
+    assert done.last_line == "PASS: 1 passed (narrowed: --rerun)"
     assert "Session green skipped" in done.err
     words = ["run", "red", "waits", "--rerun", "test-results", "--skiplists", "ci/skiplists"]
     assert "has no run of waits" in fake.run(*words).err

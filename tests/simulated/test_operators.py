@@ -78,7 +78,8 @@ def test_a_kernels_tests_are_found_run_and_skipped_by_their_parameters(fake):
 def test_a_name_that_matches_nothing_is_an_error_in_a_first_run_too(fake):
     fake.add_tests("test_kernels.py", OP_TESTS)
     done = fake.run(*RUN, "--include", "test_kernels", "--op", "erfc", "erff")
-    assert (done.status, "--op erff matches no test; did you mean erf" in done.err) == (2, True)
+    assert done.status == 2
+    assert "--op erff matches no test; did you mean erf" in done.err
     assert fake.results("test-results/default").report["verdict"] == "incomplete"
 
 

@@ -120,7 +120,8 @@ def test_the_items_and_their_order_are_pytests(fake, ours):
         "test_size_wide": "regression",
         "test_size_listed": "deselected",
     }
-    assert (run.outcomes("wide"), run.outcomes("add]")) == (["failed"] * 2, ["excluded"])
+    assert run.outcomes("wide") == ["failed"] * 2
+    assert run.outcomes("add]") == ["excluded"]
     assert "left out by -m 'not slow': mine/test_x.py::test_slow[aten::add]" in done.out
 
 
@@ -143,7 +144,8 @@ def test_a_file_that_only_a_conftest_makes_a_test_of_is_never_overlooked(fake, o
     fake.write("ours/sums/wrong.sum", "1 + 1 == 3")
     fake.write("ours/test_requirements.txt", "numpy")
     done = ours("run", "ours")
-    assert (done.status, "would also run sums/wrong.sum in ours," in done.err) == (2, True)
+    assert done.status == 2
+    assert "would also run sums/wrong.sum in ours," in done.err
     fake.write("skiplists/suites.yaml", SUITES.replace("timeout: 2", "files: '*.sum'"))
     assert ours("run", "ours", "--retries", 0).status == 1
     assert fake.results("test-results/ours").status("wrong.sum.py::holds") == "regression"
@@ -159,7 +161,8 @@ def test_a_failing_exit_status_with_no_failing_test_is_not_green(fake, ours):
 def test_a_root_without_tests_is_refused(fake, ours, root, message):
     fake.write("skiplists/suites.yaml", SUITES.replace("../ours", root))
     done = ours("run", "ours")
-    assert (done.status, message in done.err) == (2, True)
+    assert done.status == 2
+    assert message in done.err
 
 
 @pytest.mark.slow

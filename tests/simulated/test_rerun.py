@@ -30,10 +30,8 @@ def test_on_the_same_build_it_takes_the_shards_place(fake, red, out):
     done = fake.run("run", "--rerun", f"test-results/{red}", "--out", out)
     assert done.status == 0
     run = fake.results(f"{out}/{red}")
-    assert (run.outcomes("test_unlucky"), run.outcomes("test_fine")) == (
-        ["failed", "passed"],
-        ["passed"],
-    )
+    assert run.outcomes("test_unlucky") == ["failed", "passed"]
+    assert run.outcomes("test_fine") == ["passed"]
     assert (run.path / run.find("test_unlucky")["attempts"][0]["log"].partition(":")[0]).exists()
     merged = fake.torchgate("report", *dict.fromkeys(["test-results", out]), "--out", "merged")
     assert merged.last_line == "PASS: 3 passed, 1 recovered"

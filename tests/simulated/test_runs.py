@@ -83,7 +83,8 @@ def test_out_keeps_other_peoples_files_and_drops_old_results(fake):
     assert list(fake.results("test-results/default").statuses()) == ["test_a", "test_b"]
     assert all(path.exists() for path in theirs)
     foreign = fake.write("other/default/junit.xml", "mine")
-    assert (fake.run("run", "default", "--out", "other").status, foreign.read_text()) == (2, "mine")
+    assert fake.run("run", "default", "--out", "other").status == 2
+    assert foreign.read_text() == "mine"
 
 
 def test_a_run_folder_holds_no_secret_and_masking_changes_no_result(fake):
@@ -126,7 +127,8 @@ def test_a_skipped_file_is_never_imported_and_a_fixed_one_is_an_xpass(fake):
     fake.write("skiplists/table.yaml", table)
     assert fake.run("run", "default").status == 1
     statuses = fake.results("test-results/default").statuses()
-    assert (statuses["test_bomb.py"], statuses["test_green.py"]) == ("deselected", "xpass")
+    assert statuses["test_bomb.py"] == "deselected"
+    assert statuses["test_green.py"] == "xpass"
     assert not (fake.folder / "state/told").exists()
 
 

@@ -121,7 +121,8 @@ def test_torch_is_imported_for_its_facts_only_if_it_can_have_a_device(
     write(fake.tree / "site/torch/version.py", f"__version__ = '2.12.0'\ncuda = {runtime!r}")
     write(fake.tree / "site/numpy-1.dist-info/entry_points.txt", entry_points)
     done = fake.run("run", "default", "--dry-run")
-    assert ("it was imported" in done.err, done.status) == (is_imported, 2 if is_imported else 0)
+    assert ("it was imported" in done.err) == is_imported
+    assert done.status == (2 if is_imported else 0)
 
 
 def test_an_installed_pytest_shard_is_switched_off(fake):

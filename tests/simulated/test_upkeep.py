@@ -21,10 +21,12 @@ def recovered(fake):
 
 def test_repro_alone_and_with_predecessors(recovered):
     alone = recovered.run("repro", "test-results", "suffers", FAKE_TORCH="2.13.0")
-    assert (alone.status, alone.last_line) == (0, "PASS: 0 of 1 attempt failed (0%)")
+    assert alone.status == 0
+    assert alone.last_line == "PASS: 0 of 1 attempt failed (0%)"
     assert ["torch", "2.12.0", "2.13.0"] in [line.split() for line in alone.out.splitlines()]
     after = recovered.run("repro", "test-results", "suffers", "--with-predecessors", "--repeat", 2)
-    assert (after.status, after.last_line) == (1, "FAIL: 2 of 2 attempts failed (100%)")
+    assert after.status == 1
+    assert after.last_line == "FAIL: 2 of 2 attempts failed (100%)"
 
 
 @pytest.mark.slow
@@ -116,7 +118,8 @@ def test_decorators_in_the_installed_torch_are_lifted_in_spawned_processes_too(f
     listing = fake.run("probe", "--decorators", "--fact", "platform=npu", "--dry-run").out
     assert "torch/testing/_internal/shared.py:7  skipIfNpu    Shared.test_in_a_rank" in listing
     done = fake.run("probe", "--decorators", "--fact", "platform=npu", "--repeat", 2)
-    assert (done.last_line, module.read_text()) == ("PROBED: 1 fixed", before)
+    assert done.last_line == "PROBED: 1 fixed"
+    assert module.read_text() == before
     patch = fake.folder / "test-results/installed-torch.patch"
     subprocess.run(["git", "apply", patch], cwd=fake.tree / "site", check=True)
     assert module.read_text() == before.replace("    @skipIfNpu\n", "")
@@ -160,4 +163,5 @@ def test_repro_stops_in_pdb(fake):
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, "(Pdb) 82" in done.stdout) == (1, True)
+    assert done.returncode == 1
+    assert "(Pdb) 82" in done.stdout

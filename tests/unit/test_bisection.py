@@ -32,9 +32,11 @@ def test_each_culprit_takes_about_log_n_runs(culprits):
 def test_chance_gets_no_culprit(results, answer):
     results = itertools.cycle(results)
     found = find_culprits(TESTS, lambda tests: next(results))
-    assert (found.answer, found.culprits) == (answer, ())
+    assert found.answer == answer
+    assert found.culprits == ()
 
 
 def test_a_failure_that_takes_many_tests_is_not_searched_to_the_end():
     found = find_culprits(TESTS, lambda tests: len(tests) >= 100)
-    assert (found.answer, len(found.culprits)) == (Answer.TOO_MANY, 100)
+    assert found.answer == Answer.TOO_MANY
+    assert len(found.culprits) == 100

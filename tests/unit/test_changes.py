@@ -104,7 +104,8 @@ def test_a_renamed_file_takes_its_count_along(cli, kept, status):
     cli("add", store_run("old", {f"a.py::T::t{n}": "passed" for n in range(20)}), "--write")
     store_run("new", {f"b.py::T::t{n}": "passed" for n in range(kept)}, NEW)
     done = cli("report", "new", "--baseline", "old")
-    assert (done.status, "b.py ran 20 tests before" in done.out) == (status, bool(status))
+    assert done.status == status
+    assert ("b.py ran 20 tests before" in done.out) == bool(status)
     cli("add", "test-results", "--write")
     [counts] = Path("skiplists/counts").glob("*2.13*")
     assert counts.read_text().endswith("files:\n  b.py: 20\n")
@@ -130,7 +131,8 @@ def test_new_only_forgives_just_the_same_finding(cli, before, now, status):
     store_run("old", {"a.py::t": before, "a.py::ok": "passed"})
     store_run("new", {"a.py::t": now, "a.py::ok": "passed"})
     done = cli("report", "new", "--baseline", "old", "--new-only")
-    assert (done.status, "--new-only" in done.last_line) == (status, True)
+    assert done.status == status
+    assert "--new-only" in done.last_line
     assert "a.py" in done.out
     [suite] = JUnitXml.fromfile("test-results/junit.xml")
     assert suite.failures == sum(case.is_failure for case in suite) == (status == 1)
@@ -180,7 +182,8 @@ def test_new_only_never_compares_a_run_with_itself(cli):
 def test_new_only_refuses_a_baseline_that_is_absent_or_foreign(cli, facts):
     baseline = ["--baseline", store_run("old", {"a.py::t": "failed"}, facts)] if facts else []
     done = cli("report", store_run("new", {"a.py::t": "failed"}), *baseline, "--new-only")
-    assert (done.status, "--new-only" in done.err) == (2, True)
+    assert done.status == 2
+    assert "--new-only" in done.err
 
 
 def test_plain_junit_as_a_baseline_takes_the_given_facts(cli):

@@ -417,7 +417,8 @@ def test_a_test_that_is_still_missing_has_not_vanished(cli):
     stopped = store_run("stopped", {"a.py::test_0": "passed", "a.py::test_1": "", "b.py": ""})
     assert cli("report", stopped, "--baseline", night("first", 2)).status == 3
     report = Folder("test-results").report
-    assert (report["vanished"], report["problems"]) == ([], [])
+    assert report["vanished"] == []
+    assert report["problems"] == []
 
 
 def test_a_lone_shard_notices_a_split_file_that_has_shrunk(cli):
@@ -443,7 +444,8 @@ def test_a_family_takes_the_counts_of_another_release_before_those_of_another_py
     cli("add", night("rocm", 99, facts=GFX942), night("sample", 99, sample=True), "--write")
     bumped = CPU.updated({"torch": "2.13.0"})
     done = cli("report", night("bumped", 3, facts=bumped))
-    assert ("ran 30 tests" in done.out, f"so {COUNTS} is used" in done.out) == (True, True)
+    assert "ran 30 tests" in done.out
+    assert f"so {COUNTS} is used" in done.out
     assert cli("report", night("xpu", 1, facts=CPU.updated({"platform": "xpu"}))).status == 0
 
 
@@ -481,7 +483,8 @@ def test_report_does_not_compare_with_what_is_in_its_out(cli):
 
 def test_a_file_that_has_grown_gets_a_note(cli):
     done = cli("report", night("second", 600), "--baseline", night("first", 100))
-    assert (done.status, "a.py (100 to 600)" in done.out) == (0, True)
+    assert done.status == 0
+    assert "a.py (100 to 600)" in done.out
 
 
 @pytest.mark.parametrize(
@@ -504,7 +507,8 @@ def test_a_damaged_counts_file_is_an_error_with_its_line(cli, old, new, error):
     COUNTS.write_text(damaged := COUNTS.read_text().replace(old, new))
     for command in (["report", "first"], ["add", "first", "--write"], ["check"]):
         done = cli(*command)
-        assert (done.status, f"{COUNTS}{error}" in done.text.replace(" error:", "")) == (2, True)
+        assert done.status == 2
+        assert f"{COUNTS}{error}" in done.text.replace(" error:", "")
     assert COUNTS.read_text() == damaged
 
 
@@ -522,7 +526,8 @@ def test_a_file_that_may_crash_at_exit_still_owes_its_tests(cli, own):
     write("skiplists/t.yaml", entries("expect: flaky, error: SIGSEGV, tests: a.py"))
     skipped = {f"a.py::test_{n}": "skipped" for n in range(30)}
     done = cli("report", store_run("run", {"a.py": own, **skipped, "b.py::test_b": "passed"}))
-    assert (done.status, "a.py ran 30 tests before and runs 0" in done.out) == (3, True)
+    assert done.status == 3
+    assert "a.py ran 30 tests before and runs 0" in done.out
 
 
 def passing(file, name="test", tests=30):

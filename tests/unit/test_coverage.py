@@ -46,7 +46,8 @@ def coverage(*shards, kind=RunKind.GATE, **fields):
 )
 def test_each_way_to_narrow_a_run(runs, is_whole, owes_listed, owes_gone, has_class):
     assert runs.is_whole == is_whole
-    assert (runs.owes_file("a.py"), runs.owes_file("gone.py")) == (owes_listed, owes_gone)
+    assert runs.owes_file("a.py") == owes_listed
+    assert runs.owes_file("gone.py") == owes_gone
     assert runs.owes(TestId("gone.py::test_a")) == owes_gone
     assert runs.has_all_of(Selector.of("a.py::TestA")) == has_class
 

@@ -52,7 +52,8 @@ def test_a_shared_fixture_fails_only_the_test_that_it_kept_from_running(cli, whe
     message = f"failed on {when} with &quot;OSError: a leak&quot;"
     assert cli("report", junit(f'<error message="{message}">in tearDownClass</error>')).status == 1
     results = Folder("test-results")
-    assert (results.status("test_x"), results.status("test_a.py")) == (status, "regression")
+    assert results.status("test_x") == status
+    assert results.status("test_a.py") == "regression"
 
 
 @pytest.mark.parametrize(
@@ -172,7 +173,8 @@ def test_such_a_file_answers_for_its_own_crash(cli):
 )
 def test_what_newer_pytorch_says_of_the_ranks_of_a_continuous_test(message, outcome, cause):
     attempt = attempt_from([Incident(IncidentKind.FAILURE, message)], 0)
-    assert (attempt.outcome.value, headline(attempt.message)) == (outcome, cause)
+    assert attempt.outcome.value == outcome
+    assert headline(attempt.message) == cause
 
 
 def test_a_twin_is_a_test_of_its_own(cli):

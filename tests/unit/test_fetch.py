@@ -54,7 +54,8 @@ def fetched(remote, tmp_path, monkeypatch):
 def test_the_builds_commit_is_fetched_once_shallow_and_sparse(fetched, remote, capsys):
     commit = git(remote, "rev-parse", "HEAD~1")
     first = fetched("2.12.0", commit)
-    assert (first.commit, git(first.root, "rev-list", "--count", "HEAD")) == (commit, "1")
+    assert first.commit == commit
+    assert git(first.root, "rev-list", "--count", "HEAD") == "1"
     assert {path.name for path in first.root.iterdir()} == {".git", "pytest.ini", "test", "tools"}
     assert fetched() == first
     assert capsys.readouterr().err.count("fetching") == 1

@@ -22,7 +22,8 @@ def test_check_shows_every_error_at_once(cli):
     write("skiplists/t.yaml", table)
     write("skiplists/suites.yaml", "version: 1\nsuites: {inducter: {timeout: soon}}")
     done = cli("check")
-    assert (done.status, done.last_line) == (2, "8 test lines in 8 entries: 7 errors, 0 warnings")
+    assert done.status == 2
+    assert done.last_line == "8 test lines in 8 entries: 7 errors, 0 warnings"
     for expected in (
         "t.yaml:4: error: duplicate of skiplists/t.yaml:3",
         "t.yaml:5: error: conflicts with skiplists/t.yaml:3",

@@ -75,8 +75,11 @@ def test_facts_and_upstreams_environment(
 ):
     found = opened(answers(platform))
     facts = found.facts
-    assert (facts.platform, facts.arch, facts.os) == (platform, arch, system)
-    assert (facts.runtime, facts.devices) == (runtime, devices)
+    assert facts.platform == platform
+    assert facts.arch == arch
+    assert facts.os == system
+    assert facts.runtime == runtime
+    assert facts.devices == devices
     assert among(found.variables, "TESTING_DEVICE") == device_filter
     assert ("PYTORCH_TEST_WITH_ROCM" in found.variables) == (platform == "rocm")
 
@@ -88,8 +91,10 @@ def test_a_gpu_build_with_no_gpu_is_not_taken_for_a_cpu(opened, platform):
         opened(absent)
     assert opened(absent, {"platform": "cpu"}).detected.platform == "cpu"
     listing = opened(absent, needs_devices=False)
-    assert (listing.facts.platform, listing.facts.arch) == (platform, None)
-    assert (listing.detected.platform, among(listing.variables, "PYTORCH_TEST")) == ("cpu", {})
+    assert listing.facts.platform == platform
+    assert listing.facts.arch is None
+    assert listing.detected.platform == "cpu"
+    assert among(listing.variables, "PYTORCH_TEST") == {}
 
 
 @pytest.mark.parametrize(
@@ -160,14 +165,16 @@ def test_only_devices_of_one_supported_arch_are_used(
     opened, capsys, platform, archs, code_for, arch, mask, left_out
 ):
     found = opened(gpus(platform, archs, code_for))
-    assert (found.facts.arch, found.devices) == (arch, len(mask.split(",")))
+    assert found.facts.arch == arch
+    assert found.devices == len(mask.split(","))
     assert list(among(found.variables, "VISIBLE").values()) == [mask]
     assert f"leaving out device {left_out}" in capsys.readouterr().err
 
 
 def test_the_arch_that_is_asked_for_is_taken_from_the_users_mask(opened):
     found = opened(gpus("cuda", "90 90 80", ""), {"arch": "sm80"}, CUDA_VISIBLE_DEVICES="7,5,3")
-    assert (found.detected.arch, found.variables["CUDA_VISIBLE_DEVICES"]) == ("sm80", "3")
+    assert found.detected.arch == "sm80"
+    assert found.variables["CUDA_VISIBLE_DEVICES"] == "3"
 
 
 SLURM = dict.fromkeys(("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"), "4,6")
@@ -206,7 +213,8 @@ def test_the_interview_finds_a_privateuse1_backend(monkeypatch):
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
     machine = detect(msgspec.convert(inspect_torch.inspect(["cuda"]), TorchInfo))
-    assert (machine.platform.name, machine.devices_to_use()) == ("npu", [0, 1, 2, 3])
+    assert machine.platform.name == "npu"
+    assert machine.devices_to_use() == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(
@@ -301,5 +309,6 @@ def test_the_sample_is_installed_once_if_started_twice_or_interrupted(tmp_path, 
         sample.install()
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(sample.install, [sample.SAMPLE] * 2)
-    assert (starts, first) == ([[], []], second)
+    assert starts == [[], []]
+    assert first == second
     assert (first.tree / "test/file").exists()

@@ -75,7 +75,8 @@ def test_names_beat_operators_and_the_narrower_entry_beats_the_wider():
 )
 def test_a_bad_name_is_an_error_with_its_line(entry, message):
     [problem] = TableFile(Path("t.yaml"), entries(entry)).document.problems
-    assert (problem.line, message in problem.message) == (3, True)
+    assert problem.line == 3
+    assert message in problem.message
 
 
 def test_the_editor_writes_narrows_and_removes_such_entries(tmp_path):
@@ -86,7 +87,8 @@ def test_the_editor_writes_narrows_and_removes_such_entries(tmp_path):
     edits.add(path, EntryFields("why"), [everywhere, in_a_file])
     edits.write(tmp_path)
     first, second = load_table([path]).rules
-    assert (first.selector, second.selector) == (everywhere, in_a_file)
+    assert first.selector == everywhere
+    assert second.selector == in_a_file
     assert max(map(len, path.read_text().splitlines())) <= 100
 
     edits = Edits()
@@ -105,7 +107,8 @@ def test_a_stored_run_is_judged_by_its_operators(cli):
     merged = Folder("test-results")
     statuses = [merged.status(test) for test in (ERF, ERF64, ERFC, PLAIN)]
     assert statuses == ["xfail", "xpass", "regression", "passed"]
-    assert (merged.find(ERF)["op"], merged.find(ERF)["dtype"]) == ("erf", "float32")
+    assert merged.find(ERF)["op"] == "erf"
+    assert merged.find(ERF)["dtype"] == "float32"
     assert "op" not in merged.find(PLAIN)
     assert "t.yaml:3: no run has the operator 'erff'; did you mean erf" in done.out
     assert "unknown" not in done.text
@@ -116,12 +119,14 @@ def test_plain_junit_gets_operators_only_from_a_run_or_a_history_that_has_the_te
     write("xml/a.xml", f'<testsuite>{case}<failure message="no erf"/></testcase></testsuite>')
     write("skiplists/t.yaml", entries("expect: fail, ops: erf"))
     done = cli("report", "xml")
-    assert (done.status, "operators of 1 test in xml are unknown" in done.out) == (1, True)
+    assert done.status == 1
+    assert "operators of 1 test in xml are unknown" in done.out
     store_run("run", {ERF: "failed:no erf"})
     assert cli("history", "add", "run", "--history", "h.db").status == 0
     for source in (["--baseline", "run"], ["--history", "h.db"]):
         done = cli("report", "xml", *source)
-        assert (done.status, "unknown" in done.out) == (0, False)
+        assert done.status == 0
+        assert "unknown" not in done.out
 
 
 def test_a_history_without_operators_opens_and_gains_them(cli):
@@ -139,7 +144,8 @@ def test_a_history_without_operators_opens_and_gains_them(cli):
                 (r.id, r.op) for run in history.with_records(history.runs) for r in run.records[:1]
             ]
 
-    assert (stored(), Path("h.db").read_bytes()) == ([(ERF, "")], before)
+    assert stored() == [(ERF, "")]
+    assert Path("h.db").read_bytes() == before
     cli("history", "add", "new", "--history", "h.db")
     assert stored() == [(ERF, "erf")] * 2
 
@@ -155,10 +161,8 @@ def test_explain_and_expr_use_the_operators_of_a_run(cli):
         cli("expr", "--run", "run").out == f"not (test_ops.py and TestCommonCPU and {ERF.name})\n"
     )
     blind = cli("expr")
-    assert (blind.out.strip(), "cannot say 'ops: erf', so this line is left out" in blind.err) == (
-        "",
-        True,
-    )
+    assert blind.out.strip() == ""
+    assert "cannot say 'ops: erf', so this line is left out" in blind.err
 
 
 def test_check_names_a_stale_operator_and_says_when_it_cannot_be_sure(cli):

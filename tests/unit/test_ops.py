@@ -40,7 +40,9 @@ def test_json_and_csv_have_the_raw_outcomes_of_each_pair_that_has_tests(ops):
     ]
     first, *others = csv.DictReader(ops("--format", "csv").out.splitlines())
     assert list(rows[0]) == ["op", "dtype", "passed", "failed", "skipped"] == list(first)[:5]
-    assert (first["op"], first["ran"], len(others)) == ("'=cos", "1", 6)
+    assert first["op"] == "'=cos"
+    assert first["ran"] == "1"
+    assert len(others) == 6
 
 
 def test_the_table_keeps_skips_and_gaps_apart_and_ranks_the_causes(ops):
@@ -62,5 +64,6 @@ def test_the_table_keeps_skips_and_gaps_apart_and_ranks_the_causes(ops):
 def test_a_run_without_operators_says_so_or_borrows_them(cli, ops):
     store_run("old", {str(test): outcome for test, outcome in RESULTS.items()})
     done = cli("ops", "old", "--format", "json")
-    assert (done.out, "operators of 9 tests are unknown" in done.err) == ("[]\n", True)
+    assert done.out == "[]\n"
+    assert "operators of 9 tests are unknown" in done.err
     assert cli("ops", "old", "--run", "run").text == ops().text

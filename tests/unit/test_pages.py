@@ -31,7 +31,8 @@ def test_every_cut_is_marked_with_its_length_and_both_ends_are_kept(pieces):
     shown = abridged(message)
     cut = sum(int(number.replace(",", "")) for number in CUT.findall(shown))
     assert len(CUT.sub("", shown)) + cut == len(message)
-    assert (shown[:5], shown[-4:]) == ("first", "last")
+    assert shown[:5] == "first"
+    assert shown[-4:] == "last"
     assert len(shown) < 6100
 
 
@@ -52,7 +53,8 @@ def test_a_page_quotes_only_the_runs_own_logs_and_masks_them(cli, monkeypatch):
     Path("a run/logs/link.log").symlink_to(write("private.log", "private\n").absolute())
     cli("report", "a run", "--html", "pages/report.html")
     own, *others = (row["attempts"][0]["excerpt"] for row in packed("pages/report.html", "block-0"))
-    assert (own["link"], own["lines"]) == ("../a%20run/logs/007.log", ["one", f"token={'*' * 14}"])
+    assert own["link"] == "../a%20run/logs/007.log"
+    assert own["lines"] == ["one", f"token={'*' * 14}"]
     assert others == [None] * 3
 
 
@@ -80,7 +82,8 @@ def test_the_history_of_plain_junit_has_builds_and_does_not_know_what_was_listed
         cli("history", "add", write(f"{night}/a.xml", suite), "--fact", f"torch=2.12.{night}")
     found = json.loads(cli("history", "show", "--format", "json").out)
     [broke] = found["broke"]
-    assert (broke["last_good_build"], broke["since_build"]) == ("2.12.0", "2.12.1")
+    assert broke["last_good_build"] == "2.12.0"
+    assert broke["since_build"] == "2.12.1"
     assert [night["listed"] for night in found["nights"]] == [None, None]
     assert re.search(
         r"between 2\.12\.0 and 2\.12\.1.*unknown", cli("history", "show").out, re.DOTALL
@@ -96,4 +99,6 @@ def test_the_historys_page_keeps_the_latest_nights_only(cli, monkeypatch):
     cli("history", "show", "--html", "history.html")
     column = packed("history.html")["columns"]["record"]
     [record] = (column["values"][code] for code in itertools.accumulate(column["steps"]))
-    assert (record["marks"], record["trend"], record["error"]) == ("FL", "lost", "new")
+    assert record["marks"] == "FL"
+    assert record["trend"] == "lost"
+    assert record["error"] == "new"

@@ -29,7 +29,8 @@ def parity(cli):
 
 def test_each_gap_has_its_cause(parity):
     result = json.loads(parity("json"))
-    assert (result["percentage"], result["passing_there"]) == (22.2, 9)
+    assert result["percentage"] == 22.2
+    assert result["passing_there"] == 9
     assert [(gap["cause"], gap["detail"]) for gap in result["gaps"]] == [
         ("our table", "why"),
         ("skipped by PyTorch", "=cmd|x"),

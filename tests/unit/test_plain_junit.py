@@ -156,7 +156,8 @@ def test_error_matches_a_cause_but_not_quoted_source(cli):
 )
 def test_what_a_failure_says_of_crashes_and_hangs(message, outcome, cause):
     attempt = attempt_from([Incident(IncidentKind.FAILURE, message)], 0)
-    assert (attempt.outcome.value, headline(attempt.message)) == (outcome, cause)
+    assert attempt.outcome.value == outcome
+    assert headline(attempt.message) == cause
 
 
 @pytest.mark.parametrize(
@@ -176,7 +177,8 @@ def test_the_death_of_a_worker_is_a_crash(cli, said, cause):
     for path in Path("skiplists").glob("*.yaml"):
         write(path, entries("expect: fail, tests: nn/test_a.py::test_x"))
     done = cli("report", "xml")
-    assert (done.status, cause in done.out) == (1, True)
+    assert done.status == 1
+    assert cause in done.out
 
 
 def test_files_with_other_names_than_pytorchs_are_never_retries(cli):

@@ -34,7 +34,8 @@ def test_a_shard_of_one_release_never_completes_another(cli):
     for index, facts in enumerate((OLD, NEW), 1):
         store_run(f"got/{index}", {f"{index}.py::t": "passed"}, facts, shard=Shard(index, 2))
     done = cli("report", "got")
-    assert (done.status, "is absent (torch 2.12)" in done.out) == (3, True)
+    assert done.status == 3
+    assert "is absent (torch 2.12)" in done.out
 
 
 def test_dropping_a_release_shows_which_lines_can_go(cli):

@@ -19,7 +19,8 @@ def shard(index, name=None, results=None, **fields):
 
 def test_all_shards_pass_together(cli):
     shard(1), shard(2, "deep/in/here")
-    assert (cli("report", "got").status, Folder("test-results").report["verdict"]) == (0, "pass")
+    assert cli("report", "got").status == 0
+    assert Folder("test-results").report["verdict"] == "pass"
     assert cli("report", "test-results", "--out", "again").last_line == "PASS: 2 passed"
 
 
@@ -40,7 +41,8 @@ def test_a_merged_report_is_not_replaced_by_a_report_of_itself(cli):
     cli("report", "got")
     assert "holds only a merged report" in cli("report", "test-results").err
     kept = Folder("test-results")
-    assert (kept.report["verdict"], len(kept.results)) == ("incomplete", 2)
+    assert kept.report["verdict"] == "incomplete"
+    assert len(kept.results) == 2
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,8 @@ texts = st.text("ab", max_size=14)
 def test_an_error_matches_the_masked_message_exactly_if_it_matched_the_raw_one(text, value, error):
     message = f"{text}{value}{text}"
     masked = Secrets.of({"A_KEY": value}).keeping([error]).masked(message)
-    assert (error in masked, len(masked)) == (error in message, len(message))
+    assert (error in masked) == (error in message)
+    assert len(masked) == len(message)
 
 
 @given(texts, st.text("ab", min_size=6, max_size=7), st.text("ab*", max_size=8))
