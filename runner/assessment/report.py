@@ -25,6 +25,7 @@ from runner.judge.verdict import (
 from runner.model.changes import Change
 from runner.model.problems import Problem, ProblemKind
 from runner.model.runs import Run
+from runner.operators.kernels.lookup import with_earlier_records
 from runner.operators.unrecorded import with_known_operators
 from runner.support.text import count, some
 from runner.table.model import Table
@@ -148,6 +149,7 @@ def assess(
     """
     past = past or Past()
     runs = with_known_operators(runs, past.baseline, past.history)
+    runs = with_earlier_records(runs, past.baseline, past.history)
     results = list(judge_runs(runs, table))
     hindsight = look_back(
         runs, results, table, past, new_only=new_only, accept_command=accept_command

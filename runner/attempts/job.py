@@ -56,12 +56,16 @@ class Job:
     """The files that the user has asked for by name."""
     excluded: Set[str] = frozenset()
     """The files that run_test.py has said it will leave out, if it was asked."""
-    spared: Mapping[str, Inventory] = field(default_factory=dict)
+    spared: Mapping[str, Inventory | None] = field(default_factory=dict)
     """The files that are not started, because they are known to have no test in `scope`."""
+    notes: Sequence[str] = ()
+    """What the run is to say of how its tests were chosen."""
     known: Mapping[str, Count] = field(default_factory=dict)
     """How many tests each file is known to run, by the baseline or the history."""
     shortcuts: frozenset[Shortcut] = frozenset()
     """The shortcuts that first attempts may take."""
+    observer: Mapping[str, str] = field(default_factory=dict)
+    """The variables that the recorder of kernels needs."""
     shares_files: bool = False
     """Whether several workers may run the tests of one file at once."""
     unshared: Set[str] = frozenset()

@@ -14,6 +14,7 @@ from runner.attempts.tasks import Task, task_for
 from runner.drivers.file_run import FileRun, LaunchResult, Reach
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, is_distributed
+from runner.model.kernels import KernelNote
 from runner.model.plan import PlannedFile
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import FAILURES, Attempt, Outcome, Record
@@ -24,13 +25,15 @@ class Ledger:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._accounts = {planned.file: _open_account(planned, job) for planned in job.files}
-        self._notes: list[str] = []
+        self._notes = list(job.notes)
         self.spans: list[Span] = []
         """When each worker was on each file."""
         self.world_sizes: dict[str, str] = {}
         """The number of ranks under each variant of a distributed file."""
         self.sites: dict[ResultKey, list[int]] = {}
         """In a probe of skip decorators: the numbers of the decorators that each test had."""
+        self.kernel_notes: dict[str, list[KernelNote]] = {}
+        """By file: what the recorder of kernels saw."""
         self._inventories = dict(job.spared)
         for file in job.spared:
             # A launch would find no test in this file.
@@ -70,6 +73,8 @@ class Ledger:
     def _absorb_facts(self, account: Account, run: FileRun) -> None:
         """Take in whatever the launch has shown besides results."""
         self._notes += run.notes
+        if run.kernel_notes:
+            self.kernel_notes.setdefault(run.file, []).extend(run.kernel_notes)
         if run.span:
             self.spans.append(run.span)
             account.launches.seconds += run.span.end - run.span.start

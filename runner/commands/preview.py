@@ -25,7 +25,7 @@ def opening(job: Job) -> str:
 def show_dry_run(job: Job, folder: Path) -> None:
     say(opening(job))
     say(f"facts: {job.facts}")
-    for remark in job.expectations.remarks():
+    for remark in (*job.notes, *job.expectations.remarks()):
         say(f"note: {remark}")
     for planned in job.files:
         part = f" (part {planned.part} of {planned.parts})" if planned.parts > 1 else ""

@@ -94,6 +94,7 @@ class FileReader:
             sequence=self._sequence,
             enders=self._enders,
             room=self._supervision.room,
+            kernel_notes=[note for journal in self._journals for note in journal.kernel_notes],
         )
 
     def _read_processes(self) -> Attempt | None:

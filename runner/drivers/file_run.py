@@ -10,6 +10,7 @@ from enum import Enum
 
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, TestId
+from runner.model.kernels import KernelNote
 from runner.model.records import Attempt
 from runner.model.runs import Inventory, Span
 
@@ -74,6 +75,8 @@ class FileRun:
     """Whether the launch joined another one that was already running the file."""
     starts_over: bool = False
     """Whether the launch ran the whole file again, to take the place of all earlier launches."""
+    kernel_notes: Sequence[KernelNote] = ()
+    """What the recorder of kernels saw, one process after another."""
 
 
 @dataclass(frozen=True)

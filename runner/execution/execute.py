@@ -22,6 +22,9 @@ from runner.launch.private_folder import PrivateFolder
 from runner.launch.sharing_check import fitted_to_their_gpus
 from runner.model.ids import ResultKey
 from runner.model.runs import Run
+from runner.operators.kernels.lookup import record_in
+from runner.operators.kernels.merge import merged
+from runner.operators.kernels.recording import make_record
 from runner.scheduling.batches import Batch
 from runner.scheduling.pool import WorkerPool
 from runner.scheduling.progress import Progress
@@ -85,7 +88,9 @@ def execute(
         problems=tuple(dict.fromkeys([*problems, *ledger.problems()])),
         notes=tuple(dict.fromkeys([*ledger.notes, *_device_notes(job, workers)])),
     )
-    return Executed(Run(info, list(ledger.records()), folder), ledger.sites)
+    records = list(ledger.records())
+    kernels = merged([make_record(info, records, ledger.kernel_notes), record_in(folder, info)])
+    return Executed(Run(info, records, folder, kernels=kernels), ledger.sites)
 
 
 def _device_notes(job: Job, workers: list[Worker]) -> Iterator[str]:

@@ -35,6 +35,7 @@ class GateChoices:
     full: bool = False
     keyword: str = ""
     only: OpFilter = field(default_factory=OpFilter)
+    kernels: tuple[str, ...] = ()
     shard: Shard | None = None
     plan: Plan | None = None
     retries: int | None = None
@@ -50,6 +51,7 @@ class GateChoices:
             exclude=selection.exclude,
             keyword=selection.keyword,
             only=OpFilter(selection.ops, selection.dtypes),
+            kernels=selection.kernels,
             full=not selection.narrowed,
         )
 
@@ -111,6 +113,7 @@ def _selection(
         keyword=choices.keyword,
         ops=choices.only.ops,
         dtypes=choices.only.dtypes,
+        kernels=choices.kernels,
         include=tuple(file for file in choices.include if file in files),
         exclude=tuple(file for file in whole if file in choices.exclude),
         narrowed=is_short and bool(suite.sample_files) and not choices.include,

@@ -49,10 +49,9 @@ def _prepare(connection: sqlite3.Connection, path: Path, *, writes: bool) -> Non
         raise UserError(f"{shown(path)} is a history of version {version}; upgrade torchgate")
     if writes and (finding := _ask(connection, "PRAGMA quick_check(1)")) != "ok":
         raise sqlite3.DatabaseError(f"it is damaged: {str(finding).splitlines()[-1]}")
-    if version == 1:
-        upgrade_tables(connection, _schema(), writes=writes)
-        if writes:
-            connection.execute(f"PRAGMA user_version = {VERSION}")
+    upgrade_tables(connection, _schema(), writes=writes)
+    if writes and version < VERSION:
+        connection.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _create(connection: sqlite3.Connection) -> None:

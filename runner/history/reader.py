@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.history.database import transaction
+from runner.history.kernel_records import read_kernel_record
 from runner.history.marks import PASSED, SKIPPED, VANISHED, overlaid
 from runner.history.memory import with_memory
 from runner.history.series import Series, series_of
 from runner.model.codec import decoder
 from runner.model.ids import ResultKey, TestId, collected_id
+from runner.model.kernels import KernelRecord
 from runner.model.nights import Night
 from runner.model.records import Attempt, Outcome, Record
 from runner.model.runs import Run, Vanished
@@ -41,6 +43,7 @@ class StoredTotals:
 class History:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.path = path
+        self._connection = connection
         self._query = connection.execute
         rows = self._query("SELECT id, info, ran, failed, listed FROM runs ORDER BY started, uid")
         self.runs: list[Run] = []
@@ -68,6 +71,9 @@ class History:
                 for night in series.nights[-_TIMED_NIGHTS:]:
                     runs += night.runs
         return runs
+
+    def kernel_record(self, name: str) -> KernelRecord:
+        return read_kernel_record(self._connection, self.path, name)
 
     def number_of(self, run: Run) -> int:
         """The key of a run in `marks`."""

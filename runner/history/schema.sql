@@ -58,6 +58,12 @@ CREATE TABLE memories (
     memory BLOB NOT NULL        -- zlib of JSON: the counts that the run was held to, and lost tests
 );
 
+-- What each test calls, as the latest runs with --record-kernels saw it.
+CREATE TABLE kernels (
+    name TEXT PRIMARY KEY,      -- the suite and the kind of machine
+    record BLOB NOT NULL        -- as in a run folder's kernels.msgpack
+);
+
 CREATE VIEW results AS
 SELECT files.name || tests.name AS id, variant, suite, family, started, build,
        substr(marks || '.', min(slot, length(marks)) + 1, 1) AS mark

@@ -20,7 +20,9 @@ def require_a_match(runs: Sequence[Run]) -> None:
     require_known_names(runs)
     if _have_searched_everywhere(runs) and Coverage.of(runs).search and not has_a_match(runs):
         suites = ", ".join(run.info.own_name for run in runs)
-        raise UserError(f"no test matches in any suite ({suites}); check -k, --op and --dtype")
+        raise UserError(
+            f"no test matches in any suite ({suites}); check the options that narrow it"
+        )
 
 
 def has_a_match(runs: Sequence[Run]) -> bool:

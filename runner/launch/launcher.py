@@ -168,7 +168,7 @@ def prepare_call(
     chosen = deselection(job.expectations, batch.files, job.scope.keyword)
     config = PluginConfig(
         files={task.file: task.config for task in batch.tasks},
-        scope=job.scope,
+        scope=job.scope.for_files(batch.files),
         table=chosen.table,
         named_backends=job.table.named("backend"),
         device=target.platform.device,
@@ -188,6 +188,7 @@ def prepare_call(
     is_retry = any(task.is_retry for task in batch.tasks)
     caches = [name for name in CACHES if is_retry or not variables.get(name)]
     variables |= launch_variables(scratch, _temporary_folder(job), caches)
+    variables |= job.observer
     variables |= shortcuts.launch_variables(batch.shortcuts, launch.folder)
     command = target.command(job.driver.arguments(invocation), variables)
     visible = environment.replayable(variables) | added

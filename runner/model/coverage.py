@@ -113,6 +113,7 @@ class Coverage:
             "-k expression": selection.keyword,
             "--op": " ".join(selection.ops),
             "--dtype": " ".join(selection.dtypes),
+            "--kernel": " ".join(selection.kernels),
             "--include": " ".join(selection.include),
             "--exclude": " ".join(selection.exclude),
             "plan": selection.plan,
@@ -130,13 +131,18 @@ class Coverage:
 
     @property
     def search(self) -> Hashable:
-        """The first run's `-k`, `--op` and `--dtype`, which a suite may have no match for.
+        """The first run's `-k`, `--op`, `--dtype` and `--kernel`, which a suite may not match.
 
         None if it has none of them.
         """
         run = self._runs[0]
-        keyword = run.selection.keyword
-        return (keyword, run.op_option) if keyword or run.op_option else None
+        search = (run.selection.keyword, run.op_option, run.selection.kernels)
+        return search if any(search) else None
+
+    @property
+    def included_files(self) -> list[str]:
+        """The files that `--include` named for any of the runs."""
+        return sorted({file for run in self._runs for file in run.selection.include})
 
     @property
     def op_filter(self) -> OpFilter:
@@ -177,6 +183,7 @@ class _OneRun:
             "-k": selection.keyword,
             "--op": selection.ops,
             "--dtype": selection.dtypes,
+            "--kernel": selection.kernels,
             "--include": selection.include or (selection.narrowed and kind is RunKind.LISTING),
             "--exclude": selection.exclude,
             "the sample's short suite": selection.narrowed and kind is RunKind.GATE,
@@ -188,6 +195,8 @@ class _OneRun:
         """Whatever leaves tests out in a way that their ids do not show. Empty if nothing does."""
         selection, kind = self.selection, self.info.kind
         stated = [cause for cause in selection.stated if cause != RERUN]
+        if selection.kernels:  # Under another record, the same names stand for other tests.
+            stated.append(f"--kernel {' '.join(selection.kernels)} {selection.kernel_choice}")
         # A repro, and a probe of skip decorators, do not store which tests they chose.
         is_untold = kind in (RunKind.PROBE, RunKind.REPRO) and not selection.selectors
         keywords = (self.part.keyword, selection.keyword)

@@ -15,6 +15,7 @@ from runner.model.changes import Earlier
 from runner.model.counts import Count
 from runner.model.facts import Facts
 from runner.model.ids import ResultKey, TestId
+from runner.model.kernels import KernelRecord
 from runner.model.problems import Problem
 from runner.model.records import Record
 from runner.model.selectors import OpFilter, any_glob
@@ -63,6 +64,9 @@ class Selection(Struct, frozen=True):
     """The files of the run that the whole suite lacks, such as those that `--include` adds."""
     ops: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = ()
+    kernels: tuple[str, ...] = ()
+    kernel_choice: str = ""
+    """A digest of the tests that `kernels` stood for, by the record of that day."""
 
 
 class SuitePart(Struct, frozen=True, omit_defaults=True):
@@ -267,6 +271,8 @@ class Run(Struct, frozen=True):
     """Whether some of its records could not be read."""
     earlier: Sequence[Earlier] = ()
     """What the run has kept of the earlier runs that it was compared with."""
+    kernels: KernelRecord = KernelRecord()
+    """What its tests call, as this run or an earlier one has recorded it."""
 
     @property
     def knows_operators(self) -> bool:

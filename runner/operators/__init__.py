@@ -1,1 +1,1 @@
-"""Results by operator and dtype."""
+"""Operators: results by operator and dtype, and the kernels that each test calls."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,6 +60,14 @@ class Scope:
     """Whether to take only the tests that had a skip decorator, as `skip_marks` shows."""
     ops: Sequence[str] = ()
     dtypes: Sequence[str] = ()
+    kernel_callers: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """The tests that `--kernel` has chosen, by file and by `listing_digest`. A process whose tests
+    have another digest runs them all."""
+
+    def for_files(self, files: Sequence[str]) -> Scope:
+        """The scope without what only other files need, which can be much."""
+        callers = {file: self.kernel_callers[file] for file in files if file in self.kernel_callers}
+        return replace(self, kernel_callers=callers)
 
     @property
     def op_filter(self) -> OpFilter:

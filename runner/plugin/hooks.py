@@ -16,6 +16,8 @@ from . import OPTION, devices, failures, garbage, ranks, sharing
 from .config import PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, incident, incident_of_report
+from .kernels.observation import OBSERVATION
+from .kernels.recorder import Recorder
 from .own_tree import OneFile
 from .parameters import inventory
 from .removals import left_out_by, removals
@@ -35,7 +37,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Pa
     # end, which is read as a crash.
     path = Path(early_config.known_args_namespace.torchgate_config)
     config = PluginConfig.read(path)
-    early_config.pluginmanager.register(Plugin(config, path.parent), "torchgate")
+    plugin = Plugin(config, path.parent)
+    if plugin.recorder:
+        early_config.pluginmanager.register(plugin.recorder)
+    early_config.pluginmanager.register(plugin, "torchgate")
     if config.only_file is not None:
         early_config.pluginmanager.register(OneFile(config.only_file, early_config, parser))
 
@@ -70,6 +75,9 @@ class Plugin:
             offset=self._journal.log_size(),
             warm=warm.is_warm(),
         )
+        self.recorder: Recorder | None = None
+        if OBSERVATION.is_started:
+            self.recorder = Recorder(self._journal, self._variant, config.device)
         failures.listen_for_abort()
 
     @pytest.hookimpl(tryfirst=True)
@@ -114,6 +122,8 @@ class Plugin:
         items[:] = [] if self._idle or needs_cold or is_spare else choice.now
         self._is_on_board = bool(items) and self._may_share(config)
         self._write_collection(config, choice, len(items), needs_cold)
+        if self.recorder:
+            self.recorder.note_collection(self._ids, choice.tests, _is_single_test(config))
 
     def _may_share(self, config: pytest.Config) -> bool:
         """A file that runs once for each backend, or in a process for each test, is not shared."""

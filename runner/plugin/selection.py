@@ -17,6 +17,7 @@ from ..model.selector_index import Index, index_of
 from ..model.selectors import Expect, Selector
 from .config import OTHER_BACKEND, FileConfig, PluginConfig, TableRow
 from .identity import stable_ids
+from .kernels.listing import listing_digest
 from .skip_marks import sites_of
 
 
@@ -131,6 +132,9 @@ class ItemFilter:
             items = [item for item in items if sites_of(item)]
         if only := scope.op_filter:
             items = [item for item in items if only.admits(self.ids[item])]
+        if listings := scope.kernel_callers.get(self._file):
+            callers = set(listings.get(listing_digest(self.ids, self._variant), self.ids.values()))
+            items = [item for item in items if self.ids[item] in callers]
         if scope.selectors is not None:
             index = index_of(scope.selectors)
             items = [item for item in items if index.matches(self.ids[item])]

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from . import garbage, scratch, toolchain
+from .kernels.observation import OBSERVATION
 from .warm import entry
 
 OVERLAY = "overlay"
@@ -22,6 +23,7 @@ def start(folder: Path) -> None:
             # PyTorch's test helpers divide the GPU's memory by this variable, and create a context
             # to do so. run_test.py imports them too, and must not take memory from the tests.
             os.environ["NUM_PARALLEL_PROCS"] = os.environ[WORKERS_ON_THE_GPU]
+        OBSERVATION.start()
         entry.start_warm()
         if scratch.needs_own_folder():
             scratch.take_own_folder()

@@ -41,6 +41,7 @@ class Suite:
     workers_per_device: int | None = None
     split: bool | None = None
     max_recovered: int | None = None
+    record_kernels: bool = False
     health_check: tuple[str, ...] = ()
     sample_files: tuple[str, ...] = ()
     """A few minutes' worth of files, for the sample to run in place of all."""

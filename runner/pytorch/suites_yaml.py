@@ -40,6 +40,7 @@ _SINGLE_VALUES: dict[str, Callable[[str], object]] = {
     "devices": parse_whole_number,
     "workers_per_device": parse_whole_number,
     "split": lambda text: _parse_switch(text),
+    "record_kernels": lambda text: _parse_switch(text),
     "max_recovered": lambda text: parse_whole_number(text, 0, 1_000_000),
 }
 _DEFAULT_KEYS = (

@@ -12,8 +12,10 @@ from runner.assessment.findings import results_in
 from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
+from runner.model.coverage import Coverage
 from runner.model.runs import Run
 from runner.model.shortcuts import Shortcut
+from runner.operators.kernels.suspects import Suspect
 from runner.reports.keywords import keyword_to_accept
 from runner.support import program
 from runner.support.files import shown
@@ -21,6 +23,7 @@ from runner.support.text import one_line
 
 LONGEST_COMMAND = 100_000
 """A command that is cut short cannot be pasted, so a text that may hold one has this limit."""
+_KERNEL_OUT = "test-results-kernel"
 
 
 class NextStep(NamedTuple):
@@ -92,6 +95,22 @@ class Advice:
         folder = out.resolve().with_name(f"{out.resolve().name}-in-order")
         how = ["--jobs", "1", "--strict", "--out", _as_argument(folder), *_sample_option(runs)]
         return _command("run", suite, "--include", *files, *how, *self._target_options(runs[0]))
+
+    def run_callers(self, report: Report, suspect: Suspect) -> str:
+        """A run of the tests that call a kernel. Its own --out keeps the night intact."""
+        runs = [report.runs[number] for number in suspect.runs]
+        suites = dict.fromkeys(run.info.own_name for run in runs)
+        coverage = Coverage.of(runs)
+        words = [*suites, "--kernel", suspect.kernel]
+        if files := coverage.included_files:
+            words += ["--include", *files]
+        folders = [self.merged] if self.merged else self.paths or [run.folder for run in runs]
+        for folder in dict.fromkeys(folders):
+            words += ["--baseline", _as_argument(folder)]
+        words += ["--out", _KERNEL_OUT, *_sample_option(runs)]
+        if _sample_option(runs) and not coverage.narrowed_by:
+            words.append("--full")
+        return _command("run", *words, *self._target_options(runs[0]))
 
     def _target_options(self, run: Run) -> list[str]:
         """The user's own options, or else those of the run, where they mean something here."""

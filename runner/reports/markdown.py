@@ -50,9 +50,18 @@ def _lines(view: ReportView) -> Iterator[str]:
     yield from table(list(view.counts), [view.counts.values()])
     yield from _listing("Problems", view.report.problems)
     yield from _listing("Missing packages", view.missing_packages)
+    yield from _suspects(view)
     for section in view.sections:
         yield from _section(view, section)
     yield from _listing("Notes", view.notes)
+
+
+def _suspects(view: ReportView) -> Iterator[str]:
+    if view.suspects:
+        yield from ("", "### Suspect kernels", "")
+    for suspect in view.suspects:
+        command = view.advice.run_callers(view.report, suspect)
+        yield f"- {code(str(suspect))}: {code(command, LONGEST_COMMAND)}"
 
 
 def _section(view: ReportView, section: FindingSection) -> Iterator[str]:

@@ -13,11 +13,14 @@ from runner.judge.verdict import Status
 from runner.judge.voiding import mark_unfinished
 from runner.model.codec import ENCODER
 from runner.model.runs import RunInfo
+from runner.operators.kernels.lookup import kernel_records_of
+from runner.operators.kernels.suspects import Suspect
 from runner.reports import github, junit, markdown, terminal
 from runner.reports.advice import Advice
 from runner.reports.view import ReportView
 from runner.store import folder as run_folder
 from runner.store.folder import Header
+from runner.store.kernel_records import write_kernel_records
 from runner.store.page import PAGE, is_our_page
 from runner.store.results_file import MAX_STORED_CHARACTERS, cut
 from runner.support.console import say
@@ -60,6 +63,7 @@ def publish(
             while block := "".join(itertools.islice(lines, _BLOCK)):
                 stream.write(block.encode())
     write_atomically(folder / run_folder.SUMMARY, markdown.summary(view))
+    write_kernel_records(folder, kernel_records_of(report.runs))
     header = Header(
         merged=merged,
         runs=[_with_target(run.info, view.advice) for run in report.runs],
@@ -84,6 +88,7 @@ def publish(
         "problems": report.problems,
         "notes": report.notes,
         "findings": list(_findings(report)),
+        "suspects": [_suspect(view, suspect) for suspect in view.suspects],
         **run_folder.header_fields(header),
     }
     run_folder.write_json(folder / run_folder.REPORT, document)
@@ -106,6 +111,16 @@ def _stored(result: Result, folder: Path) -> Result:
             attempts = tuple(cut(attempt, folder) for attempt in result.attempts)
             return msgspec.structs.replace(result, attempts=attempts)
     return result
+
+
+def _suspect(view: ReportView, suspect: Suspect) -> dict[str, object]:
+    return {
+        "kernel": suspect.kernel,
+        "failing": suspect.failing,
+        "passing": suspect.passing,
+        "newly_failing": suspect.newly_failing,
+        "command": view.advice.run_callers(view.report, suspect),
+    }
 
 
 def _findings(report: Report) -> Iterator[dict[str, Any]]:

@@ -31,6 +31,7 @@ def summary(view: ReportView, pages: Sequence[Path] = ()) -> Iterator[str]:
     yield from _listing(Styled("Missing packages", Style.BAD), view.missing_packages)
     for section in view.sections:
         yield from _section(view, section)
+    yield from _suspects(view)
     yield from _listing(Styled("Problems", Style.WARNING), report.problems)
     yield from _listing(Styled("Notes", Style.HEADING), view.notes)
     yield from _ending(view, pages)
@@ -70,6 +71,14 @@ def _section(view: ReportView, section: FindingSection) -> Iterator[str]:
         yield f"{_INDENT}and {hidden:,} more in summary.md"
     for step in section.steps:
         yield Styled(f"  {step.label + ':':<10} {step.command}", Style.COMMAND)
+
+
+def _suspects(view: ReportView) -> Iterator[str]:
+    if view.suspects:
+        yield from ("", Styled("Suspect kernels", Style.HEADING))
+    for suspect in view.suspects:
+        yield f"  {one_line(str(suspect))}"
+        yield from _detail([view.advice.run_callers(view.report, suspect)], Style.COMMAND)
 
 
 def _group(view: ReportView, group: FindingGroup) -> Iterator[str]:

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.assessment.findings import Finding, FindingGroup, findings_in
+from runner.assessment.findings import Finding, FindingGroup, findings_in, results_in
 from runner.assessment.report import Report
-from runner.compare.earlier import compared_with
+from runner.compare.earlier import Labels, compared_with
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
 from runner.model.changes import Change, urgency
 from runner.model.facts import family_label
 from runner.model.runs import RunInfo
+from runner.operators.kernels.suspects import Suspect, find_suspects
 from runner.pytorch.suite_files import how_to_launch
 from runner.reports.advice import Advice, NextStep
 from runner.reports.packages import missing_packages
@@ -114,6 +115,15 @@ class ReportView:
             amount += f": {new:,} new, {total - new:,} continuing"
         heading = f"{presentation(status).heading} ({amount})"
         return FindingSection(status, heading, groups, self.advice.steps(self.report, status))
+
+    @functools.cached_property
+    def suspects(self) -> list[Suspect]:
+        """The kernels that most likely caused the new regressions."""
+        labels, newly_failing = Labels(self.report.runs), []
+        for result in results_in(self.report.of(Status.REGRESSION)):
+            if labels.of(result) is not Change.CONTINUING:
+                newly_failing.append(result)
+        return find_suspects(self.report.runs, self.report.results, newly_failing)
 
     @functools.cached_property
     def xpass_groups(self) -> list[XpassGroup]:

@@ -16,6 +16,7 @@ from runner.model.ids import TestId
 from runner.model.problems import Problem
 from runner.model.records import Attempt, Outcome, Record
 from runner.model.runs import RUN_VERSION, Run, RunInfo, Shard, Vanished
+from runner.store.kernel_records import KERNELS, read_kernel_records, record_name
 from runner.store.page import PAGE, is_our_page
 from runner.store.results_file import MESSAGE, read_records
 from runner.store.upgrades.runs import upgrade_header, upgrade_records
@@ -128,15 +129,15 @@ def read_runs(folder: Path) -> list[Run]:
         records, damage = read_records(
             folder / RESULTS, header.results, len(header.runs), with_operators
         )
-    runs = []
+    runs, kernel_records = [], read_kernel_records(folder)
     for number, info in enumerate(header.runs):
         own = records if len(header.runs) == 1 else [r for r in records if r.run == number]
         info = replace(info, problems=(*info.problems, *damage))
         vanished = _vanished_of(number, header)
         own = upgrade_records(own, info) + passing_files(info, own)
-        runs.append(
-            Run(info, own, folder, vanished, header.void, bool(damage), _earlier_of(number, header))
-        )
+        earlier = _earlier_of(number, header)
+        run = Run(info, own, folder, vanished, header.void, bool(damage), earlier)
+        runs.append(replace(run, kernels=kernel_records.get(record_name(info), run.kernels)))
     return runs
 
 
@@ -162,7 +163,7 @@ def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:
 def claim(folder: Path) -> Iterator[None]:
     """Hold a folder for writing, unless another run or somebody else's files are in the way."""
     if not is_ours(folder):
-        for name in (REPORT, RESULTS, JUNIT, SUMMARY, f"{LOGS}/001.log"):
+        for name in (REPORT, RESULTS, JUNIT, SUMMARY, KERNELS, f"{LOGS}/001.log"):
             if (folder / name).exists():
                 raise UserError(
                     f"{shown(folder / name)} was not written by torchgate, which would replace "
@@ -209,7 +210,7 @@ def remove(folder: Path) -> None:
         clear(folder)
         if is_our_page(folder / PAGE):
             (folder / PAGE).unlink()
-        for name in (JUNIT, SUMMARY, REPORT):
+        for name in (JUNIT, SUMMARY, KERNELS, REPORT):
             (folder / name).unlink(missing_ok=True)
     with contextlib.suppress(OSError):
         (folder / _LOCK).unlink(missing_ok=True)

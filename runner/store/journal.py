@@ -7,6 +7,7 @@ import msgspec
 
 from runner.model.codec import decoder
 from runner.model.ids import TestId
+from runner.model.kernels import KernelNote
 from runner.model.runs import Inventory
 from runner.store.outcomes import Incident
 
@@ -78,6 +79,10 @@ class TestFinished(_Event, frozen=True, tag="finish"):
     """For a failure or a retry: a digest of the test's parameters."""
 
 
+class _KernelsNoted(_Event, frozen=True, tag="kernels"):
+    note: KernelNote
+
+
 class _GiveUp(_Event, frozen=True, tag="give_up"):
     pass
 
@@ -86,7 +91,9 @@ class _End(_Event, frozen=True, tag="end"):
     pass
 
 
-_AnyEvent = Opened | CollectionEnded | _Error | TestStarted | TestFinished | _GiveUp | _End
+_AnyEvent = (
+    Opened | CollectionEnded | _Error | TestStarted | TestFinished | _KernelsNoted | _GiveUp | _End
+)
 _DECODER: msgspec.json.Decoder[_AnyEvent] = decoder(_AnyEvent)
 
 
@@ -108,6 +115,7 @@ class Journal:
         self.errors: list[Incident] = []
         """The errors outside any test, as in the collection."""
         self.finished: list[FinishedTest] = []
+        self.kernel_notes: list[KernelNote] = []
         self.failures = 0
         self.running: TestStarted | None = None
         self.gave_up = False
@@ -168,6 +176,8 @@ class Journal:
                 self.collected = event.with_operators()
             case _Error():
                 self.errors.append(event.incident)
+            case _KernelsNoted():
+                self.kernel_notes.append(event.note)
             case _GiveUp():
                 self.gave_up = True
             case _End():

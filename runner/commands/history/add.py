@@ -14,6 +14,7 @@ from runner.commands.outputs import HISTORY, require_safe_output
 from runner.history.database import transaction
 from runner.history.writer import add_run
 from runner.model.runs import Run, RunKind
+from runner.operators.kernels.lookup import add_to_history
 from runner.store.discovery import find_runs, with_what_reports_knew
 from runner.store.plain_junit import as_one_run
 from runner.support.console import note, say
@@ -39,6 +40,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         runs = labelled(options.with_facts(_runs_under(path)), options.label)
         with transaction(options.history, writes=True) as connection:
             is_new += [add_run(connection, run) for run in runs]
+            add_to_history(connection, options.history, runs)
     known = f"; {is_new.count(False):,} already there" if False in is_new else ""
     say(f"Added {count(sum(is_new), 'run')} to {shown(options.history)}{known}.")
     return ExitStatus.PASS

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from runner.commands.ops.formats import FORMATS
+from runner.commands.ops.formats import FORMATS, kernel_list
 from runner.commands.options.single import EarlierRuns, Paths, one_of_the_formats
 from runner.commands.options.table import TableFolderOptions
 from runner.judge.completeness import narrowed_by
 from runner.model.runs import Run
+from runner.operators.kernels.untested import untested_kernels
 from runner.operators.scorecard import Scorecard, scorecard
 from runner.operators.unrecorded import with_known_operators
+from runner.support.arguments import flag
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus
 from runner.support.files import shown
@@ -25,16 +27,30 @@ class Options(TableFolderOptions):
     paths: Paths
     run: EarlierRuns = ()
     format: Annotated[str, one_of_the_formats(FORMATS)] = "table"
+    untested: Annotated[
+        bool, flag("list the backend's kernels that no passing test calls, by the runs' record")
+    ] = False
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
     runs = options.read_others(options.paths)
+    if options.untested:
+        return _list_untested(runs, options.format)
     if options.run:
         runs = with_known_operators(runs, options.read_others(options.run))
     card = scorecard(record for run in runs for record in run.records)
     for remark in _caveats(runs, card):
         note(remark)
     say("\n".join(FORMATS[options.format](card)))
+    return ExitStatus.PASS
+
+
+def _list_untested(runs: Sequence[Run], format_name: str) -> ExitStatus:
+    kernels, registered = untested_kernels(runs)
+    note(f"no passing test calls {len(kernels):,} of the {count(registered, 'registered kernel')}")
+    if causes := narrowed_by(runs):
+        note(f"the runs were narrowed by {some(causes, 4)}, so a kernel may have other tests")
+    say(kernel_list(kernels, format_name))
     return ExitStatus.PASS
 
 

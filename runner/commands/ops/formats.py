@@ -21,6 +21,16 @@ _CAUSE_HEADERS = ("tests", "operators", "dtypes", "cause")
 _Quote = Callable[[str], str]
 
 
+def kernel_list(kernels: Sequence[str], format_name: str) -> str:
+    if format_name == "json":
+        return json.dumps(kernels, indent=1)
+    if format_name == "csv":
+        return csv_text(("kernel",), [(kernel,) for kernel in kernels])
+    if format_name == "markdown":
+        return "\n".join(f"- {markdown.code(kernel)}" for kernel in kernels)
+    return "\n".join(map(one_line, kernels))
+
+
 def _as_json(card: Scorecard) -> Iterator[str]:
     rows = [{"op": op, "dtype": dtype, **asdict(each)} for (op, dtype), each in card.cells.items()]
     yield json.dumps(rows, indent=1)

@@ -18,6 +18,7 @@ from runner.commands.options.target import TargetOptions
 from runner.model.operator_names import forms_of, op_filter, parse_dtype, parse_op
 from runner.model.selectors import OpFilter
 from runner.model.shortcuts import Shortcut
+from runner.operators.kernels.names import parse_kernel
 from runner.support.arguments import flag, value, values
 from runner.support.text import parse_duration
 
@@ -37,6 +38,10 @@ class RunningOptions(TargetOptions):
     dtype: Annotated[
         Sequence[str], values("NAME", "run only the tests of these dtypes", parse_dtype)
     ] = ()
+    kernel: Annotated[
+        Sequence[str],
+        values("NAME", "run only the tests that call these kernels, by a record", parse_kernel),
+    ] = ()
     jobs: Jobs = None
     timeout: Timeout = None
     deadline: Annotated[
@@ -53,6 +58,10 @@ class RunningOptions(TargetOptions):
     @property
     def op_filter(self) -> OpFilter:
         return op_filter([form for op in self.op for form in forms_of(op)], self.dtype)
+
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        return tuple(sorted(set(self.kernel)))
 
     @property
     def shortcuts(self) -> frozenset[Shortcut]:

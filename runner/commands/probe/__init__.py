@@ -9,13 +9,16 @@ from typing import Annotated
 
 from runner.assessment.report import assess
 from runner.attempts.job import Job
+from runner.commands.earlier import read_baseline, reading_history
 from runner.commands.options.running import RunningOptions
 from runner.commands.preview import opening, show_dry_run
 from runner.commands.probe import decorator_probe
 from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
 from runner.commands.probe.states import ProbeResult, State, probe_results
+from runner.compare.past import Past
 from runner.execution.execute import Executed, execute
 from runner.execution.inventories import sparing_known_files
+from runner.execution.kernel_jobs import KernelOption
 from runner.execution.resumption import Resumption
 from runner.importers import pasted
 from runner.importers.items import SourceList
@@ -56,6 +59,12 @@ class Options(RunningOptions):
     decorators: Annotated[bool, flag("probe the tests that PyTorch's own decorators skip here")] = (
         False
     )
+    baseline: Annotated[
+        Sequence[Path], repeated("PATH", "a run that has the record for --kernel", Path)
+    ] = ()
+    history: Annotated[
+        Path | None, value("FILE", "a history that has the record for --kernel", Path)
+    ] = None
     repeat: Annotated[
         int, value("N", "the number of attempts for each test (default: 3)", parse_whole_number)
     ] = 3
@@ -65,6 +74,8 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     stop.set_deadline(options.deadline)
     if options.decorators and (options.ids or options.entry):
         raise UserError("--decorators does not take --ids or --entry; narrow it with --include")
+    if options.decorators and options.kernels:
+        raise UserError("a record cannot know what a skipped test would call; drop --kernel")
     suites = options.find_suites(options.suites) or options.usable_suites
     if options.decorators:
         suites = [suite for suite in suites if not suite.root] or options.find_suites(["default"])
@@ -80,6 +91,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         ),
         keyword=options.keyword,
         only=options.op_filter,
+        kernels=options.kernels,
         repeat=options.repeat,
         has_every_tree={s.root for s in suites} == {None, *options.suites_file.roots},
     )
@@ -167,6 +179,7 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
         check_suite(job.target, job.suite)
         check_pytest(job)
     jobs = [sparing_known_files(job, options.out.glob("*")) for job in jobs]
+    jobs = _narrowed_to_kernels(options, jobs)
     folders = [options.out / f"{prefix}-{job.suite.name}" for job in jobs]
     resumption, executed = Resumption(), []
     for job, folder in zip(jobs, folders, strict=True):
@@ -174,6 +187,8 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
             show_dry_run(job, folder)
             continue
         say(opening(job))
+        for remark in job.notes:
+            note(remark)
         with run_folder.claim(folder), stop.catching_signals():
             start = resumption.start_in(folder, folders, resume=options.resume)
             job = dataclasses.replace(job, shortcuts=options.shortcuts)
@@ -184,6 +199,16 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
                 merged=False,
             )
     return executed
+
+
+def _narrowed_to_kernels(options: Options, jobs: Sequence[Job]) -> Sequence[Job]:
+    if not (options.kernels and jobs):
+        return jobs
+    with reading_history(options.history) as history:
+        past = Past(read_baseline(options, options.baseline), history)
+        option = KernelOption(options.kernels, past, options.out)
+        option.require_a_record(jobs[0], [job.suite for job in jobs])
+        return [option.narrow(job) for job in jobs]
 
 
 def _conclude(states: Iterable[State], runs: Sequence[Run]) -> ExitStatus:

@@ -30,6 +30,7 @@ class ProbeScope:
     include: Sequence[str] = ()
     keyword: str = ""
     only: OpFilter = field(default_factory=OpFilter)
+    kernels: tuple[str, ...] = ()
     repeat: int = 1
     has_every_tree: bool = True
     """If not, a file that none of these suites has may be under the root of another suite."""
@@ -141,6 +142,7 @@ def repeating_job(
         keyword=probe.keyword,
         ops=probe.only.ops,
         dtypes=probe.only.dtypes,
+        kernels=probe.kernels,
         include=tuple(probe.include),
         narrowed=bool(probe.ids or scope.decorated),
         files=digest([files, scope]),

@@ -81,7 +81,9 @@ def probe_results(
             if not record.id.is_file or rule or (record.ran and record.id in trouble):
                 results.append(_result_of(record, rule, run.info.suite))
     expectations = table.under(target.facts_for(probe.suites[0].name))
-    for test in (test for test in probe.ids if test not in seen and not probe.only):
+    for test in (
+        test for test in probe.ids if test not in seen and not (probe.only or probe.kernels)
+    ):
         results.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
     for rule in _looked_for_in_full(table, target, probe):
         if rule not in seen:
@@ -91,7 +93,7 @@ def probe_results(
 
 def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list[Rule]:
     """The rules for which the probe has searched every file and every test that could match."""
-    if probe.ids or probe.keyword or probe.only:
+    if probe.ids or probe.keyword or probe.only or probe.kernels:
         return []
     rules: list[Rule] = []
     searched = set()

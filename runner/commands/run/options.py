@@ -11,7 +11,7 @@ from runner.commands.options.running import RunningOptions
 from runner.commands.options.single import BaselinePaths, Full, HistoryPath, Label, NewOnly, Strict
 from runner.model.runs import Shard
 from runner.store import folder as run_folder
-from runner.support.arguments import positional, value, values
+from runner.support.arguments import flag, positional, value, values
 from runner.support.text import parse_whole_number
 
 
@@ -36,6 +36,9 @@ class Options(RunningOptions):
             functools.partial(parse_whole_number, least=0),
         ),
     ] = None
+    record_kernels: Annotated[
+        bool, flag("record the kernels that each test calls, for --kernel; needs a C++ compiler")
+    ] = False
     label: Label = ""
     strict: Strict = False
     baseline: BaselinePaths = ()

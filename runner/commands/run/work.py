@@ -12,6 +12,7 @@ from runner.compare.past import Past
 from runner.execution.execute import execute
 from runner.execution.gate import GateChoices, gate_job, with_durations
 from runner.execution.inventories import sparing_known_files
+from runner.execution.kernel_jobs import KernelOption, with_recorder
 from runner.execution.rerun import Rerun
 from runner.execution.resumption import Resumption, Start
 from runner.execution.run_identity import describe
@@ -67,6 +68,7 @@ def suites_to_run(
         named=[file_name(name) for name in options.include],
         keyword=options.keyword.strip(),
         only=options.op_filter,
+        kernels=options.kernels,
         shard=shard,
         plan=plan,
     )
@@ -83,7 +85,16 @@ def suites_to_run(
         earlier = _earlier_outlines(job, past, folder)
         job = with_durations(job, durations_in(earlier))
         job = sparing_known_files(job, [*options.out.glob("*"), *(run.folder for run in earlier)])
+        job = _with_kernel_options(job, options, past)
         yield Work(job, folder, start=resumption.start_in(folder, owed, resume=options.resume))
+
+
+def _with_kernel_options(job: Job, options: Options, past: Past) -> Job:
+    if options.kernels:
+        option = KernelOption(options.kernels, past, options.out)
+        option.require_a_record(job, options.find_gates([*options.suites, *options.alongside]))
+        job = option.narrow(job)
+    return with_recorder(job) if options.record_kernels or job.suite.record_kernels else job
 
 
 def _earlier_outlines(job: Job, past: Past, folder: Path) -> Sequence[Run]:
@@ -150,8 +161,9 @@ def _rerun(options: Options, run: Run, target: Target, table: Table) -> Work | N
 
 def _earlier_runs(options: Options, path: Path, shard: Shard | None) -> list[Run]:
     narrowing = {"--include": options.include, "--exclude": options.exclude, "-k": options.keyword}
-    narrowing |= {"--op": options.op, "--dtype": options.dtype}
-    for name, is_given in {**narrowing, "--resume": options.resume}.items():
+    narrowing |= {"--op": options.op, "--dtype": options.dtype, "--kernel": options.kernel}
+    switches = {"--resume": options.resume, "--record-kernels": options.record_kernels}
+    for name, is_given in {**narrowing, **switches}.items():
         if is_given:
             raise UserError(f"--rerun chooses the tests itself, and starts anew; drop {name}")
     runs = []

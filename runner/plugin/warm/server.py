@@ -11,6 +11,7 @@ import socket
 import sys
 from pathlib import Path
 
+from ..kernels.observation import OBSERVATION
 from ..scratch import SCRATCH, is_test_process, take_own_folder
 from . import SERVER_NAME, note
 from .policy import Template
@@ -34,6 +35,7 @@ def main() -> None:
     PRELOAD.redo()
     if is_test_process():
         take_own_folder()
+    OBSERVATION.start()
     request.run()
 
 

@@ -67,6 +67,9 @@ def page(view: ReportView, path: Path) -> str:
         "changes": _words_for_changes(),
         "dtypes": in_order(set().union(*(operator.dtypes for operator in operators.values))),
         "notes": view.notes,
+        "suspects": [
+            (str(suspect), view.advice.run_callers(report, suspect)) for suspect in view.suspects
+        ],
         "anyTest": _ANY_TEST,
         "commands": _command_patterns(view, sources.values),
         "blockSize": BLOCK_SIZE,

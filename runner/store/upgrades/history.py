@@ -12,7 +12,7 @@ from runner.model.records import Attempt
 from runner.model.runs import RunInfo
 from runner.secrets.text import Secrets
 
-_LATER_TABLES = ("operators", "findings", "memories")
+_LATER_TABLES = ("operators", "findings", "memories", "kernels")
 
 
 def upgrade_tables(connection: sqlite3.Connection, schema: Iterable[str], *, writes: bool) -> None:

@@ -29,6 +29,9 @@ export function drawCauses(rows) {
   const toPassed = { href: addressWith({ view: "results", status: "passed" }) };
   return [
     !isFiltered && !statuses.some(needsAttention) && empty("No test needs attention."),
+    !isFiltered &&
+      report.suspects.length > 0 &&
+      section("Suspect kernels", "", report.suspects.map(suspectItem)),
     statuses.map((status, position) => {
       const mayOpen = position === 0 && (isFiltered || needsAttention(status));
       return statusSection(status, byStatus.get(status), { mayOpen, isFiltered });
@@ -37,6 +40,11 @@ export function drawCauses(rows) {
     report.notes.length > 0 && section("Notes", "", h("ul.notes", report.notes.map(noteItem))),
   ];
 }
+
+const suspectItem = ([evidence, command]) => [
+  h("p", evidence),
+  commandLine("Run its tests", command),
+];
 
 const noteItem = (note) => h("li", note);
 

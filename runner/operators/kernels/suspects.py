@@ -1,0 +1,138 @@
+"""The kernel that most likely broke, from the calls of the tests that newly fail.
+
+Kernels are ranked by Ochiai's score, which is high if most failures call a kernel and most of its
+callers fail. The best one is a suspect unless chance could explain it. Its failures are then set
+aside, and the rest may point to another kernel.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from runner.judge.results import Result
+from runner.judge.verdict import Status
+from runner.model.ids import ResultKey
+from runner.model.runs import Run
+from runner.operators.kernels.file_calls import Sighting
+from runner.operators.kernels.lookup import kernel_records_of
+from runner.operators.kernels.packing import unpacked_files
+from runner.store.kernel_records import record_name
+from runner.support.text import count
+
+_MOST_CAUSES = 3
+_MOST_TIED = 3
+"""More kernels than this with the same evidence are a crowd, and none is named."""
+_FEWEST_FAILURES = 2
+_MOST_CHANCE = 0.01
+"""How often failures that are picked at random may point as clearly to some kernel."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    kernel: str
+    failing: int
+    """How many of the tests that newly fail call it."""
+    passing: int
+    """How many of the tests that pass call it."""
+    newly_failing: int
+    """How many tests newly fail, among those that the record has."""
+    runs: Sequence[int]
+    """The numbers of the runs with its failures."""
+
+    def __str__(self) -> str:
+        share = "all" if self.failing == self.newly_failing else f"{self.failing:,} of the"
+        others = count(self.passing, "that passes", "that pass") if self.passing else "no other"
+        return (
+            f"{self.kernel}: called by {share} {self.newly_failing:,} tests that newly fail, and "
+            f"by {others}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    """A test that newly fails."""
+
+    kernels: frozenset[str]
+    run: int = 0
+    message: str = ""
+
+
+def find_suspects(
+    runs: Sequence[Run], results: Sequence[Result], newly_failing: Collection[Result]
+) -> list[Suspect]:
+    """`newly_failing` are some of `results`."""
+    if len(newly_failing) < _FEWEST_FAILURES or not any(run.kernels for run in runs):
+        return []
+    names = [record_name(run.info) for run in runs]
+    telling: dict[tuple[str, ResultKey], list[Result]] = {}
+    for result in (*newly_failing, *(r for r in results if r.status is Status.PASSED)):
+        key = names[result.run], ResultKey(result.id, result.variant)
+        telling.setdefault(key, []).append(result)
+
+    failures, passes = [], Counter[frozenset[str]]()
+    for name, record in kernel_records_of(runs).items():
+        for _, file in unpacked_files(record):
+            for test, calls in file.tests.items():
+                if not calls.kernels and calls.sighting in (Sighting.PARTIAL, Sighting.NOT_RUN):
+                    continue
+                for result in telling.get((name, test), ()):
+                    if result.status is Status.PASSED:
+                        passes[calls.kernels] += 1
+                    else:
+                        message = result.attempts[-1].message
+                        failures.append(Failure(calls.kernels, result.run, message))
+    return rank(failures, passes)
+
+
+def rank(failures: Sequence[Failure], passes: Mapping[frozenset[str], int]) -> list[Suspect]:
+    """`passes` says how many passing tests call each set of kernels."""
+    passing = Counter[str]()
+    for kernels, number in passes.items():
+        for kernel in kernels:
+            passing[kernel] += number
+    suspects, unexplained = [], list(failures)
+    for _ in range(_MOST_CAUSES):
+        leaders = _leaders(unexplained, passing, sum(passes.values()))
+        for kernel in leaders:
+            callers = [failure for failure in failures if kernel in failure.kernels]
+            runs = sorted({failure.run for failure in callers})
+            suspects.append(Suspect(kernel, len(callers), passing[kernel], len(failures), runs))
+        unexplained = [failure for failure in unexplained if failure.kernels.isdisjoint(leaders)]
+    return suspects
+
+
+def _leaders(failures: Sequence[Failure], passing: Counter[str], passes: int) -> list[str]:
+    """The kernels that explain the failures best. None if the evidence is weak."""
+    failing = Counter[str]()
+    for failure in failures:
+        failing.update(failure.kernels)
+    scores = {}
+    for kernel, number in failing.items():
+        if number >= _FEWEST_FAILURES:  # The square of Ochiai's score, less a constant factor.
+            scores[kernel] = number**2 / (number + passing[kernel])
+    best_score = max(scores.values(), default=0)
+    leaders = sorted(kernel for kernel, score in scores.items() if score == best_score)
+    if not 0 < len(leaders) <= _MOST_TIED:
+        return []
+    best = leaders[0]
+    callers, tests = failing[best] + passing[best], len(failures) + passes
+    chance = _log_chance(failing[best], len(failures), callers, tests)
+    # Each kernel is another opportunity for a coincidence.
+    if chance + math.log(len(failing.keys() | passing.keys())) > math.log(_MOST_CHANCE):
+        return []
+    return sorted(leaders, key=lambda kernel: -_mentions(kernel, failures))
+
+
+def _log_chance(hits: int, failures: int, callers: int, tests: int) -> float:
+    """A bound on the chance that at least `hits` of some random failures are among the callers."""
+    return _log_ways(failures, hits) + _log_ways(callers, hits) - _log_ways(tests, hits)
+
+
+def _log_ways(total: int, picked: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(picked + 1) - math.lgamma(total - picked + 1)
+
+
+def _mentions(kernel: str, failures: Sequence[Failure]) -> int:
+    name = kernel.partition("::")[2]
+    return sum(name in failure.message for failure in failures)
