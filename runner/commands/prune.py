@@ -21,7 +21,7 @@ from runner.support.text import count, one_line, parse_whole_number
 from runner.table.issues import settled_by
 from runner.table.model import Table
 from runner.upkeep.evidence import Evidence, other_runs_in
-from runner.upkeep.keyword import chooser
+from runner.upkeep.keyword_filter import result_filter
 from runner.upkeep.pruning.line_evidence import evidence_for
 from runner.upkeep.pruning.proposals import prune
 
@@ -61,7 +61,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     evidence = Evidence(runs, table)
     lines = evidence_for(list(filter(options.owns, table.rules)), evidence, table)
     if options.keyword:
-        is_chosen = chooser(options.keyword, runs)
+        is_chosen = result_filter(options.keyword, runs)
         lines = [line for line in lines if any(map(is_chosen, line.by_test))]
     pruning = prune(lines, evidence, table, options.min_passes, skip_to_fail=options.skip_to_fail)
     text = as_markdown(pruning.decisions, options.min_passes)

@@ -4,8 +4,9 @@ import functools
 import itertools
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from runner.model.facts import RANGE_FACTS, Facts, OwnFacts, in_order, release
 from runner.model.selectors import glob
@@ -47,7 +48,9 @@ class Clause:
     def holds(self, facts: Facts) -> bool | None:
         """None if the answer depends on a fact that nobody knows."""
         answers = [_test(name, values, facts) for name, values in self.tests]
-        return False if False in answers else None if None in answers else True
+        if False in answers:
+            return False
+        return None if None in answers else True
 
 
 @dataclass(frozen=True)
@@ -64,10 +67,12 @@ class Condition:
         )
 
     def __str__(self) -> str:
-        clauses = [f"when {c}" for c in self.when] + [f"unless {c}" for c in self.unless]
+        clauses = [f"when {clause}" for clause in self.when]
+        clauses += [f"unless {clause}" for clause in self.unless]
         return ", ".join(clauses) or "always"
 
     def holds(self, facts: Facts) -> bool | None:
+        """None if the answer depends on a fact that nobody knows."""
         wanted = [clause.holds(facts) for clause in self.when]
         unwanted = [clause.holds(facts) for clause in self.unless]
         if False in wanted or True in unwanted:
@@ -76,21 +81,29 @@ class Condition:
 
     def values(self, fact: str) -> list[str]:
         """Every value that is named for a fact."""
-        clauses = (*self.when, *self.unless)
-        return [value for clause in clauses for value in clause.as_dict().get(fact, ())]
+        values: list[str] = []
+        for clause in (*self.when, *self.unless):
+            values += clause.as_dict().get(fact, ())
+        return values
 
     @property
     def names(self) -> list[str]:
         """The facts that the condition tests."""
-        return in_order({name for clause in (*self.when, *self.unless) for name, _ in clause.tests})
+        names: set[str] = set()
+        for clause in (*self.when, *self.unless):
+            names.update(clause.as_dict())
+        return in_order(names)
 
     def unknown(self, facts: Facts) -> list[str]:
         return [name for name in self.names if facts.get(name) is None]
 
     def holds_back_by_version(self, facts: Facts) -> bool:
         """Whether this fails under the facts, and would not with another version of torch."""
-        others = (facts.updated({"torch": v}) for v in _samples("torch", self.values("torch")))
-        return self.holds(facts) is False and any(self.holds(o) is not False for o in others)
+        if self.holds(facts) is not False:
+            return False
+        versions = _trial_values("torch", self.values("torch"))
+        others = (facts.updated({"torch": version}) for version in versions)
+        return any(self.holds(other) is not False for other in others)
 
     def obstacle(self, facts: Facts) -> str:
         """Why this does not hold, in words."""
@@ -104,21 +117,25 @@ class Condition:
         return f"nobody knows {' or '.join(self.unknown(facts))}; give --fact NAME=VALUE"
 
     def can_hold(self, own: OwnFacts | None = None) -> bool:
-        """Whether any facts satisfy the condition, by trying values near those that it names."""
+        """Whether any facts satisfy the condition, by trying values near those that it names.
+
+        A condition with too many combinations to try is taken to be satisfiable.
+        """
+        own = own or {}
         names = self.names
-        choices = ((own or {}).get(name) or _samples(name, self.values(name)) for name in names)
-        trials = itertools.product(*choices)
-        return any(
-            number == _MAX_TRIALS or self.holds(Facts().updated(dict(zip(names, row, strict=True))))
-            for number, row in enumerate(trials)
-        )
+        choices = [own.get(name) or _trial_values(name, self.values(name)) for name in names]
+        for number, values in enumerate(itertools.product(*choices)):
+            facts = Facts().updated(dict(zip(names, values, strict=True)))
+            if number == _MAX_TRIALS or self.holds(facts):
+                return True
+        return False
 
 
 def parse_value(fact: str, text: str, own: OwnFacts) -> str:
     """One value of a condition, checked and in its usual spelling."""
     if fact not in RANGE_FACTS:
         return parse_word(fact, text, own.get(fact, ()))
-    _bounds(text)
+    _bounds(text)  # Raises ValueError for what is not a range.
     return text
 
 
@@ -131,32 +148,60 @@ def _test(name: str, values: Sequence[str], facts: Facts) -> bool | None:
     return any(glob(value, actual) for value in values)
 
 
+class _Bound(NamedTuple):
+    """Such as `>=2.12`."""
+
+    sign: str
+    version: _Version
+
+    def admits(self, version: _Version) -> bool:
+        """A bound compares as many numbers as it has, so 2.12.1 is `2.12` and `<=2.12`."""
+        length = len(self.version)
+        padded = version + (0,) * length
+        return _COMPARISONS[self.sign](padded[:length], self.version)
+
+
 @functools.cache
-def _bounds(text: str) -> list[tuple[str, _Version]]:
-    matches = [_BOUND.fullmatch(bound.strip()) for bound in text.split(",")]
-    if not all(matches):
-        raise ValueError(f'\'{text}\' is not a range; write it like 2.12, ">=2.12" or ">=2.9,<3"')
-    return [(match[1], release(match[2])) for match in matches if match]
+def _bounds(text: str) -> list[_Bound]:
+    bounds = []
+    for part in text.split(","):
+        match = _BOUND.fullmatch(part.strip())
+        if not match:
+            raise ValueError(
+                f'\'{text}\' is not a range; write it like 2.12, ">=2.12" or ">=2.9,<3"'
+            )
+        bounds.append(_Bound(match[1], release(match[2])))
+    return bounds
 
 
 def _in_range(version: _Version, text: str) -> bool:
-    """A bound compares as many numbers as it has, so 2.12.1 is `2.12` and `<=2.12`."""
-    return all(
-        _COMPARISONS[sign]((version + (0,) * len(bound))[: len(bound)], bound)
-        for sign, bound in _bounds(text)
-    )
+    return all(bound.admits(version) for bound in _bounds(text))
 
 
-def _samples(name: str, values: Sequence[str]) -> list[str]:
+def _trial_values(name: str, values: Sequence[str]) -> list[str]:
+    """Values of a fact that lie on every side of those that a condition names."""
     if not values:
         return []
-    if name in RANGE_FACTS:
-        return sorted({"0", *_around(bound for value in values for _, bound in _bounds(value))})
-    filled = {a.replace("*", b.replace("*", "")) for a in values for b in ("", "?", *values[:50])}
-    return sorted({"?", *filled})
+    return _trial_versions(values) if name in RANGE_FACTS else _trial_words(values)
 
 
-def _around(bounds: Iterable[_Version]) -> Iterator[str]:
-    for bound in bounds:
-        for version in (bound, (*bound[:-1], bound[-1] + 1)):
-            yield ".".join(map(str, version))
+def _trial_versions(ranges: Sequence[str]) -> list[str]:
+    """The lowest version, and the version of each bound with the next one after it."""
+    versions: set[_Version] = {(0,)}
+    for text in ranges:
+        for _, version in _bounds(text):
+            versions.add(version)
+            versions.add((*version[:-1], version[-1] + 1))
+    return sorted(".".join(map(str, version)) for version in versions)
+
+
+def _trial_words(patterns: Sequence[str]) -> list[str]:
+    """A word that no pattern names, and each pattern with its `*` filled in several ways.
+
+    Filling one pattern with the text of another finds a word that matches both.
+    """
+    fillers = ["", "?", *(pattern.replace("*", "") for pattern in patterns[:50])]
+    words = {"?"}
+    for pattern in patterns:
+        words.update(pattern.replace("*", filler) for filler in fillers)
+    return sorted(words)

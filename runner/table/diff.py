@@ -9,14 +9,15 @@ _NEARBY_LINES = 100
 def unified_diff(before: Sequence[str], after: Sequence[str], name: str) -> Iterator[str]:
     yield from (f"--- {name}", f"+++ {name}")
     for hunk in _NearbyMatcher(None, before, after).get_grouped_opcodes():
-        (_, old, _, new, _), (_, _, old_end, _, new_end) = hunk[0], hunk[-1]
-        yield f"@@ -{old + 1},{old_end - old} +{new + 1},{new_end - new} @@"
-        for tag, old, old_end, new, new_end in hunk:
+        _, old_start, _, new_start, _ = hunk[0]
+        _, _, old_end, _, new_end = hunk[-1]
+        yield f"@@ -{old_start + 1},{old_end - old_start} +{new_start + 1},{new_end - new_start} @@"
+        for tag, old_start, old_end, new_start, new_end in hunk:
             if tag == "equal":
-                yield from (f" {line}" for line in before[old:old_end])
+                yield from (f" {line}" for line in before[old_start:old_end])
             else:
-                yield from (f"-{line}" for line in before[old:old_end])
-                yield from (f"+{line}" for line in after[new:new_end])
+                yield from (f"-{line}" for line in before[old_start:old_end])
+                yield from (f"+{line}" for line in after[new_start:new_end])
 
 
 class _NearbyMatcher(difflib.SequenceMatcher[str]):

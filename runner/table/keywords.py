@@ -30,30 +30,36 @@ class Deselection:
 
 def deselection(expectations: Expectations, files: Sequence[str], keyword: str) -> Deselection:
     """The `-k` for one call, and the rules that the plugin needs to make it exact."""
-    backends = ["", OTHER_BACKEND, *expectations.table.named("backend")]
-    if len(backends) == 2:
-        backends = [""]
-    applies: dict[Rule, list[str]] = {}
-    for backend in backends:
-        index = expectations.for_backend(backend).index
-        for rule in dict.fromkeys(rule for file in files for rule in index.in_file(file)):
-            applies.setdefault(rule, []).append(backend)
-    table = [
-        TableRow(
-            str(selector),
-            rule.expect.value,
-            _term(selector) if rule.expect is Expect.SKIP else "",
-            None if under == backends else under,
-        )
-        for rule, under in applies.items()
-        for selector in rule.selectors_for(expectations.facts)
-    ]
-    terms = list(dict.fromkeys(row.term for row in table if row.term))
-    if sum(len(f"(not {term}) and ") for term in terms) + len(keyword) > MAX_CHARACTERS:
+    rows = _rows_for(expectations, files)
+    terms = list(dict.fromkeys(row.term for row in rows if row.term))
+    length = len(keyword) + sum(len(f"(not {term}) and ") for term in terms)
+    if length > MAX_CHARACTERS:  # One term then stands for all skips.
         terms = [ALL_SKIPS]
-        table = [row._replace(term=ALL_SKIPS) if row.term else row for row in table]
+        rows = [row._replace(term=ALL_SKIPS) if row.term else row for row in rows]
     wanted = [f"({keyword})"] if keyword else []
-    return Deselection(all_of(wanted + [f"not {term}" for term in terms]), table)
+    return Deselection(all_of(wanted + [f"not {term}" for term in terms]), rows)
+
+
+def _rows_for(expectations: Expectations, files: Sequence[str]) -> list[TableRow]:
+    """The rules about these files, each with the backends under which it applies."""
+    named_backends = expectations.table.named("backend")
+    all_backends = ["", OTHER_BACKEND, *named_backends] if named_backends else [""]
+    backends_of: dict[Rule, list[str]] = {}
+    for backend in all_backends:
+        index = expectations.for_backend(backend).index
+        rules: list[Rule] = []
+        for file in files:
+            rules += index.in_file(file)
+        for rule in dict.fromkeys(rules):
+            backends_of.setdefault(rule, []).append(backend)
+
+    rows = []
+    for rule, backends in backends_of.items():
+        only_under = None if backends == all_backends else backends
+        for selector in rule.selectors_for(expectations.facts):
+            term = _term(selector) if rule.expect is Expect.SKIP else ""
+            rows.append(TableRow(str(selector), rule.expect.value, term, only_under))
+    return rows
 
 
 def names_of(test: TestId) -> str:

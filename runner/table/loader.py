@@ -21,7 +21,7 @@ from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
 from runner.support.text import count
 from runner.table.conditions import Clause, Condition, parse_value
-from runner.table.model import Entry, EntryFields, Rule, Table
+from runner.table.model import Entry, EntryFields, Rule, Table, any_device
 
 VERSION = 1
 FILE_KEYS = ("when", "unless", "entries")
@@ -33,6 +33,7 @@ ENTRY_KEYS = (
 _NO_CLAUSE = Clause()
 _EXPECTS = {expect.value: expect for expect in Expect}
 _PROBLEMS_SHOWN = 20
+_NEAR_PLACEHOLDER = re.compile(r"\{ ?dev\w* ?\}", re.IGNORECASE)
 
 
 def table_files(folder: Path) -> list[Path]:
@@ -89,6 +90,7 @@ def read_table(
 
 def parse_selector(text: str) -> Selector:
     """A selector as people write it, in its one spelling."""
+    # The `in` tests come before the searches, which would slow the reading of a large table.
     file, cls, name = TestId(text).without_addresses().segments
     selector = Selector(file_name(file), cls.strip(), name.strip())
     if not selector.file or ("::" in text and not selector.name):
@@ -97,9 +99,9 @@ def parse_selector(text: str) -> Selector:
         raise ValueError(
             f"'{text}' does not start with a file; write FILE::CLASS::TEST, with * for any file"
         )
-    if "{" in text and (wrong := re.search(r"(?i:\{ ?dev\w* ?\})", _without_devices(text))):
+    if "{" in text and (wrong := _NEAR_PLACEHOLDER.search(any_device(text))):
         raise ValueError(f"unknown placeholder {wrong[0]}; use {{device}} or {{DEVICE}}")
-    if " " in text and re.search(r"\.py::| - |\n", text.partition("::")[2].partition("[")[0]):
+    if " " in text and _runs_on(text):
         raise ValueError(f"'{text}' runs on after the test; give each test its own '- ' line")
     if "[" in text and "*" not in text and text.count("[") > text.count("]"):
         raise ValueError(f"'{text}' has an open bracket; put the whole name in quotes")
@@ -108,11 +110,15 @@ def parse_selector(text: str) -> Selector:
 
 @functools.lru_cache(maxsize=4096)
 def _is_not_a_file(file: str) -> bool:
+    """Whether the text looks like a test, a class or a dotted module, and not like a path."""
     return bool(re.search(r"[\s:\[\],]|^Test[A-Z]|\.(?!py$|\*)", file))
 
 
-def _without_devices(text: str) -> str:
-    return text.replace("{device}", "").replace("{DEVICE}", "")
+def _runs_on(text: str) -> bool:
+    """Whether a second test follows the first, as when YAML has folded two lines into one."""
+    after_the_file = text.partition("::")[2]
+    before_parameters = after_the_file.partition("[")[0]
+    return any(sign in before_parameters for sign in (".py::", " - ", "\n"))
 
 
 class TableFile:
@@ -125,6 +131,7 @@ class TableFile:
         top = self.document.top(FILE_KEYS, VERSION)
         self.condition = Condition().plus(self._clause(top, "when"), self._clause(top, "unless"))
         self.entries = top.get("entries")
+        """The YAML under `entries`, if the file has that key."""
         self.nodes: dict[Entry, Node] = {}
         self.rules: list[Rule] = []
         if self.entries and self.entries.value != "":
@@ -156,19 +163,20 @@ class TableFile:
 
     def _op_filter(self, nodes: dict[str, Node]) -> OpFilter | None:
         """None if a list has no valid name, because an empty list would allow every test."""
-        lists = {
-            key: self._values(nodes[key], key, parse)
-            for key, parse in (("ops", parse_op), ("dtypes", parse_dtype))
-            if key in nodes
-        }
+        lists = {}
+        if "ops" in nodes:
+            lists["ops"] = self._values(nodes["ops"], "ops", parse_op)
+        if "dtypes" in nodes:
+            lists["dtypes"] = self._values(nodes["dtypes"], "dtypes", parse_dtype)
         return op_filter(**lists) if all(lists.values()) else None
 
     def _fields(self, node: Node, nodes: dict[str, Node]) -> EntryFields:
         document = self.document
-        expect, errors, added = Expect.SKIP, (), ""
+        expect, added = Expect.SKIP, ""
         if "reason" not in nodes:
             document.complain(node.line, "the entry has no reason; add 'reason: WHY'")
         if "expect" in nodes:
+            # An unknown word counts as `fail`, so that an `error` beside it is no second complaint.
             expect = document.parsed(nodes["expect"], "expect", _parse_expect) or Expect.FAIL
         if "added" in nodes:
             added = document.parsed(nodes["added"], "added", _parse_date) or ""
@@ -179,7 +187,7 @@ class TableFile:
         return EntryFields(
             reason=self._text(nodes, "reason"),
             expect=expect,
-            errors=self._values(nodes["error"], "error") if "error" in nodes else errors,
+            errors=self._values(nodes["error"], "error") if "error" in nodes else (),
             when=self._clause(nodes, "when"),
             unless=self._clause(nodes, "unless"),
             issue=self._text(nodes, "issue"),

@@ -1,10 +1,12 @@
 """The table in memory, and what it expects under given facts."""
 
 import functools
-from collections import Counter
+import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from runner.model.facts import Facts
 from runner.model.ids import RUN_PER_BACKEND, TestId, backend_of
@@ -12,6 +14,7 @@ from runner.model.selector_index import Index
 from runner.model.selectors import Expect, Selector
 from runner.plugin.config import OTHER_BACKEND
 from runner.pytorch.platforms import platform_named
+from runner.support.document import Diagnostic
 from runner.support.text import count, some
 from runner.table.conditions import Clause, Condition
 from runner.table.counts import CountsFolder
@@ -31,8 +34,17 @@ class EntryFields:
     added: str = ""
 
 
+class TableLine(NamedTuple):
+    """What one line of the table says, wherever it stands."""
+
+    fields: EntryFields
+    selector: Selector
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """One item of `entries`, with where it stands."""
+
     fields: EntryFields
     condition: Condition
     """The entry's own conditions together with its file's."""
@@ -44,7 +56,7 @@ class Entry:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Rule:
-    """One selector of one entry."""
+    """One selector of one entry. Users know it as a line of the table."""
 
     selector: Selector
     entry: Entry
@@ -58,6 +70,10 @@ class Rule:
     @property
     def place(self) -> str:
         return f"{self.entry.file}:{self.line}"
+
+    def diagnostic(self, message: str) -> Diagnostic:
+        """An error or a warning about this line."""
+        return Diagnostic(self.entry.file, self.line, message)
 
     @property
     def has_placeholder(self) -> bool:
@@ -77,11 +93,18 @@ class Rule:
 
 
 def any_device(text: str) -> str:
+    """The text with a wildcard in place of each `{device}` and `{DEVICE}`."""
     return text.replace("{device}", "*").replace("{DEVICE}", "*")
+
+
+def for_any_device(selector: Selector) -> Selector:
+    return Selector.of(any_device(str(selector)))
 
 
 @dataclass(frozen=True)
 class Table:
+    """The rules of all files, whatever their conditions."""
+
     rules: Sequence[Rule] = ()
     counts: CountsFolder = field(default_factory=CountsFolder)
     """How many tests each file is known to run."""
@@ -92,6 +115,14 @@ class Table:
             self._views[facts] = Expectations(self, facts)
         return self._views[facts]
 
+    def rules_under(self, all_facts: Sequence[Facts]) -> list[Rule]:
+        """The rules that apply under any of these facts, with any backend."""
+        rules: list[Rule] = []
+        for facts in all_facts:
+            for expectations in self.under(facts).for_every_backend():
+                rules += expectations.rules
+        return list(dict.fromkeys(rules))
+
     @property
     def entries(self) -> list[Entry]:
         return list(dict.fromkeys(rule.entry for rule in self.rules))
@@ -99,7 +130,10 @@ class Table:
     @functools.cached_property
     def errors(self) -> list[str]:
         """Every text that an entry's `error` names, whatever the entry's conditions."""
-        return sorted({error for entry in self.entries for error in entry.fields.errors})
+        errors: set[str] = set()
+        for entry in self.entries:
+            errors.update(entry.fields.errors)
+        return sorted(errors)
 
     @functools.cached_property
     def uses_operators(self) -> bool:
@@ -111,7 +145,7 @@ class Table:
         """All rules, whatever their conditions and the device."""
         index: Index[Rule] = Index()
         for rule in self.rules:
-            index.add(Selector.of(any_device(str(rule.selector))), rule.expect, rule)
+            index.add(for_any_device(rule.selector), rule.expect, rule)
         return index
 
     def selectors_of(self, test: TestId) -> list[str]:
@@ -120,8 +154,10 @@ class Table:
 
     def named(self, fact: str) -> list[str]:
         """Every value that a condition names for a fact."""
-        conditions = {entry.condition for entry in self.entries}
-        return sorted({value for condition in conditions for value in condition.values(fact)})
+        values: set[str] = set()
+        for condition in {entry.condition for entry in self.entries}:
+            values.update(condition.values(fact))
+        return sorted(values)
 
 
 class Expectations:
@@ -132,18 +168,15 @@ class Expectations:
         self.rules: list[Rule] = []
         self.index: Index[Rule] = Index()
         self._undecided: dict[Entry, list[str]] = {}
-        answers: dict[Condition, bool | None] = {}
-        entry, holds = None, None
-        for rule in table.rules:
-            if rule.entry is not entry:
-                entry = rule.entry
-                if entry.condition not in answers:
-                    answers[entry.condition] = entry.condition.holds(facts)
-                holds = answers[entry.condition]
-            if holds is None:
+        """The entries that do not apply for lack of some facts, with the names of those facts."""
+        holds = functools.cache(lambda condition: condition.holds(facts))
+        for entry, rules in itertools.groupby(table.rules, key=operator.attrgetter("entry")):
+            applies = holds(entry.condition)
+            if applies is None:
                 self._undecided[entry] = entry.condition.unknown(facts)
-            elif holds:
-                self._add(rule)
+            elif applies:
+                for rule in rules:
+                    self._add(rule)
 
     def _add(self, rule: Rule) -> None:
         selectors = rule.selectors_for(self.facts)
@@ -164,18 +197,21 @@ class Expectations:
         return [self, *map(self.for_backend, self.table.named("backend"))]
 
     def winners(self, test_id: TestId, variant: str = "") -> list[Rule]:
+        """The rule that decides about a test or a file, with any that tie with it."""
         winners = self.for_variant(variant).index.winners(test_id)
-        if winners and test_id in RUN_PER_BACKEND and winners[0].expect is Expect.SKIP:
-            # The file is launched unless every backend skips it, and then has a result of its own.
-            backends = (OTHER_BACKEND, *self.table.named("backend"))
-            by_backend = [self.for_backend(backend).index.winners(test_id) for backend in backends]
-            if not all(rules and rules[0].expect is Expect.SKIP for rules in by_backend):
-                return [r for r in self.index.matches(test_id) if r.expect is not Expect.SKIP][:1]
+        skips_a_file_with_backends = test_id in RUN_PER_BACKEND and _is_skip(winners)
+        if skips_a_file_with_backends and not self._all_backends_skip(test_id):
+            # The file is launched after all, and so has a result of its own.
+            matches = self.index.matches(test_id)
+            return [rule for rule in matches if rule.expect is not Expect.SKIP][:1]
         return winners
 
+    def _all_backends_skip(self, file: TestId) -> bool:
+        backends = (OTHER_BACKEND, *self.table.named("backend"))
+        return all(_is_skip(self.for_backend(backend).index.winners(file)) for backend in backends)
+
     def skips(self, test_id: TestId, variant: str = "") -> bool:
-        winners = self.winners(test_id, variant)
-        return bool(winners) and winners[0].expect is Expect.SKIP
+        return _is_skip(self.winners(test_id, variant))
 
     def skips_file(self, file: str) -> bool:
         """Whether the file need not be launched at all."""
@@ -183,9 +219,16 @@ class Expectations:
 
     def remarks(self) -> Iterator[str]:
         """A line for each unknown fact that keeps entries from applying."""
-        for fact, number in Counter(f for facts in self._undecided.values() for f in facts).items():
-            places = [f"{e.file}:{e.line}" for e, facts in self._undecided.items() if fact in facts]
+        places_by_fact: dict[str, list[str]] = {}
+        for entry, unknown_facts in self._undecided.items():
+            for fact in unknown_facts:
+                places_by_fact.setdefault(fact, []).append(f"{entry.file}:{entry.line}")
+        for fact, places in places_by_fact.items():
             yield (
-                f"the fact '{fact}' is not known, so {count(number, 'entry', 'entries')} did not "
-                f"apply ({some(places)}); give it with --fact {fact}=VALUE"
+                f"the fact '{fact}' is not known, so {count(len(places), 'entry', 'entries')} did "
+                f"not apply ({some(places)}); give it with --fact {fact}=VALUE"
             )
+
+
+def _is_skip(winners: Sequence[Rule]) -> bool:
+    return bool(winners) and winners[0].expect is Expect.SKIP

@@ -53,11 +53,12 @@ def entry_lines(fields: EntryFields, selectors: Sequence[Selector]) -> list[str]
     lines += _wrapped("ops", only.ops) + _wrapped("dtypes", only.dtypes)
     if not is_everywhere:
         tests = _dumped({"tests": [selector.node_id for selector in selectors]})
-        lines += ["  tests:", *tests[1:]]
+        lines += ["  tests:", *tests[1:]]  # The first line would start a new entry.
     return lines
 
 
 def _dumped(entry: Mapping[str, object]) -> list[str]:
+    """The keys that have a value, as one item of a YAML list."""
     given = [{key: value for key, value in entry.items() if value}]
     text = yaml.dump(given, Dumper=_Dumper, sort_keys=False, width=math.inf, allow_unicode=True)
     return text.splitlines()
@@ -83,6 +84,5 @@ def selector_text(selector: Selector) -> str:
 
 
 def _quoted_if_needed(text: str) -> str:
-    return (
-        text if re.fullmatch(r"\w([\w./:*-]*\w)?", text) else json.dumps(text, ensure_ascii=False)
-    )
+    is_plain = re.fullmatch(r"\w([\w./:*-]*\w)?", text)
+    return text if is_plain else json.dumps(text, ensure_ascii=False)

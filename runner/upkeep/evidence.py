@@ -11,8 +11,9 @@ from runner.judge.partial_files import speaks_for_whole_file
 from runner.judge.results import attempts_of_file
 from runner.judge.run_groups import by_suite
 from runner.model.behaviour import Behaviour, behaviour_of
+from runner.model.changes import Earlier
 from runner.model.ids import ResultKey, TestId
-from runner.model.nights import nights_of
+from runner.model.nights import Night, nights_of
 from runner.model.records import Record
 from runner.model.runs import Run
 from runner.store.plain_junit import run_key
@@ -20,10 +21,12 @@ from runner.table.counts import CountsFolder
 from runner.table.model import Rule, Table
 from runner.upkeep.extent import Extent
 from runner.upkeep.families import Families
-from runner.upkeep.tracks import Sighting, Source, Track
+from runner.upkeep.tracks import RecordSource, Sighting, Track
 
 
 class Evidence:
+    """Some runs, with their nights, their families, and how much of each suite they hold."""
+
     def __init__(self, runs: Sequence[Run], table: Table, history: History | None = None) -> None:
         """Give each run once. Of the table, only its counts matter.
 
@@ -31,14 +34,15 @@ class Evidence:
         tests are flaky.
         """
         self.runs = runs
-        self.nights = [night for group in by_suite(runs) for night in nights_of(group)]
+        self.nights = nights_by_suite(runs)
         self.extent = Extent(self.nights)
         self.families = Families(self.nights, table.counts, self.extent)
-        for series in history.series if history else ():
-            if series.is_current:
-                self.families.add_from_history(series.nights[-1])
+        if history:
+            for series in history.series:
+                if series.is_current:
+                    self.families.add_from_history(series.nights[-1])
         self._history = history
-        self._timelines: dict[Source, TimelinesUpTo] = {}
+        self._timelines: dict[RecordSource, TimelinesUpTo] = {}
 
     def is_flaky_in_history(self, track: Track) -> bool:
         """Whether a report of the test's latest run, with this history, calls the test flaky."""
@@ -51,13 +55,16 @@ class Evidence:
         return self._timelines[latest.source].of(key, latest.attempts).state() is Behaviour.FLAKY
 
     @functools.cached_property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[RecordSource]:
+        """The records of each run, and then those that the runs have kept of earlier releases."""
         numbers = {id(run): number for number, run in enumerate(self.runs)}
         sources = []
         for night in self.nights:
             for run in night.runs:
-                facts, start = run.info.facts, run.info.start
-                sources.append(Source(run, night, facts, start, run.records, numbers[id(run)]))
+                info, number = run.info, numbers[id(run)]
+                sources.append(
+                    RecordSource(run, night, info.facts, info.start, run.records, number)
+                )
         return [*sources, *_kept_of_earlier_releases(sources)]
 
     def sightings(self, is_wanted: Callable[[TestId], object]) -> Iterator[Sighting]:
@@ -65,39 +72,54 @@ class Evidence:
             for record in source.records:
                 if not is_wanted(record.id):
                     continue
-                if not record.id.is_file or source.number is None:
+                if not record.id.is_file or source.run_number is None:
                     yield Sighting(record.id, record.variant, record.attempts, source)
-                elif _is_telling(record, source):
+                elif _is_evidence_about_the_file(record, source):
                     attempts = attempts_of_file(record, source.run.info)
                     yield Sighting(record.id, record.variant, attempts, source)
 
 
-def _is_telling(file: Record, source: Source) -> bool:
-    """A file may end cleanly only because some of its tests were left out."""
+def nights_by_suite(runs: Sequence[Run]) -> list[Night]:
+    """The nights of one suite and family after another, each with its oldest night first."""
+    nights = []
+    for group in by_suite(runs):
+        nights += nights_of(group)
+    return nights
+
+
+def _is_evidence_about_the_file(file: Record, source: RecordSource) -> bool:
+    """A clean end of a part of a file is not: the tests that were left out may break it."""
     is_clean = behaviour_of(file.attempts) is Behaviour.PASSING
     return not is_clean or speaks_for_whole_file(file.id, source.run, source.night.runs)
 
 
-def _kept_of_earlier_releases(sources: Sequence[Source]) -> Iterator[Source]:
+def _kept_of_earlier_releases(sources: Sequence[RecordSource]) -> Iterator[RecordSource]:
     """The latest record that the runs have kept of each test, on families that have no run."""
-    given = {source.place for source in sources}
-    kept = [(earlier, source) for source in sources for earlier in source.run.earlier]
-    taken: set[tuple[object, ResultKey]] = set()
-    for earlier, keeper in sorted(kept, key=lambda pair: -pair[0].started):
+    keepers: list[tuple[Earlier, RecordSource]] = []
+    for source in sources:
+        keepers += [(earlier, source) for earlier in source.run.earlier]
+    keepers.sort(key=lambda pair: pair[0].started, reverse=True)
+
+    with_a_run = {source.suite_and_family for source in sources}
+    already_taken: dict[object, set[ResultKey]] = {}
+    for earlier, keeper in keepers:
         suite = keeper.run.info.suite
-        place = (suite, earlier.facts.family)
-        records = [record for record in earlier.records if (place, record.key) not in taken]
-        if records and place not in given:
-            taken.update((place, record.key) for record in records)
-            facts, records = earlier.facts.updated({"suite": suite}), _with_ids_of(keeper, records)
-            yield Source(keeper.run, keeper.night, facts, earlier.started, records)
+        suite_and_family = (suite, earlier.facts.family)
+        if suite_and_family in with_a_run:
+            continue
+        taken = already_taken.setdefault(suite_and_family, set())
+        if records := [record for record in earlier.records if record.key not in taken]:
+            taken.update(record.key for record in records)
+            facts = earlier.facts.updated({"suite": suite})
+            records = _with_operators(records, keeper.night)
+            yield RecordSource(keeper.run, keeper.night, facts, earlier.started, records)
 
 
-def _with_ids_of(keeper: Source, records: Sequence[Record]) -> list[Record]:
-    """A kept id has no operator. The night's own id of the same test has."""
+def _with_operators(records: Sequence[Record], night: Night) -> list[Record]:
+    """The kept records under the night's own ids, since a kept id has no operator or dtype."""
     wanted = {record.id for record in records}
-    ids = {record.id: record.id for record in keeper.night.records if record.id in wanted}
-    return [replace(record, id=ids.get(record.id, record.id)) for record in records]
+    own_ids = {record.id: record.id for record in night.records if record.id in wanted}
+    return [replace(record, id=own_ids.get(record.id, record.id)) for record in records]
 
 
 def other_runs_in(

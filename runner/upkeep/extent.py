@@ -1,4 +1,4 @@
-"""How much some nights show: all tests that a selector names, or only some."""
+"""Whether some nights hold all tests that a selector names, or only some of them."""
 
 import functools
 from collections.abc import Sequence
@@ -12,24 +12,24 @@ from runner.table.model import Rule
 class Extent:
     def __init__(self, nights: Sequence[Night]) -> None:
         self._nights = nights
-        self.collected = functools.cache(_collected)
-        self._uncollected = functools.cache(_uncollected)
+        self.collected_files = functools.cache(_collected_files)
+        self._uncollected_files = functools.cache(_uncollected_files)
         self._knows_operators = functools.cache(_knows_operators)
         self._has_files = functools.cache(self._has_collected_files)
 
     def shows_all_of(self, rule: Rule, only: OpFilter | None = None) -> bool:
         """Whether the nights have every test that the rule names, or those with `only`."""
-        suites: set[str] = set()
+        whole_suites: set[str] = set()
         for night in self._nights:
             may_hide_some = rule.expect is Expect.SKIP and night.may_lack_skipped_tests
-            if night.info.suite in suites or may_hide_some:
+            if night.info.suite in whole_suites or may_hide_some:
                 continue
             selectors = rule.selectors_for(night.info.facts)
             if only:
                 selectors = [selector.limited_to(only) for selector in selectors]
             if selectors and all(self.has_all_of(night, selector) for selector in selectors):
-                suites.add(night.info.suite)
-        return bool(suites) and _suites_needed(rule) <= suites
+                whole_suites.add(night.info.suite)
+        return bool(whole_suites) and _suites_needed(rule) <= whole_suites
 
     def has_all_of(self, night: Night, selector: Selector, *, by_operator: bool = False) -> bool:
         """Whether a night has a record of every test of its suite that the selector names."""
@@ -41,24 +41,31 @@ class Extent:
 
     def _has_collected_files(self, night: Night, pattern: str, *, needs_tests: bool) -> bool:
         """A file that failed before it was collected may hold more tests than the night shows."""
-        if needs_tests and any(glob(pattern, file) for file in self._uncollected(night)):
+        if needs_tests and any(glob(pattern, file) for file in self._uncollected_files(night)):
             return False
         return bool(night.coverage.files_matching(pattern))
 
 
-def _collected(night: Night) -> set[str]:
+def _collected_files(night: Night) -> set[str]:
     """The files in which the night has found tests."""
     if night.is_plain_junit:
         return {record.id.file for record in night.records if not record.id.is_file}
-    return {file for run in night.runs for file in run.info.files if run.info.has_tests(file)}
+    files: set[str] = set()
+    for run in night.runs:
+        files.update(filter(run.info.has_tests, run.info.files))
+    return files
 
 
-def _uncollected(night: Night) -> set[str]:
+def _uncollected_files(night: Night) -> set[str]:
+    """The files that went wrong before any test was collected."""
     files: set[str] = set()
     for run in night.runs:
         without_tests = {file for file in run.info.files if not run.info.has_tests(file)}
-        if without_tests:
-            files.update(r.id for r in run.records if r.id in without_tests and not r.is_uneventful)
+        if not without_tests:
+            continue
+        for record in run.records:
+            if record.id in without_tests and not record.is_uneventful:
+                files.add(record.id)
     return files
 
 

@@ -1,7 +1,8 @@
-"""The families of machines that a table serves, and those of them that say nothing about a test.
+"""The families of machines that a table serves, and those of them that are silent about a test.
 
 A family is known if `counts/` has a file for it, or if one of the nights ran on it. The nights of a
-history are among those.
+history are among those. A family is silent about a test if it may run the test, but the given runs
+have no result for it from that family.
 """
 
 import functools
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.model.changes import Change
+from runner.model.changes import Change, Earlier
 from runner.model.facts import Facts, family_label, minor_version
 from runner.model.ids import TestId
 from runner.model.nights import Night
@@ -24,6 +25,8 @@ from runner.upkeep.tracks import Track
 
 @dataclass(eq=False)
 class Family:
+    """All that is known of one family of machines."""
+
     facts: dict[str, str]
     suites: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
@@ -33,7 +36,13 @@ class Family:
     absent_tests: set[TestId] = field(default_factory=set)
     """Tests that it does not have, as a comparison with one of its nights has shown."""
 
+    def note_suite_and_files(self, night: Night) -> None:
+        self.suites.add(night.info.suite)
+        for run in night.runs:
+            self.files.update(run.info.files)
+
     def runs_suite(self, suite: str) -> bool:
+        """Plain JUnit does not say which suite it is from, so it may be from any."""
         return suite in self.suites or JUNIT_SUITE in (suite, *self.suites)
 
 
@@ -45,8 +54,7 @@ class Families:
         for night in nights:
             family = self._family_with(night.info.facts)
             family.nights.append(night)
-            family.suites.add(night.info.suite)
-            family.files.update(*(run.info.files for run in night.runs))
+            family.note_suite_and_files(night)
         self._on_sample = any(night.info.sample for night in nights)
         for subject, file in counts.files.items():
             if self._on_sample or not subject.sample:
@@ -54,20 +62,20 @@ class Families:
                 family.counts_files.append(file.path)
                 family.suites.add(subject.facts.suite or "")
                 family.files.update(file.lines.counts)
-        self._note_absent_tests(nights)
+        for night in nights:
+            for run in night.runs:
+                self._note_absent_tests(run.earlier)
 
     def add_from_history(self, night: Night) -> None:
         """Know the family of a night whose results are not at hand."""
         if self._on_sample or not night.info.sample:
-            family = self._family_with(night.info.facts)
-            family.suites.add(night.info.suite)
-            family.files.update(*(run.info.files for run in night.runs))
+            self._family_with(night.info.facts).note_suite_and_files(night)
 
     def _family_with(self, facts: Facts) -> Family:
         return self._known.setdefault(facts.family, Family(family_facts(facts)))
 
-    def _note_absent_tests(self, nights: Sequence[Night]) -> None:
-        comparisons = [earlier for night in nights for run in night.runs for earlier in run.earlier]
+    def _note_absent_tests(self, comparisons: Sequence[Earlier]) -> None:
+        """A test or a name that is new since an earlier run is absent from that run's family."""
         for earlier in comparisons:
             if family := self._known.get(earlier.facts.family):
                 new = [label.id for label in earlier.labels if label.change is Change.NEW_TEST]
@@ -77,9 +85,11 @@ class Families:
         """The other families. Each has `facts` where its own are not known, such as its runtime."""
         others = {}
         for family in self._known.values():
-            if (theirs := facts.updated(family.facts)).family != facts.family:
-                others[family] = theirs
-        lookalikes = [family for family, its in others.items() if facts.may_be_family_of(its)]
+            facts_there = facts.updated(family.facts)
+            if facts_there.family != facts.family:
+                others[family] = facts_there
+        # Where some facts are unknown and just one family agrees with the rest, it is this family.
+        lookalikes = [family for family in others if facts.may_be_family_of(others[family])]
         if len(lookalikes) == 1:
             del others[lookalikes[0]]
         return others
@@ -94,17 +104,20 @@ class Families:
     ) -> dict[Family, Facts]:
         """The families besides the track's that may run its test, but have no result for it.
 
-        `tracks` are all of that test. `listed_as` is the kind of line that the edit would change.
+        `tracks` are all of that test. `in_one_suite` says that the edit applies only to the track's
+        suite, and `listed_as` is the kind of line that it would change.
         """
         silent = {}
-        test, suite = track.test, track.suite
         for family, facts in self.besides(track.facts).items():
-            if not (family.runs_suite(suite) or (test.file in family.files and not in_one_suite)):
+            runs_it_in_any_suite = track.test.file in family.files and not in_one_suite
+            if not (family.runs_suite(track.suite) or runs_it_in_any_suite):
                 continue
-            own = [other for other in tracks if self._known.get(other.facts.family) is family]
-            if any(other.was_tried for other in own):
+            its_tracks = [
+                other for other in tracks if self._known.get(other.facts.family) is family
+            ]
+            if any(other.was_tried for other in its_tracks):
                 continue
-            if own or not self._lacks(family, track, listed_as):
+            if its_tracks or not self._lacks(family, track, listed_as):
                 silent[family] = facts
         return silent
 
@@ -116,7 +129,7 @@ class Families:
             is_owed = night.coverage.owes(test) and night.coverage.has_finished(file)
             if night.info.suite != track.suite or may_hide_it or not is_owed:
                 continue
-            if file in self._extent.collected(night):
+            if file in self._extent.collected_files(night):
                 return not test.is_file
             # A file may be lost only for a while, and would then need its lines again.
             return not (listed_as or night.coverage.files_matching(file))
@@ -137,7 +150,7 @@ def name_of(family: Family, others: Iterable[Facts]) -> str:
     return family_label(facts, [facts, *rounded]) or " ".join(family.facts.values())
 
 
-def remarks_on(spared: Iterable[Family], nights: Sequence[Night]) -> Iterator[str]:
+def remarks_on_spared(spared: Iterable[Family], nights: Sequence[Night]) -> Iterator[str]:
     """A line for each family that an edit has left out for lack of evidence."""
     for family in spared:
         others = [night.info.facts for night in nights if night not in family.nights]

@@ -7,16 +7,17 @@ So a mistake in a command's reasoning costs an edit, and never a verdict.
 
 from collections.abc import Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from runner.judge.verdict import Status, fails_the_gate, judge
 from runner.model.ids import ResultKey, TestId
 from runner.model.records import FAILURES, that_count, that_ran
 from runner.model.selector_index import Index
-from runner.model.selectors import Expect, Selector
+from runner.model.selectors import Expect
 from runner.support.files import shown
 from runner.support.text import count, some
 from runner.table.editor import Edits
-from runner.table.model import EntryFields, Rule, Table, any_device
+from runner.table.model import EntryFields, Rule, Table, for_any_device
 from runner.upkeep.evidence import Evidence
 from runner.upkeep.proposal import Proposal, edits_for
 from runner.upkeep.tracks import Sighting
@@ -45,6 +46,11 @@ class SafeEdits:
         return [f"{left_out} left out, because otherwise {some(harms)}"] if harms else []
 
 
+class _ProposedLine(NamedTuple):
+    proposal: Proposal
+    fields: EntryFields
+
+
 def guarded(
     proposals: Sequence[Proposal], evidence: Evidence, table: Table, after: Edits | None = None
 ) -> SafeEdits:
@@ -57,21 +63,24 @@ def guarded(
     index = _index_of(proposals)
     sightings = list(evidence.sightings(index.matches))
     withheld: dict[Proposal, str] = {}
+    # Withholding one proposal can make another harmful, so this repeats until none is.
     while True:
-        edits = edits_for((p for p in proposals if p not in withheld), Edits(after))
+        edits = edits_for([proposal for proposal in proposals if proposal not in withheld], after)
         edited = edits.applied_to(table)
+        unsettled = _unsettled_tests(sightings, edited)
+        at_risk = [sighting for sighting in sightings if sighting.test in unsettled]
         harms: dict[Proposal, str] = {}
-        exposed = _open_to_harm(sightings, edited)
-        for effect in _effects([s for s in sightings if s.test in exposed], table, edited):
+        for effect in _effects(at_risk, table, edited):
             for proposal in effect.causes(index, withheld):
                 if (harm := effect.harm(proposal)) and not effect.is_overtaken(evidence):
                     harms.setdefault(proposal, harm)
         if not harms:
-            return SafeEdits(edits, edited, withheld, {s.test for s in sightings} - exposed)
+            settled = {sighting.test for sighting in sightings} - unsettled
+            return SafeEdits(edits, edited, withheld, settled)
         withheld |= harms
 
 
-def _open_to_harm(sightings: Sequence[Sighting], edited: Table) -> set[TestId]:
+def _unsettled_tests(sightings: Sequence[Sighting], edited: Table) -> set[TestId]:
     """The tests that need a closer look. After `add`, most results are simply `xfail`."""
     tests = set()
     for sighting in sightings:
@@ -95,47 +104,53 @@ class _Effect:
     def __init__(
         self, sighting: Sighting, same_test: Sequence[Sighting], table: Table, edited: Table
     ) -> None:
+        """`same_test` are all sightings of the result's test."""
         self._sighting, self._same_test = sighting, same_test
-        old, new = sighting.winners(table), sighting.winners(edited)
-        self._then, self._now = judge(sighting.attempts, old), judge(sighting.attempts, new)
-        self._changed = {rule.entry.fields for rule in old} ^ {rule.entry.fields for rule in new}
-        self._becomes_flaky = _is_flaky(new) and not _is_flaky(old)
+        old_lines, new_lines = sighting.winners(table), sighting.winners(edited)
+        self._before = judge(sighting.attempts, old_lines)
+        self._after = judge(sighting.attempts, new_lines)
+        old_fields = {rule.entry.fields for rule in old_lines}
+        new_fields = {rule.entry.fields for rule in new_lines}
+        self._changed_fields = old_fields ^ new_fields
+        self._becomes_flaky = _is_flaky(new_lines) and not _is_flaky(old_lines)
 
-    def causes(
-        self, index: Index[tuple[Proposal, EntryFields]], withheld: Container[Proposal]
-    ) -> list[Proposal]:
+    def causes(self, index: Index[_ProposedLine], withheld: Container[Proposal]) -> list[Proposal]:
         """The proposals that take away the result's line, or that bring its new one.
 
         If the status changes and no line is plainly the cause, all that name the test are suspect.
         """
-        if not self._changed and self._then is self._now:
+        if not self._changed_fields and self._before is self._after:
             return []
-        matches = [
-            match for match in index.matches(self._sighting.test) if match[0] not in withheld
-        ]
-        return [p for p, fields in matches if fields in self._changed] or [p for p, _ in matches]
+        matches = index.matches(self._sighting.test)
+        suspects = [line for line in matches if line.proposal not in withheld]
+        plain_causes = [line for line in suspects if line.fields in self._changed_fields]
+        return [line.proposal for line in plain_causes or suspects]
 
     def harm(self, proposal: Proposal) -> str:
         """What is wrong with the effect, if anything."""
-        sighting, then, now = self._sighting, self._then, self._now
-        strict = sighting.source.run.info.strict
-        if fails_the_gate(now, strict=strict) and not fails_the_gate(then, strict=strict):
-            return f"{self._where} would become {_FINDINGS[now]}"
-        if not that_count(sighting.attempts) or _has_failed(sighting):
-            return ""
-        # A flake keeps its entry under a new name, although most runs show it passing.
-        is_excused = self._becomes_flaky and then is Status.PASSED and not proposal.renamed
-        is_excused = is_excused and not any(map(_has_failed, self._same_test))
-        if is_excused or (now is Status.DESELECTED and then is not now):
+        before, after = self._before, self._after
+        strict = self._sighting.source.run.info.strict
+        if fails_the_gate(after, strict=strict) and not fails_the_gate(before, strict=strict):
+            return f"{self._where} would become {_FINDINGS[after]}"
+        if self._hides_a_healthy_test(proposal):
             return f"{self._where} would be hidden, although it did not fail"
         return ""
 
+    def _hides_a_healthy_test(self, proposal: Proposal) -> bool:
+        """Whether a result that did not fail would be skipped, or be called flaky for no reason."""
+        if not that_count(self._sighting.attempts) or _has_failed(self._sighting):
+            return False
+        if self._after is Status.DESELECTED and self._before is not Status.DESELECTED:
+            return True
+        if proposal.renamed:
+            return False  # A flake keeps its entry under a new name, although it mostly passes.
+        is_newly_excused = self._becomes_flaky and self._before is Status.PASSED
+        return is_newly_excused and not any(map(_has_failed, self._same_test))
+
     @property
     def _where(self) -> str:
-        sighting = self._sighting
-        return (
-            f"{ResultKey(sighting.test, sighting.variant)} in {shown(sighting.source.run.folder)}"
-        )
+        key = ResultKey(self._sighting.test, self._sighting.variant)
+        return f"{key} in {shown(self._sighting.source.run.folder)}"
 
     def is_overtaken(self, evidence: Evidence) -> bool:
         """Whether a later run of the same suite and family has made this result outdated.
@@ -143,15 +158,17 @@ class _Effect:
         A probe runs a test apart from its neighbours, so a probe never overtakes an ordinary run.
         """
         sighting, source = self._sighting, self._sighting.source
-        if self._then is Status.DESELECTED and not source.is_probe:
+        if self._before is Status.DESELECTED and not source.is_probe:
             # The test will not run again, so any later run of its file overtakes it.
-            others = [o for o in evidence.sources if sighting.test.file in o.run.info.files]
+            file = sighting.test.file
+            others = [other for other in evidence.sources if file in other.run.info.files]
         else:
             same = [other for other in self._same_test if other.variant == sighting.variant]
             others = [other.source for other in same if that_ran(other.attempts)]
         for other in others:
-            is_later = other.place == source.place and other.start > source.start
-            if is_later and (source.is_probe or not other.is_probe):
+            if other.suite_and_family != source.suite_and_family:
+                continue
+            if other.start > source.start and (source.is_probe or not other.is_probe):
                 return True
         return False
 
@@ -164,9 +181,10 @@ def _has_failed(sighting: Sighting) -> bool:
     return any(attempt.outcome in FAILURES for attempt in sighting.attempts)
 
 
-def _index_of(proposals: Iterable[Proposal]) -> Index[tuple[Proposal, EntryFields]]:
-    index: Index[tuple[Proposal, EntryFields]] = Index()
+def _index_of(proposals: Iterable[Proposal]) -> Index[_ProposedLine]:
+    """The proposals' lines, to be looked up by test, whatever their conditions and the device."""
+    index: Index[_ProposedLine] = Index()
     for proposal in proposals:
-        for selector, fields in proposal.lines:
-            index.add(Selector.of(any_device(str(selector))), fields.expect, (proposal, fields))
+        for fields, selector in proposal.lines:
+            index.add(for_any_device(selector), fields.expect, _ProposedLine(proposal, fields))
     return index

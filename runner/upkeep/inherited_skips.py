@@ -15,24 +15,25 @@ def notes_on_inherited_skips(
     runs: Sequence[Run], results: Sequence[Result], table: Table
 ) -> Iterator[str]:
     """A note for each family whose first run this is. A first bring-up inherits nothing."""
-    elders = {number: _elders_of(run, table) for number, run in enumerate(runs)}
-    if not any(elders.values()):
+    older_families = [_families_known_before(run, table) for run in runs]
+    if not any(older_families):
         return
-    inherited: dict[str, set[tuple[str, str]]] = {}
+    skips_by_family: dict[str, set[tuple[str, str]]] = {}
     for result in results:
         if result.status is not Status.DESELECTED:
             continue
-        if any(table.under(facts).skips(result.id, result.variant) for facts in elders[result.run]):
-            name = runs[result.run].info.family_name
-            inherited.setdefault(name, set()).add((result.id, result.variant))
-    for name, skips in inherited.items():
+        older = older_families[result.run]
+        if any(table.under(facts).skips(result.id, result.variant) for facts in older):
+            family = runs[result.run].info.family_name
+            skips_by_family.setdefault(family, set()).add((result.id, result.variant))
+    for family, skips in skips_by_family.items():
         yield (
-            f"{name} is new to this table, and inherits {count(len(skips), 'skip')} from other "
+            f"{family} is new to this table, and inherits {count(len(skips), 'skip')} from other "
             "machines or releases; `probe` shows which of those tests pass here"
         )
 
 
-def _elders_of(run: Run, table: Table) -> list[Facts]:
+def _families_known_before(run: Run, table: Table) -> list[Facts]:
     """The families that were known before the run. Empty if its own was among them."""
     known = [earlier.facts for earlier in run.earlier]
     for subject in table.counts.files:

@@ -22,25 +22,27 @@ def other_releases(tested: Iterable[Facts], table: Table) -> list[Facts]:
 
 def remarks_on_versions(table: Table, tested: Sequence[Facts]) -> Iterator[str]:
     """Notes on the entries that would apply to one of the runs with another version of torch."""
-    idle = _held_back(table.entries, tested)
+    held_back = _held_back(table.entries, tested)
     others = other_releases(tested, table)
-    unserved = _held_back(idle, [*tested, *others])
-    if unserved:
+
+    for_no_release = _held_back(held_back, [*tested, *others])
+    if for_no_release:
         versions = some(sorted({facts.torch or "" for facts in tested}, key=release), 5)
         yield (
-            f"{_described(unserved)} would apply, but not to torch {versions}; widen the `torch` "
-            "condition, or delete what is no longer needed"
+            f"{_described(for_no_release)} would apply, but not to torch {versions}; widen the "
+            "`torch` condition, or delete what is no longer needed"
         )
-    oldest = min((release(facts.release) for facts in tested), default=())
-    older = [facts for facts in others if release(facts.release) < oldest]
+
+    oldest_tested = min((release(facts.release) for facts in tested), default=())
+    older = [facts for facts in others if release(facts.release) < oldest_tested]
     newer = [facts for facts in others if facts not in older]
-    if for_older := [
-        entry for entry in _held_back(idle, [*tested, *newer]) if entry not in unserved
-    ]:
+    for_no_newer = _held_back(held_back, [*tested, *newer])
+    only_for_older = [entry for entry in for_no_newer if entry not in for_no_release]
+    if only_for_older:
         releases = some(sorted({facts.release for facts in older}, key=release))
         yield (
-            f"only torch {releases} needs {_described(for_older)}; once you no longer test that "
-            "release, delete its entries and its files in counts/"
+            f"only torch {releases} needs {_described(only_for_older)}; once you no longer test "
+            "that release, delete its entries and its files in counts/"
         )
 
 
@@ -56,10 +58,11 @@ def what_a_plan_leaves(table: Table, planned: Sequence[Facts]) -> Iterator[str]:
 
 
 def _counts_of_other_releases(tested: Sequence[Facts], table: Table) -> Iterator[CountsFile]:
+    """The counts files that are for a tested platform, but for none of the tested releases."""
     releases = {"", *(facts.release for facts in tested)}
     for subject, file in table.counts.files.items():
-        is_alike = any(facts.platform in (None, subject.facts.platform) for facts in tested)
-        if is_alike and subject.facts.release not in releases and not subject.sample:
+        is_on_platform = any(facts.platform in (None, subject.facts.platform) for facts in tested)
+        if is_on_platform and subject.facts.release not in releases and not subject.sample:
             yield file
 
 

@@ -1,4 +1,7 @@
-"""What one test did on one family of machines, night after night."""
+"""What one test did on one family of machines, night after night.
+
+A `Sighting` is one test in one run. A `Track` is all sightings of a test on one family.
+"""
 
 import functools
 import math
@@ -17,9 +20,12 @@ from runner.model.records import FAILURES, Attempt, Record, that_count, that_ran
 from runner.model.runs import Run, RunKind
 from runner.table.model import Rule, Table
 
+ResultInRun = tuple[int | None, TestId, str]
+"""What identifies a result among several runs: the run's number, the test and the variant."""
+
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class RecordSource:
     """Records that are evidence: a run's own, or those that it has kept of an earlier release."""
 
     run: Run
@@ -27,11 +33,11 @@ class Source:
     facts: Facts
     start: float
     records: Sequence[Record]
-    number: int | None = None
+    run_number: int | None = None
     """The run's position among the given runs. None for records that it has only kept."""
 
     @functools.cached_property
-    def place(self) -> tuple[str, tuple[str, ...]]:
+    def suite_and_family(self) -> tuple[str, tuple[str, ...]]:
         return self.run.info.suite, self.facts.family
 
     @property
@@ -44,7 +50,9 @@ class Source:
         failures: dict[str, list[Attempt]] = {}
         for record in self.records:
             if record.id.is_file:
-                failures[record.id] = [a for a in record.attempts if a.outcome in FAILURES]
+                failures[record.id] = [
+                    attempt for attempt in record.attempts if attempt.outcome in FAILURES
+                ]
         return failures
 
 
@@ -54,9 +62,13 @@ class Sighting(Struct, frozen=True, gc=False):
     test: TestId
     variant: str
     attempts: tuple[Attempt, ...]
-    source: Source
+    source: RecordSource
     suspected_of: Sequence[Attempt] = ()
     """Failures of its file that the test may have caused."""
+
+    @property
+    def key(self) -> ResultInRun:
+        return self.source.run_number, self.test, self.variant
 
     @property
     def facts(self) -> Facts:
@@ -65,7 +77,7 @@ class Sighting(Struct, frozen=True, gc=False):
 
     @property
     def failures(self) -> list[Attempt]:
-        """The failures that PyTorch expects are among them."""
+        """The attempts that did not pass, including those that PyTorch expects to fail."""
         own = [attempt for attempt in telling_attempts(self.attempts) if not has_passed(attempt)]
         return [*own, *self.suspected_of]
 
@@ -76,6 +88,7 @@ class Sighting(Struct, frozen=True, gc=False):
         return passes if self.source.is_probe else min(passes, 1)
 
     def winners(self, table: Table) -> list[Rule]:
+        """The lines of the table that decide this result."""
         return table.under(self.source.facts).winners(self.test, self.variant)
 
 
@@ -98,6 +111,7 @@ class Track:
         self.test, self.variant = self.latest.test, self.latest.variant
         self.suite, self.facts = self.latest.source.run.info.suite, self.latest.facts
         self.ran = [sighting for sighting in self.sightings if that_ran(sighting.attempts)]
+        """The sightings in which the test was executed, the oldest first."""
         self.is_known_flake = False
         """Whether nights that are not among the sightings show that the test is flaky."""
 
@@ -149,13 +163,14 @@ class Track:
 
 
 def tracks_of(sightings: Iterable[Sighting]) -> dict[TestId, list[Track]]:
+    """For each test: a track for each variant, suite and family."""
     groups: dict[tuple[TestId, str, object], list[Sighting]] = {}
     for sighting in sightings:
-        key = (sighting.test, sighting.variant, sighting.source.place)
+        key = (sighting.test, sighting.variant, sighting.source.suite_and_family)
         groups.setdefault(key, []).append(sighting)
     tracks: dict[TestId, list[Track]] = {}
-    for (test, _, _), group in groups.items():
-        tracks.setdefault(test, []).append(Track(group))
+    for group in groups.values():
+        tracks.setdefault(group[0].test, []).append(Track(group))
     return tracks
 
 
@@ -164,7 +179,7 @@ def passes_in(sightings: Iterable[Sighting]) -> int:
 
 
 def failures_in(sightings: Iterable[Sighting]) -> int:
-    """They are counted as passes are: an ordinary run has one at most."""
+    """The independent failures. As with passes, only a probe can have more than one."""
     failures = 0
     for sighting in sightings:
         own = len(sighting.failures)

@@ -10,26 +10,28 @@ from runner.model.ids import TestId
 from runner.model.selectors import Expect, Selector
 from runner.table.conditions import Condition
 from runner.table.model import EntryFields, Rule, Table
-from runner.upkeep.adding.listings import Listing
+from runner.upkeep.adding.exact_selectors import ExactSelectors
+from runner.upkeep.adding.listing import Listing
 from runner.upkeep.adding.operator_groups import OperatorEntry
 from runner.upkeep.adding.wanted_entry import WantedEntry, current_attempts
-from runner.upkeep.exact_selectors import Names
 from runner.upkeep.proposal import NewLine, Proposal
 
 
 class NewLines:
     """Writes the lines for listings. Listings with one cause and condition share an entry."""
 
-    def __init__(self, table: Table, into: Path, given: EntryFields, names: Names) -> None:
+    def __init__(
+        self, table: Table, into: Path, given: EntryFields, selectors: ExactSelectors
+    ) -> None:
         """`given` are the fields that every new entry gets."""
-        self._table, self._into, self._given, self._names = table, into, given, names
+        self._table, self._into, self._given, self._selectors = table, into, given, selectors
         self._fields: dict[object, EntryFields] = {}
         self.remarks: list[str] = []
 
     def by_name(self, listings: Sequence[Listing]) -> Iterator[Proposal]:
         for listing in listings:
             try:
-                selector = self._names.selector_for(listing.track.test)
+                selector = self._selectors.selector_for(listing.track.test)
             except ValueError as error:
                 self.remarks.append(f"a test was not listed: {error}; list it with a wildcard")
             else:
@@ -41,6 +43,7 @@ class NewLines:
         return Proposal(added=lines)
 
     def _fields_for(self, listing: Listing) -> EntryFields:
+        """The fields of the listing's entry. The first listing of an entry gives it its reason."""
         entry, reason = listing.entry, listing.reason
         cause = entry.errors or same_cause(reason, listing.track.test.op)
         key = (entry.expect, cause, listing.when)
@@ -55,19 +58,17 @@ class NewLines:
         return self._fields[key]
 
     def _proposal(self, listing: Listing, selector: Selector) -> Proposal:
-        track = listing.track
-        winners = track.ran[-1].winners(self._table)
-        new_line = (selector, Condition((listing.when,) if listing.when else ()))
-        # A line for the same test and condition with another `expect` would be in conflict.
-        replaced = [
-            rule
-            for rule in winners
-            if (rule.selector, rule.entry.condition) == new_line
-            and rule.expect is not listing.entry.expect
-        ]
-        if listing.entry.expect is Expect.FAIL and any(
-            _beats_a_fail(rule, track.test) for rule in winners if rule not in replaced
-        ):
+        track, expect = listing.track, listing.entry.expect
+        condition = Condition((listing.when,) if listing.when else ())
+        replaced, staying = [], []
+        for rule in track.ran[-1].winners(self._table):
+            # A line for the same test and condition with another `expect` would be in conflict.
+            is_same_line = rule.selector == selector and rule.entry.condition == condition
+            if is_same_line and rule.expect is not expect:
+                replaced.append(rule)
+            else:
+                staying.append(rule)
+        if expect is Expect.FAIL and any(_beats_a_fail(rule, track.test) for rule in staying):
             entry = WantedEntry(Expect.FLAKY, errors_naming(current_attempts(track)))
             listing = dataclasses.replace(listing, entry=entry)
         fields = self._fields_for(listing)
@@ -80,7 +81,7 @@ class NewLines:
             self.remarks.append(f"the * in {selector} is a wildcard, and may cover other tests")
             reason = f"Passes, although the wildcard in {selector} covers it"
             passing = dataclasses.replace(fields, reason=reason, expect=Expect.PASS, errors=())
-            for test in self._names.healthy_under(selector):
+            for test in self._selectors.healthy_under(selector):
                 yield NewLine(self._into, passing, Selector.of(test))
 
 

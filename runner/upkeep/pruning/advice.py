@@ -9,7 +9,7 @@ from runner.model.runs import Run
 from runner.table.model import Rule, Table
 from runner.upkeep.evidence import Evidence, other_runs_in
 from runner.upkeep.pruning.decisions import Action, Decision, decide
-from runner.upkeep.pruning.line_evidence import evidence_for
+from runner.upkeep.pruning.line_evidence import LineEvidence, evidence_for
 from runner.upkeep.tracks import Track
 
 
@@ -44,14 +44,18 @@ def advise(
         on_sample = any(run.info.sample for run in runs)
         others = other_runs_in(history, runs, rules, table.counts)
         runs = [*runs, *(run for run in others if on_sample or not run.info.sample)]
-    advice = {}
-    for line in evidence_for(rules, Evidence(runs, table), table):
-        failed = [track for track in line.tracks if track.failures]
-        failing = [track for track in failed if not line.passes_since_failure(track)]
-        today, if_trusted = decide(line), decide(line, min_passes=1)
-        passing = [track for track in line.tracks if line.passes_since_failure(track)]
-        is_proven = all(line.is_fixed(track, None) for track in passing)
-        advice[line.rule] = LineAdvice(
-            today, if_trusted, is_proven, bool(failed), failing, line.facts
-        )
-    return advice
+    lines = evidence_for(rules, Evidence(runs, table), table)
+    return {line.rule: _advice_on(line) for line in lines}
+
+
+def _advice_on(line: LineEvidence) -> LineAdvice:
+    failed = [track for track in line.tracks if track.failures]
+    passing = [track for track in line.tracks if line.passes_since_failure(track)]
+    return LineAdvice(
+        decision=decide(line),
+        if_trusted=decide(line, min_passes=1),
+        is_proven=all(line.is_fixed(track, min_passes=None) for track in passing),
+        has_failed_before=bool(failed),
+        failing=[track for track in failed if not line.passes_since_failure(track)],
+        facts=line.facts,
+    )

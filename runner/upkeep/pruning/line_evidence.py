@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -24,26 +25,30 @@ class LineEvidence:
 
     def __init__(self, rule: Rule, sightings: Sequence[Sighting], evidence: Evidence) -> None:
         self.rule, self.extent = rule, evidence.extent
-        self.runs = {s.source for s in sightings if that_count(s.attempts)}
+        self.runs = {sighting.source for sighting in sightings if that_count(sighting.attempts)}
+        """The runs in which one of the tests was tried."""
         self._evidence = evidence
+        self._names_a_suite = bool(rule.entry.condition.values("suite"))
         self.by_test = tracks_of(sightings)
         self.silent: dict[Family, Facts] = {}
         """The families on which the line applies, and that have no result for one of its tests."""
 
     @property
     def tracks(self) -> list[Track]:
-        return [track for tracks in self.by_test.values() for track in tracks]
+        return list(chain.from_iterable(self.by_test.values()))
 
     @functools.cached_property
     def facts(self) -> list[Facts]:
-        return facts_of(sighting for track in self.tracks for sighting in track.sightings)
+        """The distinct facts of the runs that have one of the tests."""
+        return _facts_of(chain.from_iterable(track.sightings for track in self.tracks))
 
     @functools.cached_property
     def is_complete(self) -> bool:
         """Whether the runs show every test that the line names."""
-        return all(map(self._is_whole_id, self.tracks)) or self.extent.shows_all_of(self.rule)
+        return all(map(self._names_exactly, self.tracks)) or self.extent.shows_all_of(self.rule)
 
-    def _is_whole_id(self, track: Track) -> bool:
+    def _names_exactly(self, track: Track) -> bool:
+        """Whether the line is the whole id of the track's test, and so names no other."""
         if self.rule.expect is Expect.SKIP and not self.rule.selector.name:
             return False  # A skipped file stands for its tests too.
         exact = Selector.of(track.test)
@@ -51,23 +56,31 @@ class LineEvidence:
         return not spellings.isdisjoint(self.rule.selectors_for(track.facts))
 
     def set_silent_families_aside(self, table: Table) -> None:
-        rule, in_one_suite = self.rule, bool(self.rule.entry.condition.values("suite"))
+        """Find the silent families, and drop their tracks: they keep the line as it is."""
         for tracks in self.by_test.values():
-            for track in (track for track in tracks if track.was_tried):
-                silent = self._evidence.families.silent_about(
-                    track, tracks, in_one_suite=in_one_suite, listed_as=rule.expect
-                )
-                for family, facts in silent.items():
-                    if rule in table.under(facts).winners(track.test, track.variant):
-                        self.silent[family] = facts
-        families = {facts.family for facts in self.silent.values()}
-        for test, tracks in list(self.by_test.items()):
-            self.by_test[test] = [track for track in tracks if track.facts.family not in families]
-            if not self.by_test[test]:
-                del self.by_test[test]
+            for track in tracks:
+                if track.was_tried:
+                    self._note_silent_families(track, table)
+        silent = {facts.family for facts in self.silent.values()}
+        remaining = {}
+        for test, tracks in self.by_test.items():
+            if kept := [track for track in tracks if track.facts.family not in silent]:
+                remaining[test] = kept
+        self.by_test = remaining
+
+    def _note_silent_families(self, track: Track, table: Table) -> None:
+        silent = self._evidence.families.silent_about(
+            track,
+            self.by_test[track.test],
+            in_one_suite=self._names_a_suite,
+            listed_as=self.rule.expect,
+        )
+        for family, facts in silent.items():
+            if self.rule in table.under(facts).winners(track.test, track.variant):
+                self.silent[family] = facts
 
     def passes_needed(self, track: Track, min_passes: int | None) -> int:
-        """A `min_passes` from the user holds for a flake too."""
+        """The passes that prove a fix. A `min_passes` from the user holds for a flake too."""
         is_flaky = self.rule.expect is Expect.FLAKY or is_a_flake(track)
         return min_passes or (MIN_PASSES_OF_A_FLAKE if is_flaky else DEFAULT_MIN_PASSES)
 
@@ -82,18 +95,25 @@ class LineEvidence:
         return max(by_suite.values())
 
     def _speaks_for(self, other: Track, track: Track) -> bool:
-        """A release that is tested beside one that failed may never have had the failure."""
-        own, theirs = track.facts, other.facts
-        if (other.variant, theirs.machines) != (track.variant, own.machines) or not other.ran:
+        """Whether the passes of another suite or release on the same machines count for a track."""
+        is_comparable = (
+            other.variant == track.variant and other.facts.machines == track.facts.machines
+        )
+        if not is_comparable or not other.ran:
             return False
         if other.suite != track.suite:
-            return not track.failures and not self.rule.entry.condition.values("suite")
-        is_later = release(theirs.release) > release(own.release)
+            return not track.failures and not self._names_a_suite
+        # A release that is tested beside one that failed may never have had the failure. It counts
+        # only if it has taken that one's place.
+        is_later = release(other.facts.release) > release(track.facts.release)
         has_taken_over = is_later and other.ran[0].source.start > track.ran[-1].source.start
         return not track.failures or has_taken_over
 
     def fails_in_the_gate(self, track: Track) -> bool:
-        """A probe runs a test apart from its neighbours, so its passes do not outweigh this."""
+        """Whether the test failed in its latest ordinary run.
+
+        A probe runs a test apart from its neighbours, so its passes do not outweigh this.
+        """
         in_gates = [sighting for sighting in track.ran if not sighting.source.is_probe]
         if self.rule.expect is Expect.SKIP or not in_gates:
             return False
@@ -103,16 +123,16 @@ class LineEvidence:
         passes = self.passes_since_failure(track)
         return passes > 0 and passes >= self.passes_needed(track, min_passes)
 
-    def split(
+    def fixed_and_unfixed(
         self, tracks: Sequence[Track], min_passes: int | None
     ) -> tuple[list[Facts], list[Facts]]:
         """The facts under which these tracks are fixed, and those under which they are not."""
         fixed: list[Facts] = []
         unfixed: list[Facts] = []
         for track in tracks:
-            shown = facts_of(track.streak) if self.is_fixed(track, min_passes) else []
-            fixed += shown
-            unfixed += [facts for facts in facts_of(track.sightings) if facts not in shown]
+            proven = _facts_of(track.streak) if self.is_fixed(track, min_passes) else []
+            fixed += proven
+            unfixed += [facts for facts in _facts_of(track.sightings) if facts not in proven]
         unfixed = list(dict.fromkeys(unfixed))
         return [facts for facts in dict.fromkeys(fixed) if facts not in unfixed], unfixed
 
@@ -121,28 +141,29 @@ def is_a_flake(track: Track) -> bool:
     return bool(track.failures) and track.state is Behaviour.FLAKY
 
 
-def facts_of(sightings: Iterable[Sighting]) -> list[Facts]:
+def _facts_of(sightings: Iterable[Sighting]) -> list[Facts]:
     return list(dict.fromkeys(sighting.facts for sighting in sightings))
 
 
 def evidence_for(rules: Sequence[Rule], evidence: Evidence, table: Table) -> list[LineEvidence]:
-    """For each of the rules under which something was tried, in their order."""
-    sightings: dict[Rule, list[Sighting]] = {r: [] for r in rules if r.expect is not Expect.PASS}
-    for sighting in evidence.sightings(Table(list(sightings)).on_any_machine.matches):
+    """The evidence for each of the rules under which some test was tried, in their order."""
+    prunable = [rule for rule in rules if rule.expect is not Expect.PASS]
+    by_rule: dict[Rule, list[Sighting]] = {rule: [] for rule in prunable}
+    for sighting in evidence.sightings(Table(prunable).on_any_machine.matches):
         for rule in sighting.winners(table):
-            if rule in sightings:
-                sightings[rule].append(_under(rule, sighting))
+            if rule in by_rule:
+                by_rule[rule].append(_with_suspicions(sighting, rule))
     lines = []
-    for rule, own in sightings.items():
-        line = LineEvidence(rule, own, evidence)
+    for rule, sightings in by_rule.items():
+        line = LineEvidence(rule, sightings, evidence)
         if line.runs:
             line.set_silent_families_aside(table)
             lines.append(line)
     return lines
 
 
-def _under(rule: Rule, sighting: Sighting) -> Sighting:
-    """A skip may be what keeps a test from making its file crash at exit."""
+def _with_suspicions(sighting: Sighting, rule: Rule) -> Sighting:
+    """Charge a skipped test with its file's failures: its skip may prevent a crash at exit."""
     if rule.expect is not Expect.SKIP or sighting.test.is_file:
         return sighting
     failures = sighting.source.failures_of_files.get(sighting.test.file, ())

@@ -7,12 +7,12 @@ from runner.model.selectors import OpFilter
 from runner.table.editor import Edits
 from runner.table.model import Entry, Rule, Table
 from runner.upkeep.evidence import Evidence
-from runner.upkeep.families import Family, remarks_on
+from runner.upkeep.families import Family, remarks_on_spared
 from runner.upkeep.guard import guarded
-from runner.upkeep.proposal import NewLine, Proposal
+from runner.upkeep.proposal import NewLine, Proposal, ShorterLists
 from runner.upkeep.pruning.decisions import Decision, decide
 from runner.upkeep.pruning.line_evidence import LineEvidence
-from runner.upkeep.pruning.trimming import less, shared_drop
+from runner.upkeep.pruning.trimming import names_no_line_needs, without_names
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ def prune(
     *,
     skip_to_fail: bool,
 ) -> Pruning:
+    """Decide about each line, and make the changes that the guard lets through."""
     wanted = [decide(line, min_passes, skip_to_fail=skip_to_fail) for line in lines]
     proposals = proposals_for(wanted, table)
     safe = guarded(list(dict.fromkeys(proposals.values())), evidence, table)
@@ -42,7 +43,7 @@ def prune(
         decisions.append(decision)
         if any(line.is_fixed(track, min_passes) for track in line.tracks) or decision.changes_table:
             spared |= dict.fromkeys(line.silent)
-    return Pruning(safe.edits, decisions, list(remarks_on(spared, evidence.nights)))
+    return Pruning(safe.edits, decisions, list(remarks_on_spared(spared, evidence.nights)))
 
 
 def proposals_for(decisions: Sequence[Decision], table: Table) -> dict[Rule, Proposal]:
@@ -64,7 +65,8 @@ def proposals_for(decisions: Sequence[Decision], table: Table) -> dict[Rule, Pro
 
 
 def _new_lines(decision: Decision) -> list[NewLine]:
-    return [NewLine(decision.rule.entry.path, *line) for line in decision.replacements]
+    path = decision.rule.entry.path
+    return [NewLine(path, line.fields, line.selector) for line in decision.replacements]
 
 
 def _for_one_entry(rules: Sequence[Rule], decisions: Sequence[Decision]) -> Proposal:
@@ -78,16 +80,18 @@ def _for_one_entry(rules: Sequence[Rule], decisions: Sequence[Decision]) -> Prop
     removed, added = [], []
     for decision in decisions:
         added += _new_lines(decision)
-        if decision.removes_line and not (decision.trim and less(only, decision.trim.dropped)):
+        if decision.removes_line and not decision.leaves_a_trimmed_line:
             removed.append(decision.rule)
+
     staying = [rule for rule in rules if rule not in removed]
-    shared = less(only, shared_drop(staying, trims)) or only
+    entry_lists = without_names(only, names_no_line_needs(staying, trims)) or only
     narrowed = []
     for rule in staying:
-        own = less(only, trims[rule].dropped if rule in trims else OpFilter()) or only
-        if not own.includes(shared):
+        dropped = trims[rule].dropped if rule in trims else OpFilter()
+        own_lists = without_names(only, dropped) or only
+        if not own_lists.includes(entry_lists):
             removed.append(rule)
-            added.append(NewLine(entry.path, entry.fields, rule.selector.limited_to(own)))
-        elif shared != only:
-            narrowed.append((rule, shared))
+            added.append(NewLine(entry.path, entry.fields, rule.selector.limited_to(own_lists)))
+        elif entry_lists != only:
+            narrowed.append(ShorterLists(rule, entry_lists))
     return Proposal(removed, added, narrowed=narrowed)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from runner.model.facts import Facts
 from runner.support.text import count, some
 from runner.upkeep.families import name_of
+from runner.upkeep.pruning.fates import Fates
 from runner.upkeep.pruning.line_evidence import LineEvidence, is_a_flake
-from runner.upkeep.pruning.trimming import Fates
 from runner.upkeep.tracks import failures_in, passes_in
 
 
@@ -14,7 +15,8 @@ def summary(line: LineEvidence, fates: Fates, min_passes: int | None) -> str:
         return "no family has a result for each of its tests"
     parts = list(_what_ran(line))
     if len(fates) > 1:
-        parts.append(f"{list(fates.values()).count(None)} of {len(fates)} results fixed")
+        fixed = [test for test, fate in fates.items() if fate is None]
+        parts.append(f"{len(fixed)} of {len(fates)} results fixed")
     else:
         parts += _progress(line, min_passes)
     return ", ".join(parts)
@@ -24,13 +26,18 @@ def _what_ran(line: LineEvidence) -> Iterator[str]:
     passes = sum(passes_in(track.ran) for track in line.tracks)
     failures = sum(failures_in(track.ran) for track in line.tracks)
     results = f"{count(passes, 'pass', 'passes')} and {count(failures, 'failure')}"
-    places = {" ".join(filter(None, (f.platform, f.arch, f.backend))) for f in line.facts}
+    places = {_machine_name(facts) for facts in line.facts}
     where = f" ({', '.join(sorted(places))})" if any(places) else ""
     yield f"{results} in {count(len(line.runs), 'run')}{where}"
     if line.silent:
         yield f"none on {some([name_of(family, line.facts) for family in line.silent])}"
     if any(line.fails_in_the_gate(track) and track.streak for track in line.tracks):
         yield "but it fails in the latest ordinary run"
+
+
+def _machine_name(facts: Facts) -> str:
+    """Such as `rocm gfx942 nccl`."""
+    return " ".join(filter(None, (facts.platform, facts.arch, facts.backend)))
 
 
 def _progress(line: LineEvidence, min_passes: int | None) -> Iterator[str]:

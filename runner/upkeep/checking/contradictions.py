@@ -1,7 +1,7 @@
 """What is wrong with a table on its own, whichever tests exist."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from runner.judge.fingerprint import is_only_a_type
 from runner.model.facts import OwnFacts
@@ -18,16 +18,17 @@ def contradictions(table: Table, own: OwnFacts) -> Iterator[Diagnostic]:
         if not can_hold(entry.condition):
             message = f"this entry can never apply ({entry.condition}); correct or delete it"
             yield Diagnostic(entry.file, entry.line, message)
-    seen: dict[Selector, dict[tuple[Condition, Expect, tuple[str, ...]], Rule]] = {}
+
+    # For each selector: the first line with each distinct effect.
+    earlier_lines: dict[Selector, dict[object, Rule]] = {}
     for rule in table.rules:
-        earlier = seen.setdefault(rule.selector, {})
+        earlier = earlier_lines.setdefault(rule.selector, {})
         for other in earlier.values():
-            later, former = rule.entry.condition, other.entry.condition
-            both = Condition(later.when + former.when, later.unless + former.unless)
-            if message := _clash(rule, other, later == former, can_hold(both)):
-                yield Diagnostic(rule.entry.file, rule.line, message)
+            if message := _clash(rule, other, can_hold):
+                yield rule.diagnostic(message)
                 break
-        earlier.setdefault((rule.entry.condition, rule.expect, rule.entry.fields.errors), rule)
+        effect = (rule.entry.condition, rule.expect, rule.entry.fields.errors)
+        earlier.setdefault(effect, rule)
 
 
 def vague_errors(table: Table) -> Iterator[Diagnostic]:
@@ -41,14 +42,19 @@ def vague_errors(table: Table) -> Iterator[Diagnostic]:
             yield Diagnostic(entry.file, entry.line, message)
 
 
-def _clash(rule: Rule, other: Rule, same_condition: bool, overlaps: bool) -> str:
+def _clash(rule: Rule, other: Rule, can_hold: Callable[[Condition], bool]) -> str:
+    """What is wrong with having both of two lines with the same selector, if anything."""
+    has_same_condition = rule.entry.condition == other.entry.condition
     if rule.expect is other.expect:
-        is_duplicate = same_condition and rule.entry.fields.errors == other.entry.fields.errors
+        is_duplicate = has_same_condition and rule.entry.fields.errors == other.entry.fields.errors
         return f"duplicate of {other.place}; delete one of them" if is_duplicate else ""
-    strong, weak = sorted((rule, other), key=lambda r: list(Expect).index(r.expect))
+
+    strong, weak = sorted((rule, other), key=lambda line: list(Expect).index(line.expect))
     # A skip for one GPU beside a fail for all GPUs is how the table says "except". With a skip for
     # all GPUs and a fail for one, the fail would never apply.
-    if same_condition or (overlaps and _implies(weak.entry.condition, strong.entry.condition)):
+    later, former = rule.entry.condition, other.entry.condition
+    overlaps = can_hold(Condition(later.when + former.when, later.unless + former.unless))
+    if has_same_condition or (overlaps and _implies(weak.entry.condition, strong.entry.condition)):
         return (
             f"conflicts with {other.place}: '{strong.expect.value}' always wins over "
             f"'{weak.expect.value}' here; delete one, or set them apart with when or unless"
@@ -57,7 +63,7 @@ def _clash(rule: Rule, other: Rule, same_condition: bool, overlaps: bool) -> str
 
 
 def _implies(narrow: Condition, wide: Condition) -> bool:
-    """Whether `wide` holds wherever `narrow` does."""
+    """Whether `wide` holds wherever `narrow` does: no clause of it can go wrong under `narrow`."""
     exceptions = [Condition(narrow.when, (*narrow.unless, clause)) for clause in wide.when]
     exceptions += [Condition((*narrow.when, clause), narrow.unless) for clause in wide.unless]
     return not any(exception.can_hold() for exception in exceptions)

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from runner.model.behaviour import Behaviour, behaviour_of
 from runner.model.ids import TestId
 from runner.model.records import Record
-from runner.model.runs import Run
+from runner.model.runs import Run, records_of
 from runner.model.selectors import MODULE, Selector
 from runner.table.loader import parse_selector
 
 
-class Names:
+class ExactSelectors:
     def __init__(self, runs: Sequence[Run]) -> None:
         self._runs = runs
-        self._taken = functools.cache(self._names_in_classes)
+        self._class_and_method_names = functools.cache(self._find_class_and_method_names)
 
     def selector_for(self, test: TestId) -> Selector:
         """Raises ValueError for an id that the table cannot hold."""
@@ -22,7 +22,8 @@ class Names:
         # `FILE::NAME` would also name a class, or a method in any class.
         if selector.name and not selector.cls:
             stem = selector.name.partition("[")[0]
-            if stem in self._taken(test.file) or test.file in self._split_files:
+            has_namesake = stem in self._class_and_method_names(test.file)
+            if has_namesake or test.file in self._split_files:
                 return selector._replace(cls=MODULE)
         return selector
 
@@ -30,24 +31,30 @@ class Names:
         """The tests that a selector covers, and that passed wherever they ran."""
         behaviours: dict[TestId, set[Behaviour]] = {}
         for record in self._by_file.get(selector.file, ()):
-            if record.ran and selector.depth(*record.id.segments[1:]) is not None:
+            if record.ran and selector.depth(record.id.cls, record.id.name) is not None:
                 behaviours.setdefault(record.id, set()).add(behaviour_of(record.attempts))
         return [test for test, seen in behaviours.items() if seen == {Behaviour.PASSING}]
 
-    def _names_in_classes(self, file: str) -> set[str]:
-        ids = (record.id.segments for record in self._by_file.get(file, ()))
-        return {text for _, cls, name in ids if cls for text in (cls, name.partition("[")[0])}
+    def _find_class_and_method_names(self, file: str) -> set[str]:
+        names = set()
+        for record in self._by_file.get(file, ()):
+            _, cls, name = record.id.segments
+            if cls:
+                names.add(cls)
+                names.add(name.partition("[")[0])
+        return names
 
     @functools.cached_property
     def _split_files(self) -> set[str]:
         """The files of which a run has only a part, so that a namesake may be in another shard."""
-        shares = (pair for run in self._runs for pair in run.info.files.items())
-        return {name for name, share in shares if share.parts > 1}
+        files: set[str] = set()
+        for run in self._runs:
+            files.update(file for file, share in run.info.files.items() if share.parts > 1)
+        return files
 
     @functools.cached_property
     def _by_file(self) -> dict[str, list[Record]]:
         records: dict[str, list[Record]] = {}
-        for run in self._runs:
-            for record in run.records:
-                records.setdefault(record.id.file, []).append(record)
+        for record in records_of(self._runs):
+            records.setdefault(record.id.file, []).append(record)
         return records

@@ -19,11 +19,11 @@ _MOST_WILDCARDS = 200
 def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
     """A table of the selectors that can cover several tests, with how many tests each covers."""
     matches = matched(runs, table)
-    rows = [
-        (rule.place, f"{sum(not test.is_file for test in tests):,}", rule.selector)
-        for rule, tests in sorted(matches.items(), key=lambda item: -len(item[1]))
-        if rule.selector.has_wildcard or len(tests) > 1
-    ]
+    rows = []
+    for rule in sorted(matches, key=lambda rule: len(matches[rule]), reverse=True):
+        if rule.selector.has_wildcard or len(matches[rule]) > 1:
+            tests = [test for test in matches[rule] if not test.is_file]
+            rows.append((rule.place, f"{len(tests):,}", rule.selector))
     hidden = len(rows) - _MOST_WILDCARDS
     rest = f"\nand {hidden:,} more" if hidden > 0 else ""
     return columns(rows[:_MOST_WILDCARDS], ("line", "tests", "selector")) + rest
@@ -31,12 +31,12 @@ def wildcard_counts(runs: Sequence[Run], table: Table) -> str:
 
 def overview(table: Table, today: datetime.date) -> str:
     """The table's selectors by expectation, by cause and by age."""
-    fields = [rule.entry.fields for rule in table.rules]
+    lines = [rule.entry.fields for rule in table.rules]
     age = functools.cache(lambda added: _age(added, today))
     views = {
-        "expectation": Counter(t.expect.value for t in fields),
-        "cause": Counter(t.reason for t in fields),
-        "age": Counter(age(t.added) for t in fields),
+        "expectation": Counter(fields.expect.value for fields in lines),
+        "cause": Counter(fields.reason for fields in lines),
+        "age": Counter(age(fields.added) for fields in lines),
     }
     blocks = []
     for title, counts in views.items():

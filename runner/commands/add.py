@@ -22,7 +22,7 @@ from runner.table.editor import Edits
 from runner.table.loader import TableFile
 from runner.table.model import EntryFields, Table
 from runner.upkeep.adding.additions import AddRequest, additions
-from runner.upkeep.keyword import chooser, selector_of
+from runner.upkeep.keyword_filter import keyword_filter, result_filter
 
 EXAMPLE = "add test-results -k conv3d --owner kernels --write"
 
@@ -66,7 +66,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
 def _files_to_accept(options: Options) -> Callable[[str], bool]:
     if options.into or options.reason or options.issue or options.owner:
         raise UserError("--losses lists no test; drop --into, --reason, --issue and --owner")
-    return selector_of(options.keyword)
+    return keyword_filter(options.keyword)
 
 
 def _remarks_on_counts(options: Options, counts: Recount) -> Iterator[str]:
@@ -81,9 +81,9 @@ def _remarks_on_counts(options: Options, counts: Recount) -> Iterator[str]:
 
 def _list_findings(options: Options, runs: list[Run], table: Table) -> tuple[Edits, list[str]]:
     request = AddRequest(
-        _file_for_new_entries(options, runs),
-        options.given_fields,
-        chooser(options.keyword, runs),
+        into=_file_for_new_entries(options, runs),
+        given_fields=options.given_fields,
+        is_chosen=result_filter(options.keyword, runs),
         lists_any_flake=bool(options.keyword.strip()),
         owns=options.owns,
         roots=options.suites_file.roots,

@@ -5,13 +5,10 @@ import dataclasses
 import datetime
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from runner.attempts.job import Settings
-from runner.commands.check import stale
-from runner.commands.check.contradictions import contradictions, vague_errors
-from runner.commands.check.overview import overview, wildcard_counts
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import EarlierRuns, Include, Jobs, one_of_the_formats
 from runner.commands.options.target import TargetOptions
@@ -19,9 +16,10 @@ from runner.counts.file import read_counts
 from runner.execution.listing import list_tests
 from runner.model.facts import Facts
 from runner.model.runs import Run
-from runner.pytorch.suites_yaml import read_suites
+from runner.pytorch.suites_yaml import SuitesFile, read_suites
 from runner.pytorch.target import TargetRequest
 from runner.pytorch.tree import TestTree
+from runner.reports.table_overview import overview, wildcard_counts
 from runner.support.console import Style, Styled, note, say
 from runner.support.document import Diagnostic
 from runner.support.errors import ExitStatus
@@ -30,6 +28,10 @@ from runner.support.text import count, some
 from runner.table.issues import lines_by_issue
 from runner.table.loader import Vocabulary, read_table
 from runner.table.model import Expectations, Rule, Table
+from runner.upkeep.checking.contradictions import contradictions, vague_errors
+from runner.upkeep.checking.stale_lines import stale_lines
+from runner.upkeep.checking.unlaunched_files import never_launched
+from runner.upkeep.checking.without_device import check_without_device
 from runner.upkeep.follow_renames import follow_renames
 from runner.upkeep.releases import remarks_on_versions
 
@@ -55,16 +57,28 @@ class _Checked:
     warnings: list[Diagnostic]
 
     def as_json(self) -> dict[str, object]:
-        issues = [
-            {"issue": issue, "lines": [{"file": r.entry.file, "line": r.line} for r in rules]}
-            for issue, rules in lines_by_issue(self.table).items()
-        ]
+        issues = []
+        for issue, rules in lines_by_issue(self.table).items():
+            lines = [{"file": rule.entry.file, "line": rule.line} for rule in rules]
+            issues.append({"issue": issue, "lines": lines})
         return {
             "version": 1,
             "errors": list(map(dataclasses.asdict, self.errors)),
             "warnings": list(map(dataclasses.asdict, self.warnings)),
             "issues": issues,
         }
+
+
+@dataclass
+class _Collected:
+    """What collecting the tests of a checkout adds to the given runs."""
+
+    facts: list[Facts] = field(default_factory=list)
+    """Those of each suite."""
+    trees: list[TestTree] = field(default_factory=list)
+    """Empty unless they have the files of every suite."""
+    runs: list[Run] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
@@ -80,43 +94,55 @@ def _check(options: Options, stop: Stop) -> _Checked:
     runs = options.read_runs(options.run, probes=True)
     suites_file, errors = read_suites(options.table_folder)
     paths = options.table_paths(runs, on_sample=options.sample)
-    table, unreadable = read_table(paths, Vocabulary.of(suites_file, runs))
-    counts, damaged_counts = read_counts(options.table_folder)
+    table, errors_in_table = read_table(paths, Vocabulary.of(suites_file, runs))
+    counts, errors_in_counts = read_counts(options.table_folder)
     table = Table(table.rules, counts)
-    errors += damaged_counts
-    errors += [*unreadable, *contradictions(table, suites_file.facts)]
-    facts, trees = [run.info.facts for run in runs], list[TestTree]()
-    warnings = set(vague_errors(table))
+    errors += [*errors_in_counts, *errors_in_table, *contradictions(table, suites_file.facts)]
+
+    facts = [run.info.facts for run in runs]
+    collected = _Collected()
     if options.names_a_target:
-        suites = options.usable_suites
-        target = options.open_target(suites)
-        facts += [target.facts_for(suite) for suite in suites_file.suites]
-        patterns = {rule.selector.file for rule in stale.rules_under(table, facts)}
-        listed = list_tests(target, suites, options.include, patterns, Settings(options.jobs), stop)
-        if len(suites) == len(suites_file.suites):  # Otherwise some files are unknown.
-            trees = list(dict.fromkeys(map(target.tree_of, suites)))
-        if target.facts.platform == target.detected.platform:
-            runs += listed
-        else:
-            gone, unknown = stale.without_device(listed, table, trees)
-            warnings.update(gone)
-            _say_what_is_unchecked(unknown, table.under(facts[-1]))
-    rules = stale.rules_under(table, facts)
-    warnings.update(stale.stale_lines(runs, table))
-    if trees or not suites_file.roots:
-        warnings.update(stale.never_launched(rules, runs, trees))
+        collected = _collect(options, suites_file, table, facts, stop)
+    facts += collected.facts
+    runs += collected.runs
+    warnings = {*vague_errors(table), *collected.warnings, *stale_lines(runs, table)}
+    if collected.trees or not suites_file.roots:
+        warnings.update(never_launched(table.rules_under(facts), runs, collected.trees))
+
     _say_problems("error", Style.BAD, errors)
     _say_problems("warning", Style.WARNING, sorted(warnings))
-    _say_what_the_version_holds_back(table, facts or [Facts().updated(options.stated_facts)])
+    for remark in remarks_on_versions(table, facts or [Facts().updated(options.stated_facts)]):
+        say(remark + "\n")
     if not errors:
-        _rename(options, runs, table)
+        _follow_renames(options, runs, table)
     _summarise(table, runs, len(errors), len(warnings))
     return _Checked(table, errors, sorted(warnings))
 
 
+def _collect(
+    options: Options, suites_file: SuitesFile, table: Table, facts_of_runs: list[Facts], stop: Stop
+) -> _Collected:
+    """Collect the tests of the files that the table names."""
+    suites = options.usable_suites
+    target = options.open_target(suites)
+    collected = _Collected(facts=[target.facts_for(suite) for suite in suites_file.suites])
+    all_facts = [*facts_of_runs, *collected.facts]
+    patterns = {rule.selector.file for rule in table.rules_under(all_facts)}
+    listings = list_tests(target, suites, options.include, patterns, Settings(options.jobs), stop)
+    if len(suites) == len(suites_file.suites):
+        collected.trees = list(dict.fromkeys(map(target.tree_of, suites)))
+    if target.facts.platform == target.detected.platform:
+        collected.runs = listings
+    else:
+        collected.warnings, unchecked = check_without_device(listings, table, collected.trees)
+        _say_what_is_unchecked(unchecked, table.under(all_facts[-1]))
+    return collected
+
+
 def _say_problems(kind: str, style: Style, problems: list[Diagnostic]) -> None:
-    if problems:
-        say([*(Styled(f"{p.file}:{p.line}: {kind}: {p.message}", style) for p in problems), ""])
+    lines = [f"{problem.file}:{problem.line}: {kind}: {problem.message}" for problem in problems]
+    if lines:
+        say([*(Styled(line, style) for line in lines), ""])
 
 
 def _say_what_is_unchecked(rules: list[Rule], expectations: Expectations) -> None:
@@ -130,12 +156,7 @@ def _say_what_is_unchecked(rules: list[Rule], expectations: Expectations) -> Non
         )
 
 
-def _say_what_the_version_holds_back(table: Table, facts: list[Facts]) -> None:
-    for remark in remarks_on_versions(table, facts):
-        say(remark + "\n")
-
-
-def _rename(options: Options, runs: list[Run], table: Table) -> None:
+def _follow_renames(options: Options, runs: list[Run], table: Table) -> None:
     followed = follow_renames(runs, table, lambda rule, _: options.owns(rule))
     if remarks := list(followed.remarks):
         options.apply(followed.safe.edits, remarks)
@@ -146,7 +167,6 @@ def _summarise(table: Table, runs: list[Run], errors: int, warnings: int) -> Non
     blocks = overview(table, datetime.date.today()), wildcard_counts(runs, table)
     for block in filter(None, blocks):
         say(block + "\n")
-    size = (
-        f"{count(len(table.rules), 'test line')} in {count(len(table.entries), 'entry', 'entries')}"
-    )
-    say(f"{size}: {count(errors, 'error')}, {count(warnings, 'warning')}")
+    lines = count(len(table.rules), "test line")
+    entries = count(len(table.entries), "entry", "entries")
+    say(f"{lines} in {entries}: {count(errors, 'error')}, {count(warnings, 'warning')}")
