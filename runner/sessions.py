@@ -60,8 +60,9 @@ def add_sessions(
     for name, suite in suites.items():
         sessions.add(name, suite.description, sessions.run_suites)
 
+    # The noxfile may define a session further down. Its compiled code already has the function.
     noxfile = inspect.stack(0)[1].frame.f_code
-    functions = {each.co_name for each in noxfile.co_consts if inspect.iscode(each)}
+    functions = {code.co_name for code in noxfile.co_consts if inspect.iscode(code)}
     taken = {*nox.registry.get(), *functions}
     commands = [name for name in COMMANDS if " " not in name and name not in taken]
     for name in commands:
@@ -72,10 +73,10 @@ def add_sessions(
 
     words = sys.argv[1:]
     split = words.index("--") if "--" in words else len(words)
-    nox_words, our_words = words[:split], words[split + 1 :]
+    nox_words, torchgate_words = words[:split], words[split + 1 :]
     program.STARTER.set(functools.partial(_starter, _nox_as_typed(nox_words), commands))
     logging.getLogger("nox").addFilter(lambda record: record.msg != "uv binary not found.")
-    _void_before_nox_can_refuse(nox_words, list(suites), [*run_options, *our_words])
+    _void_before_nox_can_refuse(nox_words, list(suites), [*run_options, *torchgate_words])
     _refuse_forgotten_dashes(nox_words)
 
 
@@ -150,15 +151,22 @@ def _starter(nox_words: Sequence[str], sessions: Sequence[str], command: str) ->
 
 
 def _nox_as_typed(nox_words: Sequence[str]) -> list[str]:
+    """The words that start nox with this noxfile, as the user has started it."""
     started = Path(sys.argv[0])
-    words = [sys.executable, "-m", "nox"] if started.name == "__main__.py" else [sys.argv[0]]
-    is_on_path = shutil.which("nox") == str(started)
-    noxfile = _named_noxfile(nox_words)
-    return (["nox"] if is_on_path else words) + (["-f", noxfile] if noxfile else [])
+    if shutil.which("nox") == str(started):
+        words = ["nox"]
+    elif started.name == "__main__.py":
+        words = [sys.executable, "-m", "nox"]
+    else:
+        words = [sys.argv[0]]
+    if noxfile := _named_noxfile(nox_words):
+        words += ["-f", noxfile]
+    return words
 
 
 def _named_noxfile(nox_words: Sequence[str]) -> str:
-    return next(filter(None, salvage(nox_words, "-f", "--noxfile").values()), "")
+    given = salvage(nox_words, "-f", "--noxfile")
+    return given["-f"] or given["--noxfile"]
 
 
 def _has_flag(nox_words: Sequence[str], *flags: str) -> bool:

@@ -1,5 +1,6 @@
 """The results that need attention, grouped by cause."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ from runner.model.ids import ResultKey
 from runner.model.records import FAILURES
 from runner.model.runs import FileInfo, Run, RunInfo
 from runner.model.selectors import Expect
-from runner.operators.scorecard import by_frequency
+from runner.operators.scorecard import by_frequency, dtypes_by_frequency
 from runner.support.text import some
 from runner.table.model import EntryFields, Rule, Table
 from runner.upkeep.pruning.advice import LineAdvice, advise
@@ -69,7 +70,7 @@ class FindingGroup:
 
     @property
     def results(self) -> list[Result]:
-        return [result for finding in self.findings for result in finding.results]
+        return results_of(self.findings)
 
     @property
     def operators(self) -> str:
@@ -77,17 +78,21 @@ class FindingGroup:
         tests = [result.id for result in self.results]
         lists = {
             "ops": by_frequency(test.op for test in tests),
-            "dtypes": by_frequency(dtype for test in tests for dtype in test.dtypes),
+            "dtypes": dtypes_by_frequency(tests),
         }
         return "; ".join(f"{key}: {some(names, 4)}" for key, names in lists.items() if names)
 
 
 def findings_in(groups: Iterable[FindingGroup]) -> list[Finding]:
-    return [finding for group in groups for finding in group.findings]
+    return list(itertools.chain.from_iterable(group.findings for group in groups))
+
+
+def results_of(findings: Iterable[Finding]) -> list[Result]:
+    return list(itertools.chain.from_iterable(finding.results for finding in findings))
 
 
 def results_in(groups: Iterable[FindingGroup]) -> list[Result]:
-    return [result for group in groups for result in group.results]
+    return results_of(findings_in(groups))
 
 
 def group_findings(
@@ -96,60 +101,82 @@ def group_findings(
     table: Table,
     history: History | None,
 ) -> list[FindingGroup]:
-    everyone = [run.info.facts for run in runs]
-    labels = [family_label(facts, everyone) for facts in everyone]
-    stored = Labels(runs)
-    grouped: dict[tuple[Status, str], dict[tuple[str, ...], list[Result]]] = {}
-    wanted = [result for result in results if result.status in FINDINGS]
-    for result in wanted:
+    """The results that need attention, by status and cause, the most urgent group first."""
+    needing_attention = [result for result in results if result.status in FINDINGS]
+    by_cause: dict[tuple[Status, str], list[Result]] = {}
+    for result in needing_attention:
         cause = "" if result.status is Status.XPASS else same_cause(cause_of(result), result.op)
-        rows = grouped.setdefault((result.status, cause), {})
-        rows.setdefault((result.id, result.variant, result.suite, str(result.entry)), []).append(
-            result
-        )
+        by_cause.setdefault((result.status, cause), []).append(result)
 
-    lines = {
-        id(result): rules[0]
-        for result in wanted
-        if result.status is Status.XPASS and (rules := _winners(result, runs, table))
-    }
-    advice = advise(list(dict.fromkeys(lines.values())), runs, table, history)
-    timelines = _timelines(wanted, runs, history) if history else {}
+    background = _Background(needing_attention, runs, table, history)
+    groups = []
+    for (status, _), with_one_cause in by_cause.items():
+        findings = [background.finding(of_one_test) for of_one_test in _by_test(with_one_cause)]
+        label = cause_label((cause_of(finding.first), finding.first.op) for finding in findings)
+        findings.sort(key=lambda finding: urgency(finding.change))
+        groups.append(FindingGroup(status, label, findings))
+    return sorted(groups, key=_place_in_report)
 
-    def finding(same: list[Result]) -> Finding:
-        first, changes = same[0], list(map(stored.of, same))
-        is_compared = any(compared_with(runs[result.run]) for result in same)
-        rules = _winners(first, runs, table)
-        broken = [result for result in same if stored.of(result) is Change.BROKE]
+
+def _by_test(results: Sequence[Result]) -> Iterable[list[Result]]:
+    """The results of one test in one suite, under one line of the table, make one finding."""
+    by_test: dict[tuple[object, ...], list[Result]] = {}
+    for result in results:
+        key = (result.id, result.variant, result.suite, result.entry)
+        by_test.setdefault(key, []).append(result)
+    return by_test.values()
+
+
+def _place_in_report(group: FindingGroup) -> tuple[int, bool, int, int]:
+    """By status. Then crashes that recovered, then what broke, then the largest."""
+    first = group.findings[0]
+    is_recovered_crash = group.status is Status.RECOVERED and first.first.has_crashed
+    by_status = FINDINGS.index(group.status)
+    return by_status, not is_recovered_crash, urgency(first.change), -len(group.results)
+
+
+class _Background:
+    """What the runs, the table and the history know about some results."""
+
+    def __init__(
+        self, results: list[Result], runs: Sequence[Run], table: Table, history: History | None
+    ) -> None:
+        self._runs, self._table = runs, table
+        all_facts = [run.info.facts for run in runs]
+        self._families = [family_label(facts, all_facts) for facts in all_facts]
+        self._changes = Labels(runs)
+        passing_lines: dict[Rule, None] = {}
+        for result in results:
+            if result.status is Status.XPASS and (rules := self._winners(result)):
+                passing_lines[rules[0]] = None
+        self._advice = advise(list(passing_lines), runs, table, history)
+        self._timelines = _timelines(results, runs, history) if history else None
+
+    def finding(self, results: list[Result]) -> Finding:
+        """`results` are those of one test, on one family of machines or on several."""
+        first, runs = results[0], self._runs
+        rules = self._winners(first)
+        issue, owner = _issue_and_owner(first, runs[first.run].info, rules)
+        changes = [self._changes.of(result) for result in results]
+        is_compared = any(compared_with(runs[result.run]) for result in results)
+        broken = [result for result in results if self._changes.of(result) is Change.BROKE]
+        is_listed_xpass = first.status is Status.XPASS and bool(rules)
         return Finding(
-            same,
-            sorted({labels[result.run] for result in same} - {""}),
-            len(same) - changes.count(Change.CONTINUING) if is_compared else None,
-            *_issue_and_owner(first, runs[first.run].info, rules),
-            [timelines[id(result)] for result in same if history],
-            advice.get(rules[0]) if id(first) in lines else None,
-            _unnamed_errors(first, rules),
-            min(changes, key=urgency),
-            _builds_compared(runs[broken[0].run]) if broken else None,
+            results,
+            families=sorted({self._families[result.run] for result in results} - {""}),
+            new=len(results) - changes.count(Change.CONTINUING) if is_compared else None,
+            issue=issue,
+            owner=owner,
+            past=[self._timelines[id(result)] for result in results] if self._timelines else [],
+            line_advice=self._advice.get(rules[0]) if is_listed_xpass else None,
+            unnamed_errors=_unnamed_errors(first, rules),
+            change=min(changes, key=urgency),
+            between=_builds_compared(runs[broken[0].run]) if broken else None,
         )
 
-    groups = [
-        FindingGroup(
-            status,
-            cause_label((cause_of(first), first.op) for first, *_ in rows.values()),
-            sorted(map(finding, rows.values()), key=lambda each: urgency(each.change)),
-        )
-        for (status, _), rows in grouped.items()
-    ]
-    return sorted(
-        groups,
-        key=lambda group: (
-            FINDINGS.index(group.status),
-            not _is_recovered_crash(group),
-            urgency(group.findings[0].change),
-            -len(group.results),
-        ),
-    )
+    def _winners(self, result: Result) -> list[Rule]:
+        facts = self._runs[result.run].info.facts
+        return self._table.under(facts).winners(result.id, result.variant)
 
 
 def _builds_compared(run: Run) -> Between | None:
@@ -168,10 +195,6 @@ def _timelines(results: list[Result], runs: Sequence[Run], history: History) -> 
     return timelines
 
 
-def _winners(result: Result, runs: Sequence[Run], table: Table) -> list[Rule]:
-    return table.under(runs[result.run].info.facts).winners(result.id, result.variant)
-
-
 def _issue_and_owner(result: Result, info: RunInfo, rules: Sequence[Rule]) -> tuple[str, str]:
     fields = rules[0].entry.fields if rules else EntryFields("")
     labels = info.files.get(result.id.file, FileInfo()).owners
@@ -181,9 +204,9 @@ def _issue_and_owner(result: Result, info: RunInfo, rules: Sequence[Rule]) -> tu
 def _unnamed_errors(result: Result, rules: Sequence[Rule]) -> tuple[str, ...]:
     if not rules or rules[0].expect is not Expect.FLAKY:
         return ()
-    failures = (a for a in result.attempts if a.outcome in FAILURES and not a.before_tests)
-    return errors_naming(attempt for attempt in failures if not is_allowed(attempt, rules))
-
-
-def _is_recovered_crash(group: FindingGroup) -> bool:
-    return group.status is Status.RECOVERED and group.findings[0].first.has_crashed
+    unnamed = []
+    for attempt in result.attempts:
+        can_be_excused = attempt.outcome in FAILURES and not attempt.before_tests
+        if can_be_excused and not is_allowed(attempt, rules):
+            unnamed.append(attempt)
+    return errors_naming(unnamed)

@@ -1,6 +1,5 @@
 """One report from the reports of several suites, each of which keeps the judgement that it has."""
 
-import itertools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,8 +7,11 @@ from msgspec.structs import replace
 
 from runner.assessment.findings import group_findings
 from runner.assessment.report import Report
+from runner.counts.losses import Loss
 from runner.history.reader import History
+from runner.judge.results import Result
 from runner.judge.verdict import Status, Verdict
+from runner.model.runs import Run
 
 _WORST_LAST = [Verdict.PASS, Verdict.INCOMPLETE, Verdict.FAIL]
 
@@ -27,33 +29,37 @@ def joined(
     belong to none of them, as when a suite has no report. The findings are grouped anew, because a
     cause, or a line of the table, may concern several suites.
     """
-    # In the joined report, the numbers of each report's runs go on from those of the one before.
-    firsts = itertools.accumulate((len(report.runs) for report in reports), initial=0)
-    numbered = list(zip(firsts, reports, strict=False))
-    runs = [run for report in reports for run in report.runs]
-    results = [replace(r, run=first + r.run) for first, each in numbered for r in each.results]
-    forgiven = {
-        (first + run, test, variant)
-        for first, report in numbered
-        for run, test, variant in report.forgiven or ()
-    }
-    own_problems = [
-        f"{report.title}: {problem}" if len(reports) > 1 else problem
-        for report in reports
-        for problem in report.problems
-    ]
-    verdicts = [report.verdict for report in reports] + [Verdict.INCOMPLETE] * bool(problems)
+    runs: list[Run] = []
+    results: list[Result] = []
+    forgiven: set[tuple[int, str, str]] = set()
+    unstable: set[tuple[int, str]] = set()
+    losses: list[Loss] = []
+    notes: list[str] = []
+    all_problems = list(problems)
+    for report in reports:
+        first = len(runs)  # The numbers of each report's runs go on from those of the one before.
+        runs += report.runs
+        results += [replace(result, run=first + result.run) for result in report.results]
+        forgiven |= {(first + run, test, variant) for run, test, variant in report.forgiven or ()}
+        unstable |= {(first + run, file) for run, file in report.unstable}
+        losses += report.losses
+        notes += report.notes
+        prefix = f"{report.title}: " if len(reports) > 1 else ""
+        all_problems += [prefix + problem for problem in report.problems]
+    verdicts = [report.verdict for report in reports]
+    if problems:
+        verdicts.append(Verdict.INCOMPLETE)
     return Report(
         runs=runs,
         table=reports[0].table,
         results=results,
         counts=sum((report.counts for report in reports), Counter[Status]()),
         groups=group_findings(results, runs, reports[0].table, history),
-        problems=[*problems, *own_problems],
-        notes=list(dict.fromkeys(note for report in reports for note in report.notes)),
+        problems=all_problems,
+        notes=list(dict.fromkeys(notes)),
         strict=reports[0].strict,
-        unstable={(first + run, file) for first, each in numbered for run, file in each.unstable},
+        unstable=unstable,
         verdict=worst_verdict(verdicts),
         forgiven=None if reports[0].forgiven is None else forgiven,
-        losses=[loss for report in reports for loss in report.losses],
+        losses=losses,
     )

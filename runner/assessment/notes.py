@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from runner.judge.results import Result
 from runner.judge.rule_matches import unmatched
 from runner.judge.run_groups import by_suite
-from runner.model.runs import Run
+from runner.model.runs import Run, RunInfo
 from runner.operators.stale import stale_operator_notes
 from runner.operators.unrecorded import unknown_operators
 from runner.pytorch import environment
@@ -50,12 +50,15 @@ def _on_stale_lines(stale: Sequence[Rule], runs: Sequence[Run], table: Table) ->
 def _on_unlike_shards(group: Sequence[Run]) -> Iterator[str]:
     first, *others = group
     for run in others:
-        ours, theirs = run.info, first.info
-        changes = environment.differences(theirs.environment, ours.environment)
-        if ours.software and theirs.software:
-            changes += ours.software.other_differences(theirs.software)
-            before = theirs.hardware.by_name()
-            hardware = ours.hardware.by_name().items()
-            changes += [f"its {n} is {v}, not {before[n]}" for n, v in hardware if v != before[n]]
-        for change in changes:
-            yield f"{shown(run.folder)} differs from {shown(first.folder)}: {change}"
+        for difference in _differences(run.info, first.info):
+            yield f"{shown(run.folder)} differs from {shown(first.folder)}: {difference}"
+
+
+def _differences(shard: RunInfo, first: RunInfo) -> Iterator[str]:
+    yield from environment.differences(first.environment, shard.environment)
+    if shard.software and first.software:  # torchgate 0.2 recorded no software and no hardware.
+        yield from shard.software.other_differences(first.software)
+        usual = first.hardware.by_name()
+        for name, value in shard.hardware.by_name().items():
+            if value != usual[name]:
+                yield f"its {name} is {value}, not {usual[name]}"

@@ -1,12 +1,13 @@
 """The report: every result with its status, the findings, and the verdict."""
 
 import functools
+import itertools
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.assessment.findings import FindingGroup, group_findings
+from runner.assessment.findings import FindingGroup, group_findings, results_in
 from runner.assessment.hindsight import look_back
 from runner.assessment.notes import notes_on
 from runner.compare.earlier import Labels, compared_with
@@ -93,42 +94,55 @@ class Report:
     @property
     def conclusion(self) -> str:
         """The last line, such as `FAIL: 15 regressions, 1 XPASS`."""
-        findings = (result for group in self.groups for result in group.results)
-        forgiven = (r.status for r in findings if r.status in UNEXPECTED and self.forgives(r))
-        counts = self.counts - Counter(forgiven)
-        recovered = (result for group in self.of(Status.RECOVERED) for result in group.results)
-        crashes = sum(result.has_crashed for result in recovered)
-        figures = [
-            counts[Status.REGRESSION] and count(counts[Status.REGRESSION], "regression"),
-            counts[Status.XPASS] and f"{counts[Status.XPASS]:,} XPASS",
-            counts[Status.MISSING] and f"{counts[Status.MISSING]:,} missing",
-            self.problems and count(len(self.problems), "problem"),
-            self.verdict is Verdict.PASS and f"{counts[Status.PASSED]:,} passed",
-            counts[Status.RECOVERED] and f"{counts[Status.RECOVERED]:,} recovered",
-            crashes and f"{crashes:,} of them from a crash or hang",
-        ]
-        tally = ", ".join(str(figure) for figure in figures if figure)
-        return f"{self.verdict.name}: {tally}{caveats([self])}"
+        return f"{self.verdict.name}: {', '.join(self._figures())}{caveats([self])}"
+
+    def _figures(self) -> Iterator[str]:
+        counts = self.counts.copy()
+        for result in results_in(self.groups):
+            if result.status in UNEXPECTED and self.forgives(result):
+                counts[result.status] -= 1
+        if counts[Status.REGRESSION]:
+            yield count(counts[Status.REGRESSION], "regression")
+        if counts[Status.XPASS]:
+            yield f"{counts[Status.XPASS]:,} XPASS"
+        if counts[Status.MISSING]:
+            yield f"{counts[Status.MISSING]:,} missing"
+        if self.problems:
+            yield count(len(self.problems), "problem")
+        if self.verdict is Verdict.PASS:
+            yield f"{counts[Status.PASSED]:,} passed"
+        if counts[Status.RECOVERED]:
+            yield f"{counts[Status.RECOVERED]:,} recovered"
+        if crashes := sum(result.has_crashed for result in results_in(self.of(Status.RECOVERED))):
+            yield f"{crashes:,} of them from a crash or hang"
+
+
+def runs_in(reports: Sequence[Report]) -> list[Run]:
+    return list(itertools.chain.from_iterable(report.runs for report in reports))
 
 
 def caveats(reports: Sequence[Report]) -> str:
     """What must be said wherever the verdict of these reports appears."""
-    causes = list(dict.fromkeys(cause for report in reports for cause in report.narrowed_by))
-    forgiven = sum(len(report.forgiven or ()) for report in reports)
-    losses = [loss for report in reports for loss in report.losses]
-    forgiven += sum(loss.is_forgiven for loss in losses)
-    small = [loss.lost for loss in losses if not loss.is_large]
-    also_in_baseline = count(forgiven, "finding does", "findings do")
-    remarks = {
-        f"lost: {count(sum(small), 'test')} in {count(len(small), 'file')}": small,
-        f"--new-only: {also_in_baseline} not fail, as the baseline has the same": any(
-            report.forgiven is not None for report in reports
-        ),
-        f"narrowed: {some(causes, 4)}": causes,
-        "results of an earlier command": any(run.is_void for r in reports for run in r.runs),
-        "on the sample PyTorch": any(report.is_sample for report in reports),
-    }
-    return "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
+    causes: list[str] = []
+    losses: list[Loss] = []
+    for report in reports:
+        causes += report.narrowed_by
+        losses += report.losses
+    remarks = []
+    if small := [loss.lost for loss in losses if not loss.is_large]:
+        remarks.append(f"lost: {count(sum(small), 'test')} in {count(len(small), 'file')}")
+    if any(report.forgiven is not None for report in reports):
+        forgiven = sum(len(report.forgiven or ()) for report in reports)
+        forgiven += sum(loss.is_forgiven for loss in losses)
+        findings_do = count(forgiven, "finding does", "findings do")
+        remarks.append(f"--new-only: {findings_do} not fail, as the baseline has the same")
+    if causes:
+        remarks.append(f"narrowed: {some(list(dict.fromkeys(causes)), 4)}")
+    if any(run.is_void for run in runs_in(reports)):
+        remarks.append("results of an earlier command")
+    if any(report.is_sample for report in reports):
+        remarks.append("on the sample PyTorch")
+    return "".join(f" ({remark})" for remark in remarks)
 
 
 def assess(
@@ -158,7 +172,7 @@ def assess(
 
     counts = Counter([result.status for result in results])
     groups = group_findings(results, runs, table, past.history)
-    findings = [result for group in groups for result in group.results]
+    findings = results_in(groups)
     known, new = _known_and_new(findings, runs) if new_only else ([], findings)
     unstable, too_many = over_the_limit(runs, new)
     incomplete = check_runs(runs, results, table, among_suites=among_suites)
@@ -167,21 +181,23 @@ def assess(
     if past.replaced is not None and new and not any(map(compared_with, runs)):
         notes.append(_NO_EARLIER_RUN)
     strict = strict or any(run.info.strict for run in runs)
-    verdict = conclude(Counter(r.status for r in new), has_problems=bool(problems), strict=strict)
+    new_counts = Counter(result.status for result in new)
+    verdict = conclude(new_counts, has_problems=bool(problems), strict=strict)
+    forgiven = {(result.run, result.id, result.variant) for result in known}
     return Report(
-        runs,
-        table,
-        results,
-        counts,
-        groups,
-        list(dict.fromkeys(map(str, problems))),
-        list(dict.fromkeys(notes)),
-        strict,
-        unstable,
-        Verdict.FAIL if unstable else verdict,
-        {(result.run, result.id, result.variant) for result in known} if new_only else None,
-        hindsight.losses,
-        [problem for problem in given if problem.kind is ProblemKind.UNREADABLE],
+        runs=runs,
+        table=table,
+        results=results,
+        counts=counts,
+        groups=groups,
+        problems=list(dict.fromkeys(map(str, problems))),
+        notes=list(dict.fromkeys(notes)),
+        strict=strict,
+        unstable=unstable,
+        verdict=Verdict.FAIL if unstable else verdict,
+        forgiven=forgiven if new_only else None,
+        losses=hindsight.losses,
+        unreadable=[problem for problem in given if problem.kind is ProblemKind.UNREADABLE],
     )
 
 

@@ -216,7 +216,7 @@ class FileReader:
         return Attempt(Outcome.EMPTY if is_empty else Outcome.PASSED)
 
     def _read_hang(self, hang: Hang) -> Attempt | None:
-        """Take in the end of a file that the supervisor collection hung.
+        """Take in the end of a file that the supervisor found hung.
 
         A process that only lingers after pytest is done gets a note, and no failure. If such a
         file has no tests, this returns `empty` as the file's own result.

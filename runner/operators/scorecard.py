@@ -1,5 +1,6 @@
 """Support by operator and dtype, counted from raw outcomes, whatever the table expects."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -110,14 +111,15 @@ def scorecard(results: Iterable[Record | Result]) -> Scorecard:
             cells[op, dtype] = cells.get((op, dtype), Score()) + score
             by_dtype[dtype] = by_dtype.get(dtype, Score()) + score
     ops, dtypes_in_order = sorted(by_op), in_order(by_dtype)
+    pairs = itertools.product(ops, dtypes_in_order)
     return Scorecard(
-        {(op, d): cells[op, d] for op in ops for d in dtypes_in_order if (op, d) in cells},
-        {op: by_op[op] for op in ops},
-        {dtype: by_dtype[dtype] for dtype in dtypes_in_order},
-        sum(by_op.values(), Score()),
-        _ranked_causes(failures),
-        others,
-        unknown,
+        cells={pair: cells[pair] for pair in pairs if pair in cells},
+        by_op={op: by_op[op] for op in ops},
+        by_dtype={dtype: by_dtype[dtype] for dtype in dtypes_in_order},
+        total=sum(by_op.values(), Score()),
+        causes=_ranked_causes(failures),
+        others=others,
+        unknown=unknown,
     )
 
 
@@ -128,17 +130,18 @@ def _ranked_causes(failures: Iterable[tuple[TestId, Attempt]]) -> list[Cause]:
         if attempt.outcome is not Outcome.EXPECTED_FAILURE:
             text = headline(attempt.message) or attempt.outcome.value
             grouped.setdefault(same_cause(text, test.op), []).append((text, test))
-    causes = [
-        Cause(
-            cause_label((text, test.op) for text, test in same),
-            len(same),
-            by_frequency(test.op for _, test in same),
-            by_frequency(dtype for _, test in same for dtype in test.dtypes),
-        )
-        for same in grouped.values()
-    ]
+    causes = []
+    for with_one_cause in grouped.values():
+        label = cause_label((text, test.op) for text, test in with_one_cause)
+        tests = [test for _, test in with_one_cause]
+        ops = by_frequency(test.op for test in tests)
+        causes.append(Cause(label, len(tests), ops, dtypes_by_frequency(tests)))
     return sorted(causes, key=lambda cause: (-cause.tests, cause.text))
 
 
 def by_frequency(names: Iterable[str]) -> list[str]:
     return [name for name, _ in Counter(names).most_common() if name]
+
+
+def dtypes_by_frequency(tests: Iterable[TestId]) -> list[str]:
+    return by_frequency(itertools.chain.from_iterable(test.dtypes for test in tests))

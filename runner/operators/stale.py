@@ -7,7 +7,7 @@ from runner.judge.rule_matches import is_home
 from runner.judge.run_groups import by_suite
 from runner.model.coverage import Coverage
 from runner.model.operator_names import nearest
-from runner.model.runs import Run, RunKind
+from runner.model.runs import Run, RunKind, records_of
 from runner.model.selectors import OpFilter, Selector, glob
 from runner.support.text import some
 from runner.table.model import Entry, Rule, Table
@@ -31,13 +31,13 @@ def stale_operators(runs: Sequence[Run], table: Table) -> Iterator[StaleOperator
     """The operators that the runs lack, although they left out no test of the files they hold."""
     if not table.uses_operators:
         return
-    known = {record.id.op for run in runs for record in run.records} - {""}
+    known = {record.id.op for record in records_of(runs)} - {""}
     telling = [run for run in runs if run.info.kind is not RunKind.PROBE and run.knows_operators]
-    found: dict[tuple[Entry, str], bool] = {}
+    certainty: dict[tuple[Entry, str], bool] = {}
     for group in by_suite(telling):
         for entry, op, is_certain in _absent_in(group, table, known):
-            found[entry, op] = is_certain or found.get((entry, op), False)
-    for (entry, op), is_certain in found.items():
+            certainty[entry, op] = is_certain or certainty.get((entry, op), False)
+    for (entry, op), is_certain in certainty.items():
         yield StaleOperator(entry, op, nearest(op, known), is_certain)
 
 
@@ -54,7 +54,7 @@ def _absent_in(
             selectors = [rule.selector._replace(only=OpFilter((op,))) for rule in rules]
             if is_at_home and all(map(coverage.has_all_of, selectors)):
                 yield entry, op, True
-            elif known and any(_holds_a_file_of(each, coverage) for each in selectors):
+            elif known and any(_holds_a_file_of(selector, coverage) for selector in selectors):
                 yield entry, op, False
 
 

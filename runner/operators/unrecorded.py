@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from runner.history.reader import History
 from runner.model.ids import TestId
 from runner.model.records import Record
-from runner.model.runs import Run
+from runner.model.runs import Run, records_of
 from runner.support.files import shown
 from runner.support.text import count
 from runner.table.model import Table
@@ -24,17 +24,18 @@ def with_known_operators(
     lacking = [run for run in runs if not run.knows_operators]
     if not lacking:
         return list(runs)
-    sources = [record.id for run in (*others, *runs) for record in run.records]
+    sources: list[TestId] = []  # Of several ids for one test, the last counts.
     if history:
-        files = {record.id.file for run in lacking for record in run.records}
-        sources = [*(key.id for file in files for key in history.slots(file)), *sources]
+        for file in {record.id.file for record in records_of(lacking)}:
+            sources += [key.id for key in history.slots(file)]
+    sources += [record.id for record in records_of([*others, *runs])]
     known = {test: test for test in sources if test.knows_operator}
-    return [
-        replace(run, records=list(_completed(run.records, known)))
-        if known and any(run is other for other in lacking)
-        else run
-        for run in runs
-    ]
+    completed = []
+    for run in runs:
+        if known and any(run is other for other in lacking):
+            run = replace(run, records=list(_completed(run.records, known)))
+        completed.append(run)
+    return completed
 
 
 def _completed(records: Iterable[Record], known: dict[TestId, TestId]) -> Iterator[Record]:
@@ -45,7 +46,9 @@ def _completed(records: Iterable[Record], known: dict[TestId, TestId]) -> Iterat
 
 def unknown_operators(runs: Sequence[Run], table: Table) -> Iterator[str]:
     """A remark for each run with tests for which nobody can tell whether an entry applies."""
-    for run in runs if table.uses_operators else ():
+    if not table.uses_operators:
+        return
+    for run in runs:
         could_apply = table.under(run.info.facts).index.matches_by_name
         tests = [record.id for record in run.records if not record.id.knows_operator]
         if number := sum(bool(could_apply(test)) for test in tests):

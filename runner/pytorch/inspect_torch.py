@@ -217,7 +217,7 @@ def packages_on_its_path(package: Any) -> set[str]:
 
 
 def locations(modules: list[str]) -> list[str]:
-    """The files or folders of some top-level modules, paths without importing them."""
+    """The files or folders of some top-level modules, found without importing them."""
     paths: list[str] = []
     for name in filter(str.isidentifier, modules):
         spec = importlib.util.find_spec(name) if name not in sys.modules else None

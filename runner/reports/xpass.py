@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.assessment.findings import Finding, findings_in
+from runner.assessment.findings import Finding, findings_in, results_of
 from runner.assessment.report import Report
-from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.changes import Change
 from runner.model.facts import family_label
@@ -69,7 +68,7 @@ def xpass_groups(report: Report, advice: Advice) -> list[XpassGroup]:
     for (_, reason, remedy), members in by_remedy.items():
         command = ""
         if remedy.needs_add:
-            command = advice.accept(report, _results_of(members))
+            command = advice.accept(report, results_of(members))
         elif remedy.prune_options is not None:
             keyword = keyword_to_prune(members, prunable)
             selection = ["-k", keyword] if keyword else []
@@ -77,13 +76,6 @@ def xpass_groups(report: Report, advice: Advice) -> list[XpassGroup]:
         words = remedy.words.replace(_LINES, _lines_of(members))
         groups.append(XpassGroup(reason, members, words, command))
     return groups
-
-
-def _results_of(findings: Sequence[Finding]) -> list[Result]:
-    results: list[Result] = []
-    for finding in findings:
-        results += finding.results
-    return results
 
 
 def _lines_of(findings: Sequence[Finding]) -> str:

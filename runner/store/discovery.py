@@ -1,8 +1,5 @@
 """Finding runs under the paths that a user names: run folders in any nesting, or plain JUnit."""
 
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +10,7 @@ from runner.model.counts import highest
 from runner.model.problems import Problem, ProblemKind
 from runner.model.runs import Run, RunInfo, RunKind
 from runner.store import folder
+from runner.store.archives import holds_packed_results, is_xml
 from runner.store.plain_junit import plain_runs, run_key
 from runner.support.errors import UserError
 from runner.support.files import shown, walk
@@ -20,7 +18,6 @@ from runner.support.files import shown, walk
 _OWN_FILES = (folder.REPORT, folder.RESULTS, folder.JUNIT)
 _CHECK = "check the path, and that the job uploaded its results"
 _IS_PACKED = "is packed; unpack it, or move it away"
-_ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
 @dataclass
@@ -112,7 +109,9 @@ def find_results(paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
 
 def with_what_reports_knew(runs: Sequence[Run], paths: Sequence[Path]) -> list[Run]:
     """The runs, with what a merged report among `paths` learnt from its baseline or history."""
-    merged = {run.info.id: run for path in paths for run in folder.merged_outlines(path)}
+    merged: dict[str, Run] = {}
+    for path in paths:
+        merged |= {run.info.id: run for run in folder.merged_outlines(path)}
 
     def informed(run: Run, other: Run) -> Run:
         known = highest(run.info.known, other.info.known)
@@ -124,8 +123,11 @@ def with_what_reports_knew(runs: Sequence[Run], paths: Sequence[Path]) -> list[R
 
 
 def _without_replaced(runs: list[Run]) -> list[Run]:
-    infos = [run.info for run in runs]
-    replaced = {(run_key(info), info.reruns[:n]) for info in infos for n in range(len(info.reruns))}
+    """A run to which `--rerun` has added takes the place of each earlier state of that run."""
+    replaced = set()
+    for run in runs:
+        for number in range(len(run.info.reruns)):
+            replaced.add((run_key(run.info), run.info.reruns[:number]))
     return [run for run in runs if _identity(run) not in replaced]
 
 
@@ -172,11 +174,12 @@ def _search(path: Path) -> _Contents:
     if path.name in _OWN_FILES and folder.is_ours(path.parent):
         path = path.parent
     if path.is_file():
-        return _Contents(packed=[path]) if _holds_results(path) else _Contents(reports=[path])
+        is_packed = holds_packed_results(path)
+        return _Contents(packed=[path]) if is_packed else _Contents(reports=[path])
     contents = _Contents()
     for here, subfolders, names in walk(path):
         subfolders[:] = [name for name in subfolders if name != "__MACOSX"]
-        xml = [name for name in names if _is_xml(name)]
+        xml = [name for name in names if is_xml(name)]
         if folder.is_ours(here):
             header = folder.read_header(here)
             contents.add_own(here, header, is_named=here == path)
@@ -185,7 +188,7 @@ def _search(path: Path) -> _Contents:
         elif _was_a_run(here, names):
             raise UserError(f"{shown(here)} has lost its {folder.REPORT}; fetch or run it again")
         contents.reports += [here / name for name in xml]
-        contents.packed += filter(_holds_results, (here / name for name in names))
+        contents.packed += filter(holds_packed_results, (here / name for name in names))
     return contents
 
 
@@ -196,25 +199,3 @@ def _was_a_run(here: Path, names: list[str]) -> bool:
     # A report.json that was cut short is empty, or starts as torchgate's do.
     start = (here / folder.REPORT).read_bytes()[:12] if folder.REPORT in names else b"other"
     return b'{\n "verdict"'.startswith(start)
-
-
-def _holds_results(path: Path) -> bool:
-    """Whether a file is an archive with a run or JUnit in it that is not unpacked beside it."""
-    names = [path.stem] if path.suffix in (".gz", ".xz", ".zst", ".bz2") else []
-    if path.name.endswith(_ARCHIVES):
-        try:
-            if path.suffix == ".zip":
-                with zipfile.ZipFile(path) as archive:
-                    names = archive.namelist()
-            else:
-                with tarfile.open(path) as tar:
-                    names = tar.getnames()
-        except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError):
-            return True  # A damaged archive may have held results.
-    results = [name for name in names if _is_xml(name) or name.endswith(_OWN_FILES)]
-    beside = (path.parent, path.parent / path.name.partition(".")[0])
-    return not any(all((place / name).exists() for name in results) for place in beside)
-
-
-def _is_xml(name: str) -> bool:
-    return name.lower().endswith(".xml") and not name.startswith("._")

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from runner.assessment.joining import worst_verdict
-from runner.assessment.report import Report, assess, caveats
+from runner.assessment.report import Report, assess, caveats, runs_in
 from runner.commands.earlier import existing, read_baseline, reading_history
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.preview import opening, show_dry_run
@@ -52,15 +52,15 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         require_a_match_in_some_suite(reports, options.out)
     status = exit_status(reports)
     if len(reports) > 1:
-        each = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
+        verdicts = ", ".join(f"{report.title} {report.verdict.value}" for report in reports)
         style = VERDICT_STYLES[Verdict[status.name]]
-        say(["", Styled(f"{status.name}: {each}{caveats(reports)}", style)])
+        say(["", Styled(f"{status.name}: {verdicts}{caveats(reports)}", style)])
     return status
 
 
 def require_a_match_in_some_suite(reports: Sequence[Report], out: Path) -> None:
     """A suite with no match passes in the hope that another has one. If none has, none passes."""
-    runs = [run for report in reports for run in report.runs]
+    runs = runs_in(reports)
     try:
         require_a_match(runs)
     except UserError:
@@ -80,24 +80,24 @@ def run_suites(
         void_suites(options.out, options.suites, options.shard)
     stop.set_deadline(options.deadline)
     baseline = read_baseline(options, options.baseline)
-    work = _work(options, baseline, resumption)
+    all_work = _all_work(options, baseline, resumption)
     if options.dry_run:
-        for each in work:
-            show_dry_run(each.job, each.folder)
+        for work in all_work:
+            show_dry_run(work.job, work.folder)
         return []
-    return _run_all(options, work, baseline, stop, delivery)
+    return _run_all(options, all_work, baseline, stop, delivery)
 
 
-def _work(options: Options, baseline: list[Run], resumption: Resumption) -> list[Work]:
+def _all_work(options: Options, baseline: list[Run], resumption: Resumption) -> list[Work]:
     shard = _shard(options.shard)
     with reading_history(options.history) as history:
         past = Past(baseline, history)
         if options.rerun is None:
-            work = list(suites_to_run(options, shard, past, resumption))
+            all_work = list(suites_to_run(options, shard, past, resumption))
         else:
-            work = reruns(options, options.rerun, shard)
-        work = [_checked(each, options) for each in work]
-        return [prepared(each, options, past) for each in work]
+            all_work = reruns(options, options.rerun, shard)
+        all_work = [_checked(work, options) for work in all_work]
+        return [prepared(work, options, past) for work in all_work]
 
 
 def _checked(work: Work, options: Options) -> Work:
@@ -141,29 +141,29 @@ def void_suites(out: Path, suites: Sequence[str], shard: str) -> None:
 
 
 def _run_all(
-    options: Options, work: list[Work], baseline: list[Run], stop: Stop, delivery: Delivery
+    options: Options, all_work: list[Work], baseline: list[Run], stop: Stop, delivery: Delivery
 ) -> list[Report]:
     reports: list[Report] = []
     with contextlib.ExitStack() as stack:
-        for each in work:
-            stack.enter_context(run_folder.claim(each.folder))
+        for work in all_work:
+            stack.enter_context(run_folder.claim(work.folder))
         stack.enter_context(stop.catching_signals())
-        for each in work:
-            say(Styled(("\n" if reports else "") + opening(each.job), Style.HEADING))
-            replaced = Replaced(each.folder)
-            if not each.rerun:  # A rerun adds to a run, and keeps that run's comparison.
+        for work in all_work:
+            say(Styled(("\n" if reports else "") + opening(work.job), Style.HEADING))
+            replaced = Replaced(work.folder)
+            if not work.rerun:  # A rerun adds to a run, and keeps that run's comparison.
                 replaced.set_aside()
-                each = _held_to_counts(options, each, baseline, replaced)
-            run = each.execute(options.settings, stop)
+                work = _held_to_counts(options, work, baseline, replaced)
+            run = work.execute(options.settings, stop)
             if line := workload(run.info):
                 say(Styled(line, Style.FAINT))
-            view = _judge(options, each, baseline, *replaced.read(run))
+            view = _judge(options, work, baseline, *replaced.read(run))
             reports.append(view.report)
             say()
-            delivery(view, each.folder)
+            delivery(view, work.folder)
             replaced.let_go(run)
     if not options.has_several_suites:
-        require_known_names([run for report in reports for run in report.runs])
+        require_known_names(runs_in(reports))
     return reports
 
 

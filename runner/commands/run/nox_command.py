@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from runner.assessment.joining import joined
-from runner.assessment.report import Report
+from runner.assessment.report import Report, runs_in
 from runner.commands.earlier import reading_history
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, require_a_match_in_some_suite, run_suites, void_suites
@@ -122,10 +122,7 @@ class NoxCommand:
 
 
 def _suites_in(reports: Sequence[Report]) -> set[str]:
-    suites: set[str] = set()
-    for report in reports:
-        suites.update(run.info.own_name for run in report.runs)
-    return suites
+    return {run.info.own_name for run in runs_in(reports)}
 
 
 def _page_in(folder: Path) -> Path | None:

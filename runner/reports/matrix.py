@@ -22,33 +22,38 @@ _MOST_JOBS_ON_GITHUB = 256
 
 def announce(plan: Plan, suites: Sequence[Suite], path: Path) -> None:
     """Print the next step on standard error, and the matrix on standard output."""
-    matrix = []
+    matrix = _for_each_release(_rows(plan, suites), plan)
+    _note_what_github_would_do(matrix)
+    command = program.command("run", "SUITE", "--shard", "I/N", "--plan", shown(path))
+    say(f"Run each as: {command}", sys.stderr)
+    text = json.dumps({"include": matrix})
+    github.set_output("matrix", text)
+    say(text)
+
+
+def _rows(plan: Plan, suites: Sequence[Suite]) -> list[dict[str, str]]:
+    rows = []
     for suite in suites:
-        for index in range(1, len(plan.suites[suite.own_name]) + 1):
-            shard = Shard(index, len(plan.suites[suite.own_name]))
+        total = len(plan.suites[suite.own_name])
+        for index in range(1, total + 1):
+            shard = Shard(index, total)
             name = run_folder.name_for(suite.own_name, shard)
-            matrix.append(
+            rows.append(
                 {"suite": suite.own_name, "shard": str(shard), "name": name, "runner": suite.runner}
             )
-    matrix = _for_each_release(matrix, plan)
-    _note_what_github_would_do(matrix)
-    say(
-        f"Run each as: {program.command('run', 'SUITE', '--shard', 'I/N', '--plan', shown(path))}",
-        sys.stderr,
-    )
-    github.set_output("matrix", json.dumps({"include": matrix}))
-    say(json.dumps({"include": matrix}))
+    return rows
 
 
 def _for_each_release(rows: list[dict[str, str]], plan: Plan) -> list[dict[str, str]]:
     """Repeat the rows for each release that the plan names, with a name for each artifact."""
     releases = list(dict.fromkeys(family["torch"] for family in plan.families if "torch" in family))
-    suffixes = [f"-torch{re.sub(r'[^0-9A-Za-z.]', '_', torch)}" for torch in releases]
-    return [
-        {**row, "name": row["name"] + suffix * (len(releases) > 1), "torch": torch}
-        for torch, suffix in zip(releases, suffixes, strict=True)
-        for row in rows
-    ] or rows
+    if not releases:
+        return rows
+    repeated = []
+    for torch in releases:
+        suffix = "-torch" + re.sub(r"[^0-9A-Za-z.]", "_", torch) if len(releases) > 1 else ""
+        repeated += [{**row, "name": row["name"] + suffix, "torch": torch} for row in rows]
+    return repeated
 
 
 def _note_what_github_would_do(matrix: list[dict[str, str]]) -> None:

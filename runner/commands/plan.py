@@ -2,10 +2,10 @@
 
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from runner.commands.earlier import reading_history
 from runner.commands.include import included_in
@@ -13,18 +13,18 @@ from runner.commands.options.single import EarlierRuns, Full, HistoryPath, Inclu
 from runner.commands.options.table import TableFolderOptions
 from runner.commands.options.target import CheckoutOptions
 from runner.commands.outputs import PLAN, require_safe_output
-from runner.commands.plan.matrix import announce
 from runner.counts.file import read_counts
 from runner.model.facts import Facts
 from runner.model.ids import file_name, is_distributed
 from runner.model.plan import Plan, PlannedFile
 from runner.model.runs import Run, Shard
-from runner.model.selectors import glob
 from runner.pytorch.checkout import Checkout
 from runner.pytorch.suite_files import resolve_files, suite_files
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import TargetRequest, configured_checkout, locate, tree_of
 from runner.pytorch.tree import TestTree
+from runner.reports.matrix import announce
+from runner.scheduling.known_files import files_known_from, runs_of
 from runner.scheduling.shards import balance, durations_in, estimate, fallback, workers_in
 from runner.store import folder as run_folder
 from runner.store.plain_junit import JUNIT_SUITE
@@ -74,31 +74,50 @@ class Options(TableFolderOptions, CheckoutOptions):
     include: Include = ()
 
 
+class _Estimate(NamedTuple):
+    """A row of the table that is printed, under these headers."""
+
+    shard: str
+    files: int
+    workers: int
+    estimate: str
+
+
 def main(options: Options, stop: Stop) -> ExitStatus:
     require_safe_output(options, PLAN)
-    suites, runs = options.find_gates(options.suites), options.read_others(options.run)
-    with reading_history(options.history) as history:
-        runs += history.latest_runs([*(s.name for s in suites), JUNIT_SUITE]) if history else []
-    checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
-    trees = {s.own_name: tree_of(s, checkout) for s in suites if checkout or not s.needs_checkout}
+    suites = options.find_gates(options.suites)
+    runs = _earlier_runs(options, suites)
+    trees = _trees(options, suites)
     includes = _includes(options, suites, trees)
     suites = [suite for suite in suites if suite.own_name in includes]
-    shards = {
-        s.own_name: _shards(options, s, runs, trees.get(s.own_name), includes[s.own_name])
-        for s in suites
-    }
+    shards = {}
+    estimates: list[_Estimate] = []
+    for suite in suites:
+        name, tree = suite.own_name, trees.get(suite.own_name)
+        shards[name] = _shards(options, suite, runs, tree, includes[name])
+        estimates += _estimates(suite, shards[name], runs, tree)
     families = [dict(options.conditions("--family", family)) for family in options.family]
     plan = Plan(VERSION, shards, families)
     run_folder.write_json(options.plan, plan)
     _note_what_can_go(options, plan)
-    rows = [
-        row
-        for s in suites
-        for row in _estimates(s, shards[s.own_name], runs, trees.get(s.own_name))
-    ]
-    say(columns(rows, ("shard", "files", "workers", "estimate")), sys.stderr)
+    say(columns(estimates, _Estimate._fields), sys.stderr)
     announce(plan, suites, options.plan)
     return ExitStatus.PASS
+
+
+def _earlier_runs(options: Options, suites: Sequence[Suite]) -> list[Run]:
+    runs = options.read_others(options.run)
+    with reading_history(options.history) as history:
+        if history:
+            runs += history.latest_runs([*(suite.name for suite in suites), JUNIT_SUITE])
+    return runs
+
+
+def _trees(options: Options, suites: Sequence[Suite]) -> dict[str, TestTree]:
+    """The tree of each suite whose files are at hand. A plan can do without a checkout."""
+    checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
+    at_hand = [suite for suite in suites if checkout or not suite.needs_checkout]
+    return {suite.own_name: tree_of(suite, checkout) for suite in at_hand}
 
 
 def _checkout(options: Options) -> Checkout | None:
@@ -125,13 +144,13 @@ def _includes(
 def _shards(
     options: Options, suite: Suite, runs: list[Run], tree: TestTree | None, include: Sequence[str]
 ) -> list[list[PlannedFile]]:
-    earlier = [*_runs_of(suite, runs), *(run for run in runs if run.info.is_plain_junit)]
+    earlier = [*runs_of(suite, runs), *(run for run in runs if run.info.is_plain_junit)]
     durations = read_test_times(options.times, suite.name) if options.times else {}
     durations |= durations_in(earlier)
     if tree:
         files = suite_files(tree, suite, include, short=options.sample and not options.full)
     else:
-        files = _files_known_from(earlier, durations, suite, include)
+        files = files_known_from(earlier, durations, suite, include)
     if not files:
         raise UserError(
             f"the files of the suite '{suite.own_name}' are unknown; give a checkout with "
@@ -144,47 +163,27 @@ def _shards(
     return balance(files, durations, options.shards or suite.shards, cuts=suite.splits_files)
 
 
-def _runs_of(suite: Suite, runs: Sequence[Run]) -> list[Run]:
-    """A part that has not run yet goes by the runs of its parent."""
-    own = [run for run in runs if run.info.own_name == suite.own_name]
-    return own or [run for run in runs if run.info.own_name == suite.name]
-
-
-def _files_known_from(
-    earlier: Sequence[Run], timed: Collection[str], suite: Suite, include: Sequence[str]
-) -> list[str]:
-    """The suite's files when there is no checkout. `timed` are the files with a known time."""
-    files = sorted({file for run in earlier for file in run.info.files})
-    if not files:
-        in_junit = {record.id.file for run in earlier for record in run.records}
-        files = suite.files_in(sorted({*timed, *in_junit}))
-    if not include:
-        return suite.files_in(files) if suite.part.files else files
-    named = {name for name in include if "*" not in name}
-    matching = {file for file in (*files, *timed) for pattern in include if glob(pattern, file)}
-    return sorted(filter(suite.phase_for, named | matching))
-
-
 def _note_what_can_go(options: Options, plan: Plan) -> None:
     """If each family of the plan names a release, note what only other releases still need."""
     planned = [Facts(family.get("platform"), torch=family.get("torch")) for family in plan.families]
     if planned and all(facts.release for facts in planned):
-        rules = read_table(table_files(options.table_folder))[0].rules
-        for remark in what_a_plan_leaves(
-            Table(rules, read_counts(options.table_folder)[0]), planned
-        ):
+        table, _ = read_table(table_files(options.table_folder))
+        counts, _ = read_counts(options.table_folder)
+        for remark in what_a_plan_leaves(Table(table.rules, counts), planned):
             note(remark)
 
 
 def _estimates(
     suite: Suite, shards: list[list[PlannedFile]], runs: list[Run], tree: TestTree | None
-) -> Iterator[tuple[str, int, int, str]]:
+) -> Iterator[_Estimate]:
     """A row for each shard. The estimate assumes as many workers as the latest run had."""
-    workers = workers_in(_runs_of(suite, runs))
+    workers = workers_in(runs_of(suite, runs))
 
     def is_shared(file: str) -> bool:
-        return suite.splits_files and not (tree.is_serial if tree else is_distributed)(file)
+        is_serial = tree.is_serial(file) if tree else is_distributed(file)
+        return suite.splits_files and not is_serial
 
     for index, pieces in enumerate(shards, 1):
         name = run_folder.name_for(suite.own_name, Shard(index, len(shards)))
-        yield name, len(pieces), workers, duration(estimate(pieces, workers, is_shared))
+        seconds = estimate(pieces, workers, is_shared)
+        yield _Estimate(name, len(pieces), workers, duration(seconds))
