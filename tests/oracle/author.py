@@ -3,7 +3,7 @@
 import itertools
 
 from tests.oracle.errors import ERRORS
-from tests.oracle.steps import changes, gate, merges, upkeep
+from tests.oracle.steps import by_hand, changes, gate, merges, upkeep
 from tests.oracle.world import Deed, Fault
 
 _DEEDS, _FAULTS = [deed.value for deed in Deed], [fault.value for fault in Fault]
@@ -11,8 +11,7 @@ _PLAIN_DEEDS = (
     *[Deed.FAILS.value] * 7,
     *(Deed.CRASHES.value, Deed.FLAKES.value, Deed.SURPRISES.value, Deed.FAILS_AS_EXPECTED.value),
 )
-_MISHAPS = ("lost", "interrupted", "resumed", "torch", "package", "doubled", "unplanned")
-_SELECTORS = ("test", "test", "name", "class", "wildcard", "file", "op", "ops", "dtype")
+_MISHAPS = ("lost", "interrupted", "resumed", "unplanned", *merges.MISFITS)
 
 
 class Author:
@@ -74,14 +73,49 @@ class Author:
 
     def list_by_hand(self):
         if self.happens(0.15):
-            self._take(changes.unlist_by_hand)
-            return
-        expect = self.either("skip", "skip", "fail", "fail", "flaky", "pass")
-        choices = {
-            "what": self.either(*_SELECTORS),
-            "when": self.either("", "", "archs", "release"),
+            self._take(by_hand.unlist_by_hand)
+        else:
+            self._list(
+                self.either("skip", "skip", "fail", "fail", "flaky", "pass"), by_hand.SELECTORS
+            )
+
+    def list_failures(self):
+        """An entry that no run has to know of, since its tests run all the same."""
+        self._list(self.either("fail", "fail", "flaky"), by_hand.SELECTORS)
+
+    def list_operators(self):
+        self._list(self.either("fail", "fail", "flaky"), by_hand.BY_OPERATOR)
+
+    def _list(self, expect, selectors):
+        when = self.either(*by_hand.CONDITIONS) if self.happens(0.5) else ""
+        what = self.either(*selectors)
+        self._take(by_hand.list_by_hand, expect=expect, what=what, when=when, **self._test())
+
+    def drop_entries(self):
+        self._take(by_hand.drop_entries)
+
+    def annotate_counts(self):
+        self._take(by_hand.annotate_counts)
+
+    def break_operators(self):
+        error = self.either(*self._errors, "no kernel", "no lowering")
+        deed = self.either(*["fails"] * 8, "skips", "crashes", "fails as PyTorch expects")
+        self._take(changes.change_operators, deed=deed, error=error, **self._box())
+
+    def fix_operators(self):
+        self._take(changes.change_operators, deed="passes", **self._box())
+
+    def _box(self):
+        def some(*names):
+            number = self.either(0, 0, 1, 1, 2)
+            return " ".join(self._chance.sample(names, number))
+
+        return {
+            "ops": some("add", "erf", "erfc"),
+            "dtypes": self.either("", "", "float32", "float64"),
+            "checks": some("basic", "out", "grad"),
+            "files": self.either("", "0"),
         }
-        self._take(changes.list_by_hand, expect=expect, **choices, **self._test())
 
     def change_family(self):
         """Most teams go back and forth between two families."""
@@ -103,6 +137,7 @@ class Author:
             (changes.delete, {"what": self.either("class", "file"), **self._test()}),
             (changes.change_build, {"what": self.either("torch", "package")}),
             (changes.set_step_key, {"file": self._file()}),
+            (by_hand.annotate_counts, {}),
             (changes.repair, {"cause": self.either("source", "torch", "package")}),
         )
         self._take(action, **choices)
@@ -170,6 +205,12 @@ class Author:
         choices = {"min_passes": self.either(1, 1, 1, 2, 0), "skip_to_fail": self.happens(0.4)}
         with_history = self._habit == "history" and self.happens(0.5)
         self._take(upkeep.prune, nights=self._nights(), with_history=with_history, **choices)
+
+    def prune_at_once(self):
+        self._take(upkeep.prune, nights=self.either(1, 2, 3, 3))
+
+    def report_families(self):
+        self._take(merges.report_families)
 
     def check(self):
         self._take(upkeep.check, nights=self.either(1, 2, 2))

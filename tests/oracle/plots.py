@@ -24,7 +24,7 @@ def tell(seed):
         if plot is not night_of_attempts and author.happens(0.7):
             author.run()
             author.one_of(author.add, author.add, author.rest)
-        for _ in range(_NIGHTS // 2 if plot is night_of_an_upgrade else _NIGHTS):
+        for _ in range(_NIGHTS // 2 if plot in _LONG_NIGHTS else _NIGHTS):
             night = plot if author.happens(0.85) else chance.choice(_PLOTS)
             night(author)
     return story
@@ -33,9 +33,11 @@ def tell(seed):
 def _settings(chance, plot):
     is_about_attempts = plot is night_of_attempts
     return Settings(
-        suite=chance.choice(["default", "default", "default", "distributed"]),
+        suite="distributed"
+        if chance.random() < 0.25 and plot is not night_of_operators
+        else "default",
         platform=chance.choice(["cpu", "cuda"]),
-        is_big=chance.random() < (0.3 if plot is night_of_losses else 0.05),
+        is_big=chance.random() < (0.3 if plot in (night_of_losses, night_of_operators) else 0.05),
         retries=chance.choice([None, None, None, 0, 1]),
         max_recovered=chance.choice([20, 1, 2] if is_about_attempts else [20, 20, 1]),
         strict=chance.random() < 0.15,
@@ -97,6 +99,37 @@ def night_of_an_upgrade(author):
     author.one_of(*[author.add_tonight] * 3, author.prune, author.prune, author.check)
 
 
+def night_of_operators(author):
+    """Operators and dtypes break and are listed. Then some are fixed, and the entries shrink."""
+    author.drop_entries()
+    author.repair()
+    for _ in range(author.either(1, 1, 2, 3)):
+        author.one_of(*[author.break_operators] * 3, author.break_tests, author.fix_operators)
+    author.run()
+    author.add_tonight()
+    author.one_of(*[author.fix_operators] * 3, author.work_on_failure, author.break_operators)
+    author.one_of(*[author.run] * 3, author.narrow)
+    author.one_of(*[author.prune_at_once] * 3, author.add_tonight)
+    for _ in range(2):
+        author.drop_entries()
+        author.list_operators()
+        author.prune_at_once()
+
+
+def night_of_conditions(author):
+    """A few families run. Then people try all sorts of entries, and narrow them by those runs."""
+    author.drop_entries()
+    for _ in range(author.either(1, 2, 2, 3)):
+        author.one_of(author.change_family, author.change_family, author.upgrade, author.rest)
+        author.one_of(author.break_tests, author.break_tests, author.work_on_failure, author.repair)
+        author.one_of(*[author.run] * 5, author.narrow)
+    author.one_of(author.add, author.report_families, author.rest)
+    for _ in range(4):
+        author.drop_entries()
+        author.list_failures()
+        author.one_of(*[author.prune_at_once] * 4, author.add, author.report)
+
+
 def night_of_anything(author):
     for _ in range(author.either(1, 2)):
         author.one_of(
@@ -112,4 +145,6 @@ def night_of_anything(author):
 _PLOTS = (
     *(night_of_losses, night_of_attempts, night_of_edits),
     *(night_of_families, night_of_an_upgrade, night_of_anything),
+    *(night_of_operators, night_of_conditions),
 )
+_LONG_NIGHTS = (night_of_an_upgrade, night_of_operators, night_of_conditions)

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from tests.oracle.steps import pick
-from tests.oracle.workplace import remove, write
+from tests.oracle.workplace import remove
 from tests.oracle.world import ARCHS, PYTHONS, RELEASES, Deed, Fault, Test
 
 
@@ -24,6 +24,20 @@ def change_tests(
         neighbour = other.number
     news = f"{_names(changed)} now {deed} ({error}) {only_on}"
     _change_file(team, file, file.with_tests(changed), cause, news)
+
+
+def change_operators(team, ops="", dtypes="", checks="", files="", deed="fails", error="numbers"):
+    """Change each test with one of these operators, dtypes and so on. An empty list allows all."""
+    for position, file in enumerate(team.world.files):
+        changed = []
+        for test in file.tests:
+            own = (test.op, test.dtype, _group_of(test, "check"), str(position))
+            pairs = zip(own, (ops, dtypes, checks, files), strict=True)
+            if test.dtype and all(not names or name in names.split() for name, names in pairs):
+                changed.append(replace(test, deed=Deed(deed), error=error, only_on=""))
+        if changed:
+            news = f"{_names(changed)} now {deed} ({error})"
+            _change_file(team, file, file.with_tests(changed), "source", news)
 
 
 def change_file(team, file=0, fault="exits at import", where="", cause="source"):
@@ -149,35 +163,6 @@ def set_step_key(team, file=0):
     value = pick(team.world.files, file).name.removesuffix(".py").partition("/")[0]
     os.environ["BUILDKITE_STEP_KEY"] = value
     team.tell(f"export BUILDKITE_STEP_KEY={value}")
-
-
-def list_by_hand(team, file=0, test=0, what="test", expect="skip", when=""):
-    """Someone writes an entry, which takes the place of the last one that was written by hand."""
-    file, family = pick(team.world.files, file), team.world.family
-    test = pick(file.tests or [Test(0, "TestNone", "test_none")], test)
-    selector = {
-        "test": f"tests: '{file.name}::{test.cls}::{test.name}'",
-        "name": f"tests: '{file.name}::{test.name}'",
-        "class": f"tests: '{file.name}::{test.cls}'",
-        "wildcard": f"tests: '{file.name}::{test.name[:6]}*'",
-        "file": f"tests: '{file.name}'",
-        "op": f"ops: {test.op or 'erf'}",
-        "ops": "ops: [add, erf]",
-        "dtype": f"dtypes: {test.dtype or 'float64'}",
-    }[what]
-    condition = {
-        "": "",
-        "archs": f", when: {{arch: [{', '.join(ARCHS[family.platform][:2])}]}}",
-        "release": f", when: {{torch: '>={family.release}'}}",
-    }[when]
-    entry = f"{{reason: by hand, expect: {expect}, {selector}{condition}}}"
-    write("skiplists/by-hand.yaml", f"version: 1\nentries:\n  - {entry}\n")
-    team.tell(f"skiplists/by-hand.yaml now has only {entry}")
-
-
-def unlist_by_hand(team):
-    write("skiplists/by-hand.yaml", "version: 1\nentries: []\n")
-    team.tell("skiplists/by-hand.yaml is emptied")
 
 
 def _change_file(team, file, changed, cause, news):

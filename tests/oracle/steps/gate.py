@@ -25,12 +25,20 @@ def run(team, narrowing="", file=0, compare="", jobs=1, signal="", after=0):
 
 def _run_anew(team, scope, compare, jobs, interruption, *words):
     new = team.new_run(scope)
-    if (scope.op or scope.dtype) and not new.cases:
-        return  # Nobody asks for an operator that no test has.
+    if not _names_what_exists(new):
+        return
     options = compare_with(team, new, compare, replaced=team.in_folder)
     words = [team.world.suite, *scope.arguments, *options, *words]
     done = launch(team, new, words, jobs, interruption)
     _conclude(team, " ".join(["run", *options[:1]]), done, new)
+
+
+def _names_what_exists(run):
+    """Nobody asks for a file that is gone, or for an operator that no test has."""
+    scope = run.scope
+    if any(name and not run.world.file(name) for name in (scope.include, scope.exclude)):
+        return False
+    return not (scope.op or scope.dtype) or any(not run.skips_file(key.file) for key in run.cases)
 
 
 def _conclude(team, command, done, new, instead_of=None):

@@ -8,10 +8,18 @@ from tests.oracle.steps import changes, pick
 from tests.oracle.steps.judging import compare_with, judge, launch
 from tests.oracle.truth.memory import Memory, inherit
 from tests.oracle.truth.runs import Scope, Violation
-from tests.oracle.truth.verdicts import PASS, Answer, check_verdict
+from tests.oracle.truth.verdicts import FAIL, PASS, Answer, check_verdict
 from tests.oracle.workplace import remove, write
 
 _MERGED = Path("merged")
+# Each makes the last shard one that does not belong with the others, some by these options.
+MISFITS = {
+    "torch": [],
+    "package": [],
+    "doubled": [],
+    "keyword": ["-k", "test"],
+    "count": [],
+}
 
 
 def run_shards(team, shards=2, planned=False, compare="", mishap="", jobs=1, keep_merge=False):
@@ -28,7 +36,7 @@ def run_shards(team, shards=2, planned=False, compare="", mishap="", jobs=1, kee
         statuses.append(_run_shard(team, new, f"{index}/{shards}", plan, jobs, trouble))
     options = [*plan, *compare_with(team, new, compare)]
     done = team.torchgate("report", "artifacts", *options, "--out", _MERGED)
-    if mishap in ("torch", "package", "doubled", "unplanned"):
+    if mishap in (*MISFITS, "unplanned"):
         if done.status == PASS and (planned or mishap != "unplanned"):
             raise Violation("`report` passes with shards that do not belong together", mishap)
         return
@@ -47,8 +55,10 @@ def run_shards(team, shards=2, planned=False, compare="", mishap="", jobs=1, kee
 def _run_shard(team, run, shard, plan, jobs, mishap):
     if mishap in ("torch", "package"):
         changes.change_build(team, mishap)
+    if mishap == "count":
+        shard, plan = f"{shard.partition('/')[0]}/4", []
     words = [team.world.suite, "--shard", shard, *([] if mishap == "unplanned" else plan)]
-    words += ["--out", "artifacts"]
+    words += [*MISFITS.get(mishap, ()), "--out", "artifacts"]
     signal = "SIGINT" if mishap in ("interrupted", "resumed") else ""
     done = launch(team, run, words, jobs, (signal, 1), shard)
     if mishap == "resumed" and run.flaw:
@@ -73,6 +83,21 @@ def report(team, night=-1, compare="", new_only=False):
     done = team.torchgate("report", stored.folder, *options, "--out", _MERGED)
     answer = Answer.read(" ".join(["report", *options[::2]]), done, _MERGED)
     check_verdict(answer, again, team.table, team.counts, new_only=new_only)
+
+
+def report_families(team):
+    """One report on the latest run of each family has the worst of their verdicts."""
+    latest = {run.family: run for run in team.runs if not run.is_probe}
+    if len(latest) < 2:
+        return
+    folders = [run.folder for run in latest.values()]
+    statuses = []
+    for given in (*([folder] for folder in folders), folders):
+        remove(_MERGED)
+        statuses.append(team.torchgate("report", *given, "--out", _MERGED).status)
+    *apart, together = statuses
+    if together != (FAIL if FAIL in apart else max(apart)):
+        raise Violation("`report` judges families otherwise when they are together", statuses)
 
 
 def _plan(team, shards):

@@ -5,11 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests.oracle.steps import pick
-from tests.oracle.truth import additions, attempts, counts, edits, readings, removals, timelines
+from tests.oracle.truth import (
+    additions,
+    attempts,
+    brevity,
+    counts,
+    edits,
+    readings,
+    removals,
+    strangers,
+    timelines,
+)
 from tests.oracle.truth.memory import renames_between
 from tests.oracle.truth.runs import Scope, Violation
 from tests.oracle.truth.verdicts import REFUSED
 from tests.oracle.workplace import remove
+from tests.oracle.world import Key
 
 
 def add(team, nights=1, ago=0, keyword=""):
@@ -64,7 +75,7 @@ def probe(team):
     team.torchgate("probe", team.world.suite, "--out", folder, "--jobs", 1, "--timeout", 20)
     for path in folder.glob("*/results.jsonl"):
         rows = [json.loads(line) for line in path.read_text().splitlines()]
-        whole = [file.name for file in run.files if run.skips_file(file.name)]
+        whole = [file.name for file in run.files if run.listing(Key(file.name)).hides]
         ids = [key.id for key in run.diary.attempts if not key.is_file]
         run = replace(run, is_probe=True, scope=Scope(only=frozenset([*whole, *ids])))
         attempts.take_in("probe", run, rows)
@@ -118,8 +129,11 @@ def _edit(team, command, runs, words, *, may_refuse=False):
     if done.status:
         raise Violation(f"`{command}` fails", done.err)
     readings.check_no_leak(command, team.skiplists)
+    counts.check_comments(command, texts, team.skiplists)
     edit = edits.Edit(command, runs, counts.families_in(texts), before, team.table, done.out)
     edits.check_reach(edit)
+    strangers.check_strangers(edit)
+    brevity.check_nothing_is_needless(edit)
     return edit
 
 

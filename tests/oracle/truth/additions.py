@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from tests.oracle.errors import ERRORS, spelt_out
-from tests.oracle.truth.edits import check_lines_follow, renamed_tests
-from tests.oracle.truth.runs import Outcome, Scope, Violation
+from tests.oracle.truth.brevity import check_brevity
+from tests.oracle.truth.edits import check_lines_follow
+from tests.oracle.truth.runs import Outcome, Violation
 from tests.oracle.truth.statuses import (
     FINDINGS,
     RED,
@@ -14,11 +15,11 @@ from tests.oracle.truth.statuses import (
     statuses_of,
     unstable_files,
 )
-from tests.oracle.truth.table import Table
+from tests.oracle.truth.table import Listing, Table
 from tests.oracle.truth.timelines import has_gone_wrong, telling
-from tests.oracle.world import Key
 
 _ALL_CAUSES = sorted({cause for causes in ERRORS.values() for cause in causes})
+_ADMISSIONS = ("list by hand", "cannot settle an XPASS")
 
 
 def check_addition(edit, keyword):
@@ -29,14 +30,13 @@ def check_addition(edit, keyword):
         if place.nights and not edit.follows_a_rename(place):
             _check_what_is_listed(edit, place, keyword)
             _check_errors(edit, place)
-            _check_later_releases(edit, place)
             _check_backend(edit, place)
     for entry in edit.after.entries:
         if entry not in edit.before.entries and entry.fields["reason"] != "by hand":
             _check_condition(edit, entry)
     if len(edit.runs) == 1 and not keyword:
         [run] = edit.runs
-        _check_brevity(edit, run)
+        check_brevity(edit, run)
         if run.earlier:
             check_lines_follow(edit, run.earlier, run)
             _check_earlier_release(edit, run)
@@ -48,12 +48,14 @@ def _check_what_is_owed(edit, place, is_asked_for):
         return  # The test may be gone, or be skipped by now.
     status = status_of(last, edit.before, key)
     is_listed_xpass = status == "xpass" and place.then.expect == "fail"
-    if is_listed_xpass and _is_fixed_by_its_release(edit, place) and place.now.hides:
+    is_plain = edit.is_plain(place)
+    if is_listed_xpass and is_plain and _is_fixed_by_its_release(edit, place) and place.now.hides:
         raise Violation("`add` keeps a line that a new release has fixed", place)
-    # A line that has followed a renamed test may make it the XPASS of a listed test too.
-    is_listed_xpass |= status == "xpass" and place.now.hides and edit.follows_a_rename(place)
-    if status in RED and not is_listed_xpass and status_of(last, edit.after, key) in RED:
-        raise Violation(f"`add` leaves a red result that is {place.state}", place)
+    if status in RED and status_of(last, edit.after, key) in RED:
+        if is_plain and not (is_listed_xpass or edit.follows_a_rename(place)):
+            raise Violation(f"`add` leaves a red result that is {place.state}", place)
+        if not any(admission in edit.output for admission in _ADMISSIONS):
+            raise Violation("`add` leaves a red result, and does not say so", place)
     is_left = status == status_of(last, edit.after, key) == "recovered"
     if is_left and place.state == "flaky" and _is_enough_for_a_flake(edit, place, is_asked_for):
         raise Violation("`add` does not list a flake that it has evidence of", place)
@@ -93,22 +95,26 @@ def _check_what_is_listed(edit, place, keyword):
         raise Violation("`add` skips a test that never crashed or hung", place)
     if keyword not in place.key.id.lower():
         raise Violation("`add` lists a test that -k does not select", place)
-    crashes_at_exit = place.key.is_file and not any(map(is_at_import, attempts))
-    right = {"failing": ("fail", "skip", *["flaky"] * crashes_at_exit), "flaky": ("flaky",)}
-    if place.now.expect not in right.get(place.state, ()):
+    if place.now.expect not in _fitting_expectations(edit, place):
         raise Violation(f"`add` lists a test that is {place.state} as {place.now.expect}", place)
     if place.state == "flaky" and not _is_enough_for_a_flake(edit, place, bool(keyword)):
         raise Violation("`add` lists a single flake", place)
 
 
-def _check_later_releases(edit, place):
-    """What is listed on the latest known release stays listed after the next upgrade."""
-    is_latest = all(family.release <= place.family.release for family in edit.families)
-    future = place.family._replace(release="2.99")
-    is_new = place.now.hides and not edit.listing(edit.before, future, place.key).expect
-    is_new = is_new and not place.then.expect
-    if is_latest and is_new and not edit.listing(edit.after, future, place.key).hides:
-        raise Violation("`add` lists a test for one release only", place)
+def _fitting_expectations(edit, place):
+    last = place.nights[-1]
+    if place.state == "flaky":
+        return ("flaky",)
+    if place.state == "passing":  # A strict run fails for a test that passes only when it is cold.
+        has_failed = any(has_gone_wrong(place.key, run) for run in place.nights)
+        return ("flaky",) if last.settings.strict and has_failed else ()
+    if not edit.is_plain(place) or (
+        place.key.is_file and not is_at_import(last.ran(place.key)[-1])
+    ):
+        return "fail", "skip", "flaky"
+    if any(attempt.has_died for attempt in telling(last, place.key)):
+        return ("skip",)
+    return "fail", "skip"
 
 
 def _check_earlier_release(edit, run):
@@ -142,9 +148,14 @@ def _check_errors(edit, place):
     for run in edit.runs:
         for key in run.results:
             seen |= causes_of(run.ran(key)) if key.id == place.key.id else set()
+    old_errors = set()
+    for entry in edit.lines_naming(edit.before, place.family, place.key):
+        if entry.fields.get("expect") in ("fail", "flaky"):
+            old_errors.update(entry.values("error") or [""])
+    allowed_before = Listing("fail", frozenset(old_errors))
     for cause in _ALL_CAUSES:
         message = spelt_out(cause, op, "another night")
-        if place.now.names(message) and not (cause in seen or place.then.names(message)):
+        if place.now.names(message) and not (cause in seen or allowed_before.names(message)):
             raise Violation(
                 "`add` writes an `error` that allows another failure", f"{place}: {cause}"
             )
@@ -161,7 +172,7 @@ def _check_condition(edit, entry):
     is_new = all(entry.fields["reason"] != old.fields["reason"] for old in edit.before.entries)
     if is_new and "platform" not in when | entry.file_fields.get("when", {}):
         raise Violation("`add` writes an entry for every platform", entry.fields)
-    if any(old.fields.get("when") == when for old in edit.before.entries):
+    if not is_new or any(old.fields.get("when") == when for old in edit.before.entries):
         return  # The condition is not this command's work.
     for fact in when.keys() - {"platform", "backend"}:
         shorter = {name: value for name, value in when.items() if name != fact}
@@ -170,29 +181,3 @@ def _check_condition(edit, entry):
         places = ((family, key) for family in edit.families for key in edit.tests)
         if all(edit.listing(old, *place) == edit.listing(new, *place) for place in places):
             raise Violation(f"`add` names `{fact}` in a condition that needs none", entry.fields)
-
-
-def _check_brevity(edit, run):
-    """If just the tests of one operator or dtype have broken in one way, it names none of them."""
-    if run.scope != Scope() or run.flaw or len(edit.families) > 1:
-        return
-    groups, broken = {}, {}
-    for key, test in run.cases.items():
-        for name in (test.op, test.dtype) if test.op else ():
-            groups.setdefault(name, set()).add(key)
-        ran = run.ran(key)
-        is_steady = ran and all(attempt.outcome is Outcome.FAILED for attempt in ran)
-        if is_steady and not run.listing(key, edit.before).expect:
-            broken.setdefault(ran[-1].causes, set()).add(key)
-    for name, keys in groups.items():
-        if len(keys) > 3 and keys in broken.values() and _has_all_tests(run, edit.before):
-            for entry in edit.after.entries:
-                if not {key.id for key in keys}.isdisjoint(entry.values("tests")):
-                    raise Violation("`add` lists by name what an operator or dtype would say", name)
-
-
-def _has_all_tests(run, table):
-    for file in run.files:
-        if Key(file.name) not in run.diary.collected or run.skips_file(file.name, table):
-            return False
-    return not (run.earlier and any(renamed_tests(run.earlier, run)))

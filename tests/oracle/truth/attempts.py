@@ -116,7 +116,8 @@ def _check_confirmed(command, run, key):
     if len(counted) < needed:
         raise Violation(f"`{command}` counts a result before its retries", key)
     # One more is for a cold start, and one for the file's own order.
-    if len(counted) > needed + last.workers - 1 + counted[0].is_warm + _extra(run, key):
+    allowed = 3 if retries is None else needed
+    if len(counted) > allowed + last.workers - 1 + counted[0].is_warm + _extra(run, key):
         raise Violation(f"`{command}` retries a test too often", key)
     if counted[-1] is not last:
         return  # A retry that is skipped confirms nothing, and refutes nothing.

@@ -119,6 +119,13 @@ def check_none_is_lowered(before, after, renamed):
             raise Violation("`add` lowers a count", f"{name} on {family}")
 
 
+def check_comments(command, before, after):
+    for path, text in before.items():
+        comments = set(re.findall(r"# .*", text)) if "counts" in path else set()
+        if not comments <= set(re.findall(r"# .*", after[path])):
+            raise Violation(f"`{command}` drops a comment from the counts", path)
+
+
 def families_in(texts):
     return {_family_of(text) for path, text in texts.items() if "counts" in path}
 

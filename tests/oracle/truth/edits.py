@@ -1,4 +1,8 @@
-"""What holds for every edit of the table: it reaches no further than its evidence."""
+"""What holds for every edit of the table: it reaches no further than its evidence.
+
+An edit may never do harm. What it *owes* is known only for a plain case (see `Edit.is_plain`). In
+any other, it may leave the work to the user, provided that it says so.
+"""
 
 import functools
 from dataclasses import dataclass
@@ -8,7 +12,7 @@ from tests.oracle.truth.runs import Run, Scope, Violation
 from tests.oracle.truth.statuses import RED, status_of
 from tests.oracle.truth.table import Listing, Table
 from tests.oracle.truth.timelines import has_gone_wrong, marks_of, state_of
-from tests.oracle.world import Deed, Family, Key
+from tests.oracle.world import Family, Key
 
 
 class Place(NamedTuple):
@@ -71,6 +75,8 @@ class Edit:
         for family in sorted(self.known | self.latest.keys()):
             runs = sorted((run for run in self.runs if run.family == family), key=lambda r: r.day)
             for key in self.tests:
+                if runs and not _exists(key, runs[-1].world):
+                    continue  # What the table says of a test that is gone harms nobody.
                 listings = [self.listing(table, family, key) for table in (self.before, self.after)]
                 places.append(Place(family, key, *listings, [run for run in runs if run.ran(key)]))
         return places
@@ -78,6 +84,22 @@ class Edit:
     @property
     def changes(self):
         return [place for place in self.places if place.then != place.now]
+
+    def lines_naming(self, table, family, key):
+        matches = table.matches(self.runs[0].world.suite, family, key, self.tests[key])
+        return [entry for _, entry in matches]
+
+    def is_plain(self, place):
+        """One line at most names the test, and the runs all finished and had the same file."""
+        runs = [run for run in self.runs if run.family == place.family]
+        files = [run.world.file(place.key.file) for run in runs]
+        if any(run.flaw or not _exists(place.key, run.world) for run in runs):
+            return False
+        if len({(file.fault, file.only_on) for file in files}) > 1:
+            return False
+        if place.key.is_file and len({len(file.tests) for file in files}) > 1:
+            return False
+        return len(self.lines_naming(self.before, place.family, place.key)) <= 1
 
     def follows_a_rename(self, place):
         """Whether the table listed the same test under another id, on some night that is known."""
@@ -106,6 +128,10 @@ class Edit:
         return nights
 
 
+def _exists(key, world):
+    return bool(world.file(key.id)) if key.is_file else key in world.cases
+
+
 def check_reach(edit):
     for place in edit.changes:
         if place.nights:
@@ -122,9 +148,8 @@ def _check_by_evidence(edit, place):
     is_healthy = is_new and not any(has_gone_wrong(key, run) for run in place.nights)
     if is_healthy and not (edit.follows_a_rename(place) or _is_in_a_broken_file(edit, place)):
         raise Violation(f"`{edit.command}` hides a test that did not fail", place)
-    is_still_there = key.is_file or key in edit.latest[place.family].world.cases
     was_red, is_red = (status_of(last, table, key) in RED for table in (edit.before, edit.after))
-    if is_red and not was_red and is_still_there:
+    if is_red and not was_red:
         raise Violation(f"`{edit.command}` turns a test's latest result red", place)
 
 
@@ -138,25 +163,29 @@ def _check_nothing_is_hidden(edit, place):
     """No given run has run the test on this family."""
     if place.then.hides or _is_in_a_broken_file(edit, place):
         return
-    if run := edit.latest.get(place.family):
-        test = run.world.cases.get(place.key)
-        if test and run.world.deed_of(test, place.key.variant) is Deed.PASSES:
-            raise Violation(f"`{edit.command}` hides a healthy test that its runs lack", place)
+    if place.family in edit.latest:
+        if not _has_a_result(edit, place):
+            raise Violation(f"`{edit.command}` hides a test that its runs lack", place)
     elif not any(_was_unhealthy(run, place.key) for run in edit.earlier_nights_of(place.family)):
         raise Violation(f"`{edit.command}` hides a test on a family that it has no run of", place)
 
 
+def _has_a_result(edit, place):
+    """PyTorch's skip is one. A file that had no test to run has no result that could matter."""
+    runs = [run for run in edit.runs if run.family == place.family]
+    return place.key.is_file or any(run.results.get(place.key) for run in runs)
+
+
 def _was_unhealthy(run, key):
-    is_absent = not run.world.file(key.id) if key.is_file else key not in run.world.cases
+    is_absent = not _exists(key, run.world)
     is_skipped = bool(run.results.get(key)) and not run.ran(key)
     return is_absent or is_skipped or has_gone_wrong(key, run) or has_gone_wrong(Key(key.file), run)
 
 
 def _check_nothing_turns_red(edit, place):
-    if run := edit.latest.get(place.family):
-        test = run.world.cases.get(place.key)
-        if test and run.world.deed_of(test, place.key.variant) in (Deed.FAILS, Deed.CRASHES):
-            raise Violation(f"`{edit.command}` unlists a broken test that its runs lack", place)
+    if place.family in edit.latest:
+        if not _has_a_result(edit, place):
+            raise Violation(f"`{edit.command}` unlists a test that its runs lack", place)
     elif not edit.earlier_nights_of(place.family):
         raise Violation(f"`{edit.command}` unlists a test on a family that it has no run of", place)
 

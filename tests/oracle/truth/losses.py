@@ -40,6 +40,8 @@ def loss_of(run, name, known, table):
         certain += _skipped_since_last_night(run, now, known, table)
     gone = _gone(run, now, known, table)
     possible = [(gone, min(len(s.ran) for s in known)), (gone, len(now.ran) + gone), *certain]
+    if any(sighting.file != name and not sighting.is_binding for sighting in known):
+        possible.append((gone, gone))  # Some of its tests may be taken for those of a new file.
     if run.scope.has_all_of(name):
         possible += [_fall(sighting, now) for sighting in known]
     return Loss(
@@ -126,6 +128,8 @@ def check_losses(answer, run, table, counts, *, new_only):
 def _if_new(run, name, loss, table, counts):
     """Under --new-only, a large loss passes if the baseline has one, and tonight adds none."""
     earlier = run.earlier
+    if earlier.flaw or (earlier.world.file(name) is None and run.world.file(name)):
+        return loss._replace(must_fail=False)  # The baseline's own loss is not known.
     old = loss_of(earlier, name, counts.held_to(run)[name], table)
     last_night = sighting_of(earlier, name, table)
     further = loss_of(run, name, [last_night], table)

@@ -1,8 +1,8 @@
 """What `prune` must remove, and what it must leave."""
 
 from tests.oracle.truth.runs import Outcome, Violation
-from tests.oracle.truth.timelines import has_gone_wrong, passes_in_a_row
-from tests.oracle.world import ARCHS, Key
+from tests.oracle.truth.timelines import has_gone_wrong, passes_in_a_row, telling
+from tests.oracle.world import Key
 
 _PASSES, _PASSES_OF_A_FLAKE = 3, 30
 
@@ -16,12 +16,12 @@ def check_removal(edit, min_passes, skip_to_fail):
         is_flaky = "flaky" in (place.then.expect, place.state)
         needed = min_passes or (_PASSES_OF_A_FLAKE if is_flaky else _PASSES)
         passes = _passes_since_failure(place)
-        if passes >= needed and _is_owed(edit, place):
+        if passes >= needed and edit.is_plain(place) and _is_owed(edit, place):
             _check_is_gone(edit, place)
         is_fixed = passes and passes + _passes_on_other_releases(edit, place) >= needed
         if not is_fixed and not place.now.hides and not _is_left_to_pytorch(edit, place):
             raise Violation(f"`prune` unlists a test that is {place.state}, and not fixed", place)
-        if place.then.expect == "skip" and place.now.expect == "fail":
+        if place.then.expect == "skip" and place.now.expect == "fail" and edit.is_plain(place):
             _check_skip_to_fail(place, skip_to_fail)
         elif skip_to_fail and place.now.expect == "skip" and _fails_cleanly(edit, place, needed):
             raise Violation("`prune --skip-to-fail` keeps a skip that fails cleanly", place)
@@ -35,16 +35,17 @@ def _check_is_gone(edit, place):
     is_by_name = all(place.key.id in e.values("tests") for e in edit.winners(edit.before, place))
     if len(edit.families) > 1 and "keeps what it has" in edit.output and not is_by_name:
         return  # A family that lacks one test of a wide line keeps all of the line.
+    if "other devices may still need it" in edit.output and "{" in str(edit.before.entries):
+        return  # A line with `{device}` is not broken up on the word of one device.
+    if "probe all of it" in edit.output and not edit.latest[place.family].has_everything:
+        return  # No `pass` line can override a line that names the test too.
     if place.now.hides:
         raise Violation("`prune` keeps a test that is fixed", place)
-    conditions = [entry.fields.get("when", {}) for entry in edit.winners(edit.before, place)]
-    for arch in set(ARCHS[place.family.platform]) - {family.arch for family in edit.families}:
-        other = place.family._replace(arch=arch)
-        is_listed = edit.listing(edit.after, other, place.key).hides
-        if not is_listed and any(arch in when.get("arch", ()) for when in conditions):
-            raise Violation("`prune` unlists a test on an arch that its entry names", place)
-        is_plain = all(when.keys() <= {"platform"} for when in conditions) and not place.key.variant
-        if is_listed and is_plain and len(edit.families) == 1:
+    [entry] = edit.winners(edit.before, place)
+    is_for_all = entry.fields.get("when", {}).keys() <= {"platform"} and not place.key.variant
+    if is_for_all and len(edit.families) == 1 and "{" not in "".join(entry.values("tests")):
+        elsewhere = place.family._replace(arch="another")
+        if edit.listing(edit.after, elsewhere, place.key).hides:
             raise Violation("`prune` leaves a line that no family needs", place)
 
 
@@ -54,16 +55,17 @@ def _goes_wrong_elsewhere(edit, place):
 
 def _passes_on_other_releases(edit, place):
     passes = 0
-    for family in edit.latest.keys() - {place.family}:
+    for family in edit.families - {place.family}:
         if family._replace(release=place.family.release) == place.family:
-            passes += passes_in_a_row(place.key, family, edit.runs)
+            runs = edit.runs if family in edit.latest else edit.earlier_nights_of(family)
+            passes += passes_in_a_row(place.key, family, runs)
     return passes
 
 
 def _passes_since_failure(place):
     """A probe runs a test apart from its neighbours, so it never overrules a gate."""
     gates = [run for run in place.nights if not run.is_probe]
-    fails_in_a_gate = gates and any(attempt.has_failed for attempt in gates[-1].ran(place.key))
+    fails_in_a_gate = gates and any(attempt.has_failed for attempt in telling(gates[-1], place.key))
     if fails_in_a_gate and place.then.expect != "skip":
         return 0
     return passes_in_a_row(place.key, place.family, place.nights)
@@ -81,15 +83,13 @@ def _is_owed(edit, place):
 
 def _is_left_to_pytorch(edit, place):
     latest = edit.latest[place.family]
-    if not place.key.is_file and place.key not in latest.world.cases:
-        return True
     outcomes = {attempt.outcome for attempt in latest.results.get(place.key, ())}
     return bool(outcomes) and outcomes <= {Outcome.SKIPPED, Outcome.EXPECTED_FAILURE}
 
 
 def _fails_cleanly(edit, place, needed):
     """Always in one way, on the only family, and under a skip that names just this test."""
-    attempts = [attempt for run in place.nights for attempt in run.ran(place.key)]
+    attempts = [attempt for run in place.nights for attempt in telling(run, place.key)]
     kinds = {(attempt.outcome, attempt.causes) for attempt in attempts}
     [entry, *others] = edit.winners(edit.before, place)
     is_plain = place.key.id in entry.values("tests") and not (others or place.key.variant)
@@ -100,6 +100,6 @@ def _fails_cleanly(edit, place, needed):
 
 
 def _check_skip_to_fail(place, is_asked_for):
-    attempts = place.nights[-1].ran(place.key)
+    attempts = telling(place.nights[-1], place.key)
     if not is_asked_for or any(attempt.outcome is not Outcome.FAILED for attempt in attempts):
         raise Violation("`prune` turns a skip into `fail` without a clean failure", place)

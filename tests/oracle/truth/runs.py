@@ -180,6 +180,16 @@ class Run:
     def files(self):
         return [file for file in self.world.files if self.scope.has_file(file.name)]
 
+    @property
+    def has_everything(self):
+        """Whether it was asked for the whole suite, and has collected every file of it."""
+        for file in self.world.files:
+            if any(
+                Key(file.name, variant) not in self.diary.collected for variant in file.variants
+            ):
+                return False
+        return self.scope == Scope() and not self.flaw
+
     def ran(self, key):
         """The attempts that count and that were not skipped."""
         attempts = self.results.get(key, ())

@@ -98,6 +98,12 @@ class Table:
         return self._listings[place]
 
     def winners(self, suite, family, key, test):
+        matches = self.matches(suite, family, key, test)
+        best = max((rank for rank, _ in matches), default=None)
+        return [entry for rank, entry in matches if rank == best]
+
+    def matches(self, suite, family, key, test):
+        """Each entry that names the result, after its rank."""
         facts = {
             "platform": family.platform,
             "arch": family.arch,
@@ -112,16 +118,17 @@ class Table:
             ranks = list(_ranks(entry.fields, key, test, family.platform))
             if ranks and entry.applies(facts):
                 matches.append((max(ranks), entry))
-        best = max((rank for rank, _ in matches), default=None)
-        return [entry for rank, entry in matches if rank == best]
+        return matches
 
 
 def _ranks(entry, key, test, device):
     """How precisely each of an entry's selectors names a result, for those that do."""
     expect = entry.get("expect", "skip")
     parameters = {name: _as_list(entry[name]) for name in ("ops", "dtypes") if name in entry}
-    if any(not test or getattr(test, name[:-1]) not in v for name, v in parameters.items()):
-        return
+    for name, values in parameters.items():
+        own = getattr(test, name.removesuffix("s"), "")
+        if not (own and any(fnmatchcase(own, value) for value in values)):
+            return
     for selector in _as_list(entry.get("tests", "*::*")):
         selector = selector.replace("{device}", device).replace("{DEVICE}", device.upper())
         if parameters and "::" not in selector:

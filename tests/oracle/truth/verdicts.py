@@ -42,11 +42,13 @@ class Answer(NamedTuple):
 def check_verdict(answer, run, table, counts, *, new_only=False):
     statuses = _checked_statuses(answer, run, table)
     findings = {key: status for key, status in statuses.items() if status in FINDINGS}
-    if run.earlier and run.earlier.family == run.family:
+    # Of a night that was stopped, nobody can say which results had been confirmed.
+    if run.earlier and run.earlier.family == run.family and not run.earlier.flaw:
         _check_changes(answer, run, table, findings)
     if new_only:
         for key in list(findings):
-            if did_the_same(run.earlier, run, table, key):
+            is_open = run.earlier.flaw and key not in _continuing(answer)
+            if did_the_same(run.earlier, run, table, key) and not is_open:
                 del findings[key]
     lost_files = losses.check_losses(answer, run, table, counts, new_only=new_only)
     if failure := _reason_to_fail(run, findings):
@@ -89,11 +91,16 @@ def _check_changes(answer, run, table, findings):
         key = Key(finding["id"], finding["variant"])
         if run.is_continued or (finding["change"] is None and table is not run.table):
             continue  # The earlier night is no longer at hand, and the finding may have come since.
-        if key in findings and not (key.is_file and (run.flaw or run.earlier.flaw)):
+        if key in findings and not (key.is_file and run.flaw):
             is_continuing = did_the_same(run.earlier, run, table, key)
             if is_continuing != (finding["change"] == "continuing"):
                 what = "an old finding" if is_continuing else "a new finding"
                 raise Violation(f"`{answer.command}` calls {what} {finding['change']}", key)
+
+
+def _continuing(answer):
+    findings = answer.report["findings"]
+    return {Key(row["id"], row["variant"]) for row in findings if row["change"] == "continuing"}
 
 
 def _reason_to_fail(run, findings):

@@ -1,0 +1,143 @@
+"""An edit is short: it writes nothing needless, and names an operator where that saves lines."""
+
+import itertools
+from dataclasses import replace
+
+from tests.oracle.truth.edits import renamed_tests
+from tests.oracle.truth.runs import Outcome, Violation
+from tests.oracle.truth.table import Table
+
+_LISTS = ("tests", "ops", "dtypes")
+_HEAD = 5
+"""The lines of an entry's reason, expect, error, when and added."""
+_FEW_TESTS = 24
+"""For more tests than this, `add` takes a good entry and does not look for the best."""
+
+
+def check_nothing_is_needless(edit):
+    """Each item of a new entry's lists is needed by some test, and no two entries could be one."""
+    old = [_head_of(entry) for entry in edit.before.entries]
+    new = [entry for entry in edit.after.entries if entry not in edit.before.entries]
+    for entry in new:
+        for name, item in _new_items(edit, entry):
+            if not _is_needed(edit, entry, name, item):
+                raise Violation(f"`{edit.command}` writes an item of `{name}` for no test", item)
+    for one, other in itertools.combinations(new, 2):
+        if _head_of(one) == _head_of(other) and _head_of(one) not in old:
+            raise Violation(f"`{edit.command}` writes two entries that could be one", one.fields)
+
+
+def _head_of(entry):
+    head = {name: value for name, value in entry.fields.items() if name != "tests"}
+    return head | {"has tests": "tests" in entry.fields}
+
+
+def _new_items(edit, entry):
+    for name in _LISTS:
+        old = {item for other in edit.before.entries for item in other.values(name)}
+        yield from ((name, item) for item in entry.values(name) if item not in old)
+
+
+def _is_needed(edit, entry, name, item):
+    alone = Table([replace(entry, fields=entry.fields | {name: [item]})])
+    places = itertools.product(edit.families, edit.tests)
+    return any(edit.listing(alone, family, key).expect for family, key in places)
+
+
+def check_brevity(edit, run):
+    """The tests that have broken in one way take no more lines than a person would spend."""
+    is_whole = run.has_everything and not any(
+        run.skips_file(f.name, edit.before) for f in run.files
+    )
+    if not is_whole or len(edit.families) > 1 or run.world.suite != "default":
+        return
+    if edit.before.entries or run.table.entries or run.settings.strict or run.settings.warm:
+        return
+    if run.earlier and any(renamed_tests(run.earlier, run)):
+        return
+    for keys in _broken_alike(run):
+        entries = _entries_for(edit, run, keys)
+        written, by_name = sum(map(_lines_of, entries)), _lines_by_name(keys)
+        if written > by_name:
+            raise Violation("`add` writes more lines than the tests' names would take", entries)
+        if len(keys) <= _FEW_TESTS and written > _fewest_lines(run, keys):
+            raise Violation("`add` lists by name what an operator or dtype would say", entries)
+        if len(keys) == 1 and any(
+            entry.values("ops") or entry.values("dtypes") for entry in entries
+        ):
+            raise Violation("`add` lists an operator for one test", entries)
+
+
+def _broken_alike(run):
+    """Each set of tests that failed with one error in every attempt."""
+    groups = {}
+    for key in run.cases:
+        ways = {(attempt.outcome, attempt.causes) for attempt in run.ran(key)}
+        if len(ways) == 1 and run.ran(key)[0].outcome is Outcome.FAILED:
+            groups.setdefault(ways.pop(), set()).add(key)
+    return groups.values()
+
+
+def _entries_for(edit, run, keys):
+    entries = []
+    for key in keys:
+        winners = edit.after.winners(run.world.suite, run.family, key, run.cases[key])
+        entries += [entry for entry in winners if entry not in entries]
+    return entries
+
+
+def _lines_of(entry):
+    tests = entry.values("tests")
+    lists = bool(entry.values("ops")) + bool(entry.values("dtypes"))
+    return _HEAD + lists + (1 + len(tests) if tests else 0)
+
+
+def _lines_by_name(keys):
+    return _HEAD + 1 + len(keys) if keys else 0
+
+
+def _fewest_lines(run, keys):
+    """With one entry by operator or dtype at most, and the other tests by name."""
+    running = {key: test for key, test in run.cases.items() if run.ran(key)}
+    fewest = _lines_by_name(keys)
+    for area_of in (_everywhere, _file_of, _function_of):
+        for lists in (("op",), ("dtype",), ("op", "dtype")):
+            for part in _parts_of(keys, running, lists):
+                areas = {area_of(key, running[key]) for key in part}
+                covered = _covered(running, part, area_of, lists)
+                if len(covered) > 1 and covered <= keys:
+                    lines = _HEAD + len(lists) + (0 if area_of is _everywhere else 1 + len(areas))
+                    fewest = min(fewest, lines + _lines_by_name(keys - covered))
+    return fewest
+
+
+def _parts_of(keys, tests, lists):
+    """All the tests that have these parameters, and those with each value of one of them."""
+    fitting = {key for key in keys if all(getattr(tests[key], name) for name in lists)}
+    yield fitting
+    for name in lists:
+        for value in {getattr(tests[key], name) for key in fitting}:
+            yield {key for key in fitting if getattr(tests[key], name) == value}
+
+
+def _covered(tests, part, area_of, lists):
+    """The tests under the least entry with these lists that covers the `part`."""
+    areas = {area_of(key, tests[key]) for key in part}
+    values = {name: {getattr(tests[key], name) for key in part} for name in lists}
+    covered = set()
+    for key, test in tests.items():
+        if area_of(key, test) in areas and all(getattr(test, n) in values[n] for n in lists):
+            covered.add(key)
+    return covered
+
+
+def _everywhere(key, test):
+    return ""
+
+
+def _file_of(key, test):
+    return key.file
+
+
+def _function_of(key, test):
+    return key.id.rpartition(f"_{test.op.replace('.', '_')}_")[0] if test.op else key.id
