@@ -97,7 +97,9 @@ def _check_what_is_listed(edit, place, keyword):
         raise Violation("`add` lists a test that -k does not select", place)
     if place.now.expect not in _fitting_expectations(edit, place):
         raise Violation(f"`add` lists a test that is {place.state} as {place.now.expect}", place)
-    if place.state == "flaky" and not _is_enough_for_a_flake(edit, place, bool(keyword)):
+    same_test = [other for other in edit.places if other.key == place.key and other.nights]
+    is_enough = any(_is_enough_for_a_flake(edit, other, bool(keyword)) for other in same_test)
+    if place.state == "flaky" and not is_enough:
         raise Violation("`add` lists a single flake", place)
 
 
@@ -148,6 +150,8 @@ def _check_errors(edit, place):
     for run in edit.runs:
         for key in run.results:
             seen |= causes_of(run.ran(key)) if key.id == place.key.id else set()
+    if not seen:
+        return  # PyTorch expects it to fail, and so an entry for its operator may cover it.
     old_errors = set()
     for entry in edit.lines_naming(edit.before, place.family, place.key):
         if entry.fields.get("expect") in ("fail", "flaky"):

@@ -1,11 +1,10 @@
 """An edit is short: it writes nothing needless, and names an operator where that saves lines."""
 
 import itertools
-from dataclasses import replace
 
 from tests.oracle.truth.edits import renamed_tests
 from tests.oracle.truth.runs import Outcome, Violation
-from tests.oracle.truth.table import Table
+from tests.oracle.truth.table import Entry, Table
 
 _LISTS = ("tests", "ops", "dtypes")
 _HEAD = 5
@@ -39,9 +38,9 @@ def _new_items(edit, entry):
 
 
 def _is_needed(edit, entry, name, item):
-    alone = Table([replace(entry, fields=entry.fields | {name: [item]})])
-    places = itertools.product(edit.families, edit.tests)
-    return any(edit.listing(alone, family, key).expect for family, key in places)
+    selectors = {key: value for key, value in entry.fields.items() if key in (*_LISTS, "expect")}
+    alone = Table([Entry(selectors | {name: [item]}, {})])
+    return any(edit.listing(alone, edit.runs[0].family, key).expect for key in edit.tests)
 
 
 def check_brevity(edit, run):

@@ -1,5 +1,7 @@
 """What `prune` must remove, and what it must leave."""
 
+import itertools
+
 from tests.oracle.truth.runs import Outcome, Violation
 from tests.oracle.truth.timelines import has_gone_wrong, passes_in_a_row, telling
 from tests.oracle.world import Key
@@ -28,29 +30,56 @@ def check_removal(edit, min_passes, skip_to_fail):
 
 
 def _check_is_gone(edit, place):
-    """It goes where it is fixed, and nowhere that its entry names and no run has shown."""
-    is_tangled = len(edit.families) > 2 and _goes_wrong_elsewhere(edit, place)
-    if is_tangled or (len(edit.families) > 1 and "narrow it yourself" in edit.output):
-        return  # An entry has one `when` and one `unless`, which cannot say everything.
-    is_by_name = all(place.key.id in e.values("tests") for e in edit.winners(edit.before, place))
-    if len(edit.families) > 1 and "keeps what it has" in edit.output and not is_by_name:
-        return  # A family that lacks one test of a wide line keeps all of the line.
-    if "other devices may still need it" in edit.output and "{" in str(edit.before.entries):
-        return  # A line with `{device}` is not broken up on the word of one device.
-    if "probe all of it" in edit.output and not edit.latest[place.family].has_everything:
-        return  # No `pass` line can override a line that names the test too.
+    [entry] = edit.winners(edit.before, place)
+    if place.key.id not in entry.values("tests") and not _can_break_up(edit, place, entry):
+        return
+    if not _can_narrow(edit, place, entry):
+        return
     if place.now.hides:
         raise Violation("`prune` keeps a test that is fixed", place)
-    [entry] = edit.winners(edit.before, place)
     is_for_all = entry.fields.get("when", {}).keys() <= {"platform"} and not place.key.variant
-    if is_for_all and len(edit.families) == 1 and "{" not in "".join(entry.values("tests")):
+    if is_for_all and len(edit.families) == 1 and not _has_placeholder(entry):
         elsewhere = place.family._replace(arch="another")
         if edit.listing(edit.after, elsewhere, place.key).hides:
             raise Violation("`prune` leaves a line that no family needs", place)
 
 
-def _goes_wrong_elsewhere(edit, place):
-    return any(has_gone_wrong(place.key, run) for run in edit.runs if run.family != place.family)
+def _can_break_up(edit, place, entry):
+    """A wide line needs the word of each family on all of its tests, or exceptions from it."""
+    if _has_placeholder(entry) or _has_surprised_pytorch(edit, place.key):
+        return False
+    if len(edit.families) == 1 and edit.latest[place.family].has_everything:
+        return True
+    if len(edit.families) == 1:
+        is_narrowable = "when" not in entry.fields and not place.key.variant
+        return is_narrowable and "probe all of it" not in edit.output
+    has_same_tests = len({frozenset(run.cases) for run in edit.runs}) == 1
+    is_whole = all(run.has_everything for run in edit.runs)
+    return edit.families == edit.latest.keys() and has_same_tests and is_whole
+
+
+def _can_narrow(edit, place, entry):
+    """An entry has one `when` and one `unless`. They can always tell one place from one other."""
+    variants = {key.variant for key in edit.tests if key.id == place.key.id}
+    has_condition = "unless" in entry.fields or entry.fields.get("when", {}).keys() - {"platform"}
+    places = len(edit.families) * len(variants)
+    if places == 1 or (places == 2 and not has_condition):
+        return "unless" not in entry.fields or "narrow it yourself" not in edit.output
+    has_gone_wrong_elsewhere = any(
+        has_gone_wrong(Key(place.key.id, variant), run)
+        for run, variant in itertools.product(edit.runs, variants)
+        if (run.family, variant) != (place.family, place.key.variant)
+    )
+    return not has_gone_wrong_elsewhere and "narrow it yourself" not in edit.output
+
+
+def _has_placeholder(entry):
+    return any("{" in selector for selector in entry.values("tests"))
+
+
+def _has_surprised_pytorch(edit, key):
+    outcomes = {attempt.outcome for run in edit.runs for attempt in run.ran(key)}
+    return Outcome.UNEXPECTED_SUCCESS in outcomes
 
 
 def _passes_on_other_releases(edit, place):
