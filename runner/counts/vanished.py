@@ -45,8 +45,8 @@ def find_gone_tests(tally: Tally, earlier: Night | None, table: Table) -> GoneTe
     for name in sorted({*before, *remembered}):
         file = _File(name, tally, table, _by_key(now.get(name, ())))
         still_gone, handed_on = file.sort_remembered(remembered.get(name, {}).values())
-        if earlier and name in before:
-            still_gone = file.compare_with(earlier, _by_key(before[name]), still_gone)
+        if earlier and (name in before or earlier.vanished_from(name)):
+            still_gone = file.compare_with(earlier, _by_key(before.get(name, ())), still_gone)
         gone.owed += still_gone
         gone.handed_on += handed_on
     return gone

@@ -108,6 +108,7 @@ class Families:
         suite, and `listed_as` is the kind of line that it would change.
         """
         silent = {}
+        tracks = [other for other in tracks if other.variant == track.variant]
         for family, facts in self.besides(track.facts).items():
             runs_it_in_any_suite = track.test.file in family.files and not in_one_suite
             if not (family.runs_suite(track.suite) or runs_it_in_any_suite):

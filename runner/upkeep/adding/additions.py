@@ -145,7 +145,7 @@ def _tests_of(tracks: Sequence[Track]) -> list[TestId]:
 def _still_red(tracks: Sequence[Track], table: Table) -> list[Track]:
     red = []
     for track in tracks:
-        statuses = (judge(sighting.attempts, sighting.winners(table)) for sighting in track.current)
-        if any(status in UNEXPECTED for status in statuses):
+        latest = track.ran[-1]
+        if judge(latest.attempts, latest.winners(table)) in UNEXPECTED:
             red.append(track)
     return red
