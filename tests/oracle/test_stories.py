@@ -16,6 +16,15 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a lost test that returns under a new name is lost no more": (
+        "team(); run(); change_file(); run(); rename(); repair(); run()",
+        [0, 3, 0],
+    ),
+    "what an earlier release did under one backend says nothing of another": (
+        "team(suite='distributed'); run(); add(); change_tests(where='first');"
+        "change_build(what='release'); run(); change_tests(group='cls'); run(); add()",
+        [0, 1, 1],
+    ),
     "prune expects a pass only on the machines that have shown one": (
         "team(); list_by_hand(expect='fail', what='class', when='archs', file=1);"
         'change_tests(deed="passes against PyTorch\'s expectation", file=1); run(); prune()',

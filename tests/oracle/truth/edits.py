@@ -171,9 +171,12 @@ def _check_nothing_is_hidden(edit, place):
 
 
 def _has_a_result(edit, place):
-    """PyTorch's skip is one. A file that had no test to run has no result that could matter."""
-    runs = [run for run in edit.runs if run.family == place.family]
-    return place.key.is_file or any(run.results.get(place.key) for run in runs)
+    """PyTorch's skip is one. Nobody can know of a backend under which the test has never run."""
+    for run in edit.runs:
+        for key, attempts in run.results.items():
+            if run.family == place.family and key.id == place.key.id and attempts:
+                return True
+    return place.key.is_file
 
 
 def _was_unhealthy(run, key):

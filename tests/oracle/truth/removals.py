@@ -111,9 +111,10 @@ def _is_owed(edit, place):
 
 
 def _is_left_to_pytorch(edit, place):
-    latest = edit.latest[place.family]
-    outcomes = {attempt.outcome for attempt in latest.results.get(place.key, ())}
-    return bool(outcomes) and outcomes <= {Outcome.SKIPPED, Outcome.EXPECTED_FAILURE}
+    runs = [run for run in edit.runs if run.family == place.family and run.results.get(place.key)]
+    latest = max(runs, key=lambda run: run.day)
+    outcomes = {attempt.outcome for attempt in latest.results[place.key]}
+    return outcomes <= {Outcome.SKIPPED, Outcome.EXPECTED_FAILURE}
 
 
 def _fails_cleanly(edit, place, needed):
