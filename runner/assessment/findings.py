@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from runner.compare.earlier import Labels, compared_with
+from runner.compare.comparisons import Labels, compared_with
 from runner.history.reader import History
 from runner.history.timeline import Timeline
 from runner.history.tonight import TimelinesUpTo

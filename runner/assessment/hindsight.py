@@ -1,9 +1,10 @@
 """Each night beside the night before it: what has changed, and what has been lost."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from runner.compare.earlier import with_changes
+from runner.compare.comparisons import with_changes
 from runner.compare.past import Past, nights_like
 from runner.counts.losses import Loss, Reckoning
 from runner.counts.wording import (
@@ -42,13 +43,10 @@ def look_back(
     new_only: bool,
     accept_command: str,
 ) -> Hindsight:
+    """Compare each night among the runs with its earlier night, and with its counts."""
     hindsight = Hindsight(list(runs))
     numbers = {id(run): number for number, run in enumerate(runs)}
-    findings: list[list[Result]] = [[] for _ in runs]
-    for result in results:
-        if result.status in FINDINGS:
-            findings[result.run].append(result)
-
+    findings = _findings_by_run(results)
     for night in nights_of(runs):
         if not night.can_give_a_verdict:
             continue
@@ -60,7 +58,8 @@ def look_back(
             night = with_changes(night, by_shard, earlier, last_release, table)
         reckoning = Reckoning(night, table, past, earlier)
         losses = _with_forgiveness(reckoning) if new_only else reckoning.losses
-        for number, run in zip(shards, reckoning.night_to_store(losses).runs, strict=True):
+        stored = reckoning.night_to_store(losses)
+        for number, run in zip(shards, stored.runs, strict=True):
             hindsight.runs[number] = run
 
         where = place_among(night.info, [run.info for run in runs])
@@ -73,16 +72,28 @@ def look_back(
     return hindsight
 
 
+def _findings_by_run(results: Sequence[Result]) -> dict[int, list[Result]]:
+    findings = defaultdict(list)
+    for result in results:
+        if result.status in FINDINGS:
+            findings[result.run].append(result)
+    return findings
+
+
 def _earlier_night(night: Night, past: Past, *, new_only: bool) -> Night | None:
     earlier = past.baseline_for_new_only(night.info) if new_only else past.earlier_night(night.info)
-    return earlier and Night(with_known_operators(earlier.runs, night.runs, past.history))
+    if earlier is None:
+        return None
+    return Night(with_known_operators(earlier.runs, night.runs, past.history))
 
 
 def _with_forgiveness(reckoning: Reckoning) -> list[Loss]:
-    return [
-        replace(loss, is_forgiven=loss.is_large and reckoning.has_baseline_too(loss))
-        for loss in reckoning.losses
-    ]
+    """The losses under `--new-only`. A small one fails no run, and needs no forgiving."""
+    losses = []
+    for loss in reckoning.losses:
+        is_forgiven = loss.is_large and reckoning.has_baseline_too(loss)
+        losses.append(replace(loss, is_forgiven=is_forgiven))
+    return losses
 
 
 def _notes_on_the_choice(night: Night, earlier: Night | None, past: Past) -> Iterator[str]:
@@ -96,9 +107,13 @@ def _notes_on_the_choice(night: Night, earlier: Night | None, past: Past) -> Ite
     elif past.history and not is_named:
         yield "the history has no earlier night of this suite and family to compare with"
     if earlier and is_named:
-        narrowed_by = earlier.coverage.narrowed_by
-        if narrowed_by and earlier.coverage.narrowing != night.coverage.narrowing:
-            yield f"the baseline was narrowed by {some(narrowed_by)}, so it lacks some tests"
-        if not (earlier.is_plain_junit or night.is_plain_junit):
-            for change in environment.differences(earlier.info.environment, info.environment):
-                yield f"since the baseline: {change}"
+        yield from _notes_on_the_baseline(night, earlier)
+
+
+def _notes_on_the_baseline(night: Night, baseline: Night) -> Iterator[str]:
+    narrowed_by = baseline.coverage.narrowed_by
+    if narrowed_by and baseline.coverage.narrowing != night.coverage.narrowing:
+        yield f"the baseline was narrowed by {some(narrowed_by)}, so it lacks some tests"
+    if not (baseline.is_plain_junit or night.is_plain_junit):
+        for change in environment.differences(baseline.info.environment, night.info.environment):
+            yield f"since the baseline: {change}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from runner.assessment.findings import FindingGroup, group_findings, results_in
 from runner.assessment.hindsight import look_back
 from runner.assessment.notes import notes_on
-from runner.compare.earlier import Labels, compared_with
+from runner.compare.comparisons import Labels, compared_with
 from runner.compare.past import Past
 from runner.counts.losses import Loss
 from runner.judge.completeness import check_runs, narrowed_by

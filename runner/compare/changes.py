@@ -2,10 +2,12 @@
 
 import functools
 from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from runner.compare.renames import Snapshot, find_renames
+from runner.compare.renames import find_renames
+from runner.compare.snapshot import Snapshot
 from runner.judge.fingerprint import fingerprint
 from runner.judge.partial_files import is_outweighed
 from runner.judge.results import Result, attempts_of_file
@@ -49,21 +51,19 @@ class Changes:
 
     def of(self, result: Result) -> Change | None:
         """The finding's change. None if the earlier runs cannot tell, as if they left it out."""
-        old_id = self._old_ids.get(result.id, result.id)
-        before = self._records.get(ResultKey(old_id, result.variant))
         if result.status is Status.MISSING:
             return None
+        old_id = self._old_ids.get(result.id, result.id)
+        is_renamed = old_id != result.id
+        before = self._records.get(ResultKey(old_id, result.variant))
         if before is None or not before.ran:
-            change = self._without_earlier_attempts(old_id, result.variant, before)
-            has_left_its_skip = old_id != result.id and not (before and before.attempts)
-            return Change.RENAMED if has_left_its_skip else change
-        ran = that_ran(before.attempts)
-        if ran[-1].outcome is Outcome.EXPECTED_FAILURE and result.status is not Status.XPASS:
-            if _outcome(result.attempts) is not Outcome.EXPECTED_FAILURE:
-                return Change.UNSKIPPED
-        elif not _did_the_same(ran, result.status, result.attempts):
-            return Change.BROKE
-        if old_id != result.id:
+            was_skipped_by_pytorch = before is not None and bool(before.attempts)
+            if is_renamed and not was_skipped_by_pytorch:
+                return Change.RENAMED  # The table's skip has stayed with the old id.
+            return self._without_earlier_attempts(old_id, result.variant, before)
+        if change := _change_of_behaviour(that_ran(before.attempts), result):
+            return change
+        if is_renamed:
             return Change.RENAMED
         if before.was_finding is False and not self.is_upgrade:
             # The test does what it did, so the finding comes from a change of the table.
@@ -78,11 +78,11 @@ class Changes:
             return Change.UNSKIPPED
         if self._table.under(self._then.facts).skips(test, variant):
             return Change.UNSKIPPED
-        tests = self._then.tests.get(test.file)
-        own = self._records.get(ResultKey(TestId(test.file)))
-        if test.is_file and tests:
+        tests_of_file = self._then.tests.get(test.file)
+        of_file = self._records.get(ResultKey(TestId(test.file)))
+        if test.is_file and tests_of_file:
             return Change.BROKE  # Plain JUnit has no result for a file that worked.
-        if own and not tests and (own.attempts or own.was_deselected):
+        if of_file and not tests_of_file and (of_file.attempts or of_file.was_deselected):
             return Change.UNSKIPPED  # The whole file was skipped, or could not be imported.
         return Change.NEW_TEST if self._then.lacks(test, self._now) else None
 
@@ -100,8 +100,11 @@ class Changes:
 
     @functools.cached_property
     def _failures(self) -> list[Record]:
-        records = self._records.values()
-        return [r for r in records if any(attempt.outcome in FAILURES for attempt in r.attempts)]
+        failures = []
+        for record in self._records.values():
+            if any(attempt.outcome in FAILURES for attempt in record.attempts):
+                failures.append(record)
+        return failures
 
 
 def records_by_key(night: Night) -> dict[ResultKey, Record]:
@@ -123,6 +126,14 @@ def is_continuing(before: Record | None, status: Status, attempts: Sequence[Atte
     return _did_the_same(that_ran(before.attempts), status, attempts)
 
 
+def _change_of_behaviour(before: Sequence[Attempt], result: Result) -> Change | None:
+    """For a test that ran on both nights. None if it did the same on both."""
+    if _outcome(before) is Outcome.EXPECTED_FAILURE and result.status is not Status.XPASS:
+        is_still_expected = _outcome(result.attempts) is Outcome.EXPECTED_FAILURE
+        return None if is_still_expected else Change.UNSKIPPED
+    return None if _did_the_same(before, result.status, result.attempts) else Change.BROKE
+
+
 def _outcome(attempts: Sequence[Attempt]) -> Outcome:
     return that_ran(attempts)[-1].outcome
 
@@ -134,19 +145,25 @@ def _did_the_same(before: Sequence[Attempt], status: Status, now: Sequence[Attem
         return before[-1].outcome is _outcome(now) and not has_failed_otherwise
     if status is Status.REGRESSION and has_passed(before[-1]):
         return False
-    causes = _causes(now)
-    return causes <= _causes(before) if causes else not all(map(has_passed, before))
+    if causes := _causes(now):
+        return causes <= _causes(before)
+    return not all(map(has_passed, before))
 
 
-def _causes(attempts: Iterable[Attempt]) -> set[tuple[bool, bool, str]]:
-    """Each way in which the attempts failed, less what differs from machine to machine.
+class _Cause(NamedTuple):
+    """One way to fail, less what differs from machine to machine."""
 
-    A file that fails before its tests loses them all, which one that fails at exit does not.
-    """
+    has_died: bool
+    before_tests: bool
+    """A file that fails before its tests loses them all, which one that fails at exit does not."""
+    fingerprint: str
+
+
+def _causes(attempts: Iterable[Attempt]) -> set[_Cause]:
     causes = set()
     for attempt in attempts:
         if attempt.outcome in FAILURES:
             has_died = attempt.outcome in ABNORMAL_ENDS
             for message in attempt.messages:
-                causes.add((has_died, attempt.before_tests, fingerprint(message)))
+                causes.add(_Cause(has_died, attempt.before_tests, fingerprint(message)))
     return causes

@@ -45,15 +45,18 @@ class Past:
         """
         lineage: list[Night] = []
         candidates = self._nights_in_history(info)
-        while nights := _of_nearest_family(candidates, lineage[0].info if lineage else info):
+        successor = info
+        while nights := _of_nearest_family(candidates, successor):
             lineage = nights + lineage
-            candidates = [night for night in candidates if night.start < lineage[0].start]
+            successor = nights[0].info
+            candidates = [night for night in candidates if night.start < successor.start]
         return lineage
 
     def baseline_for_new_only(self, info: RunInfo) -> Night:
         """Only a night of the same family can show that a finding is not new."""
-        named = _without(info, nights_like(info, self.baseline))
-        others = [run for night in named for run in night.runs]
+        others: list[Run] = []
+        for named in _without(info, nights_like(info, self.baseline)):
+            others += named.runs
         night = Past(others, self.history).earlier_night(info)
         if night is None:
             raise UserError(
@@ -70,8 +73,10 @@ class Past:
 
     def _nights_in_history(self, info: RunInfo) -> list[Night]:
         """The earlier nights of the run's suite on its machines, whatever the torch and Python."""
+        if self.history is None:
+            return []
         nights: list[Night] = []
-        for series in self.history.series if self.history else ():
+        for series in self.history.series:
             if series.suite == info.suite and _are_same_machines(series.nights[0].info, info):
                 nights += (night for night in series.nights if night.is_before(info))
         return sorted(nights, key=lambda night: night.start)
@@ -79,34 +84,38 @@ class Past:
 
 def nights_like(info: RunInfo, runs: Sequence[Run]) -> list[Night]:
     """The nights of the run's suite. Plain JUnit may be of any suite."""
-    return [
-        night
-        for night in nights_of(runs)
-        if night.info.suite == info.suite or night.is_plain_junit or info.is_plain_junit
-    ]
+    nights = nights_of(runs)
+    if info.is_plain_junit:
+        return nights
+    return [night for night in nights if night.info.suite == info.suite or night.is_plain_junit]
 
 
 def _without(info: RunInfo, nights: Sequence[Night]) -> list[Night]:
     """The nights but the run's own, against which nothing would ever be new."""
-    key = run_key(info)
-    return [night for night in nights if key not in (run_key(run.info) for run in night.runs)]
+    others = []
+    for night in nights:
+        if all(run_key(run.info) != run_key(info) for run in night.runs):
+            others.append(night)
+    return others
 
 
 def _best_of(nights: Sequence[Night], info: RunInfo) -> Night | None:
     """The nearest family's latest night that was narrowed like the run or not at all."""
     nights = _of_nearest_family(nights, info)
-    narrowing = Coverage([info]).narrowing
-    usable = [
-        night
-        for night in nights
-        if night.coverage.narrowing == narrowing or not night.coverage.narrowed_by
-    ]
-    return _with_every_shard(usable or nights) if nights else None
+    if not nights:
+        return None
+    narrowing, usable = Coverage([info]).narrowing, []
+    for night in nights:
+        if night.coverage.narrowing == narrowing or not night.coverage.narrowed_by:
+            usable.append(night)
+    return _with_every_shard(usable or nights)
 
 
 def _of_nearest_family(nights: Sequence[Night], info: RunInfo) -> list[Night]:
     nearest = nearest_earlier(info.facts, (night.info.facts for night in nights))
-    return [night for night in nights if nearest and night.info.family == nearest.family]
+    if nearest is None:
+        return []
+    return [night for night in nights if night.info.family == nearest.family]
 
 
 def _with_every_shard(nights: Sequence[Night]) -> Night:

@@ -25,9 +25,12 @@ _HEADING = "# How many tests each file is known to run. `torchgate add --write` 
 def path_for_new(subject: Subject, table_folder: Path, taken: Collection[Path]) -> Path:
     """Where a subject's first counts go. `taken` are the files of other subjects."""
     facts = subject.facts
-    words = [facts.suite, "sample" if subject.sample else "", facts.platform, facts.arch, facts.os]
-    words += [facts.python and f"py{facts.python}", facts.torch and f"torch{facts.torch}"]
-    name = re.sub(r"[^\w.=-]", "_", "-".join(filter(None, (*words, *facts.own_words))))
+    sample = "sample" if subject.sample else ""
+    python = f"py{facts.python}" if facts.python else ""
+    torch = f"torch{facts.torch}" if facts.torch else ""
+    words = [facts.suite, sample, facts.platform, facts.arch, facts.os, python, torch]
+    name = "-".join(filter(None, [*words, *facts.own_words]))
+    name = re.sub(r"[^\w.=-]", "_", name)
     while f"{name}.txt".lower() in {path.name.lower() for path in taken}:
         name += "-new"
     return table_folder / FOLDER / f"{name}.txt"
@@ -35,21 +38,27 @@ def path_for_new(subject: Subject, table_folder: Path, taken: Collection[Path]) 
 
 def edited(file: CountsFile, wanted: Lines, text: str) -> str:
     """The text of a file with the `wanted` lines. `text` is what it holds now, if it exists."""
-    path, original = file.path, text or _empty_file(file.subject)
-    document = Document(shown(path), original)
-    if not (before := parse_counts(path, document)) or document.problems:
+    original = text or _empty_file(file.subject)
+    document = Document(shown(file.path), original)
+    before = parse_counts(file.path, document)
+    if before is None or document.problems:
         raise UserError(str(document.problems[0]))
     if before.lines != file.lines:  # Another command has changed the file since it was read.
         wanted = before.lines.united_with(wanted)
-    changed = [name for name in sorted(wanted.counts) if _differs(name, before.lines, wanted)]
+    changed = _files_that_differ(before.lines, wanted)
     if not changed:
         return text
     new_text = _Rows(document, original).with_lines(changed, wanted)
-    after = parse_counts(path, Document(shown(path), new_text))
-    if not after or any(_differs(name, after.lines, wanted) for name in wanted.counts):
+    _require_lines(file.path, new_text, wanted)
+    return new_text
+
+
+def _require_lines(path: Path, text: str, wanted: Lines) -> None:
+    """Read the new text back, since YAML has forms that an edit by rows would get wrong."""
+    after = parse_counts(path, Document(shown(path), text))
+    if after is None or _files_that_differ(after.lines, wanted):
         remedy = "write each count on a line of its own, without YAML aliases"
         raise UserError(f"cannot edit {shown(path)}, so nothing was changed; {remedy}")
-    return new_text
 
 
 class _Rows:
@@ -111,6 +120,10 @@ def _empty_file(subject: Subject) -> str:
     if subject.sample:
         rows.append("sample: true")
     return "\n".join([*rows, "files:", ""])
+
+
+def _files_that_differ(lines: Lines, wanted: Lines) -> list[str]:
+    return [file for file in sorted(wanted.counts) if _differs(file, lines, wanted)]
 
 
 def _differs(file: str, lines: Lines, wanted: Lines) -> bool:

@@ -18,7 +18,7 @@ from runner.support.text import parse_whole_number
 from runner.table.counts import VERSION, CountsFile, CountsFolder, Lines, Subject
 
 FOLDER = "counts"
-SECTIONS = {"files": False, "on_request": True}
+SECTIONS = ("files", "on_request")
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 _MOST_TESTS = 999_999_999
 
@@ -37,9 +37,11 @@ def read_counts(table_folder: Path) -> tuple[CountsFolder, list[Diagnostic]]:
     for path in sorted((table_folder / FOLDER).glob("[!.]*.txt")):
         document = Document(shown(path), read_text(path).text)
         file = parse_counts(path, document)
-        if file and files.setdefault(file.subject, file) is not file:
+        if file and file.subject in files:
             twin = shown(files[file.subject].path)
             document.complain(1, f"{twin} counts the same suite and family; delete one of the two")
+        elif file:
+            files[file.subject] = file
         errors += sorted(set(document.problems))
     return CountsFolder(files), errors
 
@@ -84,13 +86,14 @@ def _parse_subject(document: Document, top: Mapping[str, Node]) -> Subject:
 def _parse_lines(document: Document, top: Mapping[str, Node]) -> Lines:
     counts: dict[str, Count] = {}
     accepted: dict[str, int] = {}
-    for section, on_request in SECTIONS.items():
+    for section in SECTIONS:
         for file, node in line_nodes(document, top.get(section)).items():
             if file in counts:
                 document.complain(node.line, f"{file} is counted twice; delete one of its lines")
             fields = _fields_of(document, file, node)
-            ran, skipped = (_number(document, file, fields.get(key)) for key in ("ran", "skipped"))
-            counts[file] = Count(ran, skipped, on_request=on_request)
+            ran = _number(document, file, fields.get("ran"))
+            skipped = _number(document, file, fields.get("skipped"))
+            counts[file] = Count(ran, skipped, on_request=section == "on_request")
             if "accepted" in fields:
                 accepted[file] = document.parsed(fields["accepted"], "accepted", _parse_time) or 0
     return Lines(counts, accepted)
@@ -105,8 +108,10 @@ def _fields_of(document: Document, file: str, node: Node) -> Mapping[str, Node]:
 
 
 def _number(document: Document, file: str, node: Node | None) -> int:
+    if node is None:
+        return 0
     parse = functools.partial(parse_whole_number, least=0, most=_MOST_TESTS)
-    return (node and document.parsed(node, f"the count of {file}", parse)) or 0
+    return document.parsed(node, f"the count of {file}", parse) or 0
 
 
 def _parse_time(text: str) -> int:

@@ -13,7 +13,7 @@ from runner.counts.tally import Tally
 from runner.counts.vanished import GoneTests, find_gone_tests, is_lost
 from runner.model.counts import Count, Counts, is_large_loss
 from runner.model.nights import Night
-from runner.model.runs import Run, RunInfo, Vanished
+from runner.model.runs import RunInfo, Vanished
 from runner.table.counts import Subject
 from runner.table.model import Table
 
@@ -55,8 +55,12 @@ class Reckoning:
         """With no `past`, the night is held to `counts/` and to what its runs have stored."""
         self.night, self.earlier, self._table = night, earlier, table
         self._lines = table.counts.lines_of(Subject.of(night.info))
+        self._earlier_tally = Tally(earlier, table) if earlier else None
         memory = Memory(night.info, table)
-        memory.take_in_past(past or Past(), earlier)
+        if self._earlier_tally:
+            memory.add_night(self._earlier_tally)
+        if past:
+            memory.add_history(past)
         self.known: Counts = memory.counts_for(night)
         """The count that each file is held to."""
 
@@ -73,13 +77,15 @@ class Reckoning:
 
     @functools.cached_property
     def losses(self) -> list[Loss]:
+        """A file's count and its ids may show different losses. The graver one is right."""
         gone: dict[str, list[Vanished]] = defaultdict(list)
         for test in self._gone.owed:
             gone[test.id.file].append(test)
         losses = []
         for file in sorted({*self.known, *gone}):
             by_count, by_ids = self._by_count(file, gone[file]), self._by_ids(file, gone[file])
-            if readings := [loss for loss in (by_count, by_ids) if loss]:
+            readings = [loss for loss in (by_count, by_ids) if loss]
+            if readings:
                 losses.append(max(readings, key=lambda loss: (loss.is_large, loss.lost)))
         return losses
 
@@ -98,37 +104,43 @@ class Reckoning:
         if not lost:
             return None
         # What the file has gained since must not make the loss look smaller.
-        sizes = [test.out_of for test in lost if test.out_of]
-        sizes.append(self.tally.count(file).ran + len(lost))
-        return self._loss(file, len(lost), max(min(sizes), len(lost)), gone)
+        size_tonight = self.tally.count(file).ran + len(lost)
+        sizes_when_lost = [test.out_of for test in lost if test.out_of]
+        out_of = min([size_tonight, *sizes_when_lost])
+        return self._loss(file, len(lost), max(out_of, len(lost)), gone)
 
     def _loss(self, file: str, lost: int, out_of: int, gone: list[Vanished]) -> Loss:
-        tests = [test for test in gone if not self._lines.overrule(file, test.last_ran)] or gone
-        known = self.known.get(file, Count(0))
-        last_ran = max([known.night, *(test.last_ran for test in gone)])
-        now, is_whole = self.tally.count(file), self.tally.holds_all_of(file)
-        return Loss(self.night.info, file, lost, out_of, now, last_ran, is_whole, tests)
+        unaccepted = [test for test in gone if not self._lines.overrule(file, test.last_ran)]
+        counted_on = self.known[file].night if file in self.known else 0
+        return Loss(
+            self.night.info,
+            file,
+            lost,
+            out_of,
+            now=self.tally.count(file),
+            last_ran=max([counted_on, *(test.last_ran for test in gone)]),
+            is_of_whole_file=self.tally.holds_all_of(file),
+            tests=unaccepted or gone,
+        )
 
     def has_baseline_too(self, loss: Loss) -> bool:
-        """Whether the earlier night had lost as much, and tonight adds no large loss of its own."""
-        if self.earlier is None:
+        """Whether the earlier night had lost as much, and tonight adds no large loss of its own.
+
+        So the loss is split in two: what tonight has inherited, and what it has added. For each,
+        the ids and the counts may show different amounts, and the higher is right.
+        """
+        baseline = self._earlier_tally
+        if baseline is None:
             return False
         lost_tonight = {test.key for test in loss.tests if is_lost(test, self._lines)}
-        gone_before = {test.key for test in self.earlier.vanished_from(loss.file)}
-        # Of each share, the ids and the counts may show different amounts. The higher is right.
-        inherited = max(len(lost_tonight & gone_before), self._lost_by_earlier_night(loss.file))
+        gone_before = {test.key for test in baseline.night.vanished_from(loss.file)}
+        known, then = self.known.get(loss.file), baseline.best_count(loss.file)
+        lost_before = known.lost_in(then) if known and then else 0
+
+        inherited = max(len(lost_tonight & gone_before), lost_before)
         added = max(len(lost_tonight - gone_before), loss.lost - inherited)
         left_by_baseline = max(loss.out_of - inherited, 0)
         return is_large_loss(inherited, loss.out_of) and not is_large_loss(added, left_by_baseline)
-
-    def _lost_by_earlier_night(self, file: str) -> int:
-        known, then = self.known.get(file), self._earlier_tally.best_count(file)
-        return known.lost_in(then) if known and then else 0
-
-    @functools.cached_property
-    def _earlier_tally(self) -> Tally:
-        assert self.earlier is not None
-        return Tally(self.earlier, self._table)
 
     def night_to_store(self, losses: Sequence[Loss]) -> Night:
         """The night with all that it was held to, so that it gets the same verdict on its own.
@@ -139,10 +151,10 @@ class Reckoning:
         vanished = []
         for test in self._gone.owed:
             vanished.append(replace(test, tolerated=test.id.file not in failing))
-        runs: list[Run] = []
+        runs = []
         for run in self.night.runs:
-            is_first = not runs
-            handed_on = tuple(self._gone.handed_on) if is_first else ()
-            info = replace(run.info, known=dict(self.known), handed_on=handed_on)
-            runs.append(replace(run, info=info, vanished=vanished if is_first else ()))
+            info = replace(run.info, known=dict(self.known), handed_on=())
+            runs.append(replace(run, info=info, vanished=()))
+        info = replace(runs[0].info, handed_on=tuple(self._gone.handed_on))
+        runs[0] = replace(runs[0], info=info, vanished=vanished)
         return Night(runs)

@@ -2,13 +2,13 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import TypeVar
 
-from runner.compare.new_names import StoredRenames
 from runner.compare.past import Past
 from runner.compare.renames import renamed_files_between
-from runner.counts.stored import counts_in_history
+from runner.compare.stored_renames import StoredRenames
+from runner.counts.history_counts import counts_in_history
 from runner.counts.tally import Tally
 from runner.history.reader import History
 from runner.model.counts import Count, Counts, highest
@@ -21,7 +21,7 @@ _Value = TypeVar("_Value")
 
 
 class Memory:
-    """Gathers counts by family, and merges them for one of the families."""
+    """Gathers the counts of earlier nights by family, and merges them for tonight's family."""
 
     def __init__(self, info: RunInfo, table: Table) -> None:
         self._info, self._table = info, table
@@ -30,49 +30,46 @@ class Memory:
         self._renamed: list[Mapping[str, str]] = []
         """The files that were renamed on the way to tonight, night by night."""
 
-    def take_in_night(self, night: Night) -> None:
-        """Take in what an earlier night ran, and what it was held to."""
+    def add_night(self, tally: Tally) -> None:
+        """Add what an earlier night ran, and what it was held to."""
+        night = tally.night
         sources = self._sources[Subject.of(night.info)]
-        sources.append(Tally(night, self._table).counts)
+        sources.append(tally.counts)
         # In plain JUnit a test that the table skips cannot be told from one that is gone. So its
         # counts hold only under today's table, and its losses are remembered by their ids.
         if not night.is_plain_junit:
             sources += (run.info.known for run in night.runs)
 
-    def take_in_history(self, history: History, nights: Sequence[Night]) -> None:
-        """Take in the nights that lead up to tonight. A family goes on from the one before it."""
-        by_night = counts_in_history(history, nights, self._table)
-        counts = self._lines(nights[0].info).merged_with(by_night[0])
-        steps = zip(itertools.pairwise(nights), by_night[1:], strict=True)
-        last_whole = nights[0]
-        for (before, night), ran in steps:
-            renamed = renamed_files_between(before, night, self._table, history)
-            if not before.coverage.narrowed_by:
-                last_whole = before
-            elif last_whole is not before:  # A narrowed night may have seen neither name in full.
-                renamed |= renamed_files_between(last_whole, night, self._table, history)
+    def add_history(self, past: Past) -> None:
+        """Add the history's nights that lead up to tonight.
+
+        The counts are carried from each night to the next, so that they follow a renamed file, and
+        so that a new release of torch goes on from the one before it.
+        """
+        history, nights = past.history, past.lineage(self._info)
+        if not (history and nights):
+            return
+        ran_by_night = counts_in_history(history, nights, self._table)
+        renamed_by_night = _renamed_files_by_night(nights, history, self._table)
+        counts: Counts = {}
+        for night, ran, renamed in zip(nights, ran_by_night, renamed_by_night, strict=True):
             counts = self._lines(night.info).merged_with(moved(counts, renamed), ran)
             # An old name that is in use again belongs to another file, with a count of its own.
             self._renamed = [_without(older, night.files) for older in self._renamed if older]
             self._renamed.append(renamed)
         self._sources[Subject.of(nights[-1].info)].append(counts)
 
-    def take_in_past(self, past: Past, earlier: Night | None) -> None:
-        if earlier:
-            self.take_in_night(earlier)
-        if past.history and (nights := past.lineage(self._info)):
-            self.take_in_history(past.history, nights)
-
     def counts_at_start(self) -> dict[str, Count]:
         """For a run that has not started, and that stores them in case it is killed."""
-        return self._merged([self._info.known], self._info.files)
+        return self._merged([self._info.known], set(self._info.files))
 
     def counts_for(self, night: Night) -> dict[str, Count]:
+        """For a night that has run, and so knows its files and their new names."""
         self._renamed += StoredRenames(night.runs).files_by_night
         return self._merged([run.info.known for run in night.runs], night.files)
 
-    def _merged(self, stored: Sequence[Counts], files: Iterable[str]) -> dict[str, Count]:
-        present = set(files)
+    def _merged(self, stored: Sequence[Counts], present: set[str]) -> dict[str, Count]:
+        """`stored` are the counts that tonight's runs have stored, and `present` their files."""
         sources = [*self._sources[self._subject], *stored]
         counts = self._lines(self._info).merged_with(*sources)
         counts |= self._borrowed(counts, present)
@@ -111,7 +108,7 @@ class Memory:
 def counts_handed_on(earlier: Night, info: RunInfo, table: Table) -> dict[str, Count]:
     """The counts that a new run is held to, if it knows of just one earlier night."""
     memory = Memory(info, table)
-    memory.take_in_night(earlier)
+    memory.add_night(Tally(earlier, table))
     return memory.counts_at_start()
 
 
@@ -119,6 +116,22 @@ def moved(counts: Counts, renamed: Mapping[str, str]) -> dict[str, Count]:
     """The counts, with that of each renamed file under its new name."""
     under_new_names = {new: counts[old] for old, new in renamed.items() if old in counts}
     return highest(_without(counts, renamed), under_new_names)
+
+
+def _renamed_files_by_night(
+    nights: Sequence[Night], history: History, table: Table
+) -> list[dict[str, str]]:
+    """For each night, the files that have been renamed since the one before it."""
+    by_night: list[dict[str, str]] = [{}]
+    last_whole = nights[0]
+    for before, night in itertools.pairwise(nights):
+        renamed = renamed_files_between(before, night, table, history)
+        if not before.coverage.narrowed_by:
+            last_whole = before
+        elif last_whole is not before:  # A narrowed night may have seen neither name in full.
+            renamed |= renamed_files_between(last_whole, night, table, history)
+        by_night.append(renamed)
+    return by_night
 
 
 def _without(by_file: Mapping[str, _Value], files: Container[str]) -> dict[str, _Value]:

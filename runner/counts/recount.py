@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from runner.compare.new_names import StoredRenames
 from runner.compare.renames import renamed_files_between
+from runner.compare.stored_renames import StoredRenames
 from runner.counts.editor import edited, path_for_new
 from runner.counts.losses import Loss, Reckoning
 from runner.counts.memory import moved
@@ -43,9 +43,9 @@ def recount(
     for night in nights_of(runs):
         if night.can_give_a_verdict:
             by_subject[Subject.of(night.info)].append(night)
-    result = Recount()
+    changes = Recount()
     for subject, nights in by_subject.items():
-        taken = [*result.rewrites, *(file.path for file in table.counts.files.values())]
+        taken = [*changes.rewrites, *(file.path for file in table.counts.files.values())]
         new_file = CountsFile(path_for_new(subject, folder, taken), subject, Lines())
         file = table.counts.files.get(subject, new_file)
         counter = _Counter(file, table)
@@ -54,12 +54,12 @@ def recount(
         for loss in counter.losses.values():
             if accepts(loss.file) and loss.is_of_whole_file:
                 counter.accept(loss)
-                result.accepted.append(describe(loss, where))
+                changes.accepted.append(describe(loss, where))
             else:
-                result.standing.append(describe(loss, where))
-        result.remarks += counter.remarks(where)
-        result.rewrites[file.path] = functools.partial(edited, file, counter.lines)
-    return result
+                changes.standing.append(describe(loss, where))
+        changes.remarks += counter.remarks(where)
+        changes.rewrites[file.path] = functools.partial(edited, file, counter.lines)
+    return changes
 
 
 class _Counter:
@@ -75,7 +75,8 @@ class _Counter:
         """The files that some night does not hold in full, each with the reason."""
 
     def take_in(self, nights: Sequence[Night]) -> None:
-        for before, night in zip([None, *nights], nights, strict=False):
+        before = None
+        for night in nights:
             for renamed in StoredRenames(night.runs).files_by_night:
                 self._follow(renamed, night)
             if before:
@@ -84,8 +85,10 @@ class _Counter:
             self._note_losses(reckoning)
             self._raise_counts(reckoning)
             self._note_uncounted(reckoning.tally)
+            before = night
 
     def accept(self, loss: Loss) -> None:
+        """Lower the count, with a mark that overrules each night on which the tests still ran."""
         accepted_before = self.lines.accepted.get(loss.file, 0)
         since = max(loss.now.night, loss.last_ran + 1, accepted_before)
         self._lower(loss.file, loss.now, since)
@@ -98,9 +101,11 @@ class _Counter:
             yield f"{count(len(files), 'file')}{where} got no count ({some(files)}), as {reason}"
 
     def _note_losses(self, reckoning: Reckoning) -> None:
+        """A night that has all of a file replaces what earlier nights said of it."""
         tally = reckoning.tally
-        for file in list(filter(tally.holds_all_of, self.losses)):
-            del self.losses[file]
+        for file in list(self.losses):
+            if tally.holds_all_of(file):
+                del self.losses[file]
         for loss in reckoning.losses:
             # A night with no time, such as JUnit without a timestamp, is taken for the latest.
             is_outdated = 0 < tally.night.start < self.lines.accepted.get(loss.file, 0)
@@ -109,11 +114,11 @@ class _Counter:
 
     def _raise_counts(self, reckoning: Reckoning) -> None:
         # A loss that only the ids show goes into the count too, where every machine will see it.
-        with_lost = {
-            loss.file: replace(loss.now, ran=loss.now.ran + loss.lost, night=loss.last_ran)
-            for loss in reckoning.losses
-            if loss.is_of_whole_file
-        }
+        with_lost = {}
+        for loss in reckoning.losses:
+            if loss.is_of_whole_file:
+                ran = loss.now.ran + loss.lost
+                with_lost[loss.file] = replace(loss.now, ran=ran, night=loss.last_ran)
         lines, tonight = self.lines, reckoning.tally.counts
         if self._file.version == 1:
             lines = Lines(split_counts(lines.counts, tonight), lines.accepted)

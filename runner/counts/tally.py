@@ -27,17 +27,19 @@ def time_of(night: Night) -> int:
     return max(int(night.start), 1) if night.info.version > 1 else 0
 
 
-def records_of(night: Night) -> Iterable[Record]:
-    """One record for each test, although several jobs of plain JUnit may have run it."""
+def one_record_per_test(night: Night) -> Iterable[Record]:
+    """Several jobs of plain JUnit may have run the same test."""
     return records_of_all_jobs(night.runs) if night.is_plain_junit else night.records
 
 
 class Tally:
+    """The tests that one night ran in each file, and those that the table skipped."""
+
     def __init__(self, night: Night, table: Table) -> None:
         self.night = night
         self._expectations = table.under(night.info.facts)
         self._files: dict[str, _FileTally] = defaultdict(_FileTally)
-        self._take_in(records_of(night))
+        self._take_in(one_record_per_test(night))
 
     def count(self, file: str) -> Count:
         """What ran of a file, whether or not that was all of it."""
@@ -75,11 +77,12 @@ class Tally:
             return False
         return self.night.coverage.has_finished(file)
 
-    def _has_failed_at_import(self, file: Record) -> bool:
+    def _has_failed_at_import(self, own_result: Record) -> bool:
         """A file that was collected and then crashes at exit has no excuse for having no tests."""
-        shares = (run.info.files.get(file.id, FileInfo()) for run in self.night.runs)
-        failures = [attempt for attempt in file.attempts if attempt.outcome in FAILURES]
-        if failures and all(share.inventory is None for share in shares):
+        shares = (run.info.files.get(own_result.id, FileInfo()) for run in self.night.runs)
+        failures = [attempt for attempt in own_result.attempts if attempt.outcome in FAILURES]
+        was_never_collected = all(share.inventory is None for share in shares)
+        if failures and was_never_collected:
             return True
         return any(attempt.before_tests for attempt in failures)
 
@@ -95,6 +98,7 @@ class Tally:
             tally.collected += 1
             if is_plain_junit and skips(*record.key):
                 continue  # A plain -k leaves such a test out of the next report without a trace.
+            # Nearly every test passes at once, which is quicker to see than `ran`.
             if (attempts and attempts[0].outcome is Outcome.PASSED) or record.ran:
                 tally.ran += 1
             elif skips(*record.key) or record.was_deselected:

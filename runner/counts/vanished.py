@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from runner.compare.new_names import StoredRenames
-from runner.counts.tally import Tally, records_of, time_of
+from runner.compare.stored_renames import StoredRenames
+from runner.counts.tally import Tally, one_record_per_test, time_of
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey
 from runner.model.nights import Night
@@ -33,21 +33,23 @@ class GoneTests:
 
 
 def is_lost(test: Vanished, lines: Lines) -> bool:
+    """A test that is gone is lost, unless it has an excuse or its loss has been accepted."""
     return not test.is_excused and not lines.overrule(test.id.file, test.last_ran)
 
 
 def find_gone_tests(tally: Tally, earlier: Night | None, table: Table) -> GoneTests:
+    """File by file: the tests that were gone already, and those that have gone since `earlier`."""
     night, names = tally.night, StoredRenames(tally.night.runs)
     remembered = _remembered(night, earlier, names, table)
-    before = _by_file(records_of(earlier), names) if earlier else {}
-    now = _by_file(records_of(night)) if before or remembered else {}
+    before = _by_file(one_record_per_test(earlier), names) if earlier else {}
+    now = _by_file(one_record_per_test(night)) if before or remembered else {}
     gone = GoneTests()
     for name in sorted({*before, *remembered}):
         file = _File(name, tally, table, _by_key(now.get(name, ())))
-        still_gone, handed_on = file.sort_remembered(remembered.get(name, {}).values())
+        owed, handed_on = file.look_for(remembered.get(name, {}).values())
         if earlier and (name in before or earlier.vanished_from(name)):
-            still_gone = file.compare_with(earlier, _by_key(before.get(name, ())), still_gone)
-        gone.owed += still_gone
+            owed = file.compare_with(earlier, _by_key(before.get(name, ())), still_gone=owed)
+        gone.owed += owed
         gone.handed_on += handed_on
     return gone
 
@@ -96,9 +98,7 @@ class _File:
         self._night = tally.night
         self._skips = table.under(self._night.info.facts).skips
 
-    def sort_remembered(
-        self, remembered: Iterable[_Remembered]
-    ) -> tuple[list[Vanished], list[Vanished]]:
+    def look_for(self, remembered: Iterable[_Remembered]) -> tuple[list[Vanished], list[Vanished]]:
         """The tests that are still gone, and those that are left for a later night to look for."""
         lines = self._table.counts.lines_of(Subject.of(self._night.info))
         still_gone, handed_on = [], []
@@ -107,7 +107,9 @@ class _File:
                 continue
             if self._is_owed(test.key, owed_by):
                 still_gone.append(replace(test, now=self._state_of(test.key)))
-            elif is_lost(test, lines) and not (owed_by and owed_by.has_on_request(self._name)):
+                continue
+            ran_on_request = owed_by is not None and owed_by.has_on_request(self._name)
+            if is_lost(test, lines) and not ran_on_request:
                 handed_on.append(test)
         return still_gone, handed_on
 
@@ -126,18 +128,28 @@ class _File:
         is_excused = not _speaks_for(earlier, self._night, self._name, self._table)
         newly_gone = []
         for key in sorted(gone):
-            test = Vanished(*key, now=self._state_of(key), run=0, tolerated=True)
-            newly_gone.append(
-                replace(test, is_excused=is_excused, last_ran=time_of(earlier), out_of=out_of)
+            test = Vanished(
+                key.id,
+                key.variant,
+                now=self._state_of(key),
+                run=0,
+                tolerated=True,
+                is_excused=is_excused,
+                last_ran=time_of(earlier),
+                out_of=out_of,
             )
+            newly_gone.append(test)
         heirs = self._tests_gained(earlier, before, newly_gone)
         return _made_up_for([*newly_gone, *still_gone], heirs)
 
     def _tests_gained(self, earlier: Night, before: _Records, newly_gone: list[Vanished]) -> int:
-        if self._night.lacks_a_part_of(self._name):  # A new name may fall to an absent shard.
-            collected_before = earlier.tests_collected_in(self._name)
+        """How many tests the file has tonight that it did not have, or did not run, before."""
+        if self._night.lacks_a_part_of(self._name):
+            # A new name may fall to an absent shard, so only the file's size can tell.
+            size_before = earlier.tests_collected_in(self._name)
+            size_now = self._night.tests_collected_in(self._name)
             absent = sum(test.now == "absent" for test in newly_gone)
-            return max(0, absent + self._night.tests_collected_in(self._name) - collected_before)
+            return max(0, size_now - (size_before - absent))
         gone_before = earlier.vanished_from(self._name)
         lost_before = {test.key for test in gone_before if not test.is_excused}
         gained = 0
@@ -164,12 +176,14 @@ def _made_up_for(tests: list[Vanished], heirs: int) -> list[Vanished]:
 
     A test that is now skipped is still there under its old name, so nothing makes up for it.
     """
-    result = []
+    with_excuses = []
     for test in tests:
         if heirs and test.now == "absent" and not test.is_excused:
-            test, heirs = replace(test, is_excused=True), heirs - 1
-        result.append(test)
-    return result
+            heirs -= 1
+            with_excuses.append(replace(test, is_excused=True))
+        else:
+            with_excuses.append(test)
+    return with_excuses
 
 
 def _by_file(

@@ -57,8 +57,8 @@ def how_to_accept_small(losses: Sequence[Loss], accept_command: str) -> Iterator
 def notes_on_counts(reckoning: Reckoning, folder: CountsFolder) -> Iterator[str]:
     info = reckoning.night.info
     subject = Subject.of(info)
-    lender = None if subject in folder.files else subject.nearest_among(list(folder.files))
-    if lender and reckoning.losses:
+    lender = subject.nearest_among(list(folder.files))
+    if lender and reckoning.losses and subject not in folder.files:
         path = shown(folder.files[lender].path)
         yield f"{info.suite} has no counts for {info.family_name}, so {path} is used"
     if grown := _files_that_doubled(reckoning):
@@ -98,13 +98,18 @@ def _likely_causes(loss: Loss, reckoning: Reckoning) -> Iterator[str]:
     are_all_skipped = loss.tests and all(test.now == "skipped" for test in loss.tests)
     if not are_all_skipped and (gainers := _files_that_gained(reckoning)):
         yield f"tests may have moved to {some(gainers)}"
-    before = reckoning.earlier.info.facts.devices if reckoning.earlier else None
-    now = loss.info.facts.devices
-    if before and now and before.isdecimal() and now.isdecimal() and int(before) > int(now):
+    before = _devices_of(reckoning.earlier.info) if reckoning.earlier else None
+    now = _devices_of(loss.info)
+    if before is not None and now is not None and before > now:
         yield (
-            f"the earlier night had {count(int(before), 'device')} and this one has {now} (if "
+            f"the earlier night had {count(before, 'device')} and this one has {now} (if "
             "these machines are meant to differ, tell them apart with a fact of your own)"
         )
+
+
+def _devices_of(info: RunInfo) -> int | None:
+    devices = info.facts.devices or ""
+    return int(devices) if devices.isdecimal() else None
 
 
 def _files_that_gained(reckoning: Reckoning) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from runner.assessment.findings import Finding, findings_in
 from runner.assessment.report import Report
-from runner.compare.earlier import compared_with
+from runner.compare.comparisons import compared_with
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.ids import TestId

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from runner.assessment.findings import Finding, FindingGroup, findings_in, results_in
 from runner.assessment.report import Report
-from runner.compare.earlier import Labels, compared_with
+from runner.compare.comparisons import Labels, compared_with
 from runner.judge.verdict import Status
 from runner.model.behaviour import Behaviour
 from runner.model.changes import Change, urgency

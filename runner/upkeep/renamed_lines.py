@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.compare.renames import Snapshot, class_stem, find_renames
+from runner.compare.renames import class_stem, find_renames
+from runner.compare.snapshot import Snapshot
 from runner.model.changes import Rename
 from runner.model.facts import Facts, release
 from runner.model.ids import TestId

@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 
 from runner.compare import renames
-from runner.compare.renames import Snapshot
+from runner.compare.snapshot import Snapshot
 from runner.model.ids import TestId
 from runner.model.nights import Night
 from runner.model.records import Record

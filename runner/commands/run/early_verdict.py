@@ -10,6 +10,7 @@ from runner.commands.run.work import Work
 from runner.compare.changes import is_continuing, records_by_key
 from runner.compare.past import Past
 from runner.counts.memory import Memory
+from runner.counts.tally import Tally
 from runner.execution.run_identity import describe
 from runner.judge.verdict import fails_the_gate, judge
 from runner.model.nights import Night
@@ -24,11 +25,13 @@ def with_known_counts(work: Work, past: Past, interrupted: Sequence[Run]) -> Wor
 
     `interrupted` is the run in its folder, if that never got as far as a verdict.
     """
-    info = describe(work.job)
-    memory = Memory(info, work.job.table)
-    memory.take_in_past(past, past.earlier_night(info))
+    info, table = describe(work.job), work.job.table
+    memory = Memory(info, table)
+    if earlier := past.earlier_night(info):
+        memory.add_night(Tally(earlier, table))
+    memory.add_history(past)
     if interrupted:
-        memory.take_in_night(Night(interrupted))
+        memory.add_night(Tally(Night(interrupted), table))
     job = dataclasses.replace(work.job, known=memory.counts_at_start())
     return dataclasses.replace(work, job=job)
 

@@ -5,7 +5,7 @@ import functools
 from msgspec import Struct
 
 from runner.assessment.findings import Finding, FindingGroup
-from runner.compare.earlier import Labels
+from runner.compare.comparisons import Labels
 from runner.judge.causes import cause_of
 from runner.judge.results import Result
 from runner.judge.verdict import Status

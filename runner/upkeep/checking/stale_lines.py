@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.compare.new_names import StoredRenames
+from runner.compare.stored_renames import StoredRenames
 from runner.judge.rule_matches import unmatched
 from runner.model.ids import TestId
 from runner.model.records import Outcome

@@ -32,22 +32,22 @@ def with_changes(
     upgrade = Changes(night, last_release, table) if last_release else None
     runs = []
     for run, own_findings in zip(night.runs, findings, strict=True):
-        kept = [_kept(changes, run, own_findings)]
+        kept = [_comparison(changes, run, own_findings)]
         if upgrade and own_findings:
-            kept.append(_carried_on(_kept(upgrade, run, own_findings)))
+            kept.append(_carried_on(_comparison(upgrade, run, own_findings)))
         kept += (_carried_on(stored) for stored in run.earlier if stored.records or stored.renames)
         kept += _still_needed(earlier, run, own_findings, table)
         runs.append(replace(run, earlier=_once_each(kept)))
     return Night(runs)
 
 
-def _kept(changes: Changes, run: Run, findings: Sequence[Result]) -> Earlier:
+def _comparison(changes: Changes, run: Run, findings: Sequence[Result]) -> Earlier:
+    """What one shard stores of the changes: those of its own findings and files."""
     files = set(run.info.files) or {record.id.file for record in run.records}
-    labels = (
-        Label(result.id, result.variant, result.status.value, change)
-        for result in findings
-        if (change := changes.of(result))
-    )
+    labels = []
+    for result in findings:
+        if change := changes.of(result):
+            labels.append(Label(result.id, result.variant, result.status.value, change))
     return Earlier(
         changes.earlier.info.facts,
         changes.earlier.start,
@@ -59,6 +59,7 @@ def _kept(changes: Changes, run: Run, findings: Sequence[Result]) -> Earlier:
 
 
 def _carried_on(earlier: Earlier) -> Earlier:
+    """A comparison that labels no finding of this run, and is kept only for `add`."""
     return replace(earlier, labels=(), is_carried_on=True, run=0)
 
 
@@ -101,12 +102,11 @@ class Labels:
     """The change of each result, as its run has stored it."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
-        self._changes = {
-            (number, label.id, label.variant, label.status): label.change
-            for number, run in enumerate(runs)
-            for earlier in run.earlier
-            for label in earlier.labels
-        }
+        self._changes: dict[tuple[int, str, str, str], Change] = {}
+        for number, run in enumerate(runs):
+            for earlier in run.earlier:
+                for label in earlier.labels:
+                    self._changes[number, label.id, label.variant, label.status] = label.change
 
     def of(self, result: Result) -> Change | None:
         return self._changes.get((result.run, result.id, result.variant, result.status.value))
