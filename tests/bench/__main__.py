@@ -8,6 +8,7 @@ from tests.bench import (
     compiling,
     gpu,
     history,
+    kernels,
     operators,
     pages,
     real,
@@ -40,6 +41,7 @@ PARTS = {
     "stale-lines": upkeep.stale_lines,
     "operators": operators.commands,
     "parameters": operators.parameters,
+    "kernels": kernels.broken_kernels,
     "shards": scale.shards,
     "start-up": scale.start_up,
 }

@@ -64,6 +64,8 @@ def test_a_kernels_tests_are_found_run_and_skipped_by_their_parameters(fake):
     assert done.last_line == "FAIL: 1 regression (narrowed: --op)"
     assert "ops: erf; dtypes: float16" in done.out
     assert started(fake) == {"test_kernels.py"}
+    assert "1 file was not started, since the record in test-results/default has no" in done.out
+    assert "operator or dtype for test_green.py" in done.out
 
     # What is known of a file outlasts a narrowed run, but not a change to the file.
     fake.add_tests("test_green.py", "from test_kernels import TestOps as TestAgain")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.execution.inventories import unchanged_files
+from runner.operators.unchanged_files import unchanged_files
 from runner.pytorch.checkout import Checkout
 from tests.support import copy_resources, write
 
