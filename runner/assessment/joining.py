@@ -11,6 +11,7 @@ from runner.counts.losses import Loss
 from runner.history.reader import History
 from runner.judge.results import Result
 from runner.judge.verdict import Status, Verdict
+from runner.model.problems import Problem
 from runner.model.runs import Run
 
 _WORST_LAST = [Verdict.PASS, Verdict.INCOMPLETE, Verdict.FAIL]
@@ -34,6 +35,7 @@ def joined(
     forgiven: set[tuple[int, str, str]] = set()
     unstable: set[tuple[int, str]] = set()
     losses: list[Loss] = []
+    unreadable: list[Problem] = []
     notes: list[str] = []
     all_problems = list(problems)
     for report in reports:
@@ -43,6 +45,7 @@ def joined(
         forgiven |= {(first + run, test, variant) for run, test, variant in report.forgiven or ()}
         unstable |= {(first + run, file) for run, file in report.unstable}
         losses += report.losses
+        unreadable += report.unreadable
         notes += report.notes
         prefix = f"{report.title}: " if len(reports) > 1 else ""
         all_problems += [prefix + problem for problem in report.problems]
@@ -62,4 +65,5 @@ def joined(
         verdict=worst_verdict(verdicts),
         forgiven=None if reports[0].forgiven is None else forgiven,
         losses=losses,
+        unreadable=unreadable,
     )
