@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from runner.commands.earlier import reading_history
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import HistoryPath, Into, Paths
+from runner.commands.steps.earlier import reading_history
 from runner.counts.recount import Recount, recount
 from runner.model.runs import Run
 from runner.store.discovery import with_what_reports_knew

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from runner.commands.earlier import reading_history
-from runner.commands.include import included_in
 from runner.commands.options.single import EarlierRuns, Full, HistoryPath, Include
 from runner.commands.options.table import TableFolderOptions
 from runner.commands.options.target import CheckoutOptions
-from runner.commands.outputs import PLAN, require_safe_output
+from runner.commands.steps.earlier import reading_history
+from runner.commands.steps.include import included_in
+from runner.commands.steps.outputs import PLAN, require_safe_output
 from runner.counts.file import read_counts
 from runner.model.facts import Facts
 from runner.model.ids import file_name, is_distributed

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import HistoryPath
-from runner.commands.outputs import EVIDENCE, require_safe_output
+from runner.commands.steps.outputs import EVIDENCE, require_safe_output
 from runner.history.reader import open_history
 from runner.model.runs import Run
 from runner.reports.pruning import as_markdown

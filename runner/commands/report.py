@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Annotated
 
 from runner.assessment.report import Report, assess
-from runner.commands.earlier import existing, read_baseline, reading_history
-from runner.commands.labelling import labelled
 from runner.commands.options.single import (
     DEFAULT_OUT,
     BaselinePaths,
@@ -21,7 +19,9 @@ from runner.commands.options.single import (
     Strict,
 )
 from runner.commands.options.table import TableOptions
-from runner.commands.outputs import PAGE, require_safe_output
+from runner.commands.steps.earlier import existing, read_baseline, reading_history
+from runner.commands.steps.labelling import labelled
+from runner.commands.steps.outputs import PAGE, require_safe_output
 from runner.compare.past import Past
 from runner.counts.wording import absent_families
 from runner.judge.merge_checks import check_merge, require_gate_runs

@@ -54,34 +54,43 @@ def publish(
     for path in pages:
         _write_page(view, path)
     results = [_stored(result, folder) for result in report.results]
-    with replacing(folder / run_folder.RESULTS) as stream:
-        for start in range(0, len(results), _BLOCK):
-            stream.write(ENCODER.encode_lines(results[start : start + _BLOCK]))
+    _write_results(folder / run_folder.RESULTS, results)
     if with_junit:
-        with replacing(folder / run_folder.JUNIT) as stream:
-            lines = junit.lines(report, results)
-            while block := "".join(itertools.islice(lines, _BLOCK)):
-                stream.write(block.encode())
+        _write_lines(folder / run_folder.JUNIT, junit.lines(report, results))
     write_atomically(folder / run_folder.SUMMARY, markdown.summary(view))
     write_kernel_records(folder, kernel_records_of(report.runs))
+    run_folder.write_json(folder / run_folder.REPORT, _report_json(view, merged=merged))
+    return pages
+
+
+def _write_results(path: Path, results: list[Result]) -> None:
+    with replacing(path) as stream:
+        for start in range(0, len(results), _BLOCK):
+            stream.write(ENCODER.encode_lines(results[start : start + _BLOCK]))
+
+
+def _write_lines(path: Path, lines: Iterator[str]) -> None:
+    with replacing(path) as stream:
+        while block := "".join(itertools.islice(lines, _BLOCK)):
+            stream.write(block.encode())
+
+
+def _report_json(view: ReportView, *, merged: bool) -> dict[str, object]:
+    report = view.report
+    vanished, earlier = [], []
+    for number, run in enumerate(report.runs):
+        vanished += [msgspec.structs.replace(test, run=number) for test in run.vanished]
+        earlier += [msgspec.structs.replace(night, run=number) for night in run.earlier]
     header = Header(
         merged=merged,
         runs=[_with_target(run.info, view.advice) for run in report.runs],
-        results=len(results),
+        results=len(report.results),
         unreadable=report.unreadable,
         with_operators=[number for number, run in enumerate(report.runs) if run.knows_operators],
-        vanished=[
-            msgspec.structs.replace(test, run=number)
-            for number, run in enumerate(report.runs)
-            for test in run.vanished
-        ],
-        earlier=[
-            msgspec.structs.replace(each, run=number)
-            for number, run in enumerate(report.runs)
-            for each in run.earlier
-        ],
+        vanished=vanished,
+        earlier=earlier,
     )
-    document = {
+    return {
         "verdict": report.verdict,
         "narrowed": report.narrowed_by,
         "counts": {status.value: report.counts[status] for status in Status},
@@ -91,8 +100,6 @@ def publish(
         "suspects": [_suspect(view, suspect) for suspect in view.suspects],
         **run_folder.header_fields(header),
     }
-    run_folder.write_json(folder / run_folder.REPORT, document)
-    return pages
 
 
 def _write_page(view: ReportView, path: Path) -> None:
@@ -106,6 +113,7 @@ def _with_target(info: RunInfo, advice: Advice) -> RunInfo:
 
 
 def _stored(result: Result, folder: Path) -> Result:
+    """The result with its long messages cut. Nearly every result has none, and is not copied."""
     for attempt in result.attempts:
         if len(attempt.message) > MAX_STORED_CHARACTERS:
             attempts = tuple(cut(attempt, folder) for attempt in result.attempts)
@@ -140,5 +148,5 @@ def _findings(report: Report) -> Iterator[dict[str, Any]]:
                 "between": finding.between,
                 "issue": finding.issue or None,
                 "owner": finding.owner or None,
-                "history": [record.as_json() for record in finding.past],
+                "history": [timeline.as_json() for timeline in finding.past],
             }

@@ -29,10 +29,18 @@ RERUN_SUFFIX = "-rerun"
 SOURCES = f"{LOGS}/sources.json"
 
 _LOCK = ".lock"
-_OURS = re.compile(
-    rf"\.[\w.]+\.\d+\.tmp|{SOURCES}|{MESSAGE.pattern}|logs/\d{{3,}}(\.log|/(orders|watch)\.json"
-    r"|/result\.msgpack|/\d+-\d+\.jsonl|/xml/[^/]+/[^/]+-[0-9a-f]{16}\.xml)"
+_OWN_FILE = re.compile(
+    rf"""
+    \.[\w.]+\.\d+\.tmp                          # the draft of a file whose writing was cut short
+    |{SOURCES}
+    |{MESSAGE.pattern}
+    |logs/\d{{3,}}\.log                         # the rest are a launch's: see `drivers.launch`
+    |logs/\d{{3,}}/(orders\.json|watch\.json|shortcuts\.txt|result\.msgpack|\d+-\d+\.jsonl)
+    |logs/\d{{3,}}/xml/[^/]+/[^/]+-[0-9a-f]{{16}}\.xml
+    """,
+    re.VERBOSE,
 )
+"""The files that `clear` deletes, by their path in the run folder."""
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -113,10 +121,7 @@ def read_outlines(folder: Path) -> list[Run]:
 def merged_outlines(folder: Path) -> list[Run]:
     """The runs of the merged report in a folder, without their records, if it has one."""
     header = read_header(folder) if is_ours(folder) else Header()
-    return [
-        Run(info, [], folder, _vanished_of(number, header), earlier=_earlier_of(number, header))
-        for number, info in enumerate(header.runs if header.merged else ())
-    ]
+    return _outlines_in(header, folder) if header.merged else []
 
 
 def read_runs(folder: Path) -> list[Run]:
@@ -129,24 +134,33 @@ def read_runs(folder: Path) -> list[Run]:
         records, damage = read_records(
             folder / RESULTS, header.results, len(header.runs), with_operators
         )
-    runs, kernel_records = [], read_kernel_records(folder)
-    for number, info in enumerate(header.runs):
-        own = records if len(header.runs) == 1 else [r for r in records if r.run == number]
-        info = replace(info, problems=(*info.problems, *damage))
-        vanished = _vanished_of(number, header)
-        own = upgrade_records(own, info) + passing_files(info, own)
-        earlier = _earlier_of(number, header)
-        run = Run(info, own, folder, vanished, header.void, bool(damage), earlier)
-        runs.append(replace(run, kernels=kernel_records.get(record_name(info), run.kernels)))
+    kernel_records = read_kernel_records(folder)
+    runs = []
+    for number, outline in enumerate(_outlines_in(header, folder)):
+        info = replace(outline.info, problems=(*outline.info.problems, *damage))
+        own = records
+        if len(header.runs) > 1:
+            own = [record for record in records if record.run == number]
+        run = replace(
+            outline,
+            info=info,
+            records=upgrade_records(own, info) + passing_files(info, own),
+            is_void=header.void,
+            is_damaged=bool(damage),
+            kernels=kernel_records.get(record_name(info), outline.kernels),
+        )
+        runs.append(run)
     return runs
 
 
-def _vanished_of(number: int, header: Header) -> list[Vanished]:
-    return [test for test in header.vanished if test.run == number]
-
-
-def _earlier_of(number: int, header: Header) -> list[Earlier]:
-    return [replace(night, run=0) for night in header.earlier if night.run == number]
+def _outlines_in(header: Header, folder: Path) -> list[Run]:
+    """The runs without their records, each with what the header keeps of its past."""
+    runs = []
+    for number, info in enumerate(header.runs):
+        vanished = [test for test in header.vanished if test.run == number]
+        earlier = [replace(night, run=0) for night in header.earlier if night.run == number]
+        runs.append(Run(info, [], folder, vanished=vanished, earlier=earlier))
+    return runs
 
 
 def passing_files(info: RunInfo, records: list[Record]) -> list[Record]:
@@ -174,9 +188,8 @@ def claim(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
-        raise UserError(
-            f"another run is writing to {shown(folder)}; choose another --out"
-        ) from None
+        message = f"another run is writing to {shown(folder)}; choose another --out"
+        raise UserError(message) from None
     except OSError as error:
         message = f"cannot write to {shown(folder)}: {error.strerror}; choose another --out"
         raise UserError(message) from None
@@ -226,7 +239,7 @@ def clear(folder: Path) -> None:
     (folder / RESULTS).unlink(missing_ok=True)
     for path in sorted([*folder.glob(".*.tmp"), *(folder / LOGS).rglob("*")], reverse=True):
         name = path.relative_to(folder).as_posix()
-        if _OURS.fullmatch(name):
+        if _OWN_FILE.fullmatch(name):
             path.unlink()
         elif re.match(r"logs/(\d{3,}|messages)(/|$)", name):
             with contextlib.suppress(OSError):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.commands.probe.states import State, state_of
+from runner.probing.states import State, state_of
 from tests.support import attempts
 
 

@@ -21,7 +21,7 @@ LAYERS = (
     "__main__ sessions",
     "cli",
     "commands",
-    "reproduction",
+    "probing reproduction",
     "importers reports execution",
     "assessment launch",
     "upkeep scheduling",

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 from junitparser import JUnitXml
 
+from runner.drivers.launch import Launch
 from runner.model.runs import RunKind
 from runner.model.selectors import Selector
+from runner.store import folder as run_folder
 from runner.support.errors import UserError
 from runner.table.editor import Edits
 from runner.table.loader import load_table
@@ -191,3 +193,15 @@ def test_a_line_that_has_moved_meanwhile_is_not_removed(cli):
     write(path, entries("tests: b.py", "tests: a.py"))
     with pytest.raises(UserError, match="was edited while torchgate was working"):
         edits.write(path.parent)
+
+
+def test_a_new_run_inherits_no_file_of_an_earlier_launch(tmp_path):
+    launch = Launch(tmp_path, 1)
+    properties = [name for name, member in vars(Launch).items() if isinstance(member, property)]
+    for name in properties:
+        path = getattr(launch, name)
+        if isinstance(path, Path) and path.suffix:
+            write(path, "of the earlier run")
+    notes = write(tmp_path / "logs/notes.txt", "the user's own")
+    run_folder.clear(tmp_path)
+    assert list((tmp_path / "logs").iterdir()) == [notes]

@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
-from runner.commands.labelling import labelled
 from runner.commands.options.single import Label, Paths
 from runner.commands.options.table import TableOptions
-from runner.commands.outputs import HISTORY, require_safe_output
+from runner.commands.steps.labelling import labelled
+from runner.commands.steps.outputs import HISTORY, require_safe_output
 from runner.history.database import transaction
 from runner.history.writer import add_run
 from runner.model.runs import Run, RunKind

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.options.single import Page, one_of_the_formats
-from runner.commands.outputs import PAGE, require_safe_output
+from runner.commands.steps.outputs import PAGE, require_safe_output
 from runner.history.one_test import past_of
 from runner.history.overview import Overview, overview_of
 from runner.history.reader import History, open_history

@@ -127,14 +127,19 @@ class TableOptions(TableFolderOptions):
 
     def with_facts(self, runs: Iterable[Run]) -> list[Run]:
         """The runs as `admitted` gives them, with `--fact` applied."""
-        facts, runs = self.stated_facts, self.admitted(runs)
-        return [replace(r, info=replace(r.info, facts=r.info.facts.updated(facts))) for r in runs]
+        stated = self.stated_facts
+        changed = []
+        for run in self.admitted(runs):
+            info = replace(run.info, facts=run.info.facts.updated(stated))
+            changed.append(replace(run, info=info))
+        return changed
 
     def read_runs(self, paths: Sequence[Path], *, probes: bool = False) -> list[Run]:
         return self.with_facts(find_results(paths, probes=probes))
 
     @property
     def advice(self) -> Advice:
-        facts = [word for fact in self.fact for word in ("--fact", fact)]
-        table = ["--skiplists", str(self.skiplists)] if self.skiplists else []
-        return Advice([*table, *facts])
+        words = ["--skiplists", str(self.skiplists)] if self.skiplists else []
+        for fact in self.fact:
+            words += ["--fact", fact]
+        return Advice(words)

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from runner.assessment.joining import worst_verdict
 from runner.assessment.report import Report, assess, caveats, runs_in
-from runner.commands.earlier import existing, read_baseline, reading_history
 from runner.commands.options.single import DEFAULT_OUT
-from runner.commands.preview import opening, show_dry_run
 from runner.commands.run.early_verdict import prepared, with_known_counts
 from runner.commands.run.options import Options
 from runner.commands.run.work import Work, reruns, suites_to_run
+from runner.commands.steps.earlier import existing, read_baseline, reading_history
+from runner.commands.steps.preview import opening, show_dry_run
 from runner.compare.past import Past
 from runner.execution.replaced import Replaced
 from runner.execution.resumption import Resumption

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from runner.assessment.joining import joined
 from runner.assessment.report import Report, runs_in
-from runner.commands.earlier import reading_history
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, require_a_match_in_some_suite, run_suites, void_suites
 from runner.commands.run.options import Options
 from runner.commands.run.work import NothingToRerun
+from runner.commands.steps.earlier import reading_history
 from runner.execution.resumption import Resumption
 from runner.judge.voiding import void_runs
 from runner.reports import github, terminal

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.attempts.job import Job, Settings
-from runner.commands.include import included_in, is_left_out
 from runner.commands.run.options import Options
+from runner.commands.steps.include import included_in, is_left_out
 from runner.compare.past import Past
 from runner.execution.execute import execute
 from runner.execution.gate import GateChoices, gate_job, with_durations

@@ -10,7 +10,7 @@ from runner.model.plan import PlannedFile, digest
 from runner.model.records import FAILURES, Record
 from runner.model.runs import RunKind, Selection
 from runner.model.selector_index import Index
-from runner.model.selectors import Expect, OpFilter, Selector, glob
+from runner.model.selectors import Expect, OpFilter, Selector, any_glob
 from runner.plugin.config import Scope
 from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
@@ -38,10 +38,12 @@ class ProbeScope:
 
 def chosen_rules(table: Table, target: Target, suite: Suite, probe: ProbeScope) -> list[Rule]:
     """The rules that switch something off here, under any backend."""
-    views = table.under(target.facts_for(suite.name)).for_every_backend()
-    rules = dict.fromkeys(r for view in views for r in view.rules if r.expect is not Expect.PASS)
-    places = probe.entries
-    return [rule for rule in rules if not places or any(_is_at(rule, place) for place in places)]
+    rules: list[Rule] = []
+    for expectations in table.under(target.facts_for(suite.name)).for_every_backend():
+        rules += [rule for rule in expectations.rules if rule.expect is not Expect.PASS]
+    if probe.entries:
+        rules = [rule for rule in rules if any(_is_at(rule, place) for place in probe.entries)]
+    return list(dict.fromkeys(rules))
 
 
 def require_entries(table: Table, entries: Sequence[str]) -> None:
@@ -84,7 +86,7 @@ def files_to_search(target: Target, table: Table, suite: Suite, probe: ProbeScop
     """The suite's own files, and those that it runs on request if they are asked for by name."""
     requested = {*probe.include, *(test.file for test in probe.ids)}
     for rule in chosen_rules(table, target, suite, probe):
-        if _names(rule, suite):
+        if _is_for(rule, suite):
             requested.add(rule.selector.file)
     files = []
     for file in target.tree_of(suite).files:
@@ -101,7 +103,7 @@ def _wanted(
     index: Index[tuple[Selector, bool]] = Index()
 
     def add(selector: Selector, rules: Sequence[Rule]) -> None:
-        is_named = probe.suites_are_named or any(_names(rule, suite) for rule in rules)
+        is_named = probe.suites_are_named or any(_is_for(rule, suite) for rule in rules)
         index.add(selector, Expect.SKIP, (selector, is_named))
 
     if not probe.ids:
@@ -121,10 +123,11 @@ def _rules_for(test: TestId, target: Target, table: Table, suite: Suite) -> list
     rules = table.under(target.facts_for(suite.name)).winners(test)
     if suite.is_home_of(test.file):
         return rules
-    return [rule for rule in rules if _names(rule, suite) and suite.phase_for(test.file)]
+    return [rule for rule in rules if _is_for(rule, suite) and suite.phase_for(test.file)]
 
 
-def _names(rule: Rule, suite: Suite) -> bool:
+def _is_for(rule: Rule, suite: Suite) -> bool:
+    """Whether the condition of the rule's entry names the suite."""
     return suite.name in rule.entry.condition.values("suite")
 
 
@@ -134,9 +137,12 @@ def repeating_job(
     whole_files = [text for text in scope.selectors or () if "::" not in text]
 
     def again(record: Record) -> bool:
-        is_of_interest = not record.id.is_file or any(glob(p, record.id) for p in whole_files)
-        is_of_interest |= any(attempt.outcome in FAILURES for attempt in record.attempts)
-        return is_of_interest and record.ran and len(record.attempts) < probe.repeat
+        """Every test is repeated. A file's own result is if it is listed, or if it has failed."""
+        if not record.ran or len(record.attempts) >= probe.repeat:
+            return False
+        if not record.id.is_file or any_glob(whole_files, record.id):
+            return True
+        return any(attempt.outcome in FAILURES for attempt in record.attempts)
 
     selection = Selection(
         keyword=probe.keyword,

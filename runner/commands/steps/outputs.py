@@ -50,9 +50,10 @@ def require_safe_output(options: Any, output: Output) -> None:
 def _obstacle(path: Path, options: Any, output: Output) -> str:
     path = path.resolve()
     out = getattr(options, "out", None)  # This folder is about to hold a report.
-    runs = [up for up in path.parents if run_folder.is_ours(up) or (out and up == out.resolve())]
-    if any(path.relative_to(run).parts[0] in _IN_A_RUN_FOLDER for run in runs):
-        return "belongs to a run folder"
+    for folder in path.parents:
+        is_run_folder = run_folder.is_ours(folder) or (out and folder == out.resolve())
+        if is_run_folder and path.relative_to(folder).parts[0] in _IN_A_RUN_FOLDER:
+            return "belongs to a run folder"
     if path.suffix.lower() in (".yaml", ".yml"):
         return "is named like a table"
     if path.is_dir():
@@ -64,7 +65,9 @@ def _obstacle(path: Path, options: Any, output: Output) -> str:
 
 def _other_paths(options: Any, output: Output) -> Iterator[Path]:
     for field in dataclasses.fields(options):
-        value = getattr(options, field.name) if field.name != output.option else None
+        if field.name == output.option:
+            continue
+        value = getattr(options, field.name)
         values = value if isinstance(value, Sequence) else [value]
         yield from (path for path in values if isinstance(path, Path))
 

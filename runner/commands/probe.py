@@ -9,12 +9,9 @@ from typing import Annotated
 
 from runner.assessment.report import assess
 from runner.attempts.job import Job
-from runner.commands.earlier import read_baseline, reading_history
 from runner.commands.options.running import RunningOptions
-from runner.commands.preview import opening, show_dry_run
-from runner.commands.probe import decorator_probe
-from runner.commands.probe.jobs import ProbeScope, probe_jobs, require_entries
-from runner.commands.probe.states import ProbeResult, State, probe_results
+from runner.commands.steps.earlier import read_baseline, reading_history
+from runner.commands.steps.preview import opening, show_dry_run
 from runner.compare.past import Past
 from runner.execution.execute import Executed, execute
 from runner.execution.inventories import sparing_known_files
@@ -26,6 +23,9 @@ from runner.judge.unknown_names import require_known_names
 from runner.launch.setup_check import check_pytest
 from runner.model.ids import TestId
 from runner.model.runs import Run
+from runner.probing import decorators
+from runner.probing.jobs import ProbeScope, probe_jobs, require_entries
+from runner.probing.states import ProbeResult, State, probe_results
 from runner.pytorch.preflight import check_suite
 from runner.pytorch.suite_files import resolve_files
 from runner.pytorch.target import Target
@@ -93,9 +93,11 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         only=options.op_filter,
         kernels=options.kernels,
         repeat=options.repeat,
-        has_every_tree={s.root for s in suites} == {None, *options.suites_file.roots},
+        has_every_tree={suite.root for suite in suites} == {None, *options.suites_file.roots},
     )
-    return (_probe_decorators if options.decorators else _probe_table)(options, target, probe, stop)
+    if options.decorators:
+        return _probe_decorators(options, target, probe, stop)
+    return _probe_table(options, target, probe, stop)
 
 
 def _probe_table(options: Options, target: Target, probe: ProbeScope, stop: Stop) -> ExitStatus:
@@ -139,25 +141,23 @@ def _suggest_next_steps(
 def _probe_decorators(
     options: Options, target: Target, probe: ProbeScope, stop: Stop
 ) -> ExitStatus:
-    decorators = decorator_probe.survey(target, options.suites_file, probe.include)
+    in_source = decorators.find_decorators(target, options.suites_file, probe.include)
     if options.dry_run:
-        sites = [(site.place, site.decorator, site.test) for site in decorators.sites.values()]
+        sites = [(site.place, site.decorator, site.test) for site in in_source.sites.values()]
         say(columns(sites, ("place", "decorator", "test")))
         say(f"\n{count(len(sites), 'decorator')}; nothing was run.")
         return ExitStatus.PASS
-    with decorator_probe.undecorated_jobs(target, decorators, probe) as jobs:
+    with decorators.undecorated_jobs(target, in_source, probe) as jobs:
         executed = _run(options, jobs, "decorators", stop)
-    findings = decorator_probe.findings(decorators, executed, probe)
-    rows = [(f.state.value, f.site.place, f.site.test, f.detail[:120]) for f in findings]
+    results = decorators.decorator_results(in_source, executed, probe)
+    rows = [(row.state.value, row.site.place, row.site.test, row.detail[:120]) for row in results]
     say("\n" + columns(rows, ("state", "decorator", "test", "today")))
-    fixed = [finding.site for finding in findings if finding.state is State.FIXED]
-    for path, number in decorator_probe.write_patches(fixed, target.checkout, options.out).items():
-        where = (
-            "the checkout" if path.name == decorator_probe.PATCH else "the installed torch's source"
-        )
+    fixed = [result.site for result in results if result.state is State.FIXED]
+    for path, number in decorators.write_patches(fixed, target.checkout, options.out).items():
+        where = "the checkout" if path.name == decorators.PATCH else "the installed torch's source"
         command = shell.join(["git", "apply", str(path.absolute())])
         say(f"\nto delete {count(number, 'decorator')}, in {where}: {command}")
-    return _conclude((finding.state for finding in findings), [done.run for done in executed])
+    return _conclude((result.state for result in results), [done.run for done in executed])
 
 
 def _pasted_ids(options: Options) -> list[TestId]:
@@ -192,12 +192,10 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
         with run_folder.claim(folder), stop.catching_signals():
             start = resumption.start_in(folder, folders, resume=options.resume)
             job = dataclasses.replace(job, shortcuts=options.shortcuts)
-            executed.append(execute(job, options.settings, folder, stop, start))
-            publish(
-                ReportView(assess([executed[-1].run], Table()), options.advice),
-                folder,
-                merged=False,
-            )
+            done = execute(job, options.settings, folder, stop, start)
+            view = ReportView(assess([done.run], Table()), options.advice)
+            publish(view, folder, merged=False)
+            executed.append(done)
     return executed
 
 
@@ -214,13 +212,11 @@ def _narrowed_to_kernels(options: Options, jobs: Sequence[Job]) -> Sequence[Job]
 def _conclude(states: Iterable[State], runs: Sequence[Run]) -> ExitStatus:
     require_known_names(runs)
     counts = Counter(states)
-    problems = [problem for run in runs for problem in run.info.problems]
-    for problem in problems:
-        note(str(problem))
+    for run in runs:
+        for problem in run.info.problems:
+            note(str(problem))
     tally = ", ".join(f"{counts[state]:,} {state.value}" for state in State if counts[state])
-    is_incomplete = bool(problems or counts[State.UNKNOWN])
-    say(
-        f"\n{'INCOMPLETE' if is_incomplete else 'PROBED'}: "
-        f"{tally or 'nothing is switched off here'}"
-    )
+    is_incomplete = counts[State.UNKNOWN] > 0 or any(run.info.problems for run in runs)
+    word = "INCOMPLETE" if is_incomplete else "PROBED"
+    say(f"\n{word}: {tally or 'nothing is switched off here'}")
     return ExitStatus.INCOMPLETE if is_incomplete else ExitStatus.PASS

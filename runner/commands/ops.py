@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from runner.commands.ops.formats import FORMATS, kernel_list
 from runner.commands.options.single import EarlierRuns, Paths, one_of_the_formats
 from runner.commands.options.table import TableFolderOptions
 from runner.judge.completeness import narrowed_by
-from runner.model.runs import Run
+from runner.model.runs import Run, records_of
 from runner.operators.kernels.untested import untested_kernels
 from runner.operators.scorecard import Scorecard, scorecard
 from runner.operators.unrecorded import with_known_operators
+from runner.reports.scorecard import FORMATS, kernel_list
 from runner.support.arguments import flag
 from runner.support.console import note, say
 from runner.support.errors import ExitStatus
@@ -38,7 +38,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
         return _list_untested(runs, options.format)
     if options.run:
         runs = with_known_operators(runs, options.read_others(options.run))
-    card = scorecard(record for run in runs for record in run.records)
+    card = scorecard(records_of(runs))
     for remark in _caveats(runs, card):
         note(remark)
     say("\n".join(FORMATS[options.format](card)))

@@ -32,7 +32,9 @@ def kernel_list(kernels: Sequence[str], format_name: str) -> str:
 
 
 def _as_json(card: Scorecard) -> Iterator[str]:
-    rows = [{"op": op, "dtype": dtype, **asdict(each)} for (op, dtype), each in card.cells.items()]
+    rows = []
+    for (op, dtype), score in card.cells.items():
+        rows.append({"op": op, "dtype": dtype, **asdict(score)})
     yield json.dumps(rows, indent=1)
 
 
@@ -119,7 +121,8 @@ def _cell(score: Score | None) -> str:
 
 def _cause_rows(causes: Iterable[Cause], quote: _Quote) -> Iterator[Sequence[str]]:
     for cause in causes:
-        ops, dtypes = (some([quote(n) for n in names], 1) for names in (cause.ops, cause.dtypes))
+        ops = some([quote(op) for op in cause.ops], limit=1)
+        dtypes = some([quote(dtype) for dtype in cause.dtypes], limit=1)
         yield f"{cause.tests:,}", ops, dtypes, quote(one_line(without_folders(cause.text), 120))
 
 

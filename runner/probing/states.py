@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from runner.commands.probe.jobs import ProbeScope, chosen_rules, files_to_search
 from runner.judge.entry_errors import steady_errors
 from runner.model.behaviour import Behaviour, behaviour_of, has_passed
 from runner.model.ids import ResultKey, TestId
@@ -14,6 +13,7 @@ from runner.model.records import NOT_RUN, Attempt, Outcome, Record, that_count
 from runner.model.runs import Run
 from runner.model.selector_index import index_of
 from runner.model.selectors import Expect, glob
+from runner.probing.jobs import ProbeScope, chosen_rules, files_to_search
 from runner.pytorch.target import Target
 from runner.table.model import Rule, Table
 
@@ -69,7 +69,7 @@ def probe_results(
     results: list[ProbeResult] = []
     asked = index_of(probe.ids)
     seen: set[Rule | str] = set()
-    trouble: dict[str, Record] = {}
+    trouble: dict[str, Record] = {}  # The own record of each file that did not simply work.
     for run in runs:
         expectations = table.under(run.info.facts)
         for record in run.records:
@@ -81,10 +81,11 @@ def probe_results(
             if not record.id.is_file or rule or (record.ran and record.id in trouble):
                 results.append(_result_of(record, rule, run.info.suite))
     expectations = table.under(target.facts_for(probe.suites[0].name))
-    for test in (
-        test for test in probe.ids if test not in seen and not (probe.only or probe.kernels)
-    ):
-        results.append(_absent(test, next(iter(expectations.winners(test)), None), trouble))
+    if not (probe.only or probe.kernels):  # These options may have left a test out.
+        for test in probe.ids:
+            if test not in seen:
+                rules = expectations.winners(test)
+                results.append(_absent(test, rules[0] if rules else None, trouble))
     for rule in _looked_for_in_full(table, target, probe):
         if rule not in seen:
             results.append(_absent(TestId(rule.selector), rule, trouble))
@@ -100,8 +101,8 @@ def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list
     for suite in probe.suites:
         rules += chosen_rules(table, target, suite, probe)
         searched.update(files_to_search(target, table, suite, probe))
-    looked_at = [file for _, tree in target.trees(probe.suites) for file in tree.files]
-    left_out = set(looked_at) - searched
+    looked_at = set().union(*(tree.files for _, tree in target.trees(probe.suites)))
+    left_out = looked_at - searched
 
     @functools.cache
     def is_whole(pattern: str) -> bool:
@@ -114,10 +115,6 @@ def _looked_for_in_full(table: Table, target: Target, probe: ProbeScope) -> list
 def _result_of(record: Record, rule: Rule | None, suite: str = "") -> ProbeResult:
     state, attempts = state_of(record.attempts), that_count(record.attempts)
     passes = sum(map(has_passed, attempts))
-    others = [attempt for attempt in attempts if attempt.outcome is not Outcome.PASSED]
-    cause = (headline(others[-1].message) or others[-1].outcome.value) if others else ""
-    if others and others[-1].outcome is Outcome.UNEXPECTED_SUCCESS:
-        cause = "passes although PyTorch expects it to fail; list it as `expect: pass`"
     is_skip = rule is not None and rule.expect is Expect.SKIP
     should_fail = is_skip and steady_errors(attempts) is not None
     is_whole_file = rule is not None and not rule.selector.name and not rule.selector.only
@@ -126,10 +123,20 @@ def _result_of(record: Record, rule: Rule | None, suite: str = "") -> ProbeResul
         f"{passes}/{len(attempts)} passed" if passes else "",
         "tried alone" if is_alone else "",
         f"in {suite}" if suite not in ("", "default") else "",
-        cause,
+        _last_cause(attempts),
     ]
     detail = "; ".join(filter(None, details))
     return ProbeResult(record.key, state, detail, rule, should_fail, suite if is_alone else "")
+
+
+def _last_cause(attempts: Sequence[Attempt]) -> str:
+    """What became of the last attempt that was no plain pass, if there is one."""
+    for attempt in reversed(attempts):
+        if attempt.outcome is Outcome.UNEXPECTED_SUCCESS:
+            return "passes although PyTorch expects it to fail; list it as `expect: pass`"
+        if attempt.outcome is not Outcome.PASSED:
+            return headline(attempt.message) or attempt.outcome.value
+    return ""
 
 
 def _absent(test: TestId, rule: Rule | None, trouble: dict[str, Record]) -> ProbeResult:
@@ -137,7 +144,6 @@ def _absent(test: TestId, rule: Rule | None, trouble: dict[str, Record]) -> Prob
     for file, record in trouble.items():
         if glob(test.file, file):
             result = _result_of(record, None)
-            return ProbeResult(
-                ResultKey(test), result.state, f"its file: {result.detail or 'no result'}", rule
-            )
+            detail = f"its file: {result.detail or 'no result'}"
+            return ProbeResult(ResultKey(test), result.state, detail, rule)
     return ProbeResult(ResultKey(test), State.GONE, "no such test is collected here", rule)

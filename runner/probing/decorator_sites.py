@@ -4,7 +4,7 @@ import ast
 import difflib
 import re
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -99,6 +99,7 @@ class Users:
     def __init__(self, sources: Sequence[SourceFile], launched: Collection[str]) -> None:
         self._launched = set(launched)
         self._importers: dict[str, list[SourceFile]] = {}
+        """For each word, the files that have it in an import statement."""
         self._known: dict[tuple[SourceFile, str], set[str]] = {}
         for source in sources:
             for word in set(re.findall(r"\w+", " ".join(_IMPORT.findall(source.text)))):
@@ -109,7 +110,8 @@ class Users:
         if key not in self._known:
             reached: set[SourceFile] = set()
             self._follow(site.source, {site.owner[0]}, reached)
-            self._known[key] = {s.name.removeprefix("test/") for s in reached} & self._launched
+            files = {source.name.removeprefix("test/") for source in reached}
+            self._known[key] = files & self._launched
         return self._known[key]
 
     def _follow(self, source: SourceFile, names: set[str], reached: set[SourceFile]) -> None:
@@ -144,7 +146,7 @@ def marked(source: SourceFile, sites: dict[int, Site]) -> str:
         if site.source is source:
             by_definition.setdefault(site.top_line, []).append(number)
     for top, numbers in by_definition.items():
-        gone = {line for number in numbers for line in sites[number].lines}
+        gone = _lines_of(sites[number] for number in numbers)
         indent = lines[top - 1].partition("@")[0]
         module = f'__import__("{plugin.PACKAGE}.plugin.skip_marks", fromlist=["mark"])'
         mark = f"{indent}@{module}.mark(*{numbers})\n"
@@ -158,11 +160,15 @@ def patch(sites: Sequence[Site]) -> str:
     """A diff for `git apply` that deletes these decorators."""
     pieces = []
     for source in dict.fromkeys(site.source for site in sites):
-        gone = {line for site in sites if site.source is source for line in site.lines}
+        gone = _lines_of(site for site in sites if site.source is source)
         before = source.lines
         after = [line for number, line in enumerate(before, 1) if number not in gone]
         for line in difflib.unified_diff(before, after, f"a/{source.name}", f"b/{source.name}"):
-            pieces.append(
-                line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-            )
+            pieces.append(line)
+            if not line.endswith("\n"):
+                pieces.append("\n\\ No newline at end of file\n")
     return "".join(pieces)
+
+
+def _lines_of(sites: Iterable[Site]) -> set[int]:
+    return set().union(*(site.lines for site in sites))

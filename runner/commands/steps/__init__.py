@@ -1,0 +1,1 @@
+"""The steps that several commands share, each of which acts on one of their options."""
