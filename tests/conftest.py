@@ -33,6 +33,7 @@ def cli(tmp_path, monkeypatch, capsys):
     """torchgate in this process, in an empty folder with an empty table."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "skiplists").mkdir()
+    monkeypatch.setattr("runner.launch.compile_store.cache_folder", lambda: tmp_path / "cache")
     for name in OUTSIDE:
         monkeypatch.delenv(name, raising=False)
 

@@ -17,7 +17,7 @@ and `nox -s COMMAND -- ...` is any other command. A time `T` is written like `90
 |---|---|
 | `PYTORCH_DIR` | The default for `--pytorch` |
 | `TORCHGATE_PYTHON` | The default for `--python`, except on the sample |
-| `TORCHGATE_CACHE` | Where the sample and fetched tests are kept (default: `~/.cache/torchgate`) |
+| `TORCHGATE_CACHE` | The compile store, sample and fetched tests (default: `~/.cache/torchgate`) |
 | `NO_COLOR`, `FORCE_COLOR` | Colour off or on. Terminals, GitHub, GitLab and Buildkite get it. |
 
 For completion in bash or zsh, put this in the shell's start-up file:

@@ -229,7 +229,9 @@ class Project:
     def variables(self):
         shared = os.pathsep.join([str(ROOT), str(RESOURCES / "light")])
         state = str(self.folder / "state")
-        return {"STATE": state, "PYTHONPATH": shared, "PYTHONDONTWRITEBYTECODE": ""}
+        cache = str(self.folder / "cache")  # No test uses the developer's compile store.
+        variables = {"STATE": state, "TORCHGATE_CACHE": cache}
+        return {**variables, "PYTHONPATH": shared, "PYTHONDONTWRITEBYTECODE": ""}
 
     def start(self, *arguments, module="runner", **variables):
         if self.is_warm and arguments[0] in ("run", "probe", "repro"):

@@ -44,14 +44,28 @@ jobs:
       PYTORCH_DIR: /opt/pytorch
       SUITE: ${{ matrix.suite }}
       SHARD: ${{ matrix.shard }}
+      # Not the runner's home, where a pull request's job could write to the nightly's compile store.
+      TORCHGATE_CACHE: ${{ github.workspace }}/.torchgate
     steps:
       - uses: actions/checkout@v6
       - uses: actions/download-artifact@v7
         with:
           name: plan
       - run: pip install -r requirements.txt
+      - uses: actions/cache/restore@v5
+        id: store
+        with:
+          path: .torchgate/compile-store
+          key: compile-store-${{ matrix.name }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: compile-store-${{ matrix.name }}-
       # Cancelling signals only the step's own process. With exec that is torchgate, which reports.
       - run: exec nox -s "$SUITE" -- --shard "$SHARD" --plan plan.json --deadline 5h30m
+      # The store holds code that will run. So only the nightly saves it, and never a pull request.
+      - uses: actions/cache/save@v5
+        if: always() && github.event_name == 'schedule'
+        with:
+          path: .torchgate/compile-store
+          key: ${{ steps.store.outputs.cache-primary-key }}
       - uses: actions/upload-artifact@v6
         if: always()
         with:

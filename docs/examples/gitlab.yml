@@ -19,6 +19,20 @@ test:
   timeout: 6h
   variables:
     PYTORCH_DIR: /opt/pytorch
+    TORCHGATE_CACHE: $CI_PROJECT_DIR/.torchgate
+    STORE_POLICY: pull
+  # The compile store holds code that will run, so only the nightly saves it. A merge request can
+  # edit this file, so leave on the setting "Use separate caches for protected branches".
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+      variables:
+        STORE_POLICY: pull-push
+    - if: $CI_PIPELINE_SOURCE != "merge_request_event"
+  cache:
+    key: compile-store-$CI_NODE_INDEX
+    paths: [.torchgate/compile-store]
+    policy: $STORE_POLICY
+    when: always
   script:
     - nox -s default -- --shard auto --plan plan.json --deadline 5h30m
   artifacts:

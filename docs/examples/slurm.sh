@@ -8,6 +8,9 @@
 # through sbatch's own variables, such as SBATCH_PARTITION and SBATCH_GRES=gpu:8. Only the shards
 # get those resources. If their partition is for GPU jobs only, set VERDICT_PARTITION to another.
 #
+# The shards share the compile store under TORCHGATE_CACHE. It holds code that will run, so test
+# pull requests as another user, who cannot write to the nightly's.
+#
 # To finish shards 3 and 5 of an earlier array, put TASKS=3,5 RESULTS=results-1234 before it.
 set -euo pipefail
 suite=$1 shards=$2

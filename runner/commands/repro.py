@@ -11,7 +11,15 @@ from typing import Annotated
 
 from runner.assessment.report import assess
 from runner.attempts.job import Job, Settings
-from runner.commands.options.single import DEFAULT_OUT, Out, Test, Timeout, Warm, chosen_shortcuts
+from runner.commands.options.single import (
+    DEFAULT_OUT,
+    NoCompileStore,
+    Out,
+    Test,
+    Timeout,
+    Warm,
+    chosen_shortcuts,
+)
 from runner.commands.options.target import TargetOptions
 from runner.execution.execute import execute
 from runner.judge.verdict import Verdict
@@ -67,6 +75,7 @@ class Options(TargetOptions):
     out: Out = DEFAULT_OUT
     timeout: Timeout = None
     warm: Warm = False
+    no_compile_store: NoCompileStore = False
 
 
 def main(options: Options, stop: Stop) -> ExitStatus:
@@ -150,7 +159,9 @@ class _Repro:
     def job(self, before: Sequence[TestId]) -> Job:
         repeat = self.options.repeat
         job = repro_job(self.original, self.target, self.suite, before, repeat)
-        return dataclasses.replace(job, shortcuts=chosen_shortcuts(warm=self.options.warm))
+        warm, no_compile_store = self.options.warm, self.options.no_compile_store
+        shortcuts = chosen_shortcuts(warm=warm, no_compile_store=no_compile_store)
+        return dataclasses.replace(job, shortcuts=shortcuts)
 
     def once(self, before: Sequence[TestId]) -> Conclusion:
         table = self.table  # A mistake in the table should show before anything runs.

@@ -16,6 +16,7 @@ from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Launch, Room
 from runner.execution.resume import begin
 from runner.execution.resumption import Start
+from runner.launch.compile_store import CompileStore
 from runner.launch.health import require_healthy_devices
 from runner.launch.launcher import Call, Launcher, prepare_call
 from runner.launch.private_folder import PrivateFolder
@@ -65,7 +66,8 @@ def execute(
             Progress(info.title, len(set(queue.files) - job.excluded), verbose=settings.verbose)
         ) as progress,
     ):
-        launcher = Launcher(job, settings, private, stop, progress, len(workers))
+        store = CompileStore.open(job, info)
+        launcher = Launcher(job, settings, private, stop, progress, len(workers), store)
 
         def run_batch(worker: Worker, batch: Batch) -> LaunchResult:
             launch = Launch(folder, next(numbers), private)
@@ -78,6 +80,7 @@ def execute(
             return result
 
         problems = WorkerPool(queue, workers, run_batch, stop).run()
+        store_notes = store.close(private)
     info = msgspec.structs.replace(
         info,
         world_sizes=ledger.world_sizes,
@@ -86,7 +89,7 @@ def execute(
         worker_devices=tuple(worker.devices for worker in workers),
         seconds=round(seconds_before + time.monotonic() - started, 1),
         problems=tuple(dict.fromkeys([*problems, *ledger.problems()])),
-        notes=tuple(dict.fromkeys([*ledger.notes, *_device_notes(job, workers)])),
+        notes=tuple(dict.fromkeys([*store_notes, *ledger.notes, *_device_notes(job, workers)])),
     )
     records = list(ledger.records())
     kernels = merged([make_record(info, records, ledger.kernel_notes), record_in(folder, info)])
@@ -115,5 +118,7 @@ def dry_run(job: Job, folder: Path) -> Iterator[Call]:
     while batch := queue.take(worker):
         number += 1
         launch = Launch(folder.absolute(), number, private)
-        yield prepare_call(job, Settings(), worker, batch, launch, private / str(number))
+        yield prepare_call(
+            job, Settings(), worker, batch, launch, private / str(number), CompileStore()
+        )
         queue.settle(worker, LaunchResult([]))

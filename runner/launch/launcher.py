@@ -15,11 +15,13 @@ from runner.drivers.driver import Invocation
 from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Launch, Room, Supervision
 from runner.drivers.transcript import Transcript
+from runner.launch.compile_store import CompileStore
 from runner.launch.health import HealthCheck, health_command
 from runner.launch.plugin_path import install_plugin, plugin_flags
 from runner.launch.publisher import Publisher
 from runner.launch.supervisor import Supervisor
 from runner.model.codec import ENCODER
+from runner.model.shortcuts import Shortcut
 from runner.plugin import shortcuts, warm
 from runner.plugin.board import open_to_joiners
 from runner.plugin.config import PluginConfig
@@ -59,11 +61,12 @@ class Launcher:
         stop: Stop,
         progress: Progress,
         workers: int,
+        store: CompileStore,
     ) -> None:
         self._job, self._settings, self._scratch = job, settings, scratch
         self._timeouts = Timeouts.of(job.suite, settings, workers)
         self._stop, self._progress, self._workers = stop, progress, workers
-        self._secrets = job.secrets
+        self._secrets, self._store = job.secrets, store
         self._crowded: set[int] = set()
         """The workers whose device has failed a check beside the tests. The tests may just be using
         the whole device, so from then on it is checked only between batches."""
@@ -90,7 +93,7 @@ class Launcher:
         scratch: Path,
         health: HealthCheck | None,
     ) -> LaunchResult:
-        call = prepare_call(self._job, self._settings, worker, batch, launch, scratch)
+        call = prepare_call(self._job, self._settings, worker, batch, launch, scratch, self._store)
         launch.folder.mkdir(parents=True, exist_ok=True)
         launch.plugin_config.write_bytes(ENCODER.encode(call.config))
         launch.log.write_bytes(f"$ {call.shown}\n".encode(errors="backslashreplace"))
@@ -158,7 +161,13 @@ def _note_paces(
 
 
 def prepare_call(
-    job: Job, settings: Settings, worker: Worker, batch: Batch, launch: Launch, scratch: Path
+    job: Job,
+    settings: Settings,
+    worker: Worker,
+    batch: Batch,
+    launch: Launch,
+    scratch: Path,
+    store: CompileStore,
 ) -> Call:
     """The command and the plugin's orders for a batch.
 
@@ -190,6 +199,8 @@ def prepare_call(
     variables |= launch_variables(scratch, _temporary_folder(job), caches)
     variables |= job.observer
     variables |= shortcuts.launch_variables(batch.shortcuts, launch.folder)
+    if Shortcut.COMPILE_STORE in batch.shortcuts:
+        variables |= store.variables(job.variables)
     command = target.command(job.driver.arguments(invocation), variables)
     visible = environment.replayable(variables) | added
     return Call(command, config, chosen.expression, shell.line(visible, command.arguments))

@@ -8,7 +8,9 @@ import os
 import sys
 from pathlib import Path
 
-from . import garbage, scratch, toolchain
+from . import garbage, scratch
+from .compile_store import RUN_FOLDER
+from .compile_store import hooks as compile_store
 from .kernels.observation import OBSERVATION
 from .warm import entry
 
@@ -28,7 +30,7 @@ def start(folder: Path) -> None:
         if scratch.needs_own_folder():
             scratch.take_own_folder()
             garbage.collect_seldom()
-        toolchain.share(scratch.launch_folder().with_name("toolchain"))
+        compile_store.install(scratch.launch_folder().with_name(RUN_FOLDER))
     if (folder / OVERLAY).is_dir():
         from .skip_marks import Overlay
 

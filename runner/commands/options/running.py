@@ -9,6 +9,7 @@ from runner.commands.options.single import (
     DEFAULT_OUT,
     Include,
     Jobs,
+    NoCompileStore,
     Out,
     Timeout,
     Warm,
@@ -53,6 +54,7 @@ class RunningOptions(TargetOptions):
         bool, flag("print the files, the -k expression and the commands, and run nothing")
     ] = False
     warm: Warm = False
+    no_compile_store: NoCompileStore = False
     verbose: Annotated[bool, flag("show the tests' output while they run")] = False
 
     @property
@@ -65,7 +67,7 @@ class RunningOptions(TargetOptions):
 
     @property
     def shortcuts(self) -> frozenset[Shortcut]:
-        return chosen_shortcuts(warm=self.warm)
+        return chosen_shortcuts(warm=self.warm, no_compile_store=self.no_compile_store)
 
     @property
     def settings(self) -> Settings:

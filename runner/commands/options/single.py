@@ -32,6 +32,7 @@ Timeout = Annotated[
 Warm = Annotated[
     bool, flag("fork test processes and ranks from an interpreter that has already imported torch")
 ]
+NoCompileStore = Annotated[bool, flag("compile every kernel afresh, and store none")]
 
 Label = Annotated[
     str, value("TEXT", "your own name for the build, such as your compiler's commit", parse_label)
@@ -53,5 +54,6 @@ def one_of_the_formats(names: Collection[str]) -> Argument:
     return value("FORMAT", text, choices=names)
 
 
-def chosen_shortcuts(*, warm: bool) -> frozenset[Shortcut]:
-    return frozenset([Shortcut.WARM] if warm else [])
+def chosen_shortcuts(*, warm: bool, no_compile_store: bool) -> frozenset[Shortcut]:
+    choices = {Shortcut.WARM: warm, Shortcut.COMPILE_STORE: not no_compile_store}
+    return frozenset(shortcut for shortcut, is_chosen in choices.items() if is_chosen)

@@ -37,11 +37,12 @@ class TestConditions(TestCase):
     def test_twin(self, twin):
         assert twin() != 0
 
-    def test_this_inductor_still_has_what_sharing_the_toolchain_needs(self):
-        from torch._inductor import codecache, cpu_vec_isa
+    def test_this_inductor_still_has_what_the_compile_store_needs(self):
+        from torch._inductor import codecache, cpp_builder, cpu_vec_isa
 
         assert hasattr(cpu_vec_isa.VecISA.check_build, "__wrapped__")
         if hasattr(codecache, "_precompile_header"):  # PyTorch 2.5 precompiles nothing.
+            assert hasattr(cpp_builder._run_compile_cmd, "__wrapped__")
             assert not codecache._HEADER_DIR.startswith(os.environ["TMPDIR"])
 
     def test_fails_with_a_cold_cache(self):
