@@ -19,8 +19,8 @@ _MAX_STREAK_WITH_SHORTCUTS = 3
 class Task:
     file: str
     config: FileConfig
-    seconds: float
-    """How long it is expected to take. Zero if no earlier run has timed the file."""
+    seconds: float | None
+    """How long it is expected to take. None if nothing has timed its tests."""
     room: Room
     """What the launch must have to itself."""
     is_shareable: bool
@@ -32,19 +32,42 @@ class Task:
 
 
 def task_for(step: Step, account: Account, job: Job) -> Task:
-    planned, launches, known = account.planned, account.launches, account.roster.attempts
-    share = len(step.tests) / len(known) if known else 1
+    file, launches = account.planned.file, account.launches
     is_repeat = step.stage is not Stage.TESTING or account.wants_own_retry
     is_for_one_worker = is_repeat or launches.has_started_over or step.room is not Room.SHARED
+    has_been_timed = is_repeat and launches.number > 0
     return Task(
-        planned.file,
+        file,
         _config(step, account),
-        seconds=share * planned.seconds,
+        seconds=_seconds_again(step, account)
+        if has_been_timed
+        else _seconds_planned(step, account),
         room=step.room,
-        is_shareable=job.may_share(planned.file) and not is_for_one_worker,
+        is_shareable=job.may_share(file) and not is_for_one_worker,
         is_retry=launches.number > 0 or job.is_retry,
         shortcuts=_shortcuts(account, job, is_repeat=is_repeat),
     )
+
+
+def _seconds_planned(step: Step, account: Account) -> float | None:
+    """The step's share of the time that the file took in an earlier run."""
+    if not account.planned.seconds:
+        return None
+    collected = len(account.roster.attempts)
+    share = len(step.tests) / collected if collected else 1
+    return share * account.planned.seconds
+
+
+def _seconds_again(step: Step, account: Account) -> float:
+    """A repeat is expected to end as the latest attempts did.
+
+    So the retry of a hang starts early. Quick retries, such as that of a failed import, gather
+    until the end of the run, where many of them share one start of run_test.py.
+    """
+    latest = account.own.attempts[-1:] if account.wants_own_retry else []
+    for key in step.tests:
+        latest += account.roster.attempts[key][-1:]
+    return sum(attempt.seconds for attempt in latest)
 
 
 def _shortcuts(account: Account, job: Job, *, is_repeat: bool) -> frozenset[Shortcut]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest import unraisableexception
 
 from ..model.ids import TestId
 from . import OPTION, devices, failures, garbage, ranks, sharing
@@ -91,6 +92,10 @@ class Plugin:
         # first piece runs all tests, and the others stay idle.
         self._idle = getattr(config.option, "shard_id", 1) > 1
         config.option.shard_id = config.option.num_shards = 1
+        # pytest 8.4 and 9.0 collect garbage five times as they end, which takes a second with torch
+        # in memory. Later versions do it once.
+        if passes := getattr(unraisableexception, "gc_collect_iterations_key", None):
+            config.stash[passes] = 1
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         accept_string_ids(session.config)

@@ -98,7 +98,6 @@ class Packer:
 
     def __init__(self, job: Job, *, has_several_groups: bool) -> None:
         self._job, self._has_several_groups = job, has_several_groups
-        self._timed = {planned.file for planned in job.files if planned.seconds}
         self._shares_state = functools.cache(job.target.tree.shares_state)
         self._size = functools.cache(job.target.tree.size)
 
@@ -123,13 +122,13 @@ class Packer:
 
     def may_be_long(self, task: Task) -> bool:
         """Size says little about time, so only a tiny file is short without having been timed."""
-        if task.file in self._timed:
+        if task.seconds is not None:
             return task.seconds > 2 * _START_SECONDS
         return self._size(task.file) > _BYTES_PER_SECOND
 
     def _cost(self, task: Task) -> float:
-        """The expected seconds. If no earlier run has timed the file, its size gives a guess."""
-        if task.file in self._timed or task.config.only is not None:
+        """The expected seconds. If nothing has timed the file, its size gives a guess."""
+        if task.seconds is not None:
             return max(task.seconds, _START_SECONDS)
         return _START_SECONDS + self._size(task.file) / _BYTES_PER_SECOND
 

@@ -84,6 +84,14 @@ def test_a_clean_end_clears_a_crash_at_exit_only_after_the_culprits_in_their_ord
         assert statuses(make_job([FILE]), ledger_after(first, second))[FILE] == status
 
 
+def test_a_retry_is_expected_to_take_as_long_as_the_attempt_that_it_repeats():
+    hung = file_run({"a": "passed", "b": ""})
+    hung.tests[key("b")].append(Attempt(Outcome.TIMEOUT, 1800))
+    assert ledger_after(hung).next_task(FILE).seconds == 1800
+    failed_import = file_run({}, Attempt(Outcome.ERROR))
+    assert ledger_after(failed_import, durations={FILE: 900}).next_task(FILE).seconds == 0
+
+
 def test_a_launch_that_brings_nothing_stalls_its_file_unless_it_was_interrupted():
     runs = [file_run({"a": "passed", "b": ""}), file_run({"a": "", "b": ""})]
     assert ledger_after(*runs).next_task(FILE) is None
