@@ -19,6 +19,8 @@ RANKS = [
     *("distributed/tensor/test_api", "distributed/tensor/test_embedding_ops"),
     *("distributed/tensor/experimental/test_local_map", "distributed/test_c10d_object_collectives"),
 ]
+# Each of these fails on the sample: the first at import, and the others in one test or a few.
+RED = ["test_weak", "export/test_lift_unlift", "test_license", "test_numpy_interop"]
 SPAWN_TESTS = "test_all_reduce_full_group or test_all_reduce_group or test_get_rank_size"
 FAILING = """
     from torch.testing._internal.common_utils import TestCase, run_tests
@@ -47,10 +49,10 @@ class Bench:
         command = [self.python, "run_test.py", "--keep-going", *options, "-i", *files]
         run(command, self.tests, expected, PYTORCH_TEST_RUN_EVERYTHING_IN_SERIAL="1")
 
-    def gate(self, files, jobs, expected=0, *options):
+    def gate(self, files, jobs, expected=0, *options, **variables):
         shutil.rmtree(self.folder / "test-results", ignore_errors=True)  # no known durations
         command = [*TORCHGATE, "run", "smoke", *self.target, "--jobs", str(jobs), *options]
-        run([*command, "--include", *files], self.folder, expected)
+        run([*command, "--include", *files], self.folder, expected, **variables)
 
     def directly(self, files):
         def start(file):
@@ -70,6 +72,17 @@ def failures(number, target, folder, repeat):
 
 ten_failures = functools.partial(failures, 10, 4)
 thirty_failures = functools.partial(failures, 30, 10)
+
+
+def retries(folder, repeat):
+    """Two retries take two more processes of each file, so they may triple the time."""
+    bench = Bench(folder)
+    confirmed, once = medians(
+        repeat, lambda: bench.gate(RED, 2, 1), lambda: bench.gate(RED, 2, 1, "--retries", "0")
+    )
+    work, ratio = f"{len(RED)} red files, --jobs 2, with two retries", confirmed / once
+    against = f"--retries 0: {once:.1f} s"
+    yield Row(work, f"{confirmed:.1f} s", against, f"{ratio:.2f}", "3.00", ratio <= 3)
 
 
 def green_files(folder, repeat):

@@ -1,6 +1,7 @@
-"""Several workers: on one long real file, and what a great many of them cost torchgate."""
+"""Several workers: on one real file, with many threads, and what many of them cost torchgate."""
 
 import contextlib
+import functools
 import json
 import statistics
 import subprocess
@@ -11,11 +12,12 @@ import psutil
 from runner.model.ids import TestId
 from runner.model.records import FAILURES, Outcome
 from runner.store.junit import read_junit
+from runner.support.text import count
 from tests.bench.measure import TORCHGATE, Row, medians, run
 from tests.bench.real import Bench
 from tests.support import Folder, entries, environment, make_fake, write
 
-LONG_FILE = "test_schema_check.py"
+THREADED = ["test_sort_and_select", "test_view_ops"]
 WORKERS = 24
 FILE_SIZES = [30_000] * 6 + [1000] * 120
 SLEEPY = """
@@ -30,15 +32,15 @@ SLEEPY = """
 """
 
 
-def long_file(folder, repeat, file=LONG_FILE):
+def against_xdist(file, threads, folder, repeat):
     bench, xml = Bench(folder), folder / "xdist.xml"
     xdist = [bench.python, "-m", "pytest", file, "-n", "2", "--dist", "worksteal"]
-    variables = {"OMP_NUM_THREADS": "4", "PYTHONHASHSEED": "1"}  # as torchgate sets them
-    variables["SLOW_TESTS_FILE"] = str(bench.tests / "slow_tests.json")
+    variables = {"OMP_NUM_THREADS": str(threads), "PYTHONHASHSEED": "1"}
+    variables["SLOW_TESTS_FILE"] = str(bench.tests / "slow_tests.json")  # as torchgate sets it
     theirs, ours = medians(
         repeat,
         lambda: run([*xdist, f"--junitxml={xml}"], bench.tests, None, **variables),
-        lambda: _gate_with_known_failures(bench, file, xml),
+        lambda: _gate_with_known_failures(bench, file, xml, threads),
     )
     found = {
         TestId(result["id"]): [Outcome(attempt["outcome"]) for attempt in result["attempts"]]
@@ -47,7 +49,8 @@ def long_file(folder, repeat, file=LONG_FILE):
     expected = read_junit(xml, file).attempts
     differing = [test for test in {*found, *expected} if _differs(test, found, expected)]
     yield Row(
-        f"{file} on 2 workers: {len(found):,} results, {len(differing)} of them different",
+        f"{file} on 2 workers of {count(threads, 'thread')}: {len(found):,} results, "
+        f"{len(differing)} of them different",
         f"{ours:.1f} s",
         f"xdist worksteal: {theirs:.1f} s",
         f"{ours / theirs:.2f}",
@@ -56,18 +59,42 @@ def long_file(folder, repeat, file=LONG_FILE):
     )
 
 
-def _gate_with_known_failures(bench, file, xml):
+long_file = functools.partial(against_xdist, "test_schema_check.py", 4)
+lone_file = functools.partial(against_xdist, "test_view_ops.py", 1)
+
+
+def _gate_with_known_failures(bench, file, xml, threads):
     """xdist confirms no failure, so those that it has found are listed."""
     tried = read_junit(xml, file).attempts
     failed = [test for test, attempts in tried.items() if attempts[-1].outcome in FAILURES]
     if failed:
         table = entries(f"expect: fail, tests: {json.dumps(failed)}")
         write(bench.folder / "skiplists/known.yaml", table)
-    bench.gate([file], 2, None)
+    bench.gate([file], 2, None, OMP_NUM_THREADS=str(threads))
 
 
 def _differs(test, found, expected):
     return found.get(test) != [attempt.outcome for attempt in expected.get(test, ())]
+
+
+def threads(folder, repeat):
+    bench, results = Bench(folder), []
+
+    def gate(**variables):
+        bench.gate(THREADED, 2, None, **variables)
+        results.append(Folder(folder / "test-results/smoke").all())
+
+    default, single = medians(repeat, gate, lambda: gate(OMP_NUM_THREADS="1"))
+    are_the_same = all(result == results[0] for result in results)
+    yield Row(
+        f"{len(THREADED)} files on 2 workers of 4 threads: {len(results[0]):,} results, "
+        + ("the same" if are_the_same else "NOT the same"),
+        f"{default:.1f} s",
+        f"1 thread each: {single:.1f} s",
+        f"{default / single:.2f}",
+        "1.15",
+        default / single <= 1.15 and are_the_same,
+    )
 
 
 def many_workers(folder, repeat):
