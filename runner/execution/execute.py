@@ -26,7 +26,7 @@ from runner.model.runs import Run
 from runner.operators.kernels.lookup import record_in
 from runner.operators.kernels.merge import merged
 from runner.operators.kernels.recording import make_record
-from runner.scheduling.batches import Batch
+from runner.scheduling.batch import Batch
 from runner.scheduling.pool import WorkerPool
 from runner.scheduling.progress import Progress
 from runner.scheduling.queue import Queue

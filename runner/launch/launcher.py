@@ -27,7 +27,7 @@ from runner.plugin.board import open_to_joiners
 from runner.plugin.config import PluginConfig
 from runner.plugin.scratch import CACHES, delete_folders, launch_variables
 from runner.pytorch import environment
-from runner.scheduling.batches import Batch
+from runner.scheduling.batch import Batch
 from runner.scheduling.pace import Pace
 from runner.scheduling.progress import Progress
 from runner.scheduling.workers import Worker
@@ -130,7 +130,7 @@ class Launcher:
         if (planned := transcript.log.planned) is not None:
             self._job.require_launched([file for file in batch.files if file not in planned])
         _note_paces(batch, transcript, supervision, launched)
-        for round_, _ in batch.rounds.values():
+        for round_ in batch.rounds.values():
             if round_.has_opened:
                 open_to_joiners(self._scratch / _BOARDS, round_.task.config.board)
         self._progress.observe(batch, transcript, supervision, self._secrets)

@@ -17,7 +17,7 @@ from runner.launch.idle_pool import IdlePool
 from runner.launch.stacks import print_stacks
 from runner.plugin import warm
 from runner.plugin.scratch import delete_folders
-from runner.scheduling.batches import Batch
+from runner.scheduling.batch import Batch
 from runner.store.journal import Journal
 from runner.support import processes
 from runner.support.processes import Child, Command

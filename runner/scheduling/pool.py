@@ -1,12 +1,12 @@
 """The worker threads, which launch batches until the queue has none left."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from runner.drivers.file_run import LaunchResult
 from runner.model.problems import Problem, ProblemKind
-from runner.scheduling.batches import Batch
+from runner.scheduling.batch import Batch
 from runner.scheduling.queue import Queue
 from runner.scheduling.workers import Worker
 from runner.support.stop import Stop
@@ -24,7 +24,7 @@ class WorkerPool:
     def run(self) -> list[Problem]:
         """Work until all is done or a stop is requested. Returns what went wrong on the way."""
         with ThreadPoolExecutor(len(self.workers)) as pool:
-            futures = [pool.submit(list, self._work(worker)) for worker in self.workers]
+            futures = [pool.submit(self._work, worker) for worker in self.workers]
             while wait(futures, timeout=0.2).not_done:  # Short waits let the signal handlers run.
                 pass
         self.stop.withdraw(_ERROR)  # Under nox, the error must not stop the next suite.
@@ -35,7 +35,7 @@ class WorkerPool:
             problems.append(Problem(ProblemKind.UNFINISHED, "", self.stop.reason))
         return problems
 
-    def _work(self, worker: Worker) -> Iterator[Problem]:
+    def _work(self, worker: Worker) -> list[Problem]:
         """One worker's loop. An error in it stops the other workers too."""
         try:
             while batch := self.queue.take(worker):
@@ -43,8 +43,8 @@ class WorkerPool:
                 self.queue.settle(worker, result)
                 if result.device_error:
                     lost = f"worker {worker.number} lost its device ({result.device_error})"
-                    yield Problem(ProblemKind.DEVICE_LOST, "", lost, "repair the device")
-                    return
+                    return [Problem(ProblemKind.DEVICE_LOST, "", lost, "repair the device")]
         except BaseException:
             self.stop.request(_ERROR)
             raise
+        return []

@@ -21,35 +21,43 @@ def balance(
     """
     guess = fallback(files, durations)
     seconds = {file: durations.get(file, guess) for file in files}
-    longest = max(sum(seconds.values()) / count / 10, _SHORTEST_PART) if cuts else math.inf
-    parts = {
-        file: 1 if file in NOT_FILES else min(count, math.ceil(seconds[file] / longest) or 1)
-        for file in files
-    }
+    tenth_of_a_shard = sum(seconds.values()) / count / 10
+    longest_part = max(tenth_of_a_shard, _SHORTEST_PART) if cuts else math.inf
+    parts = {file: _parts_of(file, seconds[file] / longest_part, count) for file in files}
+    part_seconds = {file: seconds[file] / parts[file] for file in files}
+
     shards: list[list[PlannedFile]] = [[] for _ in range(count)]
     loads = [0.0] * count
-    for file in sorted(files, key=lambda file: (-seconds[file] / parts[file], file)):
-        lightest = sorted(range(count), key=lambda index: (loads[index], len(shards[index])))
-        for part, index in enumerate(lightest[: parts[file]], 1):
-            shards[index].append(
-                PlannedFile(file, round(seconds[file] / parts[file], 1), part, parts[file])
-            )
-            loads[index] += seconds[file] / parts[file]
+    for file in sorted(files, key=lambda file: (-part_seconds[file], file)):
+        lightest_first = sorted(range(count), key=lambda index: (loads[index], len(shards[index])))
+        for part, index in enumerate(lightest_first[: parts[file]], 1):
+            shards[index].append(PlannedFile(file, round(part_seconds[file], 1), part, parts[file]))
+            loads[index] += part_seconds[file]
     return shards
+
+
+def _parts_of(file: str, wanted: float, shards: int) -> int:
+    """A file has one part on a shard at most. What does not use pytest cannot be cut."""
+    if file in NOT_FILES:
+        return 1
+    return min(max(math.ceil(wanted), 1), shards)
 
 
 def estimate(
     pieces: Sequence[PlannedFile], workers: int, is_shared: Callable[[str], bool]
 ) -> float:
     """A shard's seconds. Its workers divide the work evenly, but cannot divide an unshared file."""
-    whole = (piece.seconds for piece in pieces if not is_shared(piece.file))
-    return max(sum(piece.seconds for piece in pieces) / workers, *whole, 0)
+    even_share = sum(piece.seconds for piece in pieces) / workers
+    unshared = [piece.seconds for piece in pieces if not is_shared(piece.file)]
+    return max([even_share, *unshared])
 
 
 def workers_in(runs: Iterable[Run]) -> int:
     """How many workers the latest of these runs had. One if no run says."""
-    infos = sorted((run.info for run in runs), key=lambda info: info.start)
-    return next((len(info.worker_devices) for info in reversed(infos) if info.worker_devices), 1)
+    for run in reversed(sorted(runs, key=lambda run: run.info.start)):
+        if run.info.worker_devices:
+            return len(run.info.worker_devices)
+    return 1
 
 
 def fallback(files: Sequence[str], durations: Mapping[str, float]) -> float:
@@ -62,12 +70,17 @@ def files_of_shard(
     files: Sequence[str], shard: Shard, planned: list[list[PlannedFile]]
 ) -> list[PlannedFile]:
     """One shard's work. A file that the plan lacks goes where the hash of its name says."""
-    present, known = set(files), {piece.file for pieces in planned for piece in pieces}
-    ours = [piece for piece in planned[shard.index - 1] if piece.file in present] if planned else []
-    others = [file for file in files if file not in known]
-    return ours + [
-        PlannedFile(file) for file in others if part_of(file, shard.count) == shard.index
-    ]
+    present = set(files)
+    in_plan: set[str] = set()
+    work = []
+    for index, pieces in enumerate(planned, 1):
+        in_plan.update(piece.file for piece in pieces)
+        if index == shard.index:
+            work += [piece for piece in pieces if piece.file in present]
+    for file in files:
+        if file not in in_plan and part_of(file, shard.count) == shard.index:
+            work.append(PlannedFile(file))
+    return work
 
 
 def durations_in(runs: Iterable[Run]) -> dict[str, float]:
@@ -76,7 +89,6 @@ def durations_in(runs: Iterable[Run]) -> dict[str, float]:
     for run in runs:
         for name, seconds in run.file_seconds().items():
             if seconds:
-                times.setdefault(name, []).append(
-                    seconds * run.info.files.get(name, FileInfo()).parts
-                )
+                parts = run.info.files.get(name, FileInfo()).parts
+                times.setdefault(name, []).append(seconds * parts)
     return {name: statistics.fmean(values) for name, values in times.items()}

@@ -56,45 +56,60 @@ class Worker:
 
 def make_workers(job: Job, jobs: int | None) -> list[Worker]:
     """`jobs` is the number that the user has asked for, if any."""
-    target, files = job.target, [planned.file for planned in job.files]
-    has_ranks = any(map(is_distributed, [*job.files_before_sharding, *files]))
+    target = job.target
     # Many distributed tests size themselves to the machine, so by default they get all of it.
-    group_size = job.suite.devices or (target.devices if has_ranks else 1)
+    group_size = job.suite.devices or (target.devices if _has_ranks(job) else 1)
     pinnings = _pinnings(job, max(group_size, 1))
-    groups = len(pinnings)
-    number = jobs or _default_number(job, groups)
-    if has_ranks or target.platform.exclusive:
-        number = min(number, groups)
-    if not any(map(job.may_share, files)):
-        number = min(number, len(files))
+    number = _number_of_workers(job, jobs, groups=len(pinnings))
+    device_groups = [index % len(pinnings) for index in range(number)]
+
     workers = []
-    for index in range(max(number, 1)):
-        group = index % groups
-        on_device = len(range(group, number, groups))
+    for index, group in enumerate(device_groups):
+        pinning, on_device = pinnings[group], device_groups.count(group)
         is_capped = on_device > 1 and target.platform.device == "cuda"
         workers.append(
             Worker(
                 number=index + 1,
                 device_group=group,
-                devices=group_size if pinnings[group] else target.devices,
-                pinning=pinnings[group],
+                devices=group_size if pinning else target.devices,
+                pinning=pinning,
                 shares_devices=on_device > 1,
                 memory_cap={WORKERS_ON_THE_GPU: str(on_device)} if is_capped else {},
                 is_exclusive=target.platform.exclusive,
-                can_take_all=has_ranks and bool(pinnings[group]),
+                can_take_all=bool(pinning) and _has_ranks(job),
                 wait_policy=wait_policy(job.variables, number),
             )
         )
     return workers
 
 
+def _has_ranks(job: Job) -> bool:
+    """Whether any shard of the job has distributed tests."""
+    files = [*job.files_before_sharding, *(planned.file for planned in job.files)]
+    return any(map(is_distributed, files))
+
+
+def _number_of_workers(job: Job, jobs: int | None, groups: int) -> int:
+    """As many as are wanted, less those that could never have anything to do."""
+    number = jobs or _default_number(job, groups)
+    if _has_ranks(job) or job.target.platform.exclusive:
+        number = min(number, groups)
+    if not any(job.may_share(planned.file) for planned in job.files):
+        number = min(number, len(job.files))
+    return max(number, 1)
+
+
 def _pinnings(job: Job, size: int) -> list[dict[str, str]]:
     """A device mask for each group of `size` devices. One empty mask if there is nothing to hide,
     or no way to hide it."""
     devices, masks = job.target.devices, job.target.platform.masks
-    ranges = [range(first, first + size) for first in range(0, devices - size + 1, size)]
-    pinnings = [masks.pin(chosen, devices, job.variables) for chosen in ranges]
-    return pinnings if devices > size and all(pinnings) else [{}]
+    if devices <= size:
+        return [{}]
+    pinnings = []
+    for group in range(devices // size):
+        chosen = range(group * size, (group + 1) * size)
+        pinnings.append(masks.pin(chosen, devices, job.variables))
+    return pinnings if all(pinnings) else [{}]
 
 
 def _default_number(job: Job, groups: int) -> int:

@@ -77,7 +77,7 @@ class Machine:
         """Returns the seconds that the whole job takes."""
         clock = SimpleNamespace(monotonic=lambda: self._now)
         with (
-            mock.patch("runner.scheduling.batches.time", clock),
+            mock.patch("runner.scheduling.packer.time", clock),
             mock.patch("runner.scheduling.queue.time", clock),
         ):
             ledger, workers = Ledger(self._job), make_workers(self._job, None)
@@ -131,7 +131,7 @@ class Machine:
             running="a test",
             is_on_board=bool(config.board),
         )
-        round_, _ = batch.rounds[task.file]
+        round_ = batch.rounds[task.file]
         while config.joins and not round_.has_opened:
             if batch.came_too_late:
                 return FileRun(task.file, has_joined=True)

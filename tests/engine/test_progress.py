@@ -9,6 +9,7 @@ import pytest
 from runner.drivers.log import Section
 from runner.scheduling import progress
 from runner.scheduling.pace import Pace
+from runner.scheduling.progress_lines import standing
 from runner.secrets.text import Secrets
 from tests.engine.test_scheduling import FILE
 from tests.engine.test_sharing import running
@@ -57,5 +58,5 @@ def test_a_test_that_takes_long_is_named(done, seconds, ending):
         total=1000, done=done, seconds=done, running="TestA::test_hangs", running_seconds=seconds
     )
     _, _, batch = running(pace)
-    round_, _ = batch.rounds[FILE]
-    assert progress.standing(round_).endswith(ending)
+    round_ = batch.rounds[FILE]
+    assert standing(round_).endswith(ending)

@@ -114,7 +114,7 @@ def test_an_early_joiner_takes_tests_only_of_a_long_file(change, has_opened):
     joiner.set_pace(FILE, Pace(total=1000, is_on_board=True))
     pace = dataclasses.replace(LONG, **change)
     first.set_pace(FILE, pace)
-    assert joiner.rounds[FILE][0].has_opened is has_opened
+    assert joiner.rounds[FILE].has_opened is has_opened
     assert not joiner.came_too_late
     first.set_pace(FILE, dataclasses.replace(pace, is_over=True))
     assert joiner.came_too_late is not has_opened

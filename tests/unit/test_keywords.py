@@ -14,7 +14,7 @@ from runner.drivers.launch import Launch
 from runner.drivers.run_test import RunTestDriver
 from runner.plugin.config import FileConfig, PluginConfig, Scope
 from runner.plugin.selection import ItemFilter
-from runner.scheduling.batches import MAX_NAME_CHARACTERS
+from runner.scheduling.packer import MAX_NAME_CHARACTERS
 from runner.table.keywords import ALL_SKIPS, all_of, deselection
 from tests.support import CPU, ROOT, entries, table_of
 

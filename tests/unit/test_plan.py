@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from runner.model.ids import part_of
 from runner.model.runs import FileInfo, Shard
-from runner.scheduling.batches import first_share
+from runner.scheduling.packer import first_share
 from runner.scheduling.shard_option import parse_shard
 from runner.scheduling.shards import balance, files_of_shard
 from runner.store.plans import read_plan
