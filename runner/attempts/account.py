@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from runner.attempts.launches import Launches
 from runner.attempts.own_result import OwnResult
 from runner.attempts.processes import Processes
 from runner.attempts.retries import RetryPolicy
@@ -12,7 +14,6 @@ from runner.attempts.rooms import Rooms
 from runner.attempts.roster import Roster
 from runner.attempts.streak import Streak
 from runner.drivers.file_run import FileRun, Reach
-from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, TestId
 from runner.model.plan import PlannedFile
 from runner.model.records import (
@@ -28,31 +29,20 @@ from runner.model.records import (
 _OTHER_CASE = Attempt(Outcome.SKIPPED, 0, "in the new process this id stood for other parameters")
 
 
-@dataclass
-class Launches:
-    """How the launches of one file have gone."""
+class _Knowledge(NamedTuple):
+    """Measures of what is known of a file, besides its results."""
 
-    number: int = 0
-    """How many have started the file."""
-    seconds: float = 0.0
-    """The time that they spent on this file."""
-    startup_error: str = ""
-    """If the latest one ended before it started any file: why."""
-    was_cut_short: bool = False
-    """Whether the latest one was stopped midway, so that the file may have more tests."""
-    is_stalled: bool = False
-    """Whether the latest one had its chance and gave nothing that was asked of it."""
-    needs_cold: bool = False
-    """Whether a warm process has found that it would not test the file as a cold one does."""
-    has_started_over: bool = False
-    """Whether one worker has run the file again, whole. No other worker joins it from then on."""
-    failed_joins: list[str] = field(default_factory=list)
-    """The place in the log of each launch that was to join the file, and failed before any test."""
+    variants: int
+    has_tests: bool
+    process_ends: int
+    room_for_tests: int
+    room_for_file: int
+    has_ended_cleanly: bool
+    was_seen_to_its_end: bool
 
-    def enter_startup_error(self, error: str, room: Room) -> None:
-        """Beside other workers, who may have taken the memory, a failed start gets a retry."""
-        self.is_stalled = room is Room.MACHINE or bool(self.startup_error)
-        self.startup_error = error
+    def exceeds(self, earlier: "_Knowledge") -> bool:
+        """Whether any measure has risen."""
+        return any(now > before for now, before in zip(self, earlier, strict=True))
 
 
 @dataclass
@@ -94,32 +84,31 @@ class Account:
         """Enter what one launch has shown, and say whether that brings the file any further."""
         if run.starts_over:
             self._start_over()
-        extent_before, wanted_own_retry = self._extent(), self.wants_own_retry
-        has_advanced = any(self._is_asked_for(key, new) for key, new in run.tests.items() if new)
+        knew = self._knowledge()
+        wanted_own_retry = self.wants_own_retry
+        has_delivered = any(self._is_asked_for(key, new) for key, new in run.tests.items() if new)
+
         self._enter_tests(run)
         self.launches.number += 1
         self.launches.startup_error = ""
         self.launches.was_cut_short = run.reach is Reach.CUT_SHORT
         if run.own is not None and self._enter_own(run, run.own):
-            has_advanced |= wanted_own_retry or self.wants_own_retry
-        for before, now in zip(extent_before, self._extent(), strict=True):
-            has_advanced |= now > before
-        return has_advanced
+            has_delivered |= wanted_own_retry or self.wants_own_retry
+        return has_delivered or self._knowledge().exceeds(knew)
 
     def _stored(self, record: Record, shelved: Sequence[Attempt]) -> Record:
         record = self.policy.counted(record, was_shared=self.processes.was_shared)
         return replace(record, attempts=(*shelved, *record.attempts)) if shelved else record
 
-    def _extent(self) -> tuple[int, ...]:
-        """Measures of what is known. A launch that raises one of them has found something new."""
-        return (
-            len(self.roster.totals),
-            bool(self.roster.attempts),
-            len(self.processes.enders),
-            sum(self.rooms.lacked.values()),
-            self.rooms.least,
-            self.own.has_ended_cleanly,
-            not self.launches.was_cut_short,
+    def _knowledge(self) -> _Knowledge:
+        return _Knowledge(
+            variants=len(self.roster.totals),
+            has_tests=bool(self.roster.attempts),
+            process_ends=len(self.processes.enders),
+            room_for_tests=sum(self.rooms.lacked.values()),
+            room_for_file=self.rooms.least,
+            has_ended_cleanly=self.own.has_ended_cleanly,
+            was_seen_to_its_end=not self.launches.was_cut_short,
         )
 
     def _is_asked_for(self, key: ResultKey, new: list[Attempt]) -> bool:
@@ -129,29 +118,31 @@ class Account:
         return not tried or new[-1].in_order or self.policy.wants_retry(Record(*key, tuple(tried)))
 
     def _enter_tests(self, run: FileRun) -> None:
+        ignored = self._follow_new_names(run)
+        for collected in run.collections:
+            variant, totals = collected.variant, self.roster.totals
+            totals[variant] = max(totals.get(variant, 0), collected.total)
+            self.rooms.serial.update(ResultKey(test, variant) for test in collected.serial)
+        self.processes.enter(run)
+
+        cut_off = self.processes.cut_off(self.roster, set(run.sequence))
+        for key, attempts in run.tests.items():
+            if key in ignored:
+                continue
+            tried = self.roster.attempts.setdefault(key, [])
+            is_split = not tried and key in cut_off
+            for attempt in attempts:
+                self._enter_attempt(run, key, replace(attempt, split=True) if is_split else attempt)
+
+    def _follow_new_names(self, run: FileRun) -> set[ResultKey]:
+        """Deal with the tests that have another name in this launch. Returns those to ignore."""
         old_names, new_names = self.roster.changed_names(run)
-        ignored = self.roster.rename(run, old_names, new_names)
         if old_names:
             example = old_names[0].id
             self.notes.append(
                 f"{example} has another name in each process, so no entry can name it"
             )
-        totals = self.roster.totals
-        for collected in run.collections:
-            totals[collected.variant] = max(totals.get(collected.variant, 0), collected.total)
-            self.rooms.serial.update(
-                ResultKey(test, collected.variant) for test in collected.serial
-            )
-        self.processes.enter(run)
-        cut_off = self.processes.cut_off(self.roster, set(run.sequence))
-        for key, attempts in run.tests.items():
-            if key in ignored:
-                continue
-            is_cut_off = not self.roster.attempts.setdefault(key, []) and key in cut_off
-            for attempt in attempts:
-                self._enter_attempt(
-                    run, key, replace(attempt, split=True) if is_cut_off else attempt
-                )
+        return self.roster.rename(run, old_names, new_names)
 
     def _enter_attempt(self, run: FileRun, key: ResultKey, attempt: Attempt) -> None:
         tried = self.roster.attempts[key]
@@ -165,7 +156,7 @@ class Account:
         if attempt.outcome is Outcome.SET_ASIDE:
             self.roster.shelve(key, attempt)
             self.rooms.lacked[key] = max(room, self.rooms.for_test(key))
-        elif (case := run.cases.get(key)) and self.roster.cases.setdefault(key, case) != case:
+        elif not self.roster.is_same_case(key, run.cases.get(key, "")):
             self.notes.append(f"{key} has other parameters in each process, so no retry counts")
             tried.append(replace(_OTHER_CASE, in_order=attempt.in_order))
         else:
@@ -197,7 +188,8 @@ class Account:
             for attempt in attempts:
                 self.roster.shelve(key, _superseded(attempt))
             attempts.clear()
-        old, self.own = self.own, OwnResult(shelved=self.own.shelved, is_owed=self.own.is_owed)
+        old = self.own
+        self.own = OwnResult(shelved=old.shelved, is_owed=old.is_owed)
         for attempt in old.attempts:
             if attempt.outcome in FAILURES:
                 self.own.shelve(_superseded(attempt))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from runner.attempts.limit import FailureLimit
+from runner.attempts.failure_limit import FailureLimit
 from runner.attempts.retries import RetryPolicy
 from runner.drivers.driver import Driver
 from runner.drivers.plain_pytest import PytestDriver
@@ -26,9 +26,6 @@ from runner.table.model import Expectations, Table
 DEFAULT_TIMEOUT = 30 * 60
 """Upstream's limit for a whole process. On ROCm, with MIOpen's caches empty, single tests that
 pass take up to 19 minutes."""
-_LEAST_FOR_IMPORT = 60
-_MOST_FOR_EXIT = 30
-_LOOKS_IN_A_SECOND = 30
 
 
 @dataclass(frozen=True)
@@ -115,8 +112,9 @@ class Job:
         if self.suite.root:
             return ()
         phase = self.suite.phase_for(file)
-        flags = phase.flags if phase else ()
-        return (*flags, *(flag for flag in self.target.platform.flags if flag not in flags))
+        of_phase = phase.flags if phase else ()
+        of_platform = [flag for flag in self.target.platform.flags if flag not in of_phase]
+        return (*of_phase, *of_platform)
 
 
 @dataclass(frozen=True)
@@ -126,24 +124,3 @@ class Settings:
     jobs: int | None = None
     timeout: float | None = None
     verbose: bool = False
-
-
-@dataclass(frozen=True)
-class Timeouts:
-    """Seconds without progress after which the supervisor steps in."""
-
-    test: float
-    start: float
-    """The limit for import and collection, and for a whole file that does not use pytest."""
-    exit: float
-    """The limit for a process that is idle after its last test. A busy one gets `start`."""
-    poll: float
-    """How often the supervisor looks at its launch. With many workers it looks less often, to save
-    processor time."""
-
-    @classmethod
-    def of(cls, suite: Suite, settings: Settings, workers: int) -> "Timeouts":
-        test = settings.timeout or suite.timeout or DEFAULT_TIMEOUT
-        start = suite.import_timeout or max(test, _LEAST_FOR_IMPORT)
-        poll = min(max(0.1, workers / _LOOKS_IN_A_SECOND), 1)
-        return cls(test, start, min(max(test, 10), _MOST_FOR_EXIT), poll)

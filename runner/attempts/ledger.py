@@ -40,35 +40,17 @@ class Ledger:
             self._accounts[file].own.attempts.append(Attempt(Outcome.EMPTY))
 
     def absorb(self, result: LaunchResult) -> None:
-        """Take in a launch that has ended.
-
-        A file that had its chance and gave nothing that was asked of it is stalled, and is not
-        launched again. That is what keeps the number of launches finite.
-        """
+        """Take in a launch that has ended."""
         self._notes += result.notes
         for run in result.files:
             account = self._accounts[run.file]
             if run.has_joined and not any(run.tests.values()):
-                # This launch came too late or failed to start. The others on the file carry on.
+                # This launch was not needed, or failed to start. The others on the file carry on.
                 if run.own and run.own.outcome in FAILURES:
                     account.launches.failed_joins.append(run.own.log)
-                continue
-            self._absorb_facts(account, run)
-            launches = account.launches
-            match run.reach:
-                case Reach.EXCLUDED:
-                    account.own.attempts = [Attempt(Outcome.EXCLUDED)]
-                    launches.is_stalled, launches.startup_error = True, ""
-                case Reach.NOT_REACHED:
-                    launches.is_stalled = False
-                    if result.startup_error and not result.was_interrupted:
-                        launches.enter_startup_error(result.startup_error, run.room)
-                case Reach.NEEDS_COLD:
-                    launches.needs_cold = True
-                case Reach.CUT_SHORT | Reach.FINISHED:
-                    launches.is_stalled = not (account.enter(run) or result.was_interrupted)
-                    if result.was_interrupted:
-                        account.streak.length = 0
+            else:
+                self._absorb_facts(account, run)
+                _absorb_results(account, run, result)
 
     def _absorb_facts(self, account: Account, run: FileRun) -> None:
         """Take in whatever the launch has shown besides results."""
@@ -163,6 +145,28 @@ class Ledger:
             owners=self._job.target.tree.owners(planned.file),
             inventory=self._inventories.get(planned.file),
         )
+
+
+def _absorb_results(account: Account, run: FileRun, launch: LaunchResult) -> None:
+    """A file that had its chance and gave nothing that was asked of it is stalled, and is not
+    launched again. That is what keeps the number of launches finite."""
+    launches = account.launches
+    match run.reach:
+        case Reach.EXCLUDED:
+            account.own.attempts = [Attempt(Outcome.EXCLUDED)]
+            launches.is_stalled = True
+            launches.startup_error = ""
+        case Reach.NOT_REACHED:
+            launches.is_stalled = False
+            if launch.startup_error and not launch.was_interrupted:
+                launches.enter_startup_error(launch.startup_error, run.room)
+        case Reach.NEEDS_COLD:
+            launches.needs_cold = True
+        case Reach.CUT_SHORT | Reach.FINISHED:
+            has_advanced = account.enter(run)
+            launches.is_stalled = not (has_advanced or launch.was_interrupted)
+            if launch.was_interrupted:
+                account.streak.length = 0
 
 
 def _open_account(planned: PlannedFile, job: Job) -> Account:

@@ -20,6 +20,8 @@ from runner.model.records import (
 from runner.table.model import Expectations
 
 _DEFAULT_RETRIES = 2
+# Each attempt at a hang takes a whole timeout, so by default it gets only one retry.
+_HANGS_TO_CONFIRM = 2
 
 
 class LeadIn(Enum):
@@ -105,17 +107,20 @@ class Confirm(RetryPolicy):
         return self._has_retries_left(attempts)
 
     def is_last_retry(self, record: Record) -> bool:
-        return not self._has_retries_left([*record.attempts, record.attempts[-1]])
+        after_the_retry = [*record.attempts, record.attempts[-1]]
+        return not self._has_retries_left(after_the_retry)
 
     def order_check(self, record: Record, *, was_shared: bool) -> LeadIn | None:
         attempts = record.attempts
         if any(attempt.in_order and not attempt.crowded for attempt in attempts):
             return None
-        status, is_split = self._status(record, attempts), was_shared or attempts[0].split
+        status = self._status(record, attempts)
+        is_split = was_shared or attempts[0].split
         if status is Status.RECOVERED:
             # A crash that repeats in order is a regression. And if a failure repeats there with no
             # shortcut, the earlier tests cause it, and not the shortcut.
-            has_dropped_a_shortcut = attempts[0].took_a_shortcut > attempts[-1].took_a_shortcut
+            first, last = attempts[0], attempts[-1]
+            has_dropped_a_shortcut = first.took_a_shortcut and not last.took_a_shortcut
             return LeadIn.WHOLE if has_died(attempts) or has_dropped_a_shortcut else None
         if status is Status.XPASS and (is_split or has_died(attempts)):
             return LeadIn.WHOLE  # The test may be listed because it fails after the earlier tests.
@@ -148,14 +153,18 @@ class Confirm(RetryPolicy):
     def _after_order_check(self, record: Record, *, was_shared: bool) -> Record:
         """Decide what the attempt in the file's own order does to the result."""
         *earlier, check = record.attempts
-        before, now = self._status(record, earlier), self._status(record, [check])
-        if now in UNEXPECTED:
+        before = self._status(record, earlier)
+        in_order = self._status(record, [check])
+        if in_order in UNEXPECTED:
             is_forgiven = before is Status.RECOVERED and check.outcome not in ABNORMAL_ENDS
             if is_forgiven and self.retries != 0:
                 # A clean failure that passes alone stays `recovered`. The last attempt decides the
                 # status, so the pass goes last.
-                return replace(record, attempts=(*earlier[:-1], check, earlier[-1]))
-        elif (was_shared or earlier[0].split) and _was_due_to_the_split(earlier, before, now):
+                *failures, passing_retry = earlier
+                return replace(record, attempts=(*failures, check, passing_retry))
+            return record
+        is_split = was_shared or earlier[0].split
+        if is_split and _was_due_to_the_split(earlier, before, in_order):
             aside = [set_aside(attempt, Interference.SPLIT) for attempt in earlier]
             return replace(record, attempts=(*aside, check))
         return record
@@ -164,7 +173,7 @@ class Confirm(RetryPolicy):
         if self.retries is not None:
             return len(attempts) <= self.retries
         hangs = sum(attempt.outcome is Outcome.TIMEOUT for attempt in attempts)
-        return hangs < 2 and len(attempts) <= _DEFAULT_RETRIES
+        return hangs < _HANGS_TO_CONFIRM and len(attempts) <= _DEFAULT_RETRIES
 
     def _status(self, record: Record, attempts: Sequence[Attempt]) -> Status:
         return judge(attempts, self.expectations.winners(record.id, record.variant))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from runner.attempts.neighbours import lack_of, room_to_confirm
+from runner.attempts.lacks import lack_of, room_to_confirm
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey
 from runner.model.records import Attempt, set_aside
@@ -46,7 +46,9 @@ class Rooms:
         if lack and lack.room > had:
             return set_aside(attempt, lack.interference), lack.room
         needed = self.to_confirm([attempt])
-        return replace(attempt, crowded=True) if needed > had else attempt, needed
+        if needed > had:
+            attempt = replace(attempt, crowded=True)
+        return attempt, needed
 
     def widen(self, room: Room) -> None:
         self.least = max(self.least, room)

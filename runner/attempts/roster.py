@@ -30,6 +30,11 @@ class Roster:
     def shelve(self, key: ResultKey, attempt: Attempt) -> None:
         self.shelved.setdefault(key, []).append(attempt)
 
+    def is_same_case(self, key: ResultKey, case: str) -> bool:
+        """Whether a test has the parameters that were first seen under its id. An empty `case`
+        says nothing."""
+        return not case or self.cases.setdefault(key, case) == case
+
     def changed_names(self, run: FileRun) -> tuple[list[ResultKey], list[ResultKey]]:
         """The old and the new names of the tests that have another name in this launch.
 
@@ -44,21 +49,28 @@ class Roster:
         new_names = [
             key for key in run.tests if key.variant in variants and key not in self.attempts
         ]
-        return (old_names, new_names) if len(old_names) == len(new_names) else ([], [])
+        if len(old_names) != len(new_names):
+            return [], []
+        return old_names, new_names
 
     def rename(
         self, run: FileRun, old_names: list[ResultKey], new_names: list[ResultKey]
     ) -> set[ResultKey]:
         """Owe each such test one result, under any name. Returns the new names to ignore."""
-        # An old name that has no result gives its place to a new name, preferably one that ran.
         with_results = [key for key in old_names if self.attempts[key]]
         without_results = [key for key in old_names if not self.attempts[key]]
+
+        # An old name that has no result gives its place to a new name, preferably one that ran.
         ran_first = sorted(new_names, key=lambda key: not run.tests[key])
-        for old_name, new_name in zip(without_results, ran_first, strict=False):
+        successors = ran_first[: len(without_results)]
+        further_names = ran_first[len(without_results) :]
+        for old_name, new_name in zip(without_results, successors, strict=True):
             del self.attempts[old_name]
             if old_name in self.shelved:
                 self.shelved[new_name] = self.shelved.pop(old_name)
-        # Any further new name is kept only if it ran.
-        ignored = {key for key in ran_first[len(without_results) :] if not run.tests[key]}
-        self.renamed.update(with_results[: len(with_results) - len(ignored)])
+
+        # Each further name is of a test that has a result already. It is kept only if it ran.
+        ignored = {key for key in further_names if not run.tests[key]}
+        kept = len(further_names) - len(ignored)
+        self.renamed.update(with_results[:kept])
         return ignored

@@ -1,12 +1,12 @@
 """The stages through which a file goes, and the step that it takes next."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from runner.attempts.account import Account
 from runner.attempts.job import Job
-from runner.attempts.order import stretches, victims_first
+from runner.attempts.retry_order import stretches, victims_first
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey
 from runner.model.records import Record
@@ -49,12 +49,14 @@ def next_step(account: Account, job: Job) -> Step | None:
         return None
     if not job.retries.runs_tests:
         return None if account.launches.number else Step(Stage.LISTING)
-    least = max(
-        account.rooms.least, Room.DEVICE if job.target.tree.is_serial(file) else Room.SHARED
-    )
+    least = account.rooms.least
+    if job.target.tree.is_serial(file):
+        least = max(least, Room.DEVICE)
     # Steps that need the least room come first. The tests that need more thus gather until the end,
     # and then run together.
-    for room in list(Room)[least:]:
+    for room in Room:
+        if room < least:
+            continue
         for find in (_test, _start_over, _retry_tests, _check_order, _retry_file):
             if step := find(account, job, room):
                 return step
@@ -118,24 +120,12 @@ def _retry_tests(account: Account, job: Job, room: Room) -> Step | None:
 
 
 def _check_order(account: Account, job: Job, room: Room) -> Step | None:
-    attempts, rooms, was_shared = (
-        account.roster.attempts,
-        account.rooms,
-        account.processes.was_shared,
-    )
     wanted = {}
     for record in account.roster.tried():
-        if lead_in := job.retries.order_check(record, was_shared=was_shared):
+        if lead_in := job.retries.order_check(record, was_shared=account.processes.was_shared):
             wanted[record.key] = lead_in
     for tests in stretches(account, wanted):
-        # A test of the lead-in that lacks room may not get as far as the damage that it does.
-        if any(rooms.for_test(key) > room for key in tests):
-            continue
-        if any(rooms.to_confirm(attempts[key]) > room for key in tests if key in wanted):
-            continue
-        # The first test of a process has no predecessors, so an undisturbed attempt was in order.
-        first = attempts[tests[0]]
-        if len(tests) > 1 or was_shared or first[0].split or first[-1].crowded:
+        if _room_for_check(account, tests, wanted) <= room and not _ran_just_so(account, tests):
             lead_in_tests = [key for key in tests if key not in wanted]
             return Step(Stage.CHECKING_ORDER, room, tests, lead_in_tests)
     return None
@@ -148,6 +138,27 @@ def _retry_file(account: Account, job: Job, room: Room) -> Step | None:
     if any(account.rooms.for_test(key) > room for key in culprits):
         return None
     return Step(Stage.RETRYING_FILE, room, culprits, culprits)
+
+
+def _room_for_check(
+    account: Account, tests: Sequence[ResultKey], wanted: Container[ResultKey]
+) -> Room:
+    """A test of the lead-in counts too. Without room it may not get as far as the damage that it
+    does."""
+    room = Room.SHARED
+    for key in tests:
+        room = max(room, account.rooms.for_test(key))
+        if key in wanted:
+            room = max(room, account.rooms.to_confirm(account.roster.attempts[key]))
+    return room
+
+
+def _ran_just_so(account: Account, tests: Sequence[ResultKey]) -> bool:
+    """The first test of a process has no predecessors, so an undisturbed attempt was in order."""
+    if len(tests) > 1 or account.processes.was_shared:
+        return False
+    attempts = account.roster.attempts[tests[0]]
+    return not (attempts[0].split or attempts[-1].crowded)
 
 
 def _may_retry_file(account: Account, room: Room) -> bool:

@@ -35,13 +35,14 @@ def task_for(step: Step, account: Account, job: Job) -> Task:
     file, launches = account.planned.file, account.launches
     is_repeat = step.stage is not Stage.TESTING or account.wants_own_retry
     is_for_one_worker = is_repeat or launches.has_started_over or step.room is not Room.SHARED
-    has_been_timed = is_repeat and launches.number > 0
+    if is_repeat and launches.number:
+        seconds: float | None = _seconds_again(step, account)
+    else:
+        seconds = _seconds_planned(step, account)
     return Task(
         file,
         _config(step, account),
-        seconds=_seconds_again(step, account)
-        if has_been_timed
-        else _seconds_planned(step, account),
+        seconds=seconds,
         room=step.room,
         is_shareable=job.may_share(file) and not is_for_one_worker,
         is_retry=launches.number > 0 or job.is_retry,
@@ -87,7 +88,8 @@ def _config(step: Step, account: Account) -> FileConfig:
         # The process is told what not to run, since it may collect tests that are not known yet.
         settled = []
         for key, attempts in account.roster.attempts.items():
-            if attempts or account.rooms.lacked.get(key, step.room) > step.room:
+            waits_for_room = account.rooms.lacked.get(key, Room.SHARED) > step.room
+            if attempts or waits_for_room:
                 settled.append(key)
         return FileConfig(part, parts, _by_variant(settled))
     return FileConfig(

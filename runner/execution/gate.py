@@ -92,16 +92,19 @@ def _scope(target: Target, suite: Suite, choices: GateChoices, files: Sequence[s
     """Which tests of the files the run is about."""
     selectors = None
     if suite.multi_device_only:
-        selectors = [str(s) for s in multi_device_tests(target.checkout) if s.file in files]
-    part, keyword = suite.part, choices.keyword
+        listed = multi_device_tests(target.checkout)
+        selectors = [str(selector) for selector in listed if selector.file in files]
+    part = suite.part
     if (part.ops and choices.only.ops) or (part.dtypes and choices.only.dtypes):
         raise UserError(
             f"suite '{part.name}' has its own 'ops' or 'dtypes', which --op and --dtype would "
             f"replace; run {suite.name} with them instead"
         )
-    keyword = f"({part.keyword}) and ({keyword})" if part.keyword and keyword else keyword
+    keyword = part.keyword or choices.keyword
+    if part.keyword and choices.keyword:
+        keyword = f"({part.keyword}) and ({choices.keyword})"
     only = part.narrow(choices.only)
-    return Scope(keyword or part.keyword, selectors, ops=only.ops, dtypes=only.dtypes)
+    return Scope(keyword, selectors, ops=only.ops, dtypes=only.dtypes)
 
 
 def _selection(

@@ -71,7 +71,9 @@ def _may_have_tests(inventory: Inventory, option: OpFilter, filters: Iterable[Op
 
 
 def _may_pass(inventory: Inventory, only: OpFilter) -> bool:
-    return bool((inventory.ops or not only.ops) and (inventory.dtypes or not only.dtypes))
+    lacks_operators = only.ops and not inventory.ops
+    lacks_dtypes = only.dtypes and not inventory.dtypes
+    return not (lacks_operators or lacks_dtypes)
 
 
 def _known_inventories(job: Job, folders: Iterable[Path]) -> dict[str, tuple[Inventory, Path]]:
@@ -91,6 +93,10 @@ def _known_inventories(job: Job, folders: Iterable[Path]) -> dict[str, tuple[Inv
 
 def _is_like(then: RunInfo, now: RunInfo) -> bool:
     """Which tests a file has can depend on the suite, its flags, the devices and the variables."""
-    setups = {(info.suite, info.flags, info.family, info.facts.devices) for info in (then, now)}
-    differences = environment.differences(then.environment, now.environment, with_paths=False)
-    return len(setups) == 1 and not differences
+    return (
+        then.suite == now.suite
+        and then.flags == now.flags
+        and then.family == now.family
+        and then.facts.devices == now.facts.devices
+        and not environment.differences(then.environment, now.environment, with_paths=False)
+    )

@@ -111,7 +111,8 @@ def _never_ended_cleanly(run: Run) -> set[str]:
 
 def _narrowed(whole: Job, earlier: RunInfo, owed: Sequence[ResultKey]) -> Job:
     """The job with only what is owed, and the same part of each file as the earlier run had."""
-    files, pieces = {key.id.file for key in owed}, []
+    files = {key.id.file for key in owed}
+    pieces = []
     for planned in whole.files:
         if planned.file in files:
             share = earlier.files.get(planned.file, FileInfo())

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.attempts.job import Job, Settings, Timeouts
+from runner.attempts.job import Job, Settings
 from runner.drivers.driver import Invocation
 from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Launch, Room, Supervision
@@ -20,6 +20,7 @@ from runner.launch.health import HealthCheck, health_command
 from runner.launch.plugin_path import install_plugin, plugin_flags
 from runner.launch.publisher import Publisher
 from runner.launch.supervisor import Supervisor
+from runner.launch.timeouts import Timeouts
 from runner.model.codec import ENCODER
 from runner.model.shortcuts import Shortcut
 from runner.plugin import shortcuts, warm

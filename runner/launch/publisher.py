@@ -34,10 +34,13 @@ class Publisher:
         self._read: Callable[[], LaunchResult | None]
         self._read = functools.partial(_read_stored, driver, launch, secrets)
         """Reads the result as far as the files are being copied."""
-        self._is_masked = self._is_behind = False
-        """Whether any copy has a mask, and whether the saved result is older than the copies."""
+        self._is_masked = False
+        """Whether any copy has a mask."""
+        self._is_behind = False
+        """Whether the saved result is older than the copies."""
         self._next_save = 0.0
         self._watch = b""
+        """The supervisor's record, as it was last copied."""
         self._ended_journals = 0
 
     def update(self, transcript: Transcript, supervision: Supervision) -> None:

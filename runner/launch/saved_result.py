@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from runner.attempts.neighbours import room_needed, telling_phrases
+from runner.attempts.lacks import room_needed, telling_phrases
 from runner.drivers.file_run import FileRun, LaunchResult
 from runner.drivers.launch import Launch, Room
 from runner.model.ids import TestId, collected_id

@@ -24,6 +24,7 @@ from runner.support.text import some
 _SECONDS = 300
 _FILE = "test_torchgate_setup.py"
 _CLASH = re.compile(r"conflicting option string|option names .* already added")
+_ERROR_LINE = re.compile(r"(?im)^(?:E +|INTERNALERROR> )?(.*error.*:.+)$")
 _LISTING = "files.json"
 # The trial's test file. It is also loaded as a plugin, which keeps its tests whatever the user's -k
 # and -m say.
@@ -48,8 +49,7 @@ def check_pytest(job: Job) -> None:
     with tempfile.TemporaryDirectory(prefix="torchgate-") as name:
         folder = Path(name)
         answer = _start_pytest(job, folder)
-        causes = re.findall(r"(?im)^(?:E +|INTERNALERROR> )?(.*error.*:.+)$", answer.output)
-        cause = job.secrets.masked((causes or [answer.last_line])[-1].strip())
+        cause = job.secrets.masked(_last_error(answer))
         if _CLASH.search(cause):
             raise UserError(
                 f"an installed pytest plugin defines an option a second time ({cause}); uninstall "
@@ -68,6 +68,11 @@ def check_pytest(job: Job) -> None:
             )
         if job.target.own_tree:
             _require_all_files(job, job.target.own_tree, folder / _LISTING)
+
+
+def _last_error(answer: Finished) -> str:
+    errors: list[str] = _ERROR_LINE.findall(answer.output)
+    return errors[-1].strip() if errors else answer.last_line
 
 
 def _require_all_files(job: Job, tree: OwnTree, listing: Path) -> None:

@@ -61,7 +61,8 @@ def fitted_to_their_gpus(job: Job, workers: list[Worker]) -> list[Worker]:
             if worker.memory_cap:
                 _require_memory(own_gpus[0], sharing[worker.device_group])
             fitted.append(worker)
-        elif not any(other.device_group == worker.device_group for other in fitted):
+        elif all(other.device_group != worker.device_group for other in fitted):
+            # The first worker of such a GPU stays, and has it to itself.
             fitted.append(
                 dataclasses.replace(worker, shares_devices=False, memory_cap={}, is_exclusive=True)
             )
@@ -84,7 +85,8 @@ def _ask(job: Job) -> Sequence[Gpu]:
 def _require_memory(gpu: Gpu, workers: int) -> None:
     """Refuse a number of workers for which PyTorch's helpers would leave each one no memory."""
     if _cap(gpu, workers) <= 0:
-        most = max((number for number in range(1, workers) if _cap(gpu, number) > 0), default=1)
+        fitting = [number for number in range(1, workers) if _cap(gpu, number) > 0]
+        most = max(fitting, default=1)
         raise UserError(
             f"{workers} workers cannot share a GPU of {gpu.gib:.0f} GiB, since PyTorch's tests set "
             f"{_GIB_OUTSIDE_THE_CAP} GiB aside for each; set workers_per_device in suites.yaml to "

@@ -9,16 +9,14 @@ from typing import Any
 
 import psutil
 
-from runner.attempts.job import Timeouts
 from runner.drivers.launch import Hang, Supervision
 from runner.drivers.transcript import Transcript
 from runner.launch.health import HealthCheck
 from runner.launch.idle_pool import IdlePool
+from runner.launch.leftovers import Leftovers
 from runner.launch.stacks import print_stacks
-from runner.plugin import warm
-from runner.plugin.scratch import delete_folders
+from runner.launch.timeouts import Timeouts
 from runner.scheduling.batch import Batch
-from runner.store.journal import Journal
 from runner.support import processes
 from runner.support.processes import Child, Command
 from runner.support.stop import Stop
@@ -42,13 +40,17 @@ class Supervisor:
         scratch: Path,
     ) -> None:
         """`scratch` is the launch's scratch folder."""
-        self._transcript, self._log, self._record = transcript, transcript.log, supervision
-        self._timeouts, self._stop, self._health = timeouts, stop, health
-        self._batch, self._last_progress = batch, time.monotonic()
-        self._scratch, self._failures_seen = scratch, 0
-        self._cleaned_up: set[Journal | str] = set()
-        """The test processes and files whose leftovers have been removed."""
-        self._idle_pool = IdlePool(self._log)
+        self._batch = batch
+        self._transcript = transcript
+        self._log = transcript.log
+        self._record = supervision
+        self._timeouts = timeouts
+        self._stop = stop
+        self._health = health
+        self._leftovers = Leftovers(transcript, scratch)
+        self._idle_pool = IdlePool(transcript.log)
+        self._last_progress = time.monotonic()
+        self._failures_seen = 0
 
     def run(self, command: Command, observe: Callable[[Supervision], None]) -> Supervision:
         """Return when the launch is over and none of its processes is left."""
@@ -83,7 +85,7 @@ class Supervisor:
                 return status
             if self._batch.came_too_late:
                 return None
-            self._clean_up(child)
+            self._leftovers.remove(child)
             if self._log.is_done or self._idle_pool.has_started(child):
                 return 0
             limit = self._limit()
@@ -94,24 +96,30 @@ class Supervisor:
 
     def _catch_up(self) -> None:
         """Read what the launch has written since the last look, and update the record."""
-        before = self._log.current
+        previous_file = self._log.current
         if self._transcript.advance():
             self._last_progress = time.monotonic()
-        self._note_times(before)
-        has_moved_on = before != self._log.current
+        self._note_times(previous_file)
+        has_moved_on = previous_file != self._log.current
+
+        trusted_until = None
         if self._health:
-            self._check_health(self._health, has_left_a_file=has_moved_on and bool(before))
-        trusted_until = self._health.trusted_until if self._health else None
-        news = trusted_until, self._batch.room
-        if has_moved_on or news != (self._record.trusted_until, self._record.room):
-            self._update(trusted_until=trusted_until, room=self._batch.room)
+            self._check_health(self._health, has_left_a_file=has_moved_on and bool(previous_file))
+            trusted_until = self._health.trusted_until
+
+        room = self._batch.room
+        if has_moved_on or trusted_until != self._record.trusted_until or room != self._record.room:
+            self._update(trusted_until=trusted_until, room=room)
 
     def _note_times(self, previous_file: str | None) -> None:
-        """Note when each file was first and last seen running."""
+        """Note when each file was first and last seen running. That alone is not worth a write."""
         now, times = time.time(), dict(self._record.times)
         for file in self._log.sections:
-            if file not in times or file in (previous_file, self._log.current):
-                times[file] = (times.get(file, (now,))[0], now)
+            if file not in times:
+                times[file] = (now, now)
+            elif file in (previous_file, self._log.current):
+                first_seen, _ = times[file]
+                times[file] = (first_seen, now)
         self._record = dataclasses.replace(self._record, times=times)
 
     def _check_health(self, health: HealthCheck, *, has_left_a_file: bool) -> None:
@@ -121,22 +129,6 @@ class Supervisor:
             health.request()
         self._failures_seen = failures
         health.poll()
-
-    def _clean_up(self, child: Child) -> None:
-        """End what a file or a test process has left running, and delete its temporary files."""
-        gone: set[Journal | str] = set()
-        gone.update(file for file, section in self._log.sections.items() if section.end)
-        newest = None
-        for journal in self._transcript.journals.values():
-            if journal.opened and journal not in self._cleaned_up:
-                if psutil.pid_exists(journal.opened.pid):
-                    newest = journal.opened.pid
-                else:
-                    gone.add(journal)
-                    delete_folders(self._scratch, journal.opened.pid)
-        if not gone <= self._cleaned_up:
-            self._cleaned_up |= gone
-            child.end_orphans(older_than=newest, spared_name=warm.SERVER_NAME)
 
     def _last_health_check(self, health: HealthCheck) -> None:
         """Check the device after the tests.
@@ -170,28 +162,31 @@ class Supervisor:
     def _limit(self) -> float:
         """How many seconds the launch may go without progress, given what it is doing now."""
         journal, timeouts = self._transcript.journal, self._timeouts
+        if journal is None or journal.opened is None:
+            return timeouts.start
+        pid = journal.opened.pid
         # run_test.py can be slow to say that a process has crashed, and that is no hang.
-        if journal and journal.running and journal.opened and psutil.pid_exists(journal.opened.pid):
+        if journal.running and psutil.pid_exists(pid):
             has_parent = self._transcript.runs_one_test_per_process(self._log.current)
             return min(timeouts.test, _UNDER_A_PARENT) if has_parent else timeouts.test
-        if journal and journal.opened and journal.has_run_its_tests:
-            pid, is_due = journal.opened.pid, time.monotonic() - self._last_progress > timeouts.exit
-            if is_due and native.is_idle(pid):
-                return timeouts.exit
+        # Finding out whether a process is idle takes a moment, so it is asked only when it matters.
+        is_late = time.monotonic() - self._last_progress > timeouts.exit
+        if journal.has_run_its_tests and is_late and native.is_idle(pid):
+            return timeouts.exit
         return timeouts.start
 
     def _record_hang(self, tree: list[psutil.Process], limit: float) -> None:
         """Stop all processes, and get the stacks that may explain the hang."""
         file, journal = self._log.current, self._transcript.journal
-        runner, *others = tree
-        is_runner_hung = self._log.is_one_process or not file or not others
-        is_runner_hung |= bool(file and not self._log.sections[file].executed)
+        command, *others = tree
+        has_own_process = file is not None and self._log.sections[file].executed
+        is_only_waiting = has_own_process and others and not self._log.is_one_process
         for process in tree:  # Otherwise a parent would start its next process meanwhile.
             with contextlib.suppress(*processes.ERRORS):
                 process.suspend()
         start = self._log.path.stat().st_size
         suspect = journal.opened.pid if journal and journal.opened else None
-        print_stacks([*others, runner] if is_runner_hung else others, suspect, self._log.path)
+        print_stacks(others if is_only_waiting else [*others, command], suspect, self._log.path)
         if file:
             test = journal.running.test if journal and journal.running else None
             hang = Hang(test, limit, (start, self._log.path.stat().st_size))

@@ -54,10 +54,10 @@ def estimate(
 
 def workers_in(runs: Iterable[Run]) -> int:
     """How many workers the latest of these runs had. One if no run says."""
-    for run in reversed(sorted(runs, key=lambda run: run.info.start)):
-        if run.info.worker_devices:
-            return len(run.info.worker_devices)
-    return 1
+    workers = 1
+    for run in sorted(runs, key=lambda run: run.info.start):
+        workers = len(run.info.worker_devices) or workers
+    return workers
 
 
 def fallback(files: Sequence[str], durations: Mapping[str, float]) -> float:

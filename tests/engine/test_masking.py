@@ -7,8 +7,8 @@ import tempfile
 import msgspec
 import pytest
 
+from runner.attempts.lacks import room_needed
 from runner.attempts.ledger import Ledger
-from runner.attempts.neighbours import room_needed
 from runner.drivers.launch import Launch, Room
 from runner.launch import publisher, saved_result
 from runner.launch.private_folder import PrivateFolder

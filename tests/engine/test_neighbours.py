@@ -2,8 +2,8 @@
 
 import pytest
 
+from runner.attempts.lacks import lack_of
 from runner.attempts.ledger import Ledger
-from runner.attempts.neighbours import lack_of
 from runner.attempts.streak import MAX_STREAK
 from runner.drivers.file_run import LaunchResult
 from runner.drivers.launch import Room

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 import psutil
 import pytest
 
-from runner.attempts.neighbours import lack_of
+from runner.attempts.lacks import lack_of
 from runner.drivers.log import Log
 from runner.model.records import Attempt, Interference, Outcome
 from runner.scheduling.shard_option import parse_shard

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from runner.attempts.limit import FailureLimit
+from runner.attempts.failure_limit import FailureLimit
 from runner.commands.run.options import Options
 from runner.commands.run.work import Work
 from runner.compare.changes import is_continuing, records_by_key

@@ -21,7 +21,8 @@ def victims_first(account: Account, suspects: Sequence[ResultKey]) -> list[Resul
     attempts, leaders = account.roster.attempts, account.processes.leaders
     causes = {key: headline(attempts[key][-1].message) for key in suspects}
     sharing = Counter(causes.values())
-    ordered = suspects[::-1] if account.launches.number % 2 else suspects
+    is_reversed = account.launches.number % 2 == 1
+    ordered = suspects[::-1] if is_reversed else suspects
     return sorted(ordered, key=lambda key: (key in leaders, -sharing[causes[key]]))
 
 
@@ -46,9 +47,9 @@ def _shortened(
     distances = _distances(account, process, wanted)
     seconds_left = max(_SHORT_SECONDS, _SHORT_SHARE * account.launches.seconds)
     kept = set()
-    for key in sorted(distances, key=distances.__getitem__):
-        attempts = account.roster.attempts[key]
-        seconds = attempts[0].seconds if attempts and distances[key] else 0
+    for key in sorted(distances, key=lambda key: distances[key]):
+        attempts, must_run = account.roster.attempts[key], distances[key] == 0
+        seconds = 0 if must_run or not attempts else attempts[0].seconds
         if seconds <= seconds_left:
             seconds_left -= seconds
             kept.add(key)
@@ -63,11 +64,15 @@ def _distances(
     The distance is 0 for a test that must run: a wanted one, and any in a `WHOLE` lead-in.
     """
     distances = {}
-    needs_all, next_wanted = False, 0
-    for position, key in reversed(list(enumerate(process))):
+    is_in_whole_lead_in, next_wanted = False, 0
+    # The walk goes backwards, from the last test, which is a wanted one.
+    for position in reversed(range(len(process))):
+        key = process[position]
         if key in wanted:
-            needs_all |= wanted[key] is LeadIn.WHOLE
+            is_in_whole_lead_in |= wanted[key] is LeadIn.WHOLE
             next_wanted = position
-        if account.roster.attempts[key] or key in account.rooms.lacked:
-            distances[key] = 0 if needs_all else min(position + 1, next_wanted - position)
+        can_run = account.roster.attempts[key] or key in account.rooms.lacked
+        if can_run:
+            from_start, to_wanted = position + 1, next_wanted - position
+            distances[key] = 0 if is_in_whole_lead_in else min(from_start, to_wanted)
     return distances
