@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import inspect
 import keyword
 import os
 from collections.abc import Collection, Sequence
@@ -15,7 +16,7 @@ from runner.support.arguments import add_arguments
 
 
 def parse(arguments: Sequence[str]) -> tuple[ModuleType, object]:
-    """The command's module and its `Options`. argparse raises SystemExit for help and errors."""
+    """The command's module and its options. argparse raises SystemExit for help and errors."""
     if "_ARGCOMPLETE" in os.environ:
         _complete()
     parser = make_parser([*arguments[:1], " ".join(arguments[:2])])
@@ -24,7 +25,7 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, object]:
     module = command_module(given.pop("command"))
     if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-    return module, module.Options(**given)
+    return module, _options_of(module)(**given)
 
 
 def command_module(name: str) -> ModuleType:
@@ -33,8 +34,15 @@ def command_module(name: str) -> ModuleType:
 
 
 def takes_option(command: str, name: str) -> bool:
-    options = getattr(command_module(command), "Options", None)  # A group of commands has none.
-    return hasattr(options, name)
+    module = command_module(command)
+    is_a_group = not hasattr(module, "main")
+    return not is_a_group and hasattr(_options_of(module), name)
+
+
+def _options_of(command: ModuleType) -> type:
+    """The dataclass that the command's `main` takes."""
+    options: type = inspect.get_annotations(command.main)["options"]
+    return options
 
 
 def make_parser(with_options: Collection[str] = COMMANDS) -> argparse.ArgumentParser:
@@ -63,7 +71,7 @@ def make_parser(with_options: Collection[str] = COMMANDS) -> argparse.ArgumentPa
             module = command_module(name)
             command.epilog = f"example:\n  torchgate {module.EXAMPLE}"
             if name not in groups:
-                add_arguments(command, module.Options)
+                add_arguments(command, _options_of(module))
     return parser
 
 

@@ -1,8 +1,11 @@
-"""One module or package for each command.
+"""One module or package for each command, with its options and its steps.
 
-Each has a frozen dataclass `Options`, from whose annotations the parser is built, an `EXAMPLE` for
-its help, and a function `main(options, stop)` that returns the exit status. A module is imported
-only when it is needed.
+Each has a function `main(options, stop)` that returns the exit status, and an `EXAMPLE` for its
+help. The type of `options` is a frozen dataclass, from whose annotations the parser is built. A
+module is imported only when it is needed.
+
+Start with `expr`, the shortest, and then `run`. What several commands share is in `options` and
+`steps`. The work itself is done in the folders below this one.
 """
 
 COMMANDS = {

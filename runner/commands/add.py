@@ -28,7 +28,7 @@ EXAMPLE = "add test-results -k conv3d --owner kernels --write"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(EditOptions):
+class AddOptions(EditOptions):
     paths: Paths
     history: HistoryPath = None
     into: Into = None
@@ -47,7 +47,7 @@ class Options(EditOptions):
         )
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: AddOptions, stop: Stop) -> ExitStatus:
     runs = without_leftovers(options.read_runs(options.paths), options.paths)
     runs = with_what_reports_knew(list(map(options.with_todays_limit, runs)), options.paths)
     table = options.load_table(runs)
@@ -63,13 +63,13 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return ExitStatus.PASS
 
 
-def _files_to_accept(options: Options) -> Callable[[str], bool]:
+def _files_to_accept(options: AddOptions) -> Callable[[str], bool]:
     if options.into or options.reason or options.issue or options.owner:
         raise UserError("--losses lists no test; drop --into, --reason, --issue and --owner")
     return keyword_filter(options.keyword)
 
 
-def _remarks_on_counts(options: Options, counts: Recount) -> Iterator[str]:
+def _remarks_on_counts(options: AddOptions, counts: Recount) -> Iterator[str]:
     yield from counts.remarks
     yield from (f"accepting a loss: {loss}" for loss in counts.accepted)
     yield from (f"not accepted: {loss}" for loss in counts.standing)
@@ -79,7 +79,7 @@ def _remarks_on_counts(options: Options, counts: Recount) -> Iterator[str]:
         yield "There is no loss to accept. Only a file that ran in full can have one accepted."
 
 
-def _list_findings(options: Options, runs: list[Run], table: Table) -> tuple[Edits, list[str]]:
+def _list_findings(options: AddOptions, runs: list[Run], table: Table) -> tuple[Edits, list[str]]:
     request = AddRequest(
         into=_file_for_new_entries(options, runs),
         given_fields=options.given_fields,
@@ -92,7 +92,7 @@ def _list_findings(options: Options, runs: list[Run], table: Table) -> tuple[Edi
         return additions(runs, table, request, history)
 
 
-def _file_for_new_entries(options: Options, runs: Sequence[Run]) -> Path:
+def _file_for_new_entries(options: AddOptions, runs: Sequence[Run]) -> Path:
     platforms = {run.info.facts.platform for run in runs}
     name = platforms.pop() if len(platforms) == 1 else None
     path = options.table_file(options.into, f"{name or 'known'}-failures.yaml")

@@ -39,7 +39,7 @@ EXAMPLE = "check --run test-results"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(EditOptions, TargetOptions):
+class CheckOptions(EditOptions, TargetOptions):
     run: EarlierRuns = ()
     include: Include = ()
     jobs: Jobs = None
@@ -81,7 +81,7 @@ class _Collected:
     warnings: list[Diagnostic] = field(default_factory=list)
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: CheckOptions, stop: Stop) -> ExitStatus:
     """With `--format json`, standard output has only the JSON, and the text goes to stderr."""
     with contextlib.redirect_stdout(sys.stderr if options.format == "json" else sys.stdout):
         checked = _check(options, stop)
@@ -90,7 +90,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return ExitStatus.USAGE if checked.errors else ExitStatus.PASS
 
 
-def _check(options: Options, stop: Stop) -> _Checked:
+def _check(options: CheckOptions, stop: Stop) -> _Checked:
     runs = options.read_runs(options.run, probes=True)
     suites_file, errors = read_suites(options.table_folder)
     paths = options.table_paths(runs, on_sample=options.sample)
@@ -120,7 +120,11 @@ def _check(options: Options, stop: Stop) -> _Checked:
 
 
 def _collect(
-    options: Options, suites_file: SuitesFile, table: Table, facts_of_runs: list[Facts], stop: Stop
+    options: CheckOptions,
+    suites_file: SuitesFile,
+    table: Table,
+    facts_of_runs: list[Facts],
+    stop: Stop,
 ) -> _Collected:
     """Collect the tests of the files that the table names."""
     suites = options.usable_suites
@@ -156,7 +160,7 @@ def _say_what_is_unchecked(rules: list[Rule], expectations: Expectations) -> Non
         )
 
 
-def _follow_renames(options: Options, runs: list[Run], table: Table) -> None:
+def _follow_renames(options: CheckOptions, runs: list[Run], table: Table) -> None:
     followed = follow_renames(runs, table, lambda rule, _: options.owns(rule))
     if remarks := list(followed.remarks):
         options.apply(followed.safe.edits, remarks)

@@ -18,12 +18,12 @@ EXAMPLE = "explain test_nn.py::TestNN::test_add --fact platform=rocm"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TargetOptions):
+class ExplainOptions(TargetOptions):
     test: Test
     run: EarlierRuns = ()
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: ExplainOptions, stop: Stop) -> ExitStatus:
     runs = options.read_runs(options.run, probes=True)
     table = options.load_table(runs, on_sample=options.sample)
     if runs:

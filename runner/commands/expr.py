@@ -15,12 +15,12 @@ EXAMPLE = "expr --fact platform=rocm --include test_nn"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TargetOptions):
+class ExprOptions(TargetOptions):
     run: EarlierRuns = ()
     include: Include = ()
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: ExprOptions, stop: Stop) -> ExitStatus:
     runs = options.read_runs(options.run, probes=True)
     expectations = options.load_table(runs, on_sample=options.sample).under(options.facts_of(runs))
     tests = [record.id for record in records_of(runs)]

@@ -22,7 +22,7 @@ EXAMPLE = "import skip_tests/ --when platform=rocm --write"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(EditOptions, TargetOptions):
+class ImportOptions(EditOptions, TargetOptions):
     source: Annotated[
         Path, positional("SOURCE", "a file or a folder, or - for standard input", Path)
     ]
@@ -39,7 +39,7 @@ class Options(EditOptions, TargetOptions):
     jobs: Jobs = None
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: ImportOptions, stop: Stop) -> ExitStatus:
     source = read_source(options.source, options.suites_file.roots)
     runs = options.read_runs(options.run, probes=True)
     table, when = options.load_table(runs), dict[str, list[str]]()

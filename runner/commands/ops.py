@@ -23,7 +23,7 @@ EXAMPLE = "ops test-results --format markdown"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TableFolderOptions):
+class OpsOptions(TableFolderOptions):
     paths: Paths
     run: EarlierRuns = ()
     format: Annotated[str, one_of_the_formats(FORMATS)] = "table"
@@ -32,7 +32,7 @@ class Options(TableFolderOptions):
     ] = False
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: OpsOptions, stop: Stop) -> ExitStatus:
     runs = options.read_others(options.paths)
     if options.untested:
         return _list_untested(runs, options.format)

@@ -18,7 +18,7 @@ EXAMPLE = "parity rocm-results --reference cuda-results"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TableOptions):
+class ParityOptions(TableOptions):
     paths: Paths
     reference: Annotated[
         Sequence[Path], values("PATH", "the runs or plain JUnit of the reference platform", Path)
@@ -26,7 +26,7 @@ class Options(TableOptions):
     format: Annotated[str, one_of_the_formats(FORMATS)] = "table"
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: ParityOptions, stop: Stop) -> ExitStatus:
     here, reference = options.read_runs(options.paths), options.read_others(options.reference)
     parity = compare(here, reference, options.load_table(here))
     if not parity.passing_there:

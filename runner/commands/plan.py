@@ -46,7 +46,7 @@ def _split_family(text: str) -> list[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TableFolderOptions, CheckoutOptions):
+class PlanOptions(TableFolderOptions, CheckoutOptions):
     suites: Annotated[
         Sequence[str], positional("SUITE", "a built-in suite, or one from suites.yaml", nargs="+")
     ]
@@ -83,7 +83,7 @@ class _Estimate(NamedTuple):
     estimate: str
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: PlanOptions, stop: Stop) -> ExitStatus:
     require_safe_output(options, PLAN)
     suites = options.find_gates(options.suites)
     runs = _earlier_runs(options, suites)
@@ -105,7 +105,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return ExitStatus.PASS
 
 
-def _earlier_runs(options: Options, suites: Sequence[Suite]) -> list[Run]:
+def _earlier_runs(options: PlanOptions, suites: Sequence[Suite]) -> list[Run]:
     runs = options.read_others(options.run)
     with reading_history(options.history) as history:
         if history:
@@ -113,14 +113,14 @@ def _earlier_runs(options: Options, suites: Sequence[Suite]) -> list[Run]:
     return runs
 
 
-def _trees(options: Options, suites: Sequence[Suite]) -> dict[str, TestTree]:
+def _trees(options: PlanOptions, suites: Sequence[Suite]) -> dict[str, TestTree]:
     """The tree of each suite whose files are at hand. A plan can do without a checkout."""
     checkout = _checkout(options) if any(suite.needs_checkout for suite in suites) else None
     at_hand = [suite for suite in suites if checkout or not suite.needs_checkout]
     return {suite.own_name: tree_of(suite, checkout) for suite in at_hand}
 
 
-def _checkout(options: Options) -> Checkout | None:
+def _checkout(options: PlanOptions) -> Checkout | None:
     request = TargetRequest(options.pytorch, sample=options.sample)
     if request.sample:
         return locate(request).checkout
@@ -129,7 +129,7 @@ def _checkout(options: Options) -> Checkout | None:
 
 
 def _includes(
-    options: Options, suites: Sequence[Suite], trees: Mapping[str, TestTree]
+    options: PlanOptions, suites: Sequence[Suite], trees: Mapping[str, TestTree]
 ) -> dict[str, Sequence[str]]:
     """For each suite that is to be planned: its files of `--include`, if that option is given."""
     include = [file_name(name) for name in options.include]
@@ -142,7 +142,11 @@ def _includes(
 
 
 def _shards(
-    options: Options, suite: Suite, runs: list[Run], tree: TestTree | None, include: Sequence[str]
+    options: PlanOptions,
+    suite: Suite,
+    runs: list[Run],
+    tree: TestTree | None,
+    include: Sequence[str],
 ) -> list[list[PlannedFile]]:
     earlier = [*runs_of(suite, runs), *(run for run in runs if run.info.is_plain_junit)]
     durations = read_test_times(options.times, suite.name) if options.times else {}
@@ -163,7 +167,7 @@ def _shards(
     return balance(files, durations, options.shards or suite.shards, cuts=suite.splits_files)
 
 
-def _note_what_can_go(options: Options, plan: Plan) -> None:
+def _note_what_can_go(options: PlanOptions, plan: Plan) -> None:
     """If each family of the plan names a release, note what only other releases still need."""
     planned = [Facts(family.get("platform"), torch=family.get("torch")) for family in plan.families]
     if planned and all(facts.release for facts in planned):

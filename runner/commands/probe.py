@@ -45,7 +45,7 @@ EXAMPLE = "probe --pytorch ../pytorch --warm"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(RunningOptions):
+class ProbeOptions(RunningOptions):
     suites: Annotated[
         Sequence[str], positional("SUITE", "probe only these suites (default: all)", nargs="*")
     ]
@@ -70,7 +70,7 @@ class Options(RunningOptions):
     ] = 3
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: ProbeOptions, stop: Stop) -> ExitStatus:
     stop.set_deadline(options.deadline)
     if options.decorators and (options.ids or options.entry):
         raise UserError("--decorators does not take --ids or --entry; narrow it with --include")
@@ -100,7 +100,9 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return _probe_table(options, target, probe, stop)
 
 
-def _probe_table(options: Options, target: Target, probe: ProbeScope, stop: Stop) -> ExitStatus:
+def _probe_table(
+    options: ProbeOptions, target: Target, probe: ProbeScope, stop: Stop
+) -> ExitStatus:
     table = options.load_table(on_sample=target.sample)
     require_entries(table, probe.entries)
     jobs = [
@@ -118,7 +120,7 @@ def _probe_table(options: Options, target: Target, probe: ProbeScope, stop: Stop
 
 
 def _suggest_next_steps(
-    options: Options, runs: Sequence[Run], results: Sequence[ProbeResult]
+    options: ProbeOptions, runs: Sequence[Run], results: Sequence[ProbeResult]
 ) -> None:
     prune = options.advice.prune(runs)
     has_fixes = any(result.rule and result.state is State.FIXED for result in results)
@@ -139,7 +141,7 @@ def _suggest_next_steps(
 
 
 def _probe_decorators(
-    options: Options, target: Target, probe: ProbeScope, stop: Stop
+    options: ProbeOptions, target: Target, probe: ProbeScope, stop: Stop
 ) -> ExitStatus:
     in_source = decorators.find_decorators(target, options.suites_file, probe.include)
     if options.dry_run:
@@ -160,7 +162,7 @@ def _probe_decorators(
     return _conclude((result.state for result in results), [done.run for done in executed])
 
 
-def _pasted_ids(options: Options) -> list[TestId]:
+def _pasted_ids(options: ProbeOptions) -> list[TestId]:
     if options.ids is None:
         return []
     skip_list = SourceList(roots=options.suites_file.roots)
@@ -174,7 +176,7 @@ def _pasted_ids(options: Options) -> list[TestId]:
     return [TestId(selector) for selector in selectors]
 
 
-def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list[Executed]:
+def _run(options: ProbeOptions, jobs: Sequence[Job], prefix: str, stop: Stop) -> list[Executed]:
     for job in jobs:
         check_suite(job.target, job.suite)
         check_pytest(job)
@@ -199,7 +201,7 @@ def _run(options: Options, jobs: Sequence[Job], prefix: str, stop: Stop) -> list
     return executed
 
 
-def _narrowed_to_kernels(options: Options, jobs: Sequence[Job]) -> Sequence[Job]:
+def _narrowed_to_kernels(options: ProbeOptions, jobs: Sequence[Job]) -> Sequence[Job]:
     if not (options.kernels and jobs):
         return jobs
     with reading_history(options.history) as history:

@@ -29,7 +29,7 @@ EXAMPLE = "prune --history history.db --write"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(EditOptions):
+class PruneOptions(EditOptions):
     paths: Annotated[
         Sequence[Path],
         positional("PATH", "the evidence: run folders, probes or plain JUnit", Path, "*"),
@@ -55,7 +55,7 @@ class Options(EditOptions):
     ] = None
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: PruneOptions, stop: Stop) -> ExitStatus:
     require_safe_output(options, EVIDENCE)
     runs, table = _runs_and_table(options)
     evidence = Evidence(runs, table)
@@ -75,7 +75,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return ExitStatus.PASS
 
 
-def _runs_and_table(options: Options) -> tuple[list[Run], Table]:
+def _runs_and_table(options: PruneOptions) -> tuple[list[Run], Table]:
     runs = with_what_reports_knew(options.read_runs(options.paths, probes=True), options.paths)
     if options.history is None:
         if not runs:

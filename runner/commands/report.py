@@ -43,7 +43,7 @@ EXAMPLE = "report artifacts --plan plan.json --html report.html"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TableOptions):
+class ReportOptions(TableOptions):
     paths: Paths
     out: Annotated[
         Path, value("DIR", "the folder for the merged report (default: test-results)", Path)
@@ -59,7 +59,7 @@ class Options(TableOptions):
     html: Page = None
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: ReportOptions, stop: Stop) -> ExitStatus:
     out = options.out
     with run_folder.claim_for_merge(out):
         void_verdict(out)
@@ -104,7 +104,11 @@ def _name_of_merge(out: Path, runs: Sequence[Run]) -> Path:
 
 
 def _judge(
-    options: Options, runs: list[Run], unreadable: list[Problem], baseline: list[Run], merged: Path
+    options: ReportOptions,
+    runs: list[Run],
+    unreadable: list[Problem],
+    baseline: list[Run],
+    merged: Path,
 ) -> Report:
     require_gate_runs(runs)
     plan = read_plan(options.plan) if options.plan else None

@@ -50,7 +50,7 @@ EXAMPLE = "repro test-results test_resume --bisect"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TargetOptions):
+class ReproOptions(TargetOptions):
     path: Annotated[
         Path,
         positional("PATH", "a run folder, a folder that holds run folders, or plain JUnit", Path),
@@ -78,7 +78,7 @@ class Options(TargetOptions):
     no_compile_store: NoCompileStore = False
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: ReproOptions, stop: Stop) -> ExitStatus:
     _refuse_contradictions(options)
     original = find_result(_stored_runs(options), options.test, options.variant)
     wants_earlier = options.with_predecessors or options.bisect
@@ -106,7 +106,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return ExitStatus[verdict.name]
 
 
-def _stored_runs(options: Options) -> list[Run]:
+def _stored_runs(options: ReproOptions) -> list[Run]:
     """Plain JUnit records no facts, so it takes those of `--fact`."""
     return [
         options.with_facts([run])[0] if run.info.kind is RunKind.JUNIT else run
@@ -114,7 +114,7 @@ def _stored_runs(options: Options) -> list[Run]:
     ]
 
 
-def _require_a_named_checkout(options: Options, run: Run, suite: Suite) -> None:
+def _require_a_named_checkout(options: ReproOptions, run: Run, suite: Suite) -> None:
     """Without this check, a test from plain JUnit could run on the sample without being asked."""
     is_named = options.names_a_target or os.environ.get("PYTORCH_DIR")
     if run.info.kind is RunKind.JUNIT and suite.needs_checkout and not is_named:
@@ -129,7 +129,7 @@ def _debug(command: DirectCommand) -> ExitStatus:
     return ExitStatus.FAIL if status else ExitStatus.PASS
 
 
-def _refuse_contradictions(options: Options) -> None:
+def _refuse_contradictions(options: ReproOptions) -> None:
     modes = {"--bisect": options.bisect, "--print": options.print, "--pdb": options.pdb}
     modes["--repeat"] = options.repeat > 1
     if len(given := [name for name, is_given in modes.items() if is_given]) > 1:
@@ -142,7 +142,7 @@ class _NoResult(Exception):
 
 @dataclass(frozen=True)
 class _Repro:
-    options: Options
+    options: ReproOptions
     original: RecordedResult
     suite: Suite
     target: Target

@@ -86,7 +86,7 @@ class Parity:
         return sorted(counts, key=lambda count: (list(GapCause).index(count.cause), -count.tests))
 
 
-class _File(NamedTuple):
+class _FileInSuite(NamedTuple):
     suite: str
     """Empty unless the runs are paired suite by suite."""
     name: str
@@ -97,7 +97,7 @@ class _Pairable:
     """A result, with the names under which it can be paired with one of another platform."""
 
     result: Result
-    file: _File
+    file: _FileInSuite
     neutral_id: str
 
     @property
@@ -146,7 +146,7 @@ def _pairables(runs: Sequence[Run], table: Table, *, per_suite: bool) -> list[_P
     facts = [facts_with_platform(run) for run in runs]
     pairables = []
     for result in judge_runs(runs, table):
-        file = _File(result.suite if per_suite else "", result.id.file)
+        file = _FileInSuite(result.suite if per_suite else "", result.id.file)
         pairables.append(_Pairable(result, file, neutral_id(result.id, facts[result.run])))
     return pairables
 
@@ -158,7 +158,7 @@ def _passes(result: Result) -> bool:
     return bool(ran) and has_passed(ran[-1])
 
 
-def _files_run_in_full(here: Sequence[_Pairable], runs: Sequence[Run]) -> set[_File]:
+def _files_run_in_full(here: Sequence[_Pairable], runs: Sequence[Run]) -> set[_FileInSuite]:
     """Only in these files does the absence of a test prove that the test does not exist here."""
     coverages: dict[int, Coverage] = {}  # By the `id()` of a run.
     for group in by_suite(runs):
@@ -187,7 +187,7 @@ def _not_passing_here(
             yield test, None
 
 
-def _with_device_tests(tests: Sequence[_Pairable]) -> set[_File]:
+def _with_device_tests(tests: Sequence[_Pairable]) -> set[_FileInSuite]:
     return {test.file for test in tests if test.neutral_id != test.result.id}
 
 

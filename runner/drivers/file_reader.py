@@ -80,6 +80,9 @@ class FileReader:
         own = self._own_result(self._read_processes())
         is_whole = self._is_over and self._supervision.was_healthy_at(self._last_seen)
         times = self._supervision.times.get(self._file)
+        kernel_notes = []
+        for journal in self._journals:
+            kernel_notes += journal.kernel_notes
         return FileRun(
             self._file,
             Reach.FINISHED if is_whole else Reach.CUT_SHORT,
@@ -94,7 +97,7 @@ class FileReader:
             sequence=self._sequence,
             enders=self._enders,
             room=self._supervision.room,
-            kernel_notes=[note for journal in self._journals for note in journal.kernel_notes],
+            kernel_notes=kernel_notes,
         )
 
     def _read_processes(self) -> Attempt | None:

@@ -142,7 +142,7 @@ class Coverage:
     @property
     def included_files(self) -> list[str]:
         """The files that `--include` named for any of the runs."""
-        return sorted({file for run in self._runs for file in run.selection.include})
+        return sorted(set().union(*(run.selection.include for run in self._runs)))
 
     @property
     def op_filter(self) -> OpFilter:

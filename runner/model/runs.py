@@ -293,16 +293,17 @@ class Run(Struct, frozen=True):
             if not (record.id.is_file and info.has_tests(file)):
                 tests[file] += record.has_result
                 ran[file] += record.ran
-            if info.kind is RunKind.JUNIT:
-                seconds[file] = seconds.get(file, 0) + sum(a.seconds for a in record.attempts)
+            if info.is_plain_junit:  # It has no time for a file, only for each test.
+                of_test = sum(attempt.seconds for attempt in record.attempts)
+                seconds[file] = seconds.get(file, 0) + of_test
 
         def is_telling(file: str) -> bool:
             has_run_enough = ran[file] * _MOST_SKIPS_PER_TEST >= tests[file]
             return ran[file] > 0 and (has_run_enough or seconds[file] >= _LONG_SECONDS)
 
-        return {
-            name: time for name, time in seconds.items() if not self.records or is_telling(name)
-        }
+        if not self.records:
+            return seconds
+        return {file: time for file, time in seconds.items() if is_telling(file)}
 
 
 def records_of(runs: Iterable[Run]) -> Iterator[Record]:

@@ -11,7 +11,7 @@ _COMMA = re.compile(r"\s*,(\s*(?=[^\s#])| *)")
 """A comma with the space after it. A line break before a comment is not included."""
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     """The characters `text[start:end]`."""
 
     start: int
@@ -28,9 +28,9 @@ class Layout:
     def line(self, number: int) -> str:
         return self.text[self._line_starts[number - 1] : self._line_starts[number]]
 
-    def span_of(self, node: Node) -> Span:
+    def span_of(self, node: Node) -> TextSpan:
         start = self._line_starts[node.line - 1] + node.column
-        return Span(start, self._line_starts[node.end_line - 1] + node.end_column)
+        return TextSpan(start, self._line_starts[node.end_line - 1] + node.end_column)
 
     def text_of(self, node: Node) -> str:
         start, end = self.span_of(node)
@@ -64,7 +64,7 @@ class Layout:
             line += 1
         return self._line_starts[min(line, last)]
 
-    def spans_of_items(self, parent: Node, items: Sequence[Node]) -> Iterator[Span]:
+    def spans_of_items(self, parent: Node, items: Sequence[Node]) -> Iterator[TextSpan]:
         """What to delete to remove some items of a list. At least one other item must stay."""
         if parent.flow and items and isinstance(parent.value, list):
             yield from self._spans_in_brackets(parent.value, set(items))
@@ -72,7 +72,7 @@ class Layout:
             for item in items:
                 yield from self.spans_of_lines(item)
 
-    def spans_of_lines(self, item: Node) -> Iterator[Span]:
+    def spans_of_lines(self, item: Node) -> Iterator[TextSpan]:
         """What to delete to remove an item of a block list: its lines, but not their comments."""
         scalars = list(_scalars_in(item))
         for number in range(self.dash_line(item), self.last_line(item) + 1):
@@ -80,9 +80,9 @@ class Layout:
             # A `#` inside a value starts no comment.
             if comment := _COMMENT.search(line, self._column_after(scalars, number)):
                 indent = len(line) - len(line.lstrip())
-                yield Span(start + indent, start + comment.start())
+                yield TextSpan(start + indent, start + comment.start())
             else:
-                yield Span(start, self._line_starts[number])
+                yield TextSpan(start, self._line_starts[number])
 
     def _column_after(self, scalars: Sequence[Node], number: int) -> int:
         """The column of a line at which the last of the scalars on it ends."""
@@ -93,7 +93,7 @@ class Layout:
                 column = max(column, end)
         return column
 
-    def _spans_in_brackets(self, items: list[Node], removed: Set[Node]) -> Iterator[Span]:
+    def _spans_in_brackets(self, items: list[Node], removed: Set[Node]) -> Iterator[TextSpan]:
         """Some items of `[a, b, c]`, each with the comma after it, or at the end before it."""
         last_kept = max(index for index, item in enumerate(items) if item not in removed)
         for index, item in enumerate(items):
@@ -102,10 +102,10 @@ class Layout:
             start, end = self.span_of(item)
             end_of_previous = self.span_of(items[index - 1]).end if index else start
             if index > last_kept and "#" not in self.text[end_of_previous:start]:
-                yield Span(end_of_previous, end)
+                yield TextSpan(end_of_previous, end)
             else:
                 comma = _COMMA.match(self.text, end)
-                yield Span(start, comma.end() if comma else end)
+                yield TextSpan(start, comma.end() if comma else end)
 
 
 def _scalars_in(node: Node) -> Iterator[Node]:

@@ -15,7 +15,7 @@ from runner.support.document import Node
 from runner.support.errors import UserError
 from runner.support.files import shown
 from runner.table.insertion import Draft, with_entries
-from runner.table.layout import Layout, Span
+from runner.table.layout import Layout, TextSpan
 from runner.table.loader import TableFile
 from runner.table.model import EntryFields, Rule, TableLine
 from runner.table.writer import selector_text
@@ -126,7 +126,7 @@ class _LineEdits:
         text = self._layout.text
         if not (self._removed or self._renamed or self._narrowed):
             return text
-        replacements: dict[Span, str] = {}
+        replacements: dict[TextSpan, str] = {}
         for entry in self._file.nodes.values():
             replacements |= self._replacements_in(entry)
         pieces, position = [], 0
@@ -135,7 +135,7 @@ class _LineEdits:
             position = max(position, span.end)
         return "".join(pieces) + text[position:]
 
-    def _replacements_in(self, entry: Node) -> dict[Span, str]:
+    def _replacements_in(self, entry: Node) -> dict[TextSpan, str]:
         """The new text for each span of an entry that changes. An empty one deletes the span."""
         assert isinstance(entry.value, dict)
         tests = entry.value.get("tests", entry)  # An entry with no `tests` is its own one item.
@@ -156,7 +156,7 @@ class _LineEdits:
 
     def _other_names(
         self, names: Node | None, kept: Sequence[str], parse: Callable[[str], str]
-    ) -> Iterator[Span]:
+    ) -> Iterator[TextSpan]:
         """The spans of the items of `ops` or `dtypes` that are not among `kept`."""
         if names and isinstance(names.value, list):
             others = [item for item in names.value if parse(str(item.value).strip()) not in kept]

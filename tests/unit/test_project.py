@@ -61,13 +61,11 @@ def test_imports_point_one_way():
 
 
 def test_no_two_classes_share_a_name():
-    """The exception is `Options`, which is the name by which each command offers its own."""
     files_by_name = {}
     for path in SOURCES:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ClassDef):
                 files_by_name.setdefault(node.name, []).append(path.relative_to(ROOT).as_posix())
-    del files_by_name["Options"]
     assert {name: files for name, files in files_by_name.items() if len(files) > 1} == {}
 
 

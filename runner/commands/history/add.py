@@ -27,13 +27,13 @@ EXAMPLE = "history add test-results"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TableOptions):
+class HistoryAddOptions(TableOptions):
     paths: Paths
     history: HistoryFile = DEFAULT_FILE
     label: Label = ""
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: HistoryAddOptions, stop: Stop) -> ExitStatus:
     require_safe_output(options, HISTORY)
     is_new: list[bool] = []
     for path in options.paths:  # One at a time, since each may hold a million results.

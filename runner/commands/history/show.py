@@ -25,7 +25,7 @@ EXAMPLE = "history show test_linalg_ops --html history.html"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class HistoryShowOptions:
     test: Annotated[
         str | None,
         positional(
@@ -39,7 +39,7 @@ class Options:
     html: Page = None
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: HistoryShowOptions, stop: Stop) -> ExitStatus:
     require_safe_output(options, PAGE)
     with open_history(options.history) as history:
         if options.test:
@@ -51,7 +51,7 @@ def main(options: Options, stop: Stop) -> ExitStatus:
     return ExitStatus.PASS
 
 
-def _show_overview(options: Options, history: History) -> list[str]:
+def _show_overview(options: HistoryShowOptions, history: History) -> list[str]:
     overview = overview_of(history)
     if options.html:
         _write_page(options.html, history, overview)
@@ -60,7 +60,7 @@ def _show_overview(options: Options, history: History) -> list[str]:
     return list(overview_as_text(overview))
 
 
-def _show_test(options: Options, history: History, test: TestId) -> list[str]:
+def _show_test(options: HistoryShowOptions, history: History, test: TestId) -> list[str]:
     if options.html:
         _write_page(options.html, history, overview_of(history), search=test)
     pasts = past_of(history, test)

@@ -1,4 +1,4 @@
-"""Single options that several commands have, as annotations for a field of their `Options`."""
+"""Single options that several commands have, as annotations for a field of their options."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path

@@ -13,8 +13,9 @@ from runner.assessment.joining import worst_verdict
 from runner.assessment.report import Report, assess, caveats, runs_in
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run.early_verdict import prepared, with_known_counts
-from runner.commands.run.options import Options
-from runner.commands.run.work import Work, reruns, suites_to_run
+from runner.commands.run.options import RunOptions
+from runner.commands.run.reruns import reruns
+from runner.commands.run.work import Work, suites_to_run
 from runner.commands.steps.earlier import existing, read_baseline, reading_history
 from runner.commands.steps.preview import opening, show_dry_run
 from runner.compare.past import Past
@@ -37,7 +38,7 @@ from runner.support.console import Style, Styled, say
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
 
-__all__ = ["EXAMPLE", "Options", "main", "on_bad_usage"]
+__all__ = ["EXAMPLE", "main", "on_bad_usage"]
 
 EXAMPLE = "run distributed --pytorch ../pytorch --shard 2/3 --warm"
 
@@ -46,7 +47,7 @@ Delivery = Callable[[ReportView, Path], None]
 """What writes and prints the report of one suite, given that suite's folder."""
 
 
-def main(options: Options, stop: Stop) -> ExitStatus:
+def main(options: RunOptions, stop: Stop) -> ExitStatus:
     reports = run_suites(options, stop, functools.partial(deliver, merged=False), Resumption())
     if options.has_several_suites:
         require_a_match_in_some_suite(reports, options.out)
@@ -73,7 +74,7 @@ def exit_status(reports: Sequence[Report]) -> ExitStatus:
 
 
 def run_suites(
-    options: Options, stop: Stop, delivery: Delivery, resumption: Resumption
+    options: RunOptions, stop: Stop, delivery: Delivery, resumption: Resumption
 ) -> list[Report]:
     """Run and judge each suite. A dry run gives no reports."""
     if not (options.dry_run or options.rerun):
@@ -88,7 +89,7 @@ def run_suites(
     return _run_all(options, all_work, baseline, stop, delivery)
 
 
-def _all_work(options: Options, baseline: list[Run], resumption: Resumption) -> list[Work]:
+def _all_work(options: RunOptions, baseline: list[Run], resumption: Resumption) -> list[Work]:
     shard = _shard(options.shard)
     with reading_history(options.history) as history:
         past = Past(baseline, history)
@@ -100,7 +101,7 @@ def _all_work(options: Options, baseline: list[Run], resumption: Resumption) -> 
         return [prepared(work, options, past) for work in all_work]
 
 
-def _checked(work: Work, options: Options) -> Work:
+def _checked(work: Work, options: RunOptions) -> Work:
     """Try pytest, and learn which files run_test.py excludes. Each imports torch, so they overlap.
 
     A rerun has no excluded file, and the launch of a single file tells as soon as asking would.
@@ -141,7 +142,7 @@ def void_suites(out: Path, suites: Sequence[str], shard: str) -> None:
 
 
 def _run_all(
-    options: Options, all_work: list[Work], baseline: list[Run], stop: Stop, delivery: Delivery
+    options: RunOptions, all_work: list[Work], baseline: list[Run], stop: Stop, delivery: Delivery
 ) -> list[Report]:
     reports: list[Report] = []
     with contextlib.ExitStack() as stack:
@@ -167,14 +168,16 @@ def _run_all(
     return reports
 
 
-def _held_to_counts(options: Options, work: Work, baseline: list[Run], replaced: Replaced) -> Work:
+def _held_to_counts(
+    options: RunOptions, work: Work, baseline: list[Run], replaced: Replaced
+) -> Work:
     with reading_history(existing(options.history)) as history:
         past = Past(baseline, history, options.admitted(replaced.runs()))
         return with_known_counts(work, past, replaced.interrupted())
 
 
 def _judge(
-    options: Options, work: Work, baseline: list[Run], run: Run, replaced: list[Run]
+    options: RunOptions, work: Work, baseline: list[Run], run: Run, replaced: list[Run]
 ) -> ReportView:
     path = existing(options.history)
     # The history is closed while the tests run, or a long run would hold up `history add`.

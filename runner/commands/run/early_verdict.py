@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from runner.attempts.failure_limit import FailureLimit
-from runner.commands.run.options import Options
+from runner.commands.run.options import RunOptions
 from runner.commands.run.work import Work
 from runner.compare.changes import is_continuing, records_by_key
 from runner.compare.past import Past
@@ -36,7 +36,7 @@ def with_known_counts(work: Work, past: Past, interrupted: Sequence[Run]) -> Wor
     return dataclasses.replace(work, job=job)
 
 
-def prepared(work: Work, options: Options, past: Past) -> Work:
+def prepared(work: Work, options: RunOptions, past: Past) -> Work:
     """Refuse a baseline that cannot serve `--new-only`, and give the job its `--maxfail`."""
     job, baseline = work.job, None
     if options.new_only:

@@ -7,8 +7,8 @@ from runner.assessment.joining import joined
 from runner.assessment.report import Report, runs_in
 from runner.commands.options.single import DEFAULT_OUT
 from runner.commands.run import exit_status, require_a_match_in_some_suite, run_suites, void_suites
-from runner.commands.run.options import Options
-from runner.commands.run.work import NothingToRerun
+from runner.commands.run.options import RunOptions
+from runner.commands.run.reruns import NothingToRerun
 from runner.commands.steps.earlier import reading_history
 from runner.execution.resumption import Resumption
 from runner.judge.voiding import void_runs
@@ -55,7 +55,7 @@ class NoxCommand:
     def expect(self, suites: Sequence[str]) -> None:
         self.suites = list(dict.fromkeys([*self.suites, *suites]))
 
-    def run(self, options: Options, stop: Stop) -> ExitStatus:
+    def run(self, options: RunOptions, stop: Stop) -> ExitStatus:
         """Run one session. This is called instead of the `main` of `run`."""
         self.expect(options.suites)
         self._out, self._has_several_suites = options.out, options.has_several_suites

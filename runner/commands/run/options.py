@@ -16,7 +16,7 @@ from runner.support.text import parse_whole_number
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(RunningOptions):
+class RunOptions(RunningOptions):
     suites: Annotated[
         Sequence[str], positional("SUITE", "a built-in suite, or one from suites.yaml", nargs="*")
     ]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from runner.model.ids import ResultKey
 from runner.model.kernels import KernelRecord
-from runner.operators.kernels.file_calls import FileCalls, FileFacts, Setup, Sighting
+from runner.operators.kernels.file_calls import FileCalls, FileFacts, Setup, SightingKind
 from runner.operators.kernels.names import forms_among
 from runner.operators.kernels.packing import unpacked_files
 from runner.plugin.kernels.sources import checksum, path_of_source
@@ -42,11 +42,11 @@ class KernelSearch:
     """A failure that never reached the kernel cannot be fixed by it, though it may yet break."""
 
     @property
-    def enough(self) -> set[Sighting]:
+    def enough(self) -> set[SightingKind]:
         """The sightings on which a test may be left out."""
         if self.looks_for_fixes:
-            return {Sighting.WHOLE, Sighting.UP_TO_A_FAILURE}
-        return {Sighting.WHOLE}
+            return {SightingKind.WHOLE, SightingKind.UP_TO_A_FAILURE}
+        return {SightingKind.WHOLE}
 
 
 @dataclass

@@ -11,7 +11,7 @@ from runner.pytorch import environment
 from runner.pytorch.switches import REMOVED
 
 
-class Sighting(Enum):
+class SightingKind(Enum):
     """How much of a test's calls the record holds."""
 
     WHOLE = 0
@@ -27,7 +27,7 @@ class Calls(Struct, frozen=True, gc=False):
     """The kernels that one test called."""
 
     kernels: frozenset[str]
-    sighting: Sighting
+    sighting: SightingKind
     time: int
     """The start of the run that saw them, in seconds since the epoch."""
 

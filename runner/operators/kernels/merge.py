@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from runner.model.kernels import KernelRecord
-from runner.operators.kernels.file_calls import Calls, FileCalls, FileFacts, Sighting
+from runner.operators.kernels.file_calls import Calls, FileCalls, FileFacts, SightingKind
 from runner.operators.kernels.packing import pack, unpack
 
 
@@ -64,4 +64,4 @@ def _completed(latest: FileCalls, other: FileCalls) -> FileCalls:
 
 
 def _freshness(calls: Calls) -> int:
-    return -1 if calls.sighting is Sighting.NOT_RUN else calls.time
+    return -1 if calls.sighting is SightingKind.NOT_RUN else calls.time

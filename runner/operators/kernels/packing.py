@@ -10,7 +10,7 @@ import msgspec
 
 from runner.model.ids import ResultKey, collected_id
 from runner.model.kernels import KernelRecord
-from runner.operators.kernels.file_calls import Calls, FileCalls, FileFacts, Sighting
+from runner.operators.kernels.file_calls import Calls, FileCalls, FileFacts, SightingKind
 
 _MOST_UNPACKED_BYTES = 2**28
 
@@ -27,7 +27,7 @@ class _Columns(msgspec.Struct):
     ops: list[str] = []
     dtypes: list[str] = []
     set_numbers: list[int] = []
-    sightings: list[Sighting] = []
+    sightings: list[SightingKind] = []
     times: list[int] = []
 
 

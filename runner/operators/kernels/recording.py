@@ -8,7 +8,7 @@ from runner.model.ids import ResultKey, collected_id
 from runner.model.kernels import KernelNote, KernelRecord
 from runner.model.records import CLEAN_FAILURES, Attempt, Outcome, Record
 from runner.model.runs import RunInfo
-from runner.operators.kernels.file_calls import Calls, FileCalls, FileFacts, Setup, Sighting
+from runner.operators.kernels.file_calls import Calls, FileCalls, FileFacts, Setup, SightingKind
 from runner.operators.kernels.packing import pack
 
 _AS_THE_SOURCE_SAYS = {Outcome.PASSED, Outcome.SKIPPED, Outcome.EXPECTED_FAILURE}
@@ -71,7 +71,7 @@ class _Observations:
 
 def _file_calls(info: RunInfo, results: Sequence[Record], seen: _Observations) -> FileCalls:
     time = int(info.start)
-    tests = dict.fromkeys(seen.other_tests, Calls(frozenset(), Sighting.NOT_RUN, time))
+    tests = dict.fromkeys(seen.other_tests, Calls(frozenset(), SightingKind.NOT_RUN, time))
     has_ended_cleanly = False
     for result in results:
         if result.id.is_file:
@@ -98,13 +98,13 @@ def _absent_kernels(attempts: Sequence[Attempt]) -> set[str]:
     return kernels
 
 
-def _sighting(result: Record, seen: _Observations) -> Sighting:
+def _sighting(result: Record, seen: _Observations) -> SightingKind:
     outcomes = {attempt.outcome for attempt in result.attempts}
     if not outcomes:
-        return Sighting.NOT_RUN
+        return SightingKind.NOT_RUN
     if outcomes == {Outcome.EXCLUDED}:  # The suite's `-m` leaves it out, so it calls nothing.
-        return Sighting.WHOLE
+        return SightingKind.WHOLE
     is_observed = result.key in seen.kernels and result.key not in seen.unobserved
     if not (is_observed and outcomes <= _CLEAN_ENDS):
-        return Sighting.PARTIAL
-    return Sighting.WHOLE if outcomes <= _AS_THE_SOURCE_SAYS else Sighting.UP_TO_A_FAILURE
+        return SightingKind.PARTIAL
+    return SightingKind.WHOLE if outcomes <= _AS_THE_SOURCE_SAYS else SightingKind.UP_TO_A_FAILURE

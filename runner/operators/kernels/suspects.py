@@ -14,7 +14,7 @@ from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.ids import ResultKey
 from runner.model.runs import Run
-from runner.operators.kernels.file_calls import Sighting
+from runner.operators.kernels.file_calls import SightingKind
 from runner.operators.kernels.lookup import kernel_records_of
 from runner.operators.kernels.packing import unpacked_files
 from runner.store.kernel_records import record_name
@@ -74,7 +74,10 @@ def find_suspects(
     for name, record in kernel_records_of(runs).items():
         for _, file in unpacked_files(record):
             for test, calls in file.tests.items():
-                if not calls.kernels and calls.sighting in (Sighting.PARTIAL, Sighting.NOT_RUN):
+                if not calls.kernels and calls.sighting in (
+                    SightingKind.PARTIAL,
+                    SightingKind.NOT_RUN,
+                ):
                     continue
                 for result in telling.get((name, test), ()):
                     if result.status is Status.PASSED:
