@@ -17,7 +17,7 @@ from runner.model.runs import RunInfo
 from runner.model.shortcuts import Shortcut
 from runner.plugin.compile_store import RUN_FOLDER, STORE
 from runner.plugin.compile_store.items import ALL_ITEMS
-from runner.plugin.compile_store.tally import Tally
+from runner.plugin.compile_store.tally import StoreTally
 from runner.plugin.scratch import CACHES
 from runner.pytorch.sample import cache_folder
 from runner.support import system
@@ -57,7 +57,7 @@ class CompileStore:
 
     def close(self, private: Path) -> list[str]:
         """Returns the notes for the run that has this private folder."""
-        totals = Tally(private / RUN_FOLDER).totals()
+        totals = StoreTally(private / RUN_FOLDER).totals()
         if self.folder and (totals.misses or self.driver_caches):
             with contextlib.suppress(OSError):  # Another run is dropping the same items.
                 trim(self.folder, MOST_BYTES)

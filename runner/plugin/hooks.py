@@ -14,7 +14,7 @@ from _pytest import unraisableexception
 
 from ..model.ids import TestId
 from . import OPTION, devices, failures, garbage, ranks, sharing
-from .config import PluginConfig
+from .config import FileConfig, PluginConfig
 from .identity import case_of, raw_id
 from .journal import JournalWriter, incident, incident_of_report
 from .kernels.observation import OBSERVATION
@@ -60,10 +60,15 @@ class Plugin:
         """The reports of the running test's subtests that did not fail."""
         self._split: set[pytest.Item] = set()
         """In a shared file: the tests that this process runs outside the file's own order."""
-        self._is_on_board = self._idle = self._gave_up = self._saw_failure = False
-        self._joins = self._file in config.files and config.files[self._file].joins
-        self._is_retry = self._file in config.files and config.files[self._file].only is not None
-        self._is_retry |= config.scope.selectors is not None
+        self._is_on_board = False
+        self._idle = False
+        """Whether this is a later piece of a file that run_test.py has cut up."""
+        self._gave_up = False
+        """Whether a test has left this process unusable."""
+        self._saw_failure = False
+        orders = config.files.get(self._file, FileConfig())
+        self._joins = orders.joins
+        self._is_retry = orders.only is not None or config.scope.selectors is not None
         if self._variant and config.scope.world_size:
             os.environ["WORLD_SIZE"] = config.scope.world_size
         self._journal = JournalWriter(folder, config.log)
@@ -252,11 +257,8 @@ class Plugin:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # An ordinary failure must not make run_test.py drop the remaining tests or backends.
         is_explained = session.exitstatus == pytest.ExitCode.TESTS_FAILED and self._saw_failure
-        if (
-            is_explained
-            or self._gave_up
-            or session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-        ):
+        had_no_tests = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        if is_explained or had_no_tests or self._gave_up:
             session.exitstatus = pytest.ExitCode.OK
 
     @pytest.hookimpl(trylast=True)

@@ -15,8 +15,8 @@ import pytest
 from runner.launch.compile_store import trim
 from runner.plugin.compile_store import digests, toolchain
 from runner.plugin.compile_store.cpp import CppCompiler
-from runner.plugin.compile_store.items import ALL_ITEMS, Item, Store, key_of
-from runner.plugin.compile_store.tally import Tally
+from runner.plugin.compile_store.items import ALL_ITEMS, Store, StoredItem, key_of
+from runner.plugin.compile_store.tally import StoreTally
 from tests.support import write
 
 pytestmark = pytest.mark.skipif(
@@ -30,7 +30,7 @@ class Inductor:
 
     def __init__(self, folder):
         self.folder, self.compiler = folder, "g++"
-        self.tally = Tally(folder / "run")
+        self.tally = StoreTally(folder / "run")
         (folder / "store").mkdir()
         self.store = Store(folder / "store", self.tally)
         self.commands = []
@@ -284,7 +284,7 @@ def test_a_damaged_item_is_a_miss_and_is_replaced(inductor, damage):
 def test_an_item_under_another_key_or_of_another_user_is_a_miss(inductor, monkeypatch):
     store, first, second = inductor.store, key_of(1), key_of(2)
     for key in (first, second):
-        store.put(key, Item({"a": key.encode()}))
+        store.put(key, StoredItem({"a": key.encode()}))
     shutil.copy(store._path_of(first), store._path_of(second))
     assert store.find(second) is None
     assert store.find(first)
@@ -303,7 +303,7 @@ def test_what_was_used_least_recently_is_dropped(inductor):
     drivers = inductor.write("store/drivers/old/miopen/kernels.db", "x" * 1000).parents[1]
     os.utime(drivers, (0, 0))
     for age, key in enumerate(keys):
-        store.put(key, Item({"a": os.urandom(1000)}))
+        store.put(key, StoredItem({"a": os.urandom(1000)}))
         os.utime(store._path_of(key), (9 - age, 9 - age))
     store.find(keys[2])
     trim(inductor.folder / "store", most_bytes=3000)

@@ -21,7 +21,7 @@ from . import CannotStore
 from .command import CompileCommand, listed_headers
 from .digests import file_digest, has_changed_since
 from .headers import PrecompiledHeader
-from .items import Item, Store, key_of, write_whole
+from .items import Store, StoredItem, key_of, write_whole
 from .toolchain import Toolchain, inspect_toolchain
 
 # With these, an object depends on more than its headers, or Inductor wants the list of them itself.
@@ -79,7 +79,7 @@ class CppCompiler:
             seconds = perf_counter() - before
             with store.costing_only_time():
                 inputs = _inputs(command, listed_headers(listing), toolchain, started)
-                store.put(key, Item({"output": output.read_bytes()}, seconds, inputs))
+                store.put(key, StoredItem({"output": output.read_bytes()}, seconds, inputs))
 
     def _build_header(self, command: CompileCommand, cwd: str) -> None:
         if command.header:

@@ -44,11 +44,11 @@ class _Hooks:
     @functools.cached_property
     def _store(self) -> Store | None:
         from .items import Store
-        from .tally import Tally
+        from .tally import StoreTally
 
         if not self._store_folder:
             return None
-        tally = Tally(self._run_folder)
+        tally = StoreTally(self._run_folder)
         if sys.platform != "linux":
             tally.note("the compile store needs Linux, so everything was compiled as usual")
             return None

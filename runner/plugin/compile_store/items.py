@@ -20,7 +20,7 @@ from ...model.shortcuts import Shortcut
 from .. import shortcuts
 from . import CannotStore
 from .digests import file_digest
-from .tally import Tally
+from .tally import StoreTally
 
 _VERSION = 1
 """Raise it when the format changes, or when a key comes to cover more."""
@@ -31,7 +31,7 @@ _LARGEST_ITEM = 256 * 2**20
 
 
 @dataclass(frozen=True)
-class Item:
+class StoredItem:
     files: dict[str, bytes]
     seconds: float = 0.0
     """How long it took to make."""
@@ -55,11 +55,11 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 class Store:
-    def __init__(self, folder: Path, tally: Tally) -> None:
+    def __init__(self, folder: Path, tally: StoreTally) -> None:
         self._folder = folder / f"items-{_VERSION}"
         self.tally = tally
 
-    def find(self, key: str) -> Item | None:
+    def find(self, key: str) -> StoredItem | None:
         """None unless the item is whole, is this user's, and its inputs are as they were."""
         path = self._path_of(key)
         try:
@@ -72,7 +72,7 @@ class Store:
             os.utime(path)
         return item
 
-    def take(self, key: str) -> Item | None:
+    def take(self, key: str) -> StoredItem | None:
         """As `find`, for an item that is about to stand in for a compile."""
         item = self.find(key)
         if item:
@@ -82,7 +82,7 @@ class Store:
             self.tally.miss()
         return item
 
-    def put(self, key: str, item: Item) -> None:
+    def put(self, key: str, item: StoredItem) -> None:
         if sum(map(len, item.files.values())) > _LARGEST_ITEM:
             return
         path = self._path_of(key)
@@ -109,7 +109,7 @@ class Store:
         return self._folder / key[:2] / f"{key}.zip"
 
 
-def _packed(key: str, item: Item) -> bytes:
+def _packed(key: str, item: StoredItem) -> bytes:
     about = {"key": key, "files": list(item.files), "seconds": item.seconds, "inputs": item.inputs}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -119,10 +119,10 @@ def _packed(key: str, item: Item) -> bytes:
     return buffer.getvalue()
 
 
-def _read(path: Path, key: str) -> Item:
+def _read(path: Path, key: str) -> StoredItem:
     with path.open("rb") as stream, zipfile.ZipFile(stream) as archive:
         about = json.loads(archive.read(_ABOUT))
         if about["key"] != key or os.fstat(stream.fileno()).st_uid != os.getuid():
             raise CannotStore
         files = {name: archive.read(f"files/{name}") for name in about["files"]}
-    return Item(files, float(about["seconds"]), dict(about["inputs"]))
+    return StoredItem(files, float(about["seconds"]), dict(about["inputs"]))

@@ -17,7 +17,7 @@ class Totals:
     notes: list[str] = field(default_factory=list)
 
 
-class Tally:
+class StoreTally:
     def __init__(self, run_folder: Path) -> None:
         self._path = run_folder / "tally"
 

@@ -19,7 +19,7 @@ from typing import Any
 
 from . import CannotStore
 from .digests import file_digest
-from .items import Item, Store, key_of
+from .items import Store, StoredItem, key_of
 from .variables import variables_read_by
 
 # Another backend runs programs that the store does not know.
@@ -60,7 +60,7 @@ def keep_kernels(module: Any, store: Store) -> None:
                 key, started = miss
                 files = {name: Path(path).read_bytes() for name, path in group.items()}
                 _require_known_inputs(json.loads(files[filename]))
-                store.put(key, Item(files, perf_counter() - started))
+                store.put(key, StoredItem(files, perf_counter() - started))
         return put_group(cache, filename, group)
 
     manager.get_group, manager.put_group = get_or_fill_group, put_and_keep_group

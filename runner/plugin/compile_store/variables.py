@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..scratch import CACHES
 from .digests import file_digest
-from .items import Item, Store, key_of
+from .items import Store, StoredItem, key_of
 
 _UPPER_CASE_WORD = re.compile(rb"[A-Z][A-Z0-9_]+")
 # These say where and for whom a process runs. What a search path leads to is in the key already.
@@ -46,7 +46,7 @@ def _words_in(path: str, store: Store) -> str:
         item = store.find(key) if is_large else None
         if item is None:
             words = set(_UPPER_CASE_WORD.findall(Path(path).read_bytes()))
-            item = Item({"words": b" ".join(words)})
+            item = StoredItem({"words": b" ".join(words)})
             if is_large:
                 store.put(key, item)
         _words_by_digest[digest] = item.files["words"].decode()
