@@ -11,9 +11,11 @@ from runner.commands.options.editing import EditOptions
 from runner.commands.options.single import EarlierRuns, Include, Into, Jobs
 from runner.commands.options.target import TargetOptions
 from runner.execution.listing import list_tests
-from runner.importers import file_for, read_source
-from runner.importers.merge import Destination, merge
-from runner.importers.resolve import Resolver
+from runner.importers.detection import file_for, read_source
+from runner.importers.merge import merge
+from runner.importers.resolver import Resolver
+from runner.importers.rows import Destination
+from runner.model.runs import records_of
 from runner.support.arguments import flag, positional, repeated, value
 from runner.support.errors import ExitStatus, UserError
 from runner.support.stop import Stop
@@ -42,7 +44,8 @@ class ImportOptions(EditOptions, TargetOptions):
 def main(options: ImportOptions, stop: Stop) -> ExitStatus:
     source = read_source(options.source, options.suites_file.roots)
     runs = options.read_runs(options.run, probes=True)
-    table, when = options.load_table(runs), dict[str, list[str]]()
+    table = options.load_table(runs)
+    when: dict[str, list[str]] = {}
     for name, allowed in options.conditions("--when", options.when):
         when.setdefault(name, []).append(allowed)
     path = options.table_file(options.into, file_for(options.source))
@@ -54,7 +57,7 @@ def main(options: ImportOptions, stop: Stop) -> ExitStatus:
         suites, settings = options.usable_suites, Settings(options.jobs)
         target = options.open_target(suites)
         runs += list_tests(target, suites, options.include, source.files, settings, stop)
-    resolver = Resolver(record.id for run in runs for record in run.records)
+    resolver = Resolver(record.id for record in records_of(runs))
     edits, remarks = merge(source, table, resolver, into)
     options.apply(edits, [f"Read as {source.format}.", *remarks])
     return ExitStatus.PASS

@@ -17,7 +17,7 @@ from runner.execution.execute import Executed, execute
 from runner.execution.inventories import sparing_known_files
 from runner.execution.kernel_jobs import KernelOption
 from runner.execution.resumption import Resumption
-from runner.importers import pasted
+from runner.importers.formats import pasted
 from runner.importers.items import SourceList
 from runner.judge.unknown_names import require_known_names
 from runner.launch.setup_check import check_pytest

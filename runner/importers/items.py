@@ -78,7 +78,8 @@ class Reason:
     def of(cls, comment: str, source: str) -> "Reason":
         """A comment's words, with its first link as the issue. With no words, name the source."""
         link = _URL.search(comment)
-        text = " ".join(without_rulers(_URL.sub("", comment, count=1)).split()).rstrip(" ,:;")
+        words = without_rulers(_URL.sub("", comment, count=1)).split()
+        text = " ".join(words).rstrip(" ,:;")
         # The source's folder stays out, or `--replace` from another folder would change every line.
         return cls(text or f"Imported from {PurePath(source).name}", link[1] if link else "")
 
@@ -134,16 +135,23 @@ class SourceList:
 
     @property
     def accounted_for(self) -> int:
+        """A number that grows whenever a reader imports something or remarks on it."""
         return len(self.items) + len(self.remarks)
 
     @property
     def files(self) -> set[str]:
         """The patterns of the files to look in for the items' tests."""
-        return {file for item in self.items for file in _files_of(item.target)}
+        files: set[str] = set()
+        for item in self.items:
+            files.update(_files_of(item.target))
+        return files
 
     def mask_secrets(self) -> None:
-        """People chose the ids of a list, so no variable's value is masked there. The ids of a log
-        are masked like those of plain JUnit."""
+        """Mask the secrets in the items and the remarks.
+
+        People chose the ids of a list, so no variable's value is masked there. The ids of a log
+        are masked like those of plain JUnit.
+        """
         secrets = Secrets.of(os.environ, public=self.files)
         in_ids = secrets if self.is_log else Secrets()
         self.items = [item.masked(secrets, in_ids) for item in self.items]
@@ -163,6 +171,7 @@ class SourceList:
         self.doubt(place, "has an item that was not imported")
 
     def doubt(self, place: str, why: str) -> None:
+        """Note a reason to think that the source was not read whole."""
         self.doubts.append(f"{place} {why}")
 
 

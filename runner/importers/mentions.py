@@ -32,14 +32,16 @@ _MESSAGE = re.compile(r"\s+-\s+(.+)")
 _FAILED = r"(?:SUB)?FAIL(?:ED)?|ERROR"
 _OTHER = r"(?:SUB)?(?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL)|XPASS|RERUN"
 _WORDS = rf"(?P<failed>{_FAILED})|{_OTHER}"
-_BEFORE = re.compile(rf"\b(?:{_WORDS})(?: CONSISTENTLY)?\b(?:\[.*\]|\(.*\))?(?: [\[(].*[\])])?\W*$")
-_AFTER = re.compile(rf"(?<![^\s|*`(\[])(?:{_WORDS})(?![^\s|*`,()\[\]])")
-_IN_WORDS = re.compile(
+_RESULT_BEFORE = re.compile(
+    rf"\b(?:{_WORDS})(?: CONSISTENTLY)?\b(?:\[.*\]|\(.*\))?(?: [\[(].*[\])])?\W*$"
+)
+_RESULT_AFTER = re.compile(rf"(?<![^\s|*`(\[])(?:{_WORDS})(?![^\s|*`,()\[\]])")
+_RESULT_IN_WORDS = re.compile(
     r"(?i)\W*(?:(?P<failed>failed|error)|passed|ok|skipped(?: ['\"].*)?|expected failure"
     r"|unexpected success)(?: \([\d.]+s\))?\s*(?:$|[|)])"
 )
-_LIST = re.compile(r"tests failed (?:(?P<failed>consistently)|and then succeeded)")
-_ALONE = re.compile(rf"(?:\S+Z )?(?:{_WORDS})(?: +\[[\d.s% ]+\])*\s*")
+_RESULT_OF_A_LIST = re.compile(r"tests failed (?:(?P<failed>consistently)|and then succeeded)")
+_RESULT_ALONE = re.compile(rf"(?:\S+Z )?(?:{_WORDS})(?: +\[[\d.s% ]+\])*\s*")
 # How Python, a shell, pytest-timeout and run_test.py say that a process has ended.
 _DEATH = re.compile(
     r"(?:Fatal Python error|Windows fatal exception): .*|Segmentation fault.*|\(core dumped\)"
@@ -76,6 +78,11 @@ class Mention:
     """Whether the id starts its line, as when pytest starts a test. A timestamp may come first."""
 
     @property
+    def is_sound(self) -> bool:
+        """Whether the id can be taken as it stands."""
+        return not self.flaw and not self.is_commented_out
+
+    @property
     def has_harmless_result(self) -> bool:
         return self.result is LoggedResult.OTHER
 
@@ -89,6 +96,7 @@ def plain_lines(text: str) -> list[str]:
 
 
 def find_mentions(text: str, roots: Sequence[Path] = ()) -> Iterator[Mention]:
+    """Each id in a text. If its result comes on a later line, it is given again with that."""
     numbered = enumerate(plain_lines(text), 1)
     lines = [(number, line) for number, line in numbered if re.search(r"\w", line)]
     running = None  # The last test that was named, for as long as it has no result.
@@ -109,7 +117,7 @@ def _ended_by(line: str, running: Mention) -> Mention | None:
     A test that prints something has its result on a later line. A test that dies never gets a
     result, so the next sign of a dead process counts as its failure.
     """
-    if word := _ALONE.fullmatch(line):
+    if word := _RESULT_ALONE.fullmatch(line):
         return dataclasses.replace(running, result=_result(word))
     has_started = running.starts_its_line and not running.is_commented_out
     death = _DEATH.search(_COMMENT.split(line)[0]) if has_started else None
@@ -126,33 +134,48 @@ def _in_line(line: str, number: int, following: str, roots: Sequence[Path]) -> I
     matches = matches or list(_UNITTEST.finditer(line))
     if not matches:
         return
-    start = line[: matches[0].start()]
-    listed, before = _LIST.search(start), _BEFORE.search(start[-300:])
-    if before and _MESSAGE.match(line, matches[0].end()):
+    before_ids = line[: matches[0].start()]
+    result_of_all = _RESULT_OF_A_LIST.search(before_ids)
+    result_before = _result_at_end_of(before_ids)
+    if result_before and _MESSAGE.match(line, matches[0].end()):
         del matches[1:]  # Any other id on the line belongs to the error's message.
-    for match, after in zip(matches, [*matches[1:], None], strict=True):
-        rest = line[match.end() : after.start() if after else None]
-        rest, comment = [*_COMMENT.split(rest, maxsplit=1), ""][:2]
-        if re.fullmatch(r"\W*test\S*", comment):  # `Class #test_x` is a damaged id.
-            rest += comment
-        message = _MESSAGE.match(rest)
+
+    for match, next_match in zip(matches, [*matches[1:], None], strict=True):
+        before = line[: match.start()]
+        end = next_match.start() if next_match else len(line)
+        after, comment = _split_off_comment(line[match.end() : end])
+        is_quoted = before.endswith(("'", '"'))
+        result = result_of_all or result_before or _RESULT_IN_WORDS.match(after)
+        if not result and not is_quoted:  # After a string, such a word is part of its reason.
+            result = _RESULT_AFTER.search(after)
+        message = _MESSAGE.match(after)
         selector = _selector(match, roots)
-        is_quoted = line[: match.start()].endswith(("'", '"'))
-        said = listed or before or _IN_WORDS.match(rest)
-        if not said and not is_quoted:  # After a string, such a word is part of its reason.
-            said = _AFTER.search(rest)
         yield Mention(
-            selector,
-            number,
-            _result(said) if said else None,
-            comment or (message[1].strip() if message else ""),
-            _flaw(match[0], selector, rest if after else f"{rest}\n{following}"),
-            stands_alone=not re.search("[A-Za-z]", start + rest.partition(" - ")[0]),
-            is_commented_out=bool(_COMMENT.search(line[: match.start()])),
+            selector=selector,
+            line=number,
+            result=_result(result) if result else None,
+            comment=comment or (message[1].strip() if message else ""),
+            flaw=_flaw(match[0], selector, after, "" if next_match else following),
+            stands_alone=not re.search("[A-Za-z]", before_ids + after.partition(" - ")[0]),
+            is_commented_out=bool(_COMMENT.search(before)),
             is_quoted=is_quoted,
-            starts_its_line=bool(_LINE_PREFIX.fullmatch(line, 0, match.start())),
+            starts_its_line=bool(_LINE_PREFIX.fullmatch(before)),
         )
-        before = _BEFORE.search(rest[-300:]) if before else None
+        if result_before:  # The next id's result stands before it too.
+            result_before = _result_at_end_of(after)
+
+
+def _result_at_end_of(text: str) -> "re.Match[str] | None":
+    return _RESULT_BEFORE.search(text[-300:])
+
+
+def _split_off_comment(text: str) -> tuple[str, str]:
+    """The text that follows an id, and its `#` comment."""
+    code, *comments = _COMMENT.split(text, maxsplit=1)
+    comment = comments[0] if comments else ""
+    if re.fullmatch(r"\W*test\S*", comment):  # `Class #test_x` is a damaged id.
+        code += comment
+    return code, comment
 
 
 def _result(match: "re.Match[str]") -> LoggedResult:
@@ -166,10 +189,11 @@ def _selector(match: "re.Match[str]", roots: Sequence[Path]) -> Selector:
     return Selector.of(TestId(f"{suite_file(match['path'], roots)}::{rest}").without_addresses())
 
 
-def _flaw(text: str, selector: Selector, after: str) -> str:
-    """Why an id cannot be trusted, or nothing. `text` is the id as it is written, and `after` is
-    the rest of its line with the next line."""
-    rest, _, following = after.partition("\n")
+def _flaw(text: str, selector: Selector, rest: str, following: str) -> str:
+    """Why an id cannot be trusted, or nothing.
+
+    `text` is the id as it is written, `rest` the rest of its line, and `following` the next line.
+    """
     bare = re.sub(r"\[.*\]|<.*>|\{(device|DEVICE)\}", "", selector.name)
     if "~~" in text or rest.startswith("~~"):
         return "is struck out"
@@ -179,7 +203,7 @@ def _flaw(text: str, selector: Selector, after: str) -> str:
         return "looks like a regular expression; write * for any text"
     if re.search(r"[/{}]", bare):
         return "is shorthand for several tests; write each one out"
-    if rest.startswith(" [") and not _NO_PARAMETER.match(rest) and not _AFTER.match(rest, 2):
+    if rest.startswith(" [") and not _NO_PARAMETER.match(rest) and not _RESULT_AFTER.match(rest, 2):
         return "may have lost its parameters; delete the space before ["
     if not selector.cls and not bare.startswith("test"):
         is_split = re.search(r"\btest|::", rest) or re.match(r"\W*test(?!\S*\.py\b)", following)

@@ -37,7 +37,7 @@ _FOREIGN_CONDITION = re.compile(
 def require_a_list(name: str, lines: Sequence[str], mentions: Sequence[Mention]) -> None:
     """Refuse ids that stand in code, or under several headings."""
     live = [mention for mention in mentions if not mention.is_commented_out]
-    plain_lines = {mention.line for mention in live if mention.stands_alone}
+    with_just_ids = {mention.line for mention in live if mention.stands_alone}
     has_strings = any(mention.is_quoted for mention in live)
     headings = 0
     for number, line in enumerate(lines, 1):
@@ -45,8 +45,9 @@ def require_a_list(name: str, lines: Sequence[str], mentions: Sequence[Mention])
             continue
         if _CONDA_SELECTOR.search(line):
             raise _refusal(name, number, line, "ids")
-        if number not in plain_lines:
-            headings += bool(_HEADING.fullmatch(line) and "::" not in line)
+        if number not in with_just_ids:
+            if _HEADING.fullmatch(line) and "::" not in line:
+                headings += 1
             if has_strings or headings > 1 or _CODE.match(_CHECKBOX.sub("", line)):
                 raise _refusal(name, number, line, "ids")
 

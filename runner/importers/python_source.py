@@ -15,7 +15,11 @@ from runner.support.text import count
 from runner.table.conditions import Clause
 
 _NOT_RUN = "this code changes the list, and is not run; write the names into the list itself"
+_START_OF_A_NAME = re.compile(r"(\w+/)*_?[Tt]est")
 _COMMENTED_OUT = re.compile(r"""(["']).*\1,?(\s*#.*)?""")
+
+_Parse = Callable[[str], Sequence[Pattern]]
+"""Gives the tests that a string of a list names, or raises ValueError."""
 
 
 def assigns(text: str, variables: str) -> bool:
@@ -24,6 +28,8 @@ def assigns(text: str, variables: str) -> bool:
 
 
 class PythonSource:
+    """One file's syntax tree and comments. What cannot be read is named in `skip_list`."""
+
     def __init__(self, path: Path, text: str, skip_list: SourceList) -> None:
         self.path, self.name, self.skip_list = path, shown(path), skip_list
         text = re.sub(r"\r\n?", "\n", text)
@@ -36,15 +42,14 @@ class PythonSource:
             place = f"{self.name}:{getattr(error, 'lineno', None) or 1}"
             why = getattr(error, "msg", "too deeply nested")
             raise UserError(f"{place}: not valid Python ({why}); correct it first") from None
-        self._comments = {
-            t.start[0]: t.string.lstrip("# \t").strip()
-            for t in tokens
-            if t.type == tokenize.COMMENT
-        }
+        self._comments: dict[int, str] = {}
         self._strings: dict[int, list[tokenize.TokenInfo]] = {}
         for token in tokens:
-            if token.type == tokenize.STRING:
-                self._strings.setdefault(token.start[0], []).append(token)
+            line, _ = token.start
+            if token.type == tokenize.COMMENT:
+                self._comments[line] = token.string.lstrip("# \t").strip()
+            elif token.type == tokenize.STRING:
+                self._strings.setdefault(line, []).append(token)
 
     def place(self, node: ast.expr | ast.stmt) -> str:
         return f"{self.name}:{node.lineno}"
@@ -79,31 +84,34 @@ class PythonSource:
         listed = f" ({count(len(names), 'name')}: {', '.join(names)})" if names else ""
         self.skip_list.drop(self.place(node), why + listed, len(names) or 1)
 
-    def add_names(
-        self, node: ast.expr, when: Clause, parse: Callable[[str], Sequence[Pattern]]
-    ) -> None:
-        """Import each string of a list. `parse` gives the tests that a string names, or raises
-        ValueError."""
-        reason, after = "", node.lineno
+    def add_names(self, node: ast.expr, when: Clause, parse: _Parse) -> None:
+        """Import each string of a list, with the comment beside it or above it as its reason."""
+        comment_above, last_line = "", node.lineno
         for element in _elements(node):
-            reason = self._reason_above(after, element.lineno, reason)
-            after = element.end_lineno or element.lineno
-            why = Reason.of(self._comments.get(after) or reason, self.path.name)
-            place = self.place(element)
-            if not (isinstance(element, ast.Constant) and isinstance(element.value, str)):
-                self.drop(element, "this is not a plain string")
-            elif len(names := self._unfused(element, element.value)) > 1:
-                fused = f"a missing comma fused {' and '.join(names)}, so none of them was skipped"
-                self.skip_list.drop(place, f"{fused}; add the comma to skip them", len(names))
-            else:
-                try:
-                    targets = parse(element.value.strip())
-                    self.skip_list.items += [
-                        Item(place, target, why, (when,)) for target in targets
-                    ]
-                except ValueError as error:
-                    self.skip_list.drop(place, f"'{element.value}': {error}")
-        self._reason_above(after, node.end_lineno or after, "")  # This is only for the remarks.
+            comment_above = self._comment_between(last_line, element.lineno, comment_above)
+            last_line = element.end_lineno or element.lineno
+            reason = Reason.of(self._comments.get(last_line) or comment_above, self.path.name)
+            for target in self._targets_of(element, parse):
+                self.skip_list.items.append(Item(self.place(element), target, reason, (when,)))
+        # Names may be commented out below the last one too, and those need their remarks.
+        self._comment_between(last_line, node.end_lineno or last_line, "")
+
+    def _targets_of(self, element: ast.expr, parse: _Parse) -> Sequence[Pattern]:
+        """The tests that one element of a list names. If that is unclear, it is dropped."""
+        if not (isinstance(element, ast.Constant) and isinstance(element.value, str)):
+            self.drop(element, "this is not a plain string")
+            return []
+        place = self.place(element)
+        names = self._fused_names(element, element.value)
+        if len(names) > 1:
+            fused = f"a missing comma fused {' and '.join(names)}, so none of them was skipped"
+            self.skip_list.drop(place, f"{fused}; add the comma to skip them", len(names))
+            return []
+        try:
+            return parse(element.value.strip())
+        except ValueError as error:
+            self.skip_list.drop(place, f"'{element.value}': {error}")
+            return []
 
     def _last_of(
         self, pairs: list[tuple[str, ast.expr]], kind: str
@@ -116,37 +124,49 @@ class PythonSource:
                 self.drop(value, f"{why}; merge the two to skip these as well")
         return last.items()
 
-    def _reason_above(self, after: int, line: int, current: str) -> str:
-        """The comment between the lines `after` and `line`, or else `current`, the comment of the
-        name before. An empty line ends a comment's reach. Commented-out names get a remark."""
+    def _comment_between(self, first: int, last: int, previous: str) -> str:
+        """The comment between two lines. Each commented-out name there gets a remark.
+
+        A comment reaches down a list for as long as each name follows on the next line. So if no
+        line lies between, this is the `previous` comment.
+        """
+        if last <= first + 1:
+            return previous
         texts: list[str] = []
-        for number in range(after + 1, line):
-            comment = self._comments.get(number)
-            if comment and _COMMENTED_OUT.fullmatch(comment):
+        for number in range(first + 1, last):
+            comment = self._comments.get(number, "")
+            if _COMMENTED_OUT.fullmatch(comment):
                 place = f"{self.name}:{number}"
                 self.skip_list.remark(place, f"commented out, so left out: {comment}")
                 texts = []
-            elif text := without_rulers(comment or ""):
+            elif text := without_rulers(comment):
                 texts.append(text)
-            current = ""
-        return " ".join(texts) or current
+        return " ".join(texts)
 
-    def _unfused(self, node: ast.expr, value: str) -> list[str]:
+    def _fused_names(self, node: ast.expr, value: str) -> list[str]:
         """The names in a string. Python fuses two strings that have no comma between them."""
-        lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
         names: list[str] = []
-        for token in (token for line in lines for token in self._strings.get(line, ())):
-            start = token.start[0], len(token.line[: token.start[1]].encode())
-            if start >= (node.lineno, node.col_offset) and "".join(names) != value:
-                piece = ast.literal_eval(token.string)
-                if not names or (re.match(r"(\w+/)*_?[Tt]est", piece) and names[-1][-1:] != " "):
-                    names.append(piece)
-                else:
-                    names[-1] += piece
+        for token in self._strings_from(node):
+            if "".join(names) == value:
+                break
+            piece = ast.literal_eval(token.string)
+            if not names or (_START_OF_A_NAME.match(piece) and not names[-1].endswith(" ")):
+                names.append(piece)
+            else:
+                names[-1] += piece  # One long name or expression, written in pieces.
         return names
+
+    def _strings_from(self, node: ast.expr) -> Iterator[tokenize.TokenInfo]:
+        """The string literals from the start of a node to the end of its last line."""
+        for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
+            for token in self._strings.get(line, ()):
+                column_in_bytes = len(token.line[: token.start[1]].encode())  # as `ast` counts
+                if (line, column_in_bytes) >= (node.lineno, node.col_offset):
+                    yield token
 
 
 def _assignment(statement: ast.stmt) -> tuple[str, ast.expr | None]:
+    """The name and the value of a plain `name = value`."""
     if isinstance(statement, ast.Assign | ast.AnnAssign):
         target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
         if isinstance(target, ast.Name):
@@ -167,14 +187,15 @@ def _elements(node: ast.expr) -> list[ast.expr]:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
         sides = node.left, node.right
         if any(isinstance(side, ast.List | ast.Tuple | ast.BinOp) for side in sides):
-            return [element for side in sides for element in _elements(side)]
+            return _elements(node.left) + _elements(node.right)
     return node.elts if isinstance(node, ast.List | ast.Tuple | ast.Set) else [node]
 
 
 def _names_in(node: ast.AST) -> Iterator[str]:
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         yield node.value
-    for child in node.values if isinstance(node, ast.Dict) else ast.iter_child_nodes(node):
+    children = node.values if isinstance(node, ast.Dict) else ast.iter_child_nodes(node)
+    for child in children:
         yield from _names_in(child)
 
 

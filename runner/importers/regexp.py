@@ -57,7 +57,15 @@ def _expanded(regex: str) -> list[str] | None:
 
 
 def _choices(piece: "re.Match[str]") -> list[str] | None:
+    """The patterns that one piece of a regular expression stands for."""
+    if piece["anything"]:
+        return ["*"]
     if piece["group"] is None:
-        return ["*"] if piece["anything"] else list(piece["characters"] or piece["literal"])
-    branches = [_expanded(branch) for branch in piece["group"].split("|")]
-    return [text for branch in branches for text in branch or ()] if all(branches) else None
+        return list(piece["characters"] or piece["literal"])
+    choices = []
+    for branch in piece["group"].split("|"):
+        patterns = _expanded(branch)
+        if not patterns:
+            return None
+        choices += patterns
+    return choices

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.importers import read_source
-from runner.importers.merge import Destination, merge
-from runner.importers.resolve import Resolver
+from runner.importers.detection import read_source
+from runner.importers.merge import merge
+from runner.importers.resolver import Resolver
+from runner.importers.rows import Destination
 from runner.model.ids import TestId
 from runner.support.errors import UserError
 from runner.table.model import Table

@@ -1,6 +1,6 @@
 """A port's `S390X_BLOCKLIST = [file]`, as PyTorch's `run_test.py` has one for each port."""
 
-from runner.importers.command_line import excluded_file
+from runner.importers.formats.command_line import excluded_file
 from runner.importers.python_source import PythonSource
 from runner.pytorch.fact_values import SYSTEMS, parse_system, parse_word
 from runner.pytorch.platforms import PLATFORMS

@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 
-from runner.importers.command_line import excluded_file
+from runner.importers.formats.command_line import excluded_file
 from runner.importers.keyword_string import substrings
 from runner.importers.python_source import PythonSource
 from runner.model.ids import file_name

@@ -1,12 +1,13 @@
 """A log of pytest or run_test.py, or any ids with results. Only what failed or died is imported."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from runner.importers.formats.pasted import first_other_line, item_for, sound_ids
 from runner.importers.items import Item, Reason, SourceList
 from runner.importers.mentions import BANNER, LoggedResult, Mention, find_mentions, plain_lines
-from runner.importers.pasted import first_other_line, sound_ids
 from runner.model.selectors import Selector, glob
 from runner.pytorch.roots import suite_file
 from runner.support.text import count, some
@@ -31,35 +32,42 @@ class _FailedFile:
 
 
 def looks_like_it(text: str) -> bool:
-    if _COLLECTED.search(text) or any(_failed_files(plain_lines(text), SourceList())):
+    if _COLLECTED.search(text) or any(_failed_files(plain_lines(text), roots=())):
         return True
     return any(mention.result and not mention.is_commented_out for mention in find_mentions(text))
 
 
 def read(name: str, text: str, skip_list: SourceList) -> None:
     skip_list.format, skip_list.is_log = "a log", True
-    lines, mentions = plain_lines(text), list(find_mentions(text, skip_list.roots))
-    files = list(_failed_files(lines, skip_list))
-    of_files = {failed.line for failed in files}
-    # Any other line is a test's output, which may well hold the name of a test.
-    about_failures = [
-        line if _FAILURE_LINE.search(line) and number not in of_files else ""
-        for number, line in enumerate(lines, 1)
-    ]
-    sound = sound_ids(name, about_failures, mentions, skip_list)
-    for mention in _failures(name, sound, skip_list, is_kept_by_hand=_is_kept_by_hand(text, sound)):
-        place = f"{name}:{mention.line}"
-        skip_list.items.append(Item(place, mention.selector, Reason.of(mention.comment, name)))
-    for failed in {failed.file: failed for failed in files}.values():
+    lines = plain_lines(text)
+    mentions = list(find_mentions(text, skip_list.roots))
+    failed_files = list(_failed_files(lines, skip_list.roots))
+
+    sound = sound_ids(name, _lines_about_failed_tests(lines, failed_files), mentions, skip_list)
+    failures = _failures(name, sound, skip_list, is_kept_by_hand=_is_kept_by_hand(text, sound))
+    skip_list.items += [item_for(mention, name) for mention in failures]
+    last_failure_of = {failed.file: failed for failed in failed_files}
+    for failed in last_failure_of.values():
         _add_file(name, failed, mentions, skip_list)
+
     after_last_result = lines[mentions[-1].line if mentions else 0 :]
     if first_other_line(lines, mentions) and not any(map(_LAST_LINE.search, after_last_result)):
         skip_list.doubt(name, "does not end with a summary, and may be cut short")
 
 
+def _lines_about_failed_tests(lines: list[str], failed_files: list[_FailedFile]) -> list[str]:
+    """The lines with all others made empty. Those are output, which may well name a test."""
+    about_files = {failed.line for failed in failed_files}
+    return [
+        line if _FAILURE_LINE.search(line) and number not in about_files else ""
+        for number, line in enumerate(lines, 1)
+    ]
+
+
 def _is_kept_by_hand(text: str, mentions: list[Mention]) -> bool:
     """Someone's list of ids may have a FAILED line pasted into it, and is a list all the same."""
-    is_output = any(p.search(text) for p in (_COLLECTED, BANNER, _LAST_LINE, _FILE_STARTED))
+    signs_of_output = (_COLLECTED, BANNER, _LAST_LINE, _FILE_STARTED)
+    is_output = any(sign.search(text) for sign in signs_of_output)
     return not is_output and not any(mention.has_harmless_result for mention in mentions)
 
 
@@ -72,13 +80,14 @@ def _failures(
         by_test.setdefault(mention.selector, []).append(mention)
     failures = []
     left_out: dict[str, list[str]] = {"did not fail": [], "had no result": []}
-    for selector, own in by_test.items():
-        results = [mention.result for mention in own if mention.result]
-        is_listed = is_kept_by_hand and any(mention.stands_alone for mention in own)
-        if is_listed or results[-1:] == [LoggedResult.FAILED]:
-            failures.append(max(own, key=_says_most))
+    for selector, of_test in by_test.items():
+        results = [mention.result for mention in of_test if mention.result]
+        is_listed = is_kept_by_hand and any(mention.stands_alone for mention in of_test)
+        if is_listed or (results and results[-1] is LoggedResult.FAILED):
+            failures.append(max(of_test, key=_says_most))
         elif LoggedResult.FAILED in results:
-            skip_list.remark(f"{name}:{own[-1].line}", f"left out {selector}: it passed on a retry")
+            place = f"{name}:{of_test[-1].line}"
+            skip_list.remark(place, f"left out {selector}: it passed on a retry")
         else:
             left_out["did not fail" if results else "had no result"].append(str(selector))
     for why, tests in left_out.items():
@@ -93,19 +102,19 @@ def _says_most(mention: Mention) -> tuple[bool, bool]:
     return mention.result is LoggedResult.FAILED, bool(mention.comment)
 
 
-def _failed_files(lines: list[str], skip_list: SourceList) -> Iterator[_FailedFile]:
+def _failed_files(lines: list[str], roots: Sequence[Path]) -> Iterator[_FailedFile]:
     """run_test.py may name a failed file long after its output, so each file's error is kept."""
     errors: dict[str, str] = {}
     running = ""
     for number, line in enumerate(lines, 1):
         if started := _FILE_STARTED.search(line):
-            running = suite_file(started["file"], skip_list.roots)
+            running = suite_file(started["file"], roots)
         elif failed := _FILE_FAILED.search(line):
-            file = suite_file(failed["file"], skip_list.roots)
+            file = suite_file(failed["file"], roots)
             yield _FailedFile(file, number, failed["cause"].strip() or errors.get(file, ""))
             running = ""
         elif broken := _COLLECTION_ERROR.match(line):
-            file = suite_file(broken["file"], skip_list.roots)
+            file = suite_file(broken["file"], roots)
             errors[file] = broken["cause"] or "An error in collection"
             yield _FailedFile(file, number, errors[file])
         elif running and (cause := _CAUSE.search(line)):
@@ -117,10 +126,11 @@ def _add_file(
 ) -> None:
     """Skip a failed file only if it died before its first test, so as to hide no healthy test."""
     place, file = f"{name}:{failed.line}", failed.file
-    own = [mention for mention in mentions if mention.result and glob(mention.selector.file, file)]
-    if any(mention.result is LoggedResult.FAILED for mention in own):
+    in_file = [mention for mention in mentions if glob(mention.selector.file, file)]
+    results = {mention.result for mention in in_file if mention.result}
+    if LoggedResult.FAILED in results:
         return  # The failure of that test explains the file's.
-    if own:
+    if results:
         skip_list.drop(place, f"{file} failed outside its tests; to list it, use `run` and `add`")
     elif failed.cause:
         skip_list.items.append(Item(place, Selector(file), Reason.of(failed.cause, name)))

@@ -43,24 +43,26 @@ def read(name: str, text: str, skip_list: SourceList) -> None:
     if not all(isinstance(pair, tuple) for pair in pairs):
         raise UserError(f"{name} is a JSON list; give an object with a key for each test")
     last = dict(pairs)
-    tags: Counter[str] = Counter()
+    unknown_words: Counter[str] = Counter()
     for key, value in pairs:
         if value is last[key]:
-            tags.update(_read_entry(name, key, value, skip_list))
+            unknown_words.update(_read_entry(name, key, value, skip_list))
         else:
             why = f"duplicate key '{key}'; as upstream does, only the last one counts"
             skip_list.leave_out(name, why)
-    for tag, number in tags.most_common():
+    for word, number in unknown_words.most_common():
         skip_list.remark(
             name,
-            f"'{tag}' is no platform; as upstream does, it is ignored in "
+            f"'{word}' is no platform; as upstream does, it is ignored in "
             f"{count(number, 'entry', 'entries')}",
         )
 
 
 def _read_entry(name: str, key: str, value: object, skip_list: SourceList) -> list[str]:
-    """Import one `"test (module.Class)": [..., link, [platforms]]`. Returns the words among its
-    platforms that are not platforms."""
+    """Import one `"test (module.Class)": [..., link, [platforms]]`.
+
+    Returns the words among its platforms that are not platforms.
+    """
     if not (isinstance(value, list) and value and isinstance(value[-1], list)):
         skip_list.drop(name, f"'{key}' is not a test with a list of platforms")
         return []
@@ -82,17 +84,16 @@ def _read_entry(name: str, key: str, value: object, skip_list: SourceList) -> li
 def _reason(link: str, unknown_words: list[str]) -> Reason:
     """Some lists have prose in place of the link, or among the platforms."""
     issue = link if link.startswith("http") else ""
-    return Reason(
-        "; ".join(filter(None, ["Disabled", "" if issue else link, *unknown_words])), issue
-    )
+    prose = [link] if link and not issue else []
+    return Reason("; ".join(["Disabled", *prose, *unknown_words]), issue)
 
 
 def _target(key: "re.Match[str]", place: str, skip_list: SourceList) -> Disabled:
     test, path = key["name"].strip(), key["path"].strip()
-    # A class made by `parameterized` may have dots of its own.
-    cls = (
-        path.removeprefix("__main__.") if path.startswith("__main__.") else path.rpartition(".")[2]
-    )
+    if path.startswith("__main__."):
+        cls = path.removeprefix("__main__.")  # A class made by `parameterized` may have dots.
+    else:
+        cls = path.rpartition(".")[2]
     cls = cls.removesuffix(f".{test}")
     if not re.fullmatch(r"[\w.]+\.\w+", path):
         cls = cls.removeprefix("__main__").strip()

@@ -5,10 +5,11 @@ torch-xpu-ops writes each as a row `category,dotted.module.Class,test`. A node i
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from runner.importers.formats.xpu_ops import OWN_TESTS
 from runner.importers.items import Item, Reason, SourceList, excerpt
 from runner.importers.mentions import find_mentions
-from runner.importers.xpu_ops import OWN_TESTS
 from runner.model.selectors import Expect, Selector
 from runner.pytorch.roots import suite_file
 from runner.table.conditions import Clause
@@ -19,6 +20,13 @@ _DOTTED = re.compile(r"(?P<module>(?:[\w-]+\.)*test_\w+)(?:\.(?P<cls>[\w.]+))?")
 _DECORATION = re.compile(r"```.*|<!--.*-->")
 _OUTSIDE = "is not among the rows that follow 'Cases:', which end at the first empty line"
 _ON_XPU = (Clause.of({"platform": ["xpu"]}),)
+
+
+class BodyLine(NamedTuple):
+    """One line of an issue."""
+
+    place: str
+    text: str
 
 
 def has_header(text: str) -> bool:
@@ -33,17 +41,18 @@ def looks_like_it(text: str) -> bool:
 def read(name: str, text: str, skip_list: SourceList) -> None:
     """Read one issue, or just its rows."""
     skip_list.format = "an issue's Cases: rows"
-    lines = [(f"{name}:{number}", line) for number, line in enumerate(text.splitlines(), 1)]
+    lines = [BodyLine(f"{name}:{number}", line) for number, line in enumerate(text.splitlines(), 1)]
     read_body(lines, Reason.of("", name), skip_list, needs_header=has_header(text))
 
 
 def read_body(
-    lines: Sequence[tuple[str, str]], reason: Reason, skip_list: SourceList, *, needs_header: bool
+    lines: Sequence[BodyLine], reason: Reason, skip_list: SourceList, *, needs_header: bool
 ) -> None:
-    """`lines` has the place and the text of each line of an issue."""
+    """Read one issue. Unless it `needs_header`, all of its lines are rows."""
     is_in_list = not needs_header
-    is_header_bare = False  # An empty line has ended the list before its first row.
-    for place, line in ((place, line.strip()) for place, line in lines):
+    is_header_bare = False  # Whether no row has followed the last header yet.
+    for place, text in lines:
+        line = text.strip()
         if _HEADER.fullmatch(line):
             is_in_list = is_header_bare = True
         elif not line:
@@ -61,15 +70,16 @@ def _read_case(place: str, line: str, reason: Reason, skip_list: SourceList) -> 
     row = _ROW.fullmatch(line)
     if "~~" in line:
         skip_list.remark(place, f"struck out, so left out: {row['test'] if row else excerpt(line)}")
-    elif row and (path := _DOTTED.fullmatch(row["dotted"])):
+        return
+    if row and (path := _DOTTED.fullmatch(row["dotted"])):
         file = suite_file(path["module"].replace(".", "/"), [*skip_list.roots, OWN_TESTS])
         selector = Selector(file, path["cls"] or "", row["test"])
         skip_list.items.append(Item(place, selector, reason, _ON_XPU, Expect.FAIL))
-    elif (mentions := list(find_mentions(line, skip_list.roots))) and not any(
-        mention.flaw or mention.is_commented_out for mention in mentions
-    ):
-        skip_list.items += [Item(place, m.selector, reason, expect=Expect.FAIL) for m in mentions]
+        return
+    mentions = list(find_mentions(line, skip_list.roots))
+    if mentions and all(mention.is_sound for mention in mentions):
+        for mention in mentions:
+            skip_list.items.append(Item(place, mention.selector, reason, expect=Expect.FAIL))
     else:
-        skip_list.drop(
-            place, f"'{excerpt(line)}' is neither category,module.Class,test nor a node id"
-        )
+        why = f"'{excerpt(line)}' is neither category,module.Class,test nor a node id"
+        skip_list.drop(place, why)

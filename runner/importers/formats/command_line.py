@@ -9,7 +9,7 @@ from pathlib import Path
 from runner.importers.items import Item, Pattern, Prefix, Reason, SourceList, Substrings, excerpt
 from runner.importers.keyword_string import left_out_by
 from runner.importers.programs import require_a_shell_script
-from runner.importers.script import Script, Word
+from runner.importers.shell_script import Script, Word
 from runner.model.ids import NOT_FILES
 from runner.model.selectors import Selector, glob
 from runner.pytorch.roots import suite_file
@@ -52,18 +52,20 @@ class _Call:
 
 
 def looks_like_it(text: str) -> bool:
-    script = _script(text)
-    return any(
-        option.name not in _KEYWORD_OPTIONS or re.search(r"\bnot\b", option.value)
-        for option in _split(script.words)[0]
-        if option.name != "-m"
-    )
+    options, _ = _options_and_other_words(_script(text).words)
+    return any(map(_leaves_tests_out, options))
+
+
+def _leaves_tests_out(option: _Option) -> bool:
+    if option.name in _KEYWORD_OPTIONS:
+        return bool(re.search(r"\bnot\b", option.value))
+    return option.name != "-m"
 
 
 def read(name: str, text: str, skip_list: SourceList) -> None:
     require_a_shell_script(name, text.splitlines())
     script = _script(text)
-    options, others = _split(script.words)
+    options, others = _options_and_other_words(script.words)
     only_keywords = all(option.name in _KEYWORD_OPTIONS for option in options)
     skip_list.format = "a -k expression" if only_keywords else "command-line options"
     for line, comment in script.comments.items():
@@ -87,13 +89,14 @@ def _read_option(
 ) -> None:
     """Import what one of a script's options leaves out. Raises ValueError if that is unclear."""
     place, reason = f"{name}:{option.word.line}", Reason.of(option.word.comment, name)
-    own = calls.get(option.word.command)
+    own_call = calls.get(option.word.command)
     # Among several commands, a -k applies only to the files that its own command names.
-    scopes = [test.file for test in own.tests] if own and len(calls) > 1 else []
+    scopes = [test.file for test in own_call.tests] if own_call and len(calls) > 1 else []
     if len(calls) > 1 and not scopes:
         skip_list.remark(name, "several commands run tests here; the entries apply to them all")
+    other_calls = [call for call in calls.values() if call is not own_call]
     for target in _targets(option, scopes or ["*"], place, skip_list):
-        _check_no_other_call_runs(target, [call for call in calls.values() if call is not own])
+        _check_no_other_call_runs(target, other_calls)
         skip_list.items.append(Item(place, target, reason))
 
 
@@ -101,7 +104,7 @@ def excluded_file(name: str) -> list[Prefix]:
     """What a name after run_test.py's `--exclude` means."""
     if not re.fullmatch(r"[\w./-]+", name):
         raise ValueError("this is not the name of a test file")
-    return [Prefix(parse_selector(str(_selector(name, ()))))]
+    return [Prefix(_checked_selector(name, ()))]
 
 
 def _script(text: str) -> Script:
@@ -113,24 +116,35 @@ def _script(text: str) -> Script:
     return Script(text, _OPTION)
 
 
-def _split(words: Sequence[Word]) -> tuple[list[_Option], list[Word]]:
-    """The options that choose tests, and all other words."""
+def _options_and_other_words(words: Sequence[Word]) -> tuple[list[_Option], list[Word]]:
+    """The options that choose tests, each with one value, and all other words."""
     options, others = [], []
-    for _, group in itertools.groupby(words, key=lambda word: word.command):
-        # `name` is the option that the next word is a value of. -x takes several values.
-        name, runner = "", ""
-        for word in group:
+    for command in _by_command(words).values():
+        open_option = ""  # The option that the next word is a value of.
+        runner = ""
+        for word in command:
             text = word.text.rstrip("," if "[" in word.text else ",]")  # as in a TOML list
-            start = _OPTION.match(_ASSIGNED.sub("", text))
-            if start and _is_option(start[0], runner):
-                name, text = start[0], start.string[start.end() :].removeprefix("=")
-            elif text.startswith("-") or not name:
-                name, runner = "", text if _RUNNER.fullmatch(text) else runner
+            unassigned = _ASSIGNED.sub("", text)
+            option = _OPTION.match(unassigned)
+            if option and _is_option(option[0], runner):
+                open_option, text = option[0], unassigned[option.end() :].removeprefix("=")
+            elif text.startswith("-") or not open_option:
+                open_option = ""
+                if _RUNNER.fullmatch(text):
+                    runner = text
                 others.append(word)
-            if name and text:
-                options.append(_Option(name, text, word))
-                name = name if name in _RUN_TEST_OPTIONS else ""
+            if open_option and text:
+                options.append(_Option(open_option, text, word))
+                if open_option not in _RUN_TEST_OPTIONS:  # Only those take several values.
+                    open_option = ""
     return options, others
+
+
+def _by_command(words: Sequence[Word]) -> dict[int, list[Word]]:
+    commands: dict[int, list[Word]] = {}
+    for word in words:
+        commands.setdefault(word.command, []).append(word)
+    return commands
 
 
 def _is_option(name: str, runner: str) -> bool:
@@ -143,12 +157,13 @@ def _is_option(name: str, runner: str) -> bool:
 def _calls(words: Sequence[Word], roots: Sequence[Path]) -> dict[int, _Call]:
     """The commands that run tests, by their number."""
     calls = {}
-    for command, group in itertools.groupby(words, key=lambda word: word.command):
-        own = list(group)
-        runner = next((word for word in own if _RUNNER.fullmatch(word.text)), None)
-        if runner and all(word.text != "install" for word in own):
-            paths = [w.text for w in own if w is not runner and _TESTS.fullmatch(w.text)]
-            calls[command] = _Call(runner, [_selector(path, roots) for path in paths])
+    for number, command in _by_command(words).items():
+        runner = next((word for word in command if _RUNNER.fullmatch(word.text)), None)
+        is_installing = any(word.text == "install" for word in command)
+        if runner and not is_installing:
+            arguments = [word.text for word in command if word is not runner]
+            tests = [_selector(text, roots) for text in arguments if _TESTS.fullmatch(text)]
+            calls[number] = _Call(runner, tests)
     return calls
 
 
@@ -157,19 +172,18 @@ def _check_it_always_applies(
 ) -> None:
     """Raises ValueError unless the option, as it is written, reaches pytest in every run."""
     word = option.word
-    everywhere = [call.runner.branches for call in calls.values()] or [()]
+    # An option in a variable needs both its assignment and a use of the variable.
     uses = [] if word.command in calls else script.uses_of_variable_with(word)
-    for places in filter(None, ([word], uses)):
-        for branches in everywhere:
-            if not any(place.runs_whenever(branches) for place in places):
-                raise ValueError(
-                    "it depends on a shell condition; import that line alone, with --when"
-                )
+    for branches in [call.runner.branches for call in calls.values()] or [()]:
+        is_used = not uses or any(use.runs_whenever(branches) for use in uses)
+        if not (word.runs_whenever(branches) and is_used):
+            raise ValueError("it depends on a shell condition; import that line alone, with --when")
     if re.search(r"\$|\{\{", option.value.rpartition("/test/")[2]):
         raise ValueError("it holds a variable; give the text as pytest gets it")
     if word.command in calls and option.name in _KEYWORD_OPTIONS:
-        own = [o for o in options if o.name in _KEYWORD_OPTIONS and o.word.command == word.command]
-        if option is not own[-1]:
+        of_the_command = [other for other in options if other.word.command == word.command]
+        keywords = [other for other in of_the_command if other.name in _KEYWORD_OPTIONS]
+        if option is not keywords[-1]:
             raise ValueError("pytest obeys only the last -k of a command")
 
 
@@ -188,12 +202,12 @@ def _targets(
     elif name in _RUN_TEST_OPTIONS:
         yield from excluded_file(value)
     elif name == "--deselect" and "*" not in value:
-        selector = parse_selector(str(_selector(value, skip_list.roots)))
+        selector = _checked_selector(value, skip_list.roots)
         yield selector if value.endswith(".py") else Prefix(selector)
     elif not re.fullmatch(_PATTERN if name == "--ignore-glob" else _PATH, value):
         raise ValueError("this is not a path or a pattern that a selector can express")
     else:
-        yield parse_selector(str(_selector(value, skip_list.roots)))
+        yield _checked_selector(value, skip_list.roots)
 
 
 def _check_no_other_call_runs(target: Pattern, calls: Sequence[_Call]) -> None:
@@ -214,3 +228,8 @@ def _selector(argument: str, roots: Sequence[Path]) -> Selector:
     is_file = last in NOT_FILES or last.startswith("test_") or bool(re.search(r"[.*]", last))
     file = suite_file(path if is_file else f"{path.rstrip('/')}/", roots) or "*"
     return Selector.of(f"{file}{separator}{test}".removesuffix("::"))
+
+
+def _checked_selector(argument: str, roots: Sequence[Path]) -> Selector:
+    """Raises ValueError if the table cannot hold it."""
+    return parse_selector(str(_selector(argument, roots)))

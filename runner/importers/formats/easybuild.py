@@ -1,6 +1,6 @@
 """An EasyBuild recipe's `excluded_tests = {arch: [file]}`."""
 
-from runner.importers.command_line import excluded_file
+from runner.importers.formats.command_line import excluded_file
 from runner.importers.python_source import PythonSource
 from runner.table.conditions import Clause
 

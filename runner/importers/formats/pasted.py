@@ -18,21 +18,23 @@ def looks_like_it(text: str) -> bool:
 def read(name: str, text: str, skip_list: SourceList) -> None:
     skip_list.format = "pasted node ids"
     lines = plain_lines(text)
-    for number, line in enumerate(lines, 1):
-        code, _, comment = line.strip().partition(f"{regexp.SUFFIX} ")
-        if regexp.SUFFIX in line and not code.startswith("#"):
-            code += regexp.SUFFIX if comment else ""
-            _add_regexp(f"{name}:{number}", code, Reason.of(comment.lstrip("# "), name), skip_list)
-            lines[number - 1] = ""
+    for index, line in enumerate(lines):
+        if regexp.SUFFIX in line and not line.lstrip().startswith("#"):
+            _add_regexp(name, index + 1, line, skip_list)
+            lines[index] = ""
     mentions = list(find_mentions("\n".join(lines), skip_list.roots))
     require_a_list(name, lines, mentions)
     for mention in sound_ids(name, lines, mentions, skip_list):
-        place = f"{name}:{mention.line}"
-        skip_list.items.append(Item(place, mention.selector, Reason.of(mention.comment, name)))
-    if number := first_other_line(lines, [m for m in mentions if m.stands_alone]):
+        skip_list.items.append(item_for(mention, name))
+    if number := first_other_line(lines, [mention for mention in mentions if mention.stands_alone]):
         place = f"{name}:{number}"
         skip_list.doubt(place, "holds text that is neither an id nor a # comment")
         skip_list.remark(place, "only the ids are read; if other words limit them, give --when")
+
+
+def item_for(mention: Mention, name: str) -> Item:
+    """`name` is that of the source."""
+    return Item(f"{name}:{mention.line}", mention.selector, Reason.of(mention.comment, name))
 
 
 def read_ids(name: str, text: str, skip_list: SourceList) -> list[Selector]:
@@ -40,14 +42,18 @@ def read_ids(name: str, text: str, skip_list: SourceList) -> list[Selector]:
     mentions = list(find_mentions(text, skip_list.roots))
     # Among results, other lines are the tests' output, and were not meant as ids.
     lines = [] if any(mention.result for mention in mentions) else plain_lines(text)
-    return list(dict.fromkeys(m.selector for m in sound_ids(name, lines, mentions, skip_list)))
+    sound = sound_ids(name, lines, mentions, skip_list)
+    return list(dict.fromkeys(mention.selector for mention in sound))
 
 
 def sound_ids(
     name: str, lines: list[str], mentions: list[Mention], skip_list: SourceList
 ) -> list[Mention]:
-    """The mentions that can be taken as they stand. A damaged id could name more tests than were
-    meant, so it gets a remark, as does each of `lines` that seems to hold a test but has no id."""
+    """The mentions that can be taken as they stand.
+
+    A damaged id could name more tests than were meant, so it gets a remark. So does each of `lines`
+    that seems to hold a test but has no id.
+    """
     for mention in mentions:
         place = f"{name}:{mention.line}"
         if mention.is_commented_out:
@@ -58,7 +64,7 @@ def sound_ids(
     for number, line in enumerate(lines, 1):
         if number not in with_ids and _MEANT_AS_A_TEST.search(line) and not _is_comment(line):
             skip_list.drop(f"{name}:{number}", f"no whole node id in '{excerpt(line)}'")
-    return [mention for mention in mentions if not (mention.flaw or mention.is_commented_out)]
+    return [mention for mention in mentions if mention.is_sound]
 
 
 def first_other_line(lines: list[str], mentions: list[Mention]) -> int:
@@ -74,8 +80,14 @@ def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("# ")
 
 
-def _add_regexp(place: str, line: str, reason: Reason, skip_list: SourceList) -> None:
+def _add_regexp(name: str, number: int, line: str, skip_list: SourceList) -> None:
+    place = f"{name}:{number}"
+    code, _, comment = line.strip().partition(f"{regexp.SUFFIX} ")
+    if comment:
+        code += regexp.SUFFIX
     try:
-        skip_list.items.append(Item(place, regexp.parse_line(line, skip_list.roots), reason))
+        target = regexp.parse_line(code, skip_list.roots)
     except ValueError as error:
-        skip_list.drop(place, f"'{excerpt(line)}': {error}")
+        skip_list.drop(place, f"'{excerpt(code)}': {error}")
+    else:
+        skip_list.items.append(Item(place, target, Reason.of(comment.lstrip("# "), name)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from runner.importers.items import without_rulers
 
@@ -16,8 +17,11 @@ _ASSIGNMENT = re.compile(r"\s*(?:export\s+|local\s+)?(\w+)\+?=")
 _OPENS, _BRANCHES, _CLOSES = ("if", "case"), ("elif", "else"), ("fi", "esac")
 
 
-_Token = tuple[str, str, int]
-"""A kind, which is `word` or `end`, the text, and the line."""
+class _Token(NamedTuple):
+    text: str
+    line: int
+    ends_command: bool
+    """Whether it is a separator, such as `;`, and not a word."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,12 @@ class Script:
         """A quoted text that holds `options`, as in `OPTS="--ignore a.py"`, is read as words."""
         self._options = options
         self.comments: dict[int, str] = {}
-        tokens = list(self._tokens(text, 1))
-        used = {line for kind, _, line in tokens if kind == "word"}
-        self._above = self._comments_above(used, text.count("\n") + 1)
-        self.words = list(self._words(tokens))
+        """By line."""
         self._lines = text.split("\n")
+        tokens = list(self._tokens(text, line=1))
+        with_words = {token.line for token in tokens if not token.ends_command}
+        self._comment_above = self._comments_above(with_words)
+        self.words = list(self._words(tokens))
         self._variables = _variable_of_each_line(self._lines)
         self._uses: dict[str, list[Word]] = {}
 
@@ -78,53 +83,60 @@ class Script:
             if match.lastgroup == "comment":
                 self.comments[line] = token.lstrip("# \t").strip()
             elif bare != token and re.search(r"\s", bare) and self._holds_options(token):
-                yield from self._tokens(re.sub(r"^\w+\+?=", "", bare).replace('\\"', '"'), line)
+                value = re.sub(r"^\w+\+?=", "", bare).replace('\\"', '"')
+                yield from self._tokens(value, line)
             elif match.lastgroup:
-                yield match.lastgroup, bare.replace("\\\n", " "), line
+                yield _Token(bare.replace("\\\n", " "), line, ends_command=match.lastgroup == "end")
 
     def _holds_options(self, token: str) -> bool:
         return any(self._options.search(quoted[2]) for quoted in _QUOTED.finditer(token))
 
-    def _comments_above(self, used: set[int], lines: int) -> dict[int, str]:
+    def _comments_above(self, with_words: set[int]) -> dict[int, str]:
         """A comment covers the lines below it, up to an empty line or the next comment."""
         above, current = {}, ""
-        for line in range(1, lines + 1):
+        for line in range(1, len(self._lines) + 1):
             comment = self.comments.get(line)
-            if line in used:
+            if line in with_words:
                 above[line] = current
             elif comment is None or self._options.search(comment):
-                current = ""
+                current = ""  # The line is empty, or an option that is commented out.
             else:
-                current = f"{'' if line - 1 in used else current} {without_rulers(comment)}"
+                so_far = "" if line - 1 in with_words else current
+                current = f"{so_far} {without_rulers(comment)}"
         return above
 
     def _words(self, tokens: list[_Token]) -> Iterator[Word]:
-        """The words, each with its command and branches. Both are known by the number of the
-        token that starts them."""
+        """The words, each with its command and its branches.
+
+        A command or a branch is known by the number of the token that starts it.
+        """
         branches: list[int] = []
-        command, last = 0, "\n"
-        for number, (kind, text, line) in enumerate(tokens, 1):
-            is_keyword = number == command + 1
-            if kind == "end":
+        command, previous = 0, "\n"
+        for number, (text, line, ends_command) in enumerate(tokens, 1):
+            is_first_word = number == command + 1
+            if ends_command:
                 command = number
-                if branches and text == last == ";":  # `;;` starts the next branch of a `case`.
+                if branches and text == previous == ";":  # `;;` starts the next branch of a `case`.
                     branches[-1] = number
-            elif is_keyword and text in _OPENS:
+            elif is_first_word and text in _OPENS:
                 branches.append(number)
-            elif is_keyword and text in _BRANCHES:
-                branches[-1:] = [number]
-            elif is_keyword and text in _CLOSES:
+            elif is_first_word and text in _BRANCHES:
+                branches[-1:] = [number]  # A slice, as an excerpt may lack the `if`.
+            elif is_first_word and text in _CLOSES:
                 del branches[-1:]
             else:
-                where = (*branches, command) if _follows_a_test(tokens, command) else (*branches,)
-                yield Word(text, line, command, where, self.comments.get(line) or self._above[line])
-            last = text
+                own_branch = [command] if _follows_a_test(tokens, command) else []
+                comment = self.comments.get(line) or self._comment_above[line]
+                yield Word(text, line, command, (*branches, *own_branch), comment)
+            previous = text
 
 
 def _follows_a_test(tokens: list[_Token], command: int) -> bool:
     """Whether a command runs only on a condition, as in `[ "$ARM" ] && command`."""
-    before = [text for _, text, _ in tokens[max(0, command - 2) : command]]
-    return len(before) == 2 and before[0] in ("]", "]]") and before[1] in ("&&", "||")
+    if command < 2:
+        return False
+    last_word, separator = tokens[command - 2 : command]
+    return last_word.text in ("]", "]]") and separator.text in ("&&", "||")
 
 
 def _variable_of_each_line(lines: list[str]) -> list[str]:

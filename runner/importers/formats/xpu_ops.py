@@ -39,7 +39,10 @@ def read(source: PythonSource) -> None:
             path = posixpath.normpath(posixpath.join(folder, key.replace("\\", "/")))
             below_root = re.sub(r"^(\.\./)+|^/", "", path)
             file = file_name(below_root)
-            (own if path == below_root else upstream).append(file)
+            if path == below_root:
+                own.append(file)
+            else:
+                upstream.append(file)  # The key leads out of the root, to one of PyTorch's files.
             if isinstance(names, ast.Constant) and names.value is None:
                 is_list_of_files = True
             else:
@@ -82,7 +85,8 @@ def _targets(file: str, name: str) -> Sequence[Pattern]:
 def _offer_suites(source: PythonSource, folder: str, own: list[str], upstream: list[str]) -> None:
     """Print the suites that run the list's files: one for the team's own, and one for PyTorch's."""
     words = re.findall(r"[a-z0-9]+", f"{folder} {source.path.stem}".lower())
-    name = "-".join(["xpu", *(w for w in words if w not in ("skip", "list", "dict", "common"))])
+    distinctive = [word for word in words if word not in ("skip", "list", "dict", "common")]
+    name = "-".join(["xpu", *distinctive])
     suites: dict[str, object] = {}
     if own:
         suites[name] = {"root": OWN_TESTS.as_posix(), "files": own, "env": {_WITH_SLOW: 1}}

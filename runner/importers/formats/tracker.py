@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from runner.importers import issue_rows
+from runner.importers.formats import issue_rows
+from runner.importers.formats.issue_rows import BodyLine
 from runner.importers.items import Reason, SourceList
 from runner.support.errors import UserError
 
@@ -34,8 +35,7 @@ class _JsonIssue(msgspec.Struct):
 @dataclass(frozen=True)
 class _Issue:
     reason: Reason
-    lines: list[tuple[str, str]]
-    """The place and the text of each line of its body."""
+    lines: list[BodyLine]
 
 
 def looks_like_it(text: str) -> bool:
@@ -69,7 +69,8 @@ def _in_json(name: str, text: str, skip_list: SourceList) -> Iterator[_Issue]:
             skip_list.remark(place, "closed, so left out")
         else:
             reason = _reason(issue.number, issue.title, issue.html_url or issue.url)
-            yield _Issue(reason, [(place, line) for line in (issue.body or "").splitlines()])
+            lines = [BodyLine(place, line) for line in (issue.body or "").splitlines()]
+            yield _Issue(reason, lines)
 
 
 def _in_text(name: str, text: str) -> list[_Issue]:
@@ -78,7 +79,7 @@ def _in_text(name: str, text: str) -> list[_Issue]:
         if heading := _HEADING.match(line):
             issues.append(_Issue(_reason(int(heading["number"]), heading["title"]), []))
         else:
-            issues[-1].lines.append((f"{name}:{number}", line))
+            issues[-1].lines.append(BodyLine(f"{name}:{number}", line))
     return issues
 
 
