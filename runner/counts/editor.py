@@ -14,9 +14,10 @@ from runner.counts.file import (
     parse_counts,
     top_nodes,
 )
-from runner.support.document import Document, Node
+from runner.support.document import Document
 from runner.support.errors import UserError
 from runner.support.files import shown
+from runner.support.yaml_tree import Node
 from runner.table.counts import VERSION, CountsFile, Lines, Subject
 
 _HEADING = "# How many tests each file is known to run. `torchgate add --write` keeps this file."

@@ -11,10 +11,11 @@ from pathlib import Path
 from runner.model.counts import Count
 from runner.model.facts import Facts
 from runner.pytorch.fact_values import parse_word
-from runner.support.document import Diagnostic, Document, Node
+from runner.support.document import Diagnostic, Document
 from runner.support.errors import UserError
 from runner.support.files import read_text, shown
 from runner.support.text import parse_whole_number
+from runner.support.yaml_tree import Node
 from runner.table.counts import VERSION, CountsFile, CountsFolder, Lines, Subject
 
 FOLDER = "counts"

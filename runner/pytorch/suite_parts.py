@@ -9,9 +9,10 @@ from runner.model.keyword_parser import alternatives
 from runner.model.operator_names import forms_of, op_filter, parse_dtype, parse_op
 from runner.model.runs import SuitePart
 from runner.pytorch.suites import BUILT_IN, Suite
-from runner.support.document import Document, Node
+from runner.support.document import Document
 from runner.support.errors import suggest
 from runner.support.text import parse_whole_number
+from runner.support.yaml_tree import Node
 
 _CHOICES = ("files", "select", "ops", "dtypes")
 PART_KEYS = ("part_of", *_CHOICES, "description", "shards", "runner")

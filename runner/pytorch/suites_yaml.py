@@ -16,10 +16,11 @@ from runner.pytorch.suite_parts import is_part, read_parts, refuse_choices_of_a_
 from runner.pytorch.suites import BUILT_IN, CHECKOUT, Phase, Suite
 from runner.pytorch.switches import NEVER_SET
 from runner.support import shell
-from runner.support.document import Diagnostic, Document, Node, yaml_files
+from runner.support.document import Diagnostic, Document, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
 from runner.support.text import parse_duration, parse_whole_number
+from runner.support.yaml_tree import Node
 
 VERSION = 1
 # What a suite must not pass, because it would choose tests or hide output behind torchgate's back.

@@ -1,5 +1,8 @@
 """Finding secrets, and masking them in text, in stored runs and in a launch's files.
 
+Start with `text.Secrets`. `patterns` and `shortened` say how a secret is found. `runs` and `files`
+apply it to stored runs and to growing logs.
+
 Masking must never change a result, and three rules see to that:
 
 - Text is masked only after it has been parsed.

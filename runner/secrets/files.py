@@ -28,18 +28,20 @@ class MaskedCopy:
         self._source, self._target, self._before_masking = source, target, before_masking
         self._secrets = Secrets(secrets.spellings)  # No entry is matched with these files.
         self._is_journal = source.suffix == ".jsonl"
-        self._seen = self._copied = 0
+        self._last_size = 0
+        self._copied = 0
+        """How many bytes of the source are dealt with."""
         self._start_of_line = b""
         """The last bytes that were copied, if they did not end a line."""
 
     def advance(self, size: int) -> bool:
-        """Copy the whole lines among the first `size` bytes, and say whether `size` is news.
+        """Copy the whole lines among the first `size` bytes, and say whether the size is new.
 
         The last line waits until it is whole, since half a secret would not be masked.
         """
-        if size == self._seen:
+        if size == self._last_size:
             return False
-        self._seen = size
+        self._last_size = size
         self._copy(size, is_complete=False)
         return True
 
@@ -57,11 +59,13 @@ class MaskedCopy:
                 source.seek(self._copied)
                 # A journal's line can be masked only as a whole.
                 data = source.read(left if self._is_journal else min(left, _BLOCK + _CONTEXT))
-                is_last = len(data) == left
-                length = len(data) if is_last and is_complete else data.rfind(b"\n") + 1
-                if not length and len(data) == _BLOCK + _CONTEXT and not self._is_journal:
-                    length = _BLOCK
-                if not length:
+                if is_complete and len(data) == left:
+                    length = len(data)
+                elif b"\n" in data:
+                    length = data.rindex(b"\n") + 1
+                elif len(data) == _BLOCK + _CONTEXT and not self._is_journal:
+                    length = _BLOCK  # The line is too long to wait for its end.
+                else:
                     return
                 self._write(data, length)
 

@@ -57,12 +57,12 @@ def _masked_run(run: Run, secrets: Secrets, load_table: Callable[[], TablePhrase
     in_messages = secrets.keeping(table.errors)
     new_ids = {test: _masked_id(test, in_ids, table) for test in tests}
     new_messages = {message: in_messages.masked(message) for message in messages}
-    records = [_respelt(record, new_ids, new_messages) for record in run.records]
+    records = [_masked_record(record, new_ids, new_messages) for record in run.records]
     _number_twins(records, set(new_ids.values()))
     vanished = [replace(test, id=new_ids.get(test.id, test.id)) for test in run.vanished]
     earlier = []
     for kept in run.earlier:
-        masked = tuple(_respelt(record, new_ids, new_messages) for record in kept.records)
+        masked = tuple(_masked_record(record, new_ids, new_messages) for record in kept.records)
         earlier.append(replace(kept, records=masked))
     return replace(run, records=records, vanished=vanished, earlier=earlier)
 
@@ -90,7 +90,9 @@ def _masked_id(test: TestId, secrets: Secrets, table: TablePhrases) -> TestId:
     return test.respelt(secrets.keeping(literal_phrases(table.selectors_of(test))).masked_id(test))
 
 
-def _respelt(record: Record, ids: Mapping[TestId, TestId], messages: Mapping[str, str]) -> Record:
+def _masked_record(
+    record: Record, ids: Mapping[TestId, TestId], messages: Mapping[str, str]
+) -> Record:
     if record.id in ids:
         record = replace(record, id=record.id.respelt(ids[record.id]))
     if not any(attempt.message in messages for attempt in record.attempts):

@@ -52,26 +52,39 @@ def positional(metavar: str, text: str, parse: _Parse = str, nargs: str | None =
 
 
 def add_arguments(parser: argparse.ArgumentParser, options: type) -> None:
-    """An option that is not given stays out of the result, so that its field's default applies."""
+    """Add an argument for each field of a dataclass.
+
+    An option that is not given stays out of the result, so that its field's default applies.
+    """
     hints = typing.get_type_hints(options, include_extras=True)
-    groups: dict[str, argparse._ActionsContainer] = {}
+    group_of = _groups_by_field(parser, options)
+    for field in dataclasses.fields(options):
+        [argument] = hints[field.name].__metadata__
+        if argument.is_positional:
+            parser.add_argument(field.name, **argument.settings)
+            continue
+        names = argument.names or [f"--{field.name.replace('_', '-')}"]
+        group_of.get(field.name, parser).add_argument(
+            *names,
+            dest=field.name,
+            default=argparse.SUPPRESS,
+            required=field.default is dataclasses.MISSING,
+            **argument.settings,
+        )
+
+
+def _groups_by_field(
+    parser: argparse.ArgumentParser, options: type
+) -> dict[str, argparse._ArgumentGroup]:
+    """The group in the help for each field of a base class that has a `TITLE`."""
+    by_title = {group.title: group for group in parser._action_groups}
+    by_field: dict[str, argparse._ArgumentGroup] = {}
     for base in options.__mro__:
         if title := vars(base).get("TITLE"):
-            known = (group for group in parser._action_groups if group.title == title)
-            group = next(known, None) or parser.add_argument_group(title)
-            groups |= dict.fromkeys(inspect.get_annotations(base), group)
-    for declared in dataclasses.fields(options):
-        name, [argument] = declared.name, hints[declared.name].__metadata__
-        if argument.is_positional:
-            parser.add_argument(name, **argument.settings)
-        else:
-            groups.get(name, parser).add_argument(
-                *argument.names or [f"--{name.replace('_', '-')}"],
-                dest=name,
-                default=argparse.SUPPRESS,
-                required=declared.default is dataclasses.MISSING,
-                **argument.settings,
-            )
+            if title not in by_title:
+                by_title[title] = parser.add_argument_group(title)
+            by_field |= dict.fromkeys(inspect.get_annotations(base), by_title[title])
+    return by_field
 
 
 def salvage(words: Sequence[str], *names: str) -> dict[str, str]:

@@ -1,5 +1,8 @@
-"""Printing. Test names and messages pass through here, where they are made unable to act as
-terminal or CI commands."""
+"""Printing.
+
+Test names and messages pass through here, where they are made unable to act as terminal or CI
+commands.
+"""
 
 import os
 import re
@@ -30,8 +33,7 @@ class Style(Enum):
 
 
 class Styled(str):
-    """Text with a style. The style is kept apart from the text, so a test's output cannot set
-    one."""
+    """Text with a style, which is kept apart from it so that a test's output cannot set one."""
 
     style: Style
 

@@ -17,14 +17,14 @@ class UserError(Exception):
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The choice that `word` is most likely a misspelling of. `include` never suggests
-    `exclude`."""
+    """The choice that `word` is most likely a misspelling of."""
     alike = [choice for choice in choices if not _opposed(word, choice)]
     matches = difflib.get_close_matches(word[:200], alike, n=1, cutoff=cutoff)
     return matches[0] if matches else None
 
 
 def _opposed(one: str, other: str) -> bool:
+    """`include` and `exclude` look alike, but one must never be suggested for the other."""
     return {one.lstrip("-")[:4], other.lstrip("-")[:4]} == {"incl", "excl"}
 
 

@@ -51,8 +51,10 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """As `os.walk`, but sorted and through links. Each folder comes once, and one that cannot be
-    read is an error."""
+    """As `os.walk`, but sorted and through links.
+
+    Each folder comes once, and one that cannot be read is an error.
+    """
 
     def refuse(error: OSError) -> None:
         raise UserError(f"cannot read {error.filename}: {error.strerror}; check its permissions")

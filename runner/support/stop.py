@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from runner.support.text import duration
 
 _MOST_FOR_REPORTS = 120
+"""The most seconds before the deadline that are kept for writing the reports."""
 SIGNALS = [sig for sig in signal.Signals if sig.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 class Stop:
+    """Whether, and why, the command should end early. All of its threads share one."""
+
     def __init__(self) -> None:
         self.signalled = False
         self.findings = 0
@@ -22,8 +25,7 @@ class Stop:
         self._deadline: float | None = None
 
     def set_deadline(self, seconds: float | None) -> None:
-        """The deadline counts from when this object was made, so that several suites can share
-        it."""
+        """The deadline counts from when this object was made, so several suites can share it."""
         self._deadline = seconds
 
     def request(self, reason: str) -> None:
@@ -44,20 +46,20 @@ class Stop:
 
     @contextlib.contextmanager
     def catching_signals(self) -> Iterator[None]:
+        """Within this, a signal requests a stop, and does not end the process."""
+
         def handle(number: int, _: object) -> None:
             self.signalled = True
             self.request(f"stopped by {signal.Signals(number).name}")
 
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        before = {
-            number: signal.signal(number, handle)
-            for number in SIGNALS
-            # nohup ignores SIGHUP on purpose.
-            if in_main_thread
-            and (number.name, signal.getsignal(number)) != ("SIGHUP", signal.SIG_IGN)
-        }
+        old_handlers = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in SIGNALS:
+                is_ignored = signal.getsignal(number) == signal.SIG_IGN
+                if not (is_ignored and number.name == "SIGHUP"):  # nohup ignores it on purpose.
+                    old_handlers[number] = signal.signal(number, handle)
         try:
             yield
         finally:
-            for number, handler in before.items():
+            for number, handler in old_handlers.items():
                 signal.signal(number, handler)

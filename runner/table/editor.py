@@ -11,9 +11,9 @@ from pathlib import Path
 import filelock
 
 from runner.model.selectors import OpFilter, Selector
-from runner.support.document import LINE_BREAK
 from runner.support.errors import UserError
 from runner.support.files import TextFile, read_text, shown, write_atomically
+from runner.support.yaml_tree import LINE_BREAK
 from runner.table.diff import unified_diff
 from runner.table.insertion import Draft
 from runner.table.model import EntryFields, Rule, Table

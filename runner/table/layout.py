@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
-from runner.support.document import LINE_BREAK, Node
+from runner.support.yaml_tree import LINE_BREAK, Node
 
 _COMMENT = re.compile(r"(?<!\S)#")
 _COMMA = re.compile(r"\s*,(\s*(?=[^\s#])| *)")

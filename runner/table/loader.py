@@ -16,10 +16,11 @@ from runner.pytorch.fact_values import require_known
 from runner.pytorch.suites import Suite
 from runner.pytorch.suites_yaml import SuitesFile, is_suites_file
 from runner.support import program
-from runner.support.document import Diagnostic, Document, Node, yaml_files
+from runner.support.document import Diagnostic, Document, yaml_files
 from runner.support.errors import UserError, suggest
 from runner.support.files import read_text, shown
 from runner.support.text import count
+from runner.support.yaml_tree import Node
 from runner.table.conditions import Clause, Condition, parse_value
 from runner.table.model import Entry, EntryFields, Rule, Table, any_device
 

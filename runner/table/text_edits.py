@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from runner.model.operator_names import parse_dtype, parse_op
 from runner.model.selectors import OpFilter, Selector
-from runner.support.document import Node
 from runner.support.errors import UserError
 from runner.support.files import shown
+from runner.support.yaml_tree import Node
 from runner.table.insertion import Draft, with_entries
 from runner.table.layout import Layout, TextSpan
 from runner.table.loader import TableFile
