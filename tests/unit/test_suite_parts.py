@@ -168,6 +168,13 @@ def test_a_plan_for_a_part_takes_its_files_and_times_from_the_parent(cli):
     assert "the plan's suite 'pr' is absent" in cli("report", "out", "--plan", "plan.json").out
 
 
+def test_a_plan_for_the_parent_looks_past_the_nights_of_its_part(cli):
+    cli("history", "add", nightly(), *(pull_request(name=f"pr{n}", started=n) for n in (2, 3, 4)))
+    cli("plan", "default", "--shards", 1, "--history", "history.db")
+    [shard] = json.loads(Path("plan.json").read_text())["suites"]["default"]
+    assert sorted(piece["file"] for piece in shard) == ["a.py", "a_more.py", "b.py"]
+
+
 def test_a_part_that_selects_nothing_is_incomplete_beside_other_suites(cli):
     nightly()
     store_run("out/pr", {"a.py": "empty"}, part=SuitePart("pr", keyword="misspelt"))
