@@ -16,6 +16,15 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a part is forgiven what the nightly has too, and nothing else": (
+        "team(); change_tests(); run(); run_part(); run_part(narrowing='keyword');"
+        "change_tests(file=2); run_part(narrowing='op'); run_part(narrowing='dtype')",
+        [1, 0, 0, 1, 1],
+    ),
+    "a part notices the loss of its own tests": (
+        "team(); run(); lose_tests(by_skipping=True, number=20); run_part(); run_part(file=1)",
+        [0, 3, 0],
+    ),
     "a lost test that returns under a new name is lost no more": (
         "team(); run(); change_file(); run(); rename(); repair(); run()",
         [0, 3, 0],

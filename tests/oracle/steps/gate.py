@@ -12,7 +12,7 @@ from tests.oracle.truth.memory import what_it_knows
 from tests.oracle.truth.runs import Scope, Violation
 from tests.oracle.truth.statuses import RED, did_the_same, has_backends_left, statuses_of
 from tests.oracle.truth.verdicts import REFUSED
-from tests.oracle.workplace import KILLED, remove
+from tests.oracle.workplace import KILLED, remove, write
 from tests.oracle.world import Key
 
 _PULL_REQUEST = Path("pull-request")
@@ -67,6 +67,23 @@ def run_pull_request(team, compare="baseline", new_only=True, maxfail=0, jobs=1)
         _check_reason_to_stop(new, maxfail, new_only)
     if not new_only:
         team.archive(new, folder)
+
+
+def run_part(team, narrowing="include", file=0, jobs=1):
+    """A suite with `part_of` gates a pull request, with the last run for its baseline."""
+    new = team.new_run(_scope(team, narrowing, file))
+    options = compare_with(team, new, "baseline")
+    if not (new.earlier and new.earlier.family == new.family and _names_what_exists(new)):
+        return
+    key = {"include": "files", "keyword": "select", "op": "ops", "dtype": "dtypes"}[narrowing]
+    suites = {
+        team.world.suite: {"max_recovered": team.settings.max_recovered},
+        "pr": {"part_of": team.world.suite, key: getattr(new.scope, narrowing)},
+    }
+    write("skiplists/suites.yaml", json.dumps({"version": 1, "suites": suites}))
+    remove(_PULL_REQUEST)
+    done = launch(team, new, ["pr", *options, "--new-only", "--out", _PULL_REQUEST], jobs)
+    judge(team, "run of a part", done, new, _PULL_REQUEST / "pr", new_only=True)
 
 
 def _check_reason_to_stop(run, maxfail, new_only):
