@@ -176,13 +176,13 @@ def assess(
     known, new = _known_and_new(findings, runs) if new_only else ([], findings)
     unstable, too_many = over_the_limit(runs, new)
     incomplete = check_runs(runs, results, table, among_suites=among_suites)
-    given, problems = problems, [*problems, *incomplete, *too_many, *hindsight.problems]
+    all_problems = [*problems, *incomplete, *too_many, *hindsight.problems]
     notes = [*notes_on(runs, results, table), *hindsight.notes]
     if past.replaced is not None and new and not any(map(compared_with, runs)):
         notes.append(_NO_EARLIER_RUN)
     strict = strict or any(run.info.strict for run in runs)
     new_counts = Counter(result.status for result in new)
-    verdict = conclude(new_counts, has_problems=bool(problems), strict=strict)
+    verdict = conclude(new_counts, has_problems=bool(all_problems), strict=strict)
     forgiven = {(result.run, result.id, result.variant) for result in known}
     return Report(
         runs=runs,
@@ -190,14 +190,14 @@ def assess(
         results=results,
         counts=counts,
         groups=groups,
-        problems=list(dict.fromkeys(map(str, problems))),
+        problems=list(dict.fromkeys(map(str, all_problems))),
         notes=list(dict.fromkeys(notes)),
         strict=strict,
         unstable=unstable,
         verdict=Verdict.FAIL if unstable else verdict,
         forgiven=forgiven if new_only else None,
         losses=hindsight.losses,
-        unreadable=[problem for problem in given if problem.kind is ProblemKind.UNREADABLE],
+        unreadable=[problem for problem in problems if problem.kind is ProblemKind.UNREADABLE],
     )
 
 
@@ -206,5 +206,10 @@ def _known_and_new(
 ) -> tuple[list[Result], list[Result]]:
     """The findings that the baseline has too, and all others."""
     labels = Labels(runs)
-    known = [result for result in findings if labels.of(result) is Change.CONTINUING]
-    return known, [result for result in findings if labels.of(result) is not Change.CONTINUING]
+    known, new = [], []
+    for result in findings:
+        if labels.of(result) is Change.CONTINUING:
+            known.append(result)
+        else:
+            new.append(result)
+    return known, new
