@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from runner.compare.changes import Changes
 from runner.judge.results import Result
-from runner.model.changes import Change, Earlier, Label, Rename
-from runner.model.coverage import Coverage
+from runner.model.changes import Change, Earlier, Label
 from runner.model.nights import Night
 from runner.model.runs import Run
 from runner.table.model import Table
@@ -36,7 +35,7 @@ def with_changes(
         if upgrade and own_findings:
             kept.append(_carried_on(_comparison(upgrade, run, own_findings)))
         kept += (_carried_on(stored) for stored in run.earlier if stored.records or stored.renames)
-        kept += _still_needed(earlier, run, own_findings, table)
+        kept += _still_needed(earlier, own_findings)
         runs.append(replace(run, earlier=_once_each(kept)))
     return Night(runs)
 
@@ -74,22 +73,14 @@ def _once_each(kept: Sequence[Earlier]) -> list[Earlier]:
     return list(distinct.values())
 
 
-def _still_needed(
-    earlier: Night, run: Run, findings: Sequence[Result], table: Table
-) -> Iterator[Earlier]:
+def _still_needed(earlier: Night, findings: Sequence[Result]) -> Iterator[Earlier]:
     """The comparisons that the earlier night had stored, until `add` has acted on them."""
     tests_with_findings = {result.id for result in findings}
-    counted = table.counts.test_files
-    is_narrowed = bool(Coverage.of([run]).narrowed_by)
-
-    def has_a_count_to_move(rename: Rename) -> bool:
-        return rename.old in counted and (is_narrowed or rename.new in run.info.files)
-
     for shard in earlier.runs:
         for stored in shard.earlier:
             tests = {record.id for record in stored.records}
             tests.update(rename.new for rename in stored.renames)
-            if tests & tests_with_findings or any(map(has_a_count_to_move, stored.renames)):
+            if tests & tests_with_findings:
                 yield _carried_on(stored)
 
 

@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from runner.compare.past import Past
 from runner.compare.renames import renamed_files_between
 from runner.compare.stored_renames import StoredRenames
 from runner.counts.history_counts import counts_in_history
 from runner.counts.tally import Tally
 from runner.history.reader import History
-from runner.model.counts import Count, Counts, highest
+from runner.model.counts import Count, Counts, highest, new_names_in
 from runner.model.nights import Night
 from runner.model.runs import RunInfo
 from runner.table.counts import Lines, Subject
@@ -28,7 +30,7 @@ class Memory:
         self._subject = Subject.of(info)
         self._sources: dict[Subject, list[Counts]] = defaultdict(list)
         self._renamed: list[Mapping[str, str]] = []
-        """The files that were renamed on the way to tonight, night by night."""
+        """The renames that tonight's runs have stored, night by night."""
 
     def add_night(self, tally: Tally) -> None:
         """Add what an earlier night ran, and what it was held to."""
@@ -54,9 +56,7 @@ class Memory:
         counts: Counts = {}
         for night, ran, renamed in zip(nights, ran_by_night, renamed_by_night, strict=True):
             counts = self._lines(night.info).merged_with(moved(counts, renamed), ran)
-            # An old name that is in use again belongs to another file, with a count of its own.
-            self._renamed = [_without(older, night.files) for older in self._renamed if older]
-            self._renamed.append(renamed)
+            counts = _with_names_in_use(counts, night.files)
         self._sources[Subject.of(nights[-1].info)].append(counts)
 
     def counts_at_start(self) -> dict[str, Count]:
@@ -82,11 +82,11 @@ class Memory:
     def _under_todays_names(self, counts: dict[str, Count], present: set[str]) -> dict[str, Count]:
         """`counts/` has a renamed file under its old name, until `add` moves the line."""
         lines = self._lines(self._info)
-        for renamed in self._renamed:
+        for renamed in (new_names_in(counts), *self._renamed):
             gone = _without(renamed, present)
             lines = Lines(_without(lines.counts, gone), lines.accepted)
             counts = lines.merged_with(moved(counts, gone))
-        return counts
+        return _with_names_in_use(counts, present)
 
     def _borrowed(self, own: Counts, present: set[str]) -> dict[str, Count]:
         """The nearest family's counts for the files that have none.
@@ -114,8 +114,21 @@ def counts_handed_on(earlier: Night, info: RunInfo, table: Table) -> dict[str, C
 
 def moved(counts: Counts, renamed: Mapping[str, str]) -> dict[str, Count]:
     """The counts, with that of each renamed file under its new name."""
-    under_new_names = {new: counts[old] for old, new in renamed.items() if old in counts}
-    return highest(_without(counts, renamed), under_new_names)
+    under_new_names = []
+    for old, new in renamed.items():
+        if count := counts.get(old):
+            under_new_names.append({new: replace(count, old_names=(*count.old_names, old))})
+    return highest(_without(counts, renamed), *under_new_names)
+
+
+def _with_names_in_use(counts: Counts, files: Container[str]) -> dict[str, Count]:
+    """An old name that is in use again belongs to another file, with a count of its own."""
+    result = dict(counts)
+    for file, count in counts.items():
+        if count.old_names:
+            unused = tuple(name for name in count.old_names if name not in files)
+            result[file] = replace(count, old_names=unused)
+    return result
 
 
 def _renamed_files_by_night(

@@ -16,7 +16,7 @@ from runner.counts.losses import Loss, Reckoning
 from runner.counts.memory import moved
 from runner.counts.tally import Tally, time_of
 from runner.counts.wording import describe, place_among
-from runner.model.counts import Count
+from runner.model.counts import Count, highest, new_names_in
 from runner.model.nights import Night, nights_of
 from runner.model.runs import Run
 from runner.store.upgrades.counts import split_counts
@@ -77,7 +77,8 @@ class _Counter:
     def take_in(self, nights: Sequence[Night]) -> None:
         before = None
         for night in nights:
-            for renamed in StoredRenames(night.runs).files_by_night:
+            stored = highest(*(run.info.known for run in night.runs))
+            for renamed in (new_names_in(stored), *StoredRenames(night.runs).files_by_night):
                 self._follow(renamed, night)
             if before:
                 self._follow(renamed_files_between(before, night, self._table), night)

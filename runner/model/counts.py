@@ -22,6 +22,8 @@ class Count(Struct, frozen=True, array_like=True, omit_defaults=True):
     """
     on_request: bool = False
     """Whether the whole suite lacks the file, so that only a run that asks for it owes it."""
+    old_names: tuple[str, ...] = ()
+    """The names that the file has had. `counts/` has it under one of them until the next `add`."""
 
     def newly_skipped_in(self, now: "Count") -> int:
         return max(0, now.skipped - self.skipped)
@@ -52,8 +54,18 @@ def highest(*sources: Counts) -> dict[str, Count]:
     return merged
 
 
+def new_names_in(counts: Counts) -> dict[str, str]:
+    """For each name that a file has had: the name under which it is counted."""
+    new_names: dict[str, str] = {}
+    for file, count in counts.items():
+        new_names |= dict.fromkeys(count.old_names, file)
+    return new_names
+
+
 def _higher(one: Count, other: Count) -> Count:
     lower, higher = sorted((one, other), key=_rank)
+    if lower.old_names:
+        higher = replace(higher, old_names=tuple(sorted({*lower.old_names, *higher.old_names})))
     if higher.on_request and lower.ran and not lower.on_request:
         # A file that the suite has dropped is lost, although it still runs when it is asked for.
         return replace(higher, on_request=False, night=lower.night)

@@ -81,14 +81,6 @@ class CountsFile:
 class CountsFolder:
     files: Mapping[Subject, CountsFile] = field(default_factory=dict)
 
-    @property
-    def test_files(self) -> set[str]:
-        """The files that run any test on any family."""
-        names = set[str]()
-        for file in self.files.values():
-            names.update(name for name, count in file.lines.counts.items() if count.ran)
-        return names
-
     def before_upgrade(self, subject: Subject) -> Lines:
         """The lines of the same machines with the previous torch or Python."""
         versions = {"torch": "", "python": ""}

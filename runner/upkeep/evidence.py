@@ -35,7 +35,7 @@ class Evidence:
         """
         self.runs = runs
         self.nights = nights_by_suite(runs)
-        self.extent = Extent(self.nights)
+        self.extent = Extent()
         self.families = Families(self.nights, table.counts, self.extent)
         if history:
             for series in history.series:

@@ -10,17 +10,16 @@ from runner.table.model import Rule
 
 
 class Extent:
-    def __init__(self, nights: Sequence[Night]) -> None:
-        self._nights = nights
+    def __init__(self) -> None:
         self.collected_files = functools.cache(_collected_files)
         self._uncollected_files = functools.cache(_uncollected_files)
         self._knows_operators = functools.cache(_knows_operators)
         self._has_files = functools.cache(self._has_collected_files)
 
-    def shows_all_of(self, rule: Rule, only: OpFilter | None = None) -> bool:
+    def shows_all_of(self, nights: Sequence[Night], rule: Rule, only: OpFilter | None) -> bool:
         """Whether the nights have every test that the rule names, or those with `only`."""
         whole_suites: set[str] = set()
-        for night in self._nights:
+        for night in nights:
             may_hide_some = rule.expect is Expect.SKIP and night.may_lack_skipped_tests
             if night.info.suite in whole_suites or may_hide_some:
                 continue

@@ -127,7 +127,7 @@ def _can_override(rule: Rule, test: TestId) -> bool:
 def _trimmed(line: LineEvidence, fates: Fates, why: str) -> Decision:
     """Take what is fixed out of a line's `ops` and `dtypes`."""
     rule = line.rule
-    trimmed = trim(rule, fates, lambda only: line.extent.shows_all_of(rule, only))
+    trimmed = trim(rule, fates, line.shows_all)
     lines = list(trimmed.relisted)
     if trimmed.still_covered:
         passing = as_pass(rule, "Fixed, unlike other tests with its operator or dtype")

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from runner.judge.verdict import DEFAULT_MIN_PASSES
 from runner.model.behaviour import Behaviour
 from runner.model.facts import Facts, release
+from runner.model.nights import Night
 from runner.model.records import FAILURES, that_count
-from runner.model.selectors import MODULE, Expect, Selector
+from runner.model.selectors import MODULE, Expect, OpFilter, Selector
 from runner.table.model import Rule, Table
 from runner.upkeep.evidence import Evidence
 from runner.upkeep.families import Family
@@ -24,7 +25,7 @@ class LineEvidence:
     """The tracks of the tests for which one line wins."""
 
     def __init__(self, rule: Rule, sightings: Sequence[Sighting], evidence: Evidence) -> None:
-        self.rule, self.extent = rule, evidence.extent
+        self.rule = rule
         self.runs = {sighting.source for sighting in sightings if that_count(sighting.attempts)}
         """The runs in which one of the tests was tried."""
         self._evidence = evidence
@@ -45,7 +46,19 @@ class LineEvidence:
     @functools.cached_property
     def is_complete(self) -> bool:
         """Whether the runs show every test that the line names."""
-        return all(map(self._names_exactly, self.tracks)) or self.extent.shows_all_of(self.rule)
+        return all(map(self._names_exactly, self.tracks)) or self.shows_all()
+
+    def shows_all(self, only: OpFilter | None = None) -> bool:
+        """Whether the runs have every test of the line, or those with `only`.
+
+        A run on a family where the line does not apply may have more, but says nothing of them.
+        """
+        return self._evidence.extent.shows_all_of(self._nights, self.rule, only)
+
+    @functools.cached_property
+    def _nights(self) -> list[Night]:
+        families = {facts.family for facts in self.facts}
+        return [night for night in self._evidence.nights if night.info.facts.family in families]
 
     def _names_exactly(self, track: Track) -> bool:
         """Whether the line is the whole id of the track's test, and so names no other."""
