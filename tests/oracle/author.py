@@ -102,6 +102,9 @@ class Author:
         deed = self.either(*["fails"] * 8, "skips", "crashes", "fails as PyTorch expects")
         self._take(changes.change_operators, deed=deed, error=error, **self._box())
 
+    def skip_a_test(self):
+        self._change_tests(self.either("skips", "fails as PyTorch expects"), "number", "")
+
     def fix_operators(self):
         self._take(changes.change_operators, deed="passes", **self._box())
 

@@ -105,6 +105,7 @@ def night_of_operators(author):
     author.repair()
     for _ in range(author.either(1, 1, 2, 3)):
         author.one_of(*[author.break_operators] * 3, author.break_tests, author.fix_operators)
+    author.one_of(author.skip_a_test, author.rest)
     author.run()
     author.add_tonight()
     author.one_of(*[author.fix_operators] * 3, author.work_on_failure, author.break_operators)

@@ -144,6 +144,7 @@ class TestProcess:
     def _run_test(self, test, is_split, is_last):
         key = self._file.key_of(test, self._variant)
         self._write("start", test=key.id, split=is_split)
+        self._launch.file = self._file.name
         yield from self._simulator.before_a_test()
         situation = Situation(
             attempts_so_far=len(self._diary.attempts.get(key, ())),

@@ -159,7 +159,7 @@ class RunTest(contextlib.AbstractContextManager):
         self._steps = self._run(sorted(names))
         self._when_hang_ends = None
         self.file = None
-        """The file that is running."""
+        """The file whose tests it has begun to run."""
         self.is_warm = any(Path(self.variables[LAUNCH]).glob(warm.FOLDER))
         simulator.launches.append(self)
 
@@ -222,7 +222,7 @@ class RunTest(contextlib.AbstractContextManager):
     def _run_file(self, name):
         """One process for each backend, until one of them fails."""
         file = self.simulator.world.file(f"{name}.py")
-        self.file = file.name
+        self.file = None
         if self.config.files[file.name].starts_over:
             self.simulator.diary.start_over(file.name, self.simulator.shard)
         for variant in file.variants:

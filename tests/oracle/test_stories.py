@@ -24,6 +24,20 @@ STORIES = {
     "a part notices the loss of its own tests": (
         "team(); run(); lose_tests(by_skipping=True, number=20); run_part(); run_part(file=1)",
         [0, 3, 0],
+    "a count follows a file that is renamed twice": (
+        "team(); run(); add(); change_tests(); run(); rename(what='file'); run();"
+        "rename(what='file'); run(); repair(); run(); report()",
+        [0, 1, 1, 1, 0, 0],
+    ),
+    "a run keeps a rename that only the history has shown": (
+        "team(); run(); record_history(); add(); rename(what='file'); run(compare='history');"
+        "record_history(); run(compare='history'); report(); add(); move_to_new_machine(); run()",
+        [0, 0, 0, 0, 0],
+    ),
+    "a whole run does not speak for a line that does not apply to it": (
+        "team(); run(); change_build(what='release'); run(narrowing='dtype');"
+        "list_by_hand(expect='flaky', what='ops', when='release'); prune(nights=2)",
+        [0, 0],
     ),
     "a lost test that returns under a new name is lost no more": (
         "team(); run(); change_file(); run(); rename(); repair(); run()",

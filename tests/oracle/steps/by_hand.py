@@ -16,6 +16,7 @@ _BY_NAME = {
     "wildcard on any device": "tests: '{file}::{any_cls}::test_*_{{device}}_{dtype}'",
     "every test": "tests: '{file}::*'",
     "file": "tests: '{file}'",
+    "every file": "tests: '*::*'",
 }
 BY_OPERATOR = {
     "op": "ops: {op}",

@@ -101,6 +101,12 @@ class Edit:
             return False
         return len(self.lines_naming(self.before, place.family, place.key)) <= 1
 
+    def turns_on_arch_alone(self, entry):
+        """Whether the families differ only in their arch, and the entry names nothing else."""
+        named = entry.fields.get("when", {}).keys() | entry.fields.get("unless", {}).keys()
+        setups = {family._replace(arch="") for family in self.families}
+        return len(self.families) > len(setups) == 1 and named <= {"platform", "arch"}
+
     def follows_a_rename(self, place):
         """Whether the table listed the same test under another id, on some night that is known."""
         test = self.tests[place.key]
@@ -171,11 +177,12 @@ def _check_nothing_is_hidden(edit, place):
 
 
 def _has_a_result(edit, place):
-    """PyTorch's skip is one. Nobody can know of a backend under which the test has never run."""
-    for run in edit.runs:
-        for key, attempts in run.results.items():
-            if run.family == place.family and key.id == place.key.id and attempts:
-                return True
+    """A skip is one, under any backend, and so is the absence of a test that is new or renamed."""
+    for run in (run for run in edit.runs if run.family == place.family):
+        if not _exists(place.key, run.world):
+            return True
+        if any(key.id == place.key.id and attempts for key, attempts in run.results.items()):
+            return True
     return place.key.is_file
 
 

@@ -93,8 +93,7 @@ def earlier_night(run, candidates):
     """The nearest family's latest night that was narrowed like the run, or else not at all."""
 
     def fitness(night):
-        is_whole = night.scope == Scope()
-        return _nearness(night.family, run), night.scope == run.scope, is_whole, night.day
+        return _nearness(night.family, run), night.scope in (run.scope, Scope()), night.day
 
     fitting = [night for night in candidates if night.family.release <= run.family.release]
     return max(fitting, key=fitness, default=None)

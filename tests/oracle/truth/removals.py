@@ -3,6 +3,7 @@
 import itertools
 
 from tests.oracle.truth.runs import Outcome, Violation
+from tests.oracle.truth.table import on_device
 from tests.oracle.truth.timelines import has_gone_wrong, passes_in_a_row, telling
 from tests.oracle.world import Key
 
@@ -31,7 +32,8 @@ def check_removal(edit, min_passes, skip_to_fail):
 
 def _check_is_gone(edit, place):
     [entry] = edit.winners(edit.before, place)
-    if place.key.id not in entry.values("tests") and not _can_break_up(edit, place, entry):
+    names = [on_device(selector, place.family.platform) for selector in entry.values("tests")]
+    if place.key.id not in names and not _can_break_up(edit, place, entry):
         return
     if not _can_narrow(edit, place, entry):
         return
@@ -62,9 +64,13 @@ def _can_narrow(edit, place, entry):
     """An entry has one `when` and one `unless`. They can always tell one place from one other."""
     variants = {key.variant for key in edit.tests if key.id == place.key.id}
     has_condition = "unless" in entry.fields or entry.fields.get("when", {}).keys() - {"platform"}
+    has_condition = has_condition or _has_placeholder(entry)
     places = len(edit.families) * len(variants)
+    if len(variants) == 1 and edit.turns_on_arch_alone(entry) and not _has_placeholder(entry):
+        return True
     if places == 1 or (places == 2 and not has_condition):
-        return "unless" not in entry.fields or "narrow it yourself" not in edit.output
+        is_simple = "unless" not in entry.fields and not _has_surprised_pytorch(edit, place.key)
+        return is_simple or "narrow it yourself" not in edit.output
     has_gone_wrong_elsewhere = any(
         has_gone_wrong(Key(place.key.id, variant), run)
         for run, variant in itertools.product(edit.runs, variants)

@@ -101,7 +101,7 @@ def did_the_same(earlier, run, table, key):
     if status == "regression" and then[-1].has_passed:
         return False
     if not causes_of(now):  # Only PyTorch's own expectation is at stake.
-        return then[-1].outcome is now[-1].outcome
+        return not all(attempt.has_passed for attempt in then)
     return causes_of(now) <= causes_of(then)
 
 

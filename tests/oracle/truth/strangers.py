@@ -13,7 +13,7 @@ def check_strangers(edit):
         if not (place.nights and edit.is_plain(place)) or edit.follows_a_rename(place):
             continue
         _check_later_releases(edit, place)
-        if place.then.hides and not place.now.hides:
+        if place.then.hides and not place.now.hides and place.state == "passing":
             _check_what_the_entry_names(edit, place)
             _check_other_device(edit, place)
         if edit.command == "prune":
@@ -26,7 +26,8 @@ def _hides(edit, table, family, key):
 
 def _check_later_releases(edit, place):
     """The next release is taken to behave like the last one, where it did so before the edit."""
-    if any(family.release > place.family.release for family in edit.families):
+    releases = {family.release for family in edit.families}
+    if place.family.release != max(releases) or (len(releases) > 2 and not place.now.hides):
         return
     future = place.family._replace(release="2.99")
     then, now = (edit.listing(table, future, place.key) for table in (edit.before, edit.after))
@@ -44,6 +45,9 @@ def _check_what_the_entry_names(edit, place):
         unseen = set(values) - {getattr(family, fact) for family in edit.families}
         named = unseen.intersection(when.get(fact, ()) if isinstance(when.get(fact), list) else ())
         strangers += [place.family._replace(**{fact: value}) for value in named]
+    is_still_needed = any(_hides(edit, edit.after, other, place.key) for other in edit.families)
+    if is_still_needed and edit.turns_on_arch_alone(entry):
+        strangers.append(place.family._replace(arch="another"))
     oldest = min(family.release for family in edit.families)
     if "torch" in when:
         strangers += [place.family._replace(release=r) for r in _ALL_RELEASES if r < oldest]

@@ -130,13 +130,17 @@ def _ranks(entry, key, test, device):
         if not (own and any(fnmatchcase(own, value) for value in values)):
             return
     for selector in _as_list(entry.get("tests", "*::*")):
-        selector = selector.replace("{device}", device).replace("{DEVICE}", device.upper())
+        selector = on_device(selector, device)
         if parameters and "::" not in selector:
             selector += "::*"
         depth = _depth(selector, key, test, expect)
         if depth is not None:
             strength = _WEAKEST_FIRST.index(expect)
             yield not parameters, depth, len(parameters), "*" not in selector, strength
+
+
+def on_device(selector, device):
+    return selector.replace("{device}", device).replace("{DEVICE}", device.upper())
 
 
 def _depth(selector, key, test, expect):
