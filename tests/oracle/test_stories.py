@@ -24,6 +24,7 @@ STORIES = {
     "a part notices the loss of its own tests": (
         "team(); run(); lose_tests(by_skipping=True, number=20); run_part(); run_part(file=1)",
         [0, 3, 0],
+    ),
     "a count follows a file that is renamed twice": (
         "team(); run(); add(); change_tests(); run(); rename(what='file'); run();"
         "rename(what='file'); run(); repair(); run(); report()",

@@ -182,11 +182,14 @@ class Run:
 
     @property
     def has_everything(self):
-        """Whether it was asked for the whole suite, and has collected every file of it."""
+        """Whether it was asked for the whole suite, and has run all of it that the table lets it."""
         for file in self.world.files:
             if any(
                 Key(file.name, variant) not in self.diary.collected for variant in file.variants
             ):
+                return False
+        for key in self.cases:
+            if not self.results.get(key) and self.listing(key).expect != "skip":
                 return False
         return self.scope == Scope() and not self.flaw
 
