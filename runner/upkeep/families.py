@@ -134,7 +134,8 @@ class Families:
                 return not test.is_file
             # A file may be lost only for a while, and would then need its lines again.
             return not (listed_as or night.coverage.files_matching(file))
-        return test in family.absent_tests
+        # A comparison is older than the family's nights, and the test may have come since.
+        return not family.nights and test in family.absent_tests
 
 
 def family_facts(facts: Facts) -> dict[str, str]:

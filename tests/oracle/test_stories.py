@@ -16,6 +16,12 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a narrowed run does not lack a renamed test just because an older night did": (
+        "team(); change_tests(); run(); rename(what='class'); repair(); change_tests(); run();"
+        "change_build(what='arch'); run(); change_build(what='arch', to=-1);"
+        "run(narrowing='dtype'); list_by_hand(expect='flaky', what='ops'); prune(nights=2)",
+        [1, 1, 1, 0],
+    ),
     "a part is forgiven what the nightly has too, and nothing else": (
         "team(); change_tests(); run(); run_part(); run_part(narrowing='keyword');"
         "change_tests(file=2); run_part(narrowing='op'); run_part(narrowing='dtype')",
