@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.behaviour import differs_only_by_shortcut
+from runner.model.nights import nights_of
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import that_ran
 from runner.model.runs import Run
@@ -32,13 +33,16 @@ def over_the_limit(
 ) -> tuple[set[tuple[int, str]], list[Problem]]:
     """Each file with too many `recovered` results, beside its run's number, and their problems.
 
-    The shards that share a file count together.
+    The shards that share a file count together, and each night counts by itself.
     """
-    by_file: dict[tuple[str, object, str], list[Result]] = {}
+    night_of: dict[int, int] = {}
+    for number, night in enumerate(nights_of(runs)):
+        night_of |= dict.fromkeys(map(id, night.runs), number)
+    by_file: dict[tuple[str, int, str], list[Result]] = {}
     for result in results:
         if result.status is Status.RECOVERED and _counts_against_the_limit(result):
-            info = runs[result.run].info
-            key = (info.own_name, info.family, result.id.file)
+            run = runs[result.run]
+            key = (run.info.own_name, night_of[id(run)], result.id.file)
             by_file.setdefault(key, []).append(result)
     unstable: set[tuple[int, str]] = set()
     problems = []
