@@ -53,6 +53,10 @@ class Author:
         choices = {"failure": self.either(*self._tests), "error": self.either(*self._errors)}
         self._take(changes.work_on_failure, how=how, group=group, where=self._where(), **choices)
 
+    def rename_a_failure(self):
+        how, failure = self.either("class", "class", "file"), self.either(*self._tests)
+        self._take(changes.work_on_failure, how=how, failure=failure)
+
     def change_file(self):
         fault = self.either(*_FAULTS)
         self._take(changes.change_file, file=self._file(), fault=fault, where=self._where())
@@ -94,8 +98,12 @@ class Author:
     def drop_entries(self):
         self._take(by_hand.drop_entries)
 
-    def annotate_counts(self):
-        self._take(by_hand.annotate_counts)
+    def edit_counts(self):
+        if self.happens(0.5):
+            self._take(by_hand.annotate_counts)
+        else:
+            how = self.either("a conflict", "no facts", "a word", "a later version", "a copy")
+            self._take(by_hand.spoil_counts, how=how)
 
     def break_operators(self):
         error = self.either(*self._errors, "no kernel", "no lowering")
@@ -140,7 +148,6 @@ class Author:
             (changes.delete, {"what": self.either("class", "file"), **self._test()}),
             (changes.change_build, {"what": self.either("torch", "package")}),
             (changes.set_step_key, {"file": self._file()}),
-            (by_hand.annotate_counts, {}),
             (changes.repair, {"cause": self.either("source", "torch", "package")}),
         )
         self._take(action, **choices)
@@ -214,6 +221,9 @@ class Author:
 
     def report_families(self):
         self._take(merges.report_families)
+
+    def check_two_nights(self):
+        self._take(upkeep.check, nights=2)
 
     def check(self):
         self._take(upkeep.check, nights=self.either(1, 2, 2))

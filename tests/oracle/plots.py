@@ -53,6 +53,7 @@ def night_of_losses(author):
             *(author.change_family, author.move, author.change_rarely, author.break_tests),
         )
     author.one_of(*[author.run] * 5, author.pull_request, author.shards, author.narrow, author.stop)
+    author.one_of(author.edit_counts, author.rest, author.rest)
     author.one_of(author.accept_losses, author.add, author.report, author.rerun, author.rest)
 
 
@@ -97,6 +98,18 @@ def night_of_an_upgrade(author):
         author.one_of(*[author.work_on_failure] * 4, author.break_tests, author.repair)
     author.run()
     author.one_of(*[author.add_tonight] * 3, author.prune, author.prune, author.check)
+
+
+def night_of_renames(author):
+    """A failure is listed, by `add` or by hand, and then its class or its file is renamed."""
+    author.drop_entries()
+    author.break_tests()
+    author.run()
+    author.one_of(author.add_tonight, author.add_tonight, author.list_by_hand)
+    author.rename_a_failure()
+    author.one_of(author.upgrade, author.work_on_failure, author.lose_tests, *[author.rest] * 3)
+    author.one_of(*[author.run] * 4, author.pull_request, author.shards)
+    author.one_of(author.add_tonight, author.add_tonight, author.check_two_nights)
 
 
 def night_of_operators(author):
@@ -146,6 +159,6 @@ def night_of_anything(author):
 _PLOTS = (
     *(night_of_losses, night_of_attempts, night_of_edits),
     *(night_of_families, night_of_an_upgrade, night_of_anything),
-    *(night_of_operators, night_of_conditions),
+    *(night_of_operators, night_of_conditions, night_of_renames),
 )
-_LONG_NIGHTS = (night_of_an_upgrade, night_of_operators, night_of_conditions)
+_LONG_NIGHTS = (night_of_an_upgrade, night_of_operators, night_of_conditions, night_of_renames)

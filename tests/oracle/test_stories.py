@@ -16,6 +16,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "the recovered results of two nights do not add up to a reason for listing one flake": (
+        "team(); change_tests(deed='flakes', group='cls'); run(); change_tests(deed='passes');"
+        "run(); add(nights=2)",
+        [0, 0],
+    ),
     "a narrowed run does not lack a renamed test just because an older night did": (
         "team(); change_tests(); run(); rename(what='class'); repair(); change_tests(); run();"
         "change_build(what='arch'); run(); change_build(what='arch', to=-1);"

@@ -1,8 +1,11 @@
-"""Steps in which somebody edits the table or the counts, with no command of torchgate."""
+"""Steps in which somebody edits the table or the counts."""
 
+import re
 from pathlib import Path
 
 from tests.oracle.steps import pick
+from tests.oracle.truth.runs import Violation
+from tests.oracle.truth.verdicts import REFUSED
 from tests.oracle.workplace import write
 from tests.oracle.world import ARCHS, Test
 
@@ -76,6 +79,27 @@ def drop_entries(team):
         if path.name != "suites.yaml":
             path.unlink()
             team.tell(f"{path} is deleted")
+
+
+def spoil_counts(team, how="a conflict"):
+    """A merge goes wrong. No command may take what is left of the counts for all of them."""
+    paths, runs = sorted(Path("skiplists/counts").glob("*.txt")), team.runs
+    if not (paths and runs):
+        return
+    text, twin = paths[0].read_text(), paths[0].with_name("copy.txt")
+    spoilt = {
+        "a conflict": text.replace("files:\n", "files:\n<<<<<<< ours\n"),
+        "no facts": re.sub(r"facts: .*\n", "", text),
+        "a word": f"{text}  test_more.py: many\n",
+        "a later version": text.replace("version: 2", "version: 99"),
+    }
+    (twin if how == "a copy" else paths[0]).write_text(spoilt.get(how, text))
+    team.tell(f"{paths[0]} has {how}")
+    done = team.torchgate("report", runs[-1].folder, "--out", "refused")
+    twin.unlink(missing_ok=True)
+    paths[0].write_text(text)
+    if done.status != REFUSED:
+        raise Violation("`report` takes counts that are spoilt", how)
 
 
 def annotate_counts(team):

@@ -19,6 +19,9 @@ MISFITS = {
     "doubled": [],
     "keyword": ["-k", "test"],
     "count": [],
+    "refused": [],
+    "label": ["--label", "another"],
+    "switch": ["--env", "PYTORCH_TEST_WITH_SLOW=1"],
 }
 
 
@@ -58,12 +61,15 @@ def _run_shard(team, run, shard, plan, jobs, mishap):
     if mishap == "count":
         shard, plan = f"{shard.partition('/')[0]}/4", []
     words = [team.world.suite, "--shard", shard, *([] if mishap == "unplanned" else plan)]
+    words += ["--label", "ours"] if shard.startswith("1/") else []
     words += [*MISFITS.get(mishap, ()), "--out", "artifacts"]
     signal = "SIGINT" if mishap in ("interrupted", "resumed") else ""
     done = launch(team, run, words, jobs, (signal, 1), shard)
     if mishap == "resumed" and run.flaw:
         run.flaw, run.is_continued = "", True
         done = launch(team, run, [*words, "--resume"], jobs, shard=shard)
+    if mishap == "refused":  # The job is started again, and leaves the old results behind.
+        done = launch(team, run, [*words, "--include", "no_such_file"], jobs, shard=shard)
     if mishap == "doubled":
         done = launch(team, run, [*words[:-1], "artifacts/again"], jobs, shard=shard)
     return done.status

@@ -182,7 +182,7 @@ class Run:
 
     @property
     def has_everything(self):
-        """Whether it was asked for the whole suite, and has run all of it that the table lets it."""
+        """Whether it was asked for the whole suite, and has run all that the table allows."""
         for file in self.world.files:
             if any(
                 Key(file.name, variant) not in self.diary.collected for variant in file.variants
