@@ -120,3 +120,11 @@ def test_only_another_label_is_another_build(fake, label, folder, stored):
     report = fake.results(f"test-results/{folder}").report
     assert report["verdict"] == "pass"
     assert report["runs"][0]["label"] == stored
+
+
+@pytest.mark.slow
+def test_a_run_with_both_include_and_exclude_is_joined(fake):
+    fake.add_tests("test_red.py", "def test_a(): assert 0")
+    fake.run("run", "default", "--include", "test_*", "--exclude", "test_green", "--retries", 0)
+    fake.run("run", "--rerun", "test-results", "--retries", 0)
+    assert fake.results("test-results/default").outcomes("test_a") == ["failed", "failed"]
