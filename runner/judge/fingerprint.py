@@ -26,7 +26,9 @@ _PATH = re.compile(
     r"(?P<name>[^\s:'\",()<>]*)"
 )
 _FILE_NAME = re.compile(r"[\w+-]+\.[A-Za-z][\w.]*")
-_NUMBER_IN_TEXT = re.compile(rf"(?:(?<![\w])|(?<=\dx)|(?<=_)(?=[0-9a-f]{{4}})){NUMBER}")
+_NUMBER_IN_TEXT = re.compile(rf"(?:(?<![\w])|(?<=_)(?=[0-9a-f]{{4}})){NUMBER}")
+# The other sizes of a shape such as `3x4x5`. A random name may have `3x4` in it too, and is none.
+_REST_OF_A_SHAPE = re.compile(rf"(?<={re.escape(ANY_NUMBER)})(?:x\d+(?:\.\d+)?)+")
 _CHANGING_TEXT = re.compile(
     r"(?<=(?<![A-Za-z])tmp)(?:[a-z0-9_]{8}\b|[a-z_]*\d\w*)"  # the rest of a temporary name
     # A random name, such as one of Inductor's hashes. A word like `convtranspose2d` is none.
@@ -52,6 +54,7 @@ def fingerprint(message: str) -> str:
     line = headline(message)[:LONGEST_HEADLINE]
     line = _PATH.sub(_without_folders, line)
     line = _NUMBER_IN_TEXT.sub(ANY_NUMBER, line)
+    line = _REST_OF_A_SHAPE.sub(lambda sizes: f"x{ANY_NUMBER}" * sizes[0].count("x"), line)
     line = _CHANGING_TEXT.sub(GAP, line)
     return _first_words(line, _LONGEST_FINGERPRINT)
 

@@ -173,3 +173,9 @@ def test_masking_keeps_the_words_around_a_number_and_no_others():
     masked = secrets.masked("matrix 123456x2 with relax-token")
     assert masked == "matrix ******x2 with ***********"
     assert matches("matrix {n}x{n}", masked)
+
+
+def test_a_random_name_that_looks_like_a_shape_inside_is_still_a_gap():
+    one = "CppCompileError: ck3x7qwerty5x2uiopasdfghjklzxcvbnm does not compile"
+    other = "CppCompileError: cmnbvcxzlkjhgfdsapoiuytrewq234567a does not compile"
+    assert fingerprint(one) == fingerprint(other)

@@ -17,7 +17,7 @@ from runner.table.model import Table
 from runner.upkeep.adding.areas import OTHER, FailureNumber, Survey, SurveyedResult
 from runner.upkeep.adding.boxes import boxes_for
 from runner.upkeep.adding.listing import Listing
-from runner.upkeep.adding.wanted_entry import clean_failures
+from runner.upkeep.adding.wanted_entry import WantedEntry, clean_failures
 from runner.upkeep.evidence import Evidence
 from runner.upkeep.tracks import RecordSource, ResultInRun
 
@@ -47,7 +47,9 @@ class OperatorGroups:
         self._evidence, self._table = evidence, table
         self._has_file = functools.cache(self._has_whole_file)
         self._by_result: dict[ResultInRun, Listing] = {}
+        self._entries_of: dict[TestId, set[WantedEntry]] = {}
         for listing in listings:
+            self._entries_of.setdefault(listing.track.test, set()).add(listing.entry)
             for sighting in listing.track.ran:
                 self._by_result[sighting.key] = listing
 
@@ -78,8 +80,10 @@ class OperatorGroups:
         # Without an `error`, the entry would excuse whatever a later test of the operator does.
         if listing.entry.expect is not Expect.FAIL or not listing.entry.errors:
             return False
-        # An entry that the test already has could win over the new one.
-        if not (track.test.op or track.test.dtype) or track.latest.winners(self._table):
+        if not (track.test.op or track.test.dtype):
+            return False
+        # An entry that the test has, or gets for another family, could win over this one.
+        if track.latest.winners(self._table) or len(self._entries_of[track.test]) > 1:
             return False
         return any(self._has_file(sighting.source, track.test.file) for sighting in track.sightings)
 
