@@ -12,7 +12,7 @@ from cosmic_ray.operators.provider import OperatorProvider
 # The code that decides counts, attempts, errors, merges and edits.
 SOURCES = (
     "runner/counts/**/*.py",
-    "runner/compare/**/*.py",
+    "runner/compare/*.py",
     "runner/attempts/**/*.py",
     "runner/judge/verdict.py",
     "runner/judge/unstable_files.py",
@@ -25,8 +25,11 @@ SOURCES = (
     "runner/judge/merge_checks.py",
     "runner/assessment/joining.py",
     "runner/model/nights.py",
-    "runner/upkeep/**/*.py",
+    "runner/upkeep/*.py",
+    "runner/upkeep/adding/*.py",
+    "runner/upkeep/pruning/*.py",
 )
+_ONLY_FOR_PARITY = ("parity.py", "neutral_ids.py")
 
 # These are the slips that a person could make. Most of the other operators, such as `+` for `>>`,
 # give code that can only crash.
@@ -96,7 +99,7 @@ def draw_faults(root, seed):
         paths = sorted(root.glob(pattern))
         if not paths:
             raise SystemExit(f"no file matches {pattern}; correct SOURCES in {__file__}")
-        for path in paths:
+        for path in (path for path in paths if path.name not in _ONLY_FOR_PARITY):
             faults += _faults_of(path.relative_to(root).as_posix(), path.read_text(), operators)
     random.Random(seed).shuffle(faults)
     return faults

@@ -16,6 +16,12 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a line for one family's failure does not win over another family's entry by dtype": (
+        "team(); change_tests(group='cls'); run(); change_build(what='arch');"
+        "change_tests(group='check', error='a name', test=9); run(); change_build(what='release');"
+        "repair(); run(narrowing='op'); add(nights=3)",
+        [1, 1, 0],
+    ),
     "the recovered results of two nights do not add up to a reason for listing one flake": (
         "team(); change_tests(deed='flakes', group='cls'); run(); change_tests(deed='passes');"
         "run(); add(nights=2)",

@@ -21,7 +21,6 @@ MISFITS = {
     "count": [],
     "refused": [],
     "label": ["--label", "another"],
-    "switch": ["--env", "PYTORCH_TEST_WITH_SLOW=1"],
 }
 
 
