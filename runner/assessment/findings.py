@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from runner.compare.comparisons import Labels, compared_with
 from runner.history.reader import History
+from runner.history.run_timelines import TimelinesUpTo
 from runner.history.timeline import Timeline
-from runner.history.tonight import TimelinesUpTo
 from runner.judge.causes import cause_label, cause_of, same_cause
 from runner.judge.entry_errors import errors_naming
 from runner.judge.results import Result

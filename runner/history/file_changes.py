@@ -4,8 +4,7 @@ import itertools
 import statistics
 from dataclasses import dataclass
 
-from runner.history.file_marks import FileMarks, as_bits
-from runner.history.marks import RAN
+from runner.history.file_marks import FileMarks
 from runner.history.series import Series
 from runner.history.timeline import OF_LATE
 from runner.model.nights import Night
@@ -43,10 +42,10 @@ class Slowdown:
 
 
 def jumps_in(marks: FileMarks, series: Series) -> list[Jump]:
-    not_a_test = 0 if marks.own_slot is None else 1 << 8 * marks.own_slot
+    """The tests that ran on a night are a set of bits, so two nights compare in one step."""
     ran_on = {}
     for position in _whole_nights_of_late(marks):
-        ran_on[marks.nights[position]] = as_bits(marks.rows[position], RAN) & ~not_a_test
+        ran_on[marks.nights[position]] = marks.tests_that_ran(position)
     jumps = []
     for earlier, night in itertools.pairwise(ran_on):
         before = ran_on[earlier].bit_count()

@@ -1,11 +1,19 @@
 """The marks of one file's tests on some nights of the history, and the timelines that they make."""
 
 import functools
-import operator
 import re
 from collections.abc import Sequence
 
-from runner.history.marks import BAD, GOOD, MEANINGS, NO_RESULT, NOT_OWED, RECOVERED, last_position
+from runner.history.marks import (
+    BAD,
+    GOOD,
+    MEANINGS,
+    NO_RESULT,
+    NOT_OWED,
+    RAN,
+    RECOVERED,
+    last_position,
+)
 from runner.history.reader import History
 from runner.history.series import Series
 from runner.history.timeline import Timeline, has_whole_file
@@ -16,16 +24,21 @@ from runner.model.records import FAILURES, Attempt
 
 
 class FileMarks:
-    """A table with a row for each night, and a column for each of the file's slots."""
+    """A table of marks, with a row for each night and a column for each slot of the file.
+
+    A file may have 100,000 tests, so the work is done on whole rows, as strings or as bits.
+    """
 
     def __init__(
         self, history: History, file: str, nights: Sequence[Night], inherited: int = 0
     ) -> None:
+        """The first `inherited` nights are from before an upgrade, as in `Timeline`."""
         self.file, self.nights, self.inherited = file, nights, inherited
         self._history = history
         self._stored = history.marks_by_night(file, nights)
         self.width = max(map(len, self._stored), default=0)
         self.own_slot = history.own_slot(file) if self.width else None
+        """The slot of the file's own result, which is no test."""
         self._attempts: dict[Night, dict[int, list[Attempt]]] = {}
 
     @classmethod
@@ -44,6 +57,7 @@ class FileMarks:
 
     @functools.cached_property
     def rows(self) -> list[str]:
+        """For each night, a mark for every slot."""
         rows = []
         for stored, is_whole in zip(self._stored, self.is_whole, strict=True):
             row = stored.ljust(self.width, NO_RESULT)
@@ -51,6 +65,7 @@ class FileMarks:
         return rows
 
     def marks_at(self, slot: int | None) -> str:
+        """One column: a test's mark on each night. A test that was never stored has no slot."""
         if slot is None or slot >= self.width:
             return self._without_any_result
         return self._joined_rows[slot :: self.width]
@@ -60,10 +75,18 @@ class FileMarks:
         return Timeline(key, self.nights, self.marks_at(slot), self.inherited)
 
     def slots_with_a_failure(self) -> list[int]:
-        """Each night becomes one integer with a byte for each test, so all compare at once."""
-        nights = (as_bits(row, BAD + RECOVERED) for row in self._stored)
-        has_failed = functools.reduce(operator.or_, nights, 0).to_bytes(self.width, "little")
-        return [match.start() for match in re.finditer(b"\1", has_failed)]
+        has_failed = 0
+        for row in self._stored:
+            has_failed |= _as_bits(row, BAD + RECOVERED)
+        byte_per_slot = has_failed.to_bytes(self.width, "little")
+        return [match.start() for match in re.finditer(b"\1", byte_per_slot)]
+
+    def tests_that_ran(self, position: int) -> int:
+        """The tests that ran on one of the nights, as an integer with one bit set for each."""
+        ran = _as_bits(self.rows[position], RAN)
+        if self.own_slot is not None:
+            ran &= ~(1 << 8 * self.own_slot)
+        return ran
 
     def attempts_on(self, night: Night) -> dict[int, list[Attempt]]:
         """By slot, the attempts of each result that is more than a single pass or skip."""
@@ -108,11 +131,12 @@ class FileMarks:
         return row.replace(NO_RESULT, NOT_OWED)
 
 
-def as_bits(row: str, wanted: str) -> int:
+def _as_bits(row: str, wanted: str) -> int:
     """An integer with a byte for each slot, which is 1 where the row has a wanted mark."""
     return int.from_bytes(row.encode().translate(_one_for(wanted)), "little")
 
 
 @functools.cache
 def _one_for(wanted: str) -> bytes:
+    """A table for `bytes.translate`, which maps each wanted mark to 1 and any other to 0."""
     return bytes(chr(byte) in wanted for byte in range(256))

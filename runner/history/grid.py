@@ -14,13 +14,15 @@ class NightGrid:
     So the jobs of one night share a column even across midnight, and two runs on one day do not.
     """
 
-    def __init__(self, everyone: Sequence[Series]) -> None:
+    def __init__(self, all_series: Sequence[Series]) -> None:
         self.starts: list[float] = []
         """When each column begins."""
         self._columns: dict[Night, int] = {}
-        nights = [night for series in everyone for night in series.nights]
+        nights: list[Night] = []
+        for series in all_series:
+            nights += series.nights
         in_column: set[Night] = set()
-        night_before = _night_before_each(everyone)
+        night_before = _night_before_each(all_series)
         for night in sorted(nights, key=lambda night: night.start):
             is_too_late = not self.starts or night.start - self.starts[-1] >= LONGEST_NIGHT
             if is_too_late or night_before.get(night) in in_column:
@@ -40,9 +42,9 @@ class NightGrid:
         return "".join(by_column)
 
 
-def _night_before_each(everyone: Sequence[Series]) -> dict[Night, Night]:
+def _night_before_each(all_series: Sequence[Series]) -> dict[Night, Night]:
     night_before = {}
-    for series in everyone:
+    for series in all_series:
         nights = [*series.inherited[-1:], *series.nights]
         for earlier, later in itertools.pairwise(nights):
             night_before[later] = earlier

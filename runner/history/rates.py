@@ -48,7 +48,7 @@ class NightTotals:
 
 def totals_of(history: History, series: Series, failing: Counter[str]) -> list[NightTotals]:
     """`failing` has the marks of the series' tests that ever failed, each with how many have it."""
-    tests_with: Counter[tuple[int, str]] = Counter()
+    tests_with: Counter[tuple[int, str]] = Counter()  # by the night's position, and the mark
     for marks, tests in failing.items():
         own_marks = with_lost_nights(marks)[len(series.inherited) :]
         for position, mark in enumerate(own_marks):
@@ -56,7 +56,8 @@ def totals_of(history: History, series: Series, failing: Counter[str]) -> list[N
                 tests_with[position, mark] += tests
     totals = []
     for position, night in enumerate(series.nights):
-        stored, expected = history.totals(night), tests_with[position, EXPECTED_FAILURE]
+        stored = history.totals(night)
+        expected = tests_with[position, EXPECTED_FAILURE]
         totals.append(
             NightTotals(
                 night,

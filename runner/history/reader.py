@@ -11,8 +11,8 @@ from pathlib import Path
 
 from runner.history.database import transaction
 from runner.history.kernel_records import read_kernel_record
+from runner.history.loss_memory import with_memory
 from runner.history.marks import PASSED, SKIPPED, VANISHED, overlaid
-from runner.history.memory import with_memory
 from runner.history.series import Series, series_of
 from runner.model.codec import decoder
 from runner.model.ids import ResultKey, TestId, collected_id
@@ -42,6 +42,8 @@ class StoredTotals:
 
 
 class History:
+    """An open history. The runs' descriptions are read at once, and their results on demand."""
+
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.path = path
         self._connection = connection
@@ -108,6 +110,7 @@ class History:
         return rows
 
     def _marks(self, file: str) -> dict[int, str]:
+        """A file's marks in each run that has it, by the run's number."""
         query = "SELECT run, marks FROM file_runs WHERE file = ?"
         return dict(self._query(query, [self.files.get(file)]))
 
@@ -127,6 +130,7 @@ class History:
         return _key(file, *row)
 
     def ids_with(self, text: str) -> Iterator[TestId]:
+        """The ids that contain a text, once for each variant."""
         query = (
             "SELECT files.name, tests.name, variant, op, dtype FROM tests "
             "LEFT JOIN operators USING (file, slot) JOIN files ON tests.file = files.id "

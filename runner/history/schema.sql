@@ -52,7 +52,7 @@ CREATE TABLE findings (
     slots TEXT NOT NULL         -- JSON: by file, the results that were findings on that night
 );
 
--- What the next night needs to go on noticing a loss of tests. See memory.py.
+-- What the next night needs to go on noticing a loss of tests. See loss_memory.py.
 CREATE TABLE memories (
     run INTEGER PRIMARY KEY REFERENCES runs,
     memory BLOB NOT NULL        -- zlib of JSON: the counts that the run was held to, and lost tests

@@ -35,36 +35,36 @@ class Series:
     def family(self) -> str:
         return self.latest.family_name
 
-    def name_among(self, everyone: Iterable["Series"]) -> str:
+    def name_among(self, all_series: Iterable["Series"]) -> str:
         """The suite, and those facts of the family in which the families differ."""
-        label = family_label(self.latest.facts, [series.latest.facts for series in everyone])
+        label = family_label(self.latest.facts, [series.latest.facts for series in all_series])
         return f"{self.suite} {label}".strip()
 
 
 def series_of(runs: Iterable[Run]) -> list[Series]:
     """Give the runs in the order of time. A probe is part of no series."""
-    everyone: list[Series] = []
+    all_series: list[Series] = []
     upgraded: set[Night] = set()
     for nights in _nights_by_family(runs):
-        inherited = nights_before_upgrade(nights[0].info, everyone)
-        everyone.append(Series(nights, inherited))
+        inherited = nights_before_upgrade(nights[0].info, all_series)
+        all_series.append(Series(nights, inherited))
         upgraded.update(inherited)
-    newest = max((series.latest.start for series in everyone), default=0)
-    for position, series in enumerate(everyone):
+    newest = max((series.latest.start for series in all_series), default=0)
+    for position, series in enumerate(all_series):
         if series.nights[-1] in upgraded or newest - series.latest.start > _LONGEST_PAUSE:
-            everyone[position] = dataclasses.replace(series, is_current=False)
-    return sorted(everyone, key=_by_name)
+            all_series[position] = dataclasses.replace(series, is_current=False)
+    return sorted(all_series, key=_by_name)
 
 
-def nights_before_upgrade(first: RunInfo, everyone: Iterable[Series]) -> list[Night]:
+def nights_before_upgrade(first: RunInfo, all_series: Iterable[Series]) -> list[Night]:
     """What the same machines ran before `first`, the first night of a new release of torch.
 
     Only an earlier release counts. A team may run two side by side, in any order.
     """
     candidates = []
-    for series in everyone:
+    for series in all_series:
         facts = series.latest.facts
-        is_same_place = (series.suite, facts.machines) == (first.suite, first.facts.machines)
+        is_same_place = series.suite == first.suite and facts.machines == first.facts.machines
         is_earlier = facts.release and release(facts.release) < release(first.facts.release)
         if is_same_place and is_earlier and series.nights[0].start < first.start:
             candidates.append(series)
@@ -75,6 +75,7 @@ def nights_before_upgrade(first: RunInfo, everyone: Iterable[Series]) -> list[Ni
 
 
 def _nights_by_family(runs: Iterable[Run]) -> Iterable[list[Night]]:
+    """The nights of each suite and family. A shard joins the latest night, if that lacks it."""
     by_family: dict[tuple[str, str], list[Night]] = {}
     position_of_last: dict[tuple[str, str, str], int] = {}
     for run in runs:

@@ -1,6 +1,5 @@
 """The one answer to what a test does on a family of machines, over several nights."""
 
-import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -30,6 +29,7 @@ RECENT = 30
 
 _WITH_A_FAILURE = BAD + RECOVERED
 _WITH_A_PASS = GOOD + RECOVERED
+_SPELL_OF_FAILURE = re.compile(f"[{BAD}]+")
 _WITHOUT_A_RUN = re.compile(f"[^{RAN}]+")
 
 
@@ -156,6 +156,10 @@ class Timeline:
         return _WITHOUT_A_RUN.sub("", self.marks)
 
     def _start_of_state(self) -> int:
+        """The position of the first night after the last one that contradicts today's state.
+
+        For a flaky test it is that of the first failure among the runs that make it flaky.
+        """
         marks, state = self.marks, self.state()
         if state is Behaviour.FLAKY:
             ran = [night for night in range(self.inherited, len(marks)) if marks[night] in RAN]
@@ -177,9 +181,9 @@ class Timeline:
 
 
 def _comes_and_goes(runs: str) -> bool:
+    """Whether the latest runs have two separate spells of failure, or a recovery within one run."""
     latest = runs[-OF_LATE:]
-    spells = [has_failed for has_failed, _ in itertools.groupby(latest, key=BAD.__contains__)]
-    return RECOVERED in latest or spells.count(True) > 1
+    return RECOVERED in latest or len(_SPELL_OF_FAILURE.findall(latest)) > 1
 
 
 def has_whole_file(night: Night, file: str) -> bool:

@@ -59,6 +59,7 @@ def trend_of(timeline: Timeline) -> Trend:
 
 
 def _trend_of_failing(recent: str) -> Trend:
+    """A test that has not passed of late is newly failing, until it has failed on most nights."""
     if recent.endswith(EXPECTED_FAILURE):
         return Trend.EXPECTED_FAILURE
     if count_marks(recent, GOOD + RECOVERED):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from runner.history.file_writer import MarkedRecord, add_file
+from runner.history.loss_memory import packed_memory
 from runner.history.marks import (
     BAD,
     PASSED,
@@ -16,7 +17,6 @@ from runner.history.marks import (
     count_marks,
     mark_of,
 )
-from runner.history.memory import packed_memory
 from runner.model.build import Build
 from runner.model.codec import ENCODER
 from runner.model.plan import digest
@@ -41,10 +41,22 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
     if not _make_room(connection, uid, run, ran):
         return False
     listed = sum(record.entry is not None for record in run.records)
-    place = (info.kind.value, info.suite, info.family_name, info.start, info.label or info.build)
+    row = {
+        "uid": uid,
+        "kind": info.kind.value,
+        "suite": info.suite,
+        "family": info.family_name,
+        "started": info.start,
+        "build": info.label or info.build,
+        "ran": ran,
+        "failed": failed,
+        "listed": listed,
+        "info": ENCODER.encode(info).decode(),
+    }
     connection.execute(
-        "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (uid, *place, ran, failed, listed, ENCODER.encode(info).decode()),
+        "INSERT INTO runs VALUES "
+        "(NULL, :uid, :kind, :suite, :family, :started, :build, :ran, :failed, :listed, :info)",
+        row,
     )
     [number] = connection.execute("SELECT last_insert_rowid()").fetchone()
     _add_results(connection, number, [*results, *_vanished(run)])
@@ -59,7 +71,9 @@ def _make_room(connection: sqlite3.Connection, uid: str, run: Run, ran: int) -> 
     if row is None:
         return True
     number, stored_reruns, stored_ran = row
-    extent, stored_extent = (len(run.info.reruns), ran), (stored_reruns, stored_ran)
+    # A copy says more if it has more reruns, or else more results, or else names lost tests.
+    extent = (len(run.info.reruns), ran)
+    stored_extent = (stored_reruns, stored_ran)
     if extent < stored_extent or (extent == stored_extent and not run.vanished):
         return False
     for table in ("file_runs", "findings", "memories"):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from runner.history.reader import History
-from runner.history.tonight import TimelinesUpTo
+from runner.history.run_timelines import TimelinesUpTo
 from runner.judge.partial_files import speaks_for_whole_file
 from runner.judge.results import attempts_of_file
 from runner.judge.run_groups import by_suite

@@ -152,7 +152,10 @@ class Track:
 
     @functools.cached_property
     def failures(self) -> list[Attempt]:
-        return [attempt for sighting in self.ran for attempt in sighting.failures]
+        failures = []
+        for sighting in self.ran:
+            failures += sighting.failures
+        return failures
 
     @functools.cached_property
     def streak(self) -> list[Sighting]:

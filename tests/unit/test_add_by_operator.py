@@ -17,7 +17,7 @@ from tests.support import CPU, entries, op_test, store_run, write
 
 OPS, DTYPES = ("add", "erf", "erfc", "sin", "tan"), ("int64", "float32", "float64")
 NAMES, FILES = ("test_out", "test_grad", "test_view"), ("test_ops.py", "test_unary.py")
-TESTS = [op_test(*each) for each in itertools.product(OPS, DTYPES, NAMES, FILES)]
+TESTS = [op_test(*case) for case in itertools.product(OPS, DTYPES, NAMES, FILES)]
 NO_KERNEL = "failed:RuntimeError: there is no kernel for {op} on this device"
 NO_DOUBLE = "failed:TypeError: this device has no float64"
 

@@ -107,7 +107,7 @@ def test_a_shard_that_got_no_file_is_added_too(cli):
     empty = store_run("nights/0/empty", {}, GFX942, started=FIRST, build="b0", shard=Shard(2, 2))
     assert "Added 1 run" in cli("history", "add", empty).out
     assert "Added 1 run to history.db; 1 already there" in cli("history", "add", "nights").out
-    assert [each["ran"] for each in show(cli)["nights"]] == [1]
+    assert [night["ran"] for night in show(cli)["nights"]] == [1]
 
 
 def test_plain_junit_and_the_last_releases_folders(cli):
@@ -120,7 +120,8 @@ def test_plain_junit_and_the_last_releases_folders(cli):
     done = cli("history", "add", "2", "1", RESOURCES / "formats/v1/finished")
     assert done.out.startswith("Added 3 runs")
     [row] = show(cli, TEST)
-    assert (row["state"], row["since"]) == ("failing", "2026-01-02T01:00:00+00:00")
+    assert row["state"] == "failing"
+    assert row["since"] == "2026-01-02T01:00:00+00:00"
     assert show(cli, "test_green.py::test_a")[0]["state"] == "passing"
 
 
@@ -158,7 +159,8 @@ def test_a_newer_or_damaged_file_is_refused_and_left_alone(cli, spoil, message):
     Path("history.db").write_bytes(spoilt)
     for words in (["history", "add", second], ["history", "show"], ["report", second]):
         done = cli(*words, "--history", "history.db")
-        assert (done.status, message in done.err) == (2, True)
+        assert done.status == 2
+        assert message in done.err
     assert Path("history.db").read_bytes() == spoilt
 
 
@@ -184,14 +186,14 @@ def test_the_overview(cli):
         }
         night(number, results, files=files)
     cli("history", "add", "nights")
-    found = show(cli)
+    overview = show(cli)
     for name in ("broke", "fixed", "flaky"):
-        assert [row["id"].partition("::test_")[2][:5] for row in found[name]] == [name]
-    assert [(j["file"], j["gone"], j["new"]) for j in found["jumps"]] == [("test_b.py", 1, 1)]
-    assert [(s["file"], s["usual"], s["seconds"]) for s in found["slower"]] == [
+        assert [row["id"].partition("::test_")[2][:5] for row in overview[name]] == [name]
+    assert [(j["file"], j["gone"], j["new"]) for j in overview["jumps"]] == [("test_b.py", 1, 1)]
+    assert [(s["file"], s["usual"], s["seconds"]) for s in overview["slower"]] == [
         ("test_b.py", 5, 81)
     ]
-    assert [(n["ran"], n["failed"]) for n in found["nights"]] == [(5, 2), (5, 1), (5, 2)]
+    assert [(n["ran"], n["failed"]) for n in overview["nights"]] == [(5, 2), (5, 1), (5, 2)]
     out = cli("history", "show", "--html", "h.html").out
     assert "PPF     1 x boom\n              test_a.py::T::test_broke" in out
     assert "test_flaky&lt;b&gt;" in Path("h.html").read_text()
@@ -275,7 +277,8 @@ def test_neither_a_partial_night_nor_tonight_is_the_baseline(cli):
     tonight = shard(2, 1, "passed")
     cli("history", "add", "nights")
     done = cli("report", tonight, shard(2, 2, "skipped"), "--history", "history.db")
-    assert (done.status, "test_2.py ran 1 test before" in done.out) == (3, True)
+    assert done.status == 3
+    assert "test_2.py ran 1 test before" in done.out
 
 
 def test_each_release_has_a_record_of_its_own(cli):

@@ -101,7 +101,8 @@ def test_a_comment_gives_the_reason_and_the_issue(cli, comment, reason, issue):
     source = f'skip_tests = {{"common": {{"nn": [\n# old\n"test_a",\n{comment}\n"test_b"]}}}}'
     imported(cli, write("g.py", source))
     fields = load_table(table_files(Path("skiplists"))).rules[-1].entry.fields
-    assert (fields.reason, fields.issue) == (reason, issue)
+    assert fields.reason == reason
+    assert fields.issue == issue
 
 
 def test_xpu_skip_dict(cli):
@@ -143,7 +144,8 @@ def test_a_bad_key_gets_one_line(cli):
     names = [f"test_{number}" for number in range(40)]
     write("skip_list.py", f"skip_dict = {{'test_a.py test_b.py': {names}}}")
     done = cli("import", "skip_list.py")
-    assert (done.status, done.err.count("not imported")) == (2, 1)
+    assert done.status == 2
+    assert done.err.count("not imported") == 1
     assert "40 names" in done.err
 
 
@@ -477,11 +479,12 @@ def test_replace_mirrors_the_source(cli):
     mirror = Path("skiplists/imported-disabled.yaml")
     imported(cli, publish(test_kept="", test_gone="", test_moved="http://a/1", test_own=""))
     mirror.write_text("# nightly\n" + re.sub(r"added: .*", "added: 2020-01-02", mirror.read_text()))
-    before = mirror.read_text(), own.read_text()
+    mirror_before, own_before = mirror.read_text(), own.read_text()
     source = publish(test_kept="", test_moved="http://a/2", test_new="")
     assert "-      - '*::T*::test_gone'" in cli("import", source, "--replace").out
     assert cli("import", write("disabled.json", "<html>"), "--replace", "--write").status == 2
-    assert (mirror.read_text(), own.read_text()) == before
+    assert mirror.read_text() == mirror_before
+    assert own.read_text() == own_before
     imported(cli, publish(test_kept="", test_moved="http://a/2", test_new=""), "--replace")
     rows = [(r.selector.name, r.entry.fields) for r in load_table([mirror]).rules]
     assert [(name, fields.issue, fields.added < "2021") for name, fields in rows] == [

@@ -52,11 +52,11 @@ def outcome(folder, text, known=()):
     """The tests that the imported table skips, and the remarks."""
     (folder / "source").write_text(text)
     try:
-        found = read_source(folder / "source")
+        skip_list = read_source(folder / "source")
     except UserError as error:
         return set(), str(error)
     into = Destination(folder / "table.yaml", "2026-01-02", {})
-    edits, remarks = merge(found, Table(), Resolver(known), into)
+    edits, remarks = merge(skip_list, Table(), Resolver(known), into)
     table = table_of("".join(change.text for change in edits.changes()))
     return {test for test in TESTS if table.under(XPU).skips(test)}, "\n".join(remarks)
 

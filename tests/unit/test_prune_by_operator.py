@@ -10,7 +10,7 @@ from runner.table.loader import load_table
 from tests.support import entries, op_test, store_run, write
 
 CASES = (("erf", "sin", "tan"), ("float16", "float64"), ("test_out", "test_grad"))
-TESTS = [op_test(*each) for each in itertools.product(*CASES)]
+TESTS = [op_test(*case) for case in itertools.product(*CASES)]
 TABLE = Path("skiplists/t.yaml")
 ALL_OPS, ONE = "ops: [erf, sin, tan]", op_test("erf", "float16")
 

@@ -84,7 +84,8 @@ def test_without_an_address_an_entry_cites_the_number(sync):
 
 def test_one_address_cannot_serve_several_issues(sync):
     done = sync({7: ERF, 12: SORT}, "--issue", "https://example.com/issues")
-    assert (done.status, TABLE.exists()) == (2, False)
+    assert done.status == 2
+    assert not TABLE.exists()
 
 
 @pytest.mark.parametrize(
@@ -118,11 +119,12 @@ def test_check_gives_each_issue_with_the_lines_that_cite_it(cli):
     lines = ("issue: '#1', tests: a.py::t", "tests: a.py::u", "issue: '#1', tests: b.py", "nope: 1")
     write("skiplists/t.yaml", entries(*lines))
     done = cli("check", "--format", "json", "--run", store_run("run", {"a.py::t": "passed"}))
-    found = json.loads(done.out)
+    checked = json.loads(done.out)
     cited = [{"file": "skiplists/t.yaml", "line": line} for line in (3, 5)]
-    assert found["issues"] == [{"issue": "#1", "lines": cited}]
-    assert (done.status, {error["line"] for error in found["errors"]}) == (2, {6})
-    assert 4 in [warning["line"] for warning in found["warnings"]]
+    assert checked["issues"] == [{"issue": "#1", "lines": cited}]
+    assert done.status == 2
+    assert {error["line"] for error in checked["errors"]} == {6}
+    assert 4 in [warning["line"] for warning in checked["warnings"]]
 
 
 def three_nights(cli, results):

@@ -8,17 +8,16 @@ from typing import Annotated
 from runner.commands.history import DEFAULT_FILE, HistoryFile
 from runner.commands.options.single import Page, one_of_the_formats
 from runner.commands.steps.outputs import PAGE, require_safe_output
-from runner.history.one_test import past_of
 from runner.history.overview import Overview, overview_of
+from runner.history.past_of_test import find_in_history, past_of
 from runner.history.reader import History, open_history
-from runner.model.id_search import find_test
-from runner.model.ids import TestId, file_name
+from runner.model.ids import TestId
 from runner.reports.history.as_json import one_test_as_json, overview_as_json
 from runner.reports.history.text import one_test_as_text, overview_as_text
 from runner.support.arguments import positional
 from runner.support.console import say
 from runner.support.errors import ExitStatus
-from runner.support.files import shown, write_atomically
+from runner.support.files import write_atomically
 from runner.support.stop import Stop
 
 EXAMPLE = "history show test_linalg_ops --html history.html"
@@ -43,7 +42,7 @@ def main(options: HistoryShowOptions, stop: Stop) -> ExitStatus:
     require_safe_output(options, PAGE)
     with open_history(options.history) as history:
         if options.test:
-            text = _show_test(options, history, _test_meant_by(options.test, history))
+            text = _show_test(options, history, find_in_history(history, options.test))
         else:
             text = _show_overview(options, history)
     # The history is closed first, or a slow reader of the output would hold up `history add`.
@@ -73,10 +72,3 @@ def _write_page(path: Path, history: History, overview: Overview, search: str = 
     from runner.reports.html.history import page  # Most commands need no template engine.
 
     write_atomically(path, page(history, overview, search))
-
-
-def _test_meant_by(part: str, history: History) -> TestId:
-    text = TestId(part.strip())
-    rest = text.removeprefix(text.file)  # The file may be spelt in several ways.
-    likely = list(history.ids_with(rest or text)) or list(history.ids_with(file_name(text)))
-    return find_test(part, likely or history.ids_with(""), shown(history.path))

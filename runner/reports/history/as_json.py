@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from runner.history.causes import count_tests
 from runner.history.file_changes import Jump, Slowdown
-from runner.history.one_test import PastOfTest
 from runner.history.overview import Overview, TrendGroup
+from runner.history.past_of_test import PastOfTest
 from runner.history.rates import NightTotals
 from runner.model.nights import Night
 from runner.support.text import iso_time

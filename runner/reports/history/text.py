@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from runner.history.causes import SharedCause, count_tests
 from runner.history.grid import NightGrid
 from runner.history.marks import MEANINGS, overlaid
-from runner.history.one_test import PastOfTest
 from runner.history.overview import Overview
+from runner.history.past_of_test import PastOfTest
 from runner.history.series import Series
 from runner.history.timeline import OF_LATE, RECENT, Timeline
 from runner.history.trends import Trend, with_lost_nights

@@ -1,4 +1,4 @@
-"""The timelines of tonight's results: what the history says of each, and then tonight."""
+"""The timeline of each result of a run: the history's earlier nights, and then the run itself."""
 
 from collections.abc import Sequence
 

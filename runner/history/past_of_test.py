@@ -7,9 +7,11 @@ from runner.history.marks import NO_RESULT, NOT_OWED
 from runner.history.reader import History
 from runner.history.series import Series
 from runner.history.timeline import Timeline
-from runner.model.ids import TestId
+from runner.model.id_search import find_test
+from runner.model.ids import TestId, file_name
 from runner.model.nights import Night
 from runner.model.records import Attempt, Outcome
+from runner.support.files import shown
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,17 @@ class PastOfTest:
     """The attempts that other workers spoilt. They change no state."""
 
 
+def find_in_history(history: History, part: str) -> TestId:
+    """The test that a user means by a part of its id. SQL narrows the candidates first."""
+    text = TestId(part.strip())
+    after_the_file = text.removeprefix(text.file)  # The file may be spelt in several ways.
+    likely = list(history.ids_with(after_the_file or text))
+    likely = likely or list(history.ids_with(file_name(text)))
+    return find_test(part, likely or history.ids_with(""), shown(history.path))
+
+
 def past_of(history: History, test: TestId) -> list[PastOfTest]:
+    """The test's past under each variant, in each series that has its file or a result of it."""
     slots = {key: slot for key, slot in history.slots(test.file).items() if key.id == test}
     pasts = []
     for series in history.series:

@@ -1,4 +1,7 @@
-"""What a night of the history had been told of the nights before it, for the next to go on from."""
+"""What a stored run knew of lost tests: the counts that it was held to, and the tests it lacked.
+
+The next night starts from this, and so goes on reporting a loss until someone accepts it.
+"""
 
 import zlib
 
