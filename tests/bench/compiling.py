@@ -104,7 +104,9 @@ class CompileBench(Bench):
 
 
 def _timed(command, cwd, **variables):
-    variables = environment(PYTHONDONTWRITEBYTECODE="", **variables)
+    """On every side idle threads sleep, so that their spinning does not count as CPU time."""
+    passive = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0"}
+    variables = environment(PYTHONDONTWRITEBYTECODE="", **passive, **variables)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=cwd, env=variables, **quiet)
@@ -150,7 +152,7 @@ def _second_night(work, numbers, target, folder):
 
 
 def ahead_of_time(folder, repeat, numbers=None):
-    yield from _second_night("AOTInductor tests", numbers or {AOT: 112}, 0.2, folder)
+    yield from _second_night("AOTInductor tests", numbers or {AOT: 110}, 0.2, folder)
 
 
 def just_in_time(folder, repeat, numbers=None):
