@@ -97,13 +97,18 @@ class Condition:
     def unknown(self, facts: Facts) -> list[str]:
         return [name for name in self.names if facts.get(name) is None]
 
+    def may_hold_in_a_run(self, facts: Facts) -> bool:
+        """Whether this may hold for some test of a run with these facts, under any backend."""
+        backends = ("", *self.values("backend"))
+        return any(self.holds(facts.updated({"backend": name})) is not False for name in backends)
+
     def holds_back_by_version(self, facts: Facts) -> bool:
         """Whether this fails under the facts, and would not with another version of torch."""
-        if self.holds(facts) is not False:
+        if self.may_hold_in_a_run(facts):
             return False
         versions = _trial_values("torch", self.values("torch"))
         others = (facts.updated({"torch": version}) for version in versions)
-        return any(self.holds(other) is not False for other in others)
+        return any(map(self.may_hold_in_a_run, others))
 
     def obstacle(self, facts: Facts) -> str:
         """Why this does not hold, in words."""

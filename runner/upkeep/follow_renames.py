@@ -102,7 +102,7 @@ def _lines_to_move(
                 continue
             tests_by_move.setdefault(move, set()).add(test)
             condition = move.rule.entry.condition
-            if step.crosses_families or any(condition.holds(facts) for facts in without_runs):
+            if step.crosses_families or any(map(condition.may_hold_in_a_run, without_runs)):
                 still_needed.add(move.rule)
     return tests_by_move, still_needed
 

@@ -71,7 +71,7 @@ def _held_back(entries: Sequence[Entry], tested: Sequence[Facts]) -> list[Entry]
 
     @functools.cache
     def is_held_back(condition: Condition) -> bool:
-        applies_nowhere = all(condition.holds(facts) is False for facts in set(tested))
+        applies_nowhere = not any(map(condition.may_hold_in_a_run, set(tested)))
         return applies_nowhere and any(map(condition.holds_back_by_version, set(tested)))
 
     return [entry for entry in entries if is_held_back(entry.condition)]
