@@ -181,6 +181,10 @@ class Author:
         choices = {"new_only": self.happens(0.8), "maxfail": self.either(0, 0, 0, 1, 2)}
         self._take(gate.run_pull_request, compare=self._habit or "baseline", **choices)
 
+    def part(self):
+        narrowing = self.either("include", "keyword", "op", "dtype")
+        self._take(gate.run_part, narrowing=narrowing, file=self._file())
+
     def shards(self):
         self._judge(
             merges.run_shards,

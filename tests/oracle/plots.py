@@ -153,7 +153,7 @@ def night_of_anything(author):
         )
     author.one_of(author.run, author.narrow, author.stop, author.shards, author.pull_request)
     author.one_of(author.add, author.prune, author.check, author.accept_losses, author.report)
-    author.one_of(author.rerun, author.resume, author.read, author.rest)
+    author.one_of(author.rerun, author.resume, author.read, author.part)
 
 
 _PLOTS = (

@@ -16,6 +16,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "the old line of a renamed test stays for another machine, although it names a backend": (
+        "team(suite='distributed'); change_tests(); run(); add(); change_build(what='arch'); run();"
+        "add(); rename(what='class'); run(); add()",
+        [1, 0, 1],
+    ),
     "a line for one family's failure does not win over another family's entry by dtype": (
         "team(); change_tests(group='cls'); run(); change_build(what='arch');"
         "change_tests(group='check', error='a name', test=9); run(); change_build(what='release');"

@@ -19,6 +19,8 @@ from tests.oracle.truth.table import Listing, Table
 from tests.oracle.truth.timelines import has_gone_wrong, telling
 
 _ALL_CAUSES = sorted({cause for causes in ERRORS.values() for cause in causes})
+_NOT_BY_ADD = ("by hand", "Fixed, unlike")
+"""The reasons of the entries that get their conditions from another."""
 _ADMISSIONS = ("list by hand", "cannot settle an XPASS")
 
 
@@ -32,7 +34,7 @@ def check_addition(edit, keyword):
             _check_errors(edit, place)
             _check_backend(edit, place)
     for entry in edit.after.entries:
-        if entry not in edit.before.entries and entry.fields["reason"] != "by hand":
+        if entry not in edit.before.entries and not entry.fields["reason"].startswith(_NOT_BY_ADD):
             _check_condition(edit, entry)
     if len(edit.runs) == 1 and not keyword:
         [run] = edit.runs

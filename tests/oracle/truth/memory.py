@@ -12,14 +12,14 @@ from tests.oracle.truth.statuses import fails_at_import, has_backends_left
 from tests.oracle.world import Family, Key
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Sighting:
     """What one night showed of one file."""
 
     file: str
     family: Family
     day: int
-    ran: dict
+    ran: dict = field(hash=False)
     """The key and the test of each result that ran, by the test's number and the variant."""
     skipped: int
     """How many tests the table skipped."""
