@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from runner.support.files import read_at_most
+
 _CHUNK = 2**23
 _EXCERPT = 2**16
 _LAST_LINES = 15
@@ -73,7 +75,7 @@ class Log:
     def advance(self) -> None:
         with self.path.open("rb") as stream:
             stream.seek(self.size)
-            while chunk := stream.read(_CHUNK):
+            while chunk := read_at_most(stream, _CHUNK):
                 self.scan(chunk, self.size)
                 self.size += len(chunk)
                 lines = self._marks[-1].lines_before + chunk.count(b"\n")

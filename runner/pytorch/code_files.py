@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from runner.support.files import read_at_most
 from runner.support.text import printable
 
 _CODE = re.compile(r"\.(py|pyd|dll|dylib|so(\.\d+)*)$")
@@ -56,7 +57,7 @@ def _code_in(path: Path) -> Iterator[Path]:
 def _checksum(path: Path) -> str:
     try:
         with path.open("rb") as stream:
-            start, size = stream.read(_MOST_BYTES), path.stat().st_size
+            start, size = read_at_most(stream, _MOST_BYTES), path.stat().st_size
         return f"{zlib.crc32(start, size % 2**32):08x}"
     except OSError:  # The file is deleted or private, so the tests cannot read it either.
         return "unreadable"

@@ -16,6 +16,7 @@ from runner.support import system
 from runner.support.errors import UserError
 
 MAX_TEXT_BYTES = 128 * 2**20
+_CHUNK = 2**16
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,17 @@ def read_text(path: Path) -> TextFile:
 
 def _read_bytes(path: Path) -> bytes:
     if str(path) == "-":
-        return sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+        return read_at_most(sys.stdin.buffer, MAX_TEXT_BYTES + 1)
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
-        return stream.read(MAX_TEXT_BYTES + 1)
+        return read_at_most(stream, MAX_TEXT_BYTES + 1)
+
+
+def read_at_most(stream: BinaryIO | gzip.GzipFile, limit: int) -> bytes:
+    """As `stream.read(limit)`, which under Wine touches `limit` bytes even for a tiny file."""
+    data = bytearray()
+    while chunk := stream.read(min(_CHUNK, limit - len(data))):
+        data += chunk
+    return bytes(data)
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
