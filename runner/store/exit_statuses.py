@@ -1,4 +1,4 @@
-"""The names of the ways in which a process ends. A Windows run is read alike on every system."""
+"""The names of the ways in which a process ends. A run is read alike on every system."""
 
 import signal
 
@@ -20,6 +20,8 @@ _WINDOWS_CRASHES = {
     0xC0000409: "STATUS_STACK_BUFFER_OVERRUN",  # `abort()` ends like this too.
     0xE06D7363: "uncaught C++ exception",
 }
+# Python on Windows lacks these signals, or gives them other numbers.
+_SIGNALS = {1: "SIGHUP", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 13: "SIGPIPE"}
 
 
 def is_windows_crash(status: int) -> bool:
@@ -33,7 +35,9 @@ def exit_name(status: int) -> str:
         number = f"exit status 0x{status:X}"
         name = _WINDOWS_CRASHES.get(status)
         return f"{name}, {number}" if name else number
+    if status >= 0:
+        return f"exit status {status}"
     try:
-        return signal.Signals(-status).name
+        return _SIGNALS.get(-status) or signal.Signals(-status).name
     except ValueError:
-        return f"signal {-status}" if status < 0 else f"exit status {status}"
+        return f"signal {-status}"
