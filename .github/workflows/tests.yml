@@ -11,7 +11,7 @@ permissions:
 jobs:
   all:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
@@ -21,6 +21,8 @@ jobs:
         with:
           path: ~/.cache/torchgate
           key: sample-${{ hashFiles('runner/pytorch/sample.py', 'tests/compat.py') }}
+      # Wine runs in bubblewrap, whose namespaces Ubuntu restricts from 24.04 on.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   unit:

@@ -6,7 +6,7 @@ import pytest
 
 from runner.support import system
 from runner.support.system import cgroups
-from tests.support import write
+from tests.support import needs_posix, write
 
 GIB = 2**30
 
@@ -31,6 +31,7 @@ def test_a_limit_on_the_job_holds_for_its_step(machine):
     assert cgroups.memory_limit() == 8 * GIB
 
 
+@needs_posix
 def test_a_container_under_version_1_has_its_own_group_at_the_root(machine):
     machine({"cgroup": "4:memory:/docker/1f\n2:cpu,cpuacct:/docker/1f\n0::/"})
     machine({"cpu,cpuacct/cpu.cfs_quota_us": 50000, "cpu,cpuacct/cpu.cfs_period_us": 100000})

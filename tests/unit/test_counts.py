@@ -445,7 +445,7 @@ def test_a_family_takes_the_counts_of_another_release_before_those_of_another_py
     bumped = CPU.updated({"torch": "2.13.0"})
     done = cli("report", night("bumped", 3, facts=bumped))
     assert "ran 30 tests" in done.out
-    assert f"so {COUNTS} is used" in done.out
+    assert f"so {COUNTS.as_posix()} is used" in done.out
     assert cli("report", night("xpu", 1, facts=CPU.updated({"platform": "xpu"}))).status == 0
 
 
@@ -508,13 +508,13 @@ def test_a_damaged_counts_file_is_an_error_with_its_line(cli, old, new, error):
     for command in (["report", "first"], ["add", "first", "--write"], ["check"]):
         done = cli(*command)
         assert done.status == 2
-        assert f"{COUNTS}{error}" in done.text.replace(" error:", "")
+        assert f"{COUNTS.as_posix()}{error}" in done.text.replace(" error:", "")
     assert COUNTS.read_text() == damaged
 
 
 def test_counts_survive_odd_names_and_another_editor(cli):
     cli("add", store_run("first", {f"#é😀: x.py::t{n}": "passed" for n in range(3)}), "--write")
-    retyped = COUNTS.read_text().replace('"cpu"', "CPU").replace("\n", "\r\n")
+    retyped = COUNTS.read_text("utf-8").replace('"cpu"', "CPU").replace("\n", "\r\n")
     COUNTS.write_bytes(retyped.encode("utf-8-sig"))
     done = cli("report", store_run("second", {"#é😀: x.py::t0": "passed"}))
     assert "#é😀: x.py ran 3 tests" in done.out

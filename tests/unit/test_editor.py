@@ -119,7 +119,7 @@ def test_any_reason_is_written_so_that_it_reads_back(tmp_path_factory, reason):
     ],
 )
 def test_a_new_name_can_join_the_old_one(tmp_path, file, old, new):
-    (path := tmp_path / "t.yaml").write_text(TABLE)
+    (path := tmp_path / "t.yaml").write_text(TABLE, newline="")
     [rule] = [rule for rule in load_table([path]).rules if rule.selector.file == file]
     edits = Edits()
     edits.rename(rule, Selector("n.py"), keeps_old=True)
@@ -129,7 +129,7 @@ def test_a_new_name_can_join_the_old_one(tmp_path, file, old, new):
 def test_an_entry_in_order_leaves_comments_with_their_entries(tmp_path):
     head = "version: 1\nentries:\n- reason: m\n  tests:\n    - m.py\n    # - m2.py\n"
     tail = "# About z.\n- {reason: z, tests: z.py}\n"
-    (path := tmp_path / "t.yaml").write_text(head + tail)
+    (path := tmp_path / "t.yaml").write_text(head + tail, newline="")
     edits = Edits()
     edits.add(path, EntryFields("new"), [Selector("n.py")], in_order=True)
     assert [change.text for change in edits.changes()] == [head + NEW + tail]

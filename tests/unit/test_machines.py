@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from runner.pytorch.machine import TorchInfo, detect
 from runner.pytorch.platforms import EXCEPT_FOR, ONLY_FOR, platform_named
 from runner.pytorch.suites import BUILT_IN
 from runner.pytorch.target import TargetRequest
+from runner.support import shell
 from runner.support.errors import UserError
 from tests.support import CPU, RESOURCES, write
 
@@ -252,7 +254,7 @@ def test_pinning_stays_inside_the_users_mask(platform, before, after):
     [
         ({"pkg_resources": False}, "setuptools<81"),
         ({"packages": dict.fromkeys(inspect_torch.PACKAGES, "9.1.0")}, "pytest<9.1"),
-        ({"packages": {"pytest": "8"}}, "pip install 'pytest-rerunfailures<17'"),
+        ({"packages": {"pytest": "8"}}, "pytest-rerunfailures<17"),
     ],
 )
 def test_packages_that_this_pytorch_cannot_use(tmp_path, changes, remedy):
@@ -265,7 +267,7 @@ def test_packages_that_this_pytorch_cannot_use(tmp_path, changes, remedy):
         detected=CPU,
         devices=0,
     )
-    with pytest.raises(UserError, match=remedy):
+    with pytest.raises(UserError, match=re.escape(shell.join(["pip", "install", remedy]))):
         preflight.check_suite(target, BUILT_IN[0])
 
 

@@ -239,7 +239,7 @@ def test_so_are_those_of_a_baseline(cli):
 def test_a_suggested_command_keeps_the_facts(cli):
     path = report(case("<failure/>"))
     done = cli("report", path, "--fact", "platform=rocm")
-    assert f"torchgate add {path} --fact platform=rocm --write" in done.out
+    assert f"torchgate add {path.as_posix()} --fact platform=rocm --write" in done.out
 
 
 def test_one_jobs_skip_does_not_hide_anothers_pass(cli):

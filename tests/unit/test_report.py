@@ -9,6 +9,7 @@ from junitparser import JUnitXml
 from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, Outcome
 from runner.model.runs import FileInfo, RunKind, Selection, Shard
+from runner.support import shell
 from tests.support import CPU, GFX942, Folder, entries, store_run, write
 
 
@@ -196,12 +197,13 @@ def test_names_and_messages_stay_text(cli, monkeypatch):
     assert "%250A" in command
     assert not {"\x1b", "\x00"} & set(out)
     assert "##[" not in out
-    assert "repro run 'a.py::test_x[$(rm x) " in out
+    quoted = shell.join([name]).partition("<b")[0]
+    assert f"repro run {quoted}" in out
     [[case]] = JUnitXml.fromfile("test-results/junit.xml")
     assert "</failure>" in case.result[0].text
     folder = Folder("test-results")
-    assert "`` a.py::test_x[$(rm x) `|<b>\\x1b" in (folder.path / "summary.md").read_text()
-    assert "<b>\\x1b" not in (folder.path.parent / "page.html").read_text()
+    assert "`` a.py::test_x[$(rm x) `|<b>\\x1b" in (folder.path / "summary.md").read_text("utf-8")
+    assert "<b>\\x1b" not in (folder.path.parent / "page.html").read_text("utf-8")
 
 
 def test_github_gets_a_summary_within_its_limit_and_the_line_of_an_xpass(

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from runner.plugin import scratch
+from tests.support import needs_posix
 
 
 @pytest.fixture
@@ -23,6 +24,7 @@ def start_process(tmp_path, monkeypatch):
     scratch.delete_folders(tmp_path / "launch")
 
 
+@needs_posix
 def test_on_rocm_all_processes_take_the_same_locks_for_miopens_database(start_process, tmp_path):
     first = start_process(PYTORCH_TEST_WITH_ROCM="1")
     second = start_process(PYTORCH_TEST_WITH_ROCM="1")

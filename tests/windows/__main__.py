@@ -14,6 +14,14 @@ DEFAULT_TESTS = (
     "tests/windows",
     "tests/simulated/test_process_trees.py",
     "tests/simulated/test_board_race.py",
+    "tests/engine",
+    "tests/unit",
+)
+# These check the project's text, or pure logic at great length, which no system changes.
+LEFT_OUT = (
+    "tests/engine/test_invariant.py",
+    "tests/unit/test_import_rule.py",
+    "tests/unit/test_project.py",
 )
 
 
@@ -49,9 +57,12 @@ def _target(windows, python, tree):
 
 
 def main(arguments):
-    parallel = ["-n", "2", "--dist", "loadfile"]
+    # Whole files go to the workers in the order given, so the long ones come first.
+    pytest = ["-m", "pytest", "-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"]
     # pytest takes `testpaths` only if the arguments name no test.
-    pytest = ["-m", "pytest", *parallel, "-o", f"testpaths={' '.join(DEFAULT_TESTS)}", *arguments]
+    pytest += ["-o", f"testpaths={' '.join(DEFAULT_TESTS)}"]
+    pytest += [f"--ignore={path}" for path in LEFT_OUT]
+    pytest += arguments
     return run_natively(pytest) if sys.platform == "win32" else run_under_wine(pytest)
 
 

@@ -37,6 +37,8 @@ _LOADER = "/usr/lib/wine/wine64"
 _SWITCHED_OFF = "mscoree,mshtml,winedbg.exe,winemenubuilder.exe,explorer.exe,winedevice.exe"
 _VARIABLES = {
     "LC_ALL": "C.UTF-8",
+    # argparse looks for a translation of each of its texts, and Wine is slow to miss a file.
+    "LANGUAGE": "C",
     "WINESERVER": "/usr/lib/wine/wineserver64",
     "WINEDEBUG": "-all",
     # Wine's own C runtime lacks functions that NumPy calls, so Python's goes first.
@@ -100,6 +102,8 @@ class Wine:
 
 def _install(folder):
     unpack = ["mmdebstrap", "--quiet", "--variant=extract", f"--include={_LIBRARIES}"]
+    # This mode needs no root. It is safe even as root, since `extract` runs no package's script.
+    unpack += ["--mode=chrootless", "--skip=check/chrootless"]
     subprocess.run([*unpack, f"--extract-hook={_ADD_WINE}", _DEBIAN, folder / "debian"], check=True)
     asyncio.run(_install_python(folder))
     libraries = folder / "prefix/drive_c/windows/system32"
