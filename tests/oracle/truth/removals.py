@@ -50,6 +50,10 @@ def _can_break_up(edit, place, entry):
     """A wide line needs the word of each family on all of its tests, or exceptions from it."""
     if _has_placeholder(entry) or _has_surprised_pytorch(edit, place.key):
         return False
+    for other in edit.places:
+        lines = edit.lines_naming(edit.before, other.family, other.key)
+        if entry in lines and len(lines) > 1:
+            return False
     if len(edit.families) == 1 and edit.latest[place.family].has_everything:
         return True
     if len(edit.families) == 1:
