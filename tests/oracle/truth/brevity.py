@@ -5,6 +5,7 @@ import itertools
 from tests.oracle.truth.edits import renamed_tests
 from tests.oracle.truth.runs import Outcome, Violation
 from tests.oracle.truth.table import Entry, Table
+from tests.oracle.world import Key
 
 _LISTS = ("tests", "ops", "dtypes")
 _HEAD = 5
@@ -40,7 +41,11 @@ def _new_items(edit, entry):
 def _is_needed(edit, entry, name, item):
     selectors = {key: value for key, value in entry.fields.items() if key in (*_LISTS, "expect")}
     alone = Table([Entry(selectors | {name: [item]}, {})])
-    return any(edit.listing(alone, edit.runs[0].family, key).expect for key in edit.tests)
+    for run in edit.with_earlier_nights:
+        keys = [*run.world.cases, *(Key(file.name) for file in run.world.files)]
+        if any(run.listing(key, alone).expect for key in keys):
+            return True
+    return False
 
 
 def check_brevity(edit, run):
@@ -70,10 +75,12 @@ def check_brevity(edit, run):
 def _broken_alike(run):
     """Each set of tests that failed with one error in every attempt."""
     groups = {}
-    for key in run.cases:
+    for key, test in run.cases.items():
         ways = {(attempt.outcome, attempt.causes) for attempt in run.ran(key)}
         if len(ways) == 1 and run.ran(key)[0].outcome is Outcome.FAILED:
-            groups.setdefault(ways.pop(), set()).add(key)
+            [(_, causes)] = ways
+            names_its_operator = bool(test.op) and "<op>" in causes[0]
+            groups.setdefault((causes, names_its_operator), set()).add(key)
     return groups.values()
 
 

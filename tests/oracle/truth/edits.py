@@ -47,7 +47,7 @@ class Edit:
     @functools.cached_property
     def families(self):
         """All that the command can know of, through `counts/`, its runs or their earlier nights."""
-        return self.known | {run.family for run in self._with_earlier_nights}
+        return self.known | {run.family for run in self.with_earlier_nights}
 
     @functools.cached_property
     def latest(self):
@@ -110,7 +110,7 @@ class Edit:
     def follows_a_rename(self, place):
         """Whether the table listed the same test under another id, on some night that is known."""
         test = self.tests[place.key]
-        for run in self._with_earlier_nights:
+        for run in self.with_earlier_nights:
             for key, other in run.world.cases.items() if test else ():
                 is_same = (other.number, key.variant) == (test.number, place.key.variant)
                 if is_same and key != place.key and run.listing(key, self.before).expect:
@@ -123,10 +123,10 @@ class Edit:
 
     def earlier_nights_of(self, family):
         """The nights of a family that a given run was compared with, and can speak for."""
-        return [run for run in self._with_earlier_nights if run.family == family]
+        return [run for run in self.with_earlier_nights if run.family == family]
 
     @functools.cached_property
-    def _with_earlier_nights(self):
+    def with_earlier_nights(self):
         nights = list(self.runs)
         for run in nights:
             if run.earlier and run.earlier not in nights:

@@ -1,7 +1,5 @@
 """What `prune` must remove, and what it must leave."""
 
-import itertools
-
 from tests.oracle.truth.runs import Outcome, Violation
 from tests.oracle.truth.table import on_device
 from tests.oracle.truth.timelines import has_gone_wrong, passes_in_a_row, telling
@@ -75,12 +73,12 @@ def _can_narrow(edit, place, entry):
     if places == 1 or (places == 2 and not has_condition):
         is_simple = "unless" not in entry.fields and not _has_surprised_pytorch(edit, place.key)
         return is_simple or "narrow it yourself" not in edit.output
-    has_gone_wrong_elsewhere = any(
-        has_gone_wrong(Key(place.key.id, variant), run)
-        for run, variant in itertools.product(edit.runs, variants)
-        if (run.family, variant) != (place.family, place.key.variant)
+    same_test = [other for other in edit.places if other.key.id == place.key.id]
+    is_fixed_everywhere = len(same_test) == places and all(
+        other.nights and not any(has_gone_wrong(other.key, run) for run in other.nights)
+        for other in same_test
     )
-    return not has_gone_wrong_elsewhere and "narrow it yourself" not in edit.output
+    return is_fixed_everywhere and "narrow it yourself" not in edit.output
 
 
 def _has_placeholder(entry):

@@ -80,10 +80,19 @@ def _checked_statuses(answer, run, table):
             continue
         if run.flaw and (key.is_file or said is None or true is None):
             statuses[key] = said  # Nobody can say how far a stopped file had got.
+        elif key.is_file and said == "missing" and _has_a_death(run, key.file):
+            statuses[key] = said  # The attempt that had to decide did not get to the file's end.
         elif said != true:
             what = "a file" if key.is_file else "a test"
             raise Violation(f"`{answer.command}` says {said} of {what} that is {true}", key)
     return statuses
+
+
+def _has_a_death(run, file):
+    for key, attempts in run.diary.attempts.items():
+        if key.file == file and not key.is_file and any(attempt.has_died for attempt in attempts):
+            return True
+    return False
 
 
 def _check_changes(answer, run, table, findings):
