@@ -1,6 +1,6 @@
 """Which of the runs under a path go into the history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,6 +26,7 @@ def runs_to_add(path: Path) -> Iterator[Run]:
     for problem in problems:
         note(problem)
 
+    worth_adding = _without_parts(worth_adding)
     runs = [run for run in worth_adding if run.info.kind is not RunKind.JUNIT]
     if plain_junit := [run for run in worth_adding if run.info.kind is RunKind.JUNIT]:
         runs.append(as_one_run(plain_junit))
@@ -35,6 +36,18 @@ def runs_to_add(path: Path) -> Iterator[Run]:
         else:
             note(f"nothing in {shown(path)} says when it ran, so its modification time is used")
             yield replace(run, info=replace(run.info, started=path.stat().st_mtime))
+
+
+def _without_parts(runs: Sequence[Run]) -> list[Run]:
+    """A suite with `part_of` gates changes that may never be merged.
+
+    As a night of its parent, such a run would be the baseline of the next one, and its failures
+    and its new tests would be held against the nightly.
+    """
+    parents = {run.info.part.name: run.info.suite for run in runs if run.info.part.name}
+    for part, parent in parents.items():
+        note(f"{part} is left out, because it is a part; the history keeps the runs of {parent}")
+    return [run for run in runs if not run.info.part.name]
 
 
 def _is_worth_adding(run: Run) -> bool:

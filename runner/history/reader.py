@@ -4,7 +4,6 @@ import contextlib
 import functools
 import sqlite3
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,19 +66,12 @@ class History:
         return series_of(self.runs)
 
     def latest_runs(self, suites: Sequence[str]) -> list[Run]:
-        """For the times of their files: the last few nights of these suites, without records.
-
-        The nights of a suite's parts are counted apart, so that they crowd out no whole one.
-        """
-        nights: dict[tuple[Series, str], list[Night]] = defaultdict(list)
+        """For the times of their files: the last few nights of these suites, without records."""
+        runs: list[Run] = []
         for series in self.series:
             if series.suite in suites:
-                for night in series.nights:
-                    nights[series, night.info.own_name].append(night)
-        runs: list[Run] = []
-        for of_one_name in nights.values():
-            for night in of_one_name[-_TIMED_NIGHTS:]:
-                runs += night.runs
+                for night in series.nights[-_TIMED_NIGHTS:]:
+                    runs += night.runs
         return runs
 
     def kernel_record(self, name: str) -> KernelRecord:

@@ -77,19 +77,14 @@ def nights_before_upgrade(first: RunInfo, all_series: Iterable[Series]) -> list[
 def _nights_by_family(runs: Iterable[Run]) -> Iterable[list[Night]]:
     """The nights of each suite and family. A shard joins the latest night, if that lacks it."""
     by_family: dict[tuple[str, str], list[Night]] = {}
-    position_of_last: dict[tuple[str, str, str], int] = {}
     for run in runs:
         info = run.info
         if info.kind is RunKind.PROBE:
             continue
         nights = by_family.setdefault((info.suite, info.family_name), [])
-        # The shards of a suite and those of its parts may start in any order.
-        gate = (info.suite, info.part.name, info.family_name)
-        last = position_of_last.get(gate)
-        if last is not None and info.shard and nights[last].is_same_night_as(info):
-            nights[last] = Night([*nights[last].runs, run])
+        if nights and info.shard and nights[-1].is_same_night_as(info):
+            nights[-1] = Night([*nights[-1].runs, run])
         else:
-            position_of_last[gate] = len(nights)
             nights.append(Night([run]))
     return by_family.values()
 

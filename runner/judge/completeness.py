@@ -45,8 +45,8 @@ def check_runs(
         has_problems = any(_standing_problems(run, table) for run in group)
         if not (has_tests or has_problems):
             what = f"no test passed or failed in {group_name(group)}"
-            choice = "suites.yaml, -k" if group[0].info.part.name else "-k"
-            remedy = f"check {choice}, --include, the table and the devices"
+            causes = ", ".join([*Coverage.of(group).narrowed_by, "the table"])
+            remedy = f"check {causes} and the devices"
             yield Problem(ProblemKind.NOTHING_RAN, suite, what, remedy)
 
 

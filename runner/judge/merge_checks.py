@@ -121,7 +121,7 @@ def _check_each_shard_once(shards: Sequence[Run]) -> Iterator[Problem]:
     if absent := Coverage.of(shards).absent_shards:
         numbers = some([str(shard) for shard in absent], limit=12)
         what = f"shard {numbers} of {group_name(shards)} is absent{_release_note(shards)}"
-        yield Problem(ProblemKind.ABSENT, shards[0].info.suite, what, "run or fetch it")
+        yield Problem(ProblemKind.ABSENT, shards[0].info.own_name, what, "run or fetch it")
     for copies in grouped(shards, lambda info: info.shard):
         if len(copies) > 1:
             title = copies[0].info.title

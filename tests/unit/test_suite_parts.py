@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from runner.history.reader import open_history
 from runner.model.runs import Selection, Shard, SuitePart
 from runner.pytorch.suites_yaml import load_suites
 from tests.support import Folder, entries, store_run, write
@@ -111,9 +110,8 @@ def test_the_nightly_is_the_baseline_of_its_part(cli, past, failing, status):
 
 def test_a_part_is_not_the_earlier_night_of_its_parent(cli):
     nightly({"b.py::test_0": "failed:boom"}), pull_request()
-    cli("history", "add", "out")
     tonight = nightly({"b.py::test_0": "failed:boom"}, "tonight", started=3)
-    assert cli("report", tonight, "--history", "history.db", "--new-only").status == 0
+    assert cli("report", tonight, "--baseline", "out", "--new-only").status == 0
 
 
 def test_a_parent_and_its_part_are_merged_side_by_side(cli):
@@ -136,15 +134,24 @@ def test_shards_of_a_part_must_agree_in_its_definition(cli):
     assert "out/2 has another part's definition" in cli("report", "out").out
 
 
-def test_the_history_joins_shards_that_started_between_those_of_a_part(cli):
-    for index in (1, 2):
-        nightly(name=f"out/default{index}", shard=Shard(index, 2), started=10 * index)
-        pull_request(name=f"out/pr{index}", shard=Shard(index, 2), started=10 * index + 1)
-    cli("history", "add", "out")
-    with open_history(Path("history.db")) as history:
-        [series] = history.series
-    titles = [[run.info.title for run in night.runs] for night in series.nights]
-    assert titles == [["default 1/2", "default 2/2"], ["pr 1/2", "pr 2/2"]]
+def test_the_history_leaves_a_part_out(cli):
+    nightly(), pull_request()
+    done = cli("history", "add", "out")
+    assert done.last_line == "Added 1 run to history.db."
+    assert "pr is left out, because it is a part" in done.err
+
+
+def test_a_second_push_is_not_forgiven_by_the_first(cli):
+    red = {"a.py::test_0": "failed:boom"}
+    assert cli("history", "add", nightly(), pull_request(red)).status == 0
+    second = pull_request(red, "second", started=3)
+    assert cli("report", second, "--history", "history.db", "--new-only").status == 1
+
+
+def test_the_nightly_does_not_owe_the_new_tests_of_a_pull_request(cli):
+    cli("history", "add", nightly(), pull_request(passing("a.py", 30)))
+    tonight = nightly(name="tonight", started=3)
+    assert cli("report", tonight, "--history", "history.db").status == 0
 
 
 def test_an_entry_from_a_part_serves_its_parent_and_is_pruned_by_either(cli):
@@ -168,11 +175,12 @@ def test_a_plan_for_a_part_takes_its_files_and_times_from_the_parent(cli):
     assert "the plan's suite 'pr' is absent" in cli("report", "out", "--plan", "plan.json").out
 
 
-def test_a_plan_for_the_parent_looks_past_the_nights_of_its_part(cli):
-    cli("history", "add", nightly(), *(pull_request(name=f"pr{n}", started=n) for n in (2, 3, 4)))
-    cli("plan", "default", "--shards", 1, "--history", "history.db")
-    [shard] = json.loads(Path("plan.json").read_text())["suites"]["default"]
-    assert sorted(piece["file"] for piece in shard) == ["a.py", "a_more.py", "b.py"]
+def test_a_plan_for_a_part_goes_by_the_history_of_its_parent(cli):
+    write("skiplists/suites.yaml", SUITES)
+    cli("history", "add", nightly())
+    cli("plan", "pr", "--shards", 1, "--history", "history.db")
+    [shard] = json.loads(Path("plan.json").read_text())["suites"]["pr"]
+    assert sorted(piece["file"] for piece in shard) == ["a.py", "a_more.py"]
 
 
 def test_a_part_that_selects_nothing_is_incomplete_beside_other_suites(cli):
@@ -181,6 +189,11 @@ def test_a_part_that_selects_nothing_is_incomplete_beside_other_suites(cli):
     done = cli("report", "out")
     assert done.status == 3
     assert "no test passed or failed in pr" in done.out
+
+
+def test_a_part_without_a_caller_of_the_kernel_names_both(cli):
+    store_run("out/pr", {"a.py": "empty"}, part=PR, selection=Selection(kernels=("erf",)))
+    assert "check the part pr, --kernel, the table and the devices" in cli("report", "out").out
 
 
 def test_a_k_needs_no_match_in_a_part_if_another_suite_has_one(cli):
