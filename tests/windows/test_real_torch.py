@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import OnCpu, processes_in
+from tests.support import OnCpu, finish, processes_in
 from tests.windows.conftest import FOLDER
 
 REAL_FILES = ("test_type_info.py", "test_comparison_utils.py")
@@ -33,7 +33,9 @@ def project(tmp_path_factory):
     project = OnCpu(folder, tree, Path(os.environ["WINDOWS_TORCH_PYTHON"]))
     project.add_tests("test_tg_faults.py", FAULTS)
     options = ["--include", *REAL_FILES, "test_tg_faults", "--jobs", 2, "--retries", 0]
-    project.done = project.run("run", "default", *options)
+    # The first import compiles torch's bytecode, which takes Wine very long on a busy machine.
+    process = project.start("run", "default", *options, *project.target)
+    project.done = finish(process, timeout=40 * 60)
     return project
 
 
