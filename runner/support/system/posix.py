@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import IO
@@ -51,11 +52,14 @@ class _KeptTree:
         request = [list(command.arguments), str(command.cwd), dict(command.environment)]
         self._lifeline.write(json.dumps(request).encode() + b"\n")
         self._lifeline.flush()
+        self._root = psutil.Process(self._keeper.pid)
+        # With a timeout, `Popen.wait` would wake up 20 times a second for each worker.
+        self._waiter = threading.Thread(target=self._keeper.wait, daemon=True)
+        self._waiter.start()
 
     def wait(self, seconds: float) -> int | None:
-        try:
-            status = self._keeper.wait(seconds)
-        except subprocess.TimeoutExpired:
+        self._waiter.join(seconds)
+        if (status := self._keeper.returncode) is None:
             return None
         return keeper.SIGNAL_BASE - status if keeper.SIGNAL_BASE < status < 255 else status
 
@@ -72,7 +76,7 @@ class _KeptTree:
 
     def _under_the_keeper(self, *, recursive: bool) -> list[psutil.Process]:
         try:
-            return sorted(psutil.Process(self._keeper.pid).children(recursive), key=birth)
+            return sorted(self._root.children(recursive), key=birth)
         except ERRORS:
             return []
 
