@@ -225,6 +225,15 @@ def test_a_failure_is_not_stored_and_shows_inductors_own_command(inductor):
         inductor.kernel(source="nonsense")
     assert "-c" not in failure.value.cmd
     assert inductor.objects == []
+    assert inductor.tally.totals().notes == []
+
+
+def test_a_compiler_that_fails_only_once_gets_a_note(inductor):
+    crash = f'case "$*" in *kernel.cpp*) mkdir {inductor.folder}/crashed && exit 139;; esac'
+    inductor.compiler = inductor.script("cxx", f'{crash}\nexec g++ "$@"')
+    assert inductor.kernel() == 1
+    [note] = inductor.tally.totals().notes
+    assert "fails at random" in note
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,14 @@ _UNSAFE_FLAG = re.compile(r"-(M|include|imacros|x$|fprofile|fauto-profile|fmodul
 _UNSAFE_SOURCE = re.compile(rb"__DATE__|__TIME|\.incbin|\.include")
 _QUOTED_INCLUDE = re.compile(r'include\s*\(?\s*"([^"\n]+)"')
 _OPENING_COMMENTS = re.compile(rb"(//[^\r\n\\]*\n)*")
+_FAILED_ONLY_ONCE = (
+    "a C++ compile failed, and succeeded when the compile store repeated it; to see a compiler "
+    "that fails at random, give --no-compile-store"
+)
+
+
+class _CompilerFailed(Exception):
+    """The compiler has failed on a command in the form that the store gives it."""
 
 
 class CppCompiler:
@@ -45,14 +53,21 @@ class CppCompiler:
         if command and command.precompiles and Path(command.source).is_relative_to(self._headers):
             PrecompiledHeader(command.source).postpone(command)
             return
+        has_failed = False
         if command and command.source.endswith(".cpp") and self._store:
             with self._store.costing_only_time():
-                self._run_with_store(command, cwd, self._store)
-                return
+                try:
+                    self._run_with_store(command, cwd, self._store)
+                    return
+                except _CompilerFailed:
+                    has_failed = True
         # A compile that has failed above fails again here, and so with Inductor's own command.
-        if command:
-            self._build_header(command, cwd)
+        if command and command.header:
+            header = PrecompiledHeader(command.header)
+            header.build(lambda request: self._run_command(str(request), cwd))
         self._run_command(line, cwd)
+        if has_failed and self._store:
+            self._store.tally.note(_FAILED_ONLY_ONCE)
 
     def _run_with_store(self, command: CompileCommand, cwd: str, store: Store) -> None:
         if not command.links:
@@ -61,7 +76,7 @@ class CppCompiler:
         with tempfile.TemporaryDirectory() as folder:
             object_file = Path(folder, "kernel.o")
             self._compile(command.writing(object_file, "-c"), cwd, store)
-            self._run_command(str(replace(command, source=str(object_file), header="")), cwd)
+            self._run_for_store(replace(command, source=str(object_file), header=""), cwd)
 
     def _compile(self, command: CompileCommand, cwd: str, store: Store) -> None:
         if any(map(_UNSAFE_FLAG.match, command.flags)):
@@ -72,19 +87,22 @@ class CppCompiler:
         if item := store.take(key):
             write_whole(output, item.files["output"])
             return
-        self._build_header(command, cwd)
+        if command.header:
+            header = PrecompiledHeader(command.header)
+            header.build(lambda request: self._run_for_store(request, cwd))
         with tempfile.TemporaryDirectory() as folder:
             listing, before = Path(folder, "listing"), perf_counter()
-            self._run_command(str(command.listing_headers(listing)), cwd)
+            self._run_for_store(command.listing_headers(listing), cwd)
             seconds = perf_counter() - before
             with store.costing_only_time():
                 inputs = _inputs(command, listed_headers(listing), toolchain, started)
                 store.put(key, StoredItem({"output": output.read_bytes()}, seconds, inputs))
 
-    def _build_header(self, command: CompileCommand, cwd: str) -> None:
-        if command.header:
-            header = PrecompiledHeader(command.header)
-            header.build(lambda request: self._run_command(str(request), cwd))
+    def _run_for_store(self, command: CompileCommand, cwd: str) -> None:
+        try:
+            self._run_command(str(command), cwd)
+        except Exception as error:
+            raise _CompilerFailed from error
 
 
 def _key(command: CompileCommand, cwd: str, toolchain: Toolchain) -> str:
