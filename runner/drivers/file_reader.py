@@ -175,7 +175,7 @@ class FileReader:
 
     def _read_collection(self, collection: CollectionEnded, variant: str) -> None:
         """Note every test. One that `-m` or a conftest has removed gets a result that says so."""
-        self._notes += collection.removals
+        self._notes += [*collection.removals, *collection.notes]
         for test in collection.tests:
             self._tests.setdefault(ResultKey(test, variant), [])
         left_out = Attempt(Outcome.EXCLUDED, message=f"left out by {collection.left_out_by}")

@@ -169,6 +169,7 @@ class Plugin:
             left_out=[ids[item] for item in choice.left_out],
             left_out_by=left_out_by(config) if choice.left_out else "",
             removals=list(removals(config)),
+            notes=choice.notes,
         )
 
     @pytest.hookimpl(tryfirst=True)

@@ -35,6 +35,7 @@ class ChosenItems:
     serial: list[pytest.Item] = field(default_factory=list)
     total: int = 0
     """How many tests the file has in all of its parts."""
+    notes: list[str] = field(default_factory=list)
 
 
 class ItemFilter:
@@ -47,6 +48,7 @@ class ItemFilter:
         self._orders = config.files.get(file)
         self._table = _table_index(config, variant)
         self._tags: dict[pytest.Item, str] = {}
+        self._notes: list[str] = []
         self._selectors = [*(row.selector for row in config.table), *(config.scope.selectors or ())]
         self.ids = stable_ids(file, items, self._selectors)
 
@@ -87,6 +89,7 @@ class ItemFilter:
             left_out=self._this_round(left_out, self._orders),
             serial=serial,
             total=len(whole),
+            notes=self._notes,
         )
 
     def _skip_term(self, item: pytest.Item) -> str:
@@ -133,8 +136,7 @@ class ItemFilter:
         if only := scope.op_filter:
             items = [item for item in items if only.admits(self.ids[item])]
         if listings := scope.kernel_callers.get(self._file):
-            callers = set(listings.get(listing_digest(self.ids, self._variant), self.ids.values()))
-            items = [item for item in items if self.ids[item] in callers]
+            items = self._chosen_for_kernels(items, listings)
         if scope.selectors is not None:
             index = index_of(scope.selectors)
             items = [item for item in items if index.matches(self.ids[item])]
@@ -142,6 +144,16 @@ class ItemFilter:
             places = {test: place for place, test in enumerate(scope.selectors)}
             items = sorted(items, key=lambda item: places.get(self.ids[item], 0))
         return items
+
+    def _chosen_for_kernels(
+        self, items: list[pytest.Item], listings: dict[str, list[str]]
+    ) -> list[pytest.Item]:
+        listing = listing_digest(self.ids, self._variant)
+        if listing not in listings:
+            self._notes.append(f"{self._file} ran whole: it has other tests than were recorded")
+            return items
+        chosen = set(listings[listing])
+        return [item for item in items if self.ids[item] in chosen]
 
     def _in_part(self, item: pytest.Item, orders: FileConfig) -> bool:
         return orders.parts == 1 or part_of(self.ids[item], orders.parts) == orders.part

@@ -99,11 +99,12 @@ class Advice:
     def run_callers(self, report: Report, suspect: Suspect) -> str:
         """A run of the tests that call a kernel. Its own --out keeps the night intact."""
         runs = [report.runs[number] for number in suspect.runs]
-        suites = dict.fromkeys(run.info.own_name for run in runs)
+        # These names may come from anybody's artifact, and must not be taken for options.
+        suites = dict.fromkeys(_as_argument(Path(run.info.own_name)) for run in runs)
         coverage = Coverage.of(runs)
         words = [*suites, "--kernel", suspect.kernel]
         if files := coverage.included_files:
-            words += ["--include", *files]
+            words += ["--include", *(_as_argument(Path(file)) for file in files)]
         folders = [self.merged] if self.merged else self.paths or [run.folder for run in runs]
         for folder in dict.fromkeys(folders):
             words += ["--baseline", _as_argument(folder)]

@@ -39,6 +39,7 @@ class CollectionEnded(_Event, frozen=True, tag="collected"):
     """A later piece of a file that run_test.py has cut up. The first piece runs all tests."""
     removals: tuple[str, ...] = ()
     """What took tests away before they were collected."""
+    notes: tuple[str, ...] = ()
     on_board: bool = False
     """Whether the process claims its tests one by one, so that other workers can join it."""
     needs_cold: str = ""

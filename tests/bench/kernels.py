@@ -29,11 +29,10 @@ from runner.reports.view import ReportView
 from runner.store.folder import read_runs
 from runner.table.model import Table
 from tests.bench.measure import TORCHGATE, Row, run
-from tests.shims import install_shims
-from tests.support import ROOT, environment
+from tests.support import RESOURCES, ROOT, environment
 
 FILES = """
-    distributions/test_transforms nn/test_dropout nn/test_embedding nn/test_lazy_modules
+    test_module_tracker nn/test_dropout nn/test_embedding nn/test_lazy_modules
     nn/test_load_state_dict nn/test_module_hooks nn/test_packed_sequence nn/test_parametrization
     nn/test_pruning test_autocast test_complex test_dlpack test_flop_counter test_functionalization
     test_indexing test_legacy_vmap test_namedtensor test_namedtuple_return_api test_native_functions
@@ -64,7 +63,7 @@ class KernelBench:
     def __init__(self, folder):
         self.installed, self.folder = sample.install(), folder
         self.tree = shutil.copytree(self.installed.tree, folder / "tree", dirs_exist_ok=True)
-        self.path = f"{ROOT}:{install_shims(folder / 'shims')}"
+        self.path = f"{ROOT}:{RESOURCES / 'shims'}"
 
     def gate(self, out, *options, files=FILES, **variables):
         """The run, and the CPU seconds of the command."""

@@ -3,7 +3,7 @@
 import itertools
 
 from tests.oracle.errors import ERRORS
-from tests.oracle.steps import by_hand, changes, gate, merges, upkeep
+from tests.oracle.steps import by_hand, changes, gate, kernels, merges, upkeep
 from tests.oracle.world import Deed, Fault
 
 _DEEDS, _FAULTS = [deed.value for deed in Deed], [fault.value for fault in Fault]
@@ -161,6 +161,8 @@ class Author:
     def narrow(self):
         narrowing = self.either("include", "exclude", "keyword", "op", "dtype")
         self._judge(gate.run, compare=self._habit, narrowing=narrowing, file=self._file())
+        if self._team.settings.record:
+            self._take(kernels.run_kernel, compare=self._habit or "baseline")
 
     def stop(self):
         choices = {"after": self._chance.randrange(24), "jobs": self.either(1, 1, 2)}

@@ -18,7 +18,7 @@ def tell(seed):
     """The story of this seed. It ends at the first violation."""
     chance = random.Random(seed)
     plot = _PLOTS[seed % len(_PLOTS)]
-    story = Story(_settings(chance, plot))
+    story = Story(_settings(chance, plot)._replace(record=seed % 4 == 3))
     with contextlib.closing(story.team):
         author = Author(story, chance)
         if plot is not night_of_attempts and author.happens(0.7):

@@ -14,6 +14,7 @@ from runner.plugin.selection import ItemFilter
 from runner.plugin.sharing import must_wait, turns
 from tests.oracle.deeds import Situation, outcome_of
 from tests.oracle.errors import CRASH_AT_EXIT, IMPORT_ERROR, KILLED, LEAK, OUT_OF_MEMORY, spelt_out
+from tests.oracle.kernels import note_of_collection, note_of_test
 from tests.oracle.truth.runs import Attempt, Outcome
 from tests.oracle.world import Fault, Key
 
@@ -130,6 +131,7 @@ class TestProcess:
             operators=[(test.op, test.dtype) for test in ids],
             inventory=inventory(selection.ids.values()),
             total=choice.total,
+            notes=choice.notes,
             chosen=len(choice.now),
             serial=[],
             sites={},
@@ -137,6 +139,9 @@ class TestProcess:
             parent=False,
             xml="",
         )
+        if self._launch.records_kernels:
+            note = note_of_collection(self._file, variant, selection.ids, choice.tests)
+            self._write("kernels", note=note)
         if is_on_board:
             return turns(self._launch.config, name, choice.now, selection.ids)
         return [(item, False) for item in choice.now]
@@ -168,6 +173,8 @@ class TestProcess:
         if attempt.outcome is not Outcome.SKIPPED:
             self._numbers_that_ran.add(test.number)
         self._keys_so_far.append(key)
+        if self._launch.records_kernels:
+            self._write("kernels", note=note_of_test(key, test))
         self._report(key, attempt, is_last)
         return 0
 

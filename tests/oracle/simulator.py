@@ -13,8 +13,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+from runner.model.shortcuts import Shortcut
 from runner.plugin import OPTION, warm
 from runner.plugin.config import PluginConfig
+from runner.plugin.kernels import OBSERVER
 from runner.plugin.scratch import LAUNCH
 from runner.pytorch import inspect_torch
 from tests.oracle.clock import Clock, TurnTakingCondition, TurnTakingPool
@@ -86,6 +88,7 @@ class Simulator:
             "runner.commands.run.excluded_files": lambda job: frozenset(),
             "runner.commands.probe.check_pytest": lambda job: None,
             "runner.launch.launcher.install_plugin": lambda *arguments: None,
+            "runner.execution.kernel_jobs.observer_variables": lambda target: {OBSERVER: "a.so"},
             "os.fsync": lambda descriptor: None,
         }
         with contextlib.ExitStack() as stack:
@@ -161,6 +164,7 @@ class RunTest(contextlib.AbstractContextManager):
         self.file = None
         """The file whose tests it has begun to run."""
         self.is_warm = any(Path(self.variables[LAUNCH]).glob(warm.FOLDER))
+        self.records_kernels = Shortcut.RECORDER.value in self.variables["TORCHGATE_SHORTCUTS"]
         simulator.launches.append(self)
 
     def __exit__(self, *exception):

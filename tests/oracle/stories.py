@@ -4,12 +4,12 @@ import ast
 import contextlib
 import inspect
 
-from tests.oracle.steps import by_hand, changes, gate, merges, upkeep
+from tests.oracle.steps import by_hand, changes, gate, kernels, merges, upkeep
 from tests.oracle.team import Team
 from tests.oracle.truth.runs import Settings, Violation
 
 _ACTIONS = {}
-for _module in (by_hand, changes, gate, merges, upkeep):
+for _module in (by_hand, changes, gate, kernels, merges, upkeep):
     for _name, _action in inspect.getmembers(_module, inspect.isfunction):
         if _action.__module__ == _module.__name__ and not _name.startswith("_"):
             _ACTIONS[_name] = _action

@@ -57,8 +57,9 @@ class _Observations:
         for name, number in note.names.items():
             self.names[number] = name
         key = ResultKey(note.test, note.variant) if note.test else None
-        self.kernels.setdefault(key, set()).update(self.names[number] for number in note.kernels)
-        if note.is_unobserved:
+        named = [self.names[number] for number in note.kernels if number in self.names]
+        self.kernels.setdefault(key, set()).update(named)
+        if note.is_unobserved or len(named) < len(note.kernels):  # A journal may have a torn line.
             self.unobserved.add(key)
         for name, checksum in note.sources.items():
             self.is_steady &= self.sources.setdefault(name, checksum) == checksum

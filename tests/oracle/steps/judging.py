@@ -34,6 +34,7 @@ def launch(team, run, words, jobs=1, interruption=NO_INTERRUPTION, shard=""):
     options = ["--jobs", jobs, "--timeout", TIMEOUT_SECONDS]
     options += [] if settings.retries is None else ["--retries", settings.retries]
     options += ["--strict"] * settings.strict + ["--warm"] * settings.warm
+    options += ["--record-kernels"] * (settings.record and "--rerun" not in words)
     team.install(team.world)
     team.simulator.prepare(run.diary, interruption, workers=jobs, shard=shard)
     done = team.torchgate("run", *words, *options)

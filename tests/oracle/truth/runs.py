@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     max_recovered: int = 20
     strict: bool = False
     warm: bool = False
+    record: bool = False
+    """Whether each run records the kernels that its tests call."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Scope:
     dtype: str = ""
     only: frozenset[str] | None = None
     """For a probe, or a rerun on another build: the ids of its tests and of its whole files."""
+    kernel: str = ""
+    chosen: frozenset[Key] | None = None
+    """For `kernel`: the tests that the run has chosen."""
 
     @property
     def arguments(self):
@@ -48,6 +53,7 @@ class Scope:
             "-k": self.keyword,
             "--op": self.op,
             "--dtype": self.dtype,
+            "--kernel": self.kernel,
         }
         words = []
         for option, value in options.items():
@@ -60,12 +66,14 @@ class Scope:
         return self.include in ("", name) and self.exclude != name
 
     def has_all_of(self, name):
-        if self.keyword or self.op or self.dtype:
+        if self.keyword or self.op or self.dtype or self.kernel:
             return False
         return self.has_file(name) and (self.only is None or name in self.only)
 
     def has_test(self, key, test):
         if self.only is not None and self.only.isdisjoint((key.id, key.file)):
+            return False
+        if self.chosen is not None and key not in self.chosen:
             return False
         has_parameters = self.op in ("", test.op) and self.dtype in ("", test.dtype)
         return self.has_file(key.file) and has_parameters and self.keyword in key.id.lower()

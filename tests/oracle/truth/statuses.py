@@ -64,7 +64,8 @@ def fails_at_import(run, name):
 
 def _needs_no_start(run, name):
     """The file has been started, or is known to have no test of the operator or the dtype."""
-    if (run.scope.op or run.scope.dtype) and not any(key.file == name for key in run.cases):
+    may_spare_files = run.scope.op or run.scope.dtype or run.scope.kernel
+    if may_spare_files and not any(key.file == name for key in run.cases):
         return True
     has_ended = any(name == ended for ended, _ in run.diary.clean_ends)
     return has_ended or any(key.file == name for key in run.diary.collected)
