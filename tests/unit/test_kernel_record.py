@@ -168,12 +168,18 @@ def suspects(failing, passing):
     """`failing` and `passing` say how many tests call each set of kernels."""
     failures = [Failure(frozenset(kernels.split())) for kernels in Counter(failing).elements()]
     passes = {frozenset(kernels.split()): number for kernels, number in passing.items()}
-    return [str(suspect) for suspect in rank(failures, passes)]
+    return [str(suspect) for suspect in rank(failures, passes, registered={"topk"})]
 
 
 def test_the_kernel_whose_callers_fail_is_the_suspect():
     named = suspects({"empty cumsum": 53}, {"empty cumsum": 36, "empty": 5000})
     assert named == ["cumsum: called by all 53 tests that newly fail, and by 36 that pass"]
+
+
+def test_of_kernels_that_tie_the_devices_own_comes_first():
+    first, second = suspects({"reshape topk": 21}, {"empty": 18})
+    assert first.startswith("topk:")
+    assert second.startswith("reshape:")
 
 
 def test_a_second_kernel_explains_what_the_first_does_not():

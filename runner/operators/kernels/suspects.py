@@ -7,7 +7,7 @@ aside, and the rest may point to another kernel.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from runner.judge.results import Result
@@ -70,8 +70,9 @@ def find_suspects(
         key = names[result.run], ResultKey(result.id, result.variant)
         telling.setdefault(key, []).append(result)
 
-    failures, passes = [], Counter[frozenset[str]]()
+    failures, passes, registered = [], Counter[frozenset[str]](), set[str]()
     for name, record in kernel_records_of(runs).items():
+        registered.update(record.registered.split())
         for _, file in unpacked_files(record):
             for test, calls in file.tests.items():
                 if not calls.kernels and calls.sighting in (
@@ -85,11 +86,17 @@ def find_suspects(
                     else:
                         message = result.attempts[-1].message
                         failures.append(Failure(calls.kernels, result.run, message))
-    return rank(failures, passes)
+    return rank(failures, passes, registered)
 
 
-def rank(failures: Sequence[Failure], passes: Mapping[frozenset[str], int]) -> list[Suspect]:
-    """`passes` says how many passing tests call each set of kernels."""
+def rank(
+    failures: Sequence[Failure], passes: Mapping[frozenset[str], int], registered: Set[str]
+) -> list[Suspect]:
+    """`passes` says how many passing tests call each set of kernels.
+
+    Of kernels that tie, one that the errors name comes first, and then one that the device has
+    `registered`. The others only call further kernels, and a port seldom changes them.
+    """
     passing = Counter[str]()
     for kernels, number in passes.items():
         for kernel in kernels:
@@ -97,6 +104,7 @@ def rank(failures: Sequence[Failure], passes: Mapping[frozenset[str], int]) -> l
     suspects, unexplained = [], list(failures)
     for _ in range(_MOST_CAUSES):
         leaders = _leaders(unexplained, passing, sum(passes.values()))
+        leaders.sort(key=lambda kernel: (-_mentions(kernel, failures), kernel not in registered))
         for kernel in leaders:
             callers = [failure for failure in failures if kernel in failure.kernels]
             runs = sorted({failure.run for failure in callers})
@@ -124,7 +132,7 @@ def _leaders(failures: Sequence[Failure], passing: Counter[str], passes: int) ->
     # Each kernel is another opportunity for a coincidence.
     if chance + math.log(len(failing.keys() | passing.keys())) > math.log(_MOST_CHANCE):
         return []
-    return sorted(leaders, key=lambda kernel: -_mentions(kernel, failures))
+    return leaders
 
 
 def _log_chance(hits: int, failures: int, callers: int, tests: int) -> float:
