@@ -77,9 +77,9 @@ def test_a_broken_kernel_is_found_where_no_test_has_it_as_a_parameter(project):
     suites = f"default: {{env: {{PYTHONPATH: '{RESOURCES}/shims'}}}}"
     project.write("skiplists/suites.yaml", f"version: 1\nsuites: {{{suites}}}\n")
     run = ("run", "default", "--include", "nn/test_parametrization", "--retries", 0)
-    run += ("-k", "caching or new_spectral_norm_dim")
+    run += ("-k", "test_initialization or new_spectral_norm_dim")
     assert project.run(*run, "--record-kernels").status == 0
     assert project.run(*run, "--kernel", "triu", SHIM_RAISE="triu").status == 1
     statuses = project.results("test-results/default").statuses()
-    assert statuses["test_caching_parametrization_swap_False"] == "regression"
+    assert statuses["test_initialization_parametrization_swap_False"] == "regression"
     assert "test_new_spectral_norm_dim_swap_False" not in statuses
