@@ -19,8 +19,7 @@ def test_the_lack_of_a_compiler_has_a_remedy(fake):
     write(torch / "include/ATen/record_function.h", "")
     with (torch / "__init__.py").open("a") as source:
         source.write("\ncompiled_with_cxx11_abi = lambda: True\n")
-    variables = {"CXX": "no-such-compiler", "TORCHGATE_CACHE": str(fake.folder / "cache")}
-    done = fake.run("run", "default", "--record-kernels", **variables)
+    done = fake.run("run", "default", "--record-kernels", CXX="no-such-compiler")
     assert done.status == 2
     assert "the observer cannot be compiled" in done.err
     assert "install g++, or set CXX" in done.err
