@@ -25,6 +25,7 @@ from runner.model.records import (
     Record,
     set_aside,
 )
+from runner.model.shortcuts import Shortcut, named
 
 _OTHER_CASE = Attempt(Outcome.SKIPPED, 0, "in the new process this id stood for other parameters")
 
@@ -175,15 +176,23 @@ class Account:
             self.own.is_owed = False
         return is_entered
 
-    def _start_over(self) -> None:
-        """Shelve every attempt, so that the file goes on as if one worker had had it all along."""
+    def _why_it_starts_over(self) -> str:
         file = self.planned.file
         note = f"{file} had too many recovered results, so one worker ran it again whole"
+        taken: set[Shortcut] = set()
+        for record in self.roster.tried():
+            taken.update(record.attempts[0].shortcuts)
+        if taken:
+            note += f", without {named(sorted(taken))}"
         if self.processes.was_shared:
             note += (
                 "; to stop workers from sharing it, give its suite `split: false` in suites.yaml"
             )
-        self.notes.append(note)
+        return note
+
+    def _start_over(self) -> None:
+        """Shelve every attempt, so that the file goes on as if one worker had had it all along."""
+        self.notes.append(self._why_it_starts_over())
         for key, attempts in self.roster.attempts.items():
             for attempt in attempts:
                 self.roster.shelve(key, _superseded(attempt))

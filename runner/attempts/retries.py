@@ -135,10 +135,11 @@ class Confirm(RetryPolicy):
             if len(record.attempts) == 1:
                 continue
             attempts = self.counted(record, was_shared=was_shared).attempts
-            # What passes without a shortcut counts too, since it also passed without the split.
             if self._status(record, attempts) is Status.RECOVERED:
                 recovered += 1
-                was_disturbed |= attempts[0].split or attempts[0].crowded
+                # Flakes look just like failures that a split or a shortcut has caused.
+                first = attempts[0]
+                was_disturbed |= first.split or first.crowded or first.took_a_shortcut
         # The limit holds for all shards together, so each part of the file has its share of it.
         return was_disturbed and recovered * parts > recovered_limit(self.max_recovered)
 

@@ -20,7 +20,8 @@ class Stage(Enum):
     TESTING = auto()
     """The file has not been collected to its end, or some of its tests have not run."""
     STARTING_OVER = auto()
-    """Other workers may be why too many tests are `recovered`. One worker runs the file again."""
+    """Other workers or a shortcut may be why too many tests are `recovered`. One worker runs the
+    file again, with no shortcut."""
     RETRYING_TESTS = auto()
     """The job's policy wants another attempt of some tests, in a new process."""
     CHECKING_ORDER = auto()

@@ -42,7 +42,7 @@ class Interference(str, Enum):
     LOST_DEVICE = "lost_device"
     """The device was found dead afterwards, and any worker on it may have been the cause."""
     SPLIT = "split"
-    """The file was not left to one worker, whose attempt in the file's own order is judged."""
+    """The file was split, or took a shortcut. One worker's attempt in its order is judged."""
 
 
 NOT_RUN = frozenset({Outcome.SET_ASIDE, Outcome.EXCLUDED, Outcome.EMPTY, Outcome.SKIPPED})

@@ -65,6 +65,16 @@ def test_collisions_are_not_put_down_to_a_warm_start():
     assert not ledger.next_task(FILE).shortcuts
 
 
+def test_a_shortcut_is_no_excuse_for_a_file_full_of_flakes():
+    failures, passes = all_of(ALL, "failed"), all_of(ALL, "passed")
+    ledger = ledger_after(marked(file_run(failures), compile_store=True), file_run(passes))
+    assert ledger.next_task(FILE).config.starts_over
+    for run in (started_over(failures), file_run(passes)):
+        ledger.absorb(LaunchResult([run]))
+    assert "without the compile store" in ledger.notes[0]
+    assert is_over_the_limit(ledger)
+
+
 def test_as_many_as_the_file_may_have_do_not():
     assert ledger_after(*collided(tests=10)).next_task(FILE) is None
 
