@@ -30,13 +30,16 @@ SOME_TESTS = """
 
     from {module} import {cls}
 
-    def may_run(name):
-        test = getattr({cls}, name)
-        is_skipped = getattr(test, "__unittest_skip__", False)
-        return not is_skipped and not re.search("[sS]kipTest|requires_(gpu|cuda)", getsource(test))
-
     names = sorted(name for name in vars({cls}) if name.startswith("test_"))
-    runnable = list(filter(may_run, names))
+    by_source = {{}}  # One test of each function, since a single one may have hundreds of cases.
+    for name in names:
+        test = getattr({cls}, name)
+        is_copy = test.__code__.co_name == "new_test"  # `copy_tests` has made it.
+        function = test.__defaults__[0] if is_copy else test
+        source, is_skipped = getsource(function), getattr(test, "__unittest_skip__", False)
+        if not is_skipped and not re.search("[sS]kipTest|requires_(gpu|cuda)", source):
+            by_source.setdefault(source, name)
+    runnable = list(by_source.values())
     chosen = {{runnable[n * len(runnable) // {number}] for n in range({number})}} - set({failing})
     for name in set(names) - chosen:
         delattr({cls}, name)
@@ -152,12 +155,12 @@ def _second_night(work, numbers, target, folder):
 
 
 def ahead_of_time(folder, repeat, numbers=None):
-    yield from _second_night("AOTInductor tests", numbers or {AOT: 110}, 0.2, folder)
+    yield from _second_night("AOTInductor tests", numbers or {AOT: 105}, 0.2, folder)
 
 
 def just_in_time(folder, repeat, numbers=None):
     work = "tests of test_cpu_repro and test_torchinductor"
-    yield from _second_night(work, numbers or {REPRO: 108, JIT: 216}, 0.5, folder)
+    yield from _second_night(work, numbers or {REPRO: 106, JIT: 212}, 0.5, folder)
 
 
 def first_night(folder, repeat, numbers=None):
