@@ -5,11 +5,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+from runner.pytorch import sample
 from tests.docs.outputs import shows
 from tests.support import ROOT, copy_resources, environment, make_fake
 
 _NEXT_STEP = "(the next step starts here)\n"
 _FAILED = "(the command failed)\n"
+
+
+def on_the_sample(home):
+    """The variables of a user who has the sample, and an empty compile store."""
+    installed = sample.install().tree.parent
+    (home / "cache").mkdir()
+    (home / "cache" / installed.name).symlink_to(installed)
+    return {"TORCHGATE_CACHE": str(home / "cache")}
 
 
 def on_the_stand_in(home):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.docs.outputs import shows
 from tests.docs.pages import ON_THE_SAMPLE, PAGES, Step, steps_of
-from tests.docs.shell import on_the_stand_in, run_steps, went_as_shown
+from tests.docs.shell import on_the_sample, on_the_stand_in, run_steps, went_as_shown
 from tests.support import ROOT, needs_posix
 
 STORIES = [page for page in PAGES if steps_of(page.read_text("utf-8"))]
@@ -16,7 +16,7 @@ STORIES = [page for page in PAGES if steps_of(page.read_text("utf-8"))]
 def test_the_commands_of_a_page_do_what_it_shows(page, tmp_path):
     text = page.read_text("utf-8")
     steps = steps_of(text)
-    variables = {} if ON_THE_SAMPLE in text else on_the_stand_in(tmp_path)
+    variables = on_the_sample(tmp_path) if ON_THE_SAMPLE in text else on_the_stand_in(tmp_path)
     folder = tmp_path / "gate"
     folder.mkdir()
 
