@@ -43,6 +43,7 @@ SOME_TESTS = """
     chosen = {{runnable[n * len(runnable) // {number}] for n in range({number})}} - set({failing})
     for name in set(names) - chosen:
         delattr({cls}, name)
+    del test  # pytest would collect it.
 
     if __name__ == "__main__":
         run_tests()

@@ -60,9 +60,9 @@ class Inductor:
         self.run(f"{path} {self.flags} -o {path}.so {flags}")
         return ctypes.CDLL(f"{path}.so").kernel()
 
-    def precompile(self, name):
+    def precompile(self, name, flags=""):
         header = self.write(f"headers/{name}.h", "#include <sub/number.h>")
-        self.run(f"-x c++-header {header} {self.flags} -o {header}.gch")
+        self.run(f"-x c++-header {header} {self.flags} {flags} -o {header}.gch")
         return header
 
     @property
@@ -255,6 +255,13 @@ def test_a_header_is_precompiled_only_for_a_miss_and_still_counts(inductor):
     assert inductor.kernel(f"-include {third_run}", source) == 2
 
 
+def test_a_header_is_built_as_it_was_first_asked_for(inductor):
+    header = inductor.precompile("a", "-DFIRST")
+    inductor.precompile("a", "-DSECOND")
+    inductor.kernel(f"-include {header}")
+    assert "-DFIRST" in inductor.commands[0]
+
+
 def test_what_a_stale_precompiled_header_gave_is_not_stored(inductor):
     flags = f"-include {inductor.precompile('a')}"
     inductor.kernel(flags, 'extern "C" int kernel() { return NUMBER; }')
@@ -265,11 +272,10 @@ def test_what_a_stale_precompiled_header_gave_is_not_stored(inductor):
 
 
 def test_a_header_that_a_killed_compiler_left_is_built_again(inductor):
-    header = inductor.precompile("a")
     for_a_header = 'for last; do :; done; echo half >"$last"; kill -9 $$'
     inductor.store = None
     inductor.compiler = inductor.script("compiler", f'[ "$1" = -x ] && {{ {for_a_header}; }}')
-    inductor.precompile("a")
+    header = inductor.precompile("a")
     with pytest.raises(subprocess.CalledProcessError):
         inductor.kernel(f"-include {header}")
     assert not Path(f"{header}.gch").exists()

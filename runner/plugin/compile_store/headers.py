@@ -25,7 +25,9 @@ class PrecompiledHeader:
         self._started = Path(f"{header}.started")
 
     def postpone(self, command: CompileCommand) -> None:
-        write_whole(self._request, json.dumps(dataclasses.asdict(command)).encode())
+        """Inductor may ask for one header with several sets of flags, and builds the first."""
+        if not self._request.exists():
+            write_whole(self._request, json.dumps(dataclasses.asdict(command)).encode())
 
     @property
     def command(self) -> CompileCommand:
