@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from runner.pytorch.suites import Suite
 from runner.pytorch.target import Target
 from runner.scheduling.shards import files_of_shard
 from runner.support.errors import UserError
+from runner.support.text import some
 from runner.table.model import Table
 
 
@@ -62,6 +64,7 @@ def gate_job(target: Target, suite: Suite, table: Table, choices: GateChoices) -
     files = [file for file in whole if file not in choices.exclude]
     if not files:
         raise UserError(f"--exclude leaves no file of the suite '{suite.own_name}'; exclude fewer")
+    _require_requested_files(target, suite, choices)
     scope = _scope(target, suite, choices, files)
     job = Job(
         RunKind.GATE,
@@ -142,6 +145,19 @@ def _compared_with_plan(job: Job, plan: Plan) -> Job:
     )
     selection = replace(job.selection, short_of_plan=Coverage([info]).falls_short_of(plan))
     return dataclasses.replace(job, selection=selection)
+
+
+def _require_requested_files(target: Target, suite: Suite, choices: GateChoices) -> None:
+    """A plan that was made with `--include` may have files that the suite runs only on request."""
+    if choices.include:
+        return
+    planned = {piece.file for piece in chain.from_iterable(_planned_shards(suite, choices))}
+    allowed = [file for file in target.tree.files if file in planned and suite.phase_for(file)]
+    if left_out := sorted(set(allowed).difference(suite.files_in(allowed), choices.exclude)):
+        raise UserError(
+            f"the plan has {some(left_out)}, which '{suite.own_name}' runs only on request; give "
+            "the --include that `plan` had, or plan again"
+        )
 
 
 def _planned_shards(suite: Suite, choices: GateChoices) -> list[list[PlannedFile]]:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -11,7 +12,7 @@ from tests.oracle.simulator import NO_INTERRUPTION
 from tests.oracle.steps import changes, gate
 from tests.oracle.stories import parse, replay
 from tests.oracle.team import Team
-from tests.oracle.truth.runs import Settings
+from tests.oracle.truth.runs import Diary, Settings
 from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
@@ -298,3 +299,27 @@ def test_what_is_known_of_a_file_does_not_outlast_the_flags_of_its_suite():
         )
         done = team.torchgate(*run)
         assert done.status == 0 and "not started" not in done.out
+
+
+def test_a_rerun_keeps_the_facts_that_only_the_team_knows():
+    with contextlib.closing(Team(Settings())) as team:
+        write("skiplists/suites.yaml", "version: 1\nfacts: {blas: [mkl, openblas]}\n")
+        changes.change_tests(team, deed="flakes")
+        team.install(team.world)
+        team.simulator.prepare(Diary())
+        assert team.torchgate("run", "default", "--retries", 0, "--fact", "blas=mkl").status == 1
+        assert team.torchgate("run", "--rerun", team.run_folder).status == 0
+        assert team.torchgate("report", team.run_folder).status == 0
+
+
+def test_a_run_refuses_a_plan_with_a_file_that_it_would_leave_out():
+    with contextlib.closing(Team(Settings())) as team:
+        on_request = replace(team.world.file("test_fft.py"), name="test_quantization.py")
+        team.install(team.world.with_file("test_fft.py", on_request))
+        team.simulator.prepare(Diary())
+        include = ("--include", "test_quantization", "test_ops")
+        assert team.torchgate("plan", "default", *include, "--shards", 1).status == 0
+        refused = team.torchgate("run", "default", "--plan", "plan.json")
+        assert refused.status == 2
+        assert "the plan has test_quantization.py" in refused.err
+        assert team.torchgate("run", "default", "--plan", "plan.json", *include).status == 0

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -66,10 +66,19 @@ class TargetOptions(TableOptions, CheckoutOptions):
             return suites
         return [suite for suite in suites if not suite.needs_checkout] or suites
 
-    def like(self: _Options, runs: Iterable[Run]) -> _Options:
-        """A run on the sample is repeated on the sample, unless another interpreter is named."""
+    def like(self: _Options, runs: Sequence[Run]) -> _Options:
+        """The options for repeating these runs, as far as the user has not given others.
+
+        A run on the sample is repeated there. Nothing can detect a team's own facts, so they stay.
+        """
         on_sample = any(run.info.sample for run in runs) and not self.python
-        return dataclasses.replace(self, sample=True) if on_sample else self
+        own_facts = []
+        for name, words in self.suites_file.facts.items():
+            values = {run.info.facts.get(name) for run in runs}
+            if len(values) == 1 and (value := values.pop()) in words:
+                own_facts.append(f"{name}={value}")
+        facts = (*own_facts, *self.fact)
+        return dataclasses.replace(self, sample=self.sample or on_sample, fact=facts)
 
     def open_target(self, suites: Sequence[Suite]) -> Target:
         """Open and check the PyTorch for these suites, and note anything that may surprise."""
