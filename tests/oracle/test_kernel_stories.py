@@ -218,3 +218,11 @@ def test_an_unknown_name_is_an_error_before_any_test_runs(team):
     assert done.status == 2
     assert "--kernel ad: no test in the record calls it; did you mean aten::add?" in done.err
     assert not started(team)
+
+
+def test_a_record_does_not_hold_once_the_suite_sets_another_variable(team):
+    gate.run(team)
+    write("skiplists/suites.yaml", "version: 1\nsuites: {default: {env: {RUN_SLOW: '1'}}}\n")
+    refused = team.torchgate("run", "default", "--kernel", "erf")
+    assert refused.status == 2
+    assert "RUN_SLOW" in refused.err

@@ -8,7 +8,7 @@ from msgspec import Struct
 from runner.model.ids import ResultKey
 from runner.model.runs import RunInfo
 from runner.pytorch import environment
-from runner.pytorch.switches import REMOVED
+from runner.pytorch.switches import RECORDED, REMOVED
 
 
 class SightingKind(Enum):
@@ -43,7 +43,8 @@ class Setup(Struct, frozen=True):
     def of(cls, info: RunInfo) -> "Setup":
         variables = {}
         for name, value in info.environment.items():
-            if name in REMOVED or name.startswith("PYTORCH_TEST"):
+            is_the_suites_own = not RECORDED.match(name)
+            if is_the_suites_own or name in REMOVED or name.startswith("PYTORCH_TEST"):
                 variables[name] = value
         return cls(info.flags, variables, int(info.facts.devices or 0))
 

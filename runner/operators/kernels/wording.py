@@ -9,7 +9,7 @@ from runner.support.text import count, iso_time, some
 
 _BLIND_SPOTS = (
     "a record cannot see calls that bypass the dispatcher, code that Inductor generated, values "
-    "that one test leaves for another, or calls that the build has gained since"
+    "that one test leaves for another, or calls and tests that the build has gained since"
 )
 
 
