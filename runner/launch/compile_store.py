@@ -7,6 +7,7 @@ import contextlib
 import errno
 import os
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,7 +47,7 @@ class CompileStore:
         except OSError as error:
             why = f"{folder} cannot be the compile store ({error.strerror})"
             return cls(notes=[f"{why}; set TORCHGATE_CACHE to a folder of your own"])
-        if job.target.platform.device == "cpu":
+        if job.target.platform.device == "cpu" or sys.platform != "linux":
             return cls(folder)
         return cls(folder, _driver_caches(folder / _DRIVERS / version_of_drivers(job, info)))
 

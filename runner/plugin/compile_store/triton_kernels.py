@@ -13,6 +13,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+import re
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -89,9 +90,17 @@ def _tools(package: Path, store: Store) -> list[dict[str, str]]:
                 variables[name] = value
     rocm = os.environ.get("ROCM_PATH", "/opt/rocm")
     others = [f"{rocm}/llvm/bin/ld.lld", "/opt/rocm/llvm/bin/ld.lld", "/usr/bin/ld.lld"]
+    others += _shared_llvm()
     for value in variables.values():  # Such as TRITON_PTXAS_PATH, or a list of plugins.
         others += value.split(os.pathsep)
     return [own_files, variables, {path: file_digest(path) for path in others}]
+
+
+@functools.cache
+def _shared_llvm() -> list[str]:
+    """A Triton that was built against a shared LLVM has loaded it before its first compile."""
+    maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
+    return sorted(set(re.findall(r" (/.*/lib(?:LLVM|MLIR|lld)[^/\n]*)$", maps, re.MULTILINE)))
 
 
 @functools.cache
