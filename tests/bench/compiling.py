@@ -40,7 +40,7 @@ SOME_TESTS = """
         if not is_skipped and not re.search("[sS]kipTest|requires_(gpu|cuda)", source):
             by_source.setdefault(source, name)
     runnable = list(by_source.values())
-    chosen = {{runnable[n * len(runnable) // {number}] for n in range({number})}} - set({failing})
+    chosen = {{runnable[n * len(runnable) // {number}] for n in range({number})}} - set({left_out})
     for name in set(names) - chosen:
         delattr({cls}, name)
     del test  # pytest would collect it.
@@ -65,12 +65,12 @@ class Side(NamedTuple):
 
 
 class CompileBench(Bench):
-    def choose(self, numbers, failing=()):
+    def choose(self, numbers, left_out=()):
         """Write a file for each class, with so many of its tests, spread evenly by their names."""
         files = []
         for (module, cls), number in numbers.items():
-            names = [test.partition("::")[2] for test in failing if test.startswith(f"{cls}::")]
-            text = SOME_TESTS.format(module=module, cls=cls, number=number, failing=names)
+            names = [test.partition("::")[2] for test in left_out if test.startswith(f"{cls}::")]
+            text = SOME_TESTS.format(module=module, cls=cls, number=number, left_out=names)
             write(self.tests / f"inductor/{module}_some.py", text)
             files.append(f"inductor/{module}_some")
         return files
@@ -133,13 +133,14 @@ def _have_the_same_results(first, *others):
 
 def _second_night(work, numbers, target, folder):
     """Tests that fail on the sample, with a retry that has no store, are left out after the first
-    night. Bare run_test.py would spend several processes on each."""
+    night. Bare run_test.py would spend several processes on each. So are skipped tests, since it
+    would run those that upstream lists as slow."""
     bench = CompileBench(folder)
     first = bench.night("first", bench.choose(numbers))
-    failing = first.having("regression")
-    files = bench.choose(numbers, failing)
+    left_out = first.having("regression") | first.having("skipped")
+    files = bench.choose(numbers, left_out)
     second, bare = bench.night("second", files), bench.bare_night(files)
-    kept = {test: status for test, status in first.statuses.items() if test not in failing}
+    kept = {test: status for test, status in first.statuses.items() if test not in left_out}
     passed = [dict.fromkeys(side.having("passed")) for side in (second, bare)]
     is_same = _have_the_same_results(first._replace(statuses=kept), second)
     is_same &= _have_the_same_results(*(Side(0, 0, statuses) for statuses in passed))
