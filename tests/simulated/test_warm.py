@@ -99,11 +99,17 @@ def test_crashes_and_hangs_end_as_they_do_cold(fake):
     assert processes_in(fake.tree) == []
 
 
-def test_warmth_alone_makes_no_regression_and_spends_no_max_recovered(fake):
-    fake.write("skiplists/suites.yaml", "version: 1\ndefaults: {max_recovered: 0}")
+def test_warmth_alone_makes_no_regression(fake):
     done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", "--retries", 0)
     assert done.status == 0
     assert "1 x fails only with a warm start: " in done.out
+
+
+def test_a_file_with_too_many_results_that_fail_warm_runs_again_cold(fake):
+    fake.write("skiplists/suites.yaml", "version: 1\ndefaults: {max_recovered: 0}")
+    done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", "--retries", 0)
+    assert done.status == 0
+    assert "ran it again whole, without a warm start" in done.out
 
 
 def test_a_polluter_is_not_taken_for_warmth(fake):

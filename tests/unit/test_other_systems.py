@@ -81,7 +81,8 @@ def test_no_report_is_replaced_while_it_is_open(cli, monkeypatch):
             raise PermissionError(13, "Access denied")
         return replace(draft, target)
 
-    monkeypatch.setattr(Path, "replace", as_on_windows)
+    if sys.platform != "win32":  # There it is so anyway, and Wine can hang in `open_files`.
+        monkeypatch.setattr(Path, "replace", as_on_windows)
     store_run("run", {"a.py::test_a": "passed"})
     assert cli("report", "run").status == 0
     assert cli("report", "run").status == 0
