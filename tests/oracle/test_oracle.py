@@ -16,7 +16,12 @@ HERE = Path(__file__).parent
 THE_TRUTH = ("tests.oracle.truth", "tests.oracle.world", "tests.oracle.errors")
 
 
-@pytest.mark.parametrize("seed", range(30))
+def slow(seed):
+    return pytest.param(seed, marks=pytest.mark.slow)
+
+
+# Nine seeds in a row tell each plot once.
+@pytest.mark.parametrize("seed", [*range(9), *(slow(seed) for seed in range(9, 30))])
 def test_no_story_breaks_an_invariant(seed):
     story = tell(seed)
     if story.violation:
