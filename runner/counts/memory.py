@@ -56,7 +56,7 @@ class Memory:
         counts: Counts = {}
         for night, ran, renamed in zip(nights, ran_by_night, renamed_by_night, strict=True):
             counts = self._lines(night.info).merged_with(moved(counts, renamed), ran)
-            counts = _with_names_in_use(counts, night.files)
+            counts = _forget_reused_names(counts, night.files)
         self._sources[Subject.of(nights[-1].info)].append(counts)
 
     def counts_at_start(self) -> dict[str, Count]:
@@ -86,7 +86,7 @@ class Memory:
             gone = _without(renamed, present)
             lines = Lines(_without(lines.counts, gone), lines.accepted)
             counts = lines.merged_with(moved(counts, gone))
-        return _with_names_in_use(counts, present)
+        return _forget_reused_names(counts, present)
 
     def _borrowed(self, own: Counts, present: set[str]) -> dict[str, Count]:
         """The nearest family's counts for the files that have none.
@@ -121,7 +121,7 @@ def moved(counts: Counts, renamed: Mapping[str, str]) -> dict[str, Count]:
     return highest(_without(counts, renamed), *under_new_names)
 
 
-def _with_names_in_use(counts: Counts, files: Container[str]) -> dict[str, Count]:
+def _forget_reused_names(counts: Counts, files: Container[str]) -> dict[str, Count]:
     """An old name that is in use again belongs to another file, with a count of its own."""
     result = dict(counts)
     for file, count in counts.items():

@@ -126,8 +126,13 @@ def _selection(
         plan=choices.plan.id if choices.plan else "",
         files=digest([files, [phase.flags for phase in suite.phases], suite.pytest_flags]),
         selectors=tuple(scope.selectors or ()),
-        on_request=tuple(sorted(set(files) - set(suite.files_in(files)))),
+        on_request=tuple(_on_request(suite, files)),
     )
+
+
+def _on_request(suite: Suite, files: Sequence[str]) -> list[str]:
+    """Those of the files that the suite runs only if `--include` names them."""
+    return sorted(set(files) - set(suite.files_in(files)))
 
 
 def _pieces(suite: Suite, choices: GateChoices, files: Sequence[str]) -> list[PlannedFile]:
@@ -153,7 +158,7 @@ def _require_requested_files(target: Target, suite: Suite, choices: GateChoices)
         return
     planned = {piece.file for piece in chain.from_iterable(_planned_shards(suite, choices))}
     allowed = [file for file in target.tree.files if file in planned and suite.phase_for(file)]
-    if left_out := sorted(set(allowed).difference(suite.files_in(allowed), choices.exclude)):
+    if left_out := [file for file in _on_request(suite, allowed) if file not in choices.exclude]:
         raise UserError(
             f"the plan has {some(left_out)}, which '{suite.own_name}' runs only on request; give "
             "the --include that `plan` had, or plan again"
