@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "an entry by dtype is not written beside the names that it was meant to replace": (
+        "team(); lose_tests(number=3); change_tests(group='dtype', test=1);"
+        "change_tests(group='cls', file=2); run(); add()",
+        [1],
+    ),
     "the old line of a renamed test stays for another machine, although it names a backend": (
         "team(suite='distributed'); change_tests(); run(); add(); change_build(what='arch'); run();"
         "add(); rename(what='class'); run(); add()",

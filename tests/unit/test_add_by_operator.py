@@ -135,7 +135,7 @@ def test_what_k_leaves_out_is_not_covered_and_what_is_listed_stays_so(cli):
 def test_boxes_cover_what_they_claim_and_nothing_that_passed(patterns, passing, is_whole):
     failing = {t for t in TESTS for words in patterns if all(word in t for word in words)} - passing
     survey = Survey([(test, 0 if test in failing else OTHER) for test in TESTS], is_whole=is_whole)
-    for box in boxes_for(failing, survey, 0):
+    for box in boxes_for(failing, set(), survey, 0):
         index = Index()
         for selector in box.selectors:
             index.add(selector, Expect.FAIL, selector)

@@ -49,12 +49,15 @@ class Box:
         return len(self.tests) + head - self.lines - tie_break
 
 
-def boxes_for(tests: Set[TestId], survey: Survey, failure: FailureNumber) -> Iterator[Box]:
-    """Boxes in which every result has this failure. Tests outside them are listed by name."""
-    remaining = set(tests)
+def boxes_for(
+    tests: Set[TestId], others: Set[TestId], survey: Survey, failure: FailureNumber
+) -> Iterator[Box]:
+    """Boxes in which every result has this failure. Tests outside them are listed by name, and so
+    are the `others`, which have the same failure but cannot be in a box."""
+    remaining = {*tests, *others}
     shapes: list[Shape] = []
     for width in Width:
-        shapes += shapes_for(remaining, survey, width, failure)
+        shapes += shapes_for(remaining - others, survey, width, failure)
         # A wide box that covers most tests is taken at once, which spares a survey of every test
         # function. A smaller one has to compete with the narrower boxes.
         least_saving = 0 if width is Width.FUNCTION else len(remaining) / 2

@@ -1,7 +1,7 @@
 """Listing failures by operator and dtype, where that is exact and shorter than their names."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from runner.judge.entry_errors import shared_errors, steady_errors
@@ -56,12 +56,21 @@ class OperatorGroups:
     def entries(self) -> Iterator[OperatorEntry]:
         """Entries for some of the listings. The others are to be listed by name."""
         by_condition: dict[Clause, list[Listing]] = {}
-        for listing in filter(self._is_candidate, self._listings):
-            by_condition.setdefault(listing.when, []).append(listing)
+        by_name: dict[tuple[Clause, WantedEntry], set[TestId]] = {}
+        for listing in self._listings:
+            if self._is_candidate(listing):
+                by_condition.setdefault(listing.when, []).append(listing)
+            else:
+                by_name.setdefault((listing.when, listing.entry), set()).add(listing.track.test)
         for when, listings in by_condition.items():
-            yield from self._entries_under(when, listings)
+            yield from self._entries_under(when, listings, by_name)
 
-    def _entries_under(self, when: Clause, listings: Sequence[Listing]) -> Iterator[OperatorEntry]:
+    def _entries_under(
+        self,
+        when: Clause,
+        listings: Sequence[Listing],
+        by_name: Mapping[tuple[Clause, WantedEntry], Set[TestId]],
+    ) -> Iterator[OperatorEntry]:
         by_errors: dict[_Errors, dict[TestId, list[Listing]]] = {}
         for listing in listings:
             by_test = by_errors.setdefault(listing.entry.errors, {})
@@ -69,7 +78,8 @@ class OperatorGroups:
         numbers = {errors: number for number, errors in enumerate(by_errors)}
         survey = Survey(self._surveyed(when, numbers), is_whole=self._has_whole_suites(when))
         for errors, by_test in by_errors.items():
-            for box in boxes_for(by_test.keys(), survey, numbers[errors]):
+            others = by_name.get((when, WantedEntry(Expect.FAIL, errors)), set()) - by_test.keys()
+            for box in boxes_for(by_test.keys(), others, survey, numbers[errors]):
                 covered = []
                 for test in sorted(box.tests):
                     covered += by_test[test]

@@ -70,8 +70,9 @@ def _lacked_something(attempt):
 def _may_be_set_aside(run, key, attempt, aside):
     if attempt.workers > 1 and _lacked_something(attempt):
         return True
-    if attempt.workers > 1 and attempt.has_failed and (run.flaw or run.is_continued):
-        return True  # The run was stopped before the test had the device to itself.
+    was_stopped = run.flaw or run.is_continued or _is_given_up(run, key.file)
+    if attempt.workers > 1 and attempt.has_failed and was_stopped:
+        return True  # The test never came to have the device to itself.
     if attempt.has_died:
         return False
     if attempt in run.diary.attempts[key][: run.diary.restarts.get(key, 0)]:

@@ -57,6 +57,8 @@ def _can_break_up(edit, place, entry):
     if len(edit.families) == 1:
         is_narrowable = "when" not in entry.fields and not place.key.variant
         return is_narrowable and "probe all of it" not in edit.output
+    if _reaches_other_suites(entry) and any(has_gone_wrong(place.key, run) for run in edit.runs):
+        return False  # The line has to stay, and an exception from it is for all families.
     has_same_tests = len({frozenset(run.cases) for run in edit.runs}) == 1
     is_whole = all(run.has_everything for run in edit.runs)
     return edit.families == edit.latest.keys() and has_same_tests and is_whole
@@ -79,6 +81,10 @@ def _can_narrow(edit, place, entry):
         for other in same_test
     )
     return is_fixed_everywhere and "narrow it yourself" not in edit.output
+
+
+def _reaches_other_suites(entry):
+    return any(selector.startswith("*") for selector in entry.values("tests"))
 
 
 def _has_placeholder(entry):
