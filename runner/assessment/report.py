@@ -135,7 +135,8 @@ def caveats(reports: Sequence[Report]) -> str:
         forgiven = sum(len(report.forgiven or ()) for report in reports)
         forgiven += sum(loss.is_forgiven for loss in losses)
         findings_do = count(forgiven, "finding does", "findings do")
-        remarks.append(f"--new-only: {findings_do} not fail, as the baseline has the same")
+        let_through = f": {findings_do} not fail, as the baseline has the same"
+        remarks.append(f"--new-only{let_through if forgiven else ''}")
     if causes:
         remarks.append(f"narrowed: {some(list(dict.fromkeys(causes)), 4)}")
     if any(run.is_void for run in runs_in(reports)):

@@ -16,6 +16,7 @@ from runner.counts.file import read_counts
 from runner.execution.listing import list_tests
 from runner.model.facts import Facts
 from runner.model.runs import Run
+from runner.pytorch.suite_files import require_every_pattern
 from runner.pytorch.suites_yaml import SuitesFile, read_suites
 from runner.pytorch.target import TargetRequest
 from runner.pytorch.tree import TestTree
@@ -129,6 +130,10 @@ def _collect(
     """Collect the tests of the files that the table names."""
     suites = options.usable_suites
     target = options.open_target(suites)
+    names = {suite.name for suite in suites}
+    for suite in suites_file.gates.values():
+        if suite.name in names:  # A part has the name of its parent.
+            require_every_pattern(target.tree_of(suite), suite)
     collected = _Collected(facts=[target.facts_for(suite) for suite in suites_file.suites])
     all_facts = [*facts_of_runs, *collected.facts]
     patterns = {rule.selector.file for rule in table.rules_under(all_facts)}

@@ -105,6 +105,7 @@ def _probe_table(
 ) -> ExitStatus:
     table = options.load_table(on_sample=target.sample)
     require_entries(table, probe.entries)
+    _say_what_does_not_apply(table, target, probe)
     jobs = [
         dataclasses.replace(job, listed_errors=table.errors)
         for job in probe_jobs(target, table, probe)
@@ -117,6 +118,14 @@ def _probe_table(
     say("\n" + columns(rows, ("state", "test", "entry", "today")))
     _suggest_next_steps(options, runs, results)
     return _conclude((result.state for result in results), runs)
+
+
+def _say_what_does_not_apply(table: Table, target: Target, probe: ProbeScope) -> None:
+    remarks: dict[str, None] = {}
+    for suite in probe.suites:
+        remarks |= dict.fromkeys(table.under(target.facts_for(suite.name)).remarks())
+    for remark in remarks:
+        note(remark)
 
 
 def _suggest_next_steps(

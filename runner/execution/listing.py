@@ -38,8 +38,8 @@ def list_tests(
     listed = own if own == list(suites) else [Suite("default", "", (Phase(("*",)),)), *own]
     patterns = set(resolve_files("--include", include, target.trees(listed))) or patterns
     jobs = [_job(target.for_suite(suite), suite, patterns) for suite in listed]
-    number = sum(len(job.files) for job in jobs)
-    note(f"collecting the tests of {count(number, 'file')}; --include narrows this")
+    if number := sum(len(job.files) for job in jobs):
+        note(f"collecting the tests of {count(number, 'file')}; --include narrows this")
     runs = []
     for job in jobs:
         if not job.files:

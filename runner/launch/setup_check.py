@@ -22,7 +22,8 @@ from runner.support.processes import Finished, capture
 from runner.support.text import some
 
 _SECONDS = 300
-_FILE = "test_torchgate_setup.py"
+_MODULE = "test_torchgate_setup"
+_FILE = f"{_MODULE}.py"
 _CLASH = re.compile(r"conflicting option string|option names .* already added")
 _ERROR_LINE = re.compile(r"(?im)^(?:E +|INTERNALERROR> )?(.*error.*:.+)$")
 _LISTING = "files.json"
@@ -104,12 +105,12 @@ def _start_pytest(job: Job, folder: Path) -> Finished:
     install_plugin(folder, None)
     (folder / _FILE).write_text(_SOURCE, encoding="utf-8")
     (folder / "log").touch()
-    path = "" if job.suite.root else str(folder / _FILE)
+    only = "" if job.suite.root else _MODULE
     config.write_bytes(
-        ENCODER.encode(PluginConfig({_FILE: FileConfig()}, log=str(folder / "log"), only_file=path))
+        ENCODER.encode(PluginConfig({_FILE: FileConfig()}, log=str(folder / "log"), only_file=only))
     )
     anchor = target.tree.path_of(target.tree.files[0] if job.suite.root else "conftest.py")
-    arguments = ["-m", "pytest", str(anchor), f"-k={job.scope.keyword}", "-p", Path(_FILE).stem]
+    arguments = ["-m", "pytest", str(anchor), f"-k={job.scope.keyword}", "-p", _MODULE]
     if job.suite.root:
         arguments += [
             "-p",
@@ -117,7 +118,9 @@ def _start_pytest(job: Job, folder: Path) -> Finished:
             f"{LISTING_OPTION}={folder / _LISTING}",
         ]
     else:
-        arguments += [f"--junit-xml-reruns={folder / 'junit.xml'}"]
+        # Given the file's path, pytest would go through the temporary folder that all users share,
+        # and import any conftest.py that lies there.
+        arguments += ["--pyargs", f"--junit-xml-reruns={folder / 'junit.xml'}"]
     arguments += [*plugin_flags(config, folder), *job.suite.pytest_flags]
     variables = job.variables
     variables |= environment.prepend(variables, "PYTHONPATH", folder)

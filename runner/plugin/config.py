@@ -87,7 +87,7 @@ class PluginConfig:
     """The folder in which the processes that share a file meet."""
     log: str = ""
     only_file: str | None = None
-    """Under plain pytest: the path of the only file in `files`. If empty, no file is collected."""
+    """Under plain pytest: pytest's argument for the only file in `files`. Empty for no file."""
 
     @classmethod
     def read(cls, path: Path) -> PluginConfig:

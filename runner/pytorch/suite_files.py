@@ -116,8 +116,7 @@ def suite_files(tree: TestTree, suite: Suite, include: Sequence[str], *, short: 
 
 def _regular_files(tree: TestTree, suite: Suite) -> list[str]:
     """The files that the suite runs when no option narrows it."""
-    _require_every_pattern(tree, suite)
-    _require_every_pattern_of_part(tree, suite)
+    require_every_pattern(tree, suite)
     files = suite.files_in(tree.files)
     return [file for file in files if not _is_left_out_upstream(tree, suite, file)]
 
@@ -131,7 +130,7 @@ def _is_left_out_upstream(tree: TestTree, suite: Suite, file: str) -> bool:
     return bool(phase and phase.without_jit_executors) and "--exclude-jit-executor" in tree.flags
 
 
-def _require_every_pattern(tree: TestTree, suite: Suite) -> None:
+def require_every_pattern(tree: TestTree, suite: Suite) -> None:
     """Refuse a pattern that matches no file, since a misspelt file would drop out unseen.
 
     The built-in patterns are exempt, because they span several versions of PyTorch.
@@ -145,6 +144,7 @@ def _require_every_pattern(tree: TestTree, suite: Suite) -> None:
                 f"suite '{suite.name}' names {pattern}, which {tree.program} does not launch; "
                 + (f"did you mean {meant}?" if meant else "correct suites.yaml")
             )
+    _require_every_pattern_of_part(tree, suite)
 
 
 def _require_every_pattern_of_part(tree: TestTree, suite: Suite) -> None:

@@ -13,7 +13,7 @@ from runner.assessment.report import Report
 from runner.judge.results import Result
 from runner.judge.verdict import Status
 from runner.model.coverage import Coverage
-from runner.model.runs import Run
+from runner.model.runs import RERUN, Run
 from runner.model.shortcuts import Shortcut
 from runner.operators.kernels.suspects import Suspect
 from runner.reports.keywords import keyword_to_accept
@@ -136,16 +136,21 @@ class Advice:
             return _as_argument(self.merged)
         return _as_argument(named[0] if named else run.folder)
 
+    def _finish(self, run: Run) -> str:
+        """How to get the results that a run lacks."""
+        folder = shown(run.folder)
+        if run.info.reruns or RERUN in Coverage.of([run]).narrowed_by:
+            return f"repeat the {RERUN}; if they stay missing, they may be gone, so run the suite"
+        again = f"repeat the `run` of {folder}" if self.paths else "run the same command"
+        return f"{again} with --resume; if they stay missing, read {folder}/logs"
+
     def steps(self, report: Report, status: Status) -> list[NextStep]:
         """What to do about all findings of one status."""
         if status is Status.XPASS:
             return []  # Each group of them has a step of its own.
         results = results_in(report.of(status))
         if status is Status.MISSING:
-            folder = shown(report.folder_of(results[0]))
-            again = f"repeat the `run` of {folder}" if self.paths else "run the same command"
-            advice = f"{again} with --resume; if they stay missing, read {folder}/logs"
-            return [NextStep("finish", advice)]
+            return [NextStep("finish", self._finish(report.runs[results[0].run]))]
         steps = [NextStep("reproduce", self.reproduce(report, results[0]))]
         # Run alone, such a test passes. So it gets its own step even if another cause leads.
         in_order = next((result for result in results if result.fails_only_in_order), results[0])

@@ -30,6 +30,10 @@ class BrokenReport(Exception):
     """Why a file is not a whole JUnit report."""
 
 
+class OtherXml(BrokenReport):
+    """The file is whole, but of another kind, such as a report of coverage."""
+
+
 @dataclass
 class JUnitReport:
     attempts: dict[TestId, list[Attempt]] = field(default_factory=dict)
@@ -114,7 +118,7 @@ def _parse(path: Path) -> JUnitXml:
     except DTDForbidden:
         raise BrokenReport("it has a DOCTYPE, which could expand without limit") from None
     except JUnitXmlError:
-        raise BrokenReport("it is XML, but not JUnit") from None
+        raise OtherXml("it is XML, but not JUnit") from None
     except (OSError, ValueError, LookupError, ElementTree.ParseError) as error:
         raise BrokenReport(f"it is empty, cut short or not XML ({error})") from None
 

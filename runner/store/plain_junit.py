@@ -21,10 +21,12 @@ from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, Record, combined, that_ran
 from runner.model.runs import Run, RunInfo, RunKind, Selection, Vanished, records_of
 from runner.pytorch.roots import under_root
-from runner.store.junit import BrokenReport, JUnitReport, read_junit
+from runner.store.junit import BrokenReport, OtherXml, JUnitReport, read_junit
 from runner.store.junit_ids import launched_file
 from runner.support.files import shown
 
+_RUN_AGAIN = "run those tests again"
+_MOVE_IT = "move it away, or name only the JUnit files"
 JUNIT_SUITE = "junit"
 _VARIANT_FOLDER = re.compile(r"dist-\w+(-init-\w+)?|-init-\w+")
 
@@ -172,16 +174,16 @@ def _read_each(paths: list[Path], problems: list[Problem]) -> Iterator[tuple[Pat
         try:
             report = read_junit(path)
         except BrokenReport as error:
-            problems.append(_unreadable(path, f"cannot be judged: {error}"))
+            remedy = _MOVE_IT if isinstance(error, OtherXml) else _RUN_AGAIN
+            problems.append(_unreadable(path, f"cannot be judged: {error}", remedy))
             continue
         if report.flaw:
-            problems.append(_unreadable(path, report.flaw))
+            problems.append(_unreadable(path, report.flaw, _RUN_AGAIN))
         yield path, report
 
 
-def _unreadable(path: Path, why: str) -> Problem:
-    what = f"{shown(path)} {why}"
-    return Problem(ProblemKind.UNREADABLE, shown(path), what, "run those tests again")
+def _unreadable(path: Path, why: str, remedy: str) -> Problem:
+    return Problem(ProblemKind.UNREADABLE, shown(path), f"{shown(path)} {why}", remedy)
 
 
 def _when_written(item: tuple[Path, JUnitReport]) -> tuple[float, str, int]:

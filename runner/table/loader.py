@@ -65,6 +65,12 @@ class Vocabulary:
         suites = {*suites_file.suites, *(run.info.suite for run in runs)}
         return cls(suites, suites_file.facts, suites_file.parts)
 
+    def refuse_a_part(self, suite: str) -> None:
+        if suite in self.parts:
+            parent = self.parts[suite].name
+            rule = f"'{suite}' is a part, to which the entries for {parent} apply"
+            raise ValueError(f"{rule}; write {parent} here")
+
 
 def load_table(paths: Sequence[Path], vocabulary: Vocabulary | None = None) -> Table:
     table, problems = read_table(paths, vocabulary)
@@ -222,11 +228,8 @@ class TableFile:
     def _parse_value(self, name: str, text: str) -> str:
         known = self._vocabulary
         value = parse_value(name, text, known.own_facts if known else {})
-        if name == "suite" and known and value in known.parts:
-            parent = known.parts[value].name
-            rule = f"'{text}' is a part, to which the entries for {parent} apply"
-            raise ValueError(f"{rule}; write {parent} here")
         if name == "suite" and known and value not in known.suites:
+            known.refuse_a_part(value)
             raise ValueError(f"unknown suite '{text}'; {suggest(text, known.suites)}")
         return value
 

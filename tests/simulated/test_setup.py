@@ -42,6 +42,11 @@ def test_a_bad_set_up_is_one_sentence_with_its_remedy(fake, path, text, message)
     assert done.err.count("\n") == 1
 
 
+def test_a_conftest_in_the_temporary_folder_is_never_imported(fake):
+    fake.write("shared/conftest.py", "raise ImportError('it is from another user')")
+    assert fake.run("run", "default", TMPDIR=str(fake.folder / "shared")).status == 0
+
+
 HIDE_XDIST = """
     import importlib.metadata as m
     version = m.version

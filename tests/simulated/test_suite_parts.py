@@ -89,3 +89,20 @@ def test_under_nox_a_part_has_a_session_and_the_nightly_for_its_baseline(fake):
     shutil.rmtree(fake.folder / "last-night/pr")
     done = nox("pr", "--baseline", "last-night", "--new-only", "--maxfail", 5)
     assert done.last_line.startswith("PASS: 1 passed (--new-only: 1 finding does not fail")
+
+
+def test_check_refuses_a_pattern_of_a_part_that_run_would_refuse(fake):
+    define(fake, "pr: {part_of: default, files: test_gren}")
+    done = fake.run("check")
+    assert done.status == 2
+    assert "suite 'pr' names test_gren.py, which is no file of default" in done.err
+
+
+def test_a_rerun_that_lacks_a_test_does_not_suggest_resume(fake):
+    fake.add_tests("test_red.py", "def test_a(): assert 0\ndef test_c(): 1\n")
+    define(fake, "pr: {part_of: default, files: test_red, select: test_a or test_c}")
+    assert fake.run("run", "pr", *QUICK).status == 1
+    define(fake, "pr: {part_of: default, files: test_red, select: test_c}")
+    done = fake.run("run", "--rerun", "test-results/pr")
+    assert done.status == 3
+    assert "they may be gone, so run the suite" in done.out

@@ -165,3 +165,9 @@ def test_repro_stops_in_pdb(fake):
     )
     assert done.returncode == 1
     assert "(Pdb) 82" in done.stdout
+
+
+def test_probe_names_the_fact_that_keeps_an_entry_from_applying(fake):
+    fake.write("skiplists/suites.yaml", "version: 1\nfacts: {blas: [mkl, openblas]}\n")
+    fake.write("skiplists/t.yaml", entries("when: {blas: mkl}, tests: test_green.py::test_a"))
+    assert "give it with --fact blas=VALUE" in fake.run("probe").err

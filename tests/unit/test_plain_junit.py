@@ -91,6 +91,13 @@ def test_a_broken_file_is_incomplete_and_named(cli, text):
     assert "xml/broken.xml" in done.out
 
 
+def test_xml_of_another_kind_is_to_be_moved_away(cli):
+    report(case()), write("xml/coverage.xml", "<coverage/>")
+    done = cli("report", "xml")
+    assert done.status == 3
+    assert "it is XML, but not JUnit; move it away" in done.out
+
+
 def test_a_file_over_the_limit_is_not_read(cli):
     with report(case()).open("ab") as stream:
         stream.truncate(2**30 + 1)

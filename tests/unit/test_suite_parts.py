@@ -79,6 +79,7 @@ def test_the_table_and_the_other_commands_point_to_the_parent(cli):
     assert "name default instead" in cli("probe", "pr").err
     write("skiplists/t.yaml", entries("when: {suite: pr}, tests: a.py"))
     assert "'pr' is a part, to which the entries for default apply" in cli("check").text
+    assert "--fact: 'pr' is a part" in cli("explain", "a.py", "--fact", "suite=pr").err
 
 
 def test_a_part_owes_its_own_files_and_no_others(cli):

@@ -90,8 +90,10 @@ class TableFolderOptions:
         own = self.suites_file.facts if assignments else {}
         try:
             pairs = list(map(split_assignment, assignments))
-            for name, _ in pairs:
+            for name, text in pairs:
                 require_known(name, own)
+                if name == "suite":
+                    Vocabulary.of(self.suites_file, ()).refuse_a_part(text)
             return [(name, parse(name, value, own)) for name, value in pairs]
         except ValueError as error:
             raise UserError(f"{option}: {error}") from None
