@@ -46,9 +46,9 @@ class KernelOption:
         names = list(dict.fromkeys(suite.name for suite in suites))
         records = [merged(self._records(job, name).values()) for name in names]
         if not any(records):
-            machines = " ".join(filter(None, job.facts.machines))
+            family = " ".join(filter(None, job.facts.family))
             raise UserError(
-                f"--kernel needs a record of {some(names)} on {machines}; run the suite once with "
+                f"--kernel needs a record of {some(names)} on {family}; run the suite once with "
                 "--record-kernels, or give such a run with --baseline PATH or --history FILE"
             )
         require_called(self.kernels, set[str]().union(*map(called_kernels, records)))

@@ -20,8 +20,8 @@ class _StoredRecords(msgspec.Struct):
 
 
 def record_name(info: RunInfo) -> str:
-    """Runs with the same name share a record. The release of torch is no part of the name."""
-    return " ".join(filter(None, (info.suite, *info.facts.machines)))
+    """Runs with the same name share a record."""
+    return " ".join(filter(None, (info.suite, *info.facts.family)))
 
 
 def encode_records(records: Mapping[str, KernelRecord]) -> bytes:

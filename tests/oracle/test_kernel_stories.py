@@ -203,6 +203,16 @@ def test_the_record_of_other_machines_is_no_record(team):
     assert "--kernel needs a record of default on cpu aarch64" in done.err
 
 
+def test_each_release_keeps_its_own_record_in_the_history(team):
+    for to in (1, -1):
+        gate.run(team)
+        upkeep.record_history(team)
+        changes.change_build(team, what="release", to=to)
+    remove(Path("test-results"))
+    done = torchgate(team, "run", "default", "--kernel", "erf", "--history", "history.db")
+    assert "--kernel chose 9 of 20 tests" in done.out
+
+
 def test_a_record_under_other_switches_is_an_error(team):
     gate.run(team)
     suites = "default: {env: {PYTORCH_TEST_WITH_SLOW: '1'}}"

@@ -22,7 +22,7 @@ def record_in(folder: Path, info: RunInfo) -> KernelRecord:
 def earlier_records(
     info: RunInfo, baseline: Sequence[Run], history: History | None, folders: Iterable[Path] = ()
 ) -> dict[Path, KernelRecord]:
-    """The records of the run's suite and machines, by the folder or history that holds them."""
+    """The records of the run's suite and family, by the folder or history that holds them."""
     name = record_name(info)
     records = {}
     for folder in folders:
@@ -61,7 +61,7 @@ def kernel_records_of(runs: Sequence[Run]) -> Mapping[str, KernelRecord]:
 
 
 def add_to_history(connection: sqlite3.Connection, path: Path, runs: Sequence[Run]) -> None:
-    """The history holds one record for each suite and kind of machine, which each run updates."""
+    """The history holds one record for each suite and family, which each run updates."""
     for name, record in kernel_records_of(runs).items():
         stored = read_kernel_record(connection, path, name)
         write_kernel_record(connection, name, merged([record, stored]))
