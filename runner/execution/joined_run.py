@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from runner.model.coverage import Coverage
 from runner.model.ids import ResultKey
-from runner.model.records import FAILURES, Attempt, Record
+from runner.model.records import FAILURES, NOT_RUN, Attempt, Interference, Record
 from runner.model.runs import Run, RunInfo
 from runner.table.model import Expectations
 
@@ -85,8 +85,15 @@ def _with_log_in(subfolder: str, attempt: Attempt) -> Attempt:
 def _continued(earlier: Sequence[Attempt], new: Sequence[Attempt]) -> tuple[Attempt, ...]:
     """The attempts of both runs. A new one with other parameters is of another test."""
     cases = {attempt.case for attempt in earlier} - {""}
-    attempts = list(earlier)
-    for attempt in new:
-        if not cases or not attempt.case or attempt.case in cases:
-            attempts.append(attempt)
-    return tuple(attempts)
+    added = [attempt for attempt in new if not cases or attempt.case in {"", *cases}]
+    if any(attempt.outcome not in NOT_RUN for attempt in added):
+        earlier = [_counted_at_last(attempt) for attempt in earlier]
+    return (*earlier, *added)
+
+
+def _counted_at_last(attempt: Attempt) -> Attempt:
+    """A run that is stopped sets aside each failure that has yet to be tried away from other
+    workers. Once that has happened, the failure counts as it would have in that run."""
+    if attempt.crowded and attempt.observed and attempt.interference is Interference.BUSY_DEVICE:
+        return replace(attempt, outcome=attempt.observed, observed=None, interference=None)
+    return attempt

@@ -17,6 +17,12 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a failure beside other workers counts, although only a rerun comes to try it alone": (
+        "team(platform='cuda', retries=1, strict=True);"
+        "change_file(file=1, fault='fails at its first import');"
+        "run(signal='SIGINT', after=17, jobs=2); rerun(jobs=2)",
+        [3, 1],
+    ),
     "an entry by dtype is not written beside the names that it was meant to replace": (
         "team(); lose_tests(number=3); change_tests(group='dtype', test=1);"
         "change_tests(group='cls', file=2); run(); add()",
