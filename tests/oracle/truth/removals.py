@@ -52,16 +52,20 @@ def _can_break_up(edit, place, entry):
         lines = edit.lines_naming(edit.before, other.family, other.key)
         if entry in lines and len(lines) > 1:
             return False
-    if len(edit.families) == 1 and edit.latest[place.family].has_everything:
-        return True
+    if edit.families != edit.latest.keys():
+        return False
     if len(edit.families) == 1:
-        is_narrowable = "when" not in entry.fields and not place.key.variant
-        return is_narrowable and "probe all of it" not in edit.output
-    if _reaches_other_suites(entry) and any(has_gone_wrong(place.key, run) for run in edit.runs):
-        return False  # The line has to stay, and an exception from it is for all families.
-    has_same_tests = len({frozenset(run.cases) for run in edit.runs}) == 1
-    is_whole = all(run.has_everything for run in edit.runs)
-    return edit.families == edit.latest.keys() and has_same_tests and is_whole
+        is_whole = edit.latest[place.family].has_everything
+    else:
+        has_same_tests = len({frozenset(run.cases) for run in edit.runs}) == 1
+        if not (is_whole := has_same_tests and all(run.has_everything for run in edit.runs)):
+            return False
+    if is_whole and not _reaches_other_suites(entry):
+        return True
+    # The line has to stay. An exception from it is for tests that are fixed wherever it applies.
+    has_failed = any(has_gone_wrong(place.key, run) for run in edit.runs)
+    is_fixed_everywhere = not (has_failed or place.key.variant or "when" in entry.fields)
+    return is_fixed_everywhere and "probe all of it" not in edit.output
 
 
 def _can_narrow(edit, place, entry):
