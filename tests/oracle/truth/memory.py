@@ -84,9 +84,10 @@ def is_excused(run, name, table):
 
 
 def what_it_knows(run, table):
-    """What a night has shown, and what it was held to."""
-    sightings = [sighting_of(run, file.name, table) for file in run.files]
-    return run.memory | Memory(tuple(sightings))
+    """What a night has shown, and what it was held to. It need not speak for other families."""
+    heard = [s if s.family == run.family else _loose(s) for s in run.memory.sightings]
+    seen = [sighting_of(run, file.name, table) for file in run.files]
+    return Memory((), run.memory.renames) | Memory((*heard, *seen))
 
 
 def earlier_night(run, candidates):
