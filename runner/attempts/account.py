@@ -24,6 +24,7 @@ from runner.model.records import (
     Outcome,
     Record,
     set_aside,
+    with_shortcuts,
 )
 from runner.model.shortcuts import Shortcut, named
 
@@ -116,7 +117,10 @@ class Account:
         """Whether the new attempts are of a known test that was waiting for an attempt."""
         if (tried := self.roster.attempts.get(key)) is None:
             return False
-        return not tried or new[-1].in_order or self.policy.wants_retry(Record(*key, tuple(tried)))
+        if not tried or new[-1].in_order:
+            return True
+        record = Record(*key, tuple(tried))
+        return self.policy.wants_retry(record) or self.policy.suspects_a_shortcut(record)
 
     def _enter_tests(self, run: FileRun) -> None:
         ignored = self._follow_new_names(run)
@@ -157,9 +161,14 @@ class Account:
         if attempt.outcome is Outcome.SET_ASIDE:
             self.roster.shelve(key, attempt)
             self.rooms.lacked[key] = max(room, self.rooms.for_test(key))
-        elif not self.roster.is_same_case(key, run.cases.get(key, "")):
+            return
+        if not self.roster.is_same_case(key, run.cases.get(key, "")):
             self.notes.append(f"{key} has other parameters in each process, so no retry counts")
-            tried.append(replace(_OTHER_CASE, in_order=attempt.in_order))
+            attempt = replace(_OTHER_CASE, in_order=attempt.in_order)
+        if run.checks_shortcuts and tried:
+            # The last attempt decides the status, so this one goes beside the first. It is marked
+            # like the first even if it found no use for a shortcut.
+            tried.insert(1, with_shortcuts(attempt, tried[0].shortcuts))
         else:
             tried.append(attempt)
 

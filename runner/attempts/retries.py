@@ -59,6 +59,10 @@ class RetryPolicy:
         """What runs first, if the result gets an attempt after the tests that precede it."""
         return None
 
+    def suspects_a_shortcut(self, record: Record) -> bool:
+        """Whether the result gets one more attempt with shortcuts, which tells if they spoil it."""
+        return False
+
     def wants_one_worker(self, records: Iterable[Record], parts: int, *, was_shared: bool) -> bool:
         """Whether one worker starts a file over, which is divided between `parts` shards."""
         return False
@@ -100,7 +104,7 @@ class Confirm(RetryPolicy):
         attempts = record.attempts
         if attempts[-1].in_order or self._status(record, attempts) not in UNEXPECTED:
             return False
-        if all(attempt.took_a_shortcut for attempt in attempts):
+        if attempts[-1].took_a_shortcut:
             return True  # whatever `retries` says
         if record.id.is_file and attempts[-1].crowded:
             return True  # A test gets an order check instead, which a file cannot have.
@@ -117,17 +121,23 @@ class Confirm(RetryPolicy):
         status = self._status(record, attempts)
         is_split = was_shared or attempts[0].split
         if status is Status.RECOVERED:
-            # A crash that repeats in order is a regression. And if a failure repeats there with no
-            # shortcut, the earlier tests cause it, and not the shortcut.
-            first, last = attempts[0], attempts[-1]
-            has_dropped_a_shortcut = first.took_a_shortcut and not last.took_a_shortcut
-            return LeadIn.WHOLE if has_died(attempts) or has_dropped_a_shortcut else None
+            # A crash that repeats in order is a regression. So is any failure under `--retries 0`,
+            # where only a shortcut has earned the test its retry.
+            has_had_a_free_retry = self.retries == 0 and attempts[0].took_a_shortcut
+            return LeadIn.WHOLE if has_died(attempts) or has_had_a_free_retry else None
         if status is Status.XPASS and (is_split or has_died(attempts)):
             return LeadIn.WHOLE  # The test may be listed because it fails after the earlier tests.
         if status is Status.REGRESSION and (is_split or attempts[-1].crowded):
             # The test may need an earlier one. That is rare, and not worth hours on each red night.
             return LeadIn.SHORT
         return None
+
+    def suspects_a_shortcut(self, record: Record) -> bool:
+        """One failure with a shortcut and one pass without are also what a flake looks like."""
+        first, *others = record.attempts
+        if not first.took_a_shortcut or any(attempt.took_a_shortcut for attempt in others):
+            return False
+        return self._status(record, record.attempts) is Status.RECOVERED
 
     def wants_one_worker(self, records: Iterable[Record], parts: int, *, was_shared: bool) -> bool:
         recovered, was_disturbed = 0, was_shared

@@ -26,6 +26,8 @@ class Stage(Enum):
     """The job's policy wants another attempt of some tests, in a new process."""
     CHECKING_ORDER = auto()
     """The policy wants an attempt of some tests after the tests that precede them."""
+    CHECKING_SHORTCUTS = auto()
+    """Some tests have recovered without the shortcuts that they first took, and take them again."""
     RETRYING_FILE = auto()
     """The file failed outside its tests. The tests that had run by then run again, in order."""
 
@@ -55,10 +57,11 @@ def next_step(account: Account, job: Job) -> Step | None:
         least = max(least, Room.DEVICE)
     # Steps that need the least room come first. The tests that need more thus gather until the end,
     # and then run together.
+    finders = (_test, _start_over, _retry_tests, _check_order, _check_shortcuts, _retry_file)
     for room in Room:
         if room < least:
             continue
-        for find in (_test, _start_over, _retry_tests, _check_order, _retry_file):
+        for find in finders:
             if step := find(account, job, room):
                 return step
     return None
@@ -87,7 +90,7 @@ def _room_for_retry(account: Account, record: Record) -> Room:
     return room
 
 
-# Each of the next five functions finds the step of one stage, with the tests that `room` is enough
+# Each of the next six functions finds the step of one stage, with the tests that `room` is enough
 # for. It returns None if the stage has nothing to do with that much room.
 
 
@@ -130,6 +133,15 @@ def _check_order(account: Account, job: Job, room: Room) -> Step | None:
             lead_in_tests = [key for key in tests if key not in wanted]
             return Step(Stage.CHECKING_ORDER, room, tests, lead_in_tests)
     return None
+
+
+def _check_shortcuts(account: Account, job: Job, room: Room) -> Step | None:
+    tests = []
+    for record in filter(job.retries.suspects_a_shortcut, account.roster.tried()):
+        needed = max(account.rooms.for_test(record.key), account.rooms.to_confirm(record.attempts))
+        if needed <= room:
+            tests.append(record.key)
+    return Step(Stage.CHECKING_SHORTCUTS, room, tests) if tests else None
 
 
 def _retry_file(account: Account, job: Job, room: Room) -> Step | None:

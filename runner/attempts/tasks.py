@@ -46,7 +46,7 @@ def task_for(step: Step, account: Account, job: Job) -> Task:
         room=step.room,
         is_shareable=job.may_share(file) and not is_for_one_worker,
         is_retry=launches.number > 0 or job.is_retry,
-        shortcuts=_shortcuts(account, job, is_repeat=is_repeat),
+        shortcuts=_shortcuts(step, account, job, is_repeat=is_repeat),
     )
 
 
@@ -71,11 +71,11 @@ def _seconds_again(step: Step, account: Account) -> float:
     return sum(attempt.seconds for attempt in latest)
 
 
-def _shortcuts(account: Account, job: Job, *, is_repeat: bool) -> frozenset[Shortcut]:
+def _shortcuts(step: Step, account: Account, job: Job, *, is_repeat: bool) -> frozenset[Shortcut]:
     """The one rule for everything that only saves time: what confirms a result does without."""
-    if job.is_retry or (is_repeat and not job.retries.retries_take_shortcuts):
-        return frozenset()
-    if account.streak.length >= _MAX_STREAK_WITH_SHORTCUTS:
+    confirms = job.is_retry or (is_repeat and not job.retries.retries_take_shortcuts)
+    keeps_dying = account.streak.length >= _MAX_STREAK_WITH_SHORTCUTS
+    if (confirms or keeps_dying) and step.stage is not Stage.CHECKING_SHORTCUTS:
         return frozenset()
     return job.shortcuts - {Shortcut.WARM} if account.launches.needs_cold else job.shortcuts
 
@@ -98,6 +98,7 @@ def _config(step: Step, account: Account) -> FileConfig:
         only=_by_variant(step.tests),
         lead_in=_by_variant(step.lead_in),
         in_order=step.stage is Stage.CHECKING_ORDER,
+        checks_shortcuts=step.stage is Stage.CHECKING_SHORTCUTS,
     )
 
 

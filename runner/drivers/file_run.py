@@ -75,6 +75,8 @@ class FileRun:
     """Whether the launch joined another one that was already running the file."""
     starts_over: bool = False
     """Whether the launch ran the whole file again, to take the place of all earlier launches."""
+    checks_shortcuts: bool = False
+    """Whether the tests ran with shortcuts once more, to show if those had made them fail."""
     kernel_notes: Sequence[KernelNote] = ()
     """What the recorder of kernels saw, one process after another."""
 

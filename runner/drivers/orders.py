@@ -48,6 +48,7 @@ def as_ordered(run: FileRun, orders: FileConfig) -> FileRun:
         board=orders.board,
         has_joined=orders.joins,
         starts_over=orders.starts_over,
+        checks_shortcuts=orders.checks_shortcuts,
         enders=run.enders if is_in_order else set(),
         cases={key: case for key, case in run.cases.items() if tests.get(key)},
     )

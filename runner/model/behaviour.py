@@ -35,13 +35,21 @@ def behaviour_of(attempts: Iterable[Attempt]) -> Behaviour:
 
 
 def telling_attempts(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """The attempts that say how a test behaves: no skips, and no shortcut if any had none."""
+    """The attempts that say how a test behaves: no skips, and none that a shortcut may explain."""
     ran = that_ran(attempts)
+    if _is_unsteady_with_shortcuts(ran):
+        return ran
     return [attempt for attempt in ran if not attempt.took_a_shortcut] or ran
 
 
 def differs_only_by_shortcut(attempts: Iterable[Attempt]) -> bool:
-    """Of attempts that differ: whether the first took a shortcut, and all without one agree."""
+    """Of attempts that differ: whether those with a shortcut agree, and so do those without."""
     counting = that_count(attempts)
     without = {attempt.outcome for attempt in counting if not attempt.took_a_shortcut}
-    return len(without) == 1 and counting[0].took_a_shortcut
+    if len(without) != 1 or not counting[0].took_a_shortcut:
+        return False
+    return not _is_unsteady_with_shortcuts(that_ran(counting))
+
+
+def _is_unsteady_with_shortcuts(ran: Iterable[Attempt]) -> bool:
+    return len({has_passed(attempt) for attempt in ran if attempt.took_a_shortcut}) > 1

@@ -1,7 +1,8 @@
 """Shortcuts: what only saves time, and must never decide a result.
 
 One rule holds for all of them. An unexpected result with a shortcut gets a retry without any. If
-only the shortcut made the test fail, the report says so, and does not hold it against the test.
+that goes well, one more attempt with the shortcut tells whether it is to blame, or the test is a
+flake. A failure that only the shortcut causes is reported, and not held against the test.
 """
 
 from __future__ import annotations

@@ -40,6 +40,8 @@ class FileConfig:
     """Whether the tests outside `lead_in` run to show how they fare in the file's own order."""
     starts_over: bool = False
     """Whether the whole file runs again, and takes the place of all earlier launches."""
+    checks_shortcuts: bool = False
+    """Whether the tests run with shortcuts once more, to show if those had made them fail."""
     board: str = ""
     """If other workers may share these tests: a name that all launches of the round have."""
     joins: bool = False

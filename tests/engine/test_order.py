@@ -3,6 +3,7 @@
 import pytest
 
 from runner.attempts.ledger import Ledger
+from runner.model.behaviour import Behaviour, behaviour_of, differs_only_by_shortcut
 from runner.model.ids import TestId
 from tests.engine.jobs import make_job, statuses
 from tests.engine.simulator import Simulator
@@ -72,10 +73,19 @@ def test_a_run_that_ends_before_the_check_is_unfinished(tmp_path, words, launche
 
 
 @pytest.mark.parametrize(("retries", "status"), [(None, "recovered"), (0, "regression")])
-def test_a_victim_of_its_neighbour_fails_cold_too_under_warm(tmp_path, retries, status):
+def test_a_victim_of_its_neighbour_is_not_put_down_to_a_warm_start(tmp_path, retries, status):
     tests = {TestId(f"{FILE}::test_{word}"): word for word in ("spoils", "fails_if_spoilt")}
     job = make_job([FILE], warm=True, retries=retries)
     ledger = Simulator(job, tmp_path, tests).run_to_the_end(1)
     victim = list(ledger.records())[1]
-    assert {a.outcome.value for a in victim.attempts if not a.warm} == {"failed", "passed"}
+    assert not differs_only_by_shortcut(victim.attempts)
     assert statuses(job, ledger)[victim.id] == status
+
+
+def test_a_flake_after_a_warm_start_is_a_flake_and_costs_no_lead_in(tmp_path):
+    tests = {TestId(f"{FILE}::test_{word}"): word for word in ("passes", "fails_once")}
+    simulator = Simulator(make_job([FILE], warm=True), tmp_path, tests)
+    flake = list(simulator.run_to_the_end(1).records())[1]
+    assert [attempt.warm for attempt in flake.attempts] == [True, True, False]
+    assert behaviour_of(flake.attempts) is Behaviour.FLAKY
+    assert [len(result.files[0].sequence) for result in simulator.results] == [2, 1, 1]

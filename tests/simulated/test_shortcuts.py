@@ -9,7 +9,7 @@ TAKES_A_SHORTCUT = """
     def test_before(): pass
 
     def test_spoilt():
-        if first_time("spoilt"):
+        if first_time("spoilt") or shortcuts.is_offered(Shortcut.COMPILE_STORE):
             shortcuts.take(Shortcut.RECORDER)
             os.abort() if os.environ.get("DIES") else 1 / 0
 """
@@ -32,7 +32,7 @@ def test_a_shortcut_marks_only_later_attempts_of_its_file(fake):
     done = run_both(fake)
     assert "fails only with the recorder of kernels: ZeroDivisionError" in done.out
     assert marks(fake, "test_before") == [False]
-    assert marks(fake, "test_spoilt") == [True, False, False]
+    assert marks(fake, "test_spoilt") == [True, True, False, False]
     assert marks(fake, "test_elsewhere") == [False]
 
 

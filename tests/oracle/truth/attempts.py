@@ -55,10 +55,11 @@ def _counted(command, run, key, made, stored):
     for attempt in aside:
         if not _may_be_set_aside(run, key, attempt, aside):
             raise Violation(f"`{command}` sets aside an attempt that counts", key)
-    # Only a clean failure after its predecessors may be put before the retry that it follows.
+    # Only a warm attempt, or a clean failure after its predecessors, may be put before the retry
+    # that it follows.
     for attempt, following in itertools.pairwise(counted):
         is_moved = made.index(attempt) > made.index(following)
-        if is_moved and attempt.has_died:
+        if is_moved and attempt.has_died and not attempt.is_warm:
             raise Violation(f"`{command}` stores attempts in another order", key)
     return counted
 
@@ -145,10 +146,14 @@ def _extra(run, key):
 
 def _check_recovered(command, run, key):
     ran = run.ran(key)
+    warm = [attempt for attempt in run.results[key] if attempt.is_warm]
+    if len(warm) == 1 and not (run.is_continued or key in run.diary.restarts):
+        raise Violation(f"`{command}` blames a warm start after one attempt", key)
     if any(attempt.has_died for attempt in ran):
         if not _has_followed(_predecessors(run, key), run.results[key][1:]):
             raise Violation(f"`{command}` forgives a crash that it has not tried in order", key)
         made = [attempt for attempt in run.diary.attempts[key] if attempt in ran]
+        made = [attempt for attempt in made if not attempt.is_warm]
         if made[-1].has_died and status_of(run, run.table, key) == "recovered":
             raise Violation(f"`{command}` forgives a crash that repeats in order", key)
 

@@ -86,7 +86,8 @@ def unstable_files(run, recovered):
         before_restart = run.diary.attempts[key][: run.diary.restarts.get(key, 0)]
         ran = [attempt for attempt in run.ran(key) if attempt not in before_restart]
         cold = {attempt.outcome for attempt in ran if not attempt.is_warm}
-        is_due_to_warm = ran and ran[0].is_warm and len(cold) == 1
+        warm = {attempt.has_passed for attempt in ran if attempt.is_warm}
+        is_due_to_warm = ran and ran[0].is_warm and len(cold) == len(warm) == 1
         numbers[key.file] += len(ran) > 1 and not is_due_to_warm
     return {name for name, number in numbers.items() if number > run.settings.max_recovered}
 

@@ -18,8 +18,10 @@ def marks_of(key, family, runs):
 
 
 def telling(run, key):
-    """A warm attempt says nothing of the test where there is a cold one."""
+    """Warm attempts that all agree say nothing of the test, where there is a cold one."""
     ran = run.ran(key)
+    if len({attempt.has_passed for attempt in ran if attempt.is_warm}) > 1:
+        return ran
     return [attempt for attempt in ran if not attempt.is_warm] or ran
 
 
