@@ -21,7 +21,7 @@ from runner.model.problems import Problem, ProblemKind
 from runner.model.records import Attempt, Record, combined, that_ran
 from runner.model.runs import Run, RunInfo, RunKind, Selection, Vanished, records_of
 from runner.pytorch.roots import under_root
-from runner.store.junit import BrokenReport, OtherXml, JUnitReport, read_junit
+from runner.store.junit import BrokenReport, JUnitReport, OtherXml, read_junit
 from runner.store.junit_ids import launched_file
 from runner.support.files import shown
 

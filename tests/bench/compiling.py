@@ -1,17 +1,15 @@
 """The compile store, on real tests of Inductor. Each side runs once, on one worker."""
 
-import os
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from tests.bench.measure import TORCHGATE, Row
+from tests.bench.measure import TORCHGATE, Row, timed
 from tests.bench.real import Bench
-from tests.support import ROOT, Folder, environment, write
+from tests.support import ROOT, Folder, write
 
 LAST_RELEASE = "1c3dc43"
 AOT = ("test_aot_inductor", "AOTInductorTestABICompatibleCpu")
@@ -79,7 +77,7 @@ class CompileBench(Bench):
         command = [*TORCHGATE, "run", "smoke", *self.target, "--jobs", "1", "--retries", "1"]
         command += ["--out", name, *options, "--include", *files]
         variables = {"PYTHONPATH": str(source), "TORCHGATE_CACHE": str(self.folder / "cache")}
-        times = _timed(command, self.folder, **variables)
+        times = timed(command, self.folder, **variables)
         run = Folder(self.folder / name / "smoke")
         statuses = {result["id"].partition("::")[2]: result["status"] for result in run.results}
         notes = [note for note in run.report["notes"] if "compile store" in note]
@@ -90,7 +88,7 @@ class CompileBench(Bench):
         seconds, cpu_seconds, statuses = 0, 0, {}
         with tempfile.TemporaryDirectory() as empty:
             for file in files:
-                wall, cpu = _timed(
+                wall, cpu = timed(
                     [self.python, "run_test.py", "--keep-going", "-i", file],
                     self.tests,
                     PYTORCH_TEST_RUN_EVERYTHING_IN_SERIAL="1",
@@ -105,17 +103,6 @@ class CompileBench(Bench):
                     faults = {part.tag for part in case} & {"failure", "error", "skipped"}
                     statuses[test] = min(faults, default="passed")
         return _shown("bare", Side(seconds, cpu_seconds, statuses))
-
-
-def _timed(command, cwd, **variables):
-    """On every side idle threads sleep, so that their spinning does not count as CPU time."""
-    passive = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0"}
-    variables = environment(PYTHONDONTWRITEBYTECODE="", **passive, **variables)
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=cwd, env=variables, **quiet)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime
 
 
 def _shown(name, side):

@@ -10,10 +10,10 @@ Every run has one worker, and its time is the CPU time of the whole command.
 
 import math
 import random
-import resource
 import shutil
 import statistics
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -28,7 +28,7 @@ from runner.reports.advice import Advice
 from runner.reports.view import ReportView
 from runner.store.folder import read_runs
 from runner.table.model import Table
-from tests.bench.measure import TORCHGATE, Row, run
+from tests.bench.measure import TORCHGATE, Row, timed
 from tests.support import RESOURCES, ROOT, environment
 
 FILES = """
@@ -70,9 +70,7 @@ class KernelBench:
         target = ["--pytorch", self.tree, "--python", self.installed.python]
         command = [*TORCHGATE, "run", "default", *target, "--jobs", "1", "--retries", "0"]
         command += ["--timeout", "5m", "--out", out, *options, "--include", *files]
-        before = _cpu_seconds()
-        run(command, self.folder, None, PYTHONPATH=self.path, **variables)
-        seconds = _cpu_seconds() - before
+        _, seconds = timed(command, self.folder, PYTHONPATH=self.path, **variables)
         return read_runs(self.folder / out / "default")[0], seconds
 
     def reach_of_random_kernels(self, healthy):
@@ -123,11 +121,6 @@ class KernelBench:
         return min(len(choice.tests) + len(choice.whole_files), len(FILES) - 1)
 
 
-def _cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def _tests_behind(program, current, tests):
     """The tests that depend on a call. Outside a test, that is all of its file, or of all files."""
     node, _, phase = current.removeprefix("test/").rpartition(" ")
@@ -174,8 +167,10 @@ def broken_kernels(folder, repeat):
     """Each run is made once, since all of them together take a quarter of an hour."""
     bench = KernelBench(folder)
     bench.gate("first", "--record-kernels", files=FILES[-1:])  # builds the observer
-    plain, whole = bench.gate("plain")
-    healthy, recording = bench.gate("recorded", "--record-kernels")
+    with ThreadPoolExecutor(2) as pool:  # Whatever else slows the machine then slows both alike.
+        without = pool.submit(bench.gate, "plain")
+        with_recorder = pool.submit(bench.gate, "recorded", "--record-kernels")
+    (plain, whole), (healthy, recording) = without.result(), with_recorder.result()
     yield from _recording_rows(healthy, recording, plain, whole)
 
     reach, watched = bench.reach_of_random_kernels(healthy)

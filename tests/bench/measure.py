@@ -33,6 +33,18 @@ def run(command, cwd, expected=0, **variables):
     return usage.ru_maxrss * 1024
 
 
+def timed(command, cwd, **variables):
+    """The seconds and the CPU seconds of a command. Idle threads sleep, so that their spinning does
+    not count as CPU time."""
+    passive = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0"}
+    variables = environment(PYTHONDONTWRITEBYTECODE="", **passive, **variables)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=cwd, env=variables, **quiet)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+
+
 def medians(repeat, *functions):
     """The median seconds of each function. They take turns, so that drift affects all alike."""
     times = [[] for _ in functions]

@@ -8,12 +8,12 @@ from pathlib import Path
 from tests.oracle.steps import pick
 from tests.oracle.steps.judging import compare_with, judge, launch
 from tests.oracle.truth.losses import losses_of
-from tests.oracle.truth.memory import what_it_knows
+from tests.oracle.truth.memory import hearsay, what_it_knows
 from tests.oracle.truth.runs import Scope, Violation
 from tests.oracle.truth.statuses import RED, did_the_same, has_backends_left, statuses_of
 from tests.oracle.truth.verdicts import REFUSED
 from tests.oracle.workplace import KILLED, remove, write
-from tests.oracle.world import Key
+from tests.oracle.world import Fault, Key
 
 _PULL_REQUEST = Path("pull-request")
 
@@ -34,15 +34,19 @@ def _run_anew(team, scope, compare, jobs, interruption, *words):
 
 
 def _names_what_exists(run):
-    """Nobody asks for a file that is gone, or for an operator that no test has."""
+    """Nobody asks for a file that is gone, or for an operator that no run is sure to find."""
     scope = run.scope
     if any(name and not run.world.file(name) for name in (scope.include, scope.exclude)):
         return False
-    return not (scope.op or scope.dtype) or any(not run.skips_file(key.file) for key in run.cases)
+    files = {run.world.file(key.file) for key in run.cases if not run.skips_file(key.file)}
+    is_found = any(file.fault is not Fault.FLAKES_AT_IMPORT for file in files)
+    return is_found or not (scope.op or scope.dtype)
 
 
 def _conclude(team, command, done, new, instead_of=None):
     judge(team, command, done, new, team.run_folder)
+    if new.flaw and team.in_folder:  # The run that it was to replace stays, for --resume to see.
+        new.memory = hearsay(team.in_folder, team.table) | new.memory
     team.in_folder = new
     if done.status != KILLED:
         team.archive(new, team.run_folder, instead_of)

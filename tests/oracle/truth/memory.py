@@ -90,6 +90,13 @@ def what_it_knows(run, table):
     return Memory((), run.memory.renames) | Memory((*heard, *seen))
 
 
+def hearsay(run, table):
+    """What a night knows, for a later one that may use it and need not."""
+    known = what_it_knows(run, table)
+    renames = {old: (new, False) for old, (new, _) in known.renames.items()}
+    return Memory(tuple(map(_loose, known.sightings)), renames)
+
+
 def earlier_night(run, candidates):
     """The nearest family's latest night that was narrowed like the run, or else not at all."""
 
