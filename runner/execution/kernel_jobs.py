@@ -1,6 +1,7 @@
 """Jobs that record kernels, and jobs that `--kernel` narrows by a record."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from runner.model.kernels import KernelRecord
 from runner.model.plan import digest
 from runner.model.runs import RunKind
 from runner.model.selector_index import index_of
+from runner.model.selectors import Expect
 from runner.model.shortcuts import Shortcut
 from runner.operators.kernels.choice import KernelSearch, called_kernels, choose
 from runner.operators.kernels.file_calls import Setup
@@ -84,8 +86,14 @@ class KernelOption:
             Setup.of(describe(job)),
             tests_folder=job.target.tree.tests,
             torch_folder=Path(job.target.torch.location),
-            looks_for_fixes=job.kind is RunKind.PROBE,
+            is_known_to_fail=functools.partial(_is_known_to_fail, job),
         )
+
+
+def _is_known_to_fail(job: Job, key: ResultKey) -> bool:
+    """A probe has only tests that the table lists."""
+    expectations = [rule.expect for rule in job.expectations.winners(*key)]
+    return job.kind is RunKind.PROBE or Expect.FAIL in expectations
 
 
 def _would_run(job: Job) -> Callable[[ResultKey], bool]:

@@ -6,9 +6,18 @@ name. The answer serves only to refuse or to inform early: a run's results come 
 
 from runner.attempts.job import Job
 from runner.drivers.run_test import RunTestDriver, planned_files
+from runner.model.plan import PlannedFile
 from runner.support.processes import capture
 
 _SECONDS = 300
+
+
+def is_worth_asking(job: Job) -> bool:
+    """Asking costs an import of torch. The launch of a single file tells just as soon, and a file
+    that an earlier run has timed or recorded is not excluded."""
+    pieces = _to_launch(job)
+    unknown = [piece for piece in pieces if not piece.seconds]
+    return len(pieces) > 1 and any(piece.file not in job.scope.kernel_callers for piece in unknown)
 
 
 def excluded_files(job: Job) -> frozenset[str]:
@@ -16,9 +25,8 @@ def excluded_files(job: Job) -> frozenset[str]:
     if not isinstance(driver, RunTestDriver):
         return frozenset()
     files_by_flags: dict[tuple[str, ...], set[str]] = {}
-    for piece in job.files:
-        if piece.file not in job.spared and not job.expectations.skips_file(piece.file):
-            files_by_flags.setdefault(job.flags_for(piece.file), set()).add(piece.file)
+    for piece in _to_launch(job):
+        files_by_flags.setdefault(job.flags_for(piece.file), set()).add(piece.file)
 
     excluded: set[str] = set()
     for flags, files in files_by_flags.items():
@@ -27,3 +35,8 @@ def excluded_files(job: Job) -> frozenset[str]:
         if planned is not None:  # Otherwise run_test.py cannot start, as the first launch will say.
             excluded |= files - set(planned)
     return frozenset(excluded)
+
+
+def _to_launch(job: Job) -> list[PlannedFile]:
+    needed = [piece for piece in job.files if piece.file not in job.spared]
+    return [piece for piece in needed if not job.expectations.skips_file(piece.file)]

@@ -28,7 +28,7 @@ from runner.reports.advice import Advice
 from runner.reports.view import ReportView
 from runner.store.folder import read_runs
 from runner.table.model import Table
-from tests.bench.measure import TORCHGATE, Row, timed
+from tests.bench.measure import TORCHGATE, Row, run, timed
 from tests.support import RESOURCES, ROOT, environment
 
 FILES = """
@@ -72,6 +72,11 @@ class KernelBench:
         command += ["--timeout", "5m", "--out", out, *options, "--include", *files]
         _, seconds = timed(command, self.folder, PYTHONPATH=self.path, **variables)
         return read_runs(self.folder / out / "default")[0], seconds
+
+    def list_failures(self, night):
+        """A team's table has the failures of its healthy night."""
+        (self.folder / "skiplists").mkdir()
+        run([*TORCHGATE, "add", night.folder, "--write"], self.folder, PYTHONPATH=self.path)
 
     def reach_of_random_kernels(self, healthy):
         """For each kernel, in the order in which they were drawn: the tests that it can break."""
@@ -173,6 +178,7 @@ def broken_kernels(folder, repeat):
     (plain, whole), (healthy, recording) = without.result(), with_recorder.result()
     yield from _recording_rows(healthy, recording, plain, whole)
 
+    bench.list_failures(healthy)
     reach, watched = bench.reach_of_random_kernels(healthy)
     print(f"the shims changed {_differences(watched, plain)} results")
     breakages = []

@@ -147,12 +147,15 @@ def test_a_test_that_the_table_skipped_runs_once_its_entry_is_gone(team):
     assert ran(team) == callers(team, "erfc") | {shift}
 
 
-def test_a_failure_runs_again_but_is_probed_only_if_it_reached_the_kernel(team):
+def test_a_failure_that_never_reaches_the_kernel_runs_only_until_it_is_listed(team):
     changes.change_operators(team, ops="add erfc")
-    write("skiplists/t.yaml", entries("ops: [add, erfc], expect: fail"))
     gate.run(team)
     torchgate(team, "run", "default", "--kernel", "erfc")
     assert ran(team) == callers(team, "erfc") | callers(team, "add")
+
+    write("skiplists/t.yaml", entries("ops: [add, erfc], expect: fail"))
+    torchgate(team, "run", "default", "--kernel", "erfc")
+    assert ran(team) == callers(team, "erfc")
 
     changes.repair(team, cause="package")
     done = torchgate(team, "probe", "default", "--kernel", "erfc")

@@ -115,9 +115,9 @@ def test_a_test_is_left_out_only_if_all_of_its_calls_are_known():
     assert chosen(record) == {"calls", "fails", "lacks_the_kernel", *UNVOUCHED}
 
 
-def test_a_search_for_fixes_leaves_out_a_failure_that_never_reached_the_kernel():
+def test_a_known_failure_that_never_reached_the_kernel_is_left_out():
     record = record_of(TESTS, unobserved=["has_an_unobserved_child"])
-    assert chosen(record, looks_for_fixes=True) == {"calls", "lacks_the_kernel", *UNVOUCHED}
+    assert chosen(record, is_known_to_fail=bool) == {"calls", "lacks_the_kernel", *UNVOUCHED}
 
 
 @pytest.mark.parametrize(

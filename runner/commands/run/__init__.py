@@ -24,7 +24,7 @@ from runner.execution.resumption import Resumption
 from runner.judge.unknown_names import require_a_match, require_known_names
 from runner.judge.verdict import Verdict
 from runner.judge.voiding import void_runs
-from runner.launch.exclusions import excluded_files
+from runner.launch.exclusions import excluded_files, is_worth_asking
 from runner.launch.setup_check import check_pytest
 from runner.model.runs import Run, Shard
 from runner.reports.publish import deliver
@@ -102,12 +102,9 @@ def _all_work(options: RunOptions, baseline: list[Run], resumption: Resumption) 
 
 
 def _checked(work: Work, options: RunOptions) -> Work:
-    """Try pytest, and learn which files run_test.py excludes. Each imports torch, so they overlap.
-
-    A rerun has no excluded file, and the launch of a single file tells as soon as asking would.
-    """
+    """Try pytest, and meanwhile learn which files run_test.py excludes. A rerun has none."""
     job = work.job
-    if work.rerun or (len(job.files) == 1 and not options.dry_run):
+    if work.rerun or not (options.dry_run or is_worth_asking(job)):
         check_pytest(job)
         return work
     with ThreadPoolExecutor() as pool:

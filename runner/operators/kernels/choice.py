@@ -11,7 +11,7 @@ from pathlib import Path
 
 from runner.model.ids import ResultKey
 from runner.model.kernels import KernelRecord
-from runner.operators.kernels.file_calls import FileCalls, FileFacts, Setup, SightingKind
+from runner.operators.kernels.file_calls import Calls, FileCalls, FileFacts, Setup, SightingKind
 from runner.operators.kernels.names import forms_among
 from runner.operators.kernels.packing import unpacked_files
 from runner.plugin.kernels.sources import checksum, path_of_source
@@ -38,15 +38,15 @@ class KernelSearch:
     setup: Setup
     tests_folder: Path
     torch_folder: Path
-    looks_for_fixes: bool = False
-    """A failure that never reached the kernel cannot be fixed by it, though it may yet break."""
+    is_known_to_fail: Callable[[ResultKey], bool] = lambda key: False
+    """Whether a failure in the record is taken to last."""
 
-    @property
-    def enough(self) -> set[SightingKind]:
-        """The sightings on which a test may be left out."""
-        if self.looks_for_fixes:
-            return {SightingKind.WHOLE, SightingKind.UP_TO_A_FAILURE}
-        return {SightingKind.WHOLE}
+    def is_vouched_for(self, key: ResultKey, calls: Calls) -> bool:
+        """Whether these are all the calls that the test would make. A test that fails before it
+        reaches a kernel can be neither fixed nor broken by that kernel."""
+        if calls.sighting is SightingKind.UP_TO_A_FAILURE:
+            return self.is_known_to_fail(key)
+        return calls.sighting is SightingKind.WHOLE
 
 
 @dataclass
@@ -91,14 +91,14 @@ def choose(record: KernelRecord, search: KernelSearch) -> KernelChoice:
 
 
 def _choose_tests(name: str, file: FileCalls, search: KernelSearch, choice: KernelChoice) -> None:
-    forms, enough = forms_among(_called_by_tests(file), search.kernels), search.enough
+    forms = forms_among(_called_by_tests(file), search.kernels)
     chosen: dict[str, list[str]] = {variant: [] for variant in file.facts.listings}
     for key, calls in file.tests.items():
         if not search.is_wanted(key):
             continue
         if not forms.isdisjoint(calls.kernels):
             choice.callers += 1
-        elif calls.sighting not in enough:
+        elif not search.is_vouched_for(key, calls):
             choice.unvouched += 1
         else:
             choice.left_out += 1

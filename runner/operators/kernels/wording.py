@@ -16,7 +16,7 @@ _BLIND_SPOTS = (
 def notes_on_choice(suite: str, choice: KernelChoice, places: Collection[Path]) -> Iterator[str]:
     """`places` are the folders and the history that the record came from."""
     if not places:
-        yield f"--kernel has no record of {suite} on this kind of machine, so all of its tests run"
+        yield f"--kernel has no record of {suite} for this family, so all of its tests run"
         return
     chosen = choice.callers + choice.unvouched
     summary = f"--kernel chose {chosen:,} of {count(chosen + choice.left_out, 'test')}"

@@ -76,7 +76,9 @@ def has_backends_left(run, file):
     failures = run.ran(Key(file.name))
     has_collected = any(key.file == file.name for key in run.diary.collected)
     is_stuck = failures and failures[-1].has_failed and LEAK not in failures[-1].causes
-    return bool(file.variants != ("",) and has_collected and is_stuck)
+    if not (file.variants != ("",) and has_collected and is_stuck):
+        return False
+    return (file.name, failures[-1].shard) not in run.diary.clean_ends
 
 
 def unstable_files(run, recovered):
