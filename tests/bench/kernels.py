@@ -216,4 +216,5 @@ def _breakage_rows(breakages, whole):
     share, against = median / whole, f"whole: {whole:.0f} s"
     yield Row(f"{work}, median", f"{median:.0f} s", against, f"{share:.0%}", "10%", share < 0.1)
     first = sum(breakage.suspects[:1] == (f"aten::{breakage.kernel}",) for breakage in breakages)
-    yield Row(f"{work}, first suspect", str(first), "", "", "16", first >= 16)
+    against = f"{sum(breakage.broke > 1 for breakage in breakages)} broke several tests"
+    yield Row(f"{work}, first suspect", str(first), against, "", "16", first >= 16)
