@@ -104,7 +104,8 @@ class Confirm(RetryPolicy):
         attempts = record.attempts
         if attempts[-1].in_order or self._status(record, attempts) not in UNEXPECTED:
             return False
-        if attempts[-1].took_a_shortcut:
+        alike = [attempt for attempt in attempts if attempt.outcome is attempts[-1].outcome]
+        if all(attempt.took_a_shortcut for attempt in alike):
             return True  # whatever `retries` says
         if record.id.is_file and attempts[-1].crowded:
             return True  # A test gets an order check instead, which a file cannot have.

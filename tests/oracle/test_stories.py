@@ -17,6 +17,10 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a file with backends that always crashes at exit comes to an end under --warm": (
+        "team(suite='distributed', warm=True); change_file(fault='crashes at exit'); run()",
+        [1],
+    ),
     "a failure beside other workers counts, although only a rerun comes to try it alone": (
         "team(platform='cuda', retries=1, strict=True);"
         "change_file(file=1, fault='fails at its first import');"

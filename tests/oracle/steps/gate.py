@@ -162,6 +162,7 @@ def _joined(team, old, new, owed):
         is_repeat = key not in owed and old.ran(key)
         if is_repeat and not any(attempt.has_failed for attempt in attempts[len(before) :]):
             joined.diary.attempts[key] = before
+            joined.diary.repeats[key] = attempts[len(before) :] or old.diary.repeats.get(key, [])
         if key in owed and attempts == before and not key.is_file:
             raise Violation("`run --rerun` does not try a red test again", key)
     return joined

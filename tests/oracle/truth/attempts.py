@@ -150,7 +150,8 @@ def _check_recovered(command, run, key):
     if len(warm) == 1 and not (run.is_continued or key in run.diary.restarts):
         raise Violation(f"`{command}` blames a warm start after one attempt", key)
     if any(attempt.has_died for attempt in ran):
-        if not _has_followed(_predecessors(run, key), run.results[key][1:]):
+        later = [*run.results[key][1:], *run.diary.repeats.get(key, ())]
+        if not _has_followed(_predecessors(run, key), later):
             raise Violation(f"`{command}` forgives a crash that it has not tried in order", key)
         made = [attempt for attempt in run.diary.attempts[key] if attempt in ran]
         made = [attempt for attempt in made if not attempt.is_warm]

@@ -126,6 +126,8 @@ class Diary:
 
     attempts: dict[Key, list[Attempt]] = field(default_factory=dict)
     """A test that runs again only for its effect on later tests makes none, unless it dies."""
+    repeats: dict[Key, list[Attempt]] = field(default_factory=dict)
+    """The passes, in a rerun of its file, of a test that had its result already."""
     restarts: dict[Key, int] = field(default_factory=dict)
     """How many attempts a test had made when one worker started its file over."""
     collected: set[Key] = field(default_factory=set)
@@ -143,7 +145,8 @@ class Diary:
 
     def copy(self):
         attempts = {key: list(made) for key, made in self.attempts.items()}
-        return Diary(attempts, dict(self.restarts), set(self.collected), set(self.clean_ends))
+        others = self.repeats, self.restarts, self.collected, self.clean_ends
+        return Diary(attempts, *(other.copy() for other in others))
 
 
 @dataclass(eq=False)
