@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from runner.model.counts import Count
 from runner.model.nights import Night
-from runner.model.records import FAILURES, Outcome, Record
+from runner.model.records import FAILURES, Outcome, Record, that_count
 from runner.model.runs import FileInfo
 from runner.store.plain_junit import records_of_all_jobs
 from runner.table.model import Table
@@ -80,11 +80,11 @@ class Tally:
     def _has_failed_at_import(self, own_result: Record) -> bool:
         """A file that was collected and then crashes at exit has no excuse for having no tests."""
         shares = (run.info.files.get(own_result.id, FileInfo()) for run in self.night.runs)
-        failures = [attempt for attempt in own_result.attempts if attempt.outcome in FAILURES]
+        attempts = that_count(own_result.attempts)
+        if not attempts or attempts[-1].outcome not in FAILURES:
+            return False
         was_never_collected = all(share.inventory is None for share in shares)
-        if failures and was_never_collected:
-            return True
-        return any(attempt.before_tests for attempt in failures)
+        return was_never_collected or attempts[-1].before_tests
 
     def _take_in(self, records: Iterable[Record]) -> None:
         skips, is_plain_junit = self._expectations.skips, self.night.is_plain_junit

@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "an import that fails only once is no excuse for a file without tests": (
+        "team(); run(); lose_tests(number=12); change_file(fault='fails at its first import');"
+        "run()",
+        [0, 1],
+    ),
     "a file with backends that always crashes at exit comes to an end under --warm": (
         "team(suite='distributed', warm=True); change_file(fault='crashes at exit'); run()",
         [1],

@@ -59,8 +59,12 @@ def check_brevity(edit, run):
         return
     if run.earlier and any(renamed_tests(run.earlier, run)):
         return
-    for keys in _broken_alike(run):
+    groups = _broken_alike(run)
+    for keys in groups:
         entries = _entries_for(edit, run, keys)
+        others = set().union(*groups) - keys
+        if any(entry in entries for entry in _entries_for(edit, run, others)):
+            continue  # One `error` fits several ways to fail, which is shorter still.
         written, by_name = sum(map(_lines_of, entries)), _lines_by_name(keys)
         if written > by_name:
             raise Violation("`add` writes more lines than the tests' names would take", entries)

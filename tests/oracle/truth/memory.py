@@ -60,8 +60,8 @@ def sighting_of(run, name, table):
     for key, test in run.cases.items():
         if key.file == name and run.ran(key):
             ran[test.number, key.variant] = key, test
-        elif key.file == name and not run.results.get(key):
-            skipped += 1
+        elif key.file == name:
+            skipped += not run.results.get(key) or run.listing(key, table).expect == "skip"
     return Sighting(name, run.family, run.day, ran, skipped, has_run_in_full(run, name, table))
 
 

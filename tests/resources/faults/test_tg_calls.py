@@ -12,6 +12,7 @@ from torch.testing._internal.common_utils import TestCase, run_tests
 library = torch.library.Library("mylib", "DEF")
 library.define("gemm(Tensor x) -> Tensor")
 library.impl("gemm", torch.clone, "CPU")
+subprocess.check_call([sys.executable, "-I", "-c", ""])  # as a library that looks for its driver
 
 
 def call():
