@@ -134,6 +134,8 @@ class Reckoning:
             return False
         lost_tonight = {test.key for test in loss.tests if is_lost(test, self._lines)}
         gone_before = {test.key for test in baseline.night.vanished_from(loss.file)}
+        if baseline.holds_all_of(loss.file):  # It may have lacked them without knowing.
+            gone_before |= lost_tonight - baseline.live_tests
         known, then = self.known.get(loss.file), baseline.best_count(loss.file)
         lost_before = known.lost_in(then) if known and then else 0
 

@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "--new-only lets through a loss that the baseline has without knowing of it": (
+        "team(); run(); lose_tests(number=6); run_shards(); run();"
+        "report(compare='baseline', new_only=True)",
+        [0, 0, 0, 0, 3, 0],
+    ),
     "an import that fails only once is no excuse for a file without tests": (
         "team(); run(); lose_tests(number=12); change_file(fault='fails at its first import');"
         "run()",

@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.oracle.steps import pick
 from tests.oracle.steps.judging import compare_with, judge, launch
 from tests.oracle.truth.losses import losses_of
-from tests.oracle.truth.memory import hearsay, what_it_knows
+from tests.oracle.truth.memory import what_it_knows
 from tests.oracle.truth.runs import Scope, Violation
 from tests.oracle.truth.statuses import RED, did_the_same, has_backends_left, statuses_of
 from tests.oracle.truth.verdicts import REFUSED
@@ -45,8 +45,6 @@ def _names_what_exists(run):
 
 def _conclude(team, command, done, new, instead_of=None):
     judge(team, command, done, new, team.run_folder)
-    if new.flaw and team.in_folder:  # The run that it was to replace stays, for --resume to see.
-        new.memory = hearsay(team.in_folder, team.table) | new.memory
     team.in_folder = new
     if done.status != KILLED:
         team.archive(new, team.run_folder, instead_of)

@@ -58,3 +58,4 @@ def judge(team, command, done, run, folder, *, new_only=False):
     if not run.flaw:
         attempts.check_chances(command, run)
     check_verdict(answer, run, team.table, team.counts, new_only=new_only)
+    team.counts.hear_of(run, team.table)

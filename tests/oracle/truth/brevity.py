@@ -35,7 +35,9 @@ def _head_of(entry):
 def _new_items(edit, entry):
     for name in _LISTS:
         old = {item for other in edit.before.entries for item in other.values(name)}
-        yield from ((name, item) for item in entry.values(name) if item not in old)
+        for item in entry.values(name):
+            if item not in old and item.removesuffix("::*") not in old:
+                yield name, item
 
 
 def _is_needed(edit, entry, name, item):

@@ -12,6 +12,7 @@ from tests.oracle.truth.memory import (
     Memory,
     borrowed,
     has_run_in_full,
+    hearsay,
     renames_between,
     sighting_of,
     what_it_knows,
@@ -27,11 +28,18 @@ class Counts:
         """For a family and a file: the night whose loss was accepted. No older one counts."""
         self._doubted = {}
         """The same, where it is open whether there was a loss to accept."""
+        self._heard = Memory()
+
+    def hear_of(self, run, table):
+        """A loss since any night is a true one, by whatever way torchgate has learnt of it."""
+        self._heard |= hearsay(run, table)
 
     def held_to(self, run):
         """For each file: the sightings that may be held against the run."""
         memory = self.standing(run.memory | self.memory)
-        return self._by_file(memory | borrowed(run, memory), run)
+        older = tuple(sighting for sighting in self._heard.sightings if sighting.day < run.day)
+        heard = replace(self._heard, sightings=older)
+        return self._by_file(heard | memory | borrowed(run, memory), run)
 
     def add(self, runs, table, accepts=lambda name: False):
         """Follow `add --write`. `accepts` says of a file whether its loss is to be accepted."""

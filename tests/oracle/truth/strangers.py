@@ -45,7 +45,10 @@ def _check_what_the_entry_names(edit, place):
         unseen = set(values) - {getattr(family, fact) for family in edit.families}
         named = unseen.intersection(when.get(fact, ()) if isinstance(when.get(fact), list) else ())
         strangers += [place.family._replace(**{fact: value}) for value in named]
-    is_still_needed = any(_hides(edit, edit.after, other, place.key) for other in edit.families)
+    is_still_needed = False
+    for other in edit.families:
+        is_its_line = entry in edit.winners(edit.before, place._replace(family=other))
+        is_still_needed |= is_its_line and _hides(edit, edit.after, other, place.key)
     if is_still_needed and edit.turns_on_arch_alone(entry):
         strangers.append(place.family._replace(arch="another"))
     oldest = min(family.release for family in edit.families)
