@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from runner.compare.past import Past
+from runner.compare.stored_renames import StoredRenames
 from runner.counts.memory import Memory
 from runner.counts.tally import Tally
 from runner.counts.vanished import GoneTests, find_gone_tests, is_lost
 from runner.model.counts import Count, Counts, is_large_loss
+from runner.model.ids import ResultKey
 from runner.model.nights import Night
 from runner.model.runs import RunInfo, Vanished
 from runner.table.counts import Subject
@@ -135,7 +137,7 @@ class Reckoning:
         lost_tonight = {test.key for test in loss.tests if is_lost(test, self._lines)}
         gone_before = {test.key for test in baseline.night.vanished_from(loss.file)}
         if baseline.holds_all_of(loss.file):  # It may have lacked them without knowing.
-            gone_before |= lost_tonight - baseline.live_tests
+            gone_before |= lost_tonight - self._alive_in_baseline
         known, then = self.known.get(loss.file), baseline.best_count(loss.file)
         lost_before = known.lost_in(then) if known and then else 0
 
@@ -143,6 +145,15 @@ class Reckoning:
         added = max(len(lost_tonight - gone_before), loss.lost - inherited)
         left_by_baseline = max(loss.out_of - inherited, 0)
         return is_large_loss(inherited, loss.out_of) and not is_large_loss(added, left_by_baseline)
+
+    @functools.cached_property
+    def _alive_in_baseline(self) -> set[ResultKey]:
+        """Under tonight's names: the tests that ran, or that only the table kept from running."""
+        names, alive = StoredRenames(self.night.runs), set()
+        for record in self.earlier.records if self.earlier else ():
+            if record.ran or record.was_deselected:
+                alive.add(ResultKey(names.of(record.id), record.variant))
+        return alive
 
     def night_to_store(self, losses: Sequence[Loss]) -> Night:
         """The night with all that it was held to, so that it gets the same verdict on its own.

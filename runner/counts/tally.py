@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from runner.model.counts import Count
-from runner.model.ids import ResultKey
 from runner.model.nights import Night
 from runner.model.records import FAILURES, Outcome, Record, that_count
 from runner.model.runs import FileInfo
@@ -55,11 +54,6 @@ class Tally:
     def counts(self) -> dict[str, Count]:
         """The count of each file that the night holds in full."""
         return {file: self.count(file) for file in self.night.files if self.holds_all_of(file)}
-
-    @functools.cached_property
-    def live_tests(self) -> set[ResultKey]:
-        """The tests that ran, or that only the table kept from running."""
-        return {record.key for record in self.night.records if record.ran or record.was_deselected}
 
     def best_count(self, file: str) -> Count | None:
         """The file's count, had all of its tests in absent shards run. None if nothing tells."""

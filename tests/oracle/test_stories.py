@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "--new-only does not take tests that are renamed and then skipped for an old loss": (
+        "team(); run(); rename(what='class', file=1);"
+        "change_tests(deed='skips', group='cls', file=1); run_pull_request()",
+        [0, 3],
+    ),
     "--new-only lets through a loss that the baseline has without knowing of it": (
         "team(); run(); lose_tests(number=6); run_shards(); run();"
         "report(compare='baseline', new_only=True)",

@@ -113,13 +113,18 @@ class Edit:
         for run in self.with_earlier_nights:
             for key, other in run.world.cases.items() if test else ():
                 is_same = (other.number, key.variant) == (test.number, place.key.variant)
-                if is_same and key != place.key and run.listing(key, self.before).expect:
+                if is_same and key != place.key and self._was_listed(run, place.family, key):
                     return True
             for file in () if test and place.now.expect != "skip" else run.world.files:
                 is_same = place.key.file.startswith(f"{file.name.removesuffix('.py')}_")
-                if is_same and run.listing(Key(file.name), self.before).expect:
+                if is_same and self._was_listed(run, place.family, Key(file.name)):
                     return True
         return False
+
+    def _was_listed(self, run, family, key):
+        """On the run's own family, or on the given one."""
+        there = self.before.listing(run.world.suite, family, key, run.world.cases.get(key))
+        return bool(there.expect or run.listing(key, self.before).expect)
 
     def earlier_nights_of(self, family):
         """The nights of a family that a given run was compared with, and can speak for."""
