@@ -1,7 +1,7 @@
 """The caches in which drivers and libraries keep the kernels that they have compiled.
 
 They are made to be shared, and a cold one can cost a test minutes. So they lie in the compile
-store, apart for each version of what fills them. None of this has run on a GPU.
+store, apart for each version of what fills them. Only CUDA's has been tried.
 """
 
 import os
