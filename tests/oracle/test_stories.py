@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from tests.oracle.simulator import NO_INTERRUPTION
-from tests.oracle.steps import changes, gate
+from tests.oracle.steps import by_hand, changes, gate
 from tests.oracle.stories import parse, replay
 from tests.oracle.team import Team
 from tests.oracle.truth.runs import Diary, Settings
@@ -353,3 +353,13 @@ def test_a_run_refuses_a_plan_with_a_file_that_it_would_leave_out():
         assert refused.status == 2
         assert "the plan has test_quantization.py" in refused.err
         assert team.torchgate("run", "default", "--plan", "plan.json", *include).status == 0
+
+
+def test_add_writes_no_second_flaky_line_for_a_file_that_fails_at_import():
+    with contextlib.closing(Team(Settings())) as team:
+        changes.change_file(team, fault="fails at import")
+        gate.run(team)
+        by_hand.list_by_hand(team, expect="flaky", what="file")
+        done = team.torchgate("add", team.run_folder)
+        assert "change skiplists/by-hand.yaml:3 to `expect: fail`" in done.out
+        assert "expect: flaky" not in done.out

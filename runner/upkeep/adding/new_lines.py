@@ -35,7 +35,7 @@ class NewLines:
             except ValueError as error:
                 self.remarks.append(f"a test was not listed: {error}; list it with a wildcard")
             else:
-                yield self._proposal(listing, selector)
+                yield from self._proposals(listing, selector)
 
     def by_operator(self, entry: OperatorEntry) -> Proposal:
         fields = self._fields_for(entry.listings[0])
@@ -57,7 +57,8 @@ class NewLines:
             )
         return self._fields[key]
 
-    def _proposal(self, listing: Listing, selector: Selector) -> Proposal:
+    def _proposals(self, listing: Listing, selector: Selector) -> Iterator[Proposal]:
+        """One, or none if no new line can help."""
         track, expect = listing.track, listing.entry.expect
         condition = Condition((listing.when,) if listing.when else ())
         replaced, staying = [], []
@@ -69,11 +70,16 @@ class NewLines:
             else:
                 staying.append(rule)
         if expect is Expect.FAIL and any(_beats_a_fail(rule, track.test) for rule in staying):
-            entry = WantedEntry(Expect.FLAKY, errors_naming(current_attempts(track)))
+            attempts = current_attempts(track)
+            if attempts[-1].before_tests:
+                why = f"{track.test} fails before its tests, which `flaky` does not excuse"
+                self.remarks.append(f"{why}; change {staying[0].place} to `expect: fail`")
+                return
+            entry = WantedEntry(Expect.FLAKY, errors_naming(attempts))
             listing = dataclasses.replace(listing, entry=entry)
         fields = self._fields_for(listing)
         added = [NewLine(self._into, fields, selector), *self._exceptions(selector, fields)]
-        return Proposal(replaced, added)
+        yield Proposal(replaced, added)
 
     def _exceptions(self, selector: Selector, fields: EntryFields) -> Iterator[NewLine]:
         """A `*` in a test's id is a wildcard in the table, so other tests under it get `pass`."""

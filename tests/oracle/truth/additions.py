@@ -50,7 +50,8 @@ def _check_what_is_owed(edit, place, is_asked_for):
         return  # The test may be gone, or be skipped by now.
     status = status_of(last, edit.before, key)
     is_listed_xpass = status == "xpass" and place.then.expect == "fail"
-    is_plain = edit.is_plain(place)
+    # No line that `add` could write wins over one that calls a whole file flaky.
+    is_plain = edit.is_plain(place) and not (key.is_file and place.then.expect == "flaky")
     if is_listed_xpass and is_plain and _is_fixed_by_its_release(edit, place) and place.now.hides:
         raise Violation("`add` keeps a line that a new release has fixed", place)
     if status in RED and status_of(last, edit.after, key) in RED:
