@@ -112,11 +112,7 @@ def set_aside(attempt: Attempt, interference: Interference) -> Attempt:
     if attempt.outcome is Outcome.SET_ASIDE:
         return attempt
     return replace(
-        attempt,
-        outcome=Outcome.SET_ASIDE,
-        observed=attempt.outcome,
-        interference=interference,
-        before_tests=False,
+        attempt, outcome=Outcome.SET_ASIDE, observed=attempt.outcome, interference=interference
     )
 
 
