@@ -16,6 +16,7 @@ from tests.oracle.truth.statuses import (
 from tests.oracle.world import Key
 
 _GIVEN_UP_AFTER = 20
+_MOST_LEAD_INS = 25
 
 
 def take_in(command, run, rows):
@@ -130,11 +131,17 @@ def _check_confirmed(command, run, key):
         raise Violation(f"`{command}` counts a failure that never had the device to itself", key)
     # A failure must have followed the nearest test, and an XPASS all of them.
     predecessors = _predecessors(run, key)[-1 if last.has_failed else 0 :]
-    if not _has_followed(predecessors, counted):
+    if not (_has_followed(predecessors, counted) or (last.has_failed and _has_many_red(run, key))):
         raise Violation(f"`{command}` counts a result that was never tried in order", key)
     has_passed_alone = any(run.listing(key).status_of(a) not in RED for a in run.ran(key))
     if has_passed_alone and not last.has_died and retries != 0 and not run.is_continued:
         raise Violation(f"`{command}` does not forgive a failure that passes alone", key)
+
+
+def _has_many_red(run, key):
+    """The tests that precede a file's failures get a minute, which is not enough for so many."""
+    tests = [other for other in run.cases if other.file == key.file and run.ran(other)]
+    return sum(run.ran(test)[-1].has_failed for test in tests) > _MOST_LEAD_INS
 
 
 def _extra(run, key):
