@@ -20,6 +20,8 @@ class Loss(NamedTuple):
     most: int = 0
     must_fail: bool = False
     may_fail: bool = False
+    renamed: int = 0
+    """Beside a true loss, these tests may be counted too, since their old ids are gone."""
 
 
 def is_large(lost, out_of):
@@ -49,7 +51,17 @@ def loss_of(run, name, known, table):
         most=max(lost for lost, _ in possible),
         must_fail=any(is_large(*reading) for reading in certain),
         may_fail=any(is_large(*reading) for reading in possible),
+        renamed=_renamed(now, known),
     )
+
+
+def _renamed(now, known):
+    renamed = set()
+    for sighting in known:
+        for identity, (key, _) in sighting.ran.items():
+            if identity in now.ran and now.ran[identity][0] != key:
+                renamed.add(identity)
+    return len(renamed)
 
 
 def _fall(before, now):
@@ -120,7 +132,8 @@ def check_losses(answer, run, table, counts, *, new_only):
     counted = _COUNTED.search(answer.last_line)
     number = int(counted[1]) if counted else 0
     least = sum(losses[name].least for name in notes if not new_only)
-    if not least <= number <= sum(losses[name].most for name in notes):
+    most = sum(losses[name].most + losses[name].renamed for name in notes)
+    if not least <= number <= most:
         raise Violation(f"{says} miscounts the small losses", answer.last_line)
     return problems
 
