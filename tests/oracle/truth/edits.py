@@ -221,7 +221,7 @@ def check_lines_follow(edit, old, new):
     for old_key, new_key in renamed_tests(old, new):
         then, now = old.listing(old_key, edit.before), new.listing(new_key, edit.after)
         still_fails = new.ran(new_key) and all(a.has_failed for a in new.ran(new_key))
-        if not (then.hides and still_fails):
+        if not (then.hides and still_fails) or new.listing(new_key, edit.before).hides:
             continue
         winners = edit.after.winners(old.world.suite, old.family, old_key, old.cases[old_key])
         is_left = any(old_key.id in entry.values("tests") for entry in winners)
