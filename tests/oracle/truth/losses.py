@@ -146,7 +146,8 @@ def _if_new(run, name, loss, table, counts):
     old = loss_of(earlier, name, counts.held_to(run)[name], table)
     last_night = sighting_of(earlier, name, table)
     further = loss_of(run, name, [last_night], table)
-    must_fail = loss.must_fail and (further.must_fail or not old.may_fail)
+    has_grown_large = bool(further.least) and not old.may_fail
+    must_fail = loss.must_fail and (further.must_fail or has_grown_large)
     is_forgiven = old.must_fail and not further.may_fail
     return loss._replace(must_fail=must_fail, may_fail=loss.may_fail and not is_forgiven)
 
