@@ -34,15 +34,19 @@ def state_of(marks):
 
 
 def passes_in_a_row(key, family, runs):
-    """Each attempt of a probe is a pass of its own. An ordinary run makes one at most."""
+    """Each attempt of a probe is a pass of its own. So is each shard's clean end of a file."""
     passes = 0
     for run in sorted(runs, key=lambda run: run.day):
         if run.family == family and (ran := telling(run, key)):
             if not all(attempt.has_passed for attempt in ran):
                 passes = 0
             else:
-                passes += _PROBES if run.is_probe else 1
+                passes += _PROBES if run.is_probe else max(_clean_ends(run, key), 1)
     return passes
+
+
+def _clean_ends(run, key):
+    return sum(file == key.id for file, _ in run.diary.clean_ends)
 
 
 def has_gone_wrong(key, run):
