@@ -16,7 +16,7 @@ from tests.oracle.deeds import Situation, outcome_of
 from tests.oracle.errors import CRASH_AT_EXIT, IMPORT_ERROR, KILLED, LEAK, OUT_OF_MEMORY, spelt_out
 from tests.oracle.kernels import note_of_collection, note_of_test
 from tests.oracle.truth.runs import Attempt, Outcome
-from tests.oracle.world import Fault, Key
+from tests.oracle.world import Deed, Fault, Key
 
 IMPORT_SECONDS, TEST_SECONDS = 1, 2
 _KINDS = {
@@ -186,7 +186,10 @@ class TestProcess:
             self._summary += attempt.messages
             offset = self._launch.log_size
         # pytest reports an error in the module's teardown with the test that ran last.
-        has_leaked = self._file.tests[-1].number in self._numbers_that_ran
+        leaker = self._file.tests[-1]
+        has_started = self._file.key_of(leaker, self._variant) in self._keys_so_far
+        has_leaked = leaker.number in self._numbers_that_ran
+        has_leaked |= has_started and leaker.deed is Deed.FAILS_THEN_SKIPS  # It skips too late.
         if is_last and has_leaked and self._fault is Fault.LEAKS:
             self._note_own(Outcome.FAILED, LEAK)
             parts.append({"kind": "error", "message": LEAK, "scope": "module", "when": "teardown"})
