@@ -7,7 +7,7 @@ from runner.history.reader import History
 from runner.model.coverage import Coverage
 from runner.model.facts import nearest_earlier
 from runner.model.nights import Night, nights_of
-from runner.model.runs import Run, RunInfo
+from runner.model.runs import RERUN, Run, RunInfo
 from runner.store.plain_junit import run_key
 from runner.support.errors import UserError
 from runner.support.files import shown
@@ -100,13 +100,15 @@ def _without(info: RunInfo, nights: Sequence[Night]) -> list[Night]:
 
 
 def _best_of(nights: Sequence[Night], info: RunInfo) -> Night | None:
-    """The nearest family's latest night that was narrowed like the run or not at all."""
+    """The nearest family's latest night that was narrowed like the run or not at all. A rerun has
+    only what happened to be red, and so is like no other run."""
     nights = _of_nearest_family(nights, info)
     if not nights:
         return None
     narrowing, usable = Coverage([info]).narrowing, []
     for night in nights:
-        if night.coverage.narrowing == narrowing or not night.coverage.narrowed_by:
+        narrowed_by = night.coverage.narrowed_by
+        if not narrowed_by or (night.coverage.narrowing == narrowing and RERUN not in narrowed_by):
             usable.append(night)
     return _with_every_shard(usable or nights)
 

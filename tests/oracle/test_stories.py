@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a rerun in the history does not take the place of the last whole night": (
+        "team(); change_tests(); change_tests(file=2); run(); record_history();"
+        "work_on_failure(how='file'); rerun(); record_history(); run(compare='history')",
+        [1, 1, 1],
+    ),
     "--new-only does not take tests that are renamed and then skipped for an old loss": (
         "team(); run(); rename(what='class', file=1);"
         "change_tests(deed='skips', group='cls', file=1); run_pull_request()",

@@ -101,7 +101,7 @@ def earlier_night(run, candidates):
     """The nearest family's latest night that was narrowed like the run, or else not at all."""
 
     def fitness(night):
-        is_alike = night.scope in (run.scope, replace(run.scope, only=None), Scope())
+        is_alike = night.scope in (replace(run.scope, only=None), Scope())
         return _nearness(night.family, run), is_alike, night.day
 
     fitting = [night for night in candidates if night.family.release <= run.family.release]
