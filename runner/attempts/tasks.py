@@ -75,7 +75,8 @@ def _shortcuts(step: Step, account: Account, job: Job, *, is_repeat: bool) -> fr
     """The one rule for everything that only saves time: what confirms a result does without."""
     confirms = job.is_retry or (is_repeat and not job.retries.retries_take_shortcuts)
     keeps_dying = account.streak.length >= _MAX_STREAK_WITH_SHORTCUTS
-    if (confirms or keeps_dying) and step.stage is not Stage.CHECKING_SHORTCUTS:
+    is_in_doubt = keeps_dying or account.launches.has_started_over
+    if (confirms or is_in_doubt) and step.stage is not Stage.CHECKING_SHORTCUTS:
         return frozenset()
     return job.shortcuts - {Shortcut.WARM} if account.launches.needs_cold else job.shortcuts
 

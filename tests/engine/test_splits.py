@@ -65,6 +65,13 @@ def test_collisions_are_not_put_down_to_a_warm_start():
     assert not ledger.next_task(FILE).shortcuts
 
 
+def test_a_file_that_has_started_over_takes_no_shortcut_after_a_crash():
+    first, joiner, retry = collided()
+    runs = marked(joiner, warm=True), marked(first, warm=True), retry
+    ledger = ledger_after(*runs, started_over({**all_of(ALL, ""), ALL[0]: "crash"}), warm=True)
+    assert not ledger.next_task(FILE).shortcuts
+
+
 def test_a_shortcut_is_no_excuse_for_a_file_full_of_flakes():
     failures, passes = all_of(ALL, "failed"), all_of(ALL, "passed")
     ledger = ledger_after(marked(file_run(failures), compile_store=True), file_run(passes))

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import inspect
+import traceback
 
 from tests.oracle.steps import by_hand, changes, gate, kernels, merges, upkeep
 from tests.oracle.team import Team
@@ -29,6 +30,8 @@ class Story:
             action(self.team, **choices)
         except Violation as violation:
             self.violation = violation
+        except Exception as error:  # It belongs to this story as well, and can be shortened.
+            self.violation = Violation(f"the oracle raises {error!r}", traceback.format_exc())
 
     @property
     def account(self):

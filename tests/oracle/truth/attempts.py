@@ -162,7 +162,7 @@ def _check_recovered(command, run, key):
             raise Violation(f"`{command}` forgives a crash that it has not tried in order", key)
         made = [attempt for attempt in run.diary.attempts[key] if attempt in ran]
         made = [attempt for attempt in made if not attempt.is_warm]
-        if made[-1].has_died and status_of(run, run.table, key) == "recovered":
+        if made and made[-1].has_died and status_of(run, run.table, key) == "recovered":
             raise Violation(f"`{command}` forgives a crash that repeats in order", key)
 
 
