@@ -94,6 +94,9 @@ class Account:
         self.launches.number += 1
         self.launches.startup_error = ""
         self.launches.was_cut_short = run.reach is Reach.CUT_SHORT
+        if run.checks_shortcuts:
+            self._end_check_of_shortcuts(run, has_delivered=has_delivered)
+            return True
         if run.own is not None and self._enter_own(run, run.own):
             has_delivered |= wanted_own_retry or self.wants_own_retry
         return has_delivered or self._knowledge().exceeds(knew)
@@ -184,6 +187,13 @@ class Account:
         if is_entered and run.room >= self.rooms.least:
             self.own.is_owed = False
         return is_entered
+
+    def _end_check_of_shortcuts(self, run: FileRun, *, has_delivered: bool) -> None:
+        """How such a launch ends says nothing of the file, since no shortcut may decide that."""
+        self.launches.cannot_check_shortcuts = not has_delivered
+        if run.own and run.own.outcome in FAILURES:
+            what = "failed outside its tests when it took its shortcuts again"
+            self.notes.append(f"{self.planned.file} {what}; see {run.own.log}")
 
     def _why_it_starts_over(self) -> str:
         file = self.planned.file

@@ -21,6 +21,8 @@ class Launches:
     """Whether a warm process has found that it would not test the file as a cold one does."""
     has_started_over: bool = False
     """Whether one worker has run the file again, whole. No other worker joins it from then on."""
+    cannot_check_shortcuts: bool = False
+    """Whether a launch that was to try some tests with shortcuts again has run none of them."""
     failed_joins: list[str] = field(default_factory=list)
     """The place in the log of each launch that was to join the file, and failed before any test."""
 

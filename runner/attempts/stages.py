@@ -136,6 +136,8 @@ def _check_order(account: Account, job: Job, room: Room) -> Step | None:
 
 
 def _check_shortcuts(account: Account, job: Job, room: Room) -> Step | None:
+    if account.launches.cannot_check_shortcuts:
+        return None
     tests = []
     for record in filter(job.retries.suspects_a_shortcut, account.roster.tried()):
         needed = max(account.rooms.for_test(record.key), account.rooms.to_confirm(record.attempts))

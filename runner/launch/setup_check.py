@@ -28,10 +28,14 @@ _CLASH = re.compile(r"conflicting option string|option names .* already added")
 _ERROR_LINE = re.compile(r"(?im)^(?:E +|INTERNALERROR> )?(.*error.*:.+)$")
 _LISTING = "files.json"
 # The trial's test file. It is also loaded as a plugin, which keeps its tests whatever the user's -k
-# and -m say.
+# and -m say. It keeps pytest from a conftest.py in the temporary folder, which anyone can write to.
 _SOURCE = """\
 "PYTEST_DONT_REWRITE"
 import unittest, pytest
+
+def pytest_collection(session):
+    if session.config.args == [__name__]:
+        session.config.pluginmanager._noconftest = True
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_collection_modifyitems(items):
@@ -118,8 +122,7 @@ def _start_pytest(job: Job, folder: Path) -> Finished:
             f"{LISTING_OPTION}={folder / _LISTING}",
         ]
     else:
-        # Given the file's path, pytest would go through the temporary folder that all users share,
-        # and import any conftest.py that lies there.
+        # Given the file's path, pytest would list the whole temporary folder, which takes seconds.
         arguments += ["--pyargs", f"--junit-xml-reruns={folder / 'junit.xml'}"]
     arguments += [*plugin_flags(config, folder), *job.suite.pytest_flags]
     variables = job.variables

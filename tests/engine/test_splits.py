@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from runner.attempts.ledger import Ledger
-from runner.drivers.file_run import LaunchResult, Reach
+from runner.drivers.file_run import FileRun, LaunchResult, Reach
 from runner.execution.run_identity import describe
 from runner.judge.results import judge_runs
 from runner.judge.unstable_files import over_the_limit
@@ -70,6 +70,29 @@ def test_a_file_that_has_started_over_takes_no_shortcut_after_a_crash():
     runs = marked(joiner, warm=True), marked(first, warm=True), retry
     ledger = ledger_after(*runs, started_over({**all_of(ALL, ""), ALL[0]: "crash"}), warm=True)
     assert not ledger.next_task(FILE).shortcuts
+
+
+def recovered_cold(own):
+    """The launches of a test that fails warm and passes cold, where its process ends as `own`."""
+    first = marked(file_run({"a": "failed"}), warm=True)
+    return first, dataclasses.replace(file_run({"a": "passed"}), own=own, culprits={key("a")})
+
+
+def test_a_check_of_shortcuts_that_fails_at_import_is_made_only_once():
+    error = Attempt(Outcome.ERROR, log="logs/003.log:1", before_tests=True, warm=True)
+    check = FileRun(FILE, own=error, checks_shortcuts=True)
+    ledger = ledger_after(*recovered_cold(Attempt(Outcome.PASSED)), check, warm=True)
+    assert ledger.next_task(FILE) is None
+    assert set(statuses(make_job([FILE]), ledger).values()) == {"recovered"}
+    assert "took its shortcuts again; see logs/003.log:1" in ledger.notes[0]
+
+
+def test_the_clean_end_of_such_a_check_does_not_clear_a_cold_crash_at_exit():
+    check = file_run({"a": "passed"}, checks_shortcuts=True)
+    ledger = ledger_after(*recovered_cold(Attempt(Outcome.CRASH)), check, warm=True)
+    task = ledger.next_task(FILE)
+    assert task.config.only == {"": [key("a").id]}
+    assert not task.shortcuts
 
 
 def test_a_shortcut_is_no_excuse_for_a_file_full_of_flakes():

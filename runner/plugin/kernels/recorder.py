@@ -52,8 +52,8 @@ class Recorder:
         lone test cannot list its file."""
         self._ids = ids
         others = [ids[item] for item in ids.keys() - owed]
-        # Libraries start all sorts of programs at import, to look at the machine. Only those that
-        # are still running can do anything for a test, and the next look sees them again.
+        # Libraries start all sorts of programs at import, to look at the machine. This forgets the
+        # children that have ended. The next look sees those that are still running.
         self._children.were_all_observed()
         self._look(self._shared)
         self._write(
