@@ -40,6 +40,8 @@ FILES = """
     test_sort_and_select test_stateless test_subclass test_type_info test_type_promotion
     test_view_ops test_comparison_utils
 """.split()  # noqa: SIM905
+RED_FILES = ["test_namedtuple_return_api", "test_numpy_interop"]
+"""Each has a test that fails on the sample."""
 SEED, BROKEN_KERNELS, FLAKY_NIGHTS = 1, 20, 50
 CANDIDATES = 80
 """So many kernels are drawn and watched. The first ones that any test reaches are broken."""
@@ -74,7 +76,7 @@ class KernelBench:
         return read_runs(self.folder / out / "default")[0], seconds
 
     def list_failures(self, night):
-        """A team's table has the failures of its healthy night."""
+        """A team's table has its known failures, so that no retry adds to the time."""
         (self.folder / "skiplists").mkdir()
         run([*TORCHGATE, "add", night.folder, "--write"], self.folder, PYTHONPATH=self.path)
 
@@ -171,14 +173,14 @@ def _flaky_nights_with_a_suspect(healthy):
 def broken_kernels(folder, repeat):
     """Each run is made once, since all of them together take a quarter of an hour."""
     bench = KernelBench(folder)
-    bench.gate("first", "--record-kernels", files=FILES[-1:])  # builds the observer
+    first, _ = bench.gate("first", "--record-kernels", files=RED_FILES)  # builds the observer
+    bench.list_failures(first)
     with ThreadPoolExecutor(2) as pool:  # Whatever else slows the machine then slows both alike.
         without = pool.submit(bench.gate, "plain")
         with_recorder = pool.submit(bench.gate, "recorded", "--record-kernels")
     (plain, whole), (healthy, recording) = without.result(), with_recorder.result()
     yield from _recording_rows(healthy, recording, plain, whole)
 
-    bench.list_failures(healthy)
     reach, watched = bench.reach_of_random_kernels(healthy)
     print(f"the shims changed {_differences(watched, plain)} results")
     breakages = []
