@@ -84,6 +84,7 @@ def test_the_note_on_excluded_onnx_files_names_their_flag(cli):
     assert '`suites: {onnx: {files: "onnx/*", flags: --onnx}}`' in cli("report", "run").out
 
 
+@pytest.mark.slow
 def test_run_needs_a_match_in_one_of_its_suites_and_that_match_must_run(fake):
     fake.add_tests("distributed/test_ranks.py", "def test_c(): __import__('pytest').skip('no')")
     assert fake.run("run", "distributed", "default", "-k", "test_a").status == 0

@@ -5,6 +5,8 @@ import platform
 import shutil
 from pathlib import Path
 
+import pytest
+
 from runner.pytorch.environment import FIXED
 from tests.support import RESOURCES, Folder
 
@@ -38,6 +40,7 @@ def test_a_finished_run_is_reproduced_from_its_journals(fake):
     assert (fake.folder / "state/told").read_text() == "a\n"
 
 
+@pytest.mark.slow
 def test_a_run_that_0_2_stopped_is_resumed(fake):
     """It recorded no packages, so none is compared. What depends on the machine is filled in."""
     old = RESOURCES / "formats" / "0.2"

@@ -141,6 +141,7 @@ def test_a_cache_folder_that_cannot_be_made_costs_only_time(fake):
     assert done.status == 0
 
 
+@pytest.mark.slow
 def test_drivers_keep_their_caches_except_in_a_retry(fake):
     body = """
         import json, os

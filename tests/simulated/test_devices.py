@@ -74,6 +74,7 @@ def test_the_other_worker_takes_over_from_a_dead_device(fake):
     assert "lost its device (0 of 1 cuda devices are left)" in done.out
 
 
+@pytest.mark.slow
 def test_a_broken_context_ends_the_process_and_spares_the_next_test(fake):
     body = """
         import os, torch
@@ -127,6 +128,7 @@ def test_an_absent_device_is_refused_before_the_run(fake, gpus, suites, message)
 
 
 @pytest.mark.parametrize("going_on", [["--resume"], ["--rerun", "test-results"]])
+@pytest.mark.slow
 def test_a_file_that_was_collected_without_its_device_is_collected_again(fake, going_on):
     body = """
         import torch

@@ -95,6 +95,7 @@ def test_resume_starts_anew_after_a_change_and_names_it(fake, path, text, change
     assert new["id"] != old["id"]
 
 
+@pytest.mark.slow
 def test_resume_refuses_other_options_unless_the_build_has_changed_too(fake):
     fake.run("run", "default", "-k", "test_a")
     interrupt(fake.folder / "test-results/default")

@@ -191,6 +191,7 @@ def test_a_noxfiles_own_session_keeps_its_name(fake):
     assert "Warning" not in done.err
 
 
+@pytest.mark.slow
 def test_a_label_names_the_build_of_each_night(fake, nox):
     finish(nox("green", "--label", "llvm-a1"))
     fake.add_tests("test_green.py", "def test_a(): pass\ndef test_b(): assert False\n")
@@ -198,6 +199,7 @@ def test_a_label_names_the_build_of_each_night(fake, nox):
     assert "broke between llvm-a1 and llvm-b2" in done.out
 
 
+@pytest.mark.slow
 def test_a_search_needs_a_match_in_only_one_suite(fake, nox):
     assert finish(nox("red green", "-k", "test_a")).status == 0
     assert fake.results("test-results").report["verdict"] == "pass"

@@ -144,6 +144,7 @@ def test_names_that_change_in_every_process_cannot_make_the_rounds_endless(fake)
     assert fake.run("run", "default", "--include", "test_random").status == 1
 
 
+@pytest.mark.slow
 def test_shards_with_no_plan_cover_every_file_once(fake):
     for number in range(5):
         fake.add_tests(f"test_file{number}.py", "def test_a(): pass")
