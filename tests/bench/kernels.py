@@ -121,7 +121,8 @@ class KernelBench:
     def _files_to_start(self, kernel, healthy):
         [torch] = self.installed.python.parents[1].glob("lib/python3.11/site-packages/torch")
         setup, tests = Setup.of(healthy.info), self.tree / "test"
-        search = KernelSearch([kernel], healthy.info.files, bool, setup, tests, torch)
+        files = healthy.info.files
+        search = KernelSearch([kernel], files, bool, setup, tests, torch, is_known_to_fail=bool)
         choice = choose(healthy.kernels, search)
         if len(choice.whole_files) == len(FILES):
             return len(FILES)
