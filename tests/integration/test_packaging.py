@@ -38,7 +38,7 @@ def test_smoke_passes_on_the_sample_and_its_kernels_are_recorded(tmp_path, sourc
     assert smoke.returncode == 0
     assert "there is no skiplists folder here" in smoke.stderr
     assert "building the observer of kernels" in smoke.stderr
-    narrowed = run(venv / "bin/torchgate", "run", "smoke", "--sample", "--kernel", "polar")
+    narrowed = run(venv / "bin/torchgate", "run", "smoke", "--sample", "--kernel", "mean")
     assert narrowed.returncode == 0
     assert "(narrowed: --kernel)" in narrowed.stdout
     assert run(venv / "bin/torchgate", "report", "test-results", "--html", "a.html").returncode == 0
