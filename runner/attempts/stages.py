@@ -140,8 +140,7 @@ def _check_shortcuts(account: Account, job: Job, room: Room) -> Step | None:
         return None
     tests = []
     for record in filter(job.retries.suspects_a_shortcut, account.roster.tried()):
-        needed = max(account.rooms.for_test(record.key), account.rooms.to_confirm(record.attempts))
-        if needed <= room:
+        if _room_for_check(account, [record.key], wanted={record.key}) <= room:
             tests.append(record.key)
     return Step(Stage.CHECKING_SHORTCUTS, room, tests) if tests else None
 

@@ -48,7 +48,7 @@ class KernelOption:
         names = list(dict.fromkeys(suite.name for suite in suites))
         records = [merged(self._records(job, name).values()) for name in names]
         if not any(records):
-            family = " ".join(filter(None, job.facts.family))
+            family = describe(job).family_name
             raise UserError(
                 f"--kernel needs a record of {some(names)} on {family}; run the suite once with "
                 "--record-kernels, or give such a run with --baseline PATH or --history FILE"
