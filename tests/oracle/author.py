@@ -3,7 +3,7 @@
 import itertools
 
 from tests.oracle.errors import ERRORS
-from tests.oracle.steps import by_hand, changes, gate, kernels, merges, upkeep
+from tests.oracle.steps import by_hand, changes, gate, junit, kernels, merges, upkeep
 from tests.oracle.world import Deed, Fault
 
 _DEEDS, _FAULTS = [deed.value for deed in Deed], [fault.value for fault in Fault]
@@ -54,8 +54,18 @@ class Author:
         self._take(changes.work_on_failure, how=how, group=group, where=self._where(), **choices)
 
     def rename_a_failure(self):
-        how, failure = self.either("class", "class", "file"), self.either(*self._tests)
-        self._take(changes.work_on_failure, how=how, failure=failure)
+        how = self.either("class", "part", "device", "file")
+        self._take(changes.work_on_failure, how=how, failure=self.either(*self._tests))
+
+    def crash_tests(self):
+        self._change_tests("crashes", self.either("number", "number", "op"), "")
+
+    def break_file(self):
+        fault = self.either("fails at import", "crashes at exit", "leaks", "leaks")
+        self._take(changes.change_file, file=self._file(), fault=fault)
+
+    def slow_down(self):
+        self._take(changes.slow_down, file=self.either(0, 1))
 
     def change_file(self):
         fault = self.either(*_FAULTS)
@@ -65,12 +75,16 @@ class Author:
         choices = {"number": self.either(1, 1, 2, 3, 4, 5, 6, 7), "where": self._where()}
         self._take(changes.lose_tests, file=self._file(), by_skipping=self.happens(0.5), **choices)
 
+    def skip_many_tests(self):
+        number = self.either(2, 4, 7)
+        self._take(changes.lose_tests, file=self._file(), number=number, by_skipping=True)
+
     def add_tests(self):
         choices = {"number": self.either(1, 2, 6), "deed": self.either("passes", "passes", "fails")}
         self._take(changes.add_tests, file=self._file(), error=self._errors[0], **choices)
 
     def rename(self):
-        self._take(changes.rename, what=self.either("test", "class", "file"), **self._test())
+        self._take(changes.rename, what=self.either(*changes.RENAMES), **self._test())
 
     def repair(self):
         self._take(changes.repair)
@@ -86,6 +100,12 @@ class Author:
     def list_failures(self):
         """An entry that no run has to know of, since its tests run all the same."""
         self._list(self.either("fail", "fail", "flaky"), by_hand.SELECTORS)
+
+    def list_a_test(self):
+        self._list(self.either("fail", "fail", "flaky"), ("test", "test", "two tests", "class"))
+
+    def list_skips(self):
+        self._list("skip", by_hand.SELECTORS)
 
     def list_operators(self):
         self._list(self.either("fail", "fail", "flaky"), by_hand.BY_OPERATOR)
@@ -136,6 +156,9 @@ class Author:
             what, to = self.either("release", "arch", "python"), self.either(1, -1)
         self._take(changes.change_build, what=what, to=to)
 
+    def next_family(self):
+        self._take(changes.change_build, what=self._difference)
+
     def upgrade(self):
         self._take(changes.change_build, what="release", to=next(self._back_and_forth))
 
@@ -163,6 +186,9 @@ class Author:
         self._judge(gate.run, compare=self._habit, narrowing=narrowing, file=self._file())
         if self._team.settings.record:
             self._take(kernels.run_kernel, compare=self._habit or "baseline")
+
+    def run_by_keyword(self):
+        self._judge(gate.run, compare=self._habit, narrowing="keyword")
 
     def stop(self):
         choices = {"after": self._chance.randrange(24), "jobs": self.either(1, 1, 2)}
@@ -210,6 +236,9 @@ class Author:
         keyword = self.either(*[""] * 6, "layers", "basic")
         self._take(upkeep.add, nights=self._nights(), ago=self._ago(), keyword=keyword)
 
+    def add_some_nights(self):
+        self._take(upkeep.add, nights=self.either(1, 2, 3, 3), ago=self.either(0, 0, 0, 1))
+
     def add_tonight(self):
         self._take(upkeep.add)
 
@@ -222,8 +251,19 @@ class Author:
         with_history = self._habit == "history" and self.happens(0.5)
         self._take(upkeep.prune, nights=self._nights(), with_history=with_history, **choices)
 
+    def accept_all_losses(self):
+        self._take(upkeep.accept_losses, nights=self.either(1, 2, 3))
+
+    def prune_after_a_probe(self):
+        self._take(upkeep.probe)
+        choices = {"min_passes": self.either(0, 0, 1, 4), "skip_to_fail": self.happens(0.7)}
+        self._take(upkeep.prune, nights=self.either(1, 1, 2), **choices)
+
     def prune_at_once(self):
         self._take(upkeep.prune, nights=self.either(1, 2, 3, 3))
+
+    def report_junit(self):
+        self._take(junit.report_junit)
 
     def report_families(self):
         self._take(merges.report_families)

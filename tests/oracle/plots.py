@@ -11,8 +11,6 @@ from tests.oracle.author import Author
 from tests.oracle.stories import Story
 from tests.oracle.truth.runs import Settings
 
-_NIGHTS = 6
-
 
 def tell(seed):
     """The story of this seed. It ends at the first violation."""
@@ -21,17 +19,17 @@ def tell(seed):
     story = Story(_settings(chance, plot)._replace(record=seed % 4 == 3))
     with contextlib.closing(story.team):
         author = Author(story, chance)
-        if plot is not night_of_attempts and author.happens(0.7):
+        if plot not in (night_of_attempts, night_of_crowds) and author.happens(0.7):
             author.run()
             author.one_of(author.add, author.add, author.rest)
-        for _ in range(_NIGHTS // 2 if plot in _LONG_NIGHTS else _NIGHTS):
+        for _ in range(_NIGHTS[plot]):
             night = plot if author.happens(0.85) else chance.choice(_PLOTS)
             night(author)
     return story
 
 
 def _settings(chance, plot):
-    is_about_attempts = plot is night_of_attempts
+    is_about_attempts = plot in (night_of_attempts, night_of_crowds)
     return Settings(
         suite="distributed"
         if chance.random() < 0.25 and plot is not night_of_operators
@@ -55,14 +53,35 @@ def night_of_losses(author):
     author.one_of(*[author.run] * 5, author.pull_request, author.shards, author.narrow, author.stop)
     author.one_of(author.edit_counts, author.rest, author.rest)
     author.one_of(author.accept_losses, author.add, author.report, author.rerun, author.rest)
+    author.one_of(author.report_junit, author.rest, author.rest)
+
+
+def night_of_returns(author):
+    """Tests are lost and come back, and several of those nights are counted at once."""
+    author.one_of(author.skip_many_tests, author.skip_many_tests, author.list_skips)
+    author.one_of(*[author.run] * 3, author.shards)
+    author.one_of(author.accept_all_losses, author.add, author.rest, author.rest)
+    author.one_of(author.repair, author.repair, author.drop_entries, author.lose_tests)
+    author.one_of(*[author.run] * 4, author.narrow, author.pull_request)
+    author.one_of(author.accept_all_losses, author.accept_all_losses, author.add_some_nights)
 
 
 def night_of_attempts(author):
-    author.one_of(author.repair, author.rest)
+    author.one_of(author.repair, author.repair, author.slow_down, author.rest)
     for _ in range(author.either(1, 2, 3)):
         author.one_of(*[author.unsettle_tests] * 6, author.change_file, author.list_by_hand)
     author.one_of(*[author.run_crowded] * 4, author.run, author.run, author.stop, author.shards)
     author.one_of(author.add, author.add, author.rerun, author.pull_request, *[author.rest] * 3)
+
+
+def night_of_crowds(author):
+    """A file is slow, so workers share it, and others are still busy when a retry is due."""
+    author.repair()
+    author.slow_down()
+    for _ in range(author.either(1, 2)):
+        author.unsettle_tests()
+    author.one_of(author.list_a_test, author.drop_entries, author.drop_entries)
+    author.run_crowded()
 
 
 def night_of_edits(author):
@@ -76,7 +95,7 @@ def night_of_edits(author):
         *[author.run] * 6, author.narrow, author.probe, author.shards, author.pull_request
     )
     for _ in range(author.either(1, 1, 2)):
-        author.one_of(*[author.add] * 4, *[author.prune] * 3, author.check)
+        author.one_of(*[author.add] * 4, *[author.prune] * 3, author.check, author.report_junit)
 
 
 def night_of_families(author):
@@ -144,6 +163,36 @@ def night_of_conditions(author):
         author.one_of(*[author.prune_at_once] * 4, author.add, author.report)
 
 
+def night_of_three_families(author):
+    """The families differ in one fact. Some edits are given the runs of only some of them."""
+    for _ in range(3):
+        author.drop_entries()
+        author.one_of(author.break_tests, author.break_tests, author.repair, author.rest)
+        author.run()
+        author.next_family()
+    for _ in range(3):
+        author.drop_entries()
+        author.add_some_nights()
+    for _ in range(5):
+        author.drop_entries()
+        author.one_of(author.list_a_test, author.list_a_test, author.list_failures)
+        author.prune_at_once()
+
+
+def night_of_probes(author):
+    """Tests or files are skipped or listed. Then they are fixed, or come to fail cleanly."""
+    author.drop_entries()
+    author.one_of(author.crash_tests, author.crash_tests, author.break_file, author.break_file)
+    author.run()
+    author.one_of(author.add_tonight, author.add_tonight, author.add_tonight, author.list_skips)
+    author.one_of(author.repair, author.work_on_failure, author.work_on_failure, author.rest)
+    if author.happens(0.3):
+        author.run_by_keyword()
+        author.prune_at_once()
+    author.one_of(author.run, author.rest, author.rest)
+    author.prune_after_a_probe()
+
+
 def night_of_anything(author):
     for _ in range(author.either(1, 2)):
         author.one_of(
@@ -153,12 +202,23 @@ def night_of_anything(author):
         )
     author.one_of(author.run, author.narrow, author.stop, author.shards, author.pull_request)
     author.one_of(author.add, author.prune, author.check, author.accept_losses, author.report)
-    author.one_of(author.rerun, author.resume, author.read, author.part)
+    author.one_of(author.rerun, author.resume, author.read, author.part, author.report_junit)
 
 
-_PLOTS = (
-    *(night_of_losses, night_of_attempts, night_of_edits),
-    *(night_of_families, night_of_an_upgrade, night_of_anything),
-    *(night_of_operators, night_of_conditions, night_of_renames),
-)
-_LONG_NIGHTS = (night_of_an_upgrade, night_of_operators, night_of_conditions, night_of_renames)
+_NIGHTS = {
+    night_of_losses: 6,
+    night_of_attempts: 5,
+    night_of_edits: 5,
+    night_of_families: 4,
+    night_of_an_upgrade: 2,
+    night_of_anything: 5,
+    night_of_operators: 2,
+    night_of_conditions: 2,
+    night_of_renames: 3,
+    night_of_returns: 2,
+    night_of_three_families: 1,
+    night_of_probes: 2,
+    night_of_crowds: 3,
+}
+"""The plots, with the number of nights in a story of each."""
+_PLOTS = tuple(_NIGHTS)

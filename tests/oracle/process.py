@@ -18,7 +18,7 @@ from tests.oracle.kernels import note_of_collection, note_of_test
 from tests.oracle.truth.runs import Attempt, Outcome
 from tests.oracle.world import Deed, Fault, Key
 
-IMPORT_SECONDS, TEST_SECONDS = 1, 2
+IMPORT_SECONDS = 1
 _KINDS = {
     Outcome.FAILED: "failure",
     Outcome.UNEXPECTED_SUCCESS: "failure",
@@ -167,7 +167,7 @@ class TestProcess:
         if attempt.outcome is Outcome.CRASH:
             self._diary.note(key, attempt)
             return -signal.SIGKILL if KILLED in attempt.causes else -signal.SIGSEGV
-        yield TEST_SECONDS
+        yield self._file.seconds
         if key.id not in self._orders.lead_in.get(self._variant, ()):
             self._diary.note(key, attempt)
         if attempt.outcome is not Outcome.SKIPPED:

@@ -87,6 +87,7 @@ class Simulator:
             "runner.commands.run.check_pytest": lambda job: None,
             "runner.commands.run.excluded_files": lambda job: frozenset(),
             "runner.commands.probe.check_pytest": lambda job: None,
+            "runner.launch.compile_store.version_of_drivers": lambda *arguments: "1",
             "runner.launch.launcher.install_plugin": lambda *arguments: None,
             "runner.execution.kernel_jobs.observer_variables": lambda target: {OBSERVER: "a.so"},
             "os.fsync": lambda descriptor: None,

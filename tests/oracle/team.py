@@ -39,7 +39,8 @@ class Team(Workplace):
 
     def new_run(self, scope):
         self.wait_a_day()
-        return Run(self.world, scope, self.settings, self.table, self.next_number(), Memory())
+        day, now = self.next_number(), self.simulator.clock.now
+        return Run(self.world, scope, self.settings, self.table, day, Memory(), now)
 
     def archive(self, run, folder, instead_of=None):
         run.folder = f"nights/{self.next_number()}"

@@ -117,6 +117,8 @@ class File:
     """If this names a variant, an arch or a Python, the file has its fault only there."""
     edits: int = 0
     """How often the file's source has been edited."""
+    seconds: int = 2
+    """How long each of its tests takes."""
 
     def key_of(self, test, variant):
         return Key(f"{self.name}::{test.cls}::{test.name}", variant)

@@ -7,6 +7,9 @@ from tests.oracle.steps import pick
 from tests.oracle.workplace import remove
 from tests.oracle.world import ARCHS, PYTHONS, RELEASES, Deed, Fault, Test
 
+RENAMES = ("test", "class", "part", "device", "file")
+"""A `part` of a class moves to a new one, and a class for each `device` replaces a plain one."""
+
 
 def change_tests(
     team, file=0, test=0, group="number", deed="fails", error="numbers", where="", cause="source"
@@ -44,6 +47,12 @@ def change_file(team, file=0, fault="exits at import", where="", cause="source")
     file = pick(team.world.files, file)
     changed = replace(file, fault=Fault(fault), only_on=_place(team, file, where))
     _change_file(team, file, changed, cause, f"the file now {fault} {changed.only_on}")
+
+
+def slow_down(team, file=0):
+    """Other workers then join the file, and are still busy with it while another is retried."""
+    file = pick(team.world.files, file)
+    _change_file(team, file, replace(file, seconds=15), "source", "each test now takes 15 s")
 
 
 def lose_tests(team, file=0, number=1, by_skipping=False, where="", cause="source"):
@@ -95,13 +104,21 @@ def rename(team, file=0, test=0, what="test"):
         _change_file(team, file, changed, "source", f"the file is renamed to {changed.name}")
     elif file.tests:
         old = pick(file.tests, test)
-        if what == "test":
-            new = [replace(old, name=old.name.replace("test_", f"test_v{serial}_", 1))]
-        else:
-            cls = old.cls.replace("Test", f"TestV{serial}", 1)
-            new = [replace(other, cls=cls) for other in file.tests if other.cls == old.cls]
+        new = _renamed(team, file, old, what, serial)
         news = f"{old.name if what == 'test' else old.cls} is renamed, to give {_names(new)}"
         _change_file(team, file, file.with_tests(new), "source", news)
+
+
+def _renamed(team, file, old, what, serial):
+    if what == "test":
+        return [replace(old, name=old.name.replace("test_", f"test_v{serial}_", 1))]
+    members = [test for test in file.tests if test.cls == old.cls]
+    device = team.world.family.platform
+    if what == "device" and not old.cls.endswith(device.upper()):  # It is made device-generic.
+        cls = f"{old.cls}{device.upper()}"
+        return [replace(test, cls=cls, name=f"{test.name}_{device}") for test in members]
+    moved = members[members.index(old) :][:2] if what == "part" else members
+    return [replace(test, cls=old.cls.replace("Test", f"TestV{serial}", 1)) for test in moved]
 
 
 def delete(team, file=0, test=0, what="class"):
@@ -131,7 +148,7 @@ def work_on_failure(team, failure=0, how="passes", error="numbers", group="numbe
         for test, candidate in enumerate(source.tests):
             if candidate.deed not in (Deed.PASSES, Deed.SKIPS):
                 failures.append((file, test))
-    if failures and how in ("test", "class", "file"):
+    if failures and how in RENAMES:
         rename(team, *pick(failures, failure), what=how)
     elif failures:
         change_tests(team, *pick(failures, failure), group, how, error, where)

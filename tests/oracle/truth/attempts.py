@@ -3,7 +3,7 @@
 import itertools
 
 from tests.oracle.errors import LACKS
-from tests.oracle.truth.runs import Outcome, Violation
+from tests.oracle.truth.runs import Outcome, Scope, Violation
 from tests.oracle.truth.statuses import (
     RED,
     fails_at_import,
@@ -86,6 +86,7 @@ def _may_be_set_aside(run, key, attempt, aside):
 
 def check_chances(command, run):
     """What a run that nothing has stopped owes to each test."""
+    _check_workers_are_busy(command, run)
     recovered = []
     for key, status in statuses_of(run, run.table).items():
         file = run.world.file(key.file)
@@ -109,6 +110,16 @@ def check_chances(command, run):
         is_unstable = key.file in unstable_files(run, recovered)
         if is_unstable and run.ran(key)[0].shares_file and key not in run.diary.restarts:
             raise Violation(f"`{command}` fails a file that one worker has not tried", key)
+
+
+def _check_workers_are_busy(command, run):
+    """Several workers begin side by side, unless their tests are distributed."""
+    firsts = {key: made[0] for key, made in run.diary.attempts.items()}
+    if run.is_continued or run.scope != Scope() or run.world.suite == "distributed":
+        return
+    files = {key.file for key, first in firsts.items() if first.workers > 1 and not first.shard}
+    if len(files) > 2 and not any(attempt.is_crowded for attempt in firsts.values()):
+        raise Violation(f"`{command}` keeps all workers but one waiting", sorted(files))
 
 
 def _check_confirmed(command, run, key):

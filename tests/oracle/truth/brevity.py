@@ -5,7 +5,7 @@ import itertools
 from tests.oracle.truth.edits import renamed_tests
 from tests.oracle.truth.runs import Outcome, Violation
 from tests.oracle.truth.table import Entry, Table
-from tests.oracle.world import Key
+from tests.oracle.world import ARCHS, PYTHONS, RELEASES, Key
 
 _LISTS = ("tests", "ops", "dtypes")
 _HEAD = 5
@@ -22,9 +22,44 @@ def check_nothing_is_needless(edit):
         for name, item in _new_items(edit, entry):
             if not _is_needed(edit, entry, name, item):
                 raise Violation(f"`{edit.command}` writes an item of `{name}` for no test", item)
+    for entry in new:
+        _check_where_it_applies(edit, entry, new)
     for one, other in itertools.combinations(new, 2):
         if _head_of(one) == _head_of(other) and _head_of(one) not in old:
             raise Violation(f"`{edit.command}` writes two entries that could be one", one.fields)
+
+
+def _check_where_it_applies(edit, entry, new):
+    """On some machine that one can think of, it is the only new entry to say what it says."""
+    machines = _machines(edit, entry)
+    if not machines:
+        raise Violation(f"`{edit.command}` writes an entry that applies nowhere", entry.fields)
+    for other in new:
+        if other is not entry and _says_all_of(other, entry) and machines <= _machines(edit, other):
+            raise Violation(f"`{edit.command}` writes an entry that another covers", entry.fields)
+
+
+def _machines(edit, entry):
+    run, machines = edit.runs[0], set()
+    choices = {
+        "platform": (run.family.platform, "xpu"),
+        "arch": (*ARCHS[run.family.platform], "another"),
+        "torch": ("2.11", *RELEASES, "2.99"),
+        "python": ("3.10", *PYTHONS, "3.99"),
+        "backend": ("gloo", "mpi", "ucc"),
+        "suite": (run.world.suite,),
+    }
+    for values in itertools.product(*choices.values()):
+        if entry.applies(dict(zip(choices, values, strict=True))):
+            machines.add(values)
+    return machines
+
+
+def _says_all_of(entry, other):
+    names = ("expect", "error", "ops", "dtypes")
+    if any(entry.values(name) != other.values(name) for name in names):
+        return False
+    return set(entry.values("tests") or "*") >= set(other.values("tests") or "*")
 
 
 def _head_of(entry):

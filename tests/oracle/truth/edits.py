@@ -101,11 +101,12 @@ class Edit:
             return False
         return len(self.lines_naming(self.before, place.family, place.key)) <= 1
 
-    def turns_on_arch_alone(self, entry):
-        """Whether the families differ only in their arch, and the entry names nothing else."""
+    def turns_only_on(self, fact, entry):
+        """Whether the families differ only in this fact, and the entry names no other."""
         named = entry.fields.get("when", {}).keys() | entry.fields.get("unless", {}).keys()
-        setups = {family._replace(arch="") for family in self.families}
-        return len(self.families) > len(setups) == 1 and named <= {"platform", "arch"}
+        field = "release" if fact == "torch" else fact
+        setups = {family._replace(**{field: ""}) for family in self.families}
+        return len(self.families) > len(setups) == 1 and named <= {"platform", fact}
 
     def follows_a_rename(self, place):
         """Whether the table listed the same test under another id, on some night that is known."""
@@ -188,7 +189,9 @@ def _has_a_result(edit, place):
             return True
         if any(key.id == place.key.id and attempts for key, attempts in run.results.items()):
             return True
-    return place.key.is_file
+        if place.key.is_file and run.scope.has_all_of(place.key.file):
+            return True
+    return False
 
 
 def _was_unhealthy(run, key):
@@ -230,16 +233,32 @@ def check_lines_follow(edit, old, new):
 
 
 def renamed_tests(old, new):
-    """The tests of each class of which only the name, or only the file's name, has changed."""
+    """The tests of each class of which only the name, or only the file's name, has changed. Also
+    those that have made up a new class, unless a namesake has left another class meanwhile."""
     new_keys = {(test.number, key.variant): key for key, test in new.cases.items()}
     classes = {}
     for key, test in old.cases.items():
         if Key(key.file, key.variant) in old.diary.collected:
             pair = key, new_keys.get((test.number, key.variant))
             classes.setdefault((key.file, test.cls), []).append(pair)
-    for pairs in classes.values():
+    changed = [pairs for pairs in classes.values() if any(was != now for was, now in pairs)]
+    for pairs in changed:
         if all(new_key and _differ_in_one_part(old_key, new_key) for old_key, new_key in pairs):
             yield from pairs
+        elif len(changed) == 1:
+            yield from _founders_of_a_class(pairs, new)
+
+
+def _founders_of_a_class(pairs, new):
+    moved = [(old_key, new_key) for old_key, new_key in pairs if new_key and new_key != old_key]
+    classes = {new_key.id.rpartition("::")[0] for _, new_key in moved}
+    members = [key for key in new.cases if key.id.rpartition("::")[0] in classes]
+    for old_key, new_key in moved if len(classes) == 1 and len(members) == len(moved) else ():
+        old_file, old_class, old_name = old_key.id.split("::")
+        new_file, new_class, new_name = new_key.id.split("::")
+        names = old_name, f"{old_name}_{new.family.platform}"
+        if old_file == new_file and old_class != new_class and new_name in names:
+            yield old_key, new_key
 
 
 def _differ_in_one_part(old_key, new_key):

@@ -74,7 +74,8 @@ def _can_narrow(edit, place, entry):
     has_condition = "unless" in entry.fields or entry.fields.get("when", {}).keys() - {"platform"}
     has_condition = has_condition or _has_placeholder(entry)
     places = len(edit.families) * len(variants)
-    if len(variants) == 1 and edit.turns_on_arch_alone(entry) and not _has_placeholder(entry):
+    turns_on_one_fact = any(edit.turns_only_on(fact, entry) for fact in ("arch", "python", "torch"))
+    if len(variants) == 1 and turns_on_one_fact and not _has_placeholder(entry):
         return True
     if places == 1 or (places == 2 and not has_condition):
         is_simple = "unless" not in entry.fields and not _has_surprised_pytorch(edit, place.key)

@@ -161,6 +161,7 @@ class Run:
     day: int
     memory: object
     """What earlier nights had shown of the files' tests, as far as this run was told."""
+    started: float = 0
     diary: Diary = field(default_factory=Diary)
     results: dict[Key, list[Attempt]] = field(default_factory=dict)
     """The attempts that count, which are those of the diary that are rightly not set aside."""

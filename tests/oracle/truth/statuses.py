@@ -43,6 +43,8 @@ def status_of(run, table, key):
 def own_attempts(run, file):
     """How a file fared outside its tests. It has passed only if all of its tests ran to the end."""
     made = run.diary.attempts.get(Key(file.name), ())
+    restart = run.diary.restarts.get(Key(file.name), 0)
+    made = [*(attempt for attempt in made[:restart] if attempt.has_died), *made[restart:]]
     failures = [attempt for attempt in made if attempt.causes[0] not in LACKS]
     clean_shards = {shard for name, shard in run.diary.clean_ends if name == file.name}
     if not any(key.file == file.name for key in run.cases):

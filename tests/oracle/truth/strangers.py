@@ -49,7 +49,7 @@ def _check_what_the_entry_names(edit, place):
     for other in edit.families:
         is_its_line = entry in edit.winners(edit.before, place._replace(family=other))
         is_still_needed |= is_its_line and _hides(edit, edit.after, other, place.key)
-    if is_still_needed and edit.turns_on_arch_alone(entry):
+    if is_still_needed and edit.turns_only_on("arch", entry):
         strangers.append(place.family._replace(arch="another"))
     oldest = min(family.release for family in edit.families)
     if "torch" in when:

@@ -4,15 +4,17 @@ import json
 from typing import NamedTuple
 
 from tests.oracle.truth import losses
-from tests.oracle.truth.runs import Violation
+from tests.oracle.truth.runs import Scope, Violation
 from tests.oracle.truth.statuses import (
     FINDINGS,
     RED,
     did_the_same,
     has_backends_left,
+    status_of,
     statuses_of,
     unstable_files,
 )
+from tests.oracle.truth.timelines import has_gone_wrong
 from tests.oracle.world import Key
 
 PASS, FAIL, REFUSED, INCOMPLETE = 0, 1, 2, 3
@@ -105,6 +107,25 @@ def _check_changes(answer, run, table, findings):
             if is_continuing != (finding["change"] == "continuing"):
                 what = "an old finding" if is_continuing else "a new finding"
                 raise Violation(f"`{answer.command}` calls {what} {finding['change']}", key)
+            if (change := _plain_change(run, table, key)) not in (None, finding["change"]):
+                raise Violation(f"`{answer.command}` says {finding['change']} for {change}", key)
+
+
+def _plain_change(run, table, key):
+    """How a regression came about, where anybody would say the same."""
+    earlier = run.earlier
+    if key.is_file or status_of(run, table, key) != "regression":
+        return None
+    if earlier.scope != Scope() or Key(key.file, key.variant) not in earlier.diary.collected:
+        return None
+    if earlier.ran(key):
+        return None if has_gone_wrong(key, earlier) else "broke"
+    if key in earlier.cases:
+        was_skipped = earlier.results.get(key) or earlier.listing(key).expect == "skip"
+        return "unskipped" if was_skipped else None
+    numbers = {test.number for file in earlier.world.files for test in file.tests}
+    is_new = run.cases[key].number not in numbers
+    return "new test" if is_new and earlier.listing(key, table).expect != "skip" else None
 
 
 def _continuing(answer):
