@@ -129,6 +129,8 @@ class Confirm(RetryPolicy):
         if status is Status.XPASS and (is_split or has_died(attempts)):
             return LeadIn.WHOLE  # The test may be listed because it fails after the earlier tests.
         if status is Status.REGRESSION and (is_split or attempts[-1].crowded):
+            if len(attempts) == 1 and has_died(attempts):
+                return LeadIn.WHOLE  # No retry has shown that it dies without the earlier tests.
             # The test may need an earlier one. That is rare, and not worth hours on each red night.
             return LeadIn.SHORT
         return None

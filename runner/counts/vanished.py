@@ -64,7 +64,9 @@ def _remembered(
     night: Night, earlier: Night | None, names: StoredRenames, table: Table
 ) -> dict[str, dict[ResultKey, _Remembered]]:
     """By file: the gone tests that tonight's runs have stored, and the earlier night's losses."""
-    tests = list(_stored_by(night))
+    tests = []
+    for stored, owed_by in _stored_by(night):
+        tests.append(_Remembered(replace(stored, id=names.of(stored.id)), owed_by))
     if earlier:
         lines = table.counts.lines_of(Subject.of(earlier.info))
         for stored, owed_by in _stored_by(earlier):

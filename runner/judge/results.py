@@ -98,7 +98,7 @@ def judge_runs(runs: Sequence[Run], table: Table, *, every_file: bool = False) -
                 attempts = attempts_of_file(record, run.info)
                 status = judge(attempts, winners)
                 if status is Status.XPASS and not speaks_for_whole_file(test, run, runs):
-                    status = Status.PASSED
+                    status = judge(attempts, ())
                 if not (every_file or _is_worth_a_result(record, status, run.info)):
                     continue
             else:

@@ -17,6 +17,19 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a narrowed run does not hide that a listed file has failed once in another way": (
+        "team(strict=True); change_file(fault='leaks'); run(); add();"
+        "change_file(fault='fails at its first import'); run(narrowing='keyword')",
+        [1, 1],
+    ),
+    "a lost test follows its renamed file through a run that is stopped": (
+        "team(); run(); lose_tests(); run(); rename(what='file'); run(signal='SIGINT'); rerun()",
+        [0, 0, 3, 0],
+    ),
+    "a crash in a shared file is forgiven only after all of the tests before it": (
+        "team(retries=0); slow_down(); change_tests(deed='crashes once', test=7); run(jobs=2)",
+        [0],
+    ),
     "a rerun in the history does not take the place of the last whole night": (
         "team(); change_tests(); change_tests(file=2); run(); record_history();"
         "work_on_failure(how='file'); rerun(); record_history(); run(compare='history')",

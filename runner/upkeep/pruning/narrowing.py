@@ -180,7 +180,8 @@ def within(fields: EntryFields, region: Region) -> EntryFields:
     """The entry, narrowed to apply only inside the region."""
     when: dict[str, Sequence[str]] = dict(fields.when.as_dict())
     for name, values in region.items():
-        if name in RANGE_FACTS and name in when:
+        is_range = values[0].startswith(("<", ">"))
+        if is_range and name in when:
             when[name] = [f"{old},{new}" for old, new in itertools.product(when[name], values)]
         else:
             when[name] = values

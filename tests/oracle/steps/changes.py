@@ -45,6 +45,8 @@ def change_operators(team, ops="", dtypes="", checks="", files="", deed="fails",
 
 def change_file(team, file=0, fault="exits at import", where="", cause="source"):
     file = pick(team.world.files, file)
+    if Fault(fault) is Fault.FLAKES_AT_IMPORT and where == "last":
+        where = "first"  # That is where its first import is.
     changed = replace(file, fault=Fault(fault), only_on=_place(team, file, where))
     _change_file(team, file, changed, cause, f"the file now {fault} {changed.only_on}")
 

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from tests.oracle.truth.losses import is_large
 from tests.oracle.truth.runs import Outcome, Scope, Violation
-from tests.oracle.truth.statuses import RED, causes_of, statuses_of
+from tests.oracle.truth.statuses import RED, causes_of, status_of
 from tests.oracle.truth.verdicts import FAIL, PASS, Answer
 from tests.oracle.workplace import remove
 from tests.oracle.world import Fault, Key
@@ -18,7 +18,8 @@ _TAGS = {Outcome.PASSED: "", Outcome.FAILED: "failure", Outcome.SKIPPED: "skippe
 def report_junit(team):
     """The last two nights that JUnit can tell in full. The earlier one is the baseline."""
     runs = [run for run in team.runs if run.family == team.world.family and _fits_junit(run)]
-    if len(runs) < 2:
+    needs_operators = any(e.values("ops") or e.values("dtypes") for e in team.table.entries)
+    if len(runs) < 2 or needs_operators:
         return
     earlier, run = runs[-2:]
     remove("junit", _MERGED)
@@ -27,12 +28,12 @@ def report_junit(team):
         words += ["--fact", fact]
     answer = Answer.read("report of JUnit", team.torchgate(*words), _MERGED)
 
-    statuses = statuses_of(run, team.table)
+    statuses = {key: status_of(run, team.table, key) for key in run.cases}
     for row in answer.rows:
         key = Key(row["id"], row["variant"])
         if run.ran(key) and row["status"] != statuses[key]:
             raise Violation(f"`report` says {row['status']} of JUnit's {statuses[key]}", key)
-    is_red = any(statuses[key] in RED for key in run.cases)
+    is_red = any(status in RED for status in statuses.values())
     if is_red != (answer.status == FAIL):
         raise Violation(f"`report` of JUnit exits with {answer.status}", f"it is red: {is_red}")
     _check_changes(answer, earlier, run)

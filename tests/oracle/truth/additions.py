@@ -110,9 +110,10 @@ def _fitting_expectations(edit, place):
     last = place.nights[-1]
     if place.state == "flaky":
         return ("flaky",)
-    if place.state == "passing":  # A strict run fails for a test that passes only when it is cold.
+    if place.state == "passing":
+        # It has failed only when warm. That fails a strict run, and a file may have passed so too.
         has_failed = any(has_gone_wrong(place.key, run) for run in place.nights)
-        return ("flaky",) if last.settings.strict and has_failed else ()
+        return ("flaky",) if (last.settings.strict or place.key.is_file) and has_failed else ()
     if not edit.is_plain(place) or (
         place.key.is_file and not is_at_import(last.ran(place.key)[-1])
     ):

@@ -41,9 +41,10 @@ def _counted(command, run, key, made, stored):
     unmatched, counted, aside = list(made), [], []
     for record in stored:
         outcome = Outcome(record.get("observed", record["outcome"]))
-        attempt = next((attempt for attempt in unmatched if attempt.outcome is outcome), None)
-        if attempt is None:
+        alike = [attempt for attempt in unmatched if attempt.outcome is outcome]
+        if not alike:
             raise Violation(f"`{command}` stores an attempt that was never made", key)
+        attempt = max(alike, key=lambda attempt: record.get("message") in attempt.messages)
         unmatched.remove(attempt)
         (aside if "observed" in record else counted).append(attempt)
     for attempt in unmatched:

@@ -34,6 +34,8 @@ def _check_where_it_applies(edit, entry, new):
     machines = _machines(edit, entry)
     if not machines:
         raise Violation(f"`{edit.command}` writes an entry that applies nowhere", entry.fields)
+    if len(edit.runs) != len(edit.latest) or edit.families != edit.latest.keys():
+        return  # One line then serves the evidence, and another what the evidence leaves open.
     for other in new:
         if other is not entry and _says_all_of(other, entry) and machines <= _machines(edit, other):
             raise Violation(f"`{edit.command}` writes an entry that another covers", entry.fields)

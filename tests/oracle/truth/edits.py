@@ -161,6 +161,7 @@ def _check_by_evidence(edit, place):
     if is_healthy and not (edit.follows_a_rename(place) or _is_in_a_broken_file(edit, place)):
         raise Violation(f"`{edit.command}` hides a test that did not fail", place)
     was_red, is_red = (status_of(last, table, key) in RED for table in (edit.before, edit.after))
+    was_red |= last.settings.strict and status_of(last, edit.before, key) == "recovered"
     if is_red and not was_red:
         raise Violation(f"`{edit.command}` turns a test's latest result red", place)
 

@@ -68,6 +68,8 @@ def sighting_of(run, name, table):
 def has_run_in_full(run, name, table):
     if run.flaw or not run.scope.has_all_of(name) or is_excused(run, name, table):
         return False
+    if any(key.file == name and not key.is_file for key in run.gone):
+        return False
     if (file := run.world.file(name)) is None:
         return not (run.scope.include or run.scope.only)
     for key in run.cases:
@@ -124,7 +126,9 @@ def inherit(run, table, counts):
         memory |= what_it_knows(earlier, table)
         if earlier.family != run.family:  # What it has seen renamed is about its own family.
             memory |= Memory((), {old: (new, False) for old, (new, _) in memory.renames.items()})
-        memory |= Memory((), _renames(earlier, run, is_sure=True))
+        # The story's `--resume` names no earlier night, and a stopped run may not have seen it.
+        is_sure = not (run.is_continued and run.history)
+        memory |= Memory((), _renames(earlier, run, is_sure=is_sure))
     run.memory = memory | borrowed(run, counts.standing(memory | counts.memory))
 
 

@@ -57,7 +57,8 @@ def _can_break_up(edit, place, entry):
     if len(edit.families) == 1:
         is_whole = edit.latest[place.family].has_everything
     else:
-        has_same_tests = len({frozenset(run.cases) for run in edit.runs}) == 1
+        tried = {frozenset(filter(run.results.get, run.cases)) for run in edit.runs}
+        has_same_tests = len(tried) == len({frozenset(run.cases) for run in edit.runs}) == 1
         if not (is_whole := has_same_tests and all(run.has_everything for run in edit.runs)):
             return False
     if is_whole and not _reaches_other_suites(entry):
@@ -126,6 +127,10 @@ def _is_owed(edit, place):
         return False
     if place.then.expect == "skip" and any(has_gone_wrong(file, run) for run in place.nights):
         return False
+    gates = [run for run in edit.runs if run.family == place.family and not run.is_probe]
+    with_the_file = [run for run in gates if run.scope.has_file(file.id)]
+    if any(has_gone_wrong(place.key, run) for run in with_the_file[-1:]):
+        return False  # Only a probe has seen it pass.
     return place.nights[-1] is edit.latest[place.family]
 
 

@@ -33,6 +33,8 @@ def status_of(run, table, key):
     *earlier, last = [listing.status_of(attempt, of_file=key.is_file) for attempt in ran]
     if last == "flaky" and is_at_import(ran[-1]):
         return "regression"  # `flaky` would hide all of the file's tests.
+    if last == "xpass" and key.is_file and not run.scope.has_all_of(key.file):
+        return "recovered"  # It has failed in another way, and a part of it shows no fix.
     if last in RED:
         return last
     if any(status in RED for status in earlier):

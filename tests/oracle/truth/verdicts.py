@@ -124,7 +124,7 @@ def _plain_change(run, table, key):
         was_skipped = earlier.results.get(key) or earlier.listing(key).expect == "skip"
         return "unskipped" if was_skipped else None
     numbers = {test.number for file in earlier.world.files for test in file.tests}
-    is_new = run.cases[key].number not in numbers
+    is_new = run.cases[key].number not in numbers and earlier.world.file(key.file).tests
     return "new test" if is_new and earlier.listing(key, table).expect != "skip" else None
 
 
