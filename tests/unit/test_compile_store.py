@@ -228,12 +228,19 @@ def test_a_failure_is_not_stored_and_shows_inductors_own_command(inductor):
     assert inductor.tally.totals().notes == []
 
 
-def test_a_compiler_that_fails_only_once_gets_a_note(inductor):
+def test_a_compiler_that_fails_only_once_fails_the_compile(inductor):
     crash = f'case "$*" in *kernel.cpp*) mkdir {inductor.folder}/crashed && exit 139;; esac'
     inductor.compiler = inductor.script("cxx", f'{crash}\nexec g++ "$@"')
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        inductor.kernel()
+    assert failure.value.returncode == 139
     assert inductor.kernel() == 1
-    [note] = inductor.tally.totals().notes
-    assert "fails at random" in note
+
+
+def test_a_compiler_that_refuses_only_the_stores_flags_compiles_as_usual(inductor):
+    inductor.compiler = inductor.script("cxx", 'case "$*" in *-MF*) exit 1;; esac\nexec g++ "$@"')
+    assert inductor.kernel() == 1
+    assert inductor.objects == []
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter, time_ns
+from typing import NamedTuple
 
 from . import CannotStore
 from .command import CompileCommand, listed_headers
@@ -29,14 +30,16 @@ _UNSAFE_FLAG = re.compile(r"-(M|include|imacros|x$|fprofile|fauto-profile|fmodul
 _UNSAFE_SOURCE = re.compile(rb"__DATE__|__TIME|\.incbin|\.include")
 _QUOTED_INCLUDE = re.compile(r'include\s*\(?\s*"([^"\n]+)"')
 _OPENING_COMMENTS = re.compile(rb"(//[^\r\n\\]*\n)*")
-_FAILED_ONLY_ONCE = (
-    "a C++ compile failed, and succeeded when the compile store repeated it; to see a compiler "
-    "that fails at random, give --no-compile-store"
-)
 
 
 class _CompilerFailed(Exception):
     """The compiler has failed on a command in the form that the store gives it."""
+
+
+class _Try(NamedTuple):
+    has_compiled: bool
+    error: BaseException | None = None
+    """The compiler's error, if it was the compiler that failed."""
 
 
 class CppCompiler:
@@ -52,22 +55,31 @@ class CppCompiler:
         command = CompileCommand.parse(line, self._headers)
         if command and command.precompiles and Path(command.source).is_relative_to(self._headers):
             PrecompiledHeader(command.source).postpone(command)
-            return
-        has_failed = False
-        if command and command.source.endswith(".cpp") and self._store:
-            with self._store.costing_only_time():
-                try:
-                    self._run_with_store(command, cwd, self._store)
-                    return
-                except _CompilerFailed:
-                    has_failed = True
-        # A compile that has failed above fails again here, and so with Inductor's own command.
+        elif command and command.source.endswith(".cpp") and self._store:
+            first = self._try_with_store(command, cwd, self._store)
+            if first.has_compiled:
+                return
+            # A compile that has just failed fails again here, and so with Inductor's own command.
+            self._run_as_usual(line, command, cwd)
+            if first.error and self._try_with_store(command, cwd, self._store).has_compiled:
+                raise first.error  # The compiler fails at random, which the store must not hide.
+        else:
+            self._run_as_usual(line, command, cwd)
+
+    def _run_as_usual(self, line: str, command: CompileCommand | None, cwd: str) -> None:
         if command and command.header:
             header = PrecompiledHeader(command.header)
             header.build(lambda request: self._run_command(str(request), cwd))
         self._run_command(line, cwd)
-        if has_failed and self._store:
-            self._store.tally.note(_FAILED_ONLY_ONCE)
+
+    def _try_with_store(self, command: CompileCommand, cwd: str, store: Store) -> _Try:
+        with store.costing_only_time():
+            try:
+                self._run_with_store(command, cwd, store)
+            except _CompilerFailed as failure:
+                return _Try(has_compiled=False, error=failure.__cause__)
+            return _Try(has_compiled=True)
+        return _Try(has_compiled=False)
 
     def _run_with_store(self, command: CompileCommand, cwd: str, store: Store) -> None:
         if not command.links:
