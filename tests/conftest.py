@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 from pathlib import Path
@@ -26,6 +27,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     support.Project.is_warm = config.option.warm
+    # As pip does. Otherwise each of some hundred runs would compile the plugin again.
+    compileall.compile_dir(support.ROOT / "runner", quiet=1)
 
 
 @pytest.fixture

@@ -16,10 +16,10 @@ start(Path(__file__).parent)
 
 def install_plugin(folder: Path, overlay: Mapping[str, str] | None) -> None:
     """Copy the plugin to a folder of its own, so that the tests can import nothing else from
-    torchgate's environment."""
-    runner, ignore = Path(plugin.__file__).parents[1], shutil.ignore_patterns("__pycache__")
+    torchgate's environment. Its bytecode comes along, and serves if the Pythons are alike."""
+    runner = Path(plugin.__file__).parents[1]
     for part in ("plugin", "secrets", "model"):
-        shutil.copytree(runner / part, folder / plugin.PACKAGE / part, ignore=ignore)
+        shutil.copytree(runner / part, folder / plugin.PACKAGE / part)
     (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE, encoding="utf-8")
     if overlay is not None:
         (folder / OVERLAY).mkdir()
