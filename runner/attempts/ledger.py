@@ -36,8 +36,8 @@ class Ledger:
         """By file: what the recorder of kernels saw."""
         self._inventories = dict(job.spared)
         for file in job.spared:
-            # A launch would find no test in this file.
-            self._accounts[file].own.attempts.append(Attempt(Outcome.EMPTY))
+            not_started = Attempt(Outcome.EMPTY, 0, "known to have no such test")
+            self._accounts[file].own.attempts.append(not_started)
 
     def absorb(self, result: LaunchResult) -> None:
         """Take in a launch that has ended."""

@@ -229,5 +229,5 @@ def _conclude(states: Iterable[State], runs: Sequence[Run]) -> ExitStatus:
     tally = ", ".join(f"{counts[state]:,} {state.value}" for state in State if counts[state])
     is_incomplete = counts[State.UNKNOWN] > 0 or any(run.info.problems for run in runs)
     word = "INCOMPLETE" if is_incomplete else "PROBED"
-    say(f"\n{word}: {tally or 'nothing is switched off here'}")
+    say(f"\n{word}: {tally or 'no test to try'}")
     return ExitStatus.INCOMPLETE if is_incomplete else ExitStatus.PASS

@@ -7,7 +7,7 @@ from runner.history.reader import History
 from runner.model.coverage import Coverage
 from runner.model.facts import nearest_earlier
 from runner.model.nights import Night, nights_of
-from runner.model.runs import RERUN, Run, RunInfo
+from runner.model.runs import Run, RunInfo
 from runner.store.plain_junit import run_key
 from runner.support.errors import UserError
 from runner.support.files import shown
@@ -107,8 +107,8 @@ def _best_of(nights: Sequence[Night], info: RunInfo) -> Night | None:
         return None
     narrowing, usable = Coverage([info]).narrowing, []
     for night in nights:
-        narrowed_by = night.coverage.narrowed_by
-        if not narrowed_by or (night.coverage.narrowing == narrowing and RERUN not in narrowed_by):
+        coverage = night.coverage
+        if not coverage.narrowed_by or (coverage.narrowing == narrowing and not coverage.is_rerun):
             usable.append(night)
     return _with_every_shard(usable or nights)
 

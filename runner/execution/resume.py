@@ -17,7 +17,7 @@ from runner.launch.private_folder import PrivateFolder
 from runner.launch.publisher import Publisher
 from runner.model.codec import ENCODER
 from runner.model.coverage import Coverage
-from runner.model.runs import RERUN, RunInfo
+from runner.model.runs import RunInfo
 from runner.store import folder as run_folder
 from runner.store.folder import Header
 from runner.support.console import note
@@ -67,7 +67,7 @@ def _mark_unfinished(folder: Path, info: RunInfo) -> None:
 
 def _remove_rerun(folder: Path) -> None:
     """A rerun goes with the run that it tried again. One that is under way is left alone."""
-    if RERUN in Coverage.of(run_folder.read_outlines(folder)).narrowed_by:
+    if Coverage.of(run_folder.read_outlines(folder)).is_rerun:
         with contextlib.suppress(UserError):
             run_folder.remove(folder)
 

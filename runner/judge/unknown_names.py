@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from runner.model.coverage import Coverage
 from runner.model.operator_names import forms_of, nearest
-from runner.model.runs import RERUN, Run, records_of
+from runner.model.runs import Run, records_of
 from runner.model.selectors import OpFilter, glob
 from runner.support.errors import UserError
 
@@ -60,7 +60,7 @@ def _unknown_in(
 def _have_searched_everywhere(runs: Sequence[Run]) -> bool:
     """A lone shard, a rerun or an unfinished run may simply lack the tests."""
     coverage = Coverage.of(runs)
-    if not runs or coverage.absent_shards or RERUN in coverage.narrowed_by:
+    if not runs or coverage.absent_shards or coverage.is_rerun:
         return False
     return not any(run.info.problems for run in runs)
 

@@ -38,6 +38,11 @@ class Coverage:
         return list(dict.fromkeys(causes))
 
     @property
+    def is_rerun(self) -> bool:
+        """Whether the runs have only what happened to be red in another run."""
+        return RERUN in self.narrowed_by
+
+    @property
     def absent_shards(self) -> list[Shard]:
         return _absent_shards(self._runs)
 

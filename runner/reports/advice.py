@@ -139,7 +139,7 @@ class Advice:
     def _finish(self, run: Run) -> str:
         """How to get the results that a run lacks."""
         folder = shown(run.folder)
-        if run.info.reruns or RERUN in Coverage.of([run]).narrowed_by:
+        if run.info.reruns or Coverage.of([run]).is_rerun:
             return f"repeat the {RERUN}; if they stay missing, they may be gone, so run the suite"
         again = f"repeat the `run` of {folder}" if self.paths else "run the same command"
         return f"{again} with --resume; if they stay missing, read {folder}/logs"

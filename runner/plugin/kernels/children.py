@@ -103,6 +103,10 @@ class Children:
                 del self._unanswered[pid]
         return not unobserved
 
+    def forget_the_ended(self) -> None:
+        """From now on, only the processes that are still running can count as unobserved."""
+        self.were_all_observed()
+
     def _unobserved(self) -> set[int]:
         for line in self._stream.read().decode().splitlines():
             event, pid = line.split()

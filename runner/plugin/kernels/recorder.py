@@ -52,9 +52,8 @@ class Recorder:
         lone test cannot list its file."""
         self._ids = ids
         others = [ids[item] for item in ids.keys() - owed]
-        # Libraries start all sorts of programs at import, to look at the machine. This forgets the
-        # children that have ended. The next look sees those that are still running.
-        self._children.were_all_observed()
+        # Libraries start all sorts of programs at import, to look at the machine.
+        self._children.forget_the_ended()
         self._look(self._shared)
         self._write(
             self._shared,
