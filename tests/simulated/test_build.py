@@ -80,6 +80,7 @@ def test_a_new_module_is_another_build_and_a_tests_own_file_is_not(fake):
     assert done.last_line == "PASS: 1 passed (narrowed: --rerun)"
 
 
+@pytest.mark.slow
 def test_a_rerun_misses_a_red_test_that_was_renamed(fake):
     fake.add_tests("test_two.py", "def test_a(): assert 0\ndef test_b(): assert 0\n")
     assert fake.run("run", "default", "--include", "test_two", "--retries", 0).status == 1

@@ -39,6 +39,7 @@ def test_a_distributed_suite_gets_all_devices_and_one_worker(fake):
     assert first[3] < second[2]
 
 
+@pytest.mark.slow
 def test_serial_files_and_tests_run_beside_nothing(fake):
     fake.add_tests("test_serial_file.py", TELLS.replace('"plain"', '"serial"'))
     fake.add_tests(
@@ -216,6 +217,7 @@ def test_tests_that_a_backend_removes_before_collection_are_noted(fake):
     assert "op_allowlist removes all but 2 operator(s)" in done.out
 
 
+@pytest.mark.slow
 def test_a_gpu_that_takes_one_process_gets_one_worker(fake):
     body = """
         import os, torch

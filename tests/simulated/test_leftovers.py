@@ -82,6 +82,7 @@ def test_a_process_that_works_on_after_its_last_test_has_not_hung(fake):
         ("skiplists/suites.yaml", "version: 1\ndefaults: {env: {OURS: 1}}", "OURS is (digest"),
     ],
 )
+@pytest.mark.slow
 def test_resume_starts_anew_after_a_change_and_names_it(fake, path, text, change):
     fake.write("pytorch/test/helper.py", "")
     fake.run("run", "default")

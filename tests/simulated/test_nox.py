@@ -211,6 +211,7 @@ def test_a_search_needs_a_match_in_only_one_suite(fake, nox):
     ("search", "message"),
     [(("-k", "test_none"), "no test matches in any suite"), (("--op", "erf"), "matches no test")],
 )
+@pytest.mark.slow
 def test_a_search_with_no_match_in_any_suite_leaves_no_pass(fake, nox, search, message):
     done = finish(nox("red green", *search))
     assert done.status == 1

@@ -189,6 +189,7 @@ def test_exclude_narrows_the_run_and_verbose_streams_it_without_secrets(fake):
     assert "did you mean test_green.py?" in fake.run("run", "default", "--exclude", "test_gren").err
 
 
+@pytest.mark.slow
 def test_no_failure_hides_behind_an_xfail_a_group_or_a_listed_test(fake, ours):
     fixtures = """
         import pytest

@@ -38,6 +38,7 @@ def test_on_the_same_build_it_takes_the_shards_place(fake, red, out):
     assert "repro" in merged.out and "--bisect" in merged.out
 
 
+@pytest.mark.slow
 def test_on_another_build_it_is_a_run_of_its_own_until_the_next_night(fake, red):
     done = fake.run("run", "default", "--rerun", "test-results", FAKE_TORCH="2.12.1")
     assert done.last_line == "PASS: 1 passed (narrowed: --rerun)"
@@ -50,6 +51,7 @@ def test_on_another_build_it_is_a_run_of_its_own_until_the_next_night(fake, red)
     assert not (fake.folder / f"test-results/{red}-rerun").exists()
 
 
+@pytest.mark.slow
 def test_what_is_missing_runs_and_a_file_that_failed_runs_whole(fake):
     fake.add_tests("test_import.py", "import os\nassert not os.environ.get('BAD')\ndef test_x(): 1")
     table = fake.write("skiplists/t.yaml", entries("tests: test_green.py::test_a"))
@@ -62,6 +64,7 @@ def test_what_is_missing_runs_and_a_file_that_failed_runs_whole(fake):
     }
 
 
+@pytest.mark.slow
 def test_a_damaged_run_is_refused(fake, red):
     (fake.folder / f"test-results/{red}/results.jsonl").write_text(
         (fake.folder / f"test-results/{red}/results.jsonl").read_text().splitlines()[0]
@@ -86,6 +89,7 @@ def test_other_tests_or_flags_are_not_the_same_run(fake, name, text):
     assert fake.run("run", "--rerun", "merged").last_line.endswith("(narrowed: --rerun)")
 
 
+@pytest.mark.slow
 def test_no_cache_of_the_users_and_no_other_parameter_confirms_a_rerun(fake):
     body = """
         import os, pathlib, pytest
@@ -113,6 +117,7 @@ def test_a_void_pass_is_not_brought_back(fake):
 @pytest.mark.parametrize(
     ("label", "folder", "stored"), [("", "default", "a1"), ("b2", "default-rerun", "b2")]
 )
+@pytest.mark.slow
 def test_only_another_label_is_another_build(fake, label, folder, stored):
     fake.add_tests("test_node.py", ON_A_BAD_NODE)
     fake.run("run", "default", "--retries", 0, "--label", "a1", BAD_NODE="1")

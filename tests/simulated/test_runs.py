@@ -73,6 +73,7 @@ def test_a_full_disk_is_incomplete_and_can_be_resumed(fake):
     assert len(fake.results("test-results/default").results) >= 402
 
 
+@pytest.mark.slow
 def test_out_keeps_other_peoples_files_and_drops_old_results(fake):
     fake.add_tests("test_old.py", "def test_old(): pass")
     fake.run("run", "default")

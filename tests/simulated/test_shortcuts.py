@@ -1,5 +1,7 @@
 """The one rule for shortcuts, with tests that say themselves when they take one."""
 
+import pytest
+
 TAKES_A_SHORTCUT = """
     import os
     from light import first_time
@@ -28,6 +30,7 @@ def marks(fake, test):
     return [attempt.get("recorder", False) for attempt in attempts]
 
 
+@pytest.mark.slow
 def test_a_shortcut_marks_only_later_attempts_of_its_file(fake):
     done = run_both(fake)
     assert "fails only with the recorder of kernels: ZeroDivisionError" in done.out

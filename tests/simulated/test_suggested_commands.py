@@ -158,6 +158,7 @@ def test_of_a_folder_of_junit_only_the_given_files_are_taken(cli, monkeypatch, g
     assert "test_green.py::test_a" in cli(*repro, *fake.target, "--print").out
 
 
+@pytest.mark.slow
 def test_a_later_report_suggests_the_repro_that_the_run_did(fake):
     fake.add_tests("test_red.py", "def test_x(): assert False")
     ran = fake.run("run", "default", "--retries", 0, "--out", "a b")

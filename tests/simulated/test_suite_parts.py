@@ -98,6 +98,7 @@ def test_check_refuses_a_pattern_of_a_part_that_run_would_refuse(fake):
     assert "suite 'pr' names test_gren.py, which is no file of default" in done.err
 
 
+@pytest.mark.slow
 def test_a_rerun_that_lacks_a_test_does_not_suggest_resume(fake):
     fake.add_tests("test_red.py", "def test_a(): assert 0\ndef test_c(): 1\n")
     define(fake, "pr: {part_of: default, files: test_red, select: test_a or test_c}")

@@ -36,6 +36,7 @@ def test_repro_bisects_to_the_polluter(recovered):
     assert "single-test test_order.py::test_a_pollutes test_order.py::test_b_suffers" in done.out
 
 
+@pytest.mark.slow
 def test_repro_never_passes_on_a_test_that_did_not_run(recovered):
     assert "matches 3 tests" in recovered.run("repro", "test-results", "test_order").err
     assert recovered.run("repro", "test-results", "test_c_skips").status == 3
@@ -91,6 +92,7 @@ def test_a_skipped_file_is_probed_whole_and_narrowed_to_what_still_fails(fake):
     ]
 
 
+@pytest.mark.slow
 def test_decorators_in_the_installed_torch_are_lifted_in_spawned_processes_too(fake):
     shared = """
         import multiprocessing, pytest

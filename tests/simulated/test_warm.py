@@ -112,6 +112,7 @@ def test_a_file_with_too_many_results_that_fail_warm_runs_again_cold(fake):
     assert "ran it again whole, without a warm start" in done.out
 
 
+@pytest.mark.slow
 def test_a_polluter_is_not_taken_for_warmth(fake):
     fake.write("skiplists/suites.yaml", "version: 1\ndefaults: {max_recovered: 0}")
     body = """

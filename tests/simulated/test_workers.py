@@ -35,6 +35,7 @@ def told(fake):
     return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
 
 
+@pytest.mark.slow
 def test_a_shared_file_gets_the_results_of_an_unshared_one(fake):
     fake.add_tests("test_long.py", LONG)
     fake.write("skiplists/t.yaml", entries("expect: fail, tests: 'test_long.py::test_n[80]'"))
@@ -134,6 +135,7 @@ def test_a_neighbour_that_fills_the_device_does_not_retire_it(fake):
     assert done.last_line.startswith("PASS: 2 passed")
 
 
+@pytest.mark.slow
 def test_distributed_tests_on_half_of_the_devices(fake):
     body = """
         import os, pytest, time, torch
