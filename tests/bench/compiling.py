@@ -1,4 +1,4 @@
-"""The compile store, on real tests of Inductor. Each side runs once, on one worker."""
+"""The compile store, on real tests of Inductor. Each side runs once."""
 
 import subprocess
 import tempfile
@@ -74,7 +74,7 @@ class CompileBench(Bench):
         return files
 
     def night(self, name, files, *options, source=ROOT):
-        command = [*TORCHGATE, "run", "smoke", *self.target, "--jobs", "1", "--retries", "1"]
+        command = [*TORCHGATE, "run", "smoke", *self.target, "--retries", "1"]
         command += ["--out", name, *options, "--include", *files]
         variables = {"PYTHONPATH": str(source), "TORCHGATE_CACHE": str(self.folder / "cache")}
         times = timed(command, self.folder, **variables)
@@ -160,8 +160,8 @@ def first_night(folder, repeat, numbers=None):
     subprocess.run(["tar", "x"], input=archive, cwd=release, check=True)
     files = bench.choose(numbers or {AOT: 6, JIT: 16, REPRO: 8})
     with ThreadPoolExecutor(2) as pool:
-        old = pool.submit(bench.night, "release", files, source=release)
-        new = pool.submit(bench.night, "first", files)
+        old = pool.submit(bench.night, "release", files, "--jobs", "1", source=release)
+        new = pool.submit(bench.night, "first", files, "--jobs", "1")
     before, now = old.result(), new.result()
     ratio = now.cpu_seconds / before.cpu_seconds
     yield Row(

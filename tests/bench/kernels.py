@@ -5,6 +5,9 @@ only the tests that reach it. So one run with a shim around each kernel, which o
 recorder, lists the tests that it can break, and `--kernel` must run all of those. The failures of
 that narrowed run, laid over the healthy night, are then the red night from which to find suspects.
 
+Many kernels break no test or one, which is no evidence, or break every import. So suspects are
+counted twice: for the first kernels that were drawn, and for the first that break several tests.
+
 Every run has one worker, and its time is the CPU time of the whole command.
 """
 
@@ -43,8 +46,8 @@ FILES = """
 RED_FILES = ["test_namedtuple_return_api", "test_numpy_interop"]
 """Each has a test that fails on the sample."""
 SEED, BROKEN_KERNELS, FLAKY_NIGHTS = 1, 20, 50
-CANDIDATES = 80
-"""So many kernels are drawn and watched. The first ones that any test reaches are broken."""
+CANDIDATES = 200
+"""So many kernels are drawn and watched. Those that any test reaches are broken in turn."""
 MOST_FILES_TIMED = 5
 """A kernel that needs more files is far from the target anyway. It runs warm, and untimed."""
 LIST_KERNELS = "import torch, tg_shims; print(*{kernel for kernel, _ in tg_shims.overloads()})"
@@ -94,12 +97,11 @@ class KernelBench:
         for line in log.read_text().splitlines():
             kernel, program, current = line.split("\t")
             reach[kernel] |= _tests_behind(program, current, tests)
-        reached = [(kernel, tests) for kernel, tests in reach.items() if tests]
-        return dict(reached[:BROKEN_KERNELS]), watched
+        return {kernel: tests for kernel, tests in reach.items() if tests}, watched
 
     def break_kernel(self, kernel, how, can_break, healthy):
         files = self._files_to_start(kernel, healthy)
-        if files == len(FILES):  # It would be the whole run, which leaves nothing out.
+        if files == len(FILES) and how == "SHIM_RAISE":  # Every file would fail at import.
             return Breakage(kernel, len(can_break))
         options = ["--kernel", kernel, "--baseline", healthy.folder]
         options += ["--warm"] if files > MOST_FILES_TIMED else []
@@ -172,7 +174,7 @@ def _flaky_nights_with_a_suspect(healthy):
 
 
 def broken_kernels(folder, repeat):
-    """Each run is made once, since all of them together take a quarter of an hour."""
+    """Each run is made once, since all of them together take half an hour."""
     bench = KernelBench(folder)
     first, _ = bench.gate("first", "--record-kernels", files=RED_FILES)  # builds the observer
     bench.list_failures(first)
@@ -186,10 +188,16 @@ def broken_kernels(folder, repeat):
     print(f"the shims changed {_differences(watched, plain)} results")
     breakages = []
     for number, (kernel, can_break) in enumerate(reach.items()):
+        if number >= BROKEN_KERNELS and len(_with_evidence(breakages)) >= BROKEN_KERNELS:
+            break
+        if number >= BROKEN_KERNELS and len(can_break) == 1:
+            continue
         how = "SHIM_SPOIL" if number % 2 else "SHIM_RAISE"
         breakages.append(bench.break_kernel(kernel, how, can_break, healthy))
         print(how, breakages[-1], flush=True)
-    yield from _breakage_rows(breakages, whole)
+    yield from _breakage_rows(breakages[:BROKEN_KERNELS], whole)
+    yield _suspect_row("drawn", breakages[:BROKEN_KERNELS])
+    yield _suspect_row("that break several tests", _with_evidence(breakages))
 
     named = _flaky_nights_with_a_suspect(healthy)
     work = f"suspects: {FLAKY_NIGHTS} nights with 2 to 20 random failures"
@@ -218,6 +226,14 @@ def _breakage_rows(breakages, whole):
     median = statistics.median(breakage.seconds for breakage in breakages)
     share, against = median / whole, f"whole: {whole:.0f} s"
     yield Row(f"{work}, median", f"{median:.0f} s", against, f"{share:.0%}", "10%", share < 0.1)
+
+
+def _with_evidence(breakages):
+    return [breakage for breakage in breakages if breakage.broke > 1]
+
+
+def _suspect_row(which, breakages):
     first = sum(breakage.suspects[:1] == (f"aten::{breakage.kernel}",) for breakage in breakages)
-    against = f"{sum(breakage.broke > 1 for breakage in breakages)} broke several tests"
-    yield Row(f"{work}, first suspect", str(first), against, "", "16", first >= 16)
+    work = f"first suspect: the first {len(breakages)} kernels {which}"
+    against = f"{len(_with_evidence(breakages))} broke several tests"
+    return Row(work, str(first), against, "", "16", first >= 16)
