@@ -3,4 +3,4 @@
 The public Python API is `runner.sessions.add_sessions` and `runner.cli.main`.
 """
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
