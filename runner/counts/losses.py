@@ -12,7 +12,7 @@ from runner.compare.stored_renames import StoredRenames
 from runner.counts.memory import Memory
 from runner.counts.tally import Tally
 from runner.counts.vanished import GoneTests, find_gone_tests, is_lost
-from runner.model.counts import Count, Counts, is_large_loss
+from runner.model.counts import Count, Counts, is_large_loss, new_names_in
 from runner.model.ids import ResultKey
 from runner.model.nights import Night
 from runner.model.runs import RunInfo, Vanished
@@ -56,7 +56,6 @@ class Reckoning:
     ) -> None:
         """With no `past`, the night is held to `counts/` and to what its runs have stored."""
         self.night, self.earlier, self._table = night, earlier, table
-        self._lines = table.counts.lines_of(Subject.of(night.info))
         self._earlier_tally = Tally(earlier, table) if earlier else None
         memory = Memory(night.info, table)
         if self._earlier_tally:
@@ -65,6 +64,8 @@ class Reckoning:
             memory.add_history(past)
         self.known: Counts = memory.counts_for(night)
         """The count that each file is held to."""
+        lines = table.counts.lines_of(Subject.of(night.info))
+        self._lines = lines.with_new_names(new_names_in(self.known))
 
     @functools.cached_property
     def tally(self) -> Tally:

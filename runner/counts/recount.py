@@ -151,7 +151,7 @@ class _Counter:
             line = self.lines.counts.get(old)
             if line and (line.ran or line.skipped) and old not in night.files:
                 counts = self.lines.merged_with(moved({old: line}, {old: new}))
-                self.lines = Lines(counts, self.lines.accepted)
+                self.lines = Lines(counts, self.lines.with_new_names({old: new}).accepted)
                 self._lower(old, Count(0), since=max(time_of(night), 1))
                 self.losses.pop(old, None)
 

@@ -51,6 +51,18 @@ class Lines:
         """Whether what the night at this time knew of the file no longer counts."""
         return file in self.counts and (not night or night < self.accepted.get(file, 0))
 
+    def with_new_names(self, renamed: Mapping[str, str]) -> "Lines":
+        """These lines, and a copy for the new name of each file that has had a loss accepted.
+
+        A line that counts no test is that of an old name whose count has moved already.
+        """
+        counts, accepted = dict(self.counts), dict(self.accepted)
+        for old, new in renamed.items():
+            if old in self.accepted and self.counts[old].ran:
+                counts.setdefault(new, self.counts[old])
+                accepted.setdefault(new, self.accepted[old])
+        return Lines(counts, accepted)
+
     def merged_with(self, *sources: Counts) -> dict[str, Count]:
         """The one merge of counts: what the lines overrule is dropped, and the highest wins."""
         standing = [

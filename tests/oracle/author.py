@@ -3,7 +3,7 @@
 import itertools
 
 from tests.oracle.errors import ERRORS
-from tests.oracle.steps import by_hand, changes, gate, junit, kernels, merges, upkeep
+from tests.oracle.steps import by_hand, changes, gate, junit, kernels, merges, suites, upkeep
 from tests.oracle.world import Deed, Fault
 
 _DEEDS, _FAULTS = [deed.value for deed in Deed], [fault.value for fault in Fault]
@@ -106,6 +106,9 @@ class Author:
 
     def list_skips(self):
         self._list("skip", by_hand.SELECTORS)
+
+    def skip_a_few(self):
+        self._list("skip", ("test", "two tests", "op", "name"))
 
     def list_operators(self):
         self._list(self.either("fail", "fail", "flaky"), by_hand.BY_OPERATOR)
@@ -224,6 +227,22 @@ class Author:
             keep_merge=self.happens(0.5),
         )
 
+    def divide(self):
+        search = self.either(*suites.SEARCHES)
+        self._take(suites.run_in_two_suites, file=self.either(0, 1), search=search)
+
+    def miss_the_plan(self):
+        self._take(suites.run_half_of_a_plan, lacking=self.either("suite", "tests", "family"))
+
+    def run_twin(self):
+        self._take(suites.run_twin)
+
+    def add_with_twin(self):
+        self._take(suites.edit_with_twin)
+
+    def prune_with_twin(self):
+        self._take(suites.edit_with_twin, command="prune", min_passes=self.either(1, 2))
+
     def report(self):
         choices = {"night": self.either(-1, -1, -2), "new_only": self.happens(0.5)}
         self._take(merges.report, compare=self.either("", self._habit), **choices)
@@ -260,7 +279,7 @@ class Author:
         self._take(upkeep.prune, nights=self.either(1, 1, 2), **choices)
 
     def prune_at_once(self):
-        self._take(upkeep.prune, nights=self.either(1, 2, 3, 3))
+        self._take(upkeep.prune, nights=self.either(1, 2, 3, 3), min_passes=self.either(1, 1, 1, 2))
 
     def report_junit(self):
         self._take(junit.report_junit)

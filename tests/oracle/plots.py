@@ -16,7 +16,7 @@ def tell(seed):
     """The story of this seed. It ends at the first violation."""
     chance = random.Random(seed)
     plot = _PLOTS[seed % len(_PLOTS)]
-    story = Story(_settings(chance, plot)._replace(record=seed % 4 == 3))
+    story = Story(_settings(chance, plot)._replace(record=chance.random() < 0.25))
     with contextlib.closing(story.team):
         author = Author(story, chance)
         if plot not in (night_of_attempts, night_of_crowds) and author.happens(0.7):
@@ -30,10 +30,9 @@ def tell(seed):
 
 def _settings(chance, plot):
     is_about_attempts = plot in (night_of_attempts, night_of_crowds)
+    may_be_distributed = plot not in (night_of_operators, night_of_suites)
     return Settings(
-        suite="distributed"
-        if chance.random() < 0.25 and plot is not night_of_operators
-        else "default",
+        suite="distributed" if chance.random() < 0.25 and may_be_distributed else "default",
         platform=chance.choice(["cpu", "cuda"]),
         is_big=chance.random() < (0.3 if plot in (night_of_losses, night_of_operators) else 0.05),
         retries=chance.choice([None, None, None, 0, 1]),
@@ -59,6 +58,7 @@ def night_of_losses(author):
 def night_of_returns(author):
     """Tests are lost and come back, and several of those nights are counted at once."""
     author.one_of(author.skip_many_tests, author.skip_many_tests, author.list_skips)
+    author.one_of(author.skip_a_few, author.rest, author.rest)
     author.one_of(*[author.run] * 3, author.shards)
     author.one_of(author.accept_all_losses, author.add, author.rest, author.rest)
     author.one_of(author.repair, author.repair, author.drop_entries, author.lose_tests)
@@ -81,7 +81,8 @@ def night_of_crowds(author):
     for _ in range(author.either(1, 2)):
         author.unsettle_tests()
     author.one_of(author.list_a_test, author.drop_entries, author.drop_entries)
-    author.run_crowded()
+    author.one_of(author.break_file, *[author.rest] * 3)
+    author.one_of(*[author.run_crowded] * 4, author.stop)
 
 
 def night_of_edits(author):
@@ -193,6 +194,21 @@ def night_of_probes(author):
     author.prune_after_a_probe()
 
 
+def night_of_suites(author):
+    """A test may do one thing in one suite, and another in a second."""
+    author.drop_entries()
+    author.break_tests()
+    author.run()
+    author.one_of(author.repair, author.work_on_failure, author.break_tests, author.rest)
+    author.run_twin()
+    author.add_with_twin()
+    for _ in range(3):
+        author.list_a_test()
+        author.prune_with_twin()
+    author.one_of(author.repair, author.repair, author.list_skips, author.rest)
+    author.one_of(author.divide, author.divide, author.miss_the_plan)
+
+
 def night_of_anything(author):
     for _ in range(author.either(1, 2)):
         author.one_of(
@@ -219,6 +235,7 @@ _NIGHTS = {
     night_of_three_families: 1,
     night_of_probes: 2,
     night_of_crowds: 3,
+    night_of_suites: 1,
 }
 """The plots, with the number of nights in a story of each."""
 _PLOTS = tuple(_NIGHTS)

@@ -5,12 +5,12 @@ import contextlib
 import inspect
 import traceback
 
-from tests.oracle.steps import by_hand, changes, gate, junit, kernels, merges, upkeep
+from tests.oracle.steps import by_hand, changes, gate, junit, kernels, merges, suites, upkeep
 from tests.oracle.team import Team
 from tests.oracle.truth.runs import Settings, Violation
 
 _ACTIONS = {}
-for _module in (by_hand, changes, gate, junit, kernels, merges, upkeep):
+for _module in (by_hand, changes, gate, junit, kernels, merges, suites, upkeep):
     for _name, _action in inspect.getmembers(_module, inspect.isfunction):
         if _action.__module__ == _module.__name__ and not _name.startswith("_"):
             _ACTIONS[_name] = _action

@@ -23,6 +23,8 @@ class Team(Workplace):
         """The runs that were added to the history."""
         self.in_folder = None
         """The run in this machine's `test-results`, which the next run replaces."""
+        self.twin = None
+        """The latest run of a second suite, which has the same files."""
         self._serial_number = 100
         if settings.max_recovered != type(settings)().max_recovered:
             suites = f"{{{settings.suite}: {{max_recovered: {settings.max_recovered}}}}}"

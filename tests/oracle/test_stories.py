@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a loss that was accepted stays so when its file is renamed, and when its count follows": (
+        "team(); run(); lose_tests(number=7, by_skipping=True); run_pull_request(new_only=False);"
+        "accept_losses(); rename(what='file'); run(); run(); add(); run()",
+        [0, 3, 0, 0, 0],
+    ),
     "a narrowed run does not hide that a listed file has failed once in another way": (
         "team(strict=True); change_file(fault='leaks'); run(); add();"
         "change_file(fault='fails at its first import'); run(narrowing='keyword')",

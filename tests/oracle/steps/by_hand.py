@@ -24,6 +24,7 @@ _BY_NAME = {
 BY_OPERATOR = {
     "op": "ops: {op}",
     "ops": "ops: [add, erf]",
+    "ops by a wildcard": "ops: ['erf*', add]",
     "dtype": "dtypes: {dtype}",
     "dtypes": "dtypes: [float32, float64], tests: '{file}'",
     "ops in dtypes": "ops: [add, erf, erfc], dtypes: [float32, float64]",

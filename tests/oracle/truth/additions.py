@@ -25,9 +25,7 @@ _ADMISSIONS = ("list by hand", "cannot settle an XPASS")
 
 
 def check_addition(edit, keyword):
-    for place in edit.places:
-        if place.nights and keyword in place.key.id.lower():
-            _check_what_is_owed(edit, place, is_asked_for=bool(keyword))
+    check_what_is_owed(edit, keyword)
     for place in edit.changes:
         if place.nights and not edit.follows_a_rename(place):
             _check_what_is_listed(edit, place, keyword)
@@ -44,7 +42,13 @@ def check_addition(edit, keyword):
             _check_earlier_release(edit, run)
 
 
-def _check_what_is_owed(edit, place, is_asked_for):
+def check_what_is_owed(edit, keyword=""):
+    for place in edit.places:
+        if place.nights and keyword in place.key.id.lower():
+            _check_is_settled(edit, place, is_asked_for=bool(keyword))
+
+
+def _check_is_settled(edit, place, is_asked_for):
     key, last = place.key, place.nights[-1]
     if last is not edit.latest[place.family]:
         return  # The test may be gone, or be skipped by now.

@@ -26,15 +26,31 @@ def take_in(command, run, rows):
         key = Key(row["id"], row["variant"])
         if key in stored and not key.is_file:
             raise Violation(f"`{command}` gives a test two results", key)
-        stored[key] = row["attempts"]
+        stored[key] = [*stored.get(key, ()), *row["attempts"]]
     run.results = {Key(file.name): own_attempts(run, file) for file in run.files}
     for key in sorted(stored.keys() | run.diary.attempts.keys()):
         if key.is_file:
+            _take_in_file(command, run, key, stored.get(key, []))
             continue
         made = run.diary.attempts.get(key, [])
         if made and key not in run.cases:
             raise Violation(f"`{command}` runs a test that it was not asked for", key)
         run.results[key] = _counted(command, run, key, made, stored.get(key, []))
+
+
+def _take_in_file(command, run, key, stored):
+    """The workers that share a file make one attempt together, but never across its new start."""
+    made, restart = run.diary.attempts.get(key, []), run.diary.restarts.get(key, 0)
+    outcomes = [record.get("observed", record["outcome"]) for record in stored]
+    failures = sum(outcome in ("failed", "error", "crash") for outcome in outcomes)
+    if failures > len(made):
+        raise Violation(f"`{command}` stores a failure that a file never had", key)
+    is_stopped = run.flaw or run.is_continued
+    if failures < bool(made[:restart]) + bool(made[restart:]) and not is_stopped:
+        raise Violation(f"`{command}` erases a failure of a file", key)
+    is_all_aside = failures and all("observed" in record for record in stored)
+    if run.flaw and is_all_aside and all(attempt.workers > 1 for attempt in made):
+        run.results[key] = []  # The file never came to have the device to itself.
 
 
 def _counted(command, run, key, made, stored):
@@ -142,7 +158,7 @@ def _check_confirmed(command, run, key):
     if last.has_failed and last.is_crowded and needs_device:
         raise Violation(f"`{command}` counts a failure that never had the device to itself", key)
     # A failure must have followed the nearest test, and an XPASS all of them.
-    predecessors = _predecessors(run, key)[-1 if last.has_failed else 0 :]
+    predecessors = _predecessors(run, key)[0 if last.has_passed else -1 :]
     if not (_has_followed(predecessors, counted) or (last.has_failed and _has_many_red(run, key))):
         raise Violation(f"`{command}` counts a result that was never tried in order", key)
     has_passed_alone = any(run.listing(key).status_of(a) not in RED for a in run.ran(key))

@@ -13,6 +13,7 @@ from tests.oracle.truth.memory import (
     borrowed,
     has_run_in_full,
     hearsay,
+    is_excused,
     renames_between,
     sighting_of,
     what_it_knows,
@@ -57,7 +58,7 @@ class Counts:
         by_file = self._by_file(memory | self.memory, nights[-1])
         sightings = [other for other in self.memory.sightings if other.family != family]
         for name, known in by_file.items():
-            whole = [run for run in nights if run.scope.has_all_of(name)]
+            whole = [run for run in nights if _speaks_of(run, name, table)]
             if whole and accepts(name):
                 known = self._accept(whole[-1], name, known, table)
             sightings += [replace(sighting, file=name, is_committed=True) for sighting in known]
@@ -118,6 +119,12 @@ class Counts:
                 how = "low" if lines.get(place, 0) < least else "high"
                 detail = f"{place[1]} on {place[0]} should be from {least} to {most}"
                 raise Violation(f"`{command}` leaves a count that is too {how}", detail)
+
+
+def _speaks_of(run, name, table):
+    """A night on which the file could not be imported leaves the word to the one before it."""
+    has_failed_at_import = is_excused(run, name, table) and not run.skips_file(name)
+    return run.scope.has_all_of(name) and not has_failed_at_import
 
 
 def check_none_is_lowered(before, after, renamed):
