@@ -9,7 +9,7 @@ from runner.attempts.job import Job
 from runner.attempts.retry_order import stretches, victims_first
 from runner.drivers.launch import Room
 from runner.model.ids import ResultKey
-from runner.model.records import Record
+from runner.model.records import Record, has_died
 
 
 class Stage(Enum):
@@ -149,7 +149,9 @@ def _retry_file(account: Account, job: Job, room: Room) -> Step | None:
     if not _may_retry_file(account, room):
         return None
     culprits = account.own.culprits_among(account.roster.attempts)
-    if any(account.rooms.for_test(key) > room for key in culprits):
+    # A test that has ended its process may do so again, and must then have had the room to count.
+    have_died = {key for key in culprits if has_died(account.roster.attempts[key])}
+    if _room_for_check(account, culprits, wanted=have_died) > room:
         return None
     return Step(Stage.RETRYING_FILE, room, culprits, culprits)
 

@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a hang that only the retry of its file shows is confirmed with the device to itself": (
+        "team(platform='cuda'); slow_down(); run(); change_file(file=1, fault='crashes at exit');"
+        "change_tests(deed='hangs after its neighbour', file=1, test=11); run(jobs=3)",
+        [0, 1],
+    ),
     "a loss that was accepted stays so when its file is renamed, and when its count follows": (
         "team(); run(); lose_tests(number=7, by_skipping=True); run_pull_request(new_only=False);"
         "accept_losses(); rename(what='file'); run(); run(); add(); run()",

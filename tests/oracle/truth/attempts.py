@@ -144,7 +144,8 @@ def _check_confirmed(command, run, key):
     last = run.ran(key)[-1]
     hangs = sum(attempt.outcome is Outcome.TIMEOUT for attempt in counted)
     needed = 1 + retries if retries is not None else 2 if hangs > 1 else 3
-    if len(counted) < needed:
+    # A rerun owes its retries to what fails in it, and a skip is no failure.
+    if len(counted) < needed and not (run.is_continued and counted[-1] is not last):
         raise Violation(f"`{command}` counts a result before its retries", key)
     # One more is for a cold start, and one for the file's own order.
     allowed = 3 if retries is None else needed
