@@ -30,7 +30,7 @@ PARTS = {
     "long-file": workers.long_file,
     "scheduler": lambda folder, repeat: replay.scheduler(folder, repeat, options.times),
     "many-workers": workers.many_workers,
-    "lone-file": workers.lone_file,
+    "lone-file": workers.lone_files,
     "threads": workers.threads,
     "retries": real.retries,
     "gpu": gpu.workers_on_one_device,

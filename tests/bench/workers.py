@@ -18,6 +18,7 @@ from tests.bench.real import Bench
 from tests.support import Folder, entries, environment, make_fake, write
 
 THREADED = ["test_sort_and_select", "test_view_ops"]
+LONE = ["test_view_ops.py", "test_tensor_creation_ops.py", "nn/test_pooling.py"]
 WORKERS = 24
 FILE_SIZES = [30_000] * 6 + [1000] * 120
 SLEEPY = """
@@ -60,7 +61,12 @@ def against_xdist(file, threads, folder, repeat):
 
 
 long_file = functools.partial(against_xdist, "test_schema_check.py", 4)
-lone_file = functools.partial(against_xdist, "test_view_ops.py", 1)
+
+
+def lone_files(folder, repeat):
+    """torchgate's start costs the same for each, so the ratio depends on the file's length."""
+    for number, file in enumerate(LONE):
+        yield from against_xdist(file, 1, folder / str(number), repeat)
 
 
 def _gate_with_known_failures(bench, file, xml, threads):
