@@ -14,6 +14,7 @@ from tests.oracle.truth.memory import (
     has_run_in_full,
     hearsay,
     is_excused,
+    loosened,
     renames_between,
     sighting_of,
     what_it_knows,
@@ -49,6 +50,8 @@ class Counts:
             nights = [run for run in runs if run.family == family]
             memory = renames_between(nights)
             for run in nights:
+                # A family's first night may be held to counts that another has committed since.
+                memory |= loosened(borrowed(run, self.standing(memory | run.memory | before)))
                 memory |= what_it_knows(run, table)
                 memory |= borrowed(run, self.standing(memory | before))
             self._commit(nights, memory, table, accepts)

@@ -94,9 +94,12 @@ def what_it_knows(run, table):
 
 def hearsay(run, table):
     """What a night knows, for a later one that may use it and need not."""
-    known = what_it_knows(run, table)
-    renames = {old: (new, False) for old, (new, _) in known.renames.items()}
-    return Memory(tuple(map(_loose, known.sightings)), renames)
+    return loosened(what_it_knows(run, table))
+
+
+def loosened(memory):
+    renames = {old: (new, False) for old, (new, _) in memory.renames.items()}
+    return Memory(tuple(map(_loose, memory.sightings)), renames)
 
 
 def earlier_night(run, candidates):
