@@ -17,6 +17,12 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "prune keeps one line for an entry that it narrows, beside a new `pass` line": (
+        "team(); change_tests(deed=\"passes against PyTorch's expectation\"); run();"
+        "change_build(what='release'); run(narrowing='include', file=1);"
+        "list_by_hand(when='pythons'); prune(nights=2)",
+        [1, 0],
+    ),
     "a hang that only the retry of its file shows is confirmed with the device to itself": (
         "team(platform='cuda'); slow_down(); run(); change_file(file=1, fault='crashes at exit');"
         "change_tests(deed='hangs after its neighbour', file=1, test=11); run(jobs=3)",

@@ -154,7 +154,7 @@ def _sparing_silent_families(
         # One line can then serve both the silent families and those where the test still fails.
         decided_for, unfixed = line.fixed_and_unfixed(line.tracks, min_passes)
         keeping_the_line = [*unfixed, *keeping_the_line]
-        replacements = []
+        replacements = replacements[1:]
 
     region = fixed_region(rule, decided_for, keeping_the_line)
     elsewhere = without(fields, region, keeping_the_line)
@@ -174,11 +174,13 @@ def _sparing_silent_families(
 
 
 def _only_narrows_the_condition(decision: Decision) -> bool:
-    """Whether one line with the same selector and the same `expect` takes the line's place."""
-    if len(decision.replacements) != 1:
+    """Whether the same line with another condition takes its place, beside any `pass` lines."""
+    if not decision.replacements:
         return False
-    fields, selector = decision.replacements[0]
-    return fields.expect is decision.rule.expect and selector == decision.rule.selector
+    first, *others = decision.replacements
+    if any(other.fields.expect is not Expect.PASS for other in others):
+        return False
+    return first.fields.expect is decision.rule.expect and first.selector == decision.rule.selector
 
 
 def _taken_away(decision: Decision) -> list[Selector]:

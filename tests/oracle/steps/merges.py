@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.oracle.steps import changes, pick
 from tests.oracle.steps.judging import compare_with, judge, launch
-from tests.oracle.truth.memory import Memory, inherit
+from tests.oracle.truth.memory import Memory, borrowed, inherit, loosened
 from tests.oracle.truth.runs import Scope, Violation
 from tests.oracle.truth.verdicts import FAIL, PASS, Answer, check_verdict
 from tests.oracle.workplace import remove, write
@@ -36,6 +36,8 @@ def run_shards(team, shards=2, planned=False, compare="", mishap="", jobs=1, kee
     for index in range(1, shards if mishap == "lost" else shards + 1):
         trouble = mishap if index == shards else ""
         statuses.append(_run_shard(team, new, f"{index}/{shards}", plan, jobs, trouble))
+    # The shards had no earlier night, so they may have borrowed counts. The merge keeps those.
+    new.memory |= loosened(borrowed(new, team.counts.memory))
     options = [*plan, *compare_with(team, new, compare)]
     done = team.torchgate("report", "artifacts", *options, "--out", _MERGED)
     if mishap in (*MISFITS, "unplanned"):

@@ -64,7 +64,8 @@ def _check_is_settled(edit, place, is_asked_for):
         if not any(admission in edit.output for admission in _ADMISSIONS):
             raise Violation("`add` leaves a red result, and does not say so", place)
     is_left = status == status_of(last, edit.after, key) == "recovered"
-    if is_left and place.state == "flaky" and _is_enough_for_a_flake(edit, place, is_asked_for):
+    # Lines that follow a rename may leave too few recovered results to fail the file.
+    if is_left and place.state == "flaky" and _is_enough(edit.after, place, is_asked_for):
         raise Violation("`add` does not list a flake that it has evidence of", place)
 
 
@@ -82,10 +83,11 @@ def _is_fixed_by_its_release(edit, place):
     return is_upgrade and is_plain and has_failed and has_passed and not place.key.is_file
 
 
-def _is_enough_for_a_flake(edit, place, is_asked_for):
-    wrong = [run for run in place.nights if status_of(run, edit.before, place.key) in FINDINGS]
+def _is_enough(table, place, is_asked_for):
+    """Whether there is evidence enough to list a flake."""
+    wrong = [run for run in place.nights if status_of(run, table, place.key) in FINDINGS]
     for run in wrong:
-        statuses = statuses_of(run, edit.before)
+        statuses = statuses_of(run, table)
         recovered = [key for key, status in statuses.items() if status == "recovered"]
         is_unstable = place.key.file in unstable_files(run, recovered)
         if run.settings.strict or is_unstable or statuses[place.key] in RED:
@@ -105,7 +107,7 @@ def _check_what_is_listed(edit, place, keyword):
     if place.now.expect not in _fitting_expectations(edit, place):
         raise Violation(f"`add` lists a test that is {place.state} as {place.now.expect}", place)
     same_test = [other for other in edit.places if other.key == place.key and other.nights]
-    is_enough = any(_is_enough_for_a_flake(edit, other, bool(keyword)) for other in same_test)
+    is_enough = any(_is_enough(edit.before, other, bool(keyword)) for other in same_test)
     if place.state == "flaky" and not is_enough:
         raise Violation("`add` lists a single flake", place)
 

@@ -123,6 +123,8 @@ def _plain_change(run, table, key):
     if key in earlier.cases:
         was_skipped = earlier.results.get(key) or earlier.listing(key).expect == "skip"
         return "unskipped" if was_skipped else None
+    if "missing" in statuses_of(earlier, earlier.table).values():
+        return None  # The history does not know which tests that night still owed.
     numbers = {test.number for file in earlier.world.files for test in file.tests}
     is_new = run.cases[key].number not in numbers and earlier.world.file(key.file).tests
     return "new test" if is_new and earlier.listing(key, table).expect != "skip" else None
