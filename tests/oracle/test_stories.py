@@ -18,7 +18,7 @@ from tests.oracle.workplace import write
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
     "prune keeps one line for an entry that it narrows, beside a new `pass` line": (
-        "team(); change_tests(deed=\"passes against PyTorch's expectation\"); run();"
+        'team(); change_tests(deed="passes against PyTorch\'s expectation"); run();'
         "change_build(what='release'); run(narrowing='include', file=1);"
         "list_by_hand(when='pythons'); prune(nights=2)",
         [1, 0],
