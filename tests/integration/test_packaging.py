@@ -40,5 +40,5 @@ def test_smoke_passes_on_the_sample_and_its_kernels_are_recorded(tmp_path, sourc
     assert "building the observer of kernels" in smoke.stderr
     narrowed = run(venv / "bin/torchgate", "run", "smoke", "--sample", "--kernel", "mean")
     assert narrowed.returncode == 0
-    assert "(narrowed: --kernel)" in narrowed.stdout
+    assert "PASS: 1 passed (narrowed: --kernel, the sample's short suite)" in narrowed.stdout
     assert run(venv / "bin/torchgate", "report", "test-results", "--html", "a.html").returncode == 0
