@@ -91,6 +91,24 @@ def test_prune_needs_independent_passes_and_no_failure(cli):
         ("when: {platform: rocm}", [(GFX942, "", FIXED)], None),
         ("when: {arch: [gfx942, gfx90a]}", [(GFX942, "", FIXED)], "when arch is gfx90a"),
         ("when: {arch: [gfx942, gfx90a]}", [(GFX942, "", FIXED), (GFX90A, "", FIXED)], None),
+        ("when: {python: ['3.11', '3.12']}", [(GFX942, "", FIXED)], "when python is 3.12"),
+        ("when: {arch: [gfx942, 'gfx11*']}", [(GFX942, "", FIXED)], "when arch is gfx11*"),
+        (
+            "when: {arch: [gfx942, 'gfx9*']}",
+            [(GFX942, "", FIXED)],
+            "when arch is gfx942 or gfx9*, unless arch is gfx942",
+        ),
+        (
+            "when: {python: '>=3.11,<3.13'}, unless: {python: '3.12'}",
+            [(GFX942, "", FIXED)],
+            None,
+        ),
+        (
+            "when: {arch: [gfx942, gfx90a], python: ['3.11', '3.12']},"
+            " unless: {arch: [gfx942, gfx90a], python: '3.12'}",
+            [(GFX942, "", FIXED), (GFX90A, "", FIXED)],
+            None,
+        ),
         (
             "when: {arch: 'gfx9*'}",
             [(GFX942, "", FIXED)],
@@ -145,7 +163,7 @@ def test_a_wildcard_is_spelt_out_only_if_all_of_it_was_probed(cli, selectors, le
         ),
         (
             "when: {devices: [1, 8]}, tests: a.py::test_cuda",
-            "skip a.py::test_cuda when devices is 1 or 8, unless devices is 8",
+            "skip a.py::test_cuda when devices is 1",
         ),
     ],
 )

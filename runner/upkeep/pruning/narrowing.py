@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from runner.model.facts import RANGE_FACTS, Facts, release
-from runner.table.conditions import Clause
+from runner.table.conditions import Clause, Condition
 from runner.table.model import EntryFields, Rule
 from runner.upkeep.distinguishing_facts import differs_from, distinguishing_facts
 
@@ -129,12 +129,13 @@ def without(
         return fields
     if not region:
         return None
-    return (
+    narrowed = (
         _with_shorter_list(fields, region)
         or _with_unless(fields, region)
         or _with_opposite_when(fields, region, unfixed)
         or fields
     )
+    return narrowed if Condition().plus(narrowed.when, narrowed.unless).can_hold() else None
 
 
 def _with_shorter_list(fields: EntryFields, region: Region) -> EntryFields | None:
@@ -143,10 +144,11 @@ def _with_shorter_list(fields: EntryFields, region: Region) -> EntryFields | Non
         return None
     [(name, values)] = region.items()
     listed = fields.when.as_dict().get(name, ())
-    is_plain_list = name not in RANGE_FACTS and not any("*" in value for value in listed)
-    if is_plain_list and set(values) < set(listed):
-        return within(fields, {name: [value for value in listed if value not in values]})
-    return None
+    if not set(values) < set(listed):
+        return None
+    rest = {name: [value for value in listed if value not in values]}
+    rest_meets_the_region = Condition((Clause.of(rest), Clause.of(region))).can_hold()
+    return None if rest_meets_the_region else within(fields, rest)
 
 
 def _with_unless(fields: EntryFields, region: Region) -> EntryFields | None:
