@@ -26,6 +26,15 @@ FAMILY = """
     while name != "quits" and not pathlib.Path(f"{name}.done").exists():
         time.sleep(0.2)
 """
+HEAVY = """
+    import os, pathlib, threading, time
+
+    memory = b"x" * 2**29
+    for _ in range(50):
+        threading.Thread(target=time.sleep, args=[900]).start()
+    pathlib.Path(f"heavy.{os.getpid()}.pid").touch()
+    time.sleep(900)
+"""
 OWNER = """
     import os, pathlib, sys, time
     from runner.support.processes import Child, Command
@@ -62,6 +71,14 @@ def test_an_orphan_ends_with_its_command(family, tmp_path):
     (tmp_path / "first.done").touch()
     assert child.wait(120) == 0
     assert not is_running(orphan)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows such a process as dead")
+def test_a_process_with_threads_is_gone_once_its_tree_has_ended(tmp_path):
+    words = [sys.executable, str(write(tmp_path / "heavy.py", HEAVY))]
+    with (tmp_path / "log").open("wb") as output, Child(Command(words, tmp_path, {}), output):
+        heavy = process_named(tmp_path, "heavy")
+    assert not heavy.is_running()
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS lets no process adopt an orphan")

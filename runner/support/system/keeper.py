@@ -50,12 +50,14 @@ def keep() -> None:
 
     def end_with_torchgate() -> None:
         os.read(sys.stdin.fileno(), 1)
-        _end_tree(tag)
+        _kill_tree(tag)
+        time.sleep(SECONDS_TO_END)  # The main thread exits, unless the command cannot be killed.
         os._exit(1)
 
     threading.Thread(target=end_with_torchgate, daemon=True).start()
     status = _wait_reaping(child.pid)
-    _end_tree(tag)
+    _kill_tree(tag)
+    _reap_all()
     os._exit(SIGNAL_BASE - status if status < 0 else status)
 
 
@@ -80,15 +82,20 @@ def _wait_reaping(child: int) -> int:
             return os.waitstatus_to_exitcode(status)
 
 
-def _end_tree(tag: str) -> None:
+def _kill_tree(tag: str) -> None:
     give_up = time.monotonic() + SECONDS_TO_END
     while (left := _members(tag)) and time.monotonic() < give_up:
         kill(left)
         time.sleep(0.01)
-    # In a container with no init, the dead would stay as zombies.
+
+
+def _reap_all() -> None:
+    """A killed process looks dead while its last thread still holds its memory and its device."""
+    give_up = time.monotonic() + SECONDS_TO_END
     with contextlib.suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
+        while time.monotonic() < give_up:
+            if not os.waitpid(-1, os.WNOHANG)[0]:
+                time.sleep(0.002)
 
 
 def _members(tag: str) -> list[psutil.Process]:
