@@ -14,6 +14,7 @@ from runner.attempts.rooms import Rooms
 from runner.attempts.roster import Roster
 from runner.attempts.streak import Streak
 from runner.drivers.file_run import FileRun, Reach
+from runner.drivers.launch import Room
 from runner.model.ids import ResultKey, TestId
 from runner.model.plan import PlannedFile
 from runner.model.records import (
@@ -100,6 +101,11 @@ class Account:
         if run.own is not None and self._enter_own(run, run.own):
             has_delivered |= wanted_own_retry or self.wants_own_retry
         return has_delivered or self._knowledge().exceeds(knew)
+
+    def enter_failed_join(self, attempt: Attempt, room: Room) -> None:
+        """Enter the failure of a worker that joined the file, and ran no test of it."""
+        weighed, _ = self.rooms.weigh(attempt, room)
+        self.own.shelve(_due_to_the_split(weighed))
 
     def _stored(self, record: Record, shelved: Sequence[Attempt]) -> Record:
         record = self.policy.counted(record, was_shared=self.processes.was_shared)
@@ -214,19 +220,19 @@ class Account:
         self.notes.append(self._why_it_starts_over())
         for key, attempts in self.roster.attempts.items():
             for attempt in attempts:
-                self.roster.shelve(key, _superseded(attempt))
+                self.roster.shelve(key, _due_to_the_split(attempt))
             attempts.clear()
         old = self.own
         self.own = OwnResult(shelved=old.shelved, is_owed=old.is_owed)
         for attempt in old.attempts:
             if attempt.outcome in FAILURES:
-                self.own.shelve(_superseded(attempt))
+                self.own.shelve(_due_to_the_split(attempt))
         self.processes, self.streak = Processes(), Streak()
         self.launches.has_started_over = True
 
 
-def _superseded(attempt: Attempt) -> Attempt:
-    """An attempt from before a file started over. A crash or a hang is marked, but still counts."""
+def _due_to_the_split(attempt: Attempt) -> Attempt:
+    """An attempt that one worker alone might not have made. A crash or a hang still counts."""
     if attempt.outcome in ABNORMAL_ENDS:
         return replace(attempt, interference=Interference.SPLIT)
     return set_aside(attempt, Interference.SPLIT)

@@ -1,6 +1,6 @@
 """How the launches of one file have gone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from runner.drivers.launch import Room
 
@@ -23,8 +23,6 @@ class Launches:
     """Whether one worker has run the file again, whole. No other worker joins it from then on."""
     cannot_check_shortcuts: bool = False
     """Whether a launch that was to try some tests with shortcuts again has run none of them."""
-    failed_joins: list[str] = field(default_factory=list)
-    """The place in the log of each launch that was to join the file, and failed before any test."""
 
     def enter_startup_error(self, error: str, room: Room) -> None:
         """Beside other workers, who may have taken the memory, a failed start gets a retry."""

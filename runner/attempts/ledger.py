@@ -47,7 +47,7 @@ class Ledger:
             if run.has_joined and not any(run.tests.values()):
                 # This launch was not needed, or failed to start. The others on the file carry on.
                 if run.own and run.own.outcome in FAILURES:
-                    account.launches.failed_joins.append(run.own.log)
+                    account.enter_failed_join(run.own, run.room)
             else:
                 self._absorb_facts(account, run)
                 _absorb_results(account, run, result)
@@ -85,11 +85,8 @@ class Ledger:
     @property
     def notes(self) -> list[str]:
         notes = list(self._notes)
-        for file, account in self._accounts.items():
+        for account in self._accounts.values():
             notes += account.notes
-            if account.roster.attempts:  # Otherwise the file fails to start for every worker.
-                for log in account.launches.failed_joins:
-                    notes.append(f"a worker failed to join {file}; see {log}")
         return notes
 
     @property

@@ -126,12 +126,28 @@ def test_a_joiner_that_ran_no_test_adds_nothing_to_the_files_time():
     assert ledger.file_infos()[FILE].seconds == 8
 
 
-def test_a_failure_to_join_gets_a_note_only_if_the_file_starts_for_others():
-    error = Attempt(Outcome.ERROR, log="logs/002.log:7")
-    joiner = file_run({}, error, has_joined=True)
-    assert ledger_after(joiner, file_run({}, error)).notes == []
-    [note] = ledger_after(joiner, file_run({"a": "passed"})).notes
-    assert note == f"a worker failed to join {FILE}; see logs/002.log:7"
+@pytest.mark.parametrize(
+    ("failure", "stored", "status"),
+    [
+        (Attempt(Outcome.ERROR, message="OSError: locked"), Outcome.SET_ASIDE, "passed"),
+        (Attempt(Outcome.ERROR, message="CUDA out of memory"), Outcome.SET_ASIDE, "passed"),
+        (Attempt(Outcome.CRASH, message="crash (SIGSEGV)"), Outcome.CRASH, "recovered"),
+    ],
+)
+def test_the_failure_of_a_joiner_is_stored_and_never_red(failure, stored, status):
+    joiner = file_run({}, failure, board="1", has_joined=True)
+    ledger = ledger_after(joiner, file_run({"a": "passed"}, board="1"))
+    own = list(ledger.records())[-1]
+    assert [attempt.outcome for attempt in own.attempts] == [stored, Outcome.PASSED]
+    assert statuses(make_job([FILE]), ledger).get(FILE, "passed") == status
+    assert ledger.next_task(FILE) is None
+
+
+def test_a_file_gets_another_start_if_a_joiners_crash_is_the_last_word():
+    joiner = file_run({}, Attempt(Outcome.CRASH), board="1", has_joined=True)
+    runs = file_run({"a": "passed"}, board="1"), joiner
+    assert ledger_after(*runs).next_task(FILE) is not None
+    assert ledger_after(*runs, file_run({})).next_task(FILE) is None
 
 
 def test_one_slow_test_does_not_make_a_file_long():
@@ -155,9 +171,6 @@ def test_no_worker_follows_one_that_failed_to_join():
     failed = file_run({}, Attempt(Outcome.ERROR), board="1", has_joined=True)
     queue.settle(workers[1], LaunchResult([failed]))
     assert queue.offer(workers[2]) is None
-    assert statuses(make_job([FILE]), ledger_after(failed, file_run({"a": "passed"}))) == {
-        key("a").id: "passed"
-    }
 
 
 def test_a_start_that_fails_beside_others_is_a_problem_only_if_it_fails_again():

@@ -93,9 +93,7 @@ class TestProcess:
         self._launch.print("\n".join(self._summary))
         self._write("end")
         if self._fault is Fault.CRASHES_AT_EXIT:
-            # A worker that joins and finds no test left makes no attempt, and gets only a note.
-            if self._keys_so_far or not self._orders.joins:
-                self._note_own(Outcome.CRASH, CRASH_AT_EXIT)
+            self._note_own(Outcome.CRASH, CRASH_AT_EXIT)
             return -signal.SIGSEGV
         return 0
 
