@@ -30,7 +30,7 @@ from runner.pytorch import sample
 from runner.reports.advice import Advice
 from runner.reports.view import ReportView
 from runner.store.folder import read_runs
-from runner.table.model import Table
+from runner.table.loader import load_table, table_files
 from tests.bench.measure import TORCHGATE, Row, run, timed
 from tests.support import RESOURCES, ROOT, environment
 
@@ -45,7 +45,8 @@ FILES = """
 """.split()  # noqa: SIM905
 RED_FILES = ["test_namedtuple_return_api", "test_numpy_interop"]
 """Each has a test that fails on the sample."""
-SEED, BROKEN_KERNELS, FLAKY_NIGHTS = 1, 20, 50
+SEED, BROKEN_KERNELS, FLAKY_NIGHTS = 2, 20, 50
+"""The score of suspects was chosen with seed 1."""
 CANDIDATES = 200
 """So many kernels are drawn and watched. Those that any test reaches are broken in turn."""
 MOST_FILES_TIMED = 5
@@ -159,7 +160,8 @@ def _suspects(healthy, changed):
     """The suspects on a night that is like the healthy one, but for some results."""
     records = [changed.get(record.key, record) for record in healthy.records]
     night = replace(healthy, info=replace(healthy.info, id="red"), records=records)
-    report = assess([night], Table(), past=Past([healthy]))
+    table = load_table(table_files(healthy.folder.parents[1] / "skiplists"))
+    report = assess([night], table, past=Past([healthy]))
     return tuple(suspect.kernel for suspect in ReportView(report, Advice()).suspects)
 
 

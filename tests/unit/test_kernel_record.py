@@ -176,6 +176,17 @@ def test_the_kernel_whose_callers_fail_is_the_suspect():
     assert named == ["cumsum: called by all 53 tests that newly fail, and by 36 that pass"]
 
 
+def test_a_wrong_value_that_few_callers_notice_is_not_put_down_to_a_rarer_kernel():
+    failing = {"neg solve": 6, "neg sign": 3, "neg": 4}
+    named = suspects(failing, {"neg solve": 6, "neg": 43, "empty": 2400})
+    assert named == ["neg: called by all 13 tests that newly fail, and by 49 that pass"]
+
+
+def test_a_kernel_is_named_among_many_failures_that_have_nothing_to_do_with_it():
+    named = suspects({"empty topk": 30, "empty": 670, "": 330}, {"empty": 200_000, "": 100_000})
+    assert [line.partition(":")[0] for line in named] == ["topk"]
+
+
 def test_of_kernels_that_tie_the_devices_own_comes_first():
     first, second = suspects({"reshape topk": 21}, {"empty": 18})
     assert first.startswith("topk:")

@@ -1,8 +1,7 @@
 """The kernel that most likely broke, from the calls of the tests that newly fail.
 
-Kernels are ranked by Ochiai's score, which is high if most failures call a kernel and most of its
-callers fail. The best one is a suspect unless chance could explain it. Its failures are then set
-aside, and the rest may point to another kernel.
+Of the kernels whose failures chance cannot explain, the one with the best score is a suspect. Its
+failures are then set aside, and the rest may point to another kernel.
 """
 
 import math
@@ -118,21 +117,26 @@ def _leaders(failures: Sequence[Failure], passing: Counter[str], passes: int) ->
     failing = Counter[str]()
     for failure in failures:
         failing.update(failure.kernels)
+    # Each kernel is another opportunity for a coincidence.
+    most_chance = _MOST_CHANCE / max(len(failing.keys() | passing.keys()), 1)
     scores = {}
-    for kernel, number in failing.items():
-        if number >= _FEWEST_FAILURES:  # The square of Ochiai's score, less a constant factor.
-            scores[kernel] = number**2 / (number + passing[kernel])
+    for kernel, hits in failing.items():
+        callers = hits + passing[kernel]
+        chance = _log_chance(hits, len(failures), callers, len(failures) + passes)
+        if hits >= _FEWEST_FAILURES and chance <= math.log(most_chance):
+            scores[kernel] = _score(hits, callers)
     best_score = max(scores.values(), default=0)
     leaders = sorted(kernel for kernel, score in scores.items() if score == best_score)
-    if not 0 < len(leaders) <= _MOST_TIED:
-        return []
-    best = leaders[0]
-    callers, tests = failing[best] + passing[best], len(failures) + passes
-    chance = _log_chance(failing[best], len(failures), callers, tests)
-    # Each kernel is another opportunity for a coincidence.
-    if chance + math.log(len(failing.keys() | passing.keys())) > math.log(_MOST_CHANCE):
-        return []
-    return leaders
+    return leaders if len(leaders) <= _MOST_TIED else []
+
+
+def _score(hits: int, callers: int) -> float:
+    """High if many failures call a kernel, and few of its callers pass.
+
+    Ochiai's score has the square of the hits. But a wrong value goes unnoticed in most tests, and
+    the square then favours some rarer kernel that only a part of the failures call.
+    """
+    return hits**3 / callers
 
 
 def _log_chance(hits: int, failures: int, callers: int, tests: int) -> float:
