@@ -193,6 +193,14 @@ def test_of_kernels_that_tie_the_devices_own_comes_first():
     assert second.startswith("reshape:")
 
 
+@pytest.mark.parametrize(
+    ("message", "first"), [("aten::sin has no kernel", "sin"), ("in test_sin, using a GPU", "topk")]
+)
+def test_of_kernels_that_tie_one_that_the_errors_name_comes_first(message, first):
+    failures = [Failure(frozenset({"sin", "topk"}), message=message)] * 9
+    assert rank(failures, {frozenset(): 999}, registered={"topk"})[0].kernel == first
+
+
 def test_a_second_kernel_explains_what_the_first_does_not():
     assert suspects({"empty erf": 9, "empty tan": 4, "empty": 1}, {"empty": 999, "tan": 1}) == [
         "erf: called by 9 of the 14 tests that newly fail, and by no other",

@@ -5,6 +5,7 @@ failures are then set aside, and the rest may point to another kernel.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -149,5 +150,5 @@ def _log_ways(total: int, picked: int) -> float:
 
 
 def _mentions(kernel: str, failures: Sequence[Failure]) -> int:
-    name = kernel.partition("::")[2]
-    return sum(name in failure.message for failure in failures)
+    word = re.compile(rf"\b{re.escape(kernel.rpartition('::')[2])}\b")
+    return sum(bool(word.search(failure.message)) for failure in failures)
