@@ -47,6 +47,10 @@ class Author:
         group = self.either("number", "number", "number", "op", "op", "cls")
         self._change_tests(self.either(*_DEEDS), group, self.either("", "", "", "last"))
 
+    def entangle_tests(self):
+        deeds = (Deed.NEEDS_NEIGHBOUR, Deed.NEEDS_NEIGHBOUR, Deed.FAILS_AFTER_NEIGHBOUR)
+        self._change_tests(self.either(*deeds).value, self.either("op", "cls"), "")
+
     def work_on_failure(self):
         how = self.either(*["passes"] * 5, "fails", "fails", "skips", "test", "class", "file")
         group = self.either("number", "number", "op", "dtype", "cls")
@@ -103,6 +107,20 @@ class Author:
 
     def list_a_test(self):
         self._list(self.either("fail", "fail", "flaky"), ("test", "test", "two tests", "class"))
+
+    def list_a_failure(self):
+        """Most such entries have the condition that `add` would write."""
+        self._take(
+            by_hand.list_a_failure,
+            failure=self.either(*self._tests),
+            what=self.either("test", "test", "any device", "any device", *by_hand.SELECTORS),
+            expect=self.either("fail", "flaky", "flaky", "pass"),
+            when=self.either("platform", "platform", ""),
+        )
+
+    def list_for_any_device(self):
+        what = self.either("any device", "any device", "wildcard on any device", "name", "class")
+        self._take(by_hand.list_a_failure, failure=self.either(*self._tests), what=what)
 
     def list_skips(self):
         self._list("skip", by_hand.SELECTORS)
@@ -237,6 +255,9 @@ class Author:
     def run_twin(self):
         self._take(suites.run_twin)
 
+    def report_against_twin(self):
+        self._take(suites.report_against_twin)
+
     def add_with_twin(self):
         self._take(suites.edit_with_twin)
 
@@ -260,6 +281,16 @@ class Author:
 
     def add_tonight(self):
         self._take(upkeep.add)
+
+    def add_by_keyword(self):
+        self._take(upkeep.add, keyword=self.either("basic", "out", "erf", "float32", "test_ops"))
+
+    def add_with_history(self):
+        self._take(upkeep.record_history)
+        self._take(upkeep.add_with_history)
+
+    def prune_by_keyword(self):
+        self._take(upkeep.prune_by_keyword, keyword=self.either("basic", "out", "erf", "layers"))
 
     def accept_losses(self):
         keyword = self.either("", "", "", "layers")

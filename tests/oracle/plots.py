@@ -30,7 +30,7 @@ def tell(seed):
 
 def _settings(chance, plot):
     is_about_attempts = plot in (night_of_attempts, night_of_crowds)
-    may_be_distributed = plot not in (night_of_operators, night_of_suites)
+    may_be_distributed = plot not in (night_of_operators, night_of_second_tries, night_of_suites)
     return Settings(
         suite="distributed" if chance.random() < 0.25 and may_be_distributed else "default",
         platform=chance.choice(["cpu", "cuda"]),
@@ -79,7 +79,7 @@ def night_of_crowds(author):
     author.repair()
     author.slow_down()
     for _ in range(author.either(1, 2)):
-        author.unsettle_tests()
+        author.one_of(author.unsettle_tests, author.unsettle_tests, author.entangle_tests)
     author.one_of(author.list_a_test, author.drop_entries, author.drop_entries)
     author.one_of(author.break_file, *[author.rest] * 3)
     author.one_of(*[author.run_crowded] * 4, author.stop)
@@ -125,7 +125,7 @@ def night_of_renames(author):
     author.drop_entries()
     author.break_tests()
     author.run()
-    author.one_of(author.add_tonight, author.add_tonight, author.list_by_hand)
+    author.one_of(author.add_tonight, author.add_tonight, author.list_for_any_device)
     author.rename_a_failure()
     author.one_of(author.upgrade, author.work_on_failure, author.lose_tests, *[author.rest] * 3)
     author.one_of(*[author.run] * 4, author.pull_request, author.shards)
@@ -143,11 +143,26 @@ def night_of_operators(author):
     author.add_tonight()
     author.one_of(*[author.fix_operators] * 3, author.work_on_failure, author.break_operators)
     author.one_of(*[author.run] * 3, author.narrow)
-    author.one_of(*[author.prune_at_once] * 3, author.add_tonight)
+    author.one_of(*[author.prune_at_once] * 3, author.add_tonight, author.prune_by_keyword)
     for _ in range(2):
         author.drop_entries()
         author.list_operators()
         author.prune_at_once()
+
+
+def night_of_second_tries(author):
+    """One run, which is often narrowed, is given to `add` with one table after another."""
+    author.drop_entries()
+    author.one_of(author.repair, author.rest)
+    for _ in range(author.either(1, 2)):
+        author.one_of(*[author.break_operators] * 3, author.break_tests, author.work_on_failure)
+    author.one_of(author.skip_a_test, author.skip_a_few, author.rest)
+    author.one_of(author.run, author.narrow)
+    author.add_with_history()
+    for _ in range(5):
+        author.drop_entries()
+        author.one_of(author.list_a_failure, author.list_a_failure, author.rest)
+        author.one_of(author.add_tonight, author.add_tonight, author.add_by_keyword)
 
 
 def night_of_conditions(author):
@@ -201,6 +216,7 @@ def night_of_suites(author):
     author.run()
     author.one_of(author.repair, author.work_on_failure, author.break_tests, author.rest)
     author.run_twin()
+    author.report_against_twin()
     author.add_with_twin()
     for _ in range(3):
         author.list_a_test()
@@ -236,6 +252,7 @@ _NIGHTS = {
     night_of_probes: 2,
     night_of_crowds: 3,
     night_of_suites: 1,
+    night_of_second_tries: 3,
 }
 """The plots, with the number of nights in a story of each."""
 _PLOTS = tuple(_NIGHTS)

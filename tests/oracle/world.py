@@ -168,6 +168,16 @@ class World:
                     cases |= {file.key_of(test, variant): test for test in file.tests}
         return cases
 
+    @property
+    def troubled_tests(self):
+        """For each test that goes wrong: the position of its file, and its own in that file."""
+        positions = []
+        for file, source in enumerate(self.files):
+            for test, candidate in enumerate(source.tests):
+                if candidate.deed not in (Deed.PASSES, Deed.SKIPS):
+                    positions.append((file, test))
+        return positions
+
     def with_file(self, name, changed):
         """The world in which `changed` takes the place of a file. None deletes the file."""
         files = (changed if file.name == name else file for file in self.files)

@@ -70,6 +70,12 @@ def list_by_hand(team, file=0, test=0, what="test", expect="skip", when=""):
     team.tell(f"skiplists/by-hand.yaml now has only {entry}")
 
 
+def list_a_failure(team, failure=0, what="test", expect="fail", when=""):
+    """The entry is about a test that goes wrong."""
+    if failures := team.world.troubled_tests:
+        list_by_hand(team, *pick(failures, failure), what, expect, when)
+
+
 def unlist_by_hand(team):
     write("skiplists/by-hand.yaml", "version: 1\nentries: []\n")
     team.tell("skiplists/by-hand.yaml is emptied")

@@ -145,11 +145,7 @@ def repair(team, cause="source"):
 
 def work_on_failure(team, failure=0, how="passes", error="numbers", group="number", where=""):
     """Someone edits a test that goes wrong. `how` is its new deed, or what is renamed."""
-    failures = []
-    for file, source in enumerate(team.world.files):
-        for test, candidate in enumerate(source.tests):
-            if candidate.deed not in (Deed.PASSES, Deed.SKIPS):
-                failures.append((file, test))
+    failures = team.world.troubled_tests
     if failures and how in RENAMES:
         rename(team, *pick(failures, failure), what=how)
     elif failures:

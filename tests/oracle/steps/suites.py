@@ -109,6 +109,15 @@ def run_twin(team):
     team.twin = twin
 
 
+def report_against_twin(team):
+    """What another suite did shows nothing to be old."""
+    runs = [run for run in team.runs if not run.is_probe]
+    if team.twin and runs:
+        options = ["--baseline", _TWIN, "--new-only", "--out", _MERGED]
+        if (status := team.torchgate("report", runs[-1].folder, *options).status) != REFUSED:
+            raise Violation("`report --new-only` takes another suite for its baseline", status)
+
+
 def edit_with_twin(team, command="add", min_passes=1):
     """What is true of an edit for one suite is true for each of two."""
     if not (team.twin and team.runs and _are_alike(team, team.runs[-1], team.twin)):

@@ -36,6 +36,17 @@ def add(team, nights=1, ago=0, keyword=""):
             team.counts.check_lines("add", team.skiplists)
 
 
+def add_with_history(team):
+    """A test that the history has seen come and go is listed as flaky, whatever it did tonight."""
+    if not (team.history and (runs := _gates(team, 1)) and runs[0] is team.history[-1]):
+        return
+    before = team.table
+    done = _require_success(team, "add", runs[0].folder, "--history", "history.db", "--write")
+    edit = edits.Edit("add --history", runs, set(), before, team.table, done.out)
+    additions.check_against_history(edit, team.history)
+    team.counts.add(runs, team.table)
+
+
 def accept_losses(team, nights=1, ago=0, keyword=""):
     if runs := _gates(team, nights, ago):
         words = [*_folders(runs), "--losses", *(["-k", keyword] if keyword else [])]
@@ -59,6 +70,14 @@ def prune(team, nights=1, min_passes=1, skip_to_fail=False, with_history=False):
     removals.check_removal(_edit(team, "prune", runs, words), min_passes, skip_to_fail)
 
 
+def prune_by_keyword(team, keyword="basic"):
+    """It leaves each line that has no test with the keyword."""
+    if runs := team.runs[-1:]:
+        words = [*_folders(runs), "--min-passes", 1, "-k", keyword]
+        if edit := _edit(team, "prune", runs, words, may_refuse=True):
+            removals.check_keyword(edit, keyword)
+
+
 def check(team, nights=1):
     """`check` exits with 2 for a table with errors, such as an entry that another overrides."""
     if runs := _gates(team, nights):
@@ -80,6 +99,8 @@ def probe(team):
         run = replace(run, is_probe=True, scope=Scope(only=frozenset([*whole, *ids])))
         attempts.take_in("probe", run, rows)
         team.archive(run, path.parent)
+        if team.torchgate("report", path.parent, "--out", "refused").status != REFUSED:
+            raise Violation("`report` gives a verdict for a probe", "see above")
 
 
 def record_history(team):
@@ -133,6 +154,7 @@ def _edit(team, command, runs, words, *, may_refuse=False):
     edit = edits.Edit(command, runs, counts.families_in(texts), before, team.table, done.out)
     edits.check_reach(edit)
     strangers.check_strangers(edit)
+    strangers.check_placeholders(edit)
     brevity.check_nothing_is_needless(edit)
     return edit
 

@@ -16,7 +16,7 @@ from tests.oracle.truth.statuses import (
     unstable_files,
 )
 from tests.oracle.truth.table import Listing, Table
-from tests.oracle.truth.timelines import has_gone_wrong, telling
+from tests.oracle.truth.timelines import has_gone_wrong, marks_of, state_of, telling
 
 _ALL_CAUSES = sorted({cause for causes in ERRORS.values() for cause in causes})
 _NOT_BY_ADD = ("by hand", "Fixed, unlike")
@@ -28,6 +28,7 @@ def check_addition(edit, keyword):
     check_what_is_owed(edit, keyword)
     for place in edit.changes:
         if place.nights and not edit.follows_a_rename(place):
+            _check_is_called_for(edit, place)
             _check_what_is_listed(edit, place, keyword)
             _check_errors(edit, place)
             _check_backend(edit, place)
@@ -93,6 +94,30 @@ def _is_enough(table, place, is_asked_for):
         if run.settings.strict or is_unstable or statuses[place.key] in RED:
             return True
     return is_asked_for or len(wrong) > 1
+
+
+def _check_is_called_for(edit, place):
+    """What the table expects of a listed test changes only if some run has a finding for it."""
+    if place.then.expect in (None, place.now.expect):
+        return
+    for run in edit.runs:
+        for key, status in statuses_of(run, edit.before).items():
+            if key.id in (place.key.id, place.key.file) and status in FINDINGS:
+                return
+    raise Violation("`add` changes the line of a test that did as expected", place)
+
+
+def check_against_history(edit, history):
+    [run] = edit.runs
+    nights = [night for night in history if night.family == run.family]
+    is_one_series = len(nights) == len(history) and all(night.has_everything for night in nights)
+    for place in edit.changes:
+        has_one_name = all(place.key in night.cases for night in nights)
+        if place.nights and is_one_series and has_one_name and not place.then.expect:
+            state = state_of(marks_of(place.key, run.family, nights))
+            if (state == "flaky") != (place.now.expect == "flaky") and state != "passing":
+                what = f"a test that is {state} as {place.now.expect}"
+                raise Violation(f"`add --history` lists {what}", place)
 
 
 def _check_what_is_listed(edit, place, keyword):

@@ -13,7 +13,7 @@ from tests.oracle.truth.statuses import (
     statuses_of,
     unstable_files,
 )
-from tests.oracle.world import Key
+from tests.oracle.world import Deed, Key
 
 _GIVEN_UP_AFTER = 20
 _MOST_LEAD_INS = 25
@@ -185,6 +185,11 @@ def _check_recovered(command, run, key):
     warm = [attempt for attempt in run.results[key] if attempt.is_warm]
     if len(warm) == 1 and not (run.is_continued or key in run.diary.restarts):
         raise Violation(f"`{command}` blames a warm start after one attempt", key)
+    *failures, last = ran
+    needs_neighbour = run.cases[key].deed is Deed.NEEDS_NEIGHBOUR and last.has_passed
+    if needs_neighbour and len(failures) > 1 and not run.is_continued:
+        if all(attempt.workers > 1 and not attempt.is_warm for attempt in failures):
+            raise Violation(f"`{command}` counts failures that a split has caused", key)
     if any(attempt.has_died for attempt in ran):
         later = [*run.results[key][1:], *run.diary.repeats.get(key, ())]
         if not _has_followed(_predecessors(run, key), later):

@@ -24,9 +24,22 @@ def check_nothing_is_needless(edit):
                 raise Violation(f"`{edit.command}` writes an item of `{name}` for no test", item)
     for entry in new:
         _check_where_it_applies(edit, entry, new)
+    if conflicts := _conflicts(edit.after) - _conflicts(edit.before):
+        raise Violation(f"`{edit.command}` leaves two lines that contradict each other", conflicts)
     for one, other in itertools.combinations(new, 2):
         if _head_of(one) == _head_of(other) and _head_of(one) not in old:
             raise Violation(f"`{edit.command}` writes two entries that could be one", one.fields)
+
+
+def _conflicts(table):
+    """The selectors that have two expectations under one condition."""
+    conflicts = set()
+    for one, other in itertools.combinations(table.entries, 2):
+        names = ("when", "unless", "ops", "dtypes")
+        is_alike = all(one.fields.get(name) == other.fields.get(name) for name in names)
+        if is_alike and one.values("expect") != other.values("expect"):
+            conflicts |= set(one.values("tests")) & set(other.values("tests"))
+    return conflicts
 
 
 def _check_where_it_applies(edit, entry, new):

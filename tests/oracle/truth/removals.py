@@ -28,6 +28,14 @@ def check_removal(edit, min_passes, skip_to_fail):
             raise Violation("`prune --skip-to-fail` keeps a skip that fails cleanly", place)
 
 
+def check_keyword(edit, keyword):
+    for place in edit.changes:
+        entries = edit.lines_naming(edit.before, place.family, place.key)
+        is_named_exactly = all(place.key.id in entry.values("tests") for entry in entries)
+        if is_named_exactly and not place.key.is_file and keyword not in place.key.id.lower():
+            raise Violation("`prune` changes a line that -k does not select", place)
+
+
 def _check_is_gone(edit, place):
     [entry] = edit.winners(edit.before, place)
     names = [on_device(selector, place.family.platform) for selector in entry.values("tests")]

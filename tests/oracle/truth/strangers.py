@@ -20,6 +20,22 @@ def check_strangers(edit):
             _check_nothing_is_listed(edit, place)
 
 
+def check_placeholders(edit):
+    """Only people write `{device}`, and a line that has it keeps it when it follows a rename."""
+    old, new = (_selectors_with_device(table) for table in (edit.before, edit.after))
+    if new and not old:
+        raise Violation(f"`{edit.command}` writes a line for every device", new)
+    if old and not new and edit.command != "prune":
+        raise Violation(f"`{edit.command}` leaves no line for the other devices", old)
+
+
+def _selectors_with_device(table):
+    selectors = []
+    for entry in table.entries:
+        selectors += (selector for selector in entry.values("tests") if "{" in selector)
+    return selectors
+
+
 def _hides(edit, table, family, key):
     return edit.listing(table, family, key).hides
 
