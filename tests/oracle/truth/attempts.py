@@ -187,9 +187,9 @@ def _check_recovered(command, run, key):
         raise Violation(f"`{command}` blames a warm start after one attempt", key)
     *failures, last = ran
     needs_neighbour = run.cases[key].deed is Deed.NEEDS_NEIGHBOUR and last.has_passed
-    if needs_neighbour and len(failures) > 1 and not run.is_continued:
-        if all(attempt.workers > 1 and not attempt.is_warm for attempt in failures):
-            raise Violation(f"`{command}` counts failures that a split has caused", key)
+    is_split = all(attempt.workers > 1 and not attempt.is_warm for attempt in failures)
+    if needs_neighbour and is_split and len(failures) > 1 and not run.is_continued:
+        raise Violation(f"`{command}` counts failures that a split has caused", key)
     if any(attempt.has_died for attempt in ran):
         later = [*run.results[key][1:], *run.diary.repeats.get(key, ())]
         if not _has_followed(_predecessors(run, key), later):
