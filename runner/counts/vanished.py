@@ -87,9 +87,12 @@ def _stored_by(night: Night) -> Iterator[_Remembered]:
 
 
 def _speaks_for(earlier: Night, night: Night, file: str, table: Table) -> bool:
-    """A night of another family counts only until this family has a line for the file."""
-    is_same_family = earlier.info.family == night.info.family
-    return is_same_family or file not in table.counts.lines_of(Subject.of(night.info)).counts
+    """A night of another family counts only until this family has a line for the file, or that
+    family has accepted a later loss."""
+    if earlier.info.family == night.info.family:
+        return True
+    here, there = (table.counts.lines_of(Subject.of(one.info)) for one in (night, earlier))
+    return file not in here.counts and not there.overrule(file, time_of(earlier))
 
 
 class _File:
