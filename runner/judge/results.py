@@ -66,9 +66,9 @@ class Result(Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def may_need_its_neighbours(self) -> bool:
-        """Whether a pass of the test alone would not show that it is fixed."""
-        was_not_retried = len(that_count(self.attempts)) == 1
-        return self.fails_only_in_order or (self.has_crashed and was_not_retried)
+        """Whether the test alone would not show what it does in its file's own order."""
+        attempts = len(that_count(self.attempts))
+        return not attempts or self.fails_only_in_order or (self.has_crashed and attempts == 1)
 
     @property
     def evidence(self) -> Attempt | None:

@@ -17,6 +17,16 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a new family does not report a loss that its nearest family has accepted": (
+        "team(); run(); lose_tests(number=7); run_shards(keep_merge=True, compare='baseline');"
+        "accept_losses(); change_build(what='arch'); run()",
+        [0, 0, 0, 3, 0],
+    ),
+    "a rerun tries a test that is no longer skipped after the tests before it": (
+        "team(); change_tests(deed='fails without its neighbour', test=3); list_by_hand(test=3);"
+        "run(); unlist_by_hand(); rerun()",
+        [0, 0],
+    ),
     "prune keeps one line for an entry that it narrows, beside a new `pass` line": (
         'team(); change_tests(deed="passes against PyTorch\'s expectation"); run();'
         "change_build(what='release'); run(narrowing='include', file=1);"
