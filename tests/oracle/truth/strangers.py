@@ -21,11 +21,12 @@ def check_strangers(edit):
 
 
 def check_placeholders(edit):
-    """Only people write `{device}`, and a line that has it keeps it when it follows a rename."""
+    """Only people write `{device}`, and one test's line keeps it when it follows a rename."""
     old, new = (_selectors_with_device(table) for table in (edit.before, edit.after))
     if new and not old:
         raise Violation(f"`{edit.command}` writes a line for every device", new)
-    if old and not new and edit.command != "prune":
+    is_for_one_test = any("*" not in selector for selector in old)
+    if is_for_one_test and not new and edit.command != "prune":
         raise Violation(f"`{edit.command}` leaves no line for the other devices", old)
 
 
