@@ -211,6 +211,9 @@ def _check_condition(edit, entry):
     is_new = all(entry.fields["reason"] != old.fields["reason"] for old in edit.before.entries)
     if is_new and "platform" not in when | entry.file_fields.get("when", {}):
         raise Violation("`add` writes an entry for every platform", entry.fields)
+    lacks_files = all(run.scope.include or run.scope.exclude for run in edit.runs)
+    if is_new and lacks_files and not entry.values("tests"):
+        raise Violation("`add` writes an entry for files that no run had", entry.fields)
     if not is_new or any(old.fields.get("when") == when for old in edit.before.entries):
         return  # The condition is not this command's work.
     for fact in when.keys() - {"platform", "backend"}:
