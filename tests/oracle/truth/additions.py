@@ -10,6 +10,7 @@ from tests.oracle.truth.statuses import (
     FINDINGS,
     RED,
     causes_of,
+    fails_at_import,
     is_at_import,
     status_of,
     statuses_of,
@@ -55,8 +56,11 @@ def _check_is_settled(edit, place, is_asked_for):
         return  # The test may be gone, or be skipped by now.
     status = status_of(last, edit.before, key)
     is_listed_xpass = status == "xpass" and place.then.expect == "fail"
-    # No line that `add` could write wins over one that calls a whole file flaky.
-    is_plain = edit.is_plain(place) and not (key.is_file and place.then.expect == "flaky")
+    # No line that `add` could write wins over one that calls a whole file flaky, and none suits
+    # a file whose import fails on some nights only.
+    is_flaky_import = place.state == "flaky" and fails_at_import(last, key.file)
+    is_flaky_file = key.is_file and (place.then.expect == "flaky" or is_flaky_import)
+    is_plain = edit.is_plain(place) and not is_flaky_file
     if is_listed_xpass and is_plain and _is_fixed_by_its_release(edit, place) and place.now.hides:
         raise Violation("`add` keeps a line that a new release has fixed", place)
     if status in RED and status_of(last, edit.after, key) in RED:

@@ -122,7 +122,7 @@ def inherit(run, table, counts):
     """Give a run the memory of its earlier night and of the history."""
     memory = run.memory
     for night in run.history:
-        shown = what_it_knows(night, table)
+        shown = what_it_knows(night, night.table)  # The history counts by the table of that night.
         own = [s if s.day == night.day else _loose(s) for s in shown.sightings]
         memory |= Memory(tuple(own), _renames(night, run, is_sure=False))
     if earlier := run.earlier:
