@@ -123,7 +123,8 @@ def check_chances(command, run):
             is_held_up = fails_at_import(run, key.file) or has_backends_left(run, file)
             if not (is_held_up or _is_given_up(run, key.file)):
                 raise Violation(f"`{command}` never runs a test that it owes", key)
-    for key in recovered:
+    # A rerun adds to the night's attempts, and takes the place of none.
+    for key in recovered if "--rerun" not in command else ():
         is_unstable = key.file in unstable_files(run, recovered)
         if is_unstable and run.ran(key)[0].shares_file and key not in run.diary.restarts:
             raise Violation(f"`{command}` fails a file that one worker has not tried", key)

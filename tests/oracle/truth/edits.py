@@ -224,7 +224,9 @@ def check_lines_follow(edit, old, new):
         return
     for old_key, new_key in renamed_tests(old, new):
         then, now = old.listing(old_key, edit.before), new.listing(new_key, edit.after)
-        still_fails = new.ran(new_key) and all(a.has_failed for a in new.ran(new_key))
+        variants = [key for key in new.cases if key.id == new_key.id]
+        attempts = [attempt for key in variants for attempt in new.ran(key)]
+        still_fails = new.ran(new_key) and all(attempt.has_failed for attempt in attempts)
         if not (then.hides and still_fails) or new.listing(new_key, edit.before).hides:
             continue
         winners = edit.after.winners(old.world.suite, old.family, old_key, old.cases[old_key])

@@ -58,7 +58,7 @@ def _can_break_up(edit, place, entry):
         return False
     for other in edit.places:
         lines = edit.lines_naming(edit.before, other.family, other.key)
-        if entry in lines and len(lines) > 1:
+        if entry in lines and (len(lines) > 1 or _has_passed_only_in_a_probe(other)):
             return False
     if edit.families != edit.latest.keys():
         return False
@@ -75,6 +75,12 @@ def _can_break_up(edit, place, entry):
     has_failed = any(has_gone_wrong(place.key, run) for run in edit.runs)
     is_fixed_everywhere = not (has_failed or place.key.variant or "when" in entry.fields)
     return is_fixed_everywhere and "probe all of it" not in edit.output
+
+
+def _has_passed_only_in_a_probe(place):
+    gates = [run for run in place.nights if not run.is_probe]
+    has_failed = gates and has_gone_wrong(place.key, gates[-1])
+    return has_failed and not has_gone_wrong(place.key, place.nights[-1])
 
 
 def _can_narrow(edit, place, entry):
