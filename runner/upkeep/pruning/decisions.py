@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from runner.model.facts import Facts
 from runner.model.ids import TestId
 from runner.model.selector_index import Index
 from runner.model.selectors import Expect, OpFilter, Selector
@@ -149,7 +148,7 @@ def _sparing_silent_families(
 
     replacements = decision.replacements
     decided_for = line.facts
-    keeping_the_line: list[Facts] = list(line.silent.values())
+    keeping_the_line = list(line.silent)
     if _only_narrows_the_condition(decision):
         # One line can then serve both the silent families and those where the test still fails.
         decided_for, unfixed = line.fixed_and_unfixed(line.tracks, min_passes)

@@ -31,8 +31,9 @@ class LineEvidence:
         self._evidence = evidence
         self._names_a_suite = bool(rule.entry.condition.values("suite"))
         self.by_test = tracks_of(sightings)
-        self.silent: dict[Family, Facts] = {}
-        """The families on which the line applies, and that have no result for one of its tests."""
+        self.silent: dict[Facts, Family] = {}
+        """The families on which the line applies, and that have no result for one of its tests.
+        Each stands here once for each suite and backend."""
 
     @property
     def tracks(self) -> list[Track]:
@@ -74,7 +75,7 @@ class LineEvidence:
             for track in tracks:
                 if track.was_tried:
                     self._note_silent_families(track, table)
-        silent = {facts.family for facts in self.silent.values()}
+        silent = {facts.family for facts in self.silent}
         remaining = {}
         for test, tracks in self.by_test.items():
             if kept := [track for track in tracks if track.facts.family not in silent]:
@@ -90,7 +91,7 @@ class LineEvidence:
         )
         for family, facts in silent.items():
             if self.rule in table.under(facts).winners(track.test, track.variant):
-                self.silent[family] = facts
+                self.silent[facts] = family
 
     def passes_needed(self, track: Track, min_passes: int | None) -> int:
         """The passes that prove a fix. A `min_passes` from the user holds for a flake too."""

@@ -42,7 +42,7 @@ def prune(
             continue
         decisions.append(decision)
         if any(line.is_fixed(track, min_passes) for track in line.tracks) or decision.changes_table:
-            spared |= dict.fromkeys(line.silent)
+            spared |= dict.fromkeys(line.silent.values())
     return Pruning(safe.edits, decisions, list(remarks_on_spared(spared, evidence.nights)))
 
 

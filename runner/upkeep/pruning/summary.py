@@ -30,7 +30,8 @@ def _what_ran(line: LineEvidence) -> Iterator[str]:
     where = f" ({', '.join(sorted(places))})" if any(places) else ""
     yield f"{results} in {count(len(line.runs), 'run')}{where}"
     if line.silent:
-        yield f"none on {some([name_of(family, line.facts) for family in line.silent])}"
+        families = dict.fromkeys(line.silent.values())
+        yield f"none on {some([name_of(family, line.facts) for family in families])}"
     if any(line.fails_in_the_gate(track) and track.streak for track in line.tracks):
         yield "but it fails in the latest ordinary run"
 
