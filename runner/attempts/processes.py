@@ -44,7 +44,8 @@ class Processes:
         cut_off = set()
         for process in self.of_one_worker(roster):
             for position, key in enumerate(process):
-                if key not in ran_now and that_ran(roster.attempts[key]):
+                has_run = key in roster.shelved or that_ran(roster.attempts[key])
+                if has_run and key not in ran_now:
                     cut_off.update(process[position + 1 :])
                     break
         return cut_off
