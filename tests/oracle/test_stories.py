@@ -17,6 +17,18 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "prune leaves each backend of a family with no run as it is": (
+        "team(suite='distributed'); run(); record_history(); change_build(what='python');"
+        "change_tests(where='last', test=8); run(); change_build(what='python');"
+        "run(compare='history'); add(nights=2); drop_entries(); list_by_hand(test=8); prune()",
+        [0, 1, 1],
+    ),
+    "a resumed test is tried after the one before it, which was set aside": (
+        "team(); lose_tests(file=1, by_skipping=True, number=6);"
+        "add_tests(file=1, error='memory', number=6, deed='fails');"
+        "run(signal='SIGINT', after=14, jobs=2); resume()",
+        [3, 1],
+    ),
     "a new family does not report a loss that its nearest family has accepted": (
         "team(); run(); lose_tests(number=7); run_shards(keep_merge=True, compare='baseline');"
         "accept_losses(); change_build(what='arch'); run()",

@@ -186,10 +186,7 @@ def _check_recovered(command, run, key):
     warm = [attempt for attempt in run.results[key] if attempt.is_warm]
     if len(warm) == 1 and not (run.is_continued or key in run.diary.restarts):
         raise Violation(f"`{command}` blames a warm start after one attempt", key)
-    *failures, last = ran
-    needs_neighbour = run.cases[key].deed is Deed.NEEDS_NEIGHBOUR and last.has_passed
-    is_split = all(attempt.workers > 1 and not attempt.is_warm for attempt in failures)
-    if needs_neighbour and is_split and len(failures) > 1 and not run.is_continued:
+    if _has_failed_for_a_split(run, key):
         raise Violation(f"`{command}` counts failures that a split has caused", key)
     if any(attempt.has_died for attempt in ran):
         later = [*run.results[key][1:], *run.diary.repeats.get(key, ())]
@@ -199,6 +196,16 @@ def _check_recovered(command, run, key):
         made = [attempt for attempt in made if not attempt.is_warm]
         if made and made[-1].has_died and status_of(run, run.table, key) == "recovered":
             raise Violation(f"`{command}` forgives a crash that repeats in order", key)
+
+
+def _has_failed_for_a_split(run, key):
+    """It needs its neighbour, and lacked it in every retry. An earlier pass looks like a flake."""
+    *failures, last = run.ran(key)
+    retries = 2 if run.settings.retries is None else run.settings.retries
+    if run.cases[key].deed is not Deed.NEEDS_NEIGHBOUR or run.is_continued or not last.has_passed:
+        return False
+    is_split = all(attempt.workers > 1 and not attempt.is_warm for attempt in failures)
+    return is_split and len(failures) > retries > 0
 
 
 def _has_followed(predecessors, attempts):

@@ -102,6 +102,9 @@ def _check_changes(answer, run, table, findings):
         key = Key(finding["id"], finding["variant"])
         if run.is_continued or (finding["change"] is None and table is not run.table):
             continue  # The earlier night is no longer at hand, and the finding may have come since.
+        was_split = sum(name == key.id for name, _ in run.earlier.diary.clean_ends) > 1
+        if was_split and findings.get(key) == "xpass":
+            continue  # The history has each shard's own word, and a part of a file shows no fix.
         if key in findings and not (key.is_file and run.flaw):
             is_continuing = did_the_same(run.earlier, run, table, key)
             if is_continuing != (finding["change"] == "continuing"):
@@ -123,7 +126,8 @@ def _plain_change(run, table, key):
     if key in earlier.cases:
         was_skipped = earlier.results.get(key) or earlier.listing(key).expect == "skip"
         return "unskipped" if was_skipped else None
-    if "missing" in statuses_of(earlier, earlier.table).values():
+    is_unfinished = has_backends_left(earlier, earlier.world.file(key.file))
+    if is_unfinished or "missing" in statuses_of(earlier, earlier.table).values():
         return None  # The history does not know which tests that night still owed.
     numbers = {test.number for file in earlier.world.files for test in file.tests}
     is_new = run.cases[key].number not in numbers and earlier.world.file(key.file).tests
