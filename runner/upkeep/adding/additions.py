@@ -102,7 +102,7 @@ def _fixed_by_a_release(
     decisions = []
     for line in evidence_for(list(rules), evidence, table):
         decisions.append(decide(line, min_passes=1))
-        triage.spared |= dict.fromkeys(line.silent)
+        triage.spared |= dict.fromkeys(line.silent.values())
     return list(dict.fromkeys(proposals_for(decisions, table).values()))
 
 
