@@ -41,7 +41,7 @@ def _has_a_record_with(earlier, run, kernel):
     """Whether the earlier night has certainly seen a call. A retry is not recorded."""
     if not (run.settings.record and earlier and earlier.family == run.family) or earlier.flaw:
         return False
-    for key in _callers(earlier, kernel):
+    for key in _callers(earlier, kernel) if earlier.scope.only is None else ():
         attempts = earlier.results.get(key, ())
         if len(attempts) == 1 and attempts[0].has_passed and not earlier.is_continued:
             return True

@@ -88,12 +88,16 @@ def _gone(run, now, known, table):
         for identity, (key, test) in sighting.ran.items():
             key = key._replace(id=key.id.replace(key.file, now.file))
             if run.scope.has_test(key, test) and not run.ran(key):
-                # A rerun on another build is compared with no night, and so sees no rename.
-                sees_renames = run.scope.has_all_of(now.file) and run.scope.only is None
-                is_renamed = identity in now.ran and sees_renames
+                is_renamed = identity in now.ran and _sees_renames(run, now.file)
                 if not is_renamed and (key not in run.cases or _is_owed(run, key, table)):
                     gone.add(identity)
     return len(gone)
+
+
+def _sees_renames(run, name):
+    """That takes the whole file on both nights. A rerun on another build is compared with none."""
+    nights = filter(None, (run, run.earlier))
+    return run.scope.only is None and all(night.scope.has_all_of(name) for night in nights)
 
 
 def _is_owed(run, key, table):
