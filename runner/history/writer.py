@@ -66,14 +66,14 @@ def add_run(connection: sqlite3.Connection, run: Run) -> bool:
 
 def _make_room(connection: sqlite3.Connection, uid: str, run: Run, ran: int) -> bool:
     """Delete a stored copy of the run that says less. False if the stored copy is to stay."""
-    query = "SELECT id, json_array_length(info, '$.reruns'), ran FROM runs WHERE uid = ?"
-    row = connection.execute(query, [uid]).fetchone()
+    row = connection.execute("SELECT id, ran, info FROM runs WHERE uid = ?", [uid]).fetchone()
     if row is None:
         return True
-    number, stored_reruns, stored_ran = row
-    # A copy says more if it has more reruns, or else more results, or else names lost tests.
-    extent = (len(run.info.reruns), ran)
-    stored_extent = (stored_reruns, stored_ran)
+    number, stored_ran, stored = row[0], row[1], read_run_info(row[2])
+    # A copy says more if it has more reruns, or else more results, or else fewer problems, as when
+    # only its retries were left to resume. Failing that, it must name lost tests.
+    extent = (len(run.info.reruns), ran, -len(run.info.problems))
+    stored_extent = (len(stored.reruns), stored_ran, -len(stored.problems))
     if extent < stored_extent or (extent == stored_extent and not run.vanished):
         return False
     for table in ("file_runs", "findings", "memories"):

@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "the history takes in the retries of a night that was stopped before them": (
+        "team(); change_tests(deed='flakes'); run(signal='SIGINT', after=20);"
+        "record_history(); resume(); record_history()",
+        [1, 0],
+    ),
     "prune leaves each backend of a family with no run as it is": (
         "team(suite='distributed'); run(); record_history(); change_build(what='python');"
         "change_tests(where='last', test=8); run(); change_build(what='python');"

@@ -108,6 +108,8 @@ def record_history(team):
     if not team.runs or team.runs[-1] in team.history or not team.runs[-1].diary.attempts:
         return
     latest = team.runs[-1]
+    if latest.flaw and any(run.day == latest.day for run in team.history):
+        return  # Of two unfinished copies of a night, the history may keep either.
     _require_success(team, "history", "add", latest.folder)
     team.history = [*(run for run in team.history if run.day != latest.day), latest]
     troubled = []

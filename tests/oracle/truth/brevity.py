@@ -94,8 +94,9 @@ def _is_needed(edit, entry, name, item):
     selectors = {key: value for key, value in entry.fields.items() if key in (*_LISTS, "expect")}
     alone = Table([Entry(selectors | {name: [item]}, {})])
     for run in edit.with_earlier_nights:
-        keys = [*run.world.cases, *run.gone, *(Key(file.name) for file in run.world.files)]
-        if any(run.listing(key, alone).expect for key in keys):
+        keys = [*run.world.cases, *(Key(file.name) for file in run.world.files)]
+        is_missing = any(key.id == item for key in run.gone)
+        if is_missing or any(run.listing(key, alone).expect for key in keys):
             return True
     return False
 
