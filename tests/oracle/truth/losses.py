@@ -41,7 +41,9 @@ def loss_of(run, name, known, table):
             certain.append(_fall(best, now))
         certain += _skipped_since_last_night(run, now, known, table)
     gone = _gone(run, now, known, table)
-    possible = [(gone, min(len(s.ran) for s in known)), (gone, len(now.ran) + gone), *certain]
+    renamed = _renamed(now, known)
+    sizes = min(len(sighting.ran) for sighting in known), len(now.ran) - renamed + gone
+    possible = [(gone, min(sizes)), *certain]
     if any(sighting.file != name and not sighting.is_binding for sighting in known):
         possible.append((gone, gone))  # Some of its tests may be taken for those of a new file.
     if run.scope.has_all_of(name):
@@ -51,7 +53,7 @@ def loss_of(run, name, known, table):
         most=max(lost for lost, _ in possible),
         must_fail=any(is_large(*reading) for reading in certain),
         may_fail=any(is_large(*reading) for reading in possible),
-        renamed=_renamed(now, known),
+        renamed=renamed,
     )
 
 
