@@ -17,6 +17,12 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a rerun that starts a file over leaves the stopped run's crowded failures aside": (
+        "team(platform='cuda', max_recovered=1);"
+        "change_tests(deed='fails obscurely on a shared accelerator', group='cls');"
+        "run(signal='SIGINT', after=5, jobs=2); rerun(jobs=2)",
+        [3, 0],
+    ),
     "the history takes in the retries of a night that was stopped before them": (
         "team(); change_tests(deed='flakes'); run(signal='SIGINT', after=20);"
         "record_history(); resume(); record_history()",
