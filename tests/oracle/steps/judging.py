@@ -22,7 +22,7 @@ def compare_with(team, run, how, replaced=None):
         options, named = ["--baseline", older[-1].folder], older[-1:]
     elif how == "history" and team.history:
         options, named = ["--history", "history.db"], history
-    run.earlier = memory.earlier_night(run, named)
+    run.earlier, run.replaced = memory.earlier_night(run, named), replaced
     if replaced and not run.earlier:
         run.earlier = memory.earlier_night(run, [replaced])
     run.history = history if how == "history" else []

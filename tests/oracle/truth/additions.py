@@ -143,7 +143,8 @@ def _check_what_is_listed(edit, place, keyword):
 
 def _fitting_expectations(edit, place):
     last = place.nights[-1]
-    if place.state == "flaky":
+    differs_when_warm = len({attempt.has_passed for attempt in last.ran(place.key)}) > 1
+    if place.state == "flaky" or (last.settings.strict and differs_when_warm):
         return ("flaky",)
     if place.state == "passing":
         # It has failed only when warm. That fails a strict run, and a file may have passed so too.

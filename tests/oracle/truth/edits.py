@@ -97,7 +97,8 @@ class Edit:
             return False
         if len({(file.fault, file.only_on) for file in files}) > 1:
             return False
-        if place.key.is_file and len({len(file.tests) for file in files}) > 1:
+        extents = {(len(run.world.file(place.key.file).tests), run.scope) for run in runs}
+        if place.key.is_file and len(extents) > 1:
             return False
         return len(self.lines_naming(self.before, place.family, place.key)) <= 1
 
@@ -135,8 +136,10 @@ class Edit:
     def with_earlier_nights(self):
         nights = list(self.runs)
         for run in nights:
-            if run.earlier and run.earlier not in nights:
-                nights.append(run.earlier)
+            has_only_a_rerun = run.earlier and run.earlier.scope.only is not None
+            for night in (run.earlier, has_only_a_rerun and run.replaced):
+                if night and night not in nights:
+                    nights.append(night)
         return nights
 
 

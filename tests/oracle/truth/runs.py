@@ -176,6 +176,8 @@ class Run:
     """For a rerun on another build: the red tests that no longer exist."""
     earlier: "Run | None" = None
     """The night that it was compared with."""
+    replaced: "Run | None" = None
+    """The run whose folder it took over."""
     history: list["Run"] = field(default_factory=list)
     """The nights of the history that it was given."""
 
