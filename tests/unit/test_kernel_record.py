@@ -13,7 +13,7 @@ from runner.model.kernels import KernelNote, KernelRecord
 from runner.model.records import Record
 from runner.model.runs import RunInfo, RunKind
 from runner.operators.kernels import observer
-from runner.operators.kernels.choice import Doubt, KernelSearch, choose
+from runner.operators.kernels.choice import Doubt, KernelSearch, called_kernels, choose
 from runner.operators.kernels.file_calls import Setup
 from runner.operators.kernels.merge import merged
 from runner.operators.kernels.names import is_form_of, parse_kernel
@@ -155,6 +155,14 @@ def test_each_test_keeps_its_latest_calls_in_whichever_order_records_merge():
     shards = [merged([first_shard, old]), merged([last_shard, old])]
     assert chosen(merged(shards)) == {"c"}
     assert chosen(merged(reversed(shards))) == {"c"}
+
+
+def test_a_test_that_has_come_to_crash_keeps_the_calls_that_were_known():
+    old = record_of({"a": ("passed", "erf"), "b": ("passed", "sin")})
+    new = record_of({"a": ("crash", None), "b": ("passed", "tan")}, time=200)
+    for record in (merged([new, old]), merged([old, new])):
+        assert called_kernels(record) == {"aten::erf", "aten::tan"}
+        assert chosen(record) == {"a"}
 
 
 @pytest.mark.parametrize("trouble", [{"listing": "other"}, {"own": "crash"}])

@@ -50,8 +50,8 @@ def _completed(latest: FileCalls, other: FileCalls) -> FileCalls:
     """`latest`, with the tests of which `other` knows more."""
     additions = {}
     for key, calls in latest.tests.items():
-        if key in other.tests and _freshness(other.tests[key]) > _freshness(calls):
-            additions[key] = other.tests[key]
+        if (best := _best_of(calls, other.tests.get(key, calls))) != calls:
+            additions[key] = best
     if not additions:
         return latest
     # What those tests' classes called and imported comes with them.
@@ -61,6 +61,14 @@ def _completed(latest: FileCalls, other: FileCalls) -> FileCalls:
         shared=latest.facts.shared | other.facts.shared,
     )
     return FileCalls(facts, latest.tests | additions)
+
+
+def _best_of(one: Calls, other: Calls) -> Calls:
+    """The later of two. A crash leaves no calls, and must not hide which kernel has caused it."""
+    earlier, later = sorted((other, one), key=_freshness)
+    if later.sighting is SightingKind.PARTIAL:
+        return replace(later, kernels=later.kernels | earlier.kernels)
+    return later
 
 
 def _freshness(calls: Calls) -> int:
