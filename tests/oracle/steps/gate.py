@@ -178,7 +178,8 @@ def _judge_apart(team, done, old, new, owed, folder):
         if selection.isdisjoint((id_, Key(id_).file)):
             raise Violation("`run --rerun` leaves out what was red", id_)
     apart = replace(new, scope=replace(old.scope, only=selection))
-    apart.gone = [key for key in owed if key not in apart.cases and not apart.world.file(key.id)]
+    found = [key for key in apart.cases if Key(key.file, key.variant) in new.diary.collected]
+    apart.gone = [key for key in owed if key not in found and not apart.world.file(key.id)]
     apart.gone += [Key(id_) for id_ in selection if Key(id_).is_file and not new.world.file(id_)]
     apart.memory = what_it_knows(old, team.table)
     judge(team, "run --rerun", done, apart, folder)

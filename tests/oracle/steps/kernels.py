@@ -41,6 +41,8 @@ def _has_a_record_with(earlier, run, kernel):
     """Whether the earlier night has certainly seen a call. A retry is not recorded."""
     if not (run.settings.record and earlier and earlier.family == run.family) or earlier.flaw:
         return False
+    if any(night.day > earlier.day for night in run.history):
+        return False  # The history has one record, in which a later night replaces a changed file.
     for key in _callers(earlier, kernel) if earlier.scope.only is None else ():
         attempts = earlier.results.get(key, ())
         if len(attempts) == 1 and attempts[0].has_passed and not earlier.is_continued:

@@ -165,6 +165,8 @@ def _check_by_evidence(edit, place):
         raise Violation(f"`{edit.command}` hides a test that did not fail", place)
     was_red, is_red = (status_of(last, table, key) in RED for table in (edit.before, edit.after))
     was_red |= last.settings.strict and status_of(last, edit.before, key) == "recovered"
+    # A skip that is removed may uncover a line that was stale on that night already.
+    was_red |= place.then.expect == "skip" and status_of(last, last.table, key) == "xpass"
     if is_red and not was_red:
         raise Violation(f"`{edit.command}` turns a test's latest result red", place)
 

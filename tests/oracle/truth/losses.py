@@ -42,7 +42,9 @@ def loss_of(run, name, known, table):
         certain += _skipped_since_last_night(run, now, known, table)
     gone = _gone(run, now, known, table)
     renamed = _renamed(now, known)
-    sizes = min(len(sighting.ran) for sighting in known), len(now.ran) - renamed + gone
+    sizes = [len(now.ran) - renamed + gone]
+    for sighting in known:
+        sizes.append(sum(_is_owed(run, key, table) for key, _ in sighting.ran.values()))
     possible = [(gone, min(sizes)), *certain]
     if any(sighting.file != name and not sighting.is_binding for sighting in known):
         possible.append((gone, gone))  # Some of its tests may be taken for those of a new file.
