@@ -82,14 +82,14 @@ def _runs_with_tests(runs: Sequence[Run], results: Sequence[Result]) -> set[int]
     """The `id()` of each run in which a test passed or failed."""
     numbers: set[int] = set()
     for result in results:
-        if result.run not in numbers and _is_a_test_that_ran(result):
+        if result.run not in numbers and _is_a_test_that_ran(result, runs[result.run]):
             numbers.add(result.run)
     return {id(runs[number]) for number in numbers}
 
 
-def _is_a_test_that_ran(result: Result) -> bool:
+def _is_a_test_that_ran(result: Result, run: Run) -> bool:
     if result.id.is_file:  # Only a file that does not use pytest passes with no tests.
-        return result.status is Status.PASSED
+        return result.status is Status.PASSED and not run.info.has_tests(result.id)
     return result.status is not Status.DESELECTED and bool(that_ran(result.attempts))
 
 

@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a file that lacked memory at first is no test that ran": (
+        "team(); list_by_hand(what='every file');"
+        "change_file(fault='runs out of memory at import beside another worker'); run(jobs=3)",
+        [3],
+    ),
     "a rerun that starts a file over leaves the stopped run's crowded failures aside": (
         "team(platform='cuda', max_recovered=1);"
         "change_tests(deed='fails obscurely on a shared accelerator', group='cls');"
