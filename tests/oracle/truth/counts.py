@@ -62,7 +62,10 @@ class Counts:
         sightings = [other for other in self.memory.sightings if other.family != family]
         for name, known in by_file.items():
             whole = [run for run in nights if _speaks_of(run, name, table)]
-            if whole and accepts(name):
+            if whole and accepts(name) and whole[-1].flaw:  # It is open which night is taken.
+                self._doubted[family, name] = whole[-1].day
+                known = [replace(sighting, is_binding=False) for sighting in known]
+            elif whole and accepts(name):
                 known = self._accept(whole[-1], name, known, table)
             sightings += [replace(sighting, file=name, is_committed=True) for sighting in known]
         self.memory = Memory(tuple(sightings))

@@ -58,7 +58,7 @@ def _can_break_up(edit, place, entry):
         return False
     for other in edit.places:
         lines = edit.lines_naming(edit.before, other.family, other.key)
-        if entry in lines and (len(lines) > 1 or _has_passed_only_in_a_probe(other)):
+        if entry in lines and (len(lines) > 1 or _passes_only_by_itself(other)):
             return False
     if edit.families != edit.latest.keys():
         return False
@@ -77,10 +77,13 @@ def _can_break_up(edit, place, entry):
     return is_fixed_everywhere and "probe all of it" not in edit.output
 
 
-def _has_passed_only_in_a_probe(place):
+def _passes_only_by_itself(place):
+    """It went wrong in the latest gate, and passed in a probe or after a cold start."""
     gates = [run for run in place.nights if not run.is_probe]
     has_failed = gates and has_gone_wrong(place.key, gates[-1])
-    return has_failed and not has_gone_wrong(place.key, place.nights[-1])
+    if not has_failed:
+        return False
+    return place.state == "passing" or not has_gone_wrong(place.key, place.nights[-1])
 
 
 def _can_narrow(edit, place, entry):
