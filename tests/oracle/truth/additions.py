@@ -131,7 +131,8 @@ def _check_what_is_listed(edit, place, keyword):
     attempts = [attempt for run in place.nights for attempt in telling(run, place.key)]
     if place.now.expect == "skip" and not any(attempt.has_died for attempt in attempts):
         raise Violation("`add` skips a test that never crashed or hung", place)
-    if keyword not in place.key.id.lower():
+    is_left_to_pytorch = all(attempt.outcome is Outcome.EXPECTED_FAILURE for attempt in attempts)
+    if keyword not in place.key.id.lower() and not is_left_to_pytorch:
         raise Violation("`add` lists a test that -k does not select", place)
     if place.now.expect not in _fitting_expectations(edit, place):
         raise Violation(f"`add` lists a test that is {place.state} as {place.now.expect}", place)
