@@ -8,6 +8,7 @@ from tests.oracle.truth.statuses import (
     RED,
     fails_at_import,
     has_backends_left,
+    is_given_up,
     own_attempts,
     status_of,
     statuses_of,
@@ -15,7 +16,6 @@ from tests.oracle.truth.statuses import (
 )
 from tests.oracle.world import Deed, Key
 
-_GIVEN_UP_AFTER = 20
 _MOST_LEAD_INS = 25
 
 
@@ -89,7 +89,7 @@ def _lacked_something(attempt):
 def _may_be_set_aside(run, key, attempt, aside):
     if attempt.workers > 1 and _lacked_something(attempt):
         return True
-    was_stopped = run.flaw or run.is_continued or _is_given_up(run, key.file)
+    was_stopped = run.flaw or run.is_continued or is_given_up(run, key.file)
     if attempt.workers > 1 and attempt.has_failed and was_stopped:
         return True  # The test never came to have the device to itself.
     if attempt.has_died:
@@ -109,9 +109,9 @@ def check_chances(command, run):
         file = run.world.file(key.file)
         if key.is_file or has_backends_left(run, file):
             continue
-        if status in RED and not _is_given_up(run, key.file):
+        if status in RED and not is_given_up(run, key.file):
             _check_confirmed(command, run, key)
-        if status == "recovered" and not _is_given_up(run, key.file):
+        if status == "recovered" and not is_given_up(run, key.file):
             _check_recovered(command, run, key)
             recovered.append(key)
     for key in run.cases:
@@ -121,7 +121,7 @@ def check_chances(command, run):
                 raise Violation(f"`{command}` runs a test that the table skips", key)
         elif not run.results.get(key):
             is_held_up = fails_at_import(run, key.file) or has_backends_left(run, file)
-            if not (is_held_up or _is_given_up(run, key.file)):
+            if not (is_held_up or is_given_up(run, key.file)):
                 raise Violation(f"`{command}` never runs a test that it owes", key)
     # A rerun adds to the night's attempts, and takes the place of none.
     for key in recovered if "--rerun" not in command else ():
@@ -224,9 +224,3 @@ def _predecessors(run, key):
             has_died = any(attempt.has_died for attempt in made)
             predecessors = [] if has_died else [*predecessors, other]
     return predecessors
-
-
-def _is_given_up(run, name):
-    attempts = run.diary.attempts
-    dead = [key for key in attempts if key.file == name and attempts[key][0].has_died]
-    return len(dead) >= _GIVEN_UP_AFTER

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tests.oracle.truth.runs import Run, Scope, Violation
-from tests.oracle.truth.statuses import RED, status_of, statuses_of
+from tests.oracle.truth.statuses import RED, status_of
 from tests.oracle.truth.table import Listing, Table
 from tests.oracle.truth.timelines import has_gone_wrong, marks_of, state_of
 from tests.oracle.world import Family, Key
@@ -167,8 +167,6 @@ def _check_by_evidence(edit, place):
     was_red |= last.settings.strict and status_of(last, edit.before, key) == "recovered"
     # A skip that is removed may uncover a line that was stale on that night already.
     was_red |= place.then.expect == "skip" and status_of(last, last.table, key) == "xpass"
-    # A file that was given up has shown nothing of its own result.
-    was_red |= key.is_file and "missing" in statuses_of(last, last.table).values()
     if is_red and not was_red:
         raise Violation(f"`{edit.command}` turns a test's latest result red", place)
 

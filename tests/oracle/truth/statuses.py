@@ -8,6 +8,7 @@ from tests.oracle.world import Fault, Key
 
 RED = ("regression", "xpass")
 FINDINGS = (*RED, "recovered")
+_GIVEN_UP_AFTER = 20
 _CLEAN_END = Attempt(Outcome.PASSED)
 
 
@@ -53,9 +54,21 @@ def own_attempts(run, file):
         clean_shards = set()  # A file with no test to run shows nothing by ending well.
     if not failures:
         is_whole = clean_shards and run.scope.has_all_of(file.name)
-        return [_CLEAN_END] if is_whole else []
+        return [_CLEAN_END] if is_whole and not _is_abandoned(run, file.name) else []
     has_recovered = file.fault is Fault.FLAKES_AT_IMPORT and failures[-1].shard in clean_shards
     return [*failures, _CLEAN_END] if has_recovered else failures
+
+
+def is_given_up(run, name):
+    attempts = run.diary.attempts
+    dead = [key for key in attempts if key.file == name and attempts[key][0].has_died]
+    return len(dead) >= _GIVEN_UP_AFTER
+
+
+def _is_abandoned(run, name):
+    """It was given up with tests left, whatever became of one worker's share."""
+    keys = [key for key in run.cases if key.file == name and run.listing(key).expect != "skip"]
+    return is_given_up(run, name) and not all(key in run.diary.attempts for key in keys)
 
 
 def is_at_import(attempt):
