@@ -18,7 +18,12 @@ from tests.bench.real import Bench
 from tests.support import Folder, entries, environment, make_fake, write
 
 THREADED = ["test_sort_and_select", "test_view_ops"]
-LONE = ["test_view_ops.py", "test_expanded_weights.py", "test_mkldnn.py"]
+LONE = [
+    "test_indexing.py",
+    "test_scatter_gather_ops.py",
+    "test_functionalization.py",
+    "test_view_ops.py",
+]
 """None is among the files that upstream runs alone, which torchgate never shares."""
 WORKERS = 24
 FILE_SIZES = [30_000] * 6 + [1000] * 120
