@@ -21,6 +21,7 @@ WAITS_ONCE = """
 """
 
 
+@pytest.mark.slow
 def test_sigterm_to_nox_then_sigkill_then_resume(project):
     project.add_tests("test_tg_waits.py", WAITS_ONCE)
     options = ["--include", "test_tg_waits", "--skiplists", "skiplists", *project.target]

@@ -54,6 +54,7 @@ def test_serial_files_and_tests_run_beside_nothing(fake):
     assert not any(a is not b and a[2] < b[3] and b[2] < a[3] for a in serial for b in spans)
 
 
+@pytest.mark.slow
 def test_the_other_worker_takes_over_from_a_dead_device(fake):
     body = """
         import os, pytest

@@ -20,6 +20,7 @@ def verdict(fake, name="default"):
     return json.loads((fake.folder / "test-results" / name / "report.json").read_text())["verdict"]
 
 
+@pytest.mark.slow
 def test_a_hang_is_confirmed_once(fake):
     fake.add_tests("test_hang.py", SLEEPS)
     assert fake.run("run", "default", "--timeout", 1).status == 1
@@ -37,6 +38,7 @@ def test_the_deadline_leaves_a_partial_report_that_a_new_skip_and_resume_finish(
     assert fake.run("run", "default", "--resume").status == 0
 
 
+@pytest.mark.slow
 def test_an_old_pass_never_survives_and_a_second_run_is_kept_out(fake):
     assert fake.run("run", "default").status == 0
     fake.add_tests("test_hang.py", SLEEPS)
@@ -88,6 +90,7 @@ def test_out_keeps_other_peoples_files_and_drops_old_results(fake):
     assert foreign.read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_run_folder_holds_no_secret_and_masking_changes_no_result(fake):
     source = """
         import os, pytest

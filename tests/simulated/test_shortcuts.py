@@ -39,6 +39,7 @@ def test_a_shortcut_marks_only_later_attempts_of_its_file(fake):
     assert marks(fake, "test_elsewhere") == [False]
 
 
+@pytest.mark.slow
 def test_a_crash_after_a_shortcut_is_retried_under_retries_0(fake):
     run_both(fake, DIES="1")
     assert fake.results("test-results/default").find("test_spoilt")["status"] == "recovered"

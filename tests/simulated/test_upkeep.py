@@ -19,6 +19,7 @@ def recovered(fake):
     return fake
 
 
+@pytest.mark.slow
 def test_repro_alone_and_with_predecessors(recovered):
     alone = recovered.run("repro", "test-results", "suffers", FAKE_TORCH="2.13.0")
     assert alone.status == 0
@@ -127,6 +128,7 @@ def test_decorators_in_the_installed_torch_are_lifted_in_spawned_processes_too(f
     assert module.read_text() == before.replace("    @skipIfNpu\n", "")
 
 
+@pytest.mark.slow
 def test_check_and_import_collect_from_a_checkout(fake):
     fake.add_tests(
         "test_fs.py", "class TestNewCPU:\n def test_fs(s): pass\n def test_fsdp(s): pass"

@@ -69,6 +69,7 @@ def run_warm(fake, body, *options, name="test_x.py", **variables):
     return fake.run("run", "default", "--include", name, "--warm", *options, **variables)
 
 
+@pytest.mark.slow
 def test_a_warm_process_and_its_ranks_see_what_cold_ones_do(fake):
     fake.add_tests("test_look.py", LOOKS_AROUND)
     views = {}
@@ -99,6 +100,7 @@ def test_crashes_and_hangs_end_as_they_do_cold(fake):
     assert processes_in(fake.tree) == []
 
 
+@pytest.mark.slow
 def test_warmth_alone_makes_no_regression(fake):
     done = run_warm(fake, "\n    def test_x(): assert not IS_WARM", "--retries", 0)
     assert done.status == 0

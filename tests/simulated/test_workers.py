@@ -96,6 +96,7 @@ def test_a_shared_file_resumes_after_a_kill_and_runs_no_test_twice(fake):
     assert len(told(fake)) <= 102  # the two tests that were killed run again
 
 
+@pytest.mark.slow
 def test_a_test_that_lacks_memory_beside_a_neighbour_gets_the_whole_device(fake):
     body = """
         import os, pytest
@@ -115,6 +116,7 @@ def test_a_test_that_lacks_memory_beside_a_neighbour_gets_the_whole_device(fake)
     assert fake.results("test-results/default").outcomes("test_large") == ["set_aside", "passed"]
 
 
+@pytest.mark.slow
 def test_a_neighbour_that_fills_the_device_does_not_retire_it(fake):
     hog = """
         import os, time
