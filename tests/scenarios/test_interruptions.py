@@ -3,6 +3,8 @@
 import json
 import signal
 
+import pytest
+
 from tests.support import ROOT, finish, processes_in, wait_until
 
 WAITS_ONCE = """
