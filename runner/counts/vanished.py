@@ -91,7 +91,8 @@ def _speaks_for(earlier: Night, night: Night, file: str, table: Table) -> bool:
     family has accepted a later loss."""
     if earlier.info.family == night.info.family:
         return True
-    here, there = (table.counts.lines_of(Subject.of(one.info)) for one in (night, earlier))
+    here = table.counts.lines_of(Subject.of(night.info))
+    there = table.counts.lines_of(Subject.of(earlier.info))
     return file not in here.counts and not there.overrule(file, time_of(earlier))
 
 

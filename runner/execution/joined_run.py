@@ -86,8 +86,9 @@ def _continued(earlier: Sequence[Attempt], new: Sequence[Attempt]) -> tuple[Atte
     """The attempts of both runs. A new one with other parameters is of another test."""
     cases = {attempt.case for attempt in earlier} - {""}
     added = [attempt for attempt in new if not cases or attempt.case in {"", *cases}]
-    has_started_over = any(attempt.interference is Interference.SPLIT for attempt in added)
-    if any(attempt.outcome not in NOT_RUN for attempt in added) and not has_started_over:
+    # Where the rerun puts a failure down to a split, the earlier run would have done the same.
+    blames_a_split = any(attempt.interference is Interference.SPLIT for attempt in added)
+    if any(attempt.outcome not in NOT_RUN for attempt in added) and not blames_a_split:
         earlier = [_counted_at_last(attempt) for attempt in earlier]
     return (*earlier, *added)
 

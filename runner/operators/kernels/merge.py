@@ -50,7 +50,7 @@ def _completed(latest: FileCalls, other: FileCalls) -> FileCalls:
     """`latest`, with the tests of which `other` knows more."""
     additions = {}
     for key, calls in latest.tests.items():
-        if (best := _best_of(calls, other.tests.get(key, calls))) != calls:
+        if key in other.tests and (best := _best_of(calls, other.tests[key])) != calls:
             additions[key] = best
     if not additions:
         return latest
@@ -65,7 +65,7 @@ def _completed(latest: FileCalls, other: FileCalls) -> FileCalls:
 
 def _best_of(one: Calls, other: Calls) -> Calls:
     """The later of two. A crash leaves no calls, and must not hide which kernel has caused it."""
-    earlier, later = sorted((other, one), key=_freshness)
+    earlier, later = (one, other) if _freshness(other) > _freshness(one) else (other, one)
     if later.sighting is SightingKind.PARTIAL:
         return replace(later, kernels=later.kernels | earlier.kernels)
     return later

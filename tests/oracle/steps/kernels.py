@@ -43,7 +43,9 @@ def _has_a_record_with(earlier, run, kernel):
         return False
     if any(night.day > earlier.day for night in run.history):
         return False  # The history has one record, in which a later night replaces a changed file.
-    for key in _callers(earlier, kernel) if earlier.scope.only is None else ():
+    if earlier.scope.only is not None:
+        return False  # A story's reruns record nothing.
+    for key in _callers(earlier, kernel):
         attempts = earlier.results.get(key, ())
         if len(attempts) == 1 and attempts[0].has_passed and not earlier.is_continued:
             return True
