@@ -22,6 +22,7 @@ from runner.table.model import Expectations
 _DEFAULT_RETRIES = 2
 # Each attempt at a hang takes a whole timeout, so by default it gets only one retry.
 _HANGS_TO_CONFIRM = 2
+_A_PASS = Attempt(Outcome.PASSED)
 
 
 class LeadIn(Enum):
@@ -126,14 +127,16 @@ class Confirm(RetryPolicy):
             # where only a shortcut has earned the test its retry.
             has_had_a_free_retry = self.retries == 0 and attempts[0].took_a_shortcut
             return LeadIn.WHOLE if has_died(attempts) or has_had_a_free_retry else None
-        if status is Status.XPASS and (is_split or has_died(attempts)):
+        is_doubtful_xpass = status is Status.XPASS and (is_split or has_died(attempts))
+        is_doubtful_failure = status is Status.REGRESSION and (is_split or attempts[-1].crowded)
+        if not (is_doubtful_xpass or is_doubtful_failure):
+            return None
+        if Status.XPASS in (status, self._status(record, [_A_PASS])):
             return LeadIn.WHOLE  # The test may be listed because it fails after the earlier tests.
-        if status is Status.REGRESSION and (is_split or attempts[-1].crowded):
-            if len(attempts) == 1 and has_died(attempts):
-                return LeadIn.WHOLE  # No retry has shown that it dies without the earlier tests.
-            # The test may need an earlier one. That is rare, and not worth hours on each red night.
-            return LeadIn.SHORT
-        return None
+        if len(attempts) == 1 and has_died(attempts):
+            return LeadIn.WHOLE  # No retry has shown that it dies without the earlier tests.
+        # The test may need an earlier one. That is rare, and not worth hours on each red night.
+        return LeadIn.SHORT
 
     def suspects_a_shortcut(self, record: Record) -> bool:
         """One failure with a shortcut and one pass without are also what a flake looks like."""

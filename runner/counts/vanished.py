@@ -47,7 +47,8 @@ def find_gone_tests(tally: Tally, earlier: Night | None, table: Table) -> GoneTe
     for name in sorted({*before, *remembered}):
         file = _File(name, tally, table, _by_key(now.get(name, ())))
         owed, handed_on = file.look_for(remembered.get(name, {}).values())
-        if earlier and (name in before or earlier.vanished_from(name)):
+        # If the earlier night left the file out, any test may be new. Only a count can then tell.
+        if earlier and (name in before or earlier.vanished_from(name) or tally.holds_all_of(name)):
             owed = file.compare_with(earlier, _by_key(before.get(name, ())), still_gone=owed)
         gone.owed += owed
         gone.handed_on += handed_on

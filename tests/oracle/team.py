@@ -34,6 +34,11 @@ class Team(Workplace):
     def run_folder(self):
         return Path("test-results", self.world.suite)
 
+    @property
+    def gates(self):
+        """The runs that gave a verdict, which a probe does not."""
+        return [run for run in self.runs if not run.is_probe]
+
     def next_number(self):
         """For days, and for the names and the numbers of new things."""
         self._serial_number += 1

@@ -12,7 +12,7 @@ from tests.oracle.workplace import KILLED
 
 def compare_with(team, run, how, replaced=None):
     """Tell the run what the earlier nights have shown. Returns the options that name them."""
-    older = [other for other in team.runs if other.day < run.day and not other.is_probe]
+    older = [other for other in team.gates if other.day < run.day]
     history = []
     for night in team.history:
         if night.day < run.day and night.family.arch == run.family.arch and not night.is_probe:

@@ -78,7 +78,7 @@ def _run_shard(team, run, shard, plan, jobs, mishap):
 
 def report(team, night=-1, compare="", new_only=False):
     """Judge stored results again, by today's table."""
-    if not (runs := [run for run in team.runs if not run.is_probe]):
+    if not (runs := team.gates):
         return
     stored = pick(runs, night)
     again = replace(stored)
@@ -94,7 +94,7 @@ def report(team, night=-1, compare="", new_only=False):
 
 def report_families(team):
     """One report on the latest run of each family has the worst of their verdicts."""
-    latest = {run.family: run for run in team.runs if not run.is_probe}
+    latest = {run.family: run for run in team.gates}
     if len(latest) < 2:
         return
     folders = [run.folder for run in latest.values()]

@@ -111,7 +111,7 @@ def run_twin(team):
 
 def report_against_twin(team):
     """What another suite did shows nothing to be old."""
-    runs = [run for run in team.runs if not run.is_probe]
+    runs = team.gates
     if team.twin and runs:
         options = ["--baseline", _TWIN, "--new-only", "--out", _MERGED]
         if (status := team.torchgate("report", runs[-1].folder, *options).status) != REFUSED:

@@ -135,7 +135,7 @@ def parity(team, reference=0):
 
 
 def _gates(team, nights, ago=0):
-    runs = [run for run in team.runs if not run.is_probe]
+    runs = team.gates
     return runs[: len(runs) - ago][-nights:]
 
 
