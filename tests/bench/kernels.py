@@ -26,6 +26,7 @@ from runner.compare.past import Past
 from runner.model.records import FAILURES, Attempt, Outcome
 from runner.operators.kernels.choice import KernelSearch, choose
 from runner.operators.kernels.file_calls import Setup
+from runner.operators.kernels.names import forms_among
 from runner.pytorch import sample
 from runner.reports.advice import Advice
 from runner.reports.view import ReportView
@@ -45,8 +46,8 @@ FILES = """
 """.split()  # noqa: SIM905
 RED_FILES = ["test_namedtuple_return_api", "test_numpy_interop"]
 """Each has a test that fails on the sample."""
-SEED, BROKEN_KERNELS, FLAKY_NIGHTS = 2, 20, 50
-"""The score of suspects was chosen with seed 1."""
+SEED, BROKEN_KERNELS, FLAKY_NIGHTS = 3, 20, 50
+"""The score of suspects was chosen with seeds 1 and 2."""
 CANDIDATES = 200
 """So many kernels are drawn and watched. Those that any test reaches are broken in turn."""
 MOST_FILES_TIMED = 5
@@ -235,7 +236,8 @@ def _with_evidence(breakages):
 
 
 def _suspect_row(which, breakages):
-    first = sum(breakage.suspects[:1] == (f"aten::{breakage.kernel}",) for breakage in breakages)
+    """A kernel's in-place form counts as the kernel, since `--kernel` runs the same tests for it."""
+    first = sum(bool(forms_among(each.suspects[:1], [each.kernel])) for each in breakages)
     work = f"first suspect: the first {len(breakages)} kernels {which}"
     against = f"{len(_with_evidence(breakages))} broke several tests"
     return Row(work, str(first), against, "", "16", first >= 16)

@@ -26,6 +26,8 @@ _MOST_TIED = 3
 _FEWEST_FAILURES = 2
 _MOST_CHANCE = 0.01
 """How often failures that are picked at random may point as clearly to some kernel."""
+_WEIGHT_OF_UNREGISTERED = 0.5
+"""An operator with no kernel on the device only calls others, and a port seldom changes it."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,8 @@ def rank(
 ) -> list[Suspect]:
     """`passes` says how many passing tests call each set of kernels.
 
-    Of kernels that tie, one that the errors name comes first, and then one that the device has
-    `registered`. The others only call further kernels, and a port seldom changes them.
+    `registered` are the device's own kernels. Of kernels that tie, one that the errors name comes
+    first.
     """
     passing = Counter[str]()
     for kernels, number in passes.items():
@@ -103,8 +105,8 @@ def rank(
             passing[kernel] += number
     suspects, unexplained = [], list(failures)
     for _ in range(_MOST_CAUSES):
-        leaders = _leaders(unexplained, passing, sum(passes.values()))
-        leaders.sort(key=lambda kernel: (-_mentions(kernel, failures), kernel not in registered))
+        leaders = _leaders(unexplained, passing, sum(passes.values()), registered)
+        leaders.sort(key=lambda kernel: -_mentions(kernel, failures))
         for kernel in leaders:
             callers = [failure for failure in failures if kernel in failure.kernels]
             runs = sorted({failure.run for failure in callers})
@@ -113,7 +115,9 @@ def rank(
     return suspects
 
 
-def _leaders(failures: Sequence[Failure], passing: Counter[str], passes: int) -> list[str]:
+def _leaders(
+    failures: Sequence[Failure], passing: Counter[str], passes: int, registered: Set[str]
+) -> list[str]:
     """The kernels that explain the failures best. None if the evidence is weak."""
     failing = Counter[str]()
     for failure in failures:
@@ -125,7 +129,8 @@ def _leaders(failures: Sequence[Failure], passing: Counter[str], passes: int) ->
         callers = hits + passing[kernel]
         chance = _log_chance(hits, len(failures), callers, len(failures) + passes)
         if hits >= _FEWEST_FAILURES and chance <= math.log(most_chance):
-            scores[kernel] = _score(hits, callers)
+            weight = 1 if kernel in registered else _WEIGHT_OF_UNREGISTERED
+            scores[kernel] = weight * _score(hits, callers)
     best_score = max(scores.values(), default=0)
     leaders = sorted(kernel for kernel, score in scores.items() if score == best_score)
     return leaders if len(leaders) <= _MOST_TIED else []
