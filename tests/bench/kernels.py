@@ -236,7 +236,7 @@ def _with_evidence(breakages):
 
 
 def _suspect_row(which, breakages):
-    """A kernel's in-place form counts as the kernel, since `--kernel` runs the same tests for it."""
+    """A kernel's in-place form counts as the kernel, since `--kernel` runs the same tests."""
     first = sum(bool(forms_among(each.suspects[:1], [each.kernel])) for each in breakages)
     work = f"first suspect: the first {len(breakages)} kernels {which}"
     against = f"{len(_with_evidence(breakages))} broke several tests"

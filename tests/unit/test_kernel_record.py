@@ -195,10 +195,9 @@ def test_a_kernel_is_named_among_many_failures_that_have_nothing_to_do_with_it()
     assert [line.partition(":")[0] for line in named] == ["topk"]
 
 
-def test_of_kernels_that_tie_the_devices_own_comes_first():
-    first, second = suspects({"reshape topk": 21}, {"empty": 18})
-    assert first.startswith("topk:")
-    assert second.startswith("reshape:")
+def test_the_devices_own_kernel_is_likelier_than_an_operator_that_calls_it():
+    named = suspects({"reshape topk": 21}, {"empty": 999, "topk": 3})
+    assert named == ["topk: called by all 21 tests that newly fail, and by 3 that pass"]
 
 
 @pytest.mark.parametrize(

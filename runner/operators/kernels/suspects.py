@@ -26,8 +26,7 @@ _MOST_TIED = 3
 _FEWEST_FAILURES = 2
 _MOST_CHANCE = 0.01
 """How often failures that are picked at random may point as clearly to some kernel."""
-_WEIGHT_OF_UNREGISTERED = 0.5
-"""An operator with no kernel on the device only calls others, and a port seldom changes it."""
+_WEIGHT_OF_UNLIKELY = 0.5
 
 
 @dataclass(frozen=True)
@@ -96,17 +95,19 @@ def rank(
 ) -> list[Suspect]:
     """`passes` says how many passing tests call each set of kernels.
 
-    `registered` are the device's own kernels. Of kernels that tie, one that the errors name comes
-    first.
+    A kernel is a likelier suspect if the errors name it, or if the device has `registered` it. The
+    others only call further kernels, and a port seldom changes them.
     """
     passing = Counter[str]()
     for kernels, number in passes.items():
         for kernel in kernels:
             passing[kernel] += number
+    mentions = _mentions(failures)
+    likely = registered | mentions.keys()
     suspects, unexplained = [], list(failures)
     for _ in range(_MOST_CAUSES):
-        leaders = _leaders(unexplained, passing, sum(passes.values()), registered)
-        leaders.sort(key=lambda kernel: -_mentions(kernel, failures))
+        leaders = _leaders(unexplained, passing, sum(passes.values()), likely)
+        leaders.sort(key=lambda kernel: -mentions[kernel])
         for kernel in leaders:
             callers = [failure for failure in failures if kernel in failure.kernels]
             runs = sorted({failure.run for failure in callers})
@@ -116,7 +117,7 @@ def rank(
 
 
 def _leaders(
-    failures: Sequence[Failure], passing: Counter[str], passes: int, registered: Set[str]
+    failures: Sequence[Failure], passing: Counter[str], passes: int, likely: Set[str]
 ) -> list[str]:
     """The kernels that explain the failures best. None if the evidence is weak."""
     failing = Counter[str]()
@@ -129,7 +130,7 @@ def _leaders(
         callers = hits + passing[kernel]
         chance = _log_chance(hits, len(failures), callers, len(failures) + passes)
         if hits >= _FEWEST_FAILURES and chance <= math.log(most_chance):
-            weight = 1 if kernel in registered else _WEIGHT_OF_UNREGISTERED
+            weight = 1 if kernel in likely else _WEIGHT_OF_UNLIKELY
             scores[kernel] = weight * _score(hits, callers)
     best_score = max(scores.values(), default=0)
     leaders = sorted(kernel for kernel, score in scores.items() if score == best_score)
@@ -154,6 +155,10 @@ def _log_ways(total: int, picked: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(picked + 1) - math.lgamma(total - picked + 1)
 
 
-def _mentions(kernel: str, failures: Sequence[Failure]) -> int:
-    word = re.compile(rf"\b{re.escape(kernel.rpartition('::')[2])}\b")
-    return sum(bool(word.search(failure.message)) for failure in failures)
+def _mentions(failures: Sequence[Failure]) -> Counter[str]:
+    """For each kernel: how many of the failures that call it have its name in their error."""
+    mentions = Counter[str]()
+    for failure in failures:
+        words = set(re.findall(r"\w+", failure.message))
+        mentions.update(kernel for kernel in failure.kernels if kernel.rpartition("::")[2] in words)
+    return mentions
