@@ -17,13 +17,13 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
-    'a listed test with another error in a shared file gets its whole lead-in': (
+    "a listed test with another error in a shared file gets its whole lead-in": (
         "team(); run(); change_tests(group='dtype'); run(); add(); slow_down();"
         "change_tests(deed='fails without its neighbour', group='cls', error='not close');"
-        'run(jobs=2)',
+        "run(jobs=2)",
         [0, 1, 1],
     ),
-    'a lost test returns under a new name after a night that left its file out': (
+    "a lost test returns under a new name after a night that left its file out": (
         "team(); run(); lose_tests(file=1, by_skipping=True, where='arch'); run();"
         "rename(what='class', file=1, test=4); change_build(what='arch');"
         "run(narrowing='dtype'); run(); run()",

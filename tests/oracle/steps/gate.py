@@ -10,7 +10,13 @@ from tests.oracle.steps.judging import compare_with, judge, launch
 from tests.oracle.truth.losses import losses_of
 from tests.oracle.truth.memory import what_it_knows
 from tests.oracle.truth.runs import Scope, Violation
-from tests.oracle.truth.statuses import RED, did_the_same, has_backends_left, statuses_of
+from tests.oracle.truth.statuses import (
+    RED,
+    did_the_same,
+    has_backends_left,
+    is_given_up,
+    statuses_of,
+)
 from tests.oracle.truth.verdicts import REFUSED
 from tests.oracle.workplace import KILLED, remove, write
 from tests.oracle.world import Fault, Key
@@ -161,7 +167,7 @@ def _joined(team, old, new, owed):
         if is_repeat and not any(attempt.has_failed for attempt in attempts[len(before) :]):
             joined.diary.attempts[key] = before
             joined.diary.repeats[key] = attempts[len(before) :] or old.diary.repeats.get(key, [])
-        if key in owed and attempts == before and not key.is_file:
+        if key in owed and attempts == before and not (key.is_file or is_given_up(new, key.file)):
             raise Violation("`run --rerun` does not try a red test again", key)
     return joined
 

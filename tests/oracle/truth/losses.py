@@ -6,6 +6,7 @@ tests that once ran and no longer do. The two are the same unless tests came whi
 """
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from tests.oracle.truth.memory import has_run_in_full, is_excused, sighting_of
@@ -50,6 +51,7 @@ def loss_of(run, name, known, table):
         possible.append((gone, gone))  # Some of its tests may be taken for those of a new file.
     if run.scope.has_all_of(name):
         possible += [_fall(sighting, now) for sighting in known]
+        possible += [_fall(_at_full_size(sighting, known), now) for sighting in known]
     return Loss(
         least=max((lost for lost, _ in certain), default=0),
         most=max(lost for lost, _ in possible),
@@ -72,6 +74,12 @@ def _fall(before, now):
     """The tests that are lost by number, and out of how many."""
     out_of = len(before.ran) - max(0, now.skipped - before.skipped)
     return max(0, out_of - len(now.ran)), max(0, out_of)
+
+
+def _at_full_size(sighting, known):
+    """By number, a skipped test that is deleted may be one that ran before the table skipped it."""
+    size = max(len(other.ran) + other.skipped for other in known)
+    return replace(sighting, skipped=size - len(sighting.ran))
 
 
 def _skipped_since_last_night(run, now, known, table):
