@@ -151,9 +151,11 @@ def check_reach(edit):
     for place in edit.changes:
         if place.nights:
             _check_by_evidence(edit, place)
-        elif place.now.hides and not edit.follows_a_rename(place):
+        elif place.now.expect and edit.follows_a_rename(place):
+            continue
+        elif place.now.hides:
             _check_nothing_is_hidden(edit, place)
-        elif place.then.hides and not place.now.hides:
+        elif place.then.hides:
             _check_nothing_turns_red(edit, place)
 
 
