@@ -17,6 +17,11 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "a few failures get one entry for their file, and not a wider one and some names": (
+        "team(); add_tests(); add_tests(number=6); add_tests(number=6);"
+        "change_operators(dtypes='float64', files='0'); run(); add()",
+        [1],
+    ),
     "a listed test with another error in a shared file gets its whole lead-in": (
         "team(); run(); change_tests(group='dtype'); run(); add(); slow_down();"
         "change_tests(deed='fails without its neighbour', group='cls', error='not close');"

@@ -18,6 +18,7 @@ from runner.upkeep.adding.shapes import Shape, shapes_for
 
 _LINES_OF_AN_ENTRY = 5  # reason, expect, error, when and added
 _NAMES_ON_A_LINE = 7
+_MANY_LINES = 50
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,9 @@ def boxes_for(
     shapes: list[Shape] = []
     for width in Width:
         shapes += shapes_for(remaining - others, survey, width, failure)
-        # A wide box that covers most tests is taken at once, which spares a survey of every test
-        # function. A smaller one has to compete with the narrower boxes.
-        least_saving = 0 if width is Width.FUNCTION else len(remaining) / 2
+        # A wide box that covers most of many tests is taken at once, which spares a survey of every
+        # test function. A smaller one has to compete with the narrower boxes.
+        least_saving = 0 if width is Width.FUNCTION else max(len(remaining) / 2, _MANY_LINES)
         yield from _take_the_best(shapes, remaining, least_saving)
 
 
