@@ -166,7 +166,9 @@ def _if_new(run, name, loss, table, counts):
     further = loss_of(run, name, [last_night], table)
     has_grown_large = bool(further.least) and not old.may_fail
     must_fail = loss.must_fail and (further.must_fail or has_grown_large)
-    is_forgiven = old.must_fail and not further.may_fail
+    added = loss.least - old.least  # By number, this may include tests that last night skipped.
+    adds_much = is_large(added, added + len(sighting_of(run, name, table).ran))
+    is_forgiven = old.must_fail and not (further.may_fail or adds_much)
     return loss._replace(must_fail=must_fail, may_fail=loss.may_fail and not is_forgiven)
 
 
