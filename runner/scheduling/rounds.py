@@ -14,7 +14,7 @@ from runner.attempts.tasks import Task
 from runner.scheduling.pace import Pace
 
 # Tests that take fewer seconds than this together are not worth dividing.
-_WORTH_A_SPLIT = 5
+_WORTH_A_SPLIT = 2
 # A worker joins late only if the file's workers each have this many times as long left as the file
 # took to start. At 1, the last test would end just as the newcomer had collected the file.
 _WORTH_A_START = 1.5

@@ -18,12 +18,7 @@ from tests.bench.real import Bench
 from tests.support import Folder, entries, environment, make_fake, write
 
 THREADED = ["test_sort_and_select", "test_view_ops"]
-LONE = [
-    "test_indexing.py",
-    "test_scatter_gather_ops.py",
-    "test_functionalization.py",
-    "test_view_ops.py",
-]
+LONE = ["test_maskedtensor.py", "test_masked.py", "test_indexing.py", "test_scatter_gather_ops.py"]
 """None is among the files that upstream runs alone, which torchgate never shares."""
 WORKERS = 24
 FILE_SIZES = [30_000] * 6 + [1000] * 120
@@ -71,8 +66,17 @@ long_file = functools.partial(against_xdist, "test_schema_check.py", 4)
 
 def lone_files(folder, repeat):
     """torchgate's start costs the same for each, so the ratio depends on the file's length."""
-    for number, file in enumerate(LONE):
+    write(folder / "0/tree/test/test_even.py", _even_file())
+    for number, file in enumerate(["test_even.py", *LONE]):
         yield from against_xdist(file, 1, folder / str(number), repeat)
+
+
+def _even_file():
+    """A file that takes about 20 s on any machine, and that xdist divides perfectly."""
+    lines = ["import time", "from torch.testing._internal.common_utils import TestCase, run_tests"]
+    lines += ["class TestEven(TestCase):"]
+    lines += [f"    def test_{number:03}(self): time.sleep(0.2)" for number in range(140)]
+    return "\n".join([*lines, "if __name__ == '__main__': run_tests()"])
 
 
 def _gate_with_known_failures(bench, file, xml, threads):
