@@ -5,6 +5,7 @@ import sys
 import time
 from dataclasses import dataclass
 
+from tests.bench import reaper
 from tests.support import environment
 
 TORCHGATE = [sys.executable, "-m", "runner"]
@@ -39,6 +40,7 @@ def timed(command, cwd, **variables):
     passive = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0"}
     variables = environment(PYTHONDONTWRITEBYTECODE="", **passive, **variables)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    command = [sys.executable, "-I", reaper.__file__, *command]
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=cwd, env=variables, **quiet)
     _, process.returncode, usage = os.wait4(process.pid, 0)
