@@ -47,7 +47,8 @@ def _has_a_record_with(earlier, run, kernel):
         return False  # A story's reruns record nothing.
     for key in _callers(earlier, kernel):
         attempts = earlier.results.get(key, ())
-        if len(attempts) == 1 and attempts[0].has_passed and not earlier.is_continued:
+        may_be_a_retry = earlier.is_continued or Key(key.file) in earlier.diary.attempts
+        if len(attempts) == 1 and attempts[0].has_passed and not may_be_a_retry:
             return True
     return False
 
