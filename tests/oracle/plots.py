@@ -123,13 +123,16 @@ def night_of_an_upgrade(author):
 def night_of_renames(author):
     """A failure is listed, by `add` or by hand, and then its class or its file is renamed."""
     author.drop_entries()
+    author.one_of(author.change_family, author.rest, author.rest)
     author.break_tests()
     author.run()
     author.one_of(author.add_tonight, author.add_tonight, author.list_for_any_device)
     author.rename_a_failure()
-    author.one_of(author.upgrade, author.work_on_failure, author.lose_tests, *[author.rest] * 3)
+    author.one_of(
+        author.upgrade, author.work_on_failure, author.lose_tests, *[author.move] * 2, author.rest
+    )
     author.one_of(*[author.run] * 4, author.pull_request, author.shards)
-    author.one_of(author.add_tonight, author.add_tonight, author.check_two_nights)
+    author.one_of(author.add_tonight, author.add_some_nights, author.check_two_nights)
 
 
 def night_of_operators(author):

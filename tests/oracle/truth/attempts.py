@@ -16,7 +16,7 @@ from tests.oracle.truth.statuses import (
 )
 from tests.oracle.world import Deed, Key
 
-_MOST_LEAD_INS = 25
+_SECONDS_FOR_LEAD_INS = 50
 
 
 def take_in(command, run, rows):
@@ -171,7 +171,8 @@ def _check_confirmed(command, run, key):
 def _has_many_red(run, key):
     """The tests that precede a file's failures get a minute, which is not enough for so many."""
     tests = [other for other in run.cases if other.file == key.file and run.ran(other)]
-    return sum(run.ran(test)[-1].has_failed for test in tests) > _MOST_LEAD_INS
+    failures = sum(run.ran(test)[-1].has_failed for test in tests)
+    return failures * run.world.file(key.file).seconds > _SECONDS_FOR_LEAD_INS
 
 
 def _extra(run, key):

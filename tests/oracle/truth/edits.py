@@ -56,9 +56,9 @@ class Edit:
 
     @functools.cached_property
     def tests(self):
-        """Every test and file of the runs' worlds, whether or not the runs were asked for it."""
+        """Every test and file of the known worlds, whether or not a run was asked for it."""
         tests = {}
-        for run in self.runs:
+        for run in sorted(self.with_earlier_nights, key=lambda run: run.day):
             tests |= dict.fromkeys(Key(file.name) for file in run.world.files) | run.world.cases
         return tests
 

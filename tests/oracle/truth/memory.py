@@ -130,7 +130,7 @@ def inherit(run, table, counts):
         if earlier.family != run.family:  # What it has seen renamed is about its own family.
             memory |= Memory((), {old: (new, False) for old, (new, _) in memory.renames.items()})
         # The story's `--resume` names no earlier night, and a stopped run may not have seen it.
-        is_sure = not (run.is_continued and run.history)
+        is_sure = not run.is_continued or (earlier is run.replaced and not run.history)
         memory |= Memory((), _renames(earlier, run, is_sure=is_sure))
     run.memory = memory | borrowed(run, counts.standing(memory | counts.memory))
 

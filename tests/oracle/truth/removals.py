@@ -22,6 +22,8 @@ def check_removal(edit, min_passes, skip_to_fail):
         is_fixed = passes and passes + _passes_on_other_releases(edit, place) >= needed
         if not is_fixed and not place.now.hides and not _is_left_to_pytorch(edit, place):
             raise Violation(f"`prune` unlists a test that is {place.state}, and not fixed", place)
+        if place.then.expect == "skip" and not place.now.hides:
+            _check_lifted_skip(edit, place)
         if place.then.expect == "skip" and place.now.expect == "fail" and edit.is_plain(place):
             _check_skip_to_fail(place, skip_to_fail)
         elif skip_to_fail and place.now.expect == "skip" and _fails_cleanly(edit, place, needed):
@@ -34,6 +36,21 @@ def check_keyword(edit, keyword):
         is_named_exactly = all(place.key.id in entry.values("tests") for entry in entries)
         if is_named_exactly and not place.key.is_file and keyword not in place.key.id.lower():
             raise Violation("`prune` changes a line that -k does not select", place)
+
+
+def _check_lifted_skip(edit, place):
+    """A skip may protect its file. And a probe of a whole line leaves no need for an exception."""
+    last = place.nights[-1]
+    if has_gone_wrong(Key(place.key.file), last) and edit.is_plain(place):
+        raise Violation("`prune` lifts a skip although its file goes wrong", place)
+    [entry, *others] = edit.lines_naming(edit.before, place.family, place.key)
+    is_simple = entry.fields.keys() == {"reason", "expect", "tests"} and not others
+    is_simple &= not (_reaches_other_suites(entry) or _has_placeholder(entry))
+    is_probed = edit.runs == [last] and last.is_probe and last.table.entries == edit.before.entries
+    has_trouble = any(has_gone_wrong(Key(file.name), last) for file in last.world.files)
+    is_exception = place.now.expect == "pass" and not _has_surprised_pytorch(edit, place.key)
+    if is_exception and is_simple and is_probed and len(edit.families) == 1 and not has_trouble:
+        raise Violation("`prune` keeps a line that was probed whole, and adds exceptions", place)
 
 
 def _check_is_gone(edit, place):
