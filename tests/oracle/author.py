@@ -58,8 +58,14 @@ class Author:
         self._take(changes.work_on_failure, how=how, group=group, where=self._where(), **choices)
 
     def rename_a_failure(self):
-        how = self.either("class", "part", "device", "file")
+        how = self.either("class", "part", "device")
         self._take(changes.work_on_failure, how=how, failure=self.either(*self._tests))
+
+    def rename_a_file(self):
+        self._take(changes.work_on_failure, how="file", failure=self.either(*self._tests))
+
+    def relapse(self):
+        self._change_tests(self.either("fails", "fails", "fails", Deed.FLAKES.value), "op", "")
 
     def crash_tests(self):
         self._change_tests("crashes", self.either("number", "number", "op"), "")
@@ -279,6 +285,9 @@ class Author:
     def add_some_nights(self):
         self._take(upkeep.add, nights=self.either(1, 2, 3, 3), ago=self.either(0, 0, 0, 1))
 
+    def add_a_week(self):
+        self._take(upkeep.add, nights=self.either(3, 4, 5), ago=self.either(0, 0, 1))
+
     def add_tonight(self):
         self._take(upkeep.add)
 
@@ -311,6 +320,9 @@ class Author:
 
     def prune_at_once(self):
         self._take(upkeep.prune, nights=self.either(1, 2, 3, 3), min_passes=self.either(1, 1, 1, 2))
+
+    def prune_a_week(self):
+        self._take(upkeep.prune, nights=self.either(3, 4, 5), min_passes=self.either(0, 0, 2))
 
     def report_junit(self):
         self._take(junit.report_junit)

@@ -127,7 +127,7 @@ def night_of_renames(author):
     author.break_tests()
     author.run()
     author.one_of(author.add_tonight, author.add_tonight, author.list_for_any_device)
-    author.rename_a_failure()
+    author.one_of(author.rename_a_failure, author.rename_a_failure, author.rename_a_file)
     author.one_of(
         author.upgrade, author.work_on_failure, author.lose_tests, *[author.move] * 2, author.rest
     )
@@ -228,6 +228,19 @@ def night_of_suites(author):
     author.one_of(author.divide, author.divide, author.miss_the_plan)
 
 
+def night_of_relapses(author):
+    """A few tests fail on some nights of a week. Edits are then given several of those nights."""
+    author.repair()
+    for _ in range(5):
+        author.one_of(author.relapse, author.repair, author.repair, author.rest)
+        author.run()
+    for _ in range(3):
+        author.drop_entries()
+        author.add_a_week()
+        author.one_of(author.list_a_test, author.list_a_test, author.list_failures)
+        author.prune_a_week()
+
+
 def night_of_anything(author):
     for _ in range(author.either(1, 2)):
         author.one_of(
@@ -256,6 +269,7 @@ _NIGHTS = {
     night_of_crowds: 3,
     night_of_suites: 1,
     night_of_second_tries: 3,
+    night_of_relapses: 1,
 }
 """The plots, with the number of nights in a story of each."""
 _PLOTS = tuple(_NIGHTS)

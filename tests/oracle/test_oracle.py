@@ -20,8 +20,8 @@ def slow(seed):
     return pytest.param(seed, marks=pytest.mark.slow)
 
 
-# Fifteen seeds in a row tell each plot once.
-@pytest.mark.parametrize("seed", [*range(15), *(slow(seed) for seed in range(15, 45))])
+# Sixteen seeds in a row tell each plot once.
+@pytest.mark.parametrize("seed", [*range(16), *(slow(seed) for seed in range(16, 48))])
 def test_no_story_breaks_an_invariant(seed):
     story = tell(seed)
     if story.violation:

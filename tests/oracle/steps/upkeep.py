@@ -32,6 +32,7 @@ def add(team, nights=1, ago=0, keyword=""):
             renamed = renames_between(runs).renames.keys()
             renamed |= {name for run in runs for name in run.memory.renames}
             counts.check_none_is_lowered(texts, team.skiplists, renamed)
+            counts.check_renamed_files(team.skiplists, runs)
             team.counts.add(runs, team.table)
             team.counts.check_lines("add", team.skiplists)
 

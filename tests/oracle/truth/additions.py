@@ -72,6 +72,9 @@ def _check_is_settled(edit, place, is_asked_for):
     # Lines that follow a rename may leave too few recovered results to fail the file.
     if is_left and place.state == "flaky" and _is_enough(edit.after, place, is_asked_for):
         raise Violation("`add` does not list a flake that it has evidence of", place)
+    is_unlisted_flake = place.state == "flaky" and not (place.now.expect or key.is_file)
+    if is_unlisted_flake and is_plain and _is_enough(edit.after, place, is_asked_for=False):
+        raise Violation("`add` does not list a flake that passed on its latest night", place)
 
 
 def _is_fixed_by_its_release(edit, place):

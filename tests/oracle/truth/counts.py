@@ -140,6 +140,16 @@ def check_none_is_lowered(before, after, renamed):
             raise Violation("`add` lowers a count", f"{name} on {family}")
 
 
+def check_renamed_files(texts, runs):
+    """A file that was plainly renamed between two of the runs has no count under its old name."""
+    lines = _lines_in(texts)
+    for family in {run.family for run in runs}:
+        nights = [run for run in runs if run.family == family]
+        for old, (_, is_sure) in renames_between(nights).renames.items():
+            if is_sure and lines.get((family, old)) and not nights[-1].world.file(old):
+                raise Violation("`add` leaves a count behind at a rename", old)
+
+
 def check_comments(command, before, after):
     for path, text in before.items():
         comments = set(re.findall(r"# .*", text)) if "counts" in path else set()

@@ -205,6 +205,9 @@ def _has_a_result(edit, place):
 def _was_unhealthy(run, key):
     is_absent = not _exists(key, run.world)
     is_skipped = bool(run.results.get(key)) and not run.ran(key)
+    is_skipped |= key.is_file and not any(
+        run.ran(test) for test in run.cases if test.file == key.id
+    )
     return is_absent or is_skipped or has_gone_wrong(key, run) or has_gone_wrong(Key(key.file), run)
 
 
@@ -212,7 +215,7 @@ def _check_nothing_turns_red(edit, place):
     if place.family in edit.latest:
         if not _has_a_result(edit, place):
             raise Violation(f"`{edit.command}` unlists a test that its runs lack", place)
-    elif not edit.earlier_nights_of(place.family):
+    elif all(has_gone_wrong(place.key, run) for run in edit.earlier_nights_of(place.family)):
         raise Violation(f"`{edit.command}` unlists a test on a family that it has no run of", place)
 
 

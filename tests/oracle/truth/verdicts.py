@@ -84,6 +84,8 @@ def _checked_statuses(answer, run, table):
             statuses[key] = said  # Nobody can say how far a stopped file had got.
         elif key.is_file and said == "missing" and _has_a_death(run, key.file):
             statuses[key] = said  # The attempt that had to decide did not get to the file's end.
+        elif key.is_file and (said, true) == ("recovered", "xfail") and _has_a_death(run, key.file):
+            statuses[key] = said  # A piece of the file ended cleanly before another one failed.
         elif said != true:
             what = "a file" if key.is_file else "a test"
             raise Violation(f"`{answer.command}` says {said} of {what} that is {true}", key)
