@@ -105,7 +105,9 @@ def _is_enough(table, place, is_asked_for):
 
 def _check_is_called_for(edit, place):
     """What the table expects of a listed test changes only if some run has a finding for it."""
-    if place.then.expect in (None, place.now.expect):
+    outcomes = {attempt.outcome for attempt in place.nights[-1].ran(place.key)}
+    needs_no_line = outcomes == {Outcome.EXPECTED_FAILURE} and not place.now.expect
+    if place.then.expect in (None, place.now.expect) or needs_no_line:
         return
     for run in edit.runs:
         for key, status in statuses_of(run, edit.before).items():
