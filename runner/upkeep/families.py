@@ -75,11 +75,14 @@ class Families:
         return self._known.setdefault(facts.family, Family(family_facts(facts)))
 
     def _note_absent_tests(self, comparisons: Sequence[Earlier]) -> None:
-        """A test or a name that is new since an earlier run is absent from that run's family."""
+        """A test that is new since an earlier run is absent from that run's family.
+
+        A renamed test is not. An entry by operator or dtype would reach it under its old name.
+        """
         for earlier in comparisons:
             if family := self._known.get(earlier.facts.family):
                 new = [label.id for label in earlier.labels if label.change is Change.NEW_TEST]
-                family.absent_tests.update(new, [rename.new for rename in earlier.renames])
+                family.absent_tests.update(new)
 
     def _besides(self, facts: Facts) -> dict[Family, Facts]:
         """The other families. Each has `facts` where its own are not known, such as its runtime."""

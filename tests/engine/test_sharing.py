@@ -103,7 +103,7 @@ def test_one_spare_worker_joins_at_once_unless_the_file_is_known_to_be_short():
     [
         ({}, True),
         ({"seconds_for_each": 0.001}, False),
-        ({"seconds_for_each": 0.001, "seconds": 6}, True),
+        ({"seconds_for_each": 0.001, "seconds": 2.5}, True),
         ({"done": 0}, False),
         ({"is_on_board": False}, False),
     ],

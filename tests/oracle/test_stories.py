@@ -17,6 +17,12 @@ from tests.oracle.workplace import write
 
 FLAGS = re.MULTILINE | re.DOTALL
 STORIES = {
+    "tests that a release renames and breaks are not listed for the release before it": (
+        "team(); change_tests(); run(); add(); change_build(what='release');"
+        "work_on_failure(how='class'); work_on_failure(how='fails', group='cls'); run();"
+        "add()",
+        [1, 1],
+    ),
     "a few failures get one entry for their file, and not a wider one and some names": (
         "team(); add_tests(); add_tests(number=6); add_tests(number=6);"
         "change_operators(dtypes='float64', files='0'); run(); add()",
