@@ -107,6 +107,10 @@ class Counts:
         if sighting.day < self._accepted.get(place, 0):
             return []
         is_doubted = sighting.day < self._doubted.get(place, 0)
+        if not any(other.family == sighting.family for other in self.memory.sightings):
+            # A family with no counts yet may start from those of another, which accepted the loss.
+            days = [day for (_, file), day in self._accepted.items() if file == name]
+            is_doubted |= sighting.day < max(days, default=0)
         return [replace(sighting, is_binding=False) if is_doubted else sighting]
 
     def check_lines(self, command, texts):
