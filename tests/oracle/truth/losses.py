@@ -39,7 +39,9 @@ def loss_of(run, name, known, table):
     if has_run_in_full(run, name, table) and not _is_missing_tests(run, name, table):
         if binding := [sighting for sighting in known if sighting.is_binding]:
             best = max(binding, key=lambda sighting: (len(sighting.ran), sighting.skipped))
-            certain.append(_fall(best, now))
+            # A skip that has been lifted since may have had no test behind it any more.
+            skipped = min(sighting.skipped for sighting in binding if sighting.day >= best.day)
+            certain.append(_fall(replace(best, skipped=skipped), now))
         certain += _skipped_since_last_night(run, now, known, table)
     gone = _gone(run, now, known, table)
     renamed = _renamed(now, known)
