@@ -30,7 +30,7 @@ def add(team, nights=1, ago=0, keyword=""):
         if edit := _edit(team, "add", runs, [*_folders(runs), *options], may_refuse=keyword):
             additions.check_addition(edit, keyword)
             renamed = renames_between(runs).renames.keys()
-            renamed |= {name for run in runs for name in run.memory.renames}
+            renamed |= {name for run in team.runs for name in run.memory.renames}
             counts.check_none_is_lowered(texts, team.skiplists, renamed)
             counts.check_renamed_files(team.skiplists, runs)
             team.counts.add(runs, team.table)

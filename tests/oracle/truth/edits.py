@@ -8,7 +8,7 @@ import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tests.oracle.truth.runs import Run, Scope, Violation
+from tests.oracle.truth.runs import Outcome, Run, Scope, Violation
 from tests.oracle.truth.statuses import RED, status_of
 from tests.oracle.truth.table import Listing, Table
 from tests.oracle.truth.timelines import has_gone_wrong, marks_of, state_of
@@ -215,8 +215,13 @@ def _check_nothing_turns_red(edit, place):
     if place.family in edit.latest:
         if not _has_a_result(edit, place):
             raise Violation(f"`{edit.command}` unlists a test that its runs lack", place)
-    elif all(has_gone_wrong(place.key, run) for run in edit.earlier_nights_of(place.family)):
+    elif all(_still_failed(run, place.key) for run in edit.earlier_nights_of(place.family)):
         raise Violation(f"`{edit.command}` unlists a test on a family that it has no run of", place)
+
+
+def _still_failed(run, key):
+    """A failure that PyTorch expects needs no line."""
+    return any(attempt.has_died or attempt.outcome is Outcome.FAILED for attempt in run.ran(key))
 
 
 def check_following(edit):

@@ -82,14 +82,20 @@ def _checked_statuses(answer, run, table):
             continue
         if run.flaw and (key.is_file or said is None or true is None):
             statuses[key] = said  # Nobody can say how far a stopped file had got.
-        elif key.is_file and said == "missing" and _has_a_death(run, key.file):
-            statuses[key] = said  # The attempt that had to decide did not get to the file's end.
-        elif key.is_file and (said, true) == ("recovered", "xfail") and _has_a_death(run, key.file):
-            statuses[key] = said  # A piece of the file ended cleanly before another one failed.
+        elif key.is_file and _may_have_seen_otherwise(run, key.file, said, true):
+            statuses[key] = said
         elif said != true:
             what = "a file" if key.is_file else "a test"
             raise Violation(f"`{answer.command}` says {said} of {what} that is {true}", key)
     return statuses
+
+
+def _may_have_seen_otherwise(run, file, said, true):
+    """A file's own status depends on which of its tests each of its processes came to run."""
+    if (said, true) == ("recovered", "xfail"):  # One ended cleanly before another failed.
+        return any(name == file for name, _ in run.diary.clean_ends)
+    # The attempt that had to decide did not get to the file's end.
+    return (said == "missing" or (said, true) == (None, "xpass")) and _has_a_death(run, file)
 
 
 def _has_a_death(run, file):
