@@ -16,7 +16,6 @@ from tests.oracle.truth import (
     strangers,
     timelines,
 )
-from tests.oracle.truth.memory import renames_between
 from tests.oracle.truth.runs import Scope, Violation
 from tests.oracle.truth.verdicts import REFUSED
 from tests.oracle.workplace import remove
@@ -29,9 +28,7 @@ def add(team, nights=1, ago=0, keyword=""):
         options, texts = ["-k", keyword] if keyword else [], team.skiplists
         if edit := _edit(team, "add", runs, [*_folders(runs), *options], may_refuse=keyword):
             additions.check_addition(edit, keyword)
-            renamed = renames_between(runs).renames.keys()
-            renamed |= {name for run in team.runs for name in run.memory.renames}
-            counts.check_none_is_lowered(texts, team.skiplists, renamed)
+            counts.check_none_is_lowered(texts, team.skiplists)
             counts.check_renamed_files(team.skiplists, runs)
             team.counts.add(runs, team.table)
             team.counts.check_lines("add", team.skiplists)

@@ -11,6 +11,7 @@ from tests.oracle.truth.losses import loss_of
 from tests.oracle.truth.memory import (
     Memory,
     borrowed,
+    first_name,
     has_run_in_full,
     hearsay,
     is_excused,
@@ -137,10 +138,12 @@ def _speaks_of(run, name, table):
     return run.scope.has_all_of(name) and not has_failed_at_import
 
 
-def check_none_is_lowered(before, after, renamed):
+def check_none_is_lowered(before, after):
+    """The count of a renamed file may move to another of its names."""
     lines = _lines_in(after)
     for (family, name), count in _lines_in(before).items():
-        if lines.get((family, name), 0) < count and name not in renamed:
+        others = {first_name(file) for owner, file in lines if owner == family and file != name}
+        if lines.get((family, name), 0) < count and first_name(name) not in others:
             raise Violation("`add` lowers a count", f"{name} on {family}")
 
 

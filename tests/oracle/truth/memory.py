@@ -170,7 +170,7 @@ def _renames(before, after, *, is_sure):
     renames = {}
     for old in before.world.files:
         for new in after.world.files:
-            if old.name != new.name and _first_name(old.name) == _first_name(new.name):
+            if old.name != new.name and first_name(old.name) == first_name(new.name):
                 kept = [test for test in new.tests if before.results.get(old.key_of(test, ""))]
                 is_plain = 2 * len(kept) > len(old.tests)
                 is_plain &= _has_collected(before, old) and _has_collected(after, new)
@@ -183,7 +183,7 @@ def _has_collected(run, file):
     return is_whole and Key(file.name) in run.diary.collected
 
 
-def _first_name(name):
+def first_name(name):
     """Each rename only adds a number to a file's name."""
     return re.sub(r"(_\d+)+\.py$", ".py", name)
 
