@@ -63,7 +63,7 @@ class Counts:
         sightings = [other for other in self.memory.sightings if other.family != family]
         for name, known in by_file.items():
             whole = [run for run in nights if _speaks_of(run, name, table)]
-            if whole and accepts(name) and whole[-1].flaw:  # It is open which night is taken.
+            if whole and accepts(name) and _leaves_it_open(whole[-1], nights):
                 self._doubted[family, name] = whole[-1].day
                 known = [replace(sighting, is_binding=False) for sighting in known]
             elif whole and accepts(name):
@@ -126,10 +126,15 @@ class Counts:
             known = [s for s in self.memory.sightings if (s.family, s.file) == place]
             least = max((len(sighting.ran) for sighting in known if sighting.is_binding), default=0)
             most = len({test for sighting in known for test in sighting.ran})
-            if not least <= lines.get(place, 0) <= most:
+            if not (least <= lines.get(place, 0) <= most or _has_moved(lines, *place)):
                 how = "low" if lines.get(place, 0) < least else "high"
                 detail = f"{place[1]} on {place[0]} should be from {least} to {most}"
                 raise Violation(f"`{command}` leaves a count that is too {how}", detail)
+
+
+def _leaves_it_open(run, nights):
+    """The run was stopped, or only a later night may know of its loss."""
+    return run.flaw or (run is not nights[-1] and not run.earlier)
 
 
 def _speaks_of(run, name, table):
@@ -139,12 +144,16 @@ def _speaks_of(run, name, table):
 
 
 def check_none_is_lowered(before, after):
-    """The count of a renamed file may move to another of its names."""
     lines = _lines_in(after)
     for (family, name), count in _lines_in(before).items():
-        others = {first_name(file) for owner, file in lines if owner == family and file != name}
-        if lines.get((family, name), 0) < count and first_name(name) not in others:
+        if lines.get((family, name), 0) < count and not _has_moved(lines, family, name):
             raise Violation("`add` lowers a count", f"{name} on {family}")
+
+
+def _has_moved(lines, family, name):
+    """Whether the file has no count under this name, and one under another of its names."""
+    counted = {first_name(file) for (owner, file), ran in lines.items() if owner == family and ran}
+    return not lines.get((family, name)) and first_name(name) in counted
 
 
 def check_renamed_files(texts, runs):
